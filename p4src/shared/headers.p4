@@ -1,0 +1,117 @@
+// The bytes on the wire, in the order in which they appear. See docs/wire-format.md.
+#ifndef HOPSCOPE_HEADERS_P4
+#define HOPSCOPE_HEADERS_P4
+
+header ethernet_t {
+    bit<48> dst;
+    bit<48> src;
+    bit<16> ether_type;
+}
+
+header vlan_t {
+    bit<16> tci;
+    bit<16> ether_type;
+}
+
+header ipv4_t {
+    bit<4> version;
+    bit<4> ihl;
+    bit<8> tos;
+    bit<16> total_len;
+    bit<16> id;
+    bit<2> flags;
+    bit<1> more_fragments;
+    bit<13> fragment_offset;
+    bit<8> ttl;
+    bit<8> proto;
+    bit<16> checksum;
+    bit<32> src;
+    bit<32> dst;
+}
+
+header ipv4_options_t {
+    varbit<320> bytes;
+}
+
+// LossRadar's tag. It is an IP protocol of its own, so that a plain IPv4 router forwards it.
+header tag_t {
+    bit<8> next_proto;
+    bit<8> ttl;      // as the upstream meter saw it: routers change the one in the IP header
+    bit<16> meter_id;
+    bit<16> epoch;
+    bit<16> serial;  // tells apart equal packets in one clock tick
+    bit<32> time;
+}
+
+header ports_t {
+    bit<16> src;
+    bit<16> dst;
+}
+
+// The rest of a TCP header, as far as its flags.
+header tcp_t {
+    bit<64> sequence_numbers;
+    bit<14> offset_and_flags;
+    bit<1> syn;
+    bit<1> fin;
+}
+
+// The rest of a UDP header.
+header udp_t {
+    bit<16> len;
+    bit<16> checksum;
+}
+
+header int_t {
+    bit<4> hops;
+    bit<12> path;
+    bit<5> reserved;
+    bit<1> no_room;   // a hop added no record, because of the MTU
+    bit<1> too_long;  // a hop added no record, because the count is full
+    bit<1> echo;      // an ACK carries these records back: add none
+    bit<8> magic;
+}
+
+// The newest record comes first, so a switch never parses those of earlier hops.
+header int_hop_t {
+    bit<4> rate_code;
+    bit<24> time;
+    bit<20> tx;
+    bit<16> queue;
+}
+
+// A request for 16 words of a register, and the head of its reply.
+header sweep_t {
+    bit<8> operation;
+    bit<8> register_id;
+    bit<16> epoch;  // in the reply: the live epoch
+    bit<32> index;
+    bit<32> boot;   // in the reply: 0 from a switch that has lost its entries
+    bit<64> now_ns; // in the reply
+}
+
+header sweep_words_t {
+    bit<128> w0;  bit<128> w1;  bit<128> w2;  bit<128> w3;
+    bit<128> w4;  bit<128> w5;  bit<128> w6;  bit<128> w7;
+    bit<128> w8;  bit<128> w9;  bit<128> w10; bit<128> w11;
+    bit<128> w12; bit<128> w13; bit<128> w14; bit<128> w15;
+}
+
+struct headers_t {
+    ethernet_t ethernet;
+    sweep_t sweep;
+    sweep_words_t sweep_words;
+    vlan_t outer_vlan;
+    vlan_t inner_vlan;
+    ipv4_t ipv4;
+    ipv4_options_t ipv4_options;
+    tag_t new_tag;  // ours; ahead of `tag`, which stays as payload when it is not believed
+    tag_t tag;
+    ports_t ports;
+    tcp_t tcp;
+    udp_t udp;
+    int_t int_header;
+    int_hop_t int_hop;
+}
+
+#endif

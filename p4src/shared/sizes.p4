@@ -1,0 +1,51 @@
+// Numbers that every target agrees on. docs/wire-format.md explains the ones that reach the wire.
+#ifndef HOPSCOPE_SIZES_P4
+#define HOPSCOPE_SIZES_P4
+
+typedef bit<9> port_t;
+
+const port_t CPU_PORT = 510;
+
+const bit<16> ETHER_TYPE_IPV4 = 0x0800;
+const bit<16> ETHER_TYPE_VLAN = 0x8100;
+const bit<16> ETHER_TYPE_SERVICE_VLAN = 0x88a8;
+const bit<16> ETHER_TYPE_OLD_SERVICE_VLAN = 0x9100;
+const bit<16> ETHER_TYPE_SWEEP = 0x88b5;  // IEEE local experimental
+
+const bit<8> PROTO_TCP = 6;
+const bit<8> PROTO_UDP = 17;
+const bit<8> PROTO_DCCP = 33;
+const bit<8> PROTO_SCTP = 132;
+const bit<8> PROTO_UDP_LITE = 136;
+const bit<8> PROTO_TAG = 253;  // experimental, RFC 3692
+
+const bit<16> UDP_PORT_INT = 14791;
+const bit<8> INT_MAGIC = 0xc7;
+const bit<4> INT_MAX_HOPS = 15;
+
+#define ETHERNET_BYTES 14
+#define VLAN_BYTES 4
+#define PORTS_BYTES 4
+#define TCP_FLAGS_END_BYTES 14
+#define UDP_BYTES 8
+#define TAG_BYTES 12
+#define INT_HEADER_BYTES 4
+#define INT_HOP_BYTES 8
+
+// A port's counters for one epoch, by their place in its block.
+typedef bit<4> counter_t;
+const counter_t TX_PACKETS = 0;
+const counter_t TX_BYTES = 1;
+const counter_t MAX_QUEUE_BYTES = 2;
+const counter_t DROP_BUFFER = 3;
+const counter_t DROP_MTU = 4;
+const counter_t RX_PACKETS = 8;
+const counter_t RX_BYTES = 9;
+const counter_t DROP_NO_ROUTE = 10;
+const counter_t DROP_TTL = 11;
+const counter_t DROP_ACL = 12;
+const counter_t DROP_NOT_IPV4 = 13;
+const counter_t DROP_MALFORMED = 14;
+const counter_t NOT_DROPPED = 0;
+
+#endif

@@ -1,0 +1,133 @@
+// FlowRadar's encoded flowset: a filter that tells new flows from known ones, and a counting table
+// from which the controller peels each flow with its packets and bytes.
+#ifndef HOPSCOPE_FLOWSET_P4
+#define HOPSCOPE_FLOWSET_P4
+
+#include "epoch.p4"
+#include "metadata.p4"
+#include "mixer.p4"
+
+// These sizes bind BMv2, which spends over 100 bytes on a word of any width. Native targets
+// allocate what the plan asks for.
+
+// A Bloom filter in up to 8 parts. A flow sets 3 bits of one word in each, which costs about
+// 5% more memory than 24 separate bits, and a third of the accesses.
+@name(".flow_filter") register<bit<64>>(1 << 17) flow_filter;
+
+// Two words a cell: the number of flows (23 bits) above the XOR of their keys (105), then packets
+// (64) above bytes (64). Each hash has its own part, so no key lands twice in one cell.
+@name(".flow_table") register<bit<128>>(1 << 19) flow_table;
+
+#define FLOW_KEY_BITS 105
+
+control Flowset(in headers_t hdr, in metadata_t meta, in port_t port, in epoch_t epoch) {
+    bit<64> mixed;
+    bit<1> entered;
+    bit<128> flow_key;
+    bit<64> unseen_bits;
+
+    bit<4> filter_parts;
+    bit<32> filter_part_words;
+    bit<32> filter_at;
+    bit<4> table_parts;
+    bit<32> table_part_cells;
+    bit<32> table_at;
+
+    action record(bit<64> seed, bit<4> filter_hashes, bit<32> filter_size,
+                  bit<32> filter_bank_words, bit<4> table_hashes, bit<32> table_size,
+                  bit<32> table_bank_words) {
+        mixed = seed;
+        filter_parts = filter_hashes;
+        filter_part_words = filter_size;
+        filter_at = BANK(epoch.live) * filter_bank_words;
+        table_parts = table_hashes;
+        table_part_cells = table_size;
+        table_at = BANK(epoch.live) * table_bank_words;
+    }
+
+    table layout {
+        actions = { record; NoAction; }
+        default_action = NoAction;
+    }
+
+    // Whether a packet enters the fabric here is part of its key. That lets totals count it once,
+    // even when a loop brings it back.
+    action edge() {
+        entered = 1;
+    }
+
+    table edge_ports {
+        key = { port: exact @name("port"); }
+        actions = { edge; @defaultonly NoAction; }
+        const default_action = NoAction;
+        size = 512;
+    }
+
+    action filter(in bit<64> lane) {
+        bit<32> at = filter_at + SCALE(lane, filter_part_words);
+        bit<64> bits = (64w1 << lane[31:26]) | (64w1 << lane[25:20]) | (64w1 << lane[19:14]);
+        bit<64> word;
+        flow_filter.read(word, at);
+        flow_filter.write(at, word | bits);
+        unseen_bits = unseen_bits | (bits & ~word);
+        filter_at = filter_at + filter_part_words;
+    }
+
+    action add_flow(in bit<32> at) {
+        bit<128> word;
+        flow_table.read(word, at);
+        flow_table.write(at, (word ^ flow_key) + (128w1 << FLOW_KEY_BITS));
+    }
+
+    action add_packet(in bit<32> at) {
+        bit<128> word;
+        flow_table.read(word, at + 1);
+        flow_table.write(at + 1, word + (64w1 ++ (bit<64>)meta.flow_bytes));
+    }
+
+#define FILTER(part, lane) if (filter_parts > part) { filter(mixed * lane); }
+#define COUNT(part, lane)                                                                    \
+    if (table_parts > part) {                                                                \
+        bit<32> at = table_at + 2 * (part * table_part_cells + SCALE(mixed * lane, table_part_cells)); \
+        if (unseen_bits != 0) { add_flow(at); }                                              \
+        add_packet(at);                                                                      \
+    }
+
+    apply {
+        mixed = 0;
+        filter_parts = 0;
+        filter_part_words = 0;
+        filter_at = 0;
+        table_parts = 0;
+        table_part_cells = 0;
+        table_at = 0;
+        switch (layout.apply().action_run) {
+            record: {
+                entered = 0;
+                edge_ports.apply();
+                bit<64> addresses = hdr.ipv4.src ++ hdr.ipv4.dst;
+                bit<64> rest = (bit<64>)(entered ++ meta.proto ++ meta.sport ++ meta.dport);
+                flow_key = rest ++ addresses;
+                absorb(mixed, addresses);
+                absorb(mixed, rest);
+
+                unseen_bits = 0;
+                FILTER(0, LANE_4)
+                FILTER(1, LANE_5)
+                FILTER(2, LANE_6)
+                FILTER(3, LANE_7)
+                FILTER(4, LANE_8)
+                FILTER(5, LANE_9)
+                FILTER(6, LANE_10)
+                FILTER(7, LANE_11)
+
+                COUNT(0, LANE_0)
+                COUNT(1, LANE_1)
+                COUNT(2, LANE_2)
+                COUNT(3, LANE_3)
+            }
+        }
+    }
+}
+
+#endif

@@ -1,0 +1,59 @@
+// A host's meters, between its network stack and its wires. Port p is a wire, and port p + 256 is
+// the stack's end of it. Nothing is dropped here: what is not sound IPv4 passes untouched.
+#include <core.p4>
+#include <v1model.p4>
+
+#include "checksum.p4"
+#include "classify.p4"
+#include "clock.p4"
+#include "meters.p4"
+#include "parser.p4"
+#include "sweep.p4"
+
+const port_t STACK_SIDE = 256;
+
+control ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
+    Clock() clock;
+    Epoch() epochs;
+    SweepMeters() sweep;
+    NoteArrival() note_arrival;
+    FindDownstreamMeter() find_downstream;
+    Classify() classify;
+    OpenChecksum() open_checksum;
+    DownstreamMeter() downstream;
+    UpstreamMeter() upstream;
+    CloseChecksum() close_checksum;
+
+    apply {
+        bit<64> now_ns;
+        epoch_t epoch;
+        clock.apply(meta, std.ingress_global_timestamp, now_ns);
+        epochs.apply(now_ns, epoch);
+
+        if (hdr.sweep.isValid()) {
+            sweep.apply(hdr, std, epoch, now_ns);
+        } else {
+            downstream_t listener;
+            std.egress_spec = std.ingress_port ^ STACK_SIDE;
+            note_arrival.apply(epoch, now_ns);
+            find_downstream.apply(hdr.tag, std.ingress_port, meta.tagged, listener);
+            classify.apply(hdr, meta, std.packet_length);
+
+            if (meta.drop_reason == NOT_DROPPED) {
+                open_checksum.apply(hdr, meta);
+                if (meta.tagged == 1) {
+                    downstream.apply(hdr, meta, hdr.tag, listener, epoch);
+                    REMOVE_TAG(hdr.tag);
+                }
+                upstream.apply(hdr, meta, std.egress_spec, epoch, now_ns);
+                close_checksum.apply(hdr, meta);
+            }
+        }
+    }
+}
+
+control egress(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
+    apply {}
+}
+
+V1Switch(Parse(), NoChecksum(), ingress(), egress(), NoChecksum(), Deparse()) main;

@@ -1,0 +1,112 @@
+// LossRadar's meters. The upstream one tags and records a packet before it is queued. The
+// downstream one records it once it has come through the next node's tables. So a link covers a
+// queue, a wire and an ingress, and links cover the whole fabric.
+#ifndef HOPSCOPE_METERS_P4
+#define HOPSCOPE_METERS_P4
+
+#include "digest.p4"
+
+// For each port: the serial number of its next tag.
+@name(".serials") register<bit<64>>(512) serials;
+
+// For each downstream meter, never cleared: how many tags named an epoch that was not open (32
+// bits), and how many epochs ahead (16) and behind (16) the worst of them were. Such a packet is
+// missing from its digest, though it was not lost.
+@name(".strays") register<bit<64>>(4096) strays;
+
+struct downstream_t {
+    digest_t place;
+    bit<16> index;
+}
+
+control UpstreamMeter(inout headers_t hdr, inout metadata_t meta, in port_t port,
+                      in epoch_t epoch, in bit<64> now_ns) {
+    Digest() record;
+    digest_t place;
+
+    action tag(bit<16> meter_id, bit<8> time_shift, bit<32> first_word, bit<32> bank_words,
+               bit<32> part_cells, bit<4> parts, bit<64> seed) {
+        place = { first_word, bank_words, part_cells, parts, seed };
+        bit<64> serial;
+        serials.read(serial, (bit<32>)port);
+        serials.write((bit<32>)port, serial + 1);
+        hdr.new_tag = { hdr.ipv4.proto, hdr.ipv4.ttl, meter_id, epoch.live, (bit<16>)serial,
+                        (bit<32>)(now_ns >> time_shift) };
+        hdr.ipv4.proto = PROTO_TAG;
+        hdr.ipv4.total_len = hdr.ipv4.total_len + TAG_BYTES;
+        meta.ip_bytes = meta.ip_bytes + TAG_BYTES;
+    }
+
+    table meters {
+        key = { port: exact @name("port"); }
+        actions = { tag; @defaultonly NoAction; }
+        const default_action = NoAction;
+        size = 512;
+    }
+
+    apply {
+        place = { 0, 0, 0, 0, 0 };
+        if (meters.apply().hit) {
+            record.apply(hdr, meta, hdr.new_tag, place);
+        }
+    }
+}
+
+// A tag is believed only where the controller has entered its meter for this port.
+control FindDownstreamMeter(in tag_t tag, in port_t port, out bit<1> found,
+                            out downstream_t listener) {
+    action listen(bit<16> index, bit<32> first_word, bit<32> bank_words, bit<32> part_cells,
+                  bit<4> parts, bit<64> seed) {
+        listener = { { first_word, bank_words, part_cells, parts, seed }, index };
+        found = 1;
+    }
+
+    table meters {
+        key = {
+            port: exact @name("port");
+            tag.meter_id: exact @name("meter_id");
+        }
+        actions = { listen; @defaultonly NoAction; }
+        const default_action = NoAction;
+        size = 4096;
+    }
+
+    apply {
+        found = 0;
+        listener = { { 0, 0, 0, 0, 0 }, 0 };
+        if (tag.isValid()) {
+            meters.apply();
+        }
+    }
+}
+
+control DownstreamMeter(in headers_t hdr, in metadata_t meta, in tag_t tag, in downstream_t listener,
+                        in epoch_t epoch) {
+    Digest() record;
+
+    apply {
+        if (tag.epoch != epoch.first_open && tag.epoch != epoch.last_open) {
+            bit<16> behind = epoch.first_open - tag.epoch;
+            bit<16> ahead = tag.epoch - epoch.last_open;
+            bit<64> word;
+            strays.read(word, (bit<32>)listener.index);
+            if (behind < ahead && behind > word[15:0]) { word[15:0] = behind; }
+            if (behind >= ahead && ahead > word[31:16]) { word[31:16] = ahead; }
+            strays.write((bit<32>)listener.index, word + (1 << 32));
+        } else if (meta.drop_reason == NOT_DROPPED || meta.bypass_digest == 1) {
+            record.apply(hdr, meta, tag, listener.place);
+        } else if (meta.drop_reason == DROP_ACL) {
+            bit<128> denied;
+            digests.read(denied, DIGEST_AT(listener.place, tag.epoch));
+            digests.write(DIGEST_AT(listener.place, tag.epoch), denied + 1);
+        }
+    }
+}
+
+#define REMOVE_TAG(tag)                                   \
+    hdr.ipv4.proto = tag.next_proto;                      \
+    hdr.ipv4.total_len = hdr.ipv4.total_len - TAG_BYTES;  \
+    meta.ip_bytes = meta.ip_bytes - TAG_BYTES;            \
+    tag.setInvalid()
+
+#endif

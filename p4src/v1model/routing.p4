@@ -1,0 +1,87 @@
+// IPv4 routing through Dahu's port groups. A prefix names a run of virtual ports, a flow hashes
+// onto one of them, and that names the real port. Rewriting one virtual port moves its share of
+// the flows and no others.
+#ifndef HOPSCOPE_ROUTING_P4
+#define HOPSCOPE_ROUTING_P4
+
+#include "metadata.p4"
+#include "mixer.p4"
+
+control Routing(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std,
+                out bit<32> mtu_bytes) {
+    bit<16> virtual_port;
+
+    // Each switch has its own `seed`, or every tier would make the same choice.
+    action to_group(bit<16> first, bit<16> count, bit<64> seed) {
+        bit<64> mixed = seed;
+        absorb(mixed, hdr.ipv4.src ++ hdr.ipv4.dst);
+        absorb(mixed, (bit<64>)(meta.sport ++ meta.dport ++ meta.proto));
+        virtual_port = first + (bit<16>)SCALE(mixed, count);
+    }
+
+    action to_virtual_port(bit<16> index) {
+        virtual_port = index;
+    }
+
+    action no_route() {
+        meta.drop_reason = DROP_NO_ROUTE;
+    }
+
+    table routes {
+        key = { hdr.ipv4.dst: lpm @name("dst"); }
+        actions = { to_group; to_virtual_port; no_route; }
+        const default_action = no_route;
+        size = 65536;
+    }
+
+    action to_port(port_t port) {
+        std.egress_spec = port;
+    }
+
+    table virtual_ports {
+        key = { virtual_port: exact @name("index"); }
+        actions = { to_port; no_route; }
+        const default_action = no_route;
+        size = 65536;
+    }
+
+    action route(bit<48> src_mac, bit<48> dst_mac, bit<32> mtu) {
+        hdr.ethernet.src = src_mac;
+        hdr.ethernet.dst = dst_mac;
+        mtu_bytes = mtu;
+    }
+
+    // For a switch that only watches a wire: the addresses and the TTL stay as they are.
+    action bridge(bit<32> mtu) {
+        mtu_bytes = mtu;
+    }
+
+    table next_hops {
+        key = { std.egress_spec: exact @name("port"); }
+        actions = { route; bridge; no_route; }
+        const default_action = no_route;
+        size = 512;
+    }
+
+    apply {
+        mtu_bytes = 0;
+        virtual_port = 0;
+        routes.apply();
+        if (meta.drop_reason == NOT_DROPPED) {
+            virtual_ports.apply();
+        }
+        if (meta.drop_reason == NOT_DROPPED) {
+            switch (next_hops.apply().action_run) {
+                route: {
+                    if (hdr.ipv4.ttl <= 1) {
+                        meta.drop_reason = DROP_TTL;
+                    } else {
+                        hdr.ipv4.ttl = hdr.ipv4.ttl - 1;
+                    }
+                }
+            }
+        }
+    }
+}
+
+#endif

@@ -1,0 +1,129 @@
+// The switch. This file only wires the controls together.
+#include <core.p4>
+#include <v1model.p4>
+
+#include "acl.p4"
+#include "checksum.p4"
+#include "classify.p4"
+#include "flowset.p4"
+#include "int.p4"
+#include "meters.p4"
+#include "parser.p4"
+#include "port_counters.p4"
+#include "routing.p4"
+#include "sweep.p4"
+#include "traffic_manager.p4"
+
+control ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
+    Clock() clock;
+    Epoch() epochs;
+    SweepMeters() sweep;
+    NoteArrival() note_arrival;
+    CountArrival() count_arrival;
+    FindDownstreamMeter() find_downstream;
+    Classify() classify;
+    OpenChecksum() open_checksum;
+    Flowset() flowset;
+    Acl() acl;
+    Routing() routing;
+    DownstreamMeter() downstream;
+    UpstreamMeter() upstream;
+
+    apply {
+        bit<64> now_ns;
+        epoch_t epoch;
+        clock.apply(meta, std.ingress_global_timestamp, now_ns);
+        epochs.apply(now_ns, epoch);
+
+        if (hdr.sweep.isValid()) {
+            sweep.apply(hdr, std, epoch, now_ns);
+            EXPORT(4, flow_filter, 64)
+            EXPORT(5, flow_table, 128)
+            EXPORT(6, port_counters, 64)
+            EXPORT(7, queue_mirrors, 64)
+        } else {
+            downstream_t listener;
+            bit<32> mtu_bytes = 0;
+            note_arrival.apply(epoch, now_ns);
+            count_arrival.apply(std.ingress_port, epoch, std.packet_length);
+            find_downstream.apply(hdr.tag, std.ingress_port, meta.tagged, listener);
+            classify.apply(hdr, meta, std.packet_length);
+
+            if (meta.drop_reason == NOT_DROPPED) {
+                open_checksum.apply(hdr, meta);
+                flowset.apply(hdr, meta, std.ingress_port, epoch);
+                acl.apply(hdr, meta);
+                if (meta.drop_reason == NOT_DROPPED) {
+                    routing.apply(hdr, meta, std, mtu_bytes);
+                }
+                if (meta.tagged == 1) {
+                    downstream.apply(hdr, meta, hdr.tag, listener, epoch);
+                    REMOVE_TAG(hdr.tag);
+                }
+            }
+
+            if (meta.drop_reason != NOT_DROPPED) {
+                DROP(std.ingress_port, meta.drop_reason);
+            } else {
+                // A packet that is too big is metered first: it is lost on the link that it
+                // does not fit.
+                upstream.apply(hdr, meta, std.egress_spec, epoch, now_ns);
+                if (meta.ip_bytes > mtu_bytes) {
+                    DROP(std.egress_spec, DROP_MTU);
+                } else if (meta.ip_bytes + INT_HOP_BYTES <= mtu_bytes) {
+                    meta.int_fits = 1;
+                }
+            }
+        }
+    }
+}
+
+control egress(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
+    FindDownstreamMeter() find_downstream;
+    AdmitInt() admit_int;
+    Queue() queue;
+    Epoch() epochs;
+    DownstreamMeter() downstream;
+    StampInt() stamp_int;
+    CountDeparture() count_departure;
+    CloseChecksum() close_checksum;
+
+    apply {
+        if (!hdr.sweep.isValid()) {
+            // Toward a host without a meter, the link ends here, behind the last queue.
+            bit<1> link_ends;
+            downstream_t listener;
+            find_downstream.apply(hdr.new_tag, std.egress_port, link_ends, listener);
+
+            bool stamped;
+            int_port_t int_port;
+            admit_int.apply(hdr, meta, std.egress_port, stamped, int_port);
+
+            bit<32> frame_bytes = std.packet_length - (bit<32>)link_ends * TAG_BYTES +
+                                  (bit<32>)(bit<1>)stamped * INT_HOP_BYTES;
+            bit<64> now_ns;
+            bit<32> queue_bytes;
+            bit<64> tx_bytes;
+            bool full;
+            epoch_t epoch;
+            queue.apply(meta, std, frame_bytes, now_ns, queue_bytes, tx_bytes, full);
+            epochs.apply(now_ns, epoch);
+
+            if (full) {
+                DROP(std.egress_port, DROP_BUFFER);
+            } else {
+                if (link_ends == 1) {
+                    downstream.apply(hdr, meta, hdr.new_tag, listener, epoch);
+                    REMOVE_TAG(hdr.new_tag);
+                }
+                if (stamped) {
+                    stamp_int.apply(hdr, int_port, now_ns, queue_bytes, tx_bytes);
+                }
+                count_departure.apply(std.egress_port, epoch, frame_bytes, queue_bytes);
+                close_checksum.apply(hdr, meta);
+            }
+        }
+    }
+}
+
+V1Switch(Parse(), NoChecksum(), ingress(), egress(), NoChecksum(), Deparse()) main;
