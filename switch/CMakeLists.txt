@@ -1,0 +1,16 @@
+add_library(hopscope_switch STATIC runtime/pipeline.cc runtime/register.cc runtime/table.cc)
+
+file(GLOB translator CONFIGURE_DEPENDS translate/*.py)
+foreach(name Switch Host)
+  string(TOLOWER ${name} program)
+  set(json ${PROJECT_SOURCE_DIR}/p4src/compiled/${program}.json)
+  set(out ${PROJECT_BINARY_DIR}/generated/${program}_program)
+  add_custom_command(
+    OUTPUT ${out}.h ${out}.cc
+    COMMAND Python::Interpreter -B -m translate ${json} ${name}Program ${out}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+    DEPENDS ${json} ${translator}
+    COMMENT "Translating ${program}.json"
+    VERBATIM)
+  target_sources(hopscope_switch PRIVATE ${out}.h ${out}.cc)
+endforeach()

@@ -1,0 +1,37 @@
+#include "switch/runtime/pipeline.h"
+
+#include <stdexcept>
+
+namespace hopscope::p4 {
+
+void Pipeline::apply(const EntryBatch& batch) {
+  for (Table* table : tables_) {
+    if (table->spec().name == batch.table) return table->apply(batch);
+  }
+  throw std::invalid_argument("the program has no table " + batch.table);
+}
+
+Register& Pipeline::find_register(const std::string& name) {
+  for (Register* candidate : registers_) {
+    if (candidate->name() == name) return *candidate;
+  }
+  throw std::invalid_argument("the program has no register or counter " + name);
+}
+
+Register Pipeline::make_register(const RegisterSizes& sizes, const char* name, int bits, u32 size) {
+  const auto chosen = sizes.find(name);
+  return Register(name, bits, chosen == sizes.end() ? size : chosen->second);
+}
+
+void Pipeline::expose(std::vector<Table*> tables, std::vector<Register*> registers,
+                      const RegisterSizes& sizes) {
+  tables_ = std::move(tables);
+  registers_ = std::move(registers);
+  for (const auto& size : sizes) find_register(size.first);
+}
+
+void Pipeline::out_of_headroom() {
+  throw std::length_error("the P4 program added more headers than the frame has room for");
+}
+
+}  // namespace hopscope::p4

@@ -1,0 +1,69 @@
+#include "switch/runtime/register.h"
+
+#include <algorithm>
+#include <new>
+#include <stdexcept>
+
+namespace hopscope::p4 {
+
+Register::Register(std::string name, int bits, u32 size)
+    : marks_(size / kBlockWords + 1, Mark::kZero),
+      size_(size),
+      word_bytes_(bits > 64 ? sizeof(u128) : sizeof(u64)),
+      name_(std::move(name)) {
+  words_.reset(std::calloc(std::max<u32>(size, 1), word_bytes_));
+  if (!words_) throw std::bad_alloc();
+}
+
+void Register::check_range(u32 first, u32 words) const {
+  if (u64{first} + words > size_) {
+    throw std::out_of_range("register " + name_ + " has only " + std::to_string(size_) + " words");
+  }
+}
+
+SparseRows Register::read(u32 first, u32 words, u32 words_per_row) const {
+  check_range(first, words);
+  if (words_per_row == 0 || kBlockWords % words_per_row != 0 || first % words_per_row != 0 ||
+      words % words_per_row != 0) {
+    throw std::invalid_argument("rows of register " + name_ + " must be aligned powers of two");
+  }
+  SparseRows rows;
+  rows.limbs_per_row = words_per_row * word_bytes_ / sizeof(u64);
+  const u32 end = first + words;
+  for (u32 at = first; at < end;) {
+    const u32 block_end = std::min(end, (at / kBlockWords + 1) * kBlockWords);
+    if (marks_[at / kBlockWords] == Mark::kZero) at = block_end;
+    for (; at < block_end; at += words_per_row) {
+      u64 row[2 * kBlockWords];
+      u64* limb = row;
+      for (u32 word = at; word < at + words_per_row; ++word) {
+        if (word_bytes_ == sizeof(u64)) {
+          *limb++ = get<u64>(word);
+        } else {
+          *limb++ = static_cast<u64>(get<u128>(word));
+          *limb++ = static_cast<u64>(get<u128>(word) >> 64);
+        }
+      }
+      if (std::any_of(row, limb, [](u64 value) { return value != 0; })) {
+        rows.index.push_back((at - first) / words_per_row);
+        rows.limbs.insert(rows.limbs.end(), row, limb);
+      }
+    }
+  }
+  return rows;
+}
+
+void Register::clear(u32 first, u32 words) {
+  check_range(first, words);
+  const u32 end = first + words;
+  for (u32 at = first, block_end; at < end; at = block_end) {
+    block_end = std::min(end, (at / kBlockWords + 1) * kBlockWords);
+    Mark& mark = marks_[at / kBlockWords];
+    if (mark == Mark::kZero) continue;
+    std::memset(static_cast<u8*>(words_.get()) + std::size_t{at} * word_bytes_, 0,
+                std::size_t{block_end - at} * word_bytes_);
+    if (block_end - at == kBlockWords) mark = Mark::kZero;
+  }
+}
+
+}  // namespace hopscope::p4

@@ -1,0 +1,70 @@
+// A register array, or a counter array, at the size that it is given at run time.
+#pragma once
+
+#include <cstdlib>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "switch/runtime/bits.h"
+
+namespace hopscope::p4 {
+
+// The rows of a range that are not all zero. A row is several words, and a word is one or two
+// 64-bit limbs, the low one first.
+struct SparseRows {
+  std::vector<u32> index;
+  std::vector<u64> limbs;
+  std::size_t limbs_per_row = 0;
+};
+
+class Register {
+ public:
+  Register(std::string name, int bits, u32 size);
+
+  const std::string& name() const { return name_; }
+  u32 size() const { return size_; }
+
+  // Out of range, these do nothing, as on BMv2. `T` is Word<bits>.
+  template <typename T>
+  bool holds(T index) const {
+    return index < size_;
+  }
+  template <typename T>
+  T get(u64 index) const {
+    return static_cast<const T*>(words_.get())[index];
+  }
+  template <typename T>
+  void set(u64 index, T value) {
+    if (!holds(index)) return;
+    static_cast<T*>(words_.get())[index] = value;
+    marks_[index / kBlockWords] = Mark::kWritten;
+  }
+
+  // A counter's word is its packets above its bytes.
+  void count(u64 index, u32 bytes) {
+    if (holds(index)) set<u128>(index, get<u128>(index) + wide(1, bytes));
+  }
+
+  // These cost in proportion to what was written, and throw std::out_of_range past the end.
+  SparseRows read(u32 first, u32 words, u32 words_per_row) const;
+  void clear(u32 first, u32 words);
+
+ private:
+  static constexpr u32 kBlockWords = 32;
+  enum class Mark : u8 { kZero, kWritten };  // not a char type, which would alias everything
+  struct Free {
+    void operator()(void* memory) const { std::free(memory); }
+  };
+
+  void check_range(u32 first, u32 words) const;
+
+  // From calloc, so that pages that are never written take no memory.
+  std::unique_ptr<void, Free> words_;
+  std::vector<Mark> marks_;
+  u32 size_;
+  u32 word_bytes_;
+  std::string name_;
+};
+
+}  // namespace hopscope::p4

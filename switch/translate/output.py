@@ -1,0 +1,208 @@
+"""Puts the translated parts together as a class: a header file and a source file."""
+
+import json
+from collections.abc import Iterable
+
+from .control import Control
+from .parser import Parser, deparser
+from .program import Field, Json, Program, identifier
+from .scope import STANDARD, Scope
+
+_BANNER = "// Generated from {program} by switch/translate. Edit the P4 program instead."
+
+# What the target puts into metadata before each half runs. The `tm_` fields are the program's own:
+# see p4src/v1model/metadata.p4.
+_INGRESS_INPUTS = {
+    f"{STANDARD}.ingress_port": "arrival.port",
+    f"{STANDARD}.packet_length": "frame.length",
+    f"{STANDARD}.ingress_global_timestamp": "arrival.now_ns / 1000 & kOnes<48>",
+    "tm_present": "arrival.traffic_manager",
+    "tm_now_ns": "arrival.traffic_manager ? arrival.now_ns : 0",
+}
+_EGRESS_INPUTS = {
+    f"{STANDARD}.egress_port": "s.egress_port",
+    f"{STANDARD}.egress_spec": "0",
+    f"{STANDARD}.packet_length": "s.packet_length",
+    f"{STANDARD}.egress_global_timestamp": "departure.now_ns / 1000 & kOnes<48>",
+    "tm_present": "s.traffic_manager",
+    "tm_now_ns": "s.traffic_manager ? departure.now_ns : 0",
+    "tm_queue_bytes": "s.traffic_manager ? departure.queue_bytes : 0",
+    "tm_tx_bytes": "s.traffic_manager ? departure.tx_bytes : 0",
+    "tm_full": "s.traffic_manager && departure.full",
+}
+
+
+def _role(field: Field) -> str:
+    return f"{STANDARD}.{field.name}" if field.header == STANDARD else field.name.split(".")[-1]
+
+
+def _indent(lines: Iterable[str]) -> str:
+    return "\n".join(f"  {line}" for line in lines)
+
+
+class Translation:
+    def __init__(self, source: Json, class_name: str) -> None:
+        self._program = program = Program(source)
+        self._name = class_name
+        self._banner = _BANNER.format(program=source["program"])
+        self._ingress, self._egress = Scope(program), Scope(program)
+        ingress, egress = Control(self._ingress, "ingress"), Control(self._egress, "egress")
+        self._tables = ingress.tables + egress.tables
+        self._parser_lines = Parser(self._ingress).lines()
+        self._ingress_lines = ingress.lines()
+        self._egress_lines = egress.lines()
+        self._egress_spec = program.field(STANDARD, "egress_spec")
+        self._carried = [
+            field
+            for field in self._egress.read
+            if _role(field) not in _EGRESS_INPUTS
+            and (field in self._ingress.written or _role(field) in _INGRESS_INPUTS)
+        ]
+
+    def _arrays(self) -> list[tuple[str, int, int]]:
+        """The name, width and size of each register and counter."""
+        sizes = {table.name: table.source["max_size"] for table in self._tables}
+        registers = [(n, r["bitwidth"], r["size"]) for n, r in self._program.registers.items()]
+        return registers + [
+            (name, 128, sizes[counter["binding"]] if counter["is_direct"] else counter["size"])
+            for name, counter in self._program.counters.items()
+        ]
+
+    def _state_members(self) -> list[str]:
+        members = []
+        for field in sorted(self._carried, key=lambda field: -field.bits):
+            bits = next(bits for bits in (8, 16, 32, 64, 128) if field.bits <= bits)
+            members.append(f"u{bits} {field.variable};")
+        # The small ones first, so that an ordinary packet touches few cache lines.
+        headers = [header for header in self._program.headers.values() if not header.metadata]
+        for header in sorted(headers, key=lambda header: header.max_bytes):
+            name = header.storage.removeprefix("s.")
+            if header.has_varbit:
+                members.append(f"u32 {name}_bytes;")
+            members.append(f"u8 {name}[{max(header.max_bytes, 1)}];")
+        return members
+
+    def header(self) -> str:
+        members = [f"Table {table.member};" for table in self._tables]
+        members += [f"Register r_{identifier(name)};" for name, _, _ in self._arrays()]
+        return f"""{self._banner}
+#pragma once
+
+#include "switch/runtime/pipeline.h"
+
+namespace hopscope::p4 {{
+
+class {self._name} final : public Pipeline {{
+ public:
+  // A packet between ingress and egress. Its frame then holds only what was not parsed.
+  struct State {{
+    u64 valid;
+    u32 packet_length;
+    u32 arrival_length;
+    u16 egress_port;
+    bool traffic_manager;
+{_indent(f"  {member}" for member in self._state_members())}
+  }};
+
+  explicit {self._name}(const RegisterSizes& sizes = {{}});
+
+  // Each is false if the packet is dropped.
+  bool ingress(FrameView& frame, const Arrival& arrival, State& __restrict s);
+  bool egress(FrameView& frame, const Departure& departure, State& __restrict s);
+
+  std::optional<u16> process(FrameView& frame, const Arrival& arrival,
+                             const Departure& departure) override;
+
+ private:
+{_indent(members)}
+}};
+
+}}  // namespace hopscope::p4
+"""
+
+    def _locals(self, scope: Scope, inputs: dict[str, str], carried: list[Field]) -> list[str]:
+        lines = []
+        for field in dict.fromkeys(
+            [self._egress_spec, *self._carried, *scope.read, *scope.written]
+        ):
+            start = f"s.{field.variable}" if field in carried else inputs.get(_role(field), "0")
+            lines.append(f"[[maybe_unused]] u{field.word_bits} {field.variable} = {start};")
+        return lines
+
+    def _constructor(self) -> str:
+        specs = [f"const TableSpec k_{t.member}{t.spec()};" for t in self._tables]
+        arrays = [f"r_{identifier(name)}" for name, _, _ in self._arrays()]
+        initialisers = [f"{table.member}(k_{table.member})" for table in self._tables] + [
+            f"{member}(make_register(sizes, {json.dumps(name)}, {bits}, {size}))"
+            for member, (name, bits, size) in zip(arrays, self._arrays(), strict=True)
+        ]
+        tables = ", ".join(f"&{table.member}" for table in self._tables)
+        body = [f"expose({{{tables}}}, {{{', '.join(f'&{a}' for a in arrays)}}}, sizes);"]
+        body += [
+            f"{t.member}.apply({batch});" for t in self._tables for batch in t.initial_batches()
+        ]
+        return "\n".join(
+            [
+                "namespace {",
+                *specs,
+                "}  // namespace\n",
+                f"{self._name}::{self._name}(const RegisterSizes& sizes)",
+                "    : " + ",\n      ".join(["Pipeline()", *initialisers]) + " {",
+                _indent(body),
+                "}",
+            ]
+        )
+
+    def source(self, header_name: str) -> str:
+        spec = self._egress_spec.variable
+        return f"""{self._banner}
+#include "{header_name}"
+
+// A comparison that cannot fail, or a state that nothing leads to, is the P4 program's business.
+#pragma GCC diagnostic ignored "-Wtype-limits"
+#pragma GCC diagnostic ignored "-Wunused-label"
+
+namespace hopscope::p4 {{
+
+{self._constructor()}
+
+bool {self._name}::ingress(FrameView& frame, const Arrival& arrival, State& __restrict s) {{
+{_indent(self._locals(self._ingress, _INGRESS_INPUTS, []))}
+  u64 valid = 0;
+  u8* at = frame.data;
+  const u8* const end = frame.data + frame.held;
+  s.packet_length = s.arrival_length = frame.length;
+  s.traffic_manager = arrival.traffic_manager;
+{_indent(self._parser_lines)}
+parsed:
+  frame.length -= static_cast<u32>(at - frame.data);
+  frame.held -= static_cast<u32>(at - frame.data);
+  frame.data = at;
+{_indent(self._ingress_lines)}
+done:
+  s.valid = valid;
+  s.egress_port = static_cast<u16>({spec});
+{_indent(f"s.{f.variable} = static_cast<decltype(s.{f.variable})>({f.variable});" for f in self._carried)}
+  return {spec} != kDropPort;
+}}
+
+bool {self._name}::egress(FrameView& frame, [[maybe_unused]] const Departure& departure,
+                          State& __restrict s) {{
+{_indent(self._locals(self._egress, _EGRESS_INPUTS, self._carried))}
+  u64 valid = s.valid;
+{_indent(self._egress_lines)}
+done:
+  if ({spec} == kDropPort) return false;
+{_indent(deparser(self._egress))}
+  return true;
+}}
+
+std::optional<u16> {self._name}::process(FrameView& frame, const Arrival& arrival,
+                                         const Departure& departure) {{
+  State s;
+  if (!ingress(frame, arrival, s) || !egress(frame, departure, s)) return std::nullopt;
+  return s.egress_port;
+}}
+
+}}  // namespace hopscope::p4
+"""
