@@ -1,0 +1,126 @@
+// One host's reliable transport. It has no sockets and no clock: its owner feeds it packets and
+// the time, and asks it for packets whenever a port is free.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "nic/core/congestion/scheme.h"
+#include "nic/core/indexed_heap.h"
+#include "nic/core/receiver.h"
+#include "nic/core/scheduler.h"
+#include "nic/core/sender.h"
+
+namespace hopscope::nic {
+
+using QueuePair = std::uint32_t;
+
+struct TransportConfig {
+  std::uint32_t address = 0;
+  std::uint32_t payload_bytes = 1000;  // a multiple of 4
+  // What a packet takes on the wire beyond its IP length, which the pacer must allow for.
+  std::uint32_t link_overhead_bytes = 0;
+  RetryPolicy retry;
+};
+
+// The two ends agree on this out of band, as in RDMA.
+struct Peer {
+  std::uint32_t address = 0;
+  QueuePair qp = 0;
+  std::uint16_t sport = 0;
+  std::size_t port = 0;  // the local one that sends
+  Picoseconds base_rtt = 0;
+  std::uint32_t first_sent_psn = 0;
+  std::uint32_t first_received_psn = 0;
+};
+
+enum class Failure { kRetriesExhausted, kRefusedByPeer };
+
+// A listener may call the transport back from `on_complete` and `on_failure`.
+class Listener {
+ public:
+  virtual ~Listener() = default;
+  // Places a WRITE's bytes, which come once and in order. False refuses the access.
+  virtual bool on_data(QueuePair qp, std::uint32_t key, std::uint64_t address,
+                       const std::uint8_t* data, std::uint32_t bytes) = 0;
+  virtual void on_complete(QueuePair qp, std::uint64_t request_id) = 0;
+  // The connection sends nothing more, and stays until it is destroyed.
+  virtual void on_failure(QueuePair qp, Failure failure) = 0;
+};
+
+class Transport {
+ public:
+  Transport(const TransportConfig& config, const CongestionScheme& scheme, Listener& listener);
+
+  // Ports count from 0.
+  std::size_t add_port(double rate_bps, std::unique_ptr<Scheduler> scheduler);
+
+  // These throw std::out_of_range for a queue pair that does not exist, or is not connected.
+  QueuePair create();
+  void connect(QueuePair qp, const Peer& peer, Picoseconds now);
+  void write(QueuePair qp, const WriteRequest& request, Picoseconds now);
+  SenderStats stats(QueuePair qp) const;
+  void destroy(QueuePair qp, Picoseconds now);
+
+  void receive(std::size_t port, const Packet& packet, Picoseconds now);
+
+  // The next packet for a free port, ACKs first. False if none is due.
+  bool transmit(std::size_t port, Picoseconds now, Packet& packet);
+  // When `transmit` next has one, if nothing else happens.
+  Picoseconds next_transmit(std::size_t port, Picoseconds now);
+
+  // `on_timer` is due then, or may find nothing to do.
+  Picoseconds next_timer() const { return timers_.top_key(); }
+  void on_timer(Picoseconds now);
+
+ private:
+  struct Connection {
+    Peer peer;
+    Sender sender;
+    Receiver receiver;
+    std::unique_ptr<CongestionControl> control;
+    std::uint16_t ip_id = 0;
+    bool failed = false;
+  };
+
+  struct Slot {
+    QueuePair qp = 0;  // 0: free
+    std::unique_ptr<Connection> connection;
+  };
+
+  struct Port {
+    double rate_bps;
+    std::unique_ptr<Scheduler> scheduler;
+    std::vector<Packet> acks;
+    std::size_t next_ack = 0;
+  };
+
+  static constexpr std::uint32_t kNoSlot = ~0U;
+
+  std::uint32_t find(QueuePair qp) const;
+  std::uint32_t require(QueuePair qp, bool connected) const;
+  void address(Connection& c, Packet& packet) const;
+  std::uint32_t head_bytes(const Connection& c, double window_bytes) const;
+  void refresh(std::uint32_t slot, Picoseconds now);
+  void arm_timer(std::uint32_t slot);
+  void fail(std::uint32_t slot, Failure failure, Picoseconds now);
+  void on_write(std::size_t port, Connection& c, const Packet& packet);
+  void on_acknowledge(std::uint32_t slot, const Packet& ack, Picoseconds now);
+
+  const TransportConfig config_;
+  const CongestionScheme& scheme_;
+  const bool uses_int_;
+  Listener& listener_;
+  std::vector<Port> ports_;
+  std::vector<Slot> slots_;
+  std::vector<std::uint32_t> free_slots_;
+  // Slots by the low bits of their queue pair. Numbers keep rising, so that a straggler from an
+  // old connection finds none.
+  std::vector<std::uint32_t> index_;
+  QueuePair last_qp_ = 1;
+  IndexedHeap timers_;  // at or before each sender's deadline, so that an ACK need not touch it
+};
+
+}  // namespace hopscope::nic

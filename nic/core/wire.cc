@@ -1,0 +1,176 @@
+#include "nic/core/wire.h"
+
+#include <zlib.h>
+
+#include <cstring>
+
+#include "nic/core/bytes.h"
+
+namespace hopscope::nic {
+namespace {
+
+constexpr std::size_t kIpBytes = 20;
+constexpr std::size_t kUdpBytes = 8;
+constexpr std::size_t kBthBytes = 12;
+constexpr std::uint8_t kUdp = 17;
+constexpr std::uint8_t kTtl = 64;
+constexpr std::uint8_t kIntMagic = 0xc7;
+constexpr std::uint16_t kDontFragment = 0x4000;
+constexpr std::uint16_t kDefaultPartition = 0xffff;
+constexpr std::uint32_t kAckRequest = 1U << 31;
+
+std::uint16_t fold(std::uint64_t sum) {
+  sum = (sum & 0xffffffff) + (sum >> 32);
+  sum = (sum & 0xffff) + (sum >> 16);
+  sum = (sum & 0xffff) + (sum >> 16);
+  return static_cast<std::uint16_t>(sum + (sum >> 16));
+}
+
+bool ip_checksum_holds(const std::uint8_t* ip) {
+  std::uint64_t sum = 0;
+  for (std::size_t i = 0; i < kIpBytes; i += 4) sum += load32(ip + i);
+  return fold(sum) == 0xffff;
+}
+
+std::uint32_t icrc(const std::uint8_t* ip, const std::uint8_t* udp) {
+  const std::size_t int_bytes = load16(udp + 2) == kIntPort ? 4 + 8 * (udp[kUdpBytes] >> 4) : 0;
+  const std::uint8_t* bth = udp + kUdpBytes + int_bytes;
+  const auto udp_bytes = static_cast<std::uint16_t>(load16(udp + 4) - int_bytes);
+
+  // Ones stand for InfiniBand's local route header, and for the fields that routers may change.
+  std::uint8_t masked[8 + kIpBytes + kUdpBytes + kBthBytes];
+  std::memset(masked, 0xff, sizeof masked);
+  std::uint8_t* at = masked + 8;
+  at[0] = ip[0];
+  store16(at + 2, static_cast<std::uint16_t>(kIpBytes + udp_bytes));
+  std::memcpy(at + 4, ip + 4, 4);
+  at[9] = kUdp;
+  std::memcpy(at + 12, ip + 12, 8);
+  at += kIpBytes;
+  std::memcpy(at, udp, 2);
+  store16(at + 2, kRocePort);
+  store16(at + 4, udp_bytes);
+  at += kUdpBytes;
+  std::memcpy(at, bth, kBthBytes);
+  at[4] = 0xff;
+
+  const auto rest = static_cast<uInt>(udp_bytes - kUdpBytes - kBthBytes - kIcrcBytes);
+  return static_cast<std::uint32_t>(crc32(crc32(0, masked, sizeof masked), bth + kBthBytes, rest));
+}
+
+bool known(Opcode op) {
+  return starts_message(op) || op == Opcode::kWriteMiddle || op == Opcode::kWriteLast ||
+         op == Opcode::kAcknowledge;
+}
+
+}  // namespace
+
+void write_headers(const Packet& p, std::uint8_t* out) {
+  const auto total = static_cast<std::uint32_t>(ip_bytes(p));
+  const std::uint32_t first = 0x45U << 24 | std::uint32_t{p.tos} << 16 | total;
+  const std::uint32_t second = std::uint32_t{p.ip_id} << 16 | kDontFragment;
+  const std::uint32_t third = std::uint32_t{kTtl} << 24 | std::uint32_t{kUdp} << 16;
+  const std::uint16_t sum = fold(std::uint64_t{first} + second + third + p.src_ip + p.dst_ip);
+  store32(out, first);
+  store32(out + 4, second);
+  store32(out + 8, third | static_cast<std::uint16_t>(~sum));
+  store32(out + 12, p.src_ip);
+  store32(out + 16, p.dst_ip);
+  out += kIpBytes;
+
+  store32(out, std::uint32_t{p.sport} << 16 | (p.has_int ? kIntPort : kRocePort));
+  store32(out + 4, static_cast<std::uint32_t>(total - kIpBytes) << 16);
+  out += kUdpBytes;
+
+  if (p.has_int) {
+    const Telemetry& t = p.telemetry;
+    store32(out, std::uint32_t{t.count} << 28 | std::uint32_t{t.path} << 16 |
+                     std::uint32_t{t.flags} << 8 | kIntMagic);
+    out += 4;
+    for (int i = 0; i < t.count; ++i, out += 8) store64(out, t.hops[i].bits);
+  }
+
+  const bool is_ack = p.opcode == Opcode::kAcknowledge;
+  const std::uint32_t pad = -p.payload_bytes & 3;
+  store32(out, static_cast<std::uint32_t>(p.opcode) << 24 | pad << 20 | kDefaultPartition);
+  store32(out + 4, p.qp);
+  store32(out + 8, (is_ack ? 0 : kAckRequest) | p.psn);
+  out += kBthBytes;
+
+  if (is_ack) {
+    store32(out, static_cast<std::uint32_t>(p.syndrome) << 24 | p.msn);
+  } else if (starts_message(p.opcode)) {
+    store64(out, p.address);
+    store32(out + 8, p.key);
+    store32(out + 12, p.message_bytes);
+  }
+}
+
+void write_packet(const Packet& p, std::uint8_t* out) {
+  write_headers(p, out);
+  std::uint8_t* payload = out + header_bytes(p);
+  std::memset(payload, 0, ip_bytes(p) - header_bytes(p));
+  if (p.payload != nullptr) std::memcpy(payload, p.payload, p.payload_bytes);
+  seal(out, out + kIpBytes);
+}
+
+void seal(const std::uint8_t* ip, std::uint8_t* udp) {
+  store_raw(udp + load16(udp + 4) - kIcrcBytes, htole32(icrc(ip, udp)));
+}
+
+bool read_packet(const std::uint8_t* in, std::size_t held, Packet& p) {
+  if (held < kIpBytes + kUdpBytes + kBthBytes || in[0] != 0x45 || in[9] != kUdp) return false;
+  if ((load16(in + 6) & ~kDontFragment) != 0) return false;
+  const std::size_t total = load16(in + 2);
+  const std::uint8_t* udp = in + kIpBytes;
+  const std::uint16_t dport = load16(udp + 2);
+  if ((dport != kIntPort && dport != kRocePort) || load16(udp + 4) + kIpBytes != total) {
+    return false;
+  }
+  p.tos = in[1];
+  p.ip_id = load16(in + 4);
+  p.src_ip = load32(in + 12);
+  p.dst_ip = load32(in + 16);
+  p.sport = load16(udp);
+
+  const std::uint8_t* at = udp + kUdpBytes;
+  p.has_int = dport == kIntPort;
+  if (p.has_int) {
+    Telemetry& t = p.telemetry;
+    t.count = at[0] >> 4;
+    t.path = load16(at) & 0xfff;
+    t.flags = at[2];
+    if (at[3] != kIntMagic || held < kIpBytes + kUdpBytes + 4 + 8 * t.count + kBthBytes) {
+      return false;
+    }
+    at += 4;
+    for (int i = 0; i < t.count; ++i, at += 8) t.hops[i].bits = load64(at);
+  }
+
+  p.opcode = static_cast<Opcode>(at[0]);
+  const std::size_t pad = (at[1] >> 4) & 3;
+  p.qp = load32(at + 4) & kMask24;
+  p.psn = load32(at + 8) & kMask24;
+  const std::size_t headers = header_bytes(p);
+  if (!known(p.opcode) || held < headers || total < headers + pad + kIcrcBytes) return false;
+  at += kBthBytes;
+
+  if (p.opcode == Opcode::kAcknowledge) {
+    // An ACK may carry a credit count, which WRITE does not use.
+    p.syndrome = at[0] >> 5 == 0 ? Syndrome::kAck : static_cast<Syndrome>(at[0]);
+    p.msn = load32(at) & kMask24;
+  } else if (starts_message(p.opcode)) {
+    p.address = load64(at);
+    p.key = load32(at + 8);
+    p.message_bytes = load32(at + 12);
+  }
+
+  p.payload_bytes = static_cast<std::uint32_t>(total - headers - pad - kIcrcBytes);
+  p.payload = nullptr;
+  if (held < total) return true;
+  p.payload = in + headers;
+  return ip_checksum_holds(in) &&
+         le32toh(load_raw<std::uint32_t>(in + total - kIcrcBytes)) == icrc(in, udp);
+}
+
+}  // namespace hopscope::nic

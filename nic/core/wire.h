@@ -1,0 +1,91 @@
+// RoCEv2 packets, from the IP header on, with or without INT between UDP and the BTH.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "nic/core/telemetry.h"
+
+namespace hopscope::nic {
+
+inline constexpr std::uint16_t kRocePort = 4791;
+inline constexpr std::uint16_t kIntPort = 14791;
+inline constexpr std::uint32_t kMask24 = (1U << 24) - 1;  // sequence and queue pair numbers
+inline constexpr std::size_t kIcrcBytes = 4;
+inline constexpr std::size_t kMaxHeaderBytes = 20 + 8 + 4 + 8 * kMaxHops + 12 + 16;
+
+// Reliable-connection opcodes of the base transport header.
+enum class Opcode : std::uint8_t {
+  kWriteFirst = 0x06,
+  kWriteMiddle = 0x07,
+  kWriteLast = 0x08,
+  kWriteOnly = 0x0a,
+  kAcknowledge = 0x11,
+};
+
+inline bool starts_message(Opcode op) {
+  return op == Opcode::kWriteFirst || op == Opcode::kWriteOnly;
+}
+inline bool ends_message(Opcode op) { return op == Opcode::kWriteLast || op == Opcode::kWriteOnly; }
+
+enum class Syndrome : std::uint8_t {
+  kAck = 0x1f,  // with no credit count
+  kNakSequence = 0x60,
+  kNakInvalidRequest = 0x61,
+  kNakRemoteAccess = 0x62,
+};
+
+struct Packet {
+  std::uint32_t src_ip = 0;
+  std::uint32_t dst_ip = 0;
+  std::uint16_t ip_id = 0;
+  std::uint16_t sport = 0;
+  std::uint8_t tos = 0;
+
+  Opcode opcode = Opcode::kWriteOnly;
+  std::uint32_t qp = 0;  // the destination's
+  std::uint32_t psn = 0;
+
+  // Where a message starts.
+  std::uint64_t address = 0;
+  std::uint32_t key = 0;
+  std::uint32_t message_bytes = 0;
+
+  // In an acknowledgement.
+  Syndrome syndrome = Syndrome::kAck;
+  std::uint32_t msn = 0;
+
+  std::uint32_t payload_bytes = 0;
+  const std::uint8_t* payload = nullptr;  // null where only the length matters, as in simulation
+
+  bool has_int = false;
+  Telemetry telemetry;
+};
+
+inline std::size_t header_bytes(const Packet& p) {
+  const std::size_t extension = starts_message(p.opcode)           ? 16
+                                : p.opcode == Opcode::kAcknowledge ? 4
+                                                                   : 0;
+  return 20 + 8 + (p.has_int ? 4 + 8 * p.telemetry.count : 0) + 12 + extension;
+}
+
+// The IP total length: headers, the payload padded to four bytes, and the ICRC.
+inline std::size_t ip_bytes(const Packet& p) {
+  return header_bytes(p) + ((p.payload_bytes + 3) & ~std::size_t{3}) + kIcrcBytes;
+}
+
+// Writes header_bytes(p) bytes, which is all that a simulated packet carries.
+void write_headers(const Packet& p, std::uint8_t* out);
+
+// Writes all ip_bytes(p) bytes. A null payload is written as zeros.
+void write_packet(const Packet& p, std::uint8_t* out);
+
+// Reads a packet of which `held` bytes are at hand. False if it is not one of ours, or unsound.
+// When the whole packet is held, its checksums are verified too and `payload` points into it.
+bool read_packet(const std::uint8_t* in, std::size_t held, Packet& p);
+
+// Writes the ICRC at the end of a whole UDP datagram, which need not follow its IP header directly.
+// The ICRC is that of the plain RoCEv2 packet: without INT, which grows on the way, or the tag.
+void seal(const std::uint8_t* ip, std::uint8_t* udp);
+
+}  // namespace hopscope::nic
