@@ -1,0 +1,51 @@
+// Builds a fabric, and owns its parts. Nodes are numbered in the order in which they are added.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "sim/model/fabric_switch.h"
+#include "sim/model/rdma_host.h"
+
+namespace hopscope::sim {
+
+class Fabric {
+ public:
+  explicit Fabric(std::unique_ptr<nic::CongestionScheme> scheme) : scheme_(std::move(scheme)) {}
+  // Pending events point into the fabric, so the simulator goes first.
+  ~Fabric() { ns3::Simulator::Destroy(); }
+
+  RdmaHost& add_host(const nic::TransportConfig& config, const p4::RegisterSizes& sizes) {
+    return keep(ns3::CreateObject<RdmaHost>(size(), medium_, config, *scheme_, sizes));
+  }
+  FabricSwitch& add_switch(const p4::RegisterSizes& sizes) {
+    return keep(ns3::CreateObject<FabricSwitch>(size(), medium_, queued_, sizes));
+  }
+  void add_link(std::size_t a, std::size_t b, const PortConfig& config) {
+    Port& first = node(a).add_port(config);
+    Port::connect(first, node(b).add_port(config));
+  }
+
+  std::uint32_t size() const { return static_cast<std::uint32_t>(nodes_.size()); }
+  Device& node(std::size_t id) const { return *nodes_.at(id); }
+  // These throw std::bad_cast for a node of the other kind.
+  RdmaHost& host(std::size_t id) const { return dynamic_cast<RdmaHost&>(node(id)); }
+  FabricSwitch& fabric_switch(std::size_t id) const {
+    return dynamic_cast<FabricSwitch&>(node(id));
+  }
+  Medium& medium() { return medium_; }
+
+ private:
+  template <typename T>
+  T& keep(ns3::Ptr<T> node) {
+    nodes_.push_back(node);
+    return *node;
+  }
+
+  std::unique_ptr<nic::CongestionScheme> scheme_;
+  Medium medium_;
+  Pool<QueuedFrame> queued_;
+  std::vector<ns3::Ptr<Device>> nodes_;
+};
+
+}  // namespace hopscope::sim

@@ -1,0 +1,79 @@
+#include "sim/helper/ground_truth.h"
+
+#include <stdexcept>
+
+namespace hopscope::sim {
+namespace {
+
+constexpr const char* kReasonNames[] = {"random",   "down",   "blackhole",
+                                        "pipeline", "buffer", "deadlock"};
+
+template <typename Flow>
+std::string columns(const Flow& flow) {
+  const auto [src, dst, sport, dport] = flow;
+  return std::to_string(src) + ',' + std::to_string(dst) + ',' + std::to_string(sport) + ',' +
+         std::to_string(dport);
+}
+
+}  // namespace
+
+GroundTruth::GroundTruth(Fabric& fabric, const std::string& folder, Picoseconds interval)
+    : interval_(interval),
+      flows_(folder + "/flows.csv"),
+      drops_(folder + "/drops.csv"),
+      queues_(folder + "/queues.csv") {
+  if (!flows_ || !drops_ || !queues_) throw std::runtime_error("cannot write into " + folder);
+  flows_ << "switch,start_ns,src,dst,sport,dport,packets,bytes\n";
+  drops_ << "from,to,src,dst,sport,dport,ip_id,time_ns,reason\n";
+  queues_ << "switch,port,time_ps,bytes\n";
+  for (std::size_t id = 0; id < fabric.size(); ++id) {
+    Device& node = fabric.node(id);
+    node.TraceConnectWithoutContext("Send", ns3::MakeCallback(&GroundTruth::on_send, this));
+    node.TraceConnectWithoutContext("Arrival", ns3::MakeCallback(&GroundTruth::on_arrival, this));
+    node.TraceConnectWithoutContext("Drop", ns3::MakeCallback(&GroundTruth::on_drop, this));
+    node.TraceConnectWithoutContext("QueueBytes", ns3::MakeCallback(&GroundTruth::on_queue, this));
+  }
+}
+
+GroundTruth::~GroundTruth() {
+  for (const auto& [key, total] : totals_) {
+    const auto& [node, start, flow] = key;
+    flows_ << node << ',' << start / nic::kNanosecond << ',' << columns(flow) << ',' << total.first
+           << ',' << total.second << '\n';
+  }
+}
+
+void GroundTruth::on_send(const Frame& frame, const nic::Packet& packet) {
+  nic::Packet plain = packet;
+  plain.has_int = false;
+  const Flow flow{packet.src_ip, packet.dst_ip, packet.sport,
+                  packet.has_int ? nic::kIntPort : nic::kRocePort};
+  journeys_[&frame] = {flow, packet.ip_id, static_cast<std::uint32_t>(nic::ip_bytes(plain)),
+                       simulator_now(), 0};
+}
+
+void GroundTruth::on_arrival(const Frame& frame, const Port& port) {
+  Journey& journey = journeys_.at(&frame);
+  const Picoseconds now = simulator_now();
+  journey.seen_before = std::exchange(journey.seen, now);
+  auto& total = totals_[{port.device().id(), now - now % interval_, journey.flow}];
+  total.first += 1;
+  total.second += journey.bytes;
+}
+
+void GroundTruth::on_drop(const Frame& frame, const Port& port, DropReason reason) {
+  const Journey& journey = journeys_.at(&frame);
+  const bool in_queue = reason == DropReason::kBufferFull || reason == DropReason::kDeadlock;
+  const Port& from = in_queue ? port : port.peer();
+  const Picoseconds left = reason == DropReason::kPipeline ? journey.seen_before : journey.seen;
+  drops_ << from.device().id() << ',' << from.peer().device().id() << ',' << columns(journey.flow)
+         << ',' << journey.ip_id << ',' << left / nic::kNanosecond << ','
+         << kReasonNames[static_cast<int>(reason)] << '\n';
+}
+
+void GroundTruth::on_queue(const Port& port, std::uint64_t bytes) {
+  queues_ << port.device().id() << ',' << port.number() << ',' << simulator_now() << ',' << bytes
+          << '\n';
+}
+
+}  // namespace hopscope::sim

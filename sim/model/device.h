@@ -1,0 +1,50 @@
+// What switches and hosts have in common: ports, and a translated P4 program.
+#pragma once
+
+#include <ns3/object.h>
+#include <ns3/traced-callback.h>
+
+#include <memory>
+#include <vector>
+
+#include "sim/model/port.h"
+
+namespace hopscope::sim {
+
+class Device : public ns3::Object {
+ public:
+  static ns3::TypeId GetTypeId();
+
+  std::uint32_t id() const { return id_; }
+  virtual p4::Pipeline& pipeline() = 0;
+
+  // Ports count from 0.
+  virtual Port& add_port(const PortConfig& config);
+  Port& port(std::size_t number) const { return *ports_.at(number); }
+
+  virtual void receive(Port& port, Frame* frame, Picoseconds now) = 0;
+  // The port may have become free, or been paused or resumed.
+  virtual void on_port_ready(Port& port, Picoseconds now) = 0;
+
+  // `port` is the one that the frame came in by, or the one in whose queue it was lost.
+  void drop(Frame* frame, const Port& port, DropReason reason) {
+    dropped_(*frame, port, reason);
+    medium_.frames.give_back(frame);
+  }
+
+ protected:
+  Device(std::uint32_t id, Medium& medium) : medium_(medium), id_(id) {}
+
+  static std::uint64_t nanoseconds(Picoseconds time) {
+    return static_cast<std::uint64_t>(time) / nic::kNanosecond;
+  }
+
+  Medium& medium_;
+  std::vector<std::unique_ptr<Port>> ports_;
+
+ private:
+  const std::uint32_t id_;
+  ns3::TracedCallback<const Frame&, const Port&, DropReason> dropped_;
+};
+
+}  // namespace hopscope::sim

@@ -1,0 +1,46 @@
+// A host: the transport core from nic/, behind the translated P4 meters, on one or more NICs.
+#pragma once
+
+#include "generated/host_program.h"
+#include "nic/core/transport.h"
+#include "sim/model/device.h"
+
+namespace hopscope::sim {
+
+class RdmaHost final : public Device, private nic::Listener {
+ public:
+  static ns3::TypeId GetTypeId();
+
+  // `scheme` outlives the host.
+  RdmaHost(std::uint32_t id, Medium& medium, const nic::TransportConfig& config,
+           const nic::CongestionScheme& scheme, const p4::RegisterSizes& sizes);
+
+  p4::Pipeline& pipeline() override { return meters_; }
+  Port& add_port(const PortConfig& config) override;
+  void receive(Port& in, Frame* frame, Picoseconds now) override;
+  void on_port_ready(Port& out, Picoseconds now) override;
+
+  std::uint32_t address() const { return config_.address; }
+  // Call `poll` after giving it work.
+  nic::Transport& transport() { return transport_; }
+  void poll(Picoseconds now);
+
+ private:
+  bool on_data(nic::QueuePair, std::uint32_t, std::uint64_t, const std::uint8_t*,
+               std::uint32_t) override {
+    return true;
+  }
+  void on_complete(nic::QueuePair qp, std::uint64_t) override { ended_(*this, qp, true); }
+  void on_failure(nic::QueuePair qp, nic::Failure) override { ended_(*this, qp, false); }
+
+  void send(Port& out, const nic::Packet& packet, Picoseconds now);
+
+  const nic::TransportConfig config_;
+  nic::Transport transport_;
+  Alarm timer_;
+  ns3::TracedCallback<const Frame&, const nic::Packet&> sent_;
+  ns3::TracedCallback<RdmaHost&, nic::QueuePair, bool> ended_;
+  p4::HostProgram meters_;
+};
+
+}  // namespace hopscope::sim
