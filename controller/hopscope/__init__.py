@@ -1,0 +1,60 @@
+"""Telemetry and congestion control for datacenter fabrics. docs/python.md introduces this API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from hopscope.errors import (
+    HopscopeError,
+    HopscopeWarning,
+    IncompleteWarning,
+    InputError,
+    TargetError,
+)
+
+if TYPE_CHECKING:
+    from hopscope.analyse.run import Run
+    from hopscope.api import demo, replay, simulate
+    from hopscope.model.scenario import Scenario, load_scenario, parse_scenario
+    from hopscope.model.topology import Topology
+    from hopscope.model.topology_files import load_topology
+
+__all__ = [
+    "HopscopeError",
+    "HopscopeWarning",
+    "IncompleteWarning",
+    "InputError",
+    "Run",
+    "Scenario",
+    "TargetError",
+    "Topology",
+    "demo",
+    "load_scenario",
+    "load_topology",
+    "parse_scenario",
+    "replay",
+    "simulate",
+]
+
+# Imported on first use, so that a command loads only what it needs.
+_HOMES = {
+    "Run": "analyse.run",
+    "demo": "api",
+    "replay": "api",
+    "simulate": "api",
+    "Scenario": "model.scenario",
+    "load_scenario": "model.scenario",
+    "parse_scenario": "model.scenario",
+    "Topology": "model.topology",
+    "load_topology": "model.topology_files",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'hopscope' has no attribute {name!r}")
+        return getattr(import_module(f"hopscope.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from hopscope.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Questions about a run. It reads the store alone, and knows no target."""

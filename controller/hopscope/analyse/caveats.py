@@ -1,0 +1,59 @@
+"""Says what an answer lacks, and how to get it."""
+
+import warnings
+from collections.abc import Sequence
+
+from hopscope.errors import HopscopeWarning, IncompleteWarning, InputError
+from hopscope.model import units
+from hopscope.store.reader import RunReader
+
+_LISTED = 5
+
+
+def warn(reader: RunReader, message: str, kind: type[Warning] = IncompleteWarning) -> None:
+    # The level is that of whoever called a method of Run.
+    warnings.warn(f"{reader.folder}: {message}", kind, stacklevel=5)
+
+
+def listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
+    return ", ".join(names[:_LISTED]) + more
+
+
+def setting(reader: RunReader, key: str) -> str:
+    """How the user sets one of the sketches' sizes."""
+    return f"--{key}" if "capture" in reader.manifest.scenario else f"telemetry.{key}"
+
+
+def warn_if_unfinished(reader: RunReader) -> None:
+    endings = {
+        "running": "is still being written, or its process was killed",
+        "interrupted": "was interrupted",
+        "failed": "failed",
+    }
+    if ending := endings.get(reader.manifest.status):
+        (stop_ns,) = reader.query("SELECT coalesce(max(stop_ns), 0) FROM epochs")[0].to_pylist()
+        reached = units.format_time(stop_ns * units.NANOSECOND)
+        warn(reader, f"the run {ending}. It has nothing after {reached}.")
+
+
+def warn_if_widened(reader: RunReader, since_ns: int, until_ns: int) -> None:
+    sql = """
+        SELECT min(start_ns) AS first, max(stop_ns) AS last FROM epochs
+        WHERE stop_ns > $since AND start_ns < $until
+    """
+    (span,) = reader.query(sql, {"since": since_ns, "until": until_ns}).to_pylist()
+    if span["first"] is not None and (span["first"] < since_ns or span["last"] > until_ns):
+        first, last = (units.format_time(span[end] * units.NANOSECOND) for end in span)
+        warn(
+            reader,
+            f"counters are kept by epoch, so this covers {first} to {last}.",
+            HopscopeWarning,
+        )
+
+
+def require_sketches(reader: RunReader) -> None:
+    if reader.manifest.flow_capacity is None:
+        raise InputError(
+            f"{reader.folder}: it ran with telemetry off, so it has no flows or losses"
+        )

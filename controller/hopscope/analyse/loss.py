@@ -1,0 +1,127 @@
+"""Lost packets: by link, and one by one."""
+
+from typing import Any
+
+import pyarrow as pa
+
+from hopscope.analyse import caveats
+from hopscope.analyse.selection import CHOSEN_EPOCHS, Selection, known_node
+from hopscope.errors import InputError
+from hopscope.store.reader import RunReader
+
+_ON_CHOSEN_LINKS = """
+    ($switch IS NULL OR $switch IN ("from", "to")) AND ($a IS NULL OR "from" = $a AND "to" = $b)
+"""
+
+# A verdict for each link and epoch. What is missing from an epoch that a late packet may belong to
+# was perhaps not lost. And until a run has drained, the next sweep may yet report late packets.
+_VERDICTS = f"""
+    WITH {CHOSEN_EPOCHS},
+    judged AS (
+        SELECT link, "from", "to", port, epoch, inside, sent, lost,
+               CASE WHEN lost > 0 AND EXISTS (
+                        FROM late WHERE late.link = e.link
+                                    AND e.epoch BETWEEN first_epoch AND last_epoch) THEN 'late'
+                    WHEN status = 'complete' AND lost > 0 AND NOT $drained
+                         AND epoch = (SELECT max(epoch) FROM epochs) THEN 'provisional'
+                    ELSE status END AS verdict
+        FROM link_epochs e JOIN chosen USING (epoch) JOIN links USING (link)
+        WHERE {_ON_CHOSEN_LINKS}),
+    verdicts AS (SELECT *, verdict IN ('complete', 'partial', 'provisional') AS known FROM judged),
+    packets AS (
+        FROM lost_packets JOIN verdicts USING (link, epoch)
+        WHERE known AND time_ns >= $since AND time_ns < $until AND {{packets}})
+"""
+
+# Where a filter cuts into an epoch, only the packets that were decoded can be counted.
+_BY_LINK = f"""
+    {_VERDICTS},
+    matched AS (SELECT link, epoch, count(*) AS decoded FROM packets GROUP BY ALL)
+    SELECT "from", "to",
+           sum(CASE WHEN known AND inside AND $whole THEN lost ELSE coalesce(decoded, 0) END)::BIGINT AS lost,
+           sum(coalesce(decoded, 0))::BIGINT AS decoded,
+           bool_and(verdict = 'complete') AS complete,
+           count(*) FILTER (NOT known) AS unknown_epochs,
+           coalesce(sum(sent) FILTER (known), 0)::BIGINT AS sent,
+           port
+    FROM verdicts LEFT JOIN matched USING (link, epoch)
+    GROUP BY link, "from", "to", port
+    HAVING NOT complete OR sum(coalesce(matched.decoded, 0)) > 0
+    ORDER BY 3 DESC, link
+"""
+
+_PACKETS = f"""
+    {_VERDICTS}
+    SELECT "from", "to", src, dst, proto, sport, dport, ip_id, time_ns, ttl, syn, port,
+           verdict <> 'provisional' AS confirmed, sender.name AS src_host, receiver.name AS dst_host
+    FROM packets
+    LEFT JOIN hosts sender ON sender.address = src
+    LEFT JOIN hosts receiver ON receiver.address = dst
+    ORDER BY time_ns, link, serial
+"""
+
+_GAPS = f"""
+    {_VERDICTS}
+    SELECT verdict, count(*) AS epochs, max(lost) AS lost,
+           list(DISTINCT "from" || ':' || "to" ORDER BY "from" || ':' || "to") AS links
+    FROM verdicts WHERE verdict <> 'complete' GROUP BY verdict ORDER BY verdict
+"""
+
+_UNCOVERED = f"""
+    WITH wires AS (SELECT switch, peer FROM switch_ports JOIN hosts ON name = peer WHERE NOT meter),
+    ways AS (SELECT switch AS "from", peer AS "to", peer FROM wires
+             UNION SELECT peer, switch, peer FROM wires)
+    SELECT DISTINCT peer FROM ways WHERE {_ON_CHOSEN_LINKS} ORDER BY peer
+"""
+
+
+def _link_ends(reader: RunReader, link: str | tuple[str, str] | None) -> dict[str, str | None]:
+    if link is None:
+        return {"a": None, "b": None}
+    ends = link.split(":") if isinstance(link, str) else link
+    if len(ends) != 2:
+        raise InputError(f"link: {link!r} is not two nodes, as in s1:s2")
+    a, b = (known_node(reader, end, "link") for end in ends)
+    sql = "FROM switch_ports WHERE switch = $a AND peer = $b OR switch = $b AND peer = $a"
+    if not len(reader.query(sql, {"a": a, "b": b})):
+        raise InputError(f"link: {reader.folder} has no link between {a} and {b}")
+    return {"a": a, "b": b}
+
+
+def _explain(reader: RunReader, gap: dict[str, Any]) -> str:
+    capacity = reader.manifest.loss_capacity or 0
+    larger = f"{caveats.setting(reader, 'losses')} from {capacity:,}, or shorten the epoch."
+    if gap["verdict"] == "partial" and gap["lost"] > capacity:
+        return f"more were lost than could be listed: up to {gap['lost']:,}. Raise {larger}"
+    return {
+        "partial": "the lost packets were counted, but not all listed. That can happen by chance, "
+        f"or among packets that the ACL denies (see `bypass`). It is rarer if you raise {larger}",
+        "uncountable": "the digest overflowed, and packets were also copied or altered, so the "
+        f"losses are unknown. Raise {larger}",
+        "missing": "a digest never arrived, so the losses are unknown.",
+        "late": "packets arrived after their epoch had been read, so the losses are unknown. "
+        f"Lengthen {caveats.setting(reader, 'epoch')} beyond the link's longest delay.",
+        "provisional": "packets that count as lost may still be in a queue.",
+    }[gap["verdict"]]
+
+
+def _warn_of_gaps(reader: RunReader, parameters: dict[str, Any]) -> None:
+    for gap in reader.query(_GAPS.format(packets="true"), parameters).to_pylist():
+        where = f"in {gap['epochs']:,} link-epochs, on {caveats.listed(gap['links'])},"
+        caveats.warn(reader, f"{where} {_explain(reader, gap)}")
+    if hosts := reader.query(_UNCOVERED, parameters)[0].to_pylist():
+        names = caveats.listed(hosts)
+        caveats.warn(reader, f"the wires of hosts without a meter are uncovered: {names}.")
+
+
+def loss(
+    reader: RunReader, selection: Selection, link: str | tuple[str, str] | None, each_packet: bool
+) -> pa.Table:
+    caveats.require_sketches(reader)
+    parameters = selection.parameters | _link_ends(reader, link)
+    parameters |= {"drained": reader.manifest.drained, "whole": not selection.packet_tests}
+    sql = (_PACKETS if each_packet else _BY_LINK).format(packets=selection.packets)
+    answer = reader.query(sql, parameters)
+    caveats.warn_if_unfinished(reader)
+    _warn_of_gaps(reader, parameters)
+    return answer

@@ -1,0 +1,94 @@
+"""The filters that queries share, as SQL with parameters."""
+
+from dataclasses import dataclass, field
+from ipaddress import IPv4Network
+from typing import Any
+
+from hopscope.errors import InputError
+from hopscope.model import units
+from hopscope.model.documents import suggestion
+from hopscope.store.reader import RunReader
+
+# Nanoseconds from the run's start, or text with a unit such as "5ms".
+Moment = int | str | None
+
+_FOREVER_NS = 2**63 - 1
+
+# The epochs that overlap the chosen time, and whether each lies wholly inside it.
+CHOSEN_EPOCHS = """
+    chosen AS (
+        SELECT epoch, start_ns, stop_ns, start_ns >= $since AND stop_ns <= $until AS inside
+        FROM epochs WHERE stop_ns > $since AND start_ns < $until)
+"""
+
+
+def _nanoseconds(value: Moment, name: str, absent: int) -> int:
+    if value is None:
+        return absent
+    if isinstance(value, str) and not value.isdecimal():
+        try:
+            value = -(-units.parse_time(value) // units.NANOSECOND)
+        except ValueError as error:
+            raise InputError(f"{name}: {error}") from None
+    return max(0, min(int(value), _FOREVER_NS))
+
+
+def known_node(reader: RunReader, name: str, option: str) -> str:
+    nodes = reader.manifest.nodes
+    if name not in nodes:
+        hint = suggestion(name, nodes[-2000:])
+        raise InputError(f"{option}: {reader.folder} has no node {name!r}{hint}")
+    return name
+
+
+def _host_address(reader: RunReader, name: str) -> str | None:
+    found = reader.query("SELECT address FROM hosts WHERE name = $name", {"name": name})
+    return str(found[0][0]) if len(found) else None
+
+
+@dataclass
+class Selection:
+    parameters: dict[str, Any]
+    packet_tests: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(
+        cls,
+        reader: RunReader,
+        switch: str | None = None,
+        src: str | None = None,
+        dst: str | None = None,
+        since: Moment = None,
+        until: Moment = None,
+    ) -> "Selection":
+        """`$switch` is null for all. An address may be a host's name, or a prefix."""
+        first, last = _nanoseconds(since, "since", 0), _nanoseconds(until, "until", _FOREVER_NS)
+        if first >= last:
+            raise InputError(f"until: {until} is not after {since or 'the start'}")
+        if switch is not None and _host_address(reader, known_node(reader, switch, "switch")):
+            raise InputError(f"switch: {switch} is a host, not a switch")
+        selection = cls({"switch": switch, "since": first, "until": last})
+        for column, text in (("src", src), ("dst", dst)):
+            if text is not None:
+                selection._match_address(reader, column, text)
+        return selection
+
+    def _match_address(self, reader: RunReader, column: str, text: str) -> None:
+        try:
+            network = IPv4Network(_host_address(reader, text) or text, strict=False)
+        except ValueError:
+            cause = "is neither a host of this run, nor an IPv4 address or prefix"
+            raise InputError(f"{column}: {text!r} {cause}") from None
+        if network.num_addresses == 1:
+            self.packet_tests.append(f"{column} = ${column}")
+            self.parameters[column] = str(network.network_address)
+        else:
+            octets = f"string_split({column}, '.')::INTEGER[]"
+            self.packet_tests.append(f"{octets} BETWEEN ${column}_first AND ${column}_last")
+            self.parameters[f"{column}_first"] = list(network.network_address.packed)
+            self.parameters[f"{column}_last"] = list(network.broadcast_address.packed)
+
+    @property
+    def packets(self) -> str:
+        """A condition on `src` and `dst`."""
+        return " AND ".join(self.packet_tests) or "true"

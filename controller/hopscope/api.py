@@ -1,0 +1,77 @@
+"""The functions that make a run."""
+
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from hopscope import resources
+from hopscope.analyse.run import Run
+from hopscope.errors import InputError
+from hopscope.model.documents import first_problem
+from hopscope.model.scenario import Scenario, load_scenario, parse_scenario
+from hopscope.model.telemetry import Telemetry
+from hopscope.targets.recorder import Progress
+from hopscope.targets.replay import DEFAULT_FLOWS, DEFAULT_LOSSES, record_capture
+from hopscope.targets.sim.driver import record_simulation
+
+
+def _quiet(share: float, words: str) -> None:
+    """The progress that shows nothing."""
+
+
+def simulate(
+    scenario: Scenario | Mapping[str, Any] | str | PathLike[str],
+    out: str | PathLike[str],
+    *,
+    progress: Progress = _quiet,
+    ground_truth: str | PathLike[str] | None = None,
+) -> Run:
+    """Runs a scenario, its file, or what such a file would hold, in ns-3.
+
+    `ground_truth` names a folder for the simulator's own record of every flow, drop and queue, to
+    compare the telemetry with. On Ctrl-C the fabric drains and the run is completed up to that
+    moment, and then `KeyboardInterrupt` is raised.
+    """
+    if isinstance(scenario, Mapping):
+        scenario = parse_scenario(scenario)
+    elif not isinstance(scenario, Scenario):
+        scenario = load_scenario(scenario)
+    truth = None if ground_truth is None else Path(ground_truth)
+    record_simulation(scenario, Path(out), progress, truth)
+    return Run(out)
+
+
+def demo(out: str | PathLike[str], *, progress: Progress = _quiet) -> Run:
+    """Simulates a fat-tree with one lossy link."""
+    return simulate(resources.TOPOLOGIES / "scenarios" / "demo.yaml", out, progress=progress)
+
+
+def replay(
+    capture: str | PathLike[str],
+    out: str | PathLike[str],
+    *,
+    epoch: str = "10ms",
+    flows: int = DEFAULT_FLOWS,
+    losses: int = DEFAULT_LOSSES,
+    drop: str | PathLike[str] | Iterable[int] = (),
+    seed: int = 1,
+    progress: Progress = _quiet,
+) -> Run:
+    """Sends a pcap or pcapng file through two switches, `s1` and then `s2`.
+
+    `flows` and `losses` are what the sketches must hold in one epoch. `drop` has the numbers of the
+    frames to lose between the switches, from 1, or names a file of them. `seed` picks the hashes.
+    """
+    settings = {"epoch": epoch, "flows": flows, "losses": losses}
+    try:
+        telemetry = Telemetry.model_validate(settings)
+    except ValidationError as error:
+        raise InputError(first_problem(error, settings)[1]) from None
+    if seed < 0:
+        raise InputError(f"seed: {seed} is negative")
+    drops = Path(drop) if isinstance(drop, str | PathLike) else drop
+    record_capture(Path(capture), Path(out), telemetry, drops, seed, progress)
+    return Run(out)

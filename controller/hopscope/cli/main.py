@@ -1,0 +1,53 @@
+"""The `hopscope` command, and how its errors and warnings reach the user."""
+
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from hopscope.cli import queries, recording
+from hopscope.errors import HopscopeError, HopscopeWarning, InputError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (recording.demo, recording.sim, recording.replay):
+    app.command()(command)
+for query in (queries.flows, queries.loss, queries.fct, queries.ports):
+    app.command()(query)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("hopscope", version("hopscope"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Every flow and every lost packet in a datacenter fabric. Start with: hopscope demo -o RUN"""
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    sys.stdout.flush()
+    print(f"warning: {message}", file=sys.stderr)
+
+
+def main() -> None:
+    warnings.showwarning = _show_warning
+    warnings.simplefilter("default", HopscopeWarning)
+    try:
+        app(prog_name="hopscope")
+    except HopscopeError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,109 @@
+"""The commands that make a run."""
+
+from __future__ import annotations
+
+import shlex
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+import hopscope
+from hopscope.cli import progress, queries
+
+Out = Annotated[Path, Option("--out", "-o", metavar="RUN", help="The folder for the new run.")]
+
+_INTERRUPTED = 130
+
+
+@contextmanager
+def _working(what: str, out: Path) -> Iterator[Callable[[float, str], None]]:
+    try:
+        with progress.shown(what) as report:
+            yield report
+    except KeyboardInterrupt:
+        kept = f" {out} holds the run so far." if (out / "manifest.json").exists() else ""
+        print(f"Interrupted.{kept}", file=sys.stderr)
+        raise Exit(_INTERRUPTED) from None
+
+
+def _summarise(run: hopscope.Run) -> None:
+    """Asks the usual questions now, so that whatever they would lack is known at once."""
+    for note in run.manifest.notes:
+        print(f"warning: {note}", file=sys.stderr)
+    with queries.warnings_last():
+        facts = []
+        if run.manifest.target == "replay":
+            rows = run.ports(switch="s1").to_pylist()
+            skipped = sum(row["drop_not_ipv4"] + row["drop_malformed"] for row in rows)
+            frames = run.manifest.statistics["frames"]
+            facts.append(f"{frames:,} frames ({skipped:,} left out as not sound IPv4)")
+        else:
+            total = run.fct().to_pylist()[-1]
+            facts.append(
+                f"{total['flows'] - total['unfinished']:,} of {total['flows']:,} flows finished"
+            )
+        if run.manifest.flow_capacity is not None:
+            run.flows(top=1)
+            links = run.loss().to_pylist()
+            sure = "" if all(link["complete"] for link in links) else "at least "
+            facts.append(f"{sure}{sum(link['lost'] for link in links):,} packets lost")
+        print(f"{run.folder}: {', '.join(facts)}.")
+
+
+def demo(out: Out) -> None:
+    """Simulate a fat-tree with one lossy link, and show what the switches recorded.
+
+    Example: hopscope demo -o first-run
+    """
+    with _working("simulating", out) as report:
+        hopscope.demo(out, progress=report)
+    run = shlex.quote(str(out))
+    print("A 16-host fat-tree ran HPCC under Hadoop traffic. One link was set to lose packets.")
+    print(f"\nThe largest flows: hopscope flows {run} --top 5")
+    queries.flows(out, top=5)
+    print(f"\nLost packets by link: hopscope loss {run}")
+    queries.loss(out)
+    print(f"\nFlow completion times: hopscope fct {run}")
+    queries.fct([out])
+    print(f"\nTo list each lost packet: hopscope loss {run} --packets")
+
+
+def sim(
+    scenario: Annotated[Path, Argument(metavar="SCENARIO", help="A scenario's YAML file.")],
+    out: Out,
+) -> None:
+    """Run a scenario in ns-3.
+
+    Example: hopscope sim topologies/scenarios/faults.yaml -o faults
+    """
+    with _working("simulating", out) as report:
+        run = hopscope.simulate(scenario, out, progress=report)
+    _summarise(run)
+
+
+def replay(
+    capture: Annotated[Path, Argument(metavar="CAPTURE", help="A pcap or pcapng file.")],
+    out: Out,
+    epoch: Annotated[str, Option(metavar="TIME", help="How long an epoch lasts.")] = "10ms",
+    flows: Annotated[int, Option(metavar="N", help="Flows to hold in one epoch.")] = 65_536,
+    losses: Annotated[int, Option(metavar="N", help="Losses to hold in one epoch.")] = 4_096,
+    drop: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE", help="Frames to lose between the switches: a number a line, from 1."
+        ),
+    ] = None,
+) -> None:
+    """Send a capture through two switches, s1 and then s2.
+
+    Example: hopscope replay trace.pcap -o trace --drop frames.txt
+    """
+    with _working("replaying", out) as report:
+        run = hopscope.replay(
+            capture, out, epoch=epoch, flows=flows, losses=losses, drop=drop or (), progress=report
+        )
+    _summarise(run)

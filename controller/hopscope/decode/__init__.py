@@ -1,0 +1,1 @@
+"""From snapshots to flows and lost packets. It knows no target, and no ground truth."""

@@ -1,0 +1,94 @@
+"""Decodes a whole fabric, one epoch after another."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from hopscope.decode.digests import decode_link
+from hopscope.decode.flowsets import decode_flowset
+from hopscope.model.records import UNKNOWN, Rows, Status
+from hopscope.model.snapshot import PORT_COUNTERS, Meter, MeteredLink, Snapshot
+
+_LINK_COLUMNS = ("link", "sent", "lost", "decoded", "intended", "extra", "status")
+
+
+class EpochDecoder:
+    """Quiet switches, links and ports yield no rows. Whatever is unknown does."""
+
+    def __init__(self, links: Sequence[MeteredLink], flowset_nodes: Sequence[int]) -> None:
+        self._links = links
+        self._flowset_nodes = flowset_nodes
+        self._link_of = {
+            meter: number
+            for number, link in enumerate(links)
+            for meter in (link.upstream, *link.downstream)
+        }
+        self._strays: dict[Meter, int] = {}
+        self._last_heard: dict[int, int] = {}
+
+    def decode(self, epoch: int, snapshots: Mapping[int, Snapshot]) -> Iterator[Rows]:
+        """`snapshots` is by node, and lacks those that did not come."""
+        yield from self._flows(epoch, snapshots)
+        yield from self._losses(epoch, snapshots)
+        for node, snapshot in snapshots.items():
+            yield from self._late(epoch, node, snapshot)
+            if snapshot.ports:
+                counters = np.array(list(snapshot.ports.values()))
+                columns = {name: counters[:, place] for name, place in PORT_COUNTERS.items()}
+                where = {"switch": node, "port": list(snapshot.ports), "epoch": epoch}
+                yield Rows("ports", {**where, **columns})
+
+    def _flows(self, epoch: int, snapshots: Mapping[int, Snapshot]) -> Iterator[Rows]:
+        for node in self._flowset_nodes:
+            where = {"switch": node, "epoch": epoch}
+            if node not in snapshots:
+                yield Rows(
+                    "flowsets", where | {"held": UNKNOWN, "decoded": 0, "status": Status.MISSING}
+                )
+                continue
+            flowset = snapshots[node].flowset
+            if flowset is not None and len(flowset.table.indexes):
+                flows = decode_flowset(flowset)
+                decoded = len(flows.columns["src"])
+                yield Rows("flows", {**where, **flows.columns})
+                yield Rows(
+                    "flowsets",
+                    where | {"held": flows.held, "decoded": decoded, "status": flows.status},
+                )
+
+    def _losses(self, epoch: int, snapshots: Mapping[int, Snapshot]) -> Iterator[Rows]:
+        summary: list[tuple[int, ...]] = []
+        for number, link in enumerate(self._links):
+            try:
+                sender = snapshots[link.upstream.node]
+                upstream = sender.digests.get(link.upstream.number)
+                downstream = [snapshots[node].digests.get(meter) for node, meter in link.downstream]
+            except KeyError:
+                summary.append((number, UNKNOWN, UNKNOWN, 0, 0, 0, Status.MISSING))
+                continue
+            arrived = [digest for digest in downstream if digest is not None]
+            if upstream is None and not arrived:
+                continue
+            found = decode_link(upstream, arrived, sender.latest_arrival_ns, link.rules)
+            counts = found.sent, found.lost, found.decoded, found.intended, found.extra
+            summary.append((number, *counts, found.status))
+            if found.columns:
+                yield Rows("lost_packets", {"link": number, "epoch": epoch, **found.columns})
+        if summary:
+            columns = dict(zip(_LINK_COLUMNS, np.array(summary).T, strict=True))
+            yield Rows("link_epochs", {"epoch": epoch, **columns})
+
+    def _late(self, epoch: int, node: int, snapshot: Snapshot) -> Iterator[Rows]:
+        """The epochs that stray packets may belong to: what is missing from those may have come."""
+        first_open = self._last_heard.get(node, -1) + 1
+        self._last_heard[node] = epoch
+        for number, strays in snapshot.strays.items():
+            meter = Meter(node, number)
+            if new := (strays.packets - self._strays.get(meter, 0)) % 2**32:
+                self._strays[meter] = strays.packets
+                ahead = strays.epochs_ahead + 1 if strays.epochs_ahead else 0
+                span = {
+                    "first_epoch": first_open - strays.epochs_behind,
+                    "last_epoch": epoch + ahead,
+                }
+                yield Rows("late", {"link": self._link_of[meter], "packets": new, **span})

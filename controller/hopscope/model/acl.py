@@ -1,0 +1,92 @@
+"""Access rules: as a scenario gives them, and as the planner and the decoder use them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from ipaddress import IPv4Network
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import ConfigDict
+
+from hopscope.model.documents import Section
+from hopscope.model.references import at
+from hopscope.model.topology import Topology
+
+FIELD_BITS = {"src": 32, "dst": 32, "proto": 8, "sport": 16, "dport": 16}
+_PROTOCOLS = {"icmp": "1", "tcp": "6", "udp": "17"}
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A range of values, with both ends, for each of `FIELD_BITS`."""
+
+    ranges: tuple[tuple[int, int], ...]
+    deny: bool
+    bypass: bool = False
+
+
+def _addresses(text: str, topology: Topology) -> tuple[int, int]:
+    if not text.replace(".", "").replace("/", "").isdigit() or text in topology.names:
+        address = topology.hosts[topology.host(text)].address
+        return address, address
+    network = IPv4Network(text)
+    return int(network.network_address), int(network.broadcast_address)
+
+
+def _numbers(text: str, bits: int) -> tuple[int, int]:
+    first, _, last = (part.strip() for part in text.partition("-"))
+    last = last or first
+    if not (first.isdecimal() and last.isdecimal() and int(first) <= int(last) < 1 << bits):
+        raise ValueError(f"{text!r} is not a number or a range such as 10-20, below {1 << bits}")
+    return int(first), int(last)
+
+
+class AclSection(Section):
+    """The first rule that matches decides. A field that is left out matches everything."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    action: Literal["deny", "permit"] = "deny"
+    switch: str | None = None  # by default every switch
+    src: str | None = None
+    dst: str | None = None
+    proto: str | None = None
+    sport: str | None = None
+    dport: str | None = None
+    bypass: bool = False  # keep what it denies out of the digests
+
+    def check(self, topology: Topology) -> None:
+        with at("switch"):
+            if self.switch is not None:
+                topology.switch(self.switch)
+        self.resolve(topology)
+
+    def resolve(self, topology: Topology) -> Rule:
+        ranges = []
+        for field, bits in FIELD_BITS.items():
+            text = getattr(self, field)
+            with at(field):
+                if text is None:
+                    ranges.append((0, (1 << bits) - 1))
+                elif bits == 32:
+                    ranges.append(_addresses(text, topology))
+                else:
+                    named = _PROTOCOLS.get(text.lower(), text) if field == "proto" else text
+                    ranges.append(_numbers(named, bits))
+        return Rule(tuple(ranges), self.action == "deny", self.bypass)
+
+
+def denied_in_digest(
+    rules: Sequence[Rule], packets: dict[str, NDArray[np.uint64]]
+) -> NDArray[np.bool_]:
+    """Which packets these rules drop without metering them as delivered."""
+    undecided = np.ones(len(packets["src"]), bool)
+    denied = np.zeros_like(undecided)
+    for rule in rules:
+        matches = undecided.copy()
+        for field, (first, last) in zip(FIELD_BITS, rule.ranges, strict=True):
+            matches &= (packets[field] >= first) & (packets[field] <= last)
+        denied |= matches & (rule.deny and not rule.bypass)
+        undecided &= ~matches
+    return denied

@@ -1,0 +1,179 @@
+"""Turns YAML into checked models, with errors that name the file, the line and the key."""
+
+import difflib
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import yaml
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainSerializer,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic_core import ErrorDetails
+
+from hopscope.errors import InputError
+from hopscope.model import units
+
+MAX_DEPTH = 32
+MAX_VALUES = 5_000_000  # after aliases are expanded
+
+Place = tuple[str | int, ...]
+T = TypeVar("T")
+
+Time = Annotated[int, BeforeValidator(units.parse_time), PlainSerializer(units.format_time)]
+Rate = Annotated[int, BeforeValidator(units.parse_rate), PlainSerializer(units.format_rate)]
+Size = Annotated[int, BeforeValidator(units.parse_size), PlainSerializer(units.format_size)]
+
+
+class WrongAt(ValueError):
+    """An error at a place below the value that is being checked."""
+
+    def __init__(self, place: Place, message: str) -> None:
+        super().__init__(message)
+        self.place = place
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    close = difflib.get_close_matches(word.lower(), list(known), n=1)
+    return f"; did you mean {close[0]!r}?" if close else ""
+
+
+def folder_of(info: ValidationInfo) -> Path:
+    """Where the paths in the document start from."""
+    return Path((info.context or {}).get("folder", ""))
+
+
+class Section(BaseModel):
+    """A mapping with known keys. A key with no value counts as absent."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            return data
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in data:
+            if key not in known:
+                hint = suggestion(str(key), known) or f"; the keys here are {', '.join(known)}"
+                raise WrongAt((key,), f"unknown key{hint}")
+        return {key: value for key, value in data.items() if value is not None}
+
+
+class Document:
+    """A YAML file. Every scalar stays text, so that a node may be called `no`, or `010`."""
+
+    def __init__(self, path: Path, text: str) -> None:
+        self.path = path
+        self._values = 0
+        try:
+            self._check_depth(text)
+            self._root = yaml.compose(text, yaml.CSafeLoader)
+        except yaml.MarkedYAMLError as error:
+            line = error.problem_mark.line + 1 if error.problem_mark else 1
+            tabbed = re.match(r" *\t", "".join(text.splitlines()[line - 1 : line]))
+            tabs = "; indent with spaces, not tabs" if tabbed else ""
+            raise InputError(f"{path}:{line}: not valid YAML: {error.problem}{tabs}") from None
+        except yaml.YAMLError:
+            raise InputError(f"{path}: not valid YAML: it holds control characters") from None
+        if self._root is None:
+            raise InputError(f"{path}: the file is empty")
+        self.data = self._plain(self._root, 0)
+
+    def _check_depth(self, text: str) -> None:
+        depth = 0
+        for event in yaml.parse(text, yaml.CSafeLoader):
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_DEPTH:
+                raise InputError(f"{self.path}: nested deeper than the limit of {MAX_DEPTH}")
+
+    def _plain(self, node: yaml.Node, depth: int) -> Any:
+        self._values += 1
+        where = f"{self.path}:{node.start_mark.line + 1}"
+        if self._values > MAX_VALUES or depth > MAX_DEPTH:
+            raise InputError(f"{where}: its aliases expand past the limit of size or depth")
+        if isinstance(node, yaml.ScalarNode):
+            return None if node.tag.endswith(":null") else node.value
+        if isinstance(node, yaml.SequenceNode):
+            return [self._plain(item, depth + 1) for item in node.value]
+        merged: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        for key, value in node.value:
+            content = self._plain(value, depth + 1)
+            if key.value == "<<" and isinstance(content, dict):
+                merged |= content
+            elif not isinstance(key, yaml.ScalarNode) or key.value in own:
+                cause = (
+                    f"{key.value}: given twice" if isinstance(key, yaml.ScalarNode) else "bad key"
+                )
+                raise InputError(f"{self.path}:{key.start_mark.line + 1}: {cause}")
+            else:
+                own[key.value] = content
+        return merged | own
+
+    def line_of(self, place: Place) -> int:
+        node = self._root
+        line = node.start_mark.line
+        for step in place:
+            if isinstance(node, yaml.MappingNode):
+                for key, value in node.value:
+                    if key.value == step:
+                        line, node = key.start_mark.line, value
+                        break
+            elif isinstance(node, yaml.SequenceNode) and isinstance(step, int):
+                node = node.value[min(step, len(node.value) - 1)] if node.value else node
+                line = node.start_mark.line
+        return int(line) + 1
+
+    def check(self, validate: Callable[[Any, Path], T]) -> T:
+        """`validate` takes the data and the folder that its paths are relative to."""
+        try:
+            return validate(self.data, self.path.parent)
+        except ValidationError as error:
+            place, cause = first_problem(error, self.data)
+            raise InputError(f"{self.path}:{self.line_of(place)}: {cause}") from None
+
+
+def _written_steps(place: Place, data: Any) -> Place:
+    """Leaves out the steps that pydantic adds, such as the branch of a union."""
+    steps: list[str | int] = []
+    for step in place:
+        if (isinstance(data, Mapping) and step in data) or (
+            isinstance(data, list | tuple) and isinstance(step, int) and step < len(data)
+        ):
+            data = data[step]
+        else:
+            continue
+        steps.append(step)
+    return tuple(steps)
+
+
+def _cause(problem: ErrorDetails) -> str:
+    if problem["type"] == "missing":
+        step = problem["loc"][-1]
+        return f"the key {step!r} is missing" if isinstance(step, str) else "an item is missing"
+    if problem["type"] in ("model_type", "model_attributes_type", "dict_type"):
+        return "expected keys and values here"
+    if problem["type"] in ("tuple_type", "list_type"):
+        return "expected a list here"
+    if problem["type"] == "value_error":
+        return str(problem["ctx"]["error"])
+    got = f", not {problem['input']!r}" if isinstance(problem["input"], str | int | float) else ""
+    return problem["msg"].replace("Input should", "should").replace("Tuple", "the list") + got
+
+
+def first_problem(error: ValidationError, data: Any) -> tuple[Place, str]:
+    problem = error.errors()[0]
+    place = (*problem["loc"], *getattr(problem.get("ctx", {}).get("error"), "place", ()))
+    steps: Sequence[str | int] = _written_steps(place, data)
+    key = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
+    return tuple(steps), f"{key.lstrip('.')}: {_cause(problem)}" if key else _cause(problem)

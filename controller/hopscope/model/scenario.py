@@ -1,0 +1,149 @@
+"""A scenario: a fabric, its traffic, its telemetry and its faults. docs/scenarios.md has the keys."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PlainSerializer,
+    PlainValidator,
+    PrivateAttr,
+    ValidationError,
+    model_validator,
+)
+
+from hopscope.errors import InputError
+from hopscope.model import units
+from hopscope.model.acl import AclSection
+from hopscope.model.documents import (
+    Document,
+    Section,
+    Size,
+    Time,
+    WrongAt,
+    first_problem,
+    folder_of,
+)
+from hopscope.model.faults import Fault
+from hopscope.model.references import at, link_ports
+from hopscope.model.telemetry import Telemetry
+from hopscope.model.text_files import read_text
+from hopscope.model.topology import Topology
+from hopscope.model.topology_files import resolve_topology
+from hopscope.model.traffic import MAX_FLOWS, Flows, Traffic, draw_flows
+
+MAX_DURATION_PS = 86_400 * units.SECOND
+MAX_EPOCHS = 10_000_000
+MAX_BUFFER_BYTES = 4 * 10**9
+_SHORTEST_GRACE_PS = 200 * units.MILLISECOND
+
+
+class CongestionControl(Section):
+    name: Literal["hpcc", "none"] = "hpcc"
+    eta: float = Field(0.95, gt=0, le=1)
+    base_rtt_ps: Time | None = Field(None, alias="base-rtt", gt=0, le=100 * units.SECOND)  # T
+    additive_bytes: Size | None = Field(None, alias="w-ai", le=10**9)
+    max_stage: NonNegativeInt = Field(0, alias="max-stage", le=1000)
+
+
+def _scheme(value: Any) -> Any:
+    return {"name": value.lower()} if isinstance(value, str) else value
+
+
+def _switched(value: Any) -> Any:
+    """`telemetry: off` is short for `{enabled: off}`."""
+    return value if isinstance(value, Mapping | Telemetry) else {"enabled": value}
+
+
+class Scenario(Section):
+    """Make one with `load_scenario` or `parse_scenario`."""
+
+    topology: Annotated[
+        Topology,
+        PlainValidator(lambda value, info: resolve_topology(value, folder_of(info))),
+        PlainSerializer(Topology.to_data),
+    ]
+    duration_ps: Time = Field(alias="duration")  # in which flows start
+    grace_ps: Time | None = Field(None, alias="grace")  # for them to finish, after that
+    seed: NonNegativeInt = Field(1, lt=2**63)
+    cc: Annotated[CongestionControl, BeforeValidator(_scheme)] = CongestionControl()
+    pfc: bool = True
+    buffer_bytes: Size | None = Field(None, alias="buffer", gt=0, le=MAX_BUFFER_BYTES)
+    payload_bytes: Size = Field(1000, alias="payload", ge=64, le=9000, multiple_of=4)
+    traffic: tuple[Traffic, ...] = ()
+    telemetry: Annotated[Telemetry, BeforeValidator(_switched)] = Telemetry()
+    acl: tuple[AclSection, ...] = ()
+    faults: tuple[Fault, ...] = ()
+    pcap: tuple[tuple[str, str], ...] = ()
+
+    _source: str = PrivateAttr("scenario")
+
+    @property
+    def source(self) -> str:
+        """Where it came from, for messages."""
+        return self._source
+
+    @property
+    def deadline_ps(self) -> int:
+        """When flows that have not finished are stopped."""
+        usual = max(self.duration_ps, _SHORTEST_GRACE_PS)
+        return self.duration_ps + (usual if self.grace_ps is None else self.grace_ps)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for key, time_ps in (("duration", self.duration_ps), ("grace", self.grace_ps or 0)):
+            if time_ps > MAX_DURATION_PS:
+                raise WrongAt((key,), "it is over the limit of 24h")
+        if self.duration_ps < units.NANOSECOND:
+            raise WrongAt(("duration",), "it must be at least 1ns")
+        if self.duration_ps // self.telemetry.epoch_ps > MAX_EPOCHS:
+            cause = f"it is over the limit of {MAX_EPOCHS:,} epochs; lengthen telemetry.epoch"
+            raise WrongAt(("duration",), cause)
+
+        for key in ("traffic", "acl", "faults"):
+            for number, item in enumerate(getattr(self, key)):
+                with at(key, number):
+                    item.check(self.topology)
+        for number, ends in enumerate(self.pcap):
+            with at("pcap", number):
+                link_ports(self.topology, ends)
+        for number, item in enumerate(self.traffic):
+            if item.start_ps >= self.duration_ps:
+                cause = f"it is not within the duration, {units.format_time(self.duration_ps)}"
+                raise WrongAt(("traffic", number, "start"), cause)
+
+        flows = sum(item.expected_flows(self.topology, self.duration_ps) for item in self.traffic)
+        if flows > MAX_FLOWS:
+            raise WrongAt(("traffic",), f"{flows:,.0f} flows are over the limit of {MAX_FLOWS:,}")
+        return self
+
+    def draw_flows(self) -> Flows:
+        return draw_flows(self.traffic, self.topology, self.duration_ps, self.seed)
+
+    def to_data(self) -> dict[str, Any]:
+        """With its files read in and its defaults filled in. `parse_scenario` takes it back."""
+        return self.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+
+def _validate(data: Any, folder: Path) -> Scenario:
+    return Scenario.model_validate(data, context={"folder": folder})
+
+
+def parse_scenario(data: Mapping[str, Any], folder: str | PathLike[str] = "") -> Scenario:
+    """From what a scenario file holds. Its paths are relative to `folder`. Raises `InputError`."""
+    try:
+        return _validate(data, Path(folder))
+    except ValidationError as error:
+        raise InputError(f"scenario: {first_problem(error, data)[1]}") from None
+
+
+def load_scenario(path: str | PathLike[str]) -> Scenario:
+    """Raises `InputError`."""
+    path = Path(path)
+    scenario = Document(path, read_text(path)).check(_validate)
+    scenario._source = str(path)
+    return scenario

@@ -1,0 +1,171 @@
+"""What a node recorded in one epoch, in a form that is the same for every target.
+
+A snapshot names its own layout, so a decoder needs to know nothing of where it came from. Keys are
+little-endian 64-bit words; a wider key, as for IPv6, is another `key_bits` and more words in a row.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hopscope.model.acl import Rule
+
+Words = NDArray[np.uint64]
+
+FLOW_KEY_BITS = 105
+SIGNATURE_BITS = 177
+
+# Each field's word in the key, its lowest bit there, and its width.
+_FIVE_TUPLE = {
+    "src": (0, 32, 32),
+    "dst": (0, 0, 32),
+    "proto": (1, 32, 8),
+    "sport": (1, 16, 16),
+    "dport": (1, 0, 16),
+}
+FLOW_KEY = _FIVE_TUPLE | {"entered": (1, 40, 1)}
+SIGNATURE = _FIVE_TUPLE | {
+    "ip_id": (1, 40, 16),
+    "ttl": (1, 56, 8),
+    "time": (2, 0, 32),
+    "serial": (2, 32, 16),
+    "syn": (2, 48, 1),
+}
+
+# A port's counters, by their place in p4src/shared/sizes.p4.
+PORT_COUNTERS = {
+    "tx_packets": 0,
+    "tx_bytes": 1,
+    "max_queue_bytes": 2,
+    "rx_packets": 8,
+    "rx_bytes": 9,
+    "drop_buffer": 3,
+    "drop_mtu": 4,
+    "drop_no_route": 10,
+    "drop_ttl": 11,
+    "drop_acl": 12,
+    "drop_not_ipv4": 13,
+    "drop_malformed": 14,
+}
+
+
+def unpack(keys: Words, fields: Mapping[str, tuple[int, int, int]]) -> dict[str, Words]:
+    return {
+        name: keys[:, word] >> np.uint64(shift) & np.uint64((1 << bits) - 1)
+        for name, (word, shift, bits) in fields.items()
+    }
+
+
+class Cells(NamedTuple):
+    """The rows of an array that are not all zero, in rising order of their index."""
+
+    indexes: NDArray[np.uint32]
+    rows: Words
+
+
+@dataclass(frozen=True)
+class Hashing:
+    """A hash family, and with it how a hash becomes an index. See controller/native/hashing.h.
+
+    `mixer` scales a hash onto any size, and sets three filter bits with it. `crc` masks a hash to a
+    size that is a power of two, and sets one. Its polynomials are in reflected form: first the
+    table's, then the filter's or the check's.
+    """
+
+    family: Literal["mixer", "crc"]
+    seed: int
+    polynomials: tuple[int, ...] = ()
+
+    def check(self, hashes: int, *sizes: int) -> None:
+        if self.family == "crc":
+            if len(set(self.polynomials)) < hashes:
+                raise ValueError(f"{hashes} CRC hashes need as many different polynomials")
+            if any(size & (size - 1) for size in sizes):
+                raise ValueError("under CRC hashes, the size of a part is a power of two")
+
+
+@dataclass(frozen=True)
+class FlowsetLayout:
+    hashing: Hashing
+    parts: int
+    part_cells: int
+    filter_parts: int
+    filter_part_words: int
+    key_bits: int = FLOW_KEY_BITS
+    count_bits: int = 23
+    packet_bits: int = 64
+    byte_bits: int = 64
+    max_packet_bytes: int = 65_535  # says whether a narrow byte counter may have wrapped
+
+    def __post_init__(self) -> None:
+        self.hashing.check(self.parts + self.filter_parts, self.part_cells, self.filter_part_words)
+
+
+@dataclass(frozen=True)
+class DigestLayout:
+    hashing: Hashing
+    parts: int
+    part_cells: int
+    time_shift: int = 0  # a tag's time is in units of 2^time_shift ns
+    key_bits: int = SIGNATURE_BITS
+    count_bits: int = 32
+    check_bits: int = 32
+
+    def __post_init__(self) -> None:
+        self.hashing.check(self.parts + (self.check_bits > 0), self.part_cells)
+
+
+@dataclass(frozen=True)
+class Flowset:
+    layout: FlowsetLayout
+    table: Cells  # key, key, flows, packets, bytes
+    filter: Cells
+
+
+@dataclass(frozen=True)
+class Digest:
+    layout: DigestLayout
+    cells: Cells  # signature, signature, signature, packets, sum of checks
+    denied: int = 0  # packets that reached this downstream meter, and that the ACL dropped
+
+
+class Strays(NamedTuple):
+    """Since a downstream meter started: packets whose epoch was not open, and the worst of them."""
+
+    packets: int
+    epochs_behind: int
+    epochs_ahead: int
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    epoch: int
+    boot: int
+    start_ns: int
+    stop_ns: int
+    latest_arrival_ns: int
+    pipe: int = 0
+    flowset: Flowset | None = None
+    digests: Mapping[int, Digest] = field(default_factory=dict)  # by meter; empty ones are left out
+    strays: Mapping[int, Strays] = field(default_factory=dict)
+    ports: Mapping[int, Words] = field(default_factory=dict)  # see PORT_COUNTERS
+
+
+class Meter(NamedTuple):
+    node: int
+    number: int  # among that node's
+
+
+@dataclass(frozen=True)
+class MeteredLink:
+    """An upstream meter, and the downstream meters that its packets can reach."""
+
+    source: int
+    port: int
+    target: int
+    upstream: Meter
+    downstream: tuple[Meter, ...]
+    rules: tuple[Rule, ...] = ()  # of the ACL ahead of the downstream meters

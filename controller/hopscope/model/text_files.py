@@ -1,0 +1,44 @@
+"""Reads the text files that users write."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from hopscope.errors import InputError
+
+MAX_TEXT_BYTES = 64_000_000
+
+
+def read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_TEXT_BYTES + 1)
+        if len(content) > MAX_TEXT_BYTES:
+            raise InputError(f"{path}: larger than the limit of {MAX_TEXT_BYTES // 10**6} MB")
+        return content.decode("utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}:{line}: not UTF-8 text; save it as UTF-8") from None
+
+
+def rows(text: str) -> Iterator[tuple[int, list[str]]]:
+    """Each line's number and its fields, without blank lines and `#` comments.
+
+    Spaces, tabs, commas and semicolons all separate. Quotes, as spreadsheets add them, are dropped.
+    """
+    for number, line in enumerate(text.splitlines(), start=1):
+        if fields := re.findall(r'[^\s,;"]+', line.partition("#")[0]):
+            yield number, fields
+
+
+def after_title(text: str) -> Iterator[tuple[int, list[str]]]:
+    """The rows from the first that starts with a number."""
+    started = False
+    for number, fields in rows(text):
+        started = (
+            started or re.fullmatch(r"[-+]?\.?\d[-+.\deE]*[A-Za-z]{0,3}", fields[0]) is not None
+        )
+        if started:
+            yield number, fields

@@ -1,0 +1,200 @@
+"""A fabric: hosts, switches and the links between them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from ipaddress import IPv4Address
+from itertools import combinations
+from typing import Any, NamedTuple
+
+from hopscope.model import units
+from hopscope.model.documents import Place, WrongAt, suggestion
+
+MAX_HOSTS = 65_536
+MAX_SWITCHES = 8_192
+MAX_LINKS = 262_144
+MAX_SWITCH_PORTS = 510  # P4 ports are 9 bits; 510 is the CPU's, and 511 drops
+MAX_HOST_PORTS = 254
+MIN_RATE_BPS = 10**4
+MAX_RATE_BPS = 10**13
+MAX_DELAY_PS = units.SECOND
+
+_NAME = re.compile(r"\w[\w.-]{0,63}")
+
+
+def default_address(number: int) -> int:
+    """11.x.y.1, as in the HPCC authors' simulator."""
+    return 11 << 24 | number << 8 | 1
+
+
+@dataclass(frozen=True)
+class Host:
+    name: str
+    address: int
+    meter: bool = True
+
+
+@dataclass(frozen=True)
+class Link:
+    """Full duplex and symmetric. `loss` is the share of frames that the wire always loses."""
+
+    a: str
+    b: str
+    rate_bps: int
+    delay_ps: int
+    loss: float = 0.0
+
+
+class Port(NamedTuple):
+    link: Link
+    peer: int
+    peer_port: int
+
+
+class Topology:
+    """Nodes are numbered hosts first. A node's ports count from 0, in the order of its links.
+
+    Raises `WrongAt`, a ValueError, for a fabric that cannot work.
+    """
+
+    def __init__(
+        self, hosts: Sequence[Host], switches: Sequence[str], links: Sequence[Link]
+    ) -> None:
+        self.hosts = tuple(hosts)
+        self.switches = tuple(switches)
+        self.links = tuple(links)
+        check_counts(len(hosts), len(switches), len(links))
+        self.names = (*(host.name for host in hosts), *switches)
+        self._ids: dict[str, int] = {}
+        for node, name in enumerate(self.names):
+            if not _NAME.fullmatch(name):
+                cause = f"{name!r} is no name: use up to 64 letters, digits, _, . and -"
+                raise WrongAt(self._place(node), cause)
+            if self._ids.setdefault(name, node) != node:
+                raise WrongAt(self._place(node), f"there are two nodes called {name}")
+        self.ports: tuple[list[Port], ...] = tuple([] for _ in self.names)
+        for number, link in enumerate(links):
+            try:
+                self._attach(link)
+            except ValueError as error:
+                raise WrongAt(("links", number), str(error)) from None
+        self._check_addresses()
+        self._check_connected()
+
+    def _place(self, node: int) -> Place:
+        return ("hosts", node) if self.is_host(node) else ("switches", node - len(self.hosts))
+
+    def is_host(self, node: int) -> bool:
+        return node < len(self.hosts)
+
+    @cached_property
+    def switch_nodes(self) -> range:
+        return range(len(self.hosts), len(self.names))
+
+    def node(self, name: str) -> int:
+        if name not in self._ids:
+            raise ValueError(f"unknown node {name!r}{suggestion(name, self.names[:2000])}")
+        return self._ids[name]
+
+    def host(self, name: str) -> int:
+        if not self.is_host(node := self.node(name)):
+            raise ValueError(f"{name} is a switch, not a host")
+        return node
+
+    def switch(self, name: str) -> int:
+        if self.is_host(node := self.node(name)):
+            raise ValueError(f"{name} is a host, not a switch")
+        return node
+
+    def ports_toward(self, node: int, peer: int) -> list[int]:
+        """One for each of the parallel links."""
+        found = [number for number, port in enumerate(self.ports[node]) if port.peer == peer]
+        if not found:
+            raise ValueError(f"there is no link between {self.names[node]} and {self.names[peer]}")
+        return found
+
+    def _attach(self, link: Link) -> None:
+        a, b = self.node(link.a), self.node(link.b)
+        if a == b:
+            raise ValueError(f"a link from {link.a} to itself")
+        if self.is_host(a) and self.is_host(b):
+            raise ValueError(f"{link.a} and {link.b} are both hosts; a link needs a switch")
+        if not MIN_RATE_BPS <= link.rate_bps <= MAX_RATE_BPS:
+            rate = units.format_rate(link.rate_bps)
+            raise ValueError(f"a rate of {rate} is outside the limits of 10Kbps to 10000Gbps")
+        if link.delay_ps > MAX_DELAY_PS:
+            raise ValueError(
+                f"a delay of {units.format_time(link.delay_ps)} is over the limit of 1s"
+            )
+        if not 0 <= link.loss <= 1:
+            raise ValueError(f"a loss of {link.loss} is not between 0 and 1")
+        for node in (a, b):
+            limit = MAX_HOST_PORTS if self.is_host(node) else MAX_SWITCH_PORTS
+            if len(self.ports[node]) == limit:
+                raise ValueError(f"{self.names[node]} has more than the limit of {limit} ports")
+        self.ports[a].append(Port(link, b, len(self.ports[b])))
+        self.ports[b].append(Port(link, a, len(self.ports[a]) - 1))
+
+    def _check_addresses(self) -> None:
+        owners: dict[int, str] = {}
+        for node, host in enumerate(self.hosts):
+            if (owner := owners.setdefault(host.address, host.name)) != host.name:
+                cause = f"{owner} and {host.name} both have the address {IPv4Address(host.address)}"
+                raise WrongAt(("hosts", node), cause)
+
+    def _check_connected(self) -> None:
+        """Hosts do not forward, so any two must share an island of switches."""
+        for node, ports in enumerate(self.ports):
+            if not ports:
+                cause = f"the topology is disconnected: {self.names[node]} has no link"
+                raise WrongAt(self._place(node), cause)
+
+        island: dict[int, int] = {}
+        for first in self.switch_nodes:
+            stack = [first]
+            while stack:
+                if not self.is_host(node := stack.pop()) and node not in island:
+                    island[node] = first
+                    stack += (port.peer for port in self.ports[node])
+
+        hosts: dict[frozenset[int], int] = {}
+        for node in range(len(self.hosts)):
+            hosts.setdefault(frozenset(island[port.peer] for port in self.ports[node]), node)
+        apart = next(((hosts[a], hosts[b]) for a, b in combinations(hosts, 2) if not a & b), None)
+        if unused := set(island.values()).difference(*hosts):
+            apart = (0, min(unused))
+        if apart is not None:
+            cause = f"no path of switches joins {self.names[apart[0]]} and {self.names[apart[1]]}"
+            raise WrongAt(self._place(apart[1]), f"the topology is disconnected: {cause}")
+
+    def to_data(self) -> dict[str, Any]:
+        """In the topology file's format."""
+        return {
+            "hosts": [
+                {"name": h.name, "address": str(IPv4Address(h.address)), "meter": h.meter}
+                for h in self.hosts
+            ],
+            "switches": list(self.switches),
+            "links": [
+                {
+                    "ends": [link.a, link.b],
+                    "rate": units.format_rate(link.rate_bps),
+                    "delay": units.format_time(link.delay_ps),
+                    "loss": link.loss,
+                }
+                for link in self.links
+            ],
+        }
+
+
+def check_counts(hosts: int, switches: int, links: int) -> None:
+    if hosts < 2:
+        raise ValueError("a topology needs at least two hosts")
+    for count, limit, what in (
+        (hosts, MAX_HOSTS, "hosts"),
+        (switches, MAX_SWITCHES, "switches"),
+        (links, MAX_LINKS, "links"),
+    ):
+        if count > limit:
+            raise ValueError(f"{count:,} {what} are more than the limit of {limit:,}")

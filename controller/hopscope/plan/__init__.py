@@ -1,0 +1,1 @@
+"""Routes, sizes and table entries, from a topology and a load. One planner serves all targets."""

@@ -1,0 +1,60 @@
+"""Table entries, as arrays that any target can take."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hopscope.model.snapshot import Words
+
+
+class Operation(IntEnum):
+    WRITE = 0  # insert or modify
+    ERASE = 1
+    SET_DEFAULT = 2
+
+
+@dataclass(frozen=True)
+class Entries:
+    """Entries of one table with one action: a column for each field, by its name in the P4Info."""
+
+    table: str
+    action: str
+    operation: Operation
+    count: int
+    keys: Mapping[str, Words]
+    masks: Mapping[str, Words]  # of LPM and ternary keys
+    priority: Words  # of a ternary table's entries; the highest wins
+    params: Mapping[str, Words]
+
+
+def entries(
+    table: str,
+    action: str,
+    keys: Mapping[str, ArrayLike],
+    params: Mapping[str, ArrayLike] | None = None,
+    *,
+    masks: Mapping[str, ArrayLike] | None = None,
+    priority: ArrayLike = (),
+    operation: Operation = Operation.WRITE,
+) -> Entries:
+    """`action` is named within the table's control. A single number stands for a whole column."""
+    count = max((np.size(column) for column in keys.values()), default=1)
+
+    def columns(values: Mapping[str, ArrayLike] | None) -> dict[str, Words]:
+        return {
+            name: np.full(count, np.asarray(column, np.uint64))
+            for name, column in (values or {}).items()
+        }
+
+    action = f"{table.rpartition('.')[0]}.{action}"
+    order = np.array(priority, np.uint64, ndmin=1)
+    return Entries(
+        table, action, operation, count, columns(keys), columns(masks), order, columns(params)
+    )
+
+
+def default_entry(table: str, action: str, params: Mapping[str, ArrayLike]) -> Entries:
+    return entries(table, action, {}, params, operation=Operation.SET_DEFAULT)

@@ -1,0 +1,65 @@
+"""INT's rate codes, and the units that keep its narrow fields useful at any rate."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from numpy.typing import ArrayLike
+
+from hopscope.model import units
+from hopscope.plan.entries import Entries, entries
+
+MAX_RATES = 16
+# Time and bytes wrap no sooner than this many round trips. A sender's smallest window paces its
+# packets a quarter of that apart.
+HORIZON_RTTS = 256
+_TIME_BITS, _TX_BITS, _QUEUE_BITS = 24, 20, 16
+
+
+@dataclass(frozen=True)
+class PortUnits:
+    rate_bps: int
+    time_shift: int
+    tx_shift: int
+    queue_shift: int
+
+
+def _shift(span: float, bits: int) -> int:
+    return max(0, math.ceil(math.log2(span / (2**bits - 1))))
+
+
+def rate_table(rates_bps: Iterable[int], base_rtt_ps: int, buffer_bytes: int) -> list[PortUnits]:
+    """A rate's code is its place in the table."""
+    rates = sorted(set(rates_bps))
+    if len(rates) > MAX_RATES:
+        raise ValueError(
+            f"its links have {len(rates)} different rates, and INT has {MAX_RATES} codes"
+        )
+    horizon_ps = HORIZON_RTTS * base_rtt_ps
+    return [
+        PortUnits(
+            rate,
+            _shift(horizon_ps / units.NANOSECOND, _TIME_BITS),
+            _shift(rate / 8 * horizon_ps / units.SECOND, _TX_BITS),
+            _shift(buffer_bytes, _QUEUE_BITS),
+        )
+        for rate in rates
+    ]
+
+
+def int_entries(table: Sequence[PortUnits], rates_bps: Sequence[int], labels: ArrayLike) -> Entries:
+    """For a switch's ports. Their labels add up to the path id, so parallel links differ in it."""
+    code_of = {row.rate_bps: code for code, row in enumerate(table)}
+    codes = [code_of[rate] for rate in rates_bps]
+    shifts = {
+        name: [getattr(table[code], name) for code in codes]
+        for name in ("time_shift", "tx_shift", "queue_shift")
+    }
+    params = {"rate_code": codes, "label": labels, **shifts}
+    return entries("egress.admit_int.ports", "report", {"port": range(len(codes))}, params)
+
+
+def mirror_entry(port: int, rate_bps: int, limit_bytes: int) -> Entries:
+    """For a target without a traffic manager: mirrors a queue that is shaped outside it."""
+    params = {"drain": round(rate_bps / 8e6 * 2**20), "limit_bytes": limit_bytes}
+    return entries("egress.queue.mirrors", "mirror", {"port": port}, params)

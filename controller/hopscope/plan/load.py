@@ -1,0 +1,60 @@
+"""What the sketches must hold, judged from a scenario's traffic. Faults play no part in it."""
+
+import math
+
+import numpy as np
+
+from hopscope.model import units
+from hopscope.model.scenario import Scenario
+from hopscope.model.traffic import Flows
+from hopscope.plan.paths import Paths
+from hopscope.plan.wire import WireSizes
+
+_FEWEST_FLOWS = 256
+_FLOW_MARGIN = 1.5  # for uneven hashing, and for flows that linger
+_LINGER_FACTOR = 8  # how much longer than alone a flow is taken to last
+_FEWEST_LOSSES = 512
+_LOSS_SHARE = 0.02  # of the packets on the busiest host's link
+_DIGEST_BUDGET_BYTES = 10**9
+_DIGEST_BYTES_PER_LOSS = 2 * 48  # in both banks
+
+
+def flows_per_epoch(scenario: Scenario, flows: Flows, paths: Paths) -> int:
+    """At the busiest switch in the busiest epoch. A flow's ACKs are a flow too."""
+    if not len(flows):
+        return _FEWEST_FLOWS
+    epoch_ps = scenario.telemetry.epoch_ps
+    ideal_ps = paths.of_flows(flows.src, flows.dst, flows.size_bytes, flows.sport).ideal_fct_ps
+    first = flows.start_ps // epoch_ps
+    last = np.maximum(first, (flows.start_ps + _LINGER_FACTOR * ideal_ps) // epoch_ps)
+    epochs = np.unique(first)
+    running = np.searchsorted(first, epochs, "right") - np.searchsorted(np.sort(last), epochs)
+    busiest = epochs[np.argmax(running)]
+    chosen = (first <= busiest) & (last >= busiest)
+    src, dst = flows.src[chosen], flows.dst[chosen]
+    peak = paths.crossings(np.concatenate([src, dst]), np.concatenate([dst, src])).max()
+
+    # A smaller burst in another epoch may all cross one switch, as an incast does.
+    def at_one_host(hosts: np.ndarray) -> int:
+        return int(np.unique(first << 20 | hosts, return_counts=True)[1].max())
+
+    peak = max(peak, 2 * at_one_host(flows.src), 2 * at_one_host(flows.dst))
+    return max(_FEWEST_FLOWS, min(2 * len(flows), math.ceil(_FLOW_MARGIN * peak) + _FEWEST_FLOWS))
+
+
+def losses_per_epoch(scenario: Scenario, flows: Flows, sizes: WireSizes, base_rtt_ps: int) -> int:
+    """On one link: a share of its packets, and without PFC the first windows of an incast."""
+    if not len(flows):
+        return _FEWEST_LOSSES
+    topology = scenario.topology
+    host_ports = topology.ports[: len(topology.hosts)]
+    rate_bps = max(port.link.rate_bps for ports in host_ports for port in ports)
+    packet_ps = sizes.data_bytes * 8 * units.SECOND / rate_bps
+    packets = np.ceil(flows.size_bytes / sizes.payload_bytes)
+    busiest = np.bincount(np.concatenate([flows.src, flows.dst]), np.tile(packets, 2)).max()
+    wanted = _LOSS_SHARE * min(busiest, scenario.telemetry.epoch_ps / packet_ps)
+    if not scenario.pfc:
+        burst = np.unique(flows.start_ps // base_rtt_ps << 20 | flows.dst, return_inverse=True)[1]
+        wanted += 4 * np.bincount(burst, np.minimum(packets, base_rtt_ps / packet_ps)).max()
+    affordable = _DIGEST_BUDGET_BYTES // (4 * len(topology.links) * _DIGEST_BYTES_PER_LOSS)
+    return max(_FEWEST_LOSSES, min(math.ceil(wanted), affordable))

@@ -1,0 +1,34 @@
+"""Covers ranges and labelled addresses with as few prefixes as will do, none inside another."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from hopscope.model.traffic import Ints
+
+
+def cover_range(first: int, last: int, bits: int) -> Iterator[tuple[int, int]]:
+    """The value and mask of each prefix."""
+    while first <= last:
+        size = min(first & -first or 1 << bits, 1 << (last - first + 1).bit_length() - 1)
+        yield first, (1 << bits) - size
+        first += size
+
+
+def cover_labels(addresses: Sequence[int], labels: Ints) -> Iterator[tuple[int, int, int]]:
+    """The value, mask and label of each prefix, for IPv4 addresses in rising order.
+
+    A prefix may take in addresses that are not listed, but only as far as its own members need.
+    """
+    runs = np.concatenate([[0], np.cumsum(labels[1:] != labels[:-1])])
+    spans = [(0, len(addresses))]
+    while spans:
+        low, high = spans.pop()
+        size = 1 << (addresses[low] ^ addresses[high - 1]).bit_length()
+        value = addresses[low] & -size
+        if runs[low] == runs[high - 1]:
+            yield value, (1 << 32) - size, int(labels[low])
+        else:
+            middle = bisect_left(addresses, value + size // 2, low, high)
+            spans += [(middle, high), (low, middle)]

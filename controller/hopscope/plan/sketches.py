@@ -1,0 +1,186 @@
+"""Flowsets and meters: their layouts, their places, and the entries that turn them on."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from hopscope.model.acl import Rule
+from hopscope.model.snapshot import DigestLayout, FlowsetLayout, Hashing, Meter, MeteredLink
+from hopscope.plan import sizing
+from hopscope.plan.entries import Entries, default_entry, entries
+from hopscope.plan.registers import WORDS_PER_CELL, RegisterMap
+
+MAX_SKETCH_BYTES = 16 * 10**9
+_TABLE_PARTS = 4
+_FILTER_PARTS = 8
+_METER_IDS = 1 << 16  # a downstream meter need only tell apart those that reach its port
+_SEED_STREAM = 2
+
+
+class Site(NamedTuple):
+    """A node that runs one of our programs."""
+
+    name: str
+    is_switch: bool
+    ports: int
+    edge_ports: Sequence[int] = ()  # where packets enter the fabric
+
+
+class End(NamedTuple):
+    node: int
+    port: int
+    in_egress: bool = False  # behind the port's own queue, for a peer that has no meter
+
+
+class Span(NamedTuple):
+    """What one upstream meter covers: a link, or the way through somebody else's routers."""
+
+    node: int
+    port: int
+    target: int  # the node that the other end is reported as
+    ends: Sequence[End]
+
+
+class Capacity(NamedTuple):
+    flows: int
+    losses: int
+    failure_rate: float
+
+
+@dataclass
+class NodePlan:
+    name: str
+    registers: RegisterMap
+    entries: list[Entries] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Plan:
+    nodes: Sequence[NodePlan]
+    links: Sequence[MeteredLink]
+    capacity: Capacity | None  # None: no flowsets and no digests
+    boot: int = 1
+
+    def turn(self, epoch: int, is_switch: bool) -> list[Entries]:
+        """Starts `epoch` at once. Tags of the one before are still taken."""
+        live, before = epoch % 2**16, (epoch - 1) % 2**16
+        params = {"live": live, "from_ns": 0, "first_open": before, "last_open": live}
+        stages = ("egress", "ingress") if is_switch else ("ingress",)
+        return [
+            default_entry(f"{stage}.epochs.current", "turn", params | {"boot": self.boot})
+            for stage in stages
+        ]
+
+
+def flowset_layout(flows: int, failure_rate: float, seed: int) -> FlowsetLayout:
+    return FlowsetLayout(
+        Hashing("mixer", seed),
+        _TABLE_PARTS,
+        sizing.part_cells(flows, _TABLE_PARTS, failure_rate * (1 - sizing.FILTER_SHARE)),
+        _FILTER_PARTS,
+        sizing.filter_part_words(flows, _FILTER_PARTS, failure_rate * sizing.FILTER_SHARE),
+        max_packet_bytes=2**32,
+    )
+
+
+def digest_layout(losses: int, failure_rate: float, seed: int, epoch_ns: int) -> DigestLayout:
+    cells = sizing.part_cells(losses, _TABLE_PARTS, failure_rate)
+    # A tag's 32 bits of time span at least two epochs, since one may run over.
+    time_shift = max(0, (2 * epoch_ns).bit_length() - 32)
+    return DigestLayout(Hashing("mixer", seed), _TABLE_PARTS, cells, time_shift)
+
+
+def _flowset_entries(site: Site, layout: FlowsetLayout, registers: RegisterMap) -> list[Entries]:
+    params = {
+        "seed": layout.hashing.seed,
+        "filter_hashes": layout.filter_parts,
+        "filter_size": layout.filter_part_words,
+        "filter_bank_words": registers.filter_bank_words,
+        "table_hashes": layout.parts,
+        "table_size": layout.part_cells,
+        "table_bank_words": registers.table_bank_words,
+    }
+    return [
+        default_entry("ingress.flowset.layout", "record", params),
+        entries("ingress.flowset.edge_ports", "edge", {"port": site.edge_ports}),
+    ]
+
+
+def _meter_entries(
+    meters: Sequence[tuple[str, int, int]], layout: DigestLayout, registers: RegisterMap
+) -> list[Entries]:
+    """`meters` has each one's control, its port, and the id in the tags that it writes or takes."""
+    planned = []
+    for control in dict.fromkeys(meter[0] for meter in meters):
+        chosen = [
+            (number, *meter[1:]) for number, meter in enumerate(meters) if meter[0] == control
+        ]
+        number, port, meter_id = np.array(chosen).T
+        digest = {
+            "first_word": number * registers.digest_rows * WORDS_PER_CELL,
+            "bank_words": registers.digest_bank_words,
+            "part_cells": layout.part_cells,
+            "parts": layout.parts,
+            "seed": layout.hashing.seed,
+        }
+        table = f"{control}.meters"
+        if control == "ingress.upstream":
+            tag = {"meter_id": meter_id, "time_shift": layout.time_shift}
+            planned.append(entries(table, "tag", {"port": port}, digest | tag))
+        else:
+            keys = {"port": port, "meter_id": meter_id}
+            planned.append(entries(table, "listen", keys, digest | {"index": number}))
+    return planned
+
+
+def plan_sketches(
+    sites: Sequence[Site],
+    spans: Sequence[Span],
+    capacity: Capacity | None,
+    epoch_ns: int,
+    seed: int,
+    rules: Mapping[int, Sequence[Rule]] | None = None,
+) -> Plan:
+    """Raises ValueError if the sketches would take too much memory."""
+    if capacity is None:
+        return Plan([NodePlan(s.name, RegisterMap(s.is_switch, s.ports)) for s in sites], [], None)
+
+    meters: list[list[tuple[str, int, int]]] = [[] for _ in sites]
+
+    def add_meter(node: int, control: str, port: int, meter_id: int) -> Meter:
+        meters[node].append((control, port, meter_id % _METER_IDS))
+        return Meter(node, len(meters[node]) - 1)
+
+    links = []
+    for number, span in enumerate(spans):
+        upstream = add_meter(span.node, "ingress.upstream", span.port, number)
+        downstream = tuple(
+            add_meter(node, f"{'e' if in_egress else 'in'}gress.find_downstream", port, number)
+            for node, port, in_egress in span.ends
+        )
+        ahead = tuple((rules or {}).get(span.target, ()))
+        links.append(MeteredLink(span.node, span.port, span.target, upstream, downstream, ahead))
+
+    # Each flowset has a seed of its own, so that where one stalls its neighbours do not.
+    random = np.random.default_rng([seed, _SEED_STREAM])
+    digest_seed, *seeds = random.integers(2**64, size=len(sites) + 1, dtype=np.uint64).tolist()
+    digest = digest_layout(capacity.losses, capacity.failure_rate, digest_seed, epoch_ns)
+    nodes = []
+    for site, own, own_seed in zip(sites, meters, seeds, strict=True):
+        flowset = None
+        if site.is_switch:
+            flowset = flowset_layout(capacity.flows, capacity.failure_rate, own_seed)
+        registers = RegisterMap(site.is_switch, site.ports, flowset, digest, len(own))
+        node = NodePlan(site.name, registers, _meter_entries(own, digest, registers))
+        node.entries += _flowset_entries(site, flowset, registers) if flowset else []
+        nodes.append(node)
+
+    total_bytes = sum(node.registers.sketch_bytes for node in nodes)
+    if total_bytes > MAX_SKETCH_BYTES:
+        raise ValueError(
+            f"sketches for {capacity.flows:,} flows and {capacity.losses:,} losses take "
+            f"{total_bytes / 1e9:.0f} GB in all, over the limit of {MAX_SKETCH_BYTES // 10**9} GB"
+        )
+    return Plan(nodes, links, capacity)

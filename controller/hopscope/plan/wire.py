@@ -1,0 +1,59 @@
+"""What our packets take on the wire, in bytes. docs/wire-format.md has the headers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hopscope.model.traffic import Ints
+
+FRAMING = 24  # preamble, FCS and the gap between frames
+ETHERNET = 14
+TAG = 12
+INT_HEADER = 4
+INT_HOP = 8
+MAX_INT_HOPS = 15
+_ROCE = 20 + 8 + 12 + 4  # IP, UDP, BTH, ICRC
+_RETH = 16
+_AETH = 4
+_USUAL_MTU = 1500
+
+
+@dataclass(frozen=True)
+class WireSizes:
+    payload_bytes: int
+    tagged: bool  # on every link
+    uses_int: bool
+
+    @property
+    def link_overhead_bytes(self) -> int:
+        """Beyond the IP length that the sender writes."""
+        return FRAMING + ETHERNET + TAG * self.tagged
+
+    @property
+    def _overhead_bytes(self) -> int:
+        return self.link_overhead_bytes + _ROCE + INT_HEADER * self.uses_int
+
+    @property
+    def data_bytes(self) -> int:
+        """A full packet in the middle of a message, before any switch has stamped it."""
+        return self.payload_bytes + self._overhead_bytes
+
+    @property
+    def ack_bytes(self) -> int:
+        return self._overhead_bytes + _AETH
+
+    @property
+    def mtu_bytes(self) -> int:
+        """The fabric's: the hosts', with a tag and a full set of INT records."""
+        own = self.payload_bytes + _ROCE + _RETH + INT_HEADER
+        return max(own, _USUAL_MTU) + TAG + MAX_INT_HOPS * INT_HOP
+
+    @property
+    def longest_frame_bytes(self) -> int:
+        return self.mtu_bytes + ETHERNET + FRAMING
+
+    def flow_bytes(self, size_bytes: Ints) -> tuple[Ints, Ints]:
+        """Of all a flow's packets, and of its last one."""
+        full = (size_bytes - 1) // self.payload_bytes
+        last = (size_bytes - full * self.payload_bytes + 3) // 4 * 4 + self._overhead_bytes
+        return full * self.data_bytes + last + _RETH, last + np.where(full == 0, _RETH, 0)

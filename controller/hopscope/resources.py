@@ -1,0 +1,10 @@
+"""The files that the build installs beside the extension module."""
+
+from pathlib import Path
+
+from hopscope import _native
+
+_ROOT = Path(_native.__file__).parent
+
+SIMULATOR = _ROOT / "bin" / "hopscope-sim"
+TOPOLOGIES = _ROOT / "data" / "topologies"

@@ -1,0 +1,109 @@
+"""The tables of a run, and how decoded numbers become their columns."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from hopscope.model.records import UNKNOWN, Status
+from hopscope.model.snapshot import PORT_COUNTERS
+
+OUTCOMES = ("finished", "gave-up", "stopped")
+
+
+class Kind(Enum):
+    INT = auto()
+    COUNT = auto()  # may be unknown
+    FLOAT = auto()
+    BOOL = auto()
+    NODE = auto()  # a name
+    ADDRESS = auto()  # text, which has room for IPv6
+    STATUS = auto()
+    OUTCOME = auto()
+
+
+def _ints(*names: str) -> dict[str, Kind]:
+    return dict.fromkeys(names, Kind.INT)
+
+
+_FIVE_TUPLE = {"src": Kind.ADDRESS, "dst": Kind.ADDRESS, **_ints("proto", "sport", "dport")}
+
+TABLES: dict[str, dict[str, Kind]] = {
+    "hosts": {"name": Kind.NODE, "address": Kind.ADDRESS, "meter": Kind.BOOL},
+    "switch_ports": {"switch": Kind.NODE, "port": Kind.INT, "peer": Kind.NODE},
+    "links": {"link": Kind.INT, "from": Kind.NODE, "port": Kind.INT, "to": Kind.NODE},
+    "epochs": _ints("epoch", "start_ns", "stop_ns"),
+    "flowsets": {
+        "switch": Kind.NODE,
+        "epoch": Kind.INT,
+        "held": Kind.COUNT,
+        "decoded": Kind.INT,
+        "status": Kind.STATUS,
+    },
+    "flows": {
+        "switch": Kind.NODE,
+        "epoch": Kind.INT,
+        **_FIVE_TUPLE,
+        "entered": Kind.BOOL,
+        "packets": Kind.COUNT,
+        "bytes": Kind.COUNT,
+    },
+    "link_epochs": {
+        **_ints("link", "epoch"),
+        "sent": Kind.COUNT,
+        "lost": Kind.COUNT,
+        **_ints("decoded", "intended", "extra"),
+        "status": Kind.STATUS,
+    },
+    "lost_packets": {
+        **_ints("link", "epoch"),
+        **_FIVE_TUPLE,
+        **_ints("ip_id", "ttl", "serial", "time_ns"),
+        "syn": Kind.BOOL,
+    },
+    "late": _ints("link", "first_epoch", "last_epoch", "packets"),
+    "ports": {"switch": Kind.NODE, **_ints("port", "epoch", *PORT_COUNTERS)},
+    "transfers": {
+        "id": Kind.INT,
+        "src": Kind.NODE,
+        "dst": Kind.NODE,
+        **_ints("sport", "size_bytes", "start_ns"),
+        "ideal_fct_ns": Kind.FLOAT,
+    },
+    "transfer_ends": {
+        "id": Kind.INT,
+        "outcome": Kind.OUTCOME,
+        "elapsed_ns": Kind.FLOAT,
+        **_ints("acked_bytes", "resent_packets", "timeouts"),
+    },
+}
+
+_TYPES = {Kind.INT: "int64", Kind.COUNT: "int64", Kind.FLOAT: "float64", Kind.BOOL: "bool"}
+
+
+def schema(table: str) -> pa.Schema:
+    return pa.schema({name: _TYPES.get(kind, "string") for name, kind in TABLES[table].items()})
+
+
+def number_type(kind: Kind) -> str:
+    """The NumPy type in which a column waits to be written."""
+    return _TYPES.get(kind, "int64")
+
+
+def to_arrow(kind: Kind, values: NDArray[Any], node_names: Sequence[str]) -> pa.Array:
+    if kind is Kind.ADDRESS:
+        distinct, places = np.unique(values, return_inverse=True)
+        octets = (pa.array(distinct >> shift & 255).cast("string") for shift in (24, 16, 8, 0))
+        return pc.binary_join_element_wise(*octets, ".").take(places)
+    words = {
+        Kind.NODE: node_names,
+        Kind.STATUS: [status.name.lower() for status in Status],
+        Kind.OUTCOME: OUTCOMES,
+    }
+    if kind in words:
+        return pa.array(words[kind], "string").take(values)
+    return pa.array(values, mask=values == UNKNOWN if kind is Kind.COUNT else None)

@@ -1,0 +1,107 @@
+"""Writes a run so that it opens at any moment: while it grows, and after `kill -9`."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from types import TracebackType
+from typing import Any, BinaryIO, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from hopscope.errors import InputError, TargetError
+from hopscope.model.records import Rows
+from hopscope.store.manifest import FILE_NAME, Manifest, part_path
+from hopscope.store.tables import TABLES, number_type, to_arrow
+
+CAPTURES = "captures"
+
+
+def check_free(folder: Path) -> None:
+    """Other files may be in the folder, and are left alone."""
+    if (folder / FILE_NAME).exists():
+        raise InputError(f"{folder}: it already holds a run; choose another output folder")
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder}: it is a file, and the output must be a folder")
+    for name in ("tables", CAPTURES):
+        if (folder / name).exists():
+            raise InputError(f"{folder}: it already holds `{name}`; choose another output folder")
+
+
+def _publish(path: Path, write: Callable[[BinaryIO], object]) -> None:
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        path.parent.mkdir(exist_ok=True)
+        with draft.open("wb") as file:
+            write(file)
+        draft.replace(path)
+    except OSError as error:
+        draft.unlink(missing_ok=True)
+        raise TargetError(f"cannot write {path}: {error.strerror or error}") from None
+
+
+class RunWriter:
+    """Rows wait in memory until `commit`. Leaving the context records how the run ended."""
+
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        check_free(folder)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / "tables").mkdir()  # of two runs that start at once, one fails here
+        except OSError as error:
+            raise InputError(f"{folder}: cannot write a run there: {error.strerror}") from None
+        self.folder = folder
+        self.manifest = manifest
+        self.waiting_rows = 0
+        self._waiting: dict[str, list[list[NDArray[Any]]]] = {}
+        self._write_manifest()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, _: BaseException | None, __: TracebackType | None
+    ) -> None:
+        if kind is None:
+            if self.manifest.status == "running":
+                self.manifest.status = "finished"
+            self.commit()
+        else:
+            # The waiting rows may be half an epoch, so they are dropped.
+            self.manifest.status = "interrupted" if kind is KeyboardInterrupt else "failed"
+            self.manifest.drained = False
+            self._write_manifest()
+
+    def add(self, rows: Rows) -> None:
+        kinds = TABLES[rows.table]
+        columns = [np.asarray(rows.columns[n], number_type(kind)) for n, kind in kinds.items()]
+        count = max((len(column) for column in columns if column.ndim), default=1)
+        if count:
+            columns = [column if column.ndim else np.full(count, column) for column in columns]
+            self._waiting.setdefault(rows.table, []).append(columns)
+            self.waiting_rows += count
+
+    def commit(self) -> None:
+        """Call it between epochs: readers see all of these rows, or none."""
+        parts = dict(self.manifest.parts)
+        for name, chunks in self._waiting.items():
+            columns = {
+                column: to_arrow(kind, np.concatenate(pieces), self.manifest.nodes)
+                for (column, kind), pieces in zip(
+                    TABLES[name].items(), zip(*chunks, strict=True), strict=True
+                )
+            }
+            path = part_path(self.folder, name, parts.get(name, 0))
+            _publish(path, partial(pq.write_table, pa.table(columns), compression="zstd"))
+            parts[name] = parts.get(name, 0) + 1
+        self.manifest.parts = parts
+        self._waiting = {}
+        self.waiting_rows = 0
+        self._write_manifest()
+
+    def _write_manifest(self) -> None:
+        text = self.manifest.model_dump_json(indent=1)
+        _publish(self.folder / FILE_NAME, lambda file: file.write(text.encode()))

@@ -1,0 +1,1 @@
+"""Whatever takes table entries and yields snapshots, and the loop that records them."""

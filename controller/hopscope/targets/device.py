@@ -1,0 +1,122 @@
+"""A node that runs one of the v1model programs, and the snapshots that its registers give."""
+
+from itertools import pairwise
+from typing import Protocol
+
+import numpy as np
+
+from hopscope.model.snapshot import (
+    FLOW_KEY_BITS,
+    Cells,
+    Digest,
+    Flowset,
+    Snapshot,
+    Strays,
+    Words,
+)
+from hopscope.plan.entries import Entries
+from hopscope.plan.registers import (
+    ARRIVAL_WORDS,
+    PORT_BANK_WORDS,
+    PORT_COUNTER_WORDS,
+    WORDS_PER_CELL,
+    RegisterMap,
+)
+
+
+class Device(Protocol):
+    def write(self, entries: Entries) -> None: ...
+
+    def read(self, register: str, first: int, words: int, words_per_row: int) -> Cells:
+        """The rows that are not zero, numbered from `first`. A word is one or two 64-bit limbs."""
+
+    def clear(self, register: str, first: int, words: int) -> None: ...
+
+
+def _take(device: Device, register: str, first: int, words: int, words_per_row: int) -> Cells:
+    cells = device.read(register, first, words, words_per_row)
+    if len(cells.indexes):
+        device.clear(register, first, words)
+    return cells
+
+
+def _flow_rows(limbs: Words) -> Words:
+    """From the words of p4src/v1model/flowset.p4."""
+    rows = limbs[:, [0, 1, 1, 3, 2]].copy(order="C")
+    rows[:, 1] &= np.uint64((1 << FLOW_KEY_BITS - 64) - 1)
+    rows[:, 2] >>= np.uint64(FLOW_KEY_BITS - 64)
+    return rows
+
+
+def _digest_rows(limbs: Words) -> Words:
+    """From the words of p4src/v1model/digest.p4."""
+    rows = limbs[:, [0, 1, 2, 3, 3]].copy(order="C")
+    rows[:, 3] &= np.uint64(0xFFFF_FFFF)
+    rows[:, 4] >>= np.uint64(32)
+    return rows
+
+
+def _flowset(device: Device, registers: RegisterMap, bank: int) -> Flowset | None:
+    if registers.flowset is None:
+        return None
+    table_words, filter_words = registers.table_bank_words, registers.filter_bank_words
+    table = _take(device, "flow_table", bank * table_words, table_words, WORDS_PER_CELL)
+    bits = _take(device, "flow_filter", bank * filter_words, filter_words, 1)
+    return Flowset(registers.flowset, Cells(table.indexes, _flow_rows(table.rows)), bits)
+
+
+def _digests(device: Device, registers: RegisterMap, bank: int) -> dict[int, Digest]:
+    if registers.digest is None or not registers.meters:
+        return {}
+    words = registers.digest_bank_words
+    indexes, limbs = _take(device, "digests", bank * words, words, WORDS_PER_CELL)
+    rows = _digest_rows(limbs)
+    heads = np.arange(registers.meters + 1) * registers.digest_rows
+    bounds = np.searchsorted(indexes, heads).tolist()
+    digests = {}
+    for meter, (low, high) in enumerate(pairwise(bounds)):
+        if low < high:
+            head = meter * registers.digest_rows
+            has_head = int(indexes[low] == head)
+            cells = Cells(indexes[low + has_head : high] - (head + 1), rows[low + has_head : high])
+            digests[meter] = Digest(registers.digest, cells, int(rows[low, 0]) * has_head)
+    return digests
+
+
+def _strays(device: Device, registers: RegisterMap) -> dict[int, Strays]:
+    if not registers.meters:
+        return {}
+    indexes, words = device.read("strays", 0, registers.sizes["strays"], 1)
+    return {
+        meter: Strays(word >> 32, word & 0xFFFF, word >> 16 & 0xFFFF)
+        for meter, word in zip(indexes.tolist(), words[:, 0].tolist(), strict=True)
+    }
+
+
+def _ports(device: Device, registers: RegisterMap, bank: int) -> dict[int, Words]:
+    if not registers.is_switch:
+        return {}
+    words = registers.ports * PORT_COUNTER_WORDS
+    indexes, rows = _take(
+        device, "port_counters", bank * PORT_BANK_WORDS, words, PORT_COUNTER_WORDS
+    )
+    return dict(zip(indexes.tolist(), rows, strict=True))
+
+
+def sweep(
+    device: Device, registers: RegisterMap, epoch: int, boot: int, start_ns: int, stop_ns: int
+) -> Snapshot:
+    """Reads and clears the bank of an epoch that has ended."""
+    bank = epoch % 2
+    latest = _take(device, "latest_arrival", bank * ARRIVAL_WORDS, ARRIVAL_WORDS, 1)
+    return Snapshot(
+        epoch,
+        boot,
+        start_ns,
+        stop_ns,
+        latest_arrival_ns=int(latest.rows.sum()),
+        flowset=_flowset(device, registers, bank),
+        digests=_digests(device, registers, bank),
+        strays=_strays(device, registers),
+        ports=_ports(device, registers, bank),
+    )

@@ -1,0 +1,24 @@
+"""The translated pipeline, inside this process."""
+
+from hopscope import _native
+from hopscope.model.snapshot import Cells
+from hopscope.plan.entries import Entries
+from hopscope.plan.registers import RegisterMap
+
+
+class NativeDevice:
+    def __init__(self, registers: RegisterMap) -> None:
+        make = _native.switch_pipeline if registers.is_switch else _native.host_pipeline
+        self.pipeline = make(registers.sizes)
+
+    def write(self, entries: Entries) -> None:
+        e = entries
+        self.pipeline.apply(
+            e.table, e.operation, e.action, e.count, e.keys, e.masks, e.priority, e.params
+        )
+
+    def read(self, register: str, first: int, words: int, words_per_row: int) -> Cells:
+        return Cells(*self.pipeline.read(register, first, words, words_per_row))
+
+    def clear(self, register: str, first: int, words: int) -> None:
+        self.pipeline.clear(register, first, words)

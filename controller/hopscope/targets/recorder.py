@@ -1,0 +1,107 @@
+"""Programs a target, turns its epochs, and stores what their snapshots decode to."""
+
+from collections.abc import Callable, Sequence
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+from hopscope.decode.epochs import EpochDecoder
+from hopscope.model.records import Rows
+from hopscope.model.snapshot import Snapshot
+from hopscope.plan.sketches import Plan
+from hopscope.store.manifest import Manifest
+from hopscope.store.writer import RunWriter
+from hopscope.targets.device import Device, sweep
+
+# Takes the share of the work that is done, and a few words on where it stands.
+Progress = Callable[[float, str], None]
+
+# Counts, not wall-clock time, decide when files are written, so that a seed gives the same files.
+_COMMIT_ROWS = 250_000
+_COMMIT_EPOCHS = 2_000
+
+
+class _Epoch(NamedTuple):
+    number: int
+    start_ns: int
+    stop_ns: int
+
+
+def new_manifest(
+    plan: Plan, target: str, start_unix_ns: int, seed: int, scenario: dict[str, Any]
+) -> Manifest:
+    return Manifest(
+        target=target,
+        versions={name: version(name) for name in ("hopscope", "numpy")},
+        start_unix_ns=start_unix_ns,
+        seed=seed,
+        scenario=scenario,
+        nodes=[node.name for node in plan.nodes],
+        flow_capacity=plan.capacity.flows if plan.capacity else None,
+        loss_capacity=plan.capacity.losses if plan.capacity else None,
+    )
+
+
+class Recorder:
+    """For a target that stands still while it is swept.
+
+    An epoch is swept a whole epoch after its end, just before its bank is needed again, which
+    gives its packets as long as there is to reach their downstream meters. Epochs are numbered in
+    sequence, and a time in which nothing moved needs none.
+    """
+
+    def __init__(self, plan: Plan, devices: Sequence[Device], writer: RunWriter) -> None:
+        self._plan = plan
+        self._devices = devices
+        self._writer = writer
+        flowsets = [node for node, planned in enumerate(plan.nodes) if planned.registers.flowset]
+        self._decoder = EpochDecoder(plan.links, flowsets)
+        self._live = 0
+        self._unswept: _Epoch | None = None
+
+        for device, planned in zip(devices, plan.nodes, strict=True):
+            for entries in planned.entries:
+                device.write(entries)
+        self._open()
+        links = {
+            "link": range(len(plan.links)),
+            "from": [link.source for link in plan.links],
+            "port": [link.port for link in plan.links],
+            "to": [link.target for link in plan.links],
+        }
+        writer.add(Rows("links", links))
+
+    def turn(self, start_ns: int, stop_ns: int) -> None:
+        """Ends the live epoch, which covered this time, and starts the next."""
+        self._sweep()
+        self._unswept = _Epoch(self._live, start_ns, stop_ns)
+        self._live += 1
+        self._open()
+        if self._writer.waiting_rows >= _COMMIT_ROWS or self._live % _COMMIT_EPOCHS == 0:
+            self._writer.commit()
+
+    def finish(self) -> None:
+        """Call it after the last turn, when nothing is in flight."""
+        self._sweep()
+        self._writer.manifest.drained = True
+
+    def _open(self) -> None:
+        turns = {kind: self._plan.turn(self._live, kind) for kind in (False, True)}
+        for device, planned in zip(self._devices, self._plan.nodes, strict=True):
+            for entries in turns[planned.registers.is_switch]:
+                device.write(entries)
+
+    def _sweep(self) -> None:
+        if (epoch := self._unswept) is None:
+            return
+        self._unswept = None
+        snapshots: dict[int, Snapshot] = {
+            node: sweep(device, planned.registers, epoch.number, self._plan.boot, *epoch[1:])
+            for node, (device, planned) in enumerate(
+                zip(self._devices, self._plan.nodes, strict=True)
+            )
+        }
+        self._writer.add(
+            Rows("epochs", dict(zip(("epoch", "start_ns", "stop_ns"), epoch, strict=True)))
+        )
+        for rows in self._decoder.decode(epoch.number, snapshots):
+            self._writer.add(rows)

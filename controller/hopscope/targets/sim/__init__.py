@@ -1,0 +1,1 @@
+"""The ns-3 simulator as a target."""

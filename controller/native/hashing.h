@@ -1,0 +1,118 @@
+// The hash families of the sketches: which cells and filter bits a key has.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+namespace hopscope::decode {
+
+using u32 = std::uint32_t;
+using u64 = std::uint64_t;
+
+inline constexpr int kMaxParts = 4;        // of a counting table or a digest
+inline constexpr int kMaxFilterParts = 8;  // lanes after the table's; a digest's check is the first
+
+struct Geometry {
+  int parts;      // each hash has a part of its own
+  u32 part_size;  // in cells, or in words of a filter
+
+  std::size_t size() const { return std::size_t{part_size} * parts; }
+};
+
+struct FilterBits {
+  u32 word;
+  u64 mask;
+};
+
+// p4src/v1model/mixer.p4: any size, and three filter bits a hash.
+class Mixer {
+ public:
+  using Hash = u64;
+
+  explicit Mixer(u64 seed) : seed_(seed) {}
+
+  template <std::size_t Words>
+  Hash hash(const std::array<u64, Words>& key) const {
+    u64 h = seed_;
+    for (const u64 word : key) {
+      h = (h ^ word) * 0xbf58476d1ce4e5b9;
+      h = (h ^ (h >> 32)) * 0x94d049bb133111eb;
+      h ^= h >> 29;
+    }
+    return h;
+  }
+
+  u32 cell(Hash h, int part, u32 size) const { return scale(h * kLanes[part], size); }
+  u32 check(Hash h) const { return static_cast<u32>(h * kLanes[kMaxParts] >> 32); }
+  FilterBits filter(Hash h, int part, u32 words) const {
+    const u64 lane = h * kLanes[kMaxParts + part];
+    return {scale(lane, words), bit(lane >> 26) | bit(lane >> 20) | bit(lane >> 14)};
+  }
+
+ private:
+  static constexpr u64 kLanes[kMaxParts + kMaxFilterParts] = {
+      0x6a09e667f3bcc909, 0xbb67ae8584caa73b, 0x3c6ef372fe94f82b, 0xa54ff53a5f1d36f1,
+      0x510e527fade682d1, 0x9b05688c2b3e6c1f, 0x1f83d9abfb41bd6b, 0x5be0cd19137e2179,
+      0xcbbb9d5dc1059ed9, 0x629a292a367cd507, 0x9159015a3070dd17, 0x152fecd8f70e5939};
+
+  static u32 scale(u64 lane, u32 size) { return static_cast<u32>((lane >> 32) * size >> 32); }
+  static u64 bit(u64 place) { return u64{1} << (place & 63); }
+
+  u64 seed_;
+};
+
+// What a switching chip offers: a reflected CRC-32 with its own polynomial for each hash, whose low
+// bits index a part that is a power of two. The input is the key, most significant byte first.
+class Crc {
+ public:
+  struct Hash {
+    std::array<std::uint8_t, 32> bytes;
+  };
+
+  // `polynomials` has the table's, then the filter's or the check's.
+  Crc(u64 seed, const std::vector<u32>& polynomials, int table_parts, int key_bits)
+      : initial_(~static_cast<u32>(seed)),
+        table_parts_(table_parts),
+        key_bytes_((key_bits + 7) / 8) {
+    for (const u32 polynomial : polynomials) {
+      auto& table = tables_.emplace_back();
+      for (u32 byte = 0; byte < 256; ++byte) {
+        u32 crc = byte;
+        for (int i = 0; i < 8; ++i) crc = crc >> 1 ^ (crc & 1 ? polynomial : 0);
+        table[byte] = crc;
+      }
+    }
+  }
+
+  template <std::size_t Words>
+  Hash hash(const std::array<u64, Words>& key) const {
+    Hash h{};
+    for (std::size_t i = 0; i < Words * 8; ++i) {
+      h.bytes[i] = static_cast<std::uint8_t>(key[i / 8] >> i % 8 * 8);
+    }
+    return h;
+  }
+
+  u32 cell(const Hash& h, int part, u32 size) const { return crc(h, part) & (size - 1); }
+  u32 check(const Hash& h) const { return crc(h, table_parts_); }
+  FilterBits filter(const Hash& h, int part, u32 words) const {
+    const u32 value = crc(h, table_parts_ + part);
+    return {value / 64 & (words - 1), u64{1} << value % 64};
+  }
+
+ private:
+  u32 crc(const Hash& h, int lane) const {
+    const auto& table = tables_.at(lane);
+    u32 value = initial_;
+    for (int i = key_bytes_; i-- > 0;) value = value >> 8 ^ table[(value ^ h.bytes.at(i)) & 0xff];
+    return ~value;
+  }
+
+  u32 initial_;
+  int table_parts_;
+  int key_bytes_;
+  std::vector<std::array<u32, 256>> tables_;
+};
+
+}  // namespace hopscope::decode

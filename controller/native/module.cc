@@ -1,0 +1,8 @@
+// hopscope._native. Its types are declared in controller/hopscope/_native.pyi.
+#include "controller/native/arrays.h"
+
+NB_MODULE(_native, module) {
+  hopscope::bindings::bind_decoders(module);
+  hopscope::bindings::bind_pipeline(module);
+  hopscope::bindings::bind_replay(module);
+}
