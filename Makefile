@@ -10,7 +10,7 @@ NATIVE_SOURCES := $(shell find nic switch sim controller/native cmake p4src topo
                           -not -name '*.pyc') CMakeLists.txt pyproject.toml
 CXX_FILES := $(shell find nic switch sim controller tests bench -name '*.h' -o -name '*.cc')
 
-.PHONY: build demo test test-all lint format test-cpp bench p4 clean build-packages test-packages
+.PHONY: build demo test test-all lint format test-cpp bench recording p4 clean build-packages test-packages
 
 build: $(BIN)/.built
 
@@ -48,6 +48,9 @@ test-cpp: $(BIN)/.dev
 bench: build
 	$(call cmake_build,bench,-DCMAKE_BUILD_TYPE=Release -DHOPSCOPE_SIM=OFF -DHOPSCOPE_BENCH=ON)
 	$(BIN)/python bench/run.py build/bench/bench/pipeline_bench
+
+recording: $(BIN)/.dev
+	HOPSCOPE_RECORD=1 $(BIN)/pytest tests/p4/test_differential.py -k recording
 
 p4:
 	$(PYTHON) p4src/compile.py

@@ -5,3 +5,4 @@ add_library(hopscope_nic STATIC
   core/transport.cc
   core/wire.cc)
 target_link_libraries(hopscope_nic PRIVATE required::zlib)
+set_target_properties(hopscope_nic PROPERTIES CXX_VISIBILITY_PRESET hidden)

@@ -1,5 +1,7 @@
 include(${PROJECT_SOURCE_DIR}/cmake/Ns3.cmake)
 
+# Keep symbols visible: ns-3's time resolution is a static in its headers, and a hidden copy of it
+# would stay at nanoseconds.
 add_library(hopscope_sim STATIC
   helper/flow_runner.cc
   helper/ground_truth.cc

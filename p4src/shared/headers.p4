@@ -97,7 +97,12 @@ header sweep_words_t {
     bit<128> w12; bit<128> w13; bit<128> w14; bit<128> w15;
 }
 
+// A sweep is a whole Ethernet frame, and needs no metadata. P4Runtime clients still want this.
+@controller_header("packet_out")
+header packet_out_t {}
+
 struct headers_t {
+    packet_out_t packet_out;
     ethernet_t ethernet;
     sweep_t sweep;
     sweep_words_t sweep_words;

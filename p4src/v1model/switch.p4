@@ -78,11 +78,13 @@ control ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metad
     }
 }
 
+// Controls that ingress has too get other names here. Otherwise P4Info has no short alias for their
+// actions, and finsy refuses it.
 control egress(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
-    FindDownstreamMeter() find_downstream;
+    FindDownstreamMeter() find_link_end;
     AdmitInt() admit_int;
     Queue() queue;
-    Epoch() epochs;
+    Epoch() open_epochs;
     DownstreamMeter() downstream;
     StampInt() stamp_int;
     CountDeparture() count_departure;
@@ -93,7 +95,7 @@ control egress(inout headers_t hdr, inout metadata_t meta, inout standard_metada
             // Toward a host without a meter, the link ends here, behind the last queue.
             bit<1> link_ends;
             downstream_t listener;
-            find_downstream.apply(hdr.new_tag, std.egress_port, link_ends, listener);
+            find_link_end.apply(hdr.new_tag, std.egress_port, link_ends, listener);
 
             bool stamped;
             int_port_t int_port;
@@ -107,7 +109,7 @@ control egress(inout headers_t hdr, inout metadata_t meta, inout standard_metada
             bool full;
             epoch_t epoch;
             queue.apply(meta, std, frame_bytes, now_ns, queue_bytes, tx_bytes, full);
-            epochs.apply(now_ns, epoch);
+            open_epochs.apply(now_ns, epoch);
 
             if (full) {
                 DROP(std.egress_port, DROP_BUFFER);

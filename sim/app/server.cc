@@ -5,18 +5,11 @@
 
 #include <stdexcept>
 
+#include "sim/app/decoding.h"
 #include "sim/app/schemes.h"
 
 namespace hopscope::sim {
 namespace {
-
-p4::RegisterSizes register_sizes(const Message& request) {
-  p4::RegisterSizes sizes;
-  for (const auto& [name, words] : request.group("size.")) {
-    sizes[name] = static_cast<std::uint32_t>(words.at(0));
-  }
-  return sizes;
-}
 
 std::uint32_t number32(const Message& request, const std::string& name) {
   return static_cast<std::uint32_t>(request.number(name));
@@ -116,10 +109,7 @@ void Server::add_flows(const Message& request, Message&) {
 }
 
 void Server::write_entries(const Message& request, Message&) {
-  node(request).pipeline().apply(
-      {request.text("table"), static_cast<p4::EntryBatch::Operation>(request.number("operation")),
-       request.text("action"), request.number("count"), request.group("key."),
-       request.group("mask."), request.numbers("priority"), request.group("param.")});
+  node(request).pipeline().apply(entry_batch(request));
 }
 
 void Server::read_register(const Message& request, Message& reply) {

@@ -18,7 +18,15 @@ class alignas(64) Frame final : public ns3::EventImpl {
   enum class Kind : std::uint8_t { kData, kPause, kResume };
 
   // The longest ACK with its tag takes 194 bytes. The rest is for headers that a user adds.
-  static constexpr std::uint32_t kCapacity = 272;
+  static constexpr std::uint32_t kCapacity = 280;
+
+  // Fetches the fields and the usual headers, which lie at the end. Any address is harmless.
+  static void prefetch(const ns3::EventImpl* event) {
+    const auto start = reinterpret_cast<std::uintptr_t>(event);
+    for (const std::size_t offset : {std::size_t{0}, sizeof(Frame) - 128, sizeof(Frame) - 64}) {
+      __builtin_prefetch(reinterpret_cast<const void*>(start + offset));
+    }
+  }
 
   // Makes this a data frame, whose `held` header bytes the caller writes.
   std::uint8_t* reset(std::uint32_t held, std::uint32_t length) {

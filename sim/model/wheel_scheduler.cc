@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sim/model/frame.h"
+
 namespace hopscope::sim {
 
 ns3::TypeId WheelScheduler::GetTypeId() {
@@ -45,9 +47,7 @@ void WheelScheduler::descend() {
   present_ = std::min_element(events.begin(), events.end())->key.m_ts;
   for (const Event& event : events) {
     // A frame is its own event, so this hides the cache miss of the next hop.
-    for (int line = 0; line < 4; ++line) {
-      __builtin_prefetch(reinterpret_cast<const char*>(event.impl) + 64 * line);
-    }
+    Frame::prefetch(event.impl);
     place(event);
   }
   // The memory goes to whichever slot fills next, while it is still in the cache.

@@ -155,6 +155,7 @@ class {self._name} final : public Pipeline {{
 
     def source(self, header_name: str) -> str:
         spec = self._egress_spec.variable
+        carried = [field.variable for field in self._carried]
         return f"""{self._banner}
 #include "{header_name}"
 
@@ -182,7 +183,7 @@ parsed:
 done:
   s.valid = valid;
   s.egress_port = static_cast<u16>({spec});
-{_indent(f"s.{f.variable} = static_cast<decltype(s.{f.variable})>({f.variable});" for f in self._carried)}
+{_indent(f"s.{name} = static_cast<decltype(s.{name})>({name});" for name in carried)}
   return {spec} != kDropPort;
 }}
 

@@ -10,6 +10,7 @@ from hopscope.model import units
 from hopscope.store.reader import RunReader
 
 _SIZE_EDGES = [10**power for power in range(3, 8)]
+_SIZE_CLASS = " + ".join(f"(size_bytes > {edge})::INTEGER" for edge in _SIZE_EDGES)
 
 _TRANSFERS = """
     WITH timed AS (
@@ -29,7 +30,7 @@ _EACH = f"""
 
 _SUMMARY = f"""
     {_TRANSFERS},
-    sized AS (SELECT *, {" + ".join(f"(size_bytes > {edge})::INTEGER" for edge in _SIZE_EDGES)} AS class FROM timed)
+    sized AS (SELECT *, {_SIZE_CLASS} AS class FROM timed)
     SELECT coalesce($labels[class + 1], 'all') AS size, count(*) AS flows,
            count(*) - count(slowdown) AS unfinished,
            ceil(quantile_disc(exact_fct_ns, 0.5))::BIGINT AS fct_p50_ns,

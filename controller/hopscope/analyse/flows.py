@@ -33,7 +33,8 @@ _FLOWS = f"""
 
 _GAPS = f"""
     WITH {CHOSEN_EPOCHS}
-    SELECT status, count(*) AS epochs, max(held) AS held, list(DISTINCT switch ORDER BY switch) AS switches
+    SELECT status, count(*) AS epochs, max(held) AS held,
+           list(DISTINCT switch ORDER BY switch) AS switches
     FROM flowsets SEMI JOIN chosen USING (epoch)
     WHERE status <> 'complete' AND ($switch IS NULL OR switch = $switch)
     GROUP BY status ORDER BY status

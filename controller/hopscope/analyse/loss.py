@@ -38,7 +38,8 @@ _BY_LINK = f"""
     {_VERDICTS},
     matched AS (SELECT link, epoch, count(*) AS decoded FROM packets GROUP BY ALL)
     SELECT "from", "to",
-           sum(CASE WHEN known AND inside AND $whole THEN lost ELSE coalesce(decoded, 0) END)::BIGINT AS lost,
+           sum(CASE WHEN known AND inside AND $whole THEN lost
+                    ELSE coalesce(decoded, 0) END)::BIGINT AS lost,
            sum(coalesce(decoded, 0))::BIGINT AS decoded,
            bool_and(verdict = 'complete') AS complete,
            count(*) FILTER (NOT known) AS unknown_epochs,

@@ -62,7 +62,7 @@ def decode_link(
     denied = sum(digest.denied for digest in downstream) if rules else 0
 
     if peeled:
-        # More may match the rules than reached them. Those were lost, but which they are is unknown.
+        # More may match the rules than reached them. Those were lost, but which is unknown.
         intended = min(int(matching.sum()), denied)
         status = Status.COMPLETE if intended == matching.sum() else Status.PARTIAL
         return DecodedLosses(columns, sent, len(rows) - intended, intended, extra, status)

@@ -35,8 +35,8 @@ class EpochDecoder:
             if snapshot.ports:
                 counters = np.array(list(snapshot.ports.values()))
                 columns = {name: counters[:, place] for name, place in PORT_COUNTERS.items()}
-                where = {"switch": node, "port": list(snapshot.ports), "epoch": epoch}
-                yield Rows("ports", {**where, **columns})
+                where = {"switch": node, "epoch": epoch}
+                yield Rows("ports", {**where, "port": list(snapshot.ports), **columns})
 
     def _flows(self, epoch: int, snapshots: Mapping[int, Snapshot]) -> Iterator[Rows]:
         for node in self._flowset_nodes:

@@ -55,12 +55,16 @@ class Section(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
+    @classmethod
+    def known_keys(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items()]
+
     @model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, data: Any) -> Any:
+    def _refuse_unknown_keys(cls, data: Any) -> Any:
         if not isinstance(data, Mapping):
             return data
-        known = [field.alias or name for name, field in cls.model_fields.items()]
+        known = cls.known_keys()
         for key in data:
             if key not in known:
                 hint = suggestion(str(key), known) or f"; the keys here are {', '.join(known)}"
@@ -74,9 +78,10 @@ class Document:
     def __init__(self, path: Path, text: str) -> None:
         self.path = path
         self._values = 0
+        self._built: dict[yaml.Node, tuple[Any, int]] = {}
         try:
             self._check_depth(text)
-            self._root = yaml.compose(text, yaml.CSafeLoader)
+            root = yaml.compose(text, yaml.CSafeLoader)
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             tabbed = re.match(r" *\t", "".join(text.splitlines()[line - 1 : line]))
@@ -84,9 +89,10 @@ class Document:
             raise InputError(f"{path}:{line}: not valid YAML: {error.problem}{tabs}") from None
         except yaml.YAMLError:
             raise InputError(f"{path}: not valid YAML: it holds control characters") from None
-        if self._root is None:
+        if root is None:
             raise InputError(f"{path}: the file is empty")
-        self.data = self._plain(self._root, 0)
+        self._root: yaml.Node = root
+        self.data = self._plain(root, 0)
 
     def _check_depth(self, text: str) -> None:
         depth = 0
@@ -97,10 +103,19 @@ class Document:
                 raise InputError(f"{self.path}: nested deeper than the limit of {MAX_DEPTH}")
 
     def _plain(self, node: yaml.Node, depth: int) -> Any:
-        self._values += 1
-        where = f"{self.path}:{node.start_mark.line + 1}"
+        """What an alias names is built once, and counted each time."""
+        before = self._values
+        data, size = self._built.get(node, (None, 1))
+        self._values += size
         if self._values > MAX_VALUES or depth > MAX_DEPTH:
+            where = f"{self.path}:{node.start_mark.line + 1}"
             raise InputError(f"{where}: its aliases expand past the limit of size or depth")
+        if node not in self._built:
+            data = self._build(node, depth)
+            self._built[node] = data, self._values - before
+        return data
+
+    def _build(self, node: yaml.Node, depth: int) -> Any:
         if isinstance(node, yaml.ScalarNode):
             return None if node.tag.endswith(":null") else node.value
         if isinstance(node, yaml.SequenceNode):
@@ -147,13 +162,10 @@ def _written_steps(place: Place, data: Any) -> Place:
     """Leaves out the steps that pydantic adds, such as the branch of a union."""
     steps: list[str | int] = []
     for step in place:
-        if (isinstance(data, Mapping) and step in data) or (
-            isinstance(data, list | tuple) and isinstance(step, int) and step < len(data)
-        ):
-            data = data[step]
-        else:
-            continue
-        steps.append(step)
+        children = dict(enumerate(data)) if isinstance(data, list | tuple) else data
+        if isinstance(children, Mapping) and step in children:
+            data = children[step]
+            steps.append(step)
     return tuple(steps)
 
 

@@ -1,7 +1,7 @@
 """Topologies in the text format of the HPCC authors' simulator.
 
-Three counts (nodes, switches, links), the switches' ids, and then for each link its two nodes, rate,
-delay and error rate. Line breaks mean nothing, and whatever follows the last link is ignored.
+Three counts (nodes, switches, links), the switches' ids, and then for each link its two nodes,
+rate, delay and error rate. Line breaks mean nothing, and what follows the last link is ignored.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""A scenario: a fabric, its traffic, its telemetry and its faults. docs/scenarios.md has the keys."""
+"""A scenario: a fabric, its traffic, its telemetry and its faults. See docs/scenarios.md."""
 
 from collections.abc import Mapping
 from os import PathLike

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain, dropwhile
 from pathlib import Path
 
 from hopscope.errors import InputError
 
 MAX_TEXT_BYTES = 64_000_000
+_NUMBER = re.compile(r"[-+]?\.?\d[-+.\deE]*[A-Za-z]{0,3}")
 
 
 def read_text(path: Path) -> str:
@@ -34,11 +36,7 @@ def rows(text: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def after_title(text: str) -> Iterator[tuple[int, list[str]]]:
-    """The rows from the first that starts with a number."""
-    started = False
-    for number, fields in rows(text):
-        started = (
-            started or re.fullmatch(r"[-+]?\.?\d[-+.\deE]*[A-Za-z]{0,3}", fields[0]) is not None
-        )
-        if started:
-            yield number, fields
+    """The rows from the first that starts with a number; all of them, if none does."""
+    body = dropwhile(lambda row: not _NUMBER.fullmatch(row[1][0]), rows(text))
+    first = next(body, None)
+    return rows(text) if first is None else chain([first], body)

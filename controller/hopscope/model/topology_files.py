@@ -1,11 +1,10 @@
 """A topology as users give it: a generator, lists of nodes and links, or a file of either."""
 
-import re
 from collections.abc import Mapping
 from ipaddress import IPv4Address
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from pydantic import BeforeValidator, Field, PositiveInt, TypeAdapter
 from pydantic.functional_validators import AfterValidator
@@ -14,7 +13,7 @@ from hopscope import resources
 from hopscope.model import generators, units
 from hopscope.model.documents import Document, Rate, Section, Time
 from hopscope.model.hpcc_topology import parse_hpcc_topology
-from hopscope.model.text_files import read_text
+from hopscope.model.text_files import read_text, rows
 from hopscope.model.topology import Host, Link, Topology, default_address
 
 
@@ -100,19 +99,22 @@ class _TopologySection(Section):
         return Topology(hosts, self.switches, links)
 
 
-_BUILDER: TypeAdapter[Topology] = TypeAdapter(
-    Annotated[_TopologySection, AfterValidator(_TopologySection.build)]
-)
+# Building is part of validating, so that its errors get a place in the document too.
+_BUILDER = TypeAdapter(Annotated[_TopologySection, AfterValidator(_TopologySection.build)])
+
+
+def _build(data: Any) -> Topology:
+    return cast(Topology, _BUILDER.validate_python(data))
 
 
 def load_topology(path: str | PathLike[str]) -> Topology:
     """Reads our YAML, or the HPCC simulator's text. Raises `InputError`."""
     path = Path(path)
     text = read_text(path)
-    keys = "hosts|switches|links|fat-tree|leaf-spine|clos|star|dumbbell"
-    named_yaml = path.suffix.lower() in (".yaml", ".yml", ".json")
-    if named_yaml or re.search(rf"^({keys}):", text, re.MULTILINE):
-        return Document(path, text).check(lambda data, _: _BUILDER.validate_python(data))
+    _, (first_word, *_) = next(rows(text), (0, [""]))
+    keys = {f"{key}:" for key in _TopologySection.known_keys()}
+    if path.suffix.lower() in (".yaml", ".yml", ".json") or first_word in keys | {"---"}:
+        return Document(path, text).check(lambda data, _: _build(data))
     return parse_hpcc_topology(path, text)
 
 
@@ -121,7 +123,7 @@ def resolve_topology(value: Any, folder: Path) -> Topology:
     if isinstance(value, Topology):
         return value
     if not isinstance(value, str | PathLike):
-        return _BUILDER.validate_python(value)
+        return _build(value)
     shipped = {path.stem: path for path in resources.TOPOLOGIES.glob("*.yaml")}
     if (folder / value).is_file():
         return load_topology(folder / value)

@@ -45,7 +45,7 @@ class Workload(Period):
         ports = topology.ports[: len(topology.hosts)]
         rates = np.array([sum(port.link.rate_bps for port in host) for host in ports], float)
         seconds = (self.end_ps(duration_ps) - self.start_ps) / units.SECOND
-        return rates * self.load * seconds / 8 / self.workload.mean_bytes
+        return np.asarray(rates * self.load * seconds / 8 / self.workload.mean_bytes)
 
     def expected_flows(self, topology: Topology, duration_ps: int) -> float:
         return float(self._flows_per_host(topology, duration_ps).sum())
@@ -124,10 +124,8 @@ def _kind(value: Any) -> str:
     """By the kind that knows the most of its keys, so that a misspelt one gets its own message."""
     if not isinstance(value, Mapping):
         return type(value).__name__ if isinstance(value, Workload | Incast) else "Flow"
-    return max(
-        (Flow, Workload, Incast),
-        key=lambda kind: sum((f.alias or name) in value for name, f in kind.model_fields.items()),
-    ).__name__
+    kinds: list[type[Section]] = [Flow, Workload, Incast]
+    return max(kinds, key=lambda kind: len(value.keys() & kind.known_keys())).__name__
 
 
 Traffic = Annotated[
@@ -158,7 +156,7 @@ def _source_ports(src: Ints, dst: Ints) -> Ints:
     order = np.argsort(pair, kind="stable")
     ports = np.empty_like(pair)
     ports[order] = np.arange(len(pair)) - np.searchsorted(pair[order], pair[order])
-    return _FIRST_PORT + ports % _PORTS
+    return np.asarray(_FIRST_PORT + ports % _PORTS)
 
 
 def draw_flows(

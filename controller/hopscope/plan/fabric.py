@@ -113,7 +113,7 @@ def plan_fabric(scenario: Scenario, flows: Flows) -> FabricPlan:
     if telemetry.enabled:
         capacity = Capacity(
             telemetry.flows or load.flows_per_epoch(scenario, flows, paths),
-            telemetry.losses or load.losses_per_epoch(scenario, flows, sizes, paths.base_rtt_ps),
+            telemetry.losses or load.losses_per_epoch(scenario, flows, sizes),
             telemetry.failure_rate,
         )
     resolved = [(section.switch, section.resolve(topology)) for section in scenario.acl]

@@ -15,6 +15,7 @@ _FLOW_MARGIN = 1.5  # for uneven hashing, and for flows that linger
 _LINGER_FACTOR = 8  # how much longer than alone a flow is taken to last
 _FEWEST_LOSSES = 512
 _LOSS_SHARE = 0.02  # of the packets on the busiest host's link
+_LOSSY_FABRIC_LOSSES = 32_768  # go-back-N can lose a packet several times in one incast
 _DIGEST_BUDGET_BYTES = 10**9
 _DIGEST_BYTES_PER_LOSS = 2 * 48  # in both banks
 
@@ -42,8 +43,8 @@ def flows_per_epoch(scenario: Scenario, flows: Flows, paths: Paths) -> int:
     return max(_FEWEST_FLOWS, min(2 * len(flows), math.ceil(_FLOW_MARGIN * peak) + _FEWEST_FLOWS))
 
 
-def losses_per_epoch(scenario: Scenario, flows: Flows, sizes: WireSizes, base_rtt_ps: int) -> int:
-    """On one link: a share of its packets, and without PFC the first windows of an incast."""
+def losses_per_epoch(scenario: Scenario, flows: Flows, sizes: WireSizes) -> int:
+    """On one link: a share of its packets, and without PFC what an incast may lose."""
     if not len(flows):
         return _FEWEST_LOSSES
     topology = scenario.topology
@@ -54,7 +55,6 @@ def losses_per_epoch(scenario: Scenario, flows: Flows, sizes: WireSizes, base_rt
     busiest = np.bincount(np.concatenate([flows.src, flows.dst]), np.tile(packets, 2)).max()
     wanted = _LOSS_SHARE * min(busiest, scenario.telemetry.epoch_ps / packet_ps)
     if not scenario.pfc:
-        burst = np.unique(flows.start_ps // base_rtt_ps << 20 | flows.dst, return_inverse=True)[1]
-        wanted += 4 * np.bincount(burst, np.minimum(packets, base_rtt_ps / packet_ps)).max()
+        wanted = max(wanted, min(2 * busiest, _LOSSY_FABRIC_LOSSES))
     affordable = _DIGEST_BUDGET_BYTES // (4 * len(topology.links) * _DIGEST_BYTES_PER_LOSS)
     return max(_FEWEST_LOSSES, min(math.ceil(wanted), affordable))

@@ -129,12 +129,12 @@ class Paths:
     def base_rtt_ps(self) -> int:
         """The longest round trip of a full packet and its ACK through the idle fabric."""
         onward = np.where(self.distance == UNREACHABLE, 0, self._best[3]).min(axis=1)
-        return round(-(self._nic_costs[3] + onward[self._nic_switch]).min())
+        return round(-float((self._nic_costs[3] + onward[self._nic_switch]).min()))
 
     def _usable_nics(self, src: Ints, dst: Ints) -> NDArray[np.bool_]:
         distance = self.distance[self._nic_switch[self.rack_of[src]], self.rack_of[dst][:, None]]
-        nearest: NDArray[np.bool_] = distance == distance.min(axis=1, keepdims=True)
-        return nearest & self._nic_exists[self.rack_of[src]]
+        nearest = distance == distance.min(axis=1, keepdims=True)
+        return np.asarray(nearest & self._nic_exists[self.rack_of[src]])
 
     def of_flows(self, src: Ints, dst: Ints, size_bytes: Ints, spread: Ints) -> FlowPaths:
         """`spread` picks among a sender's NICs, in turn."""
@@ -145,10 +145,22 @@ class Paths:
         onward = self._best[:, self._nic_switch[self.rack_of[src]], self.rack_of[dst][:, None]]
         costs = self._join(self._nic_costs[:, self.rack_of[src]], onward)
         delay, byte_ps, bottleneck_ps, round_trip = np.where(usable, costs, np.inf).min(axis=2)
-        total, last = self._sizes.flow_bytes(size_bytes)
-        ideal = (
-            2 * delay + (total - last) * bottleneck_ps + (last + self._sizes.ack_bytes) * byte_ps
+        exit_ps = self._nic_costs[1].min(axis=1)[self.rack_of[dst]]
+        total, first, last = self._sizes.flow_bytes(size_bytes)
+        full = np.where(total > first + last, self._sizes.data_bytes, first)
+        # Store and forward: one packet crosses every link, those before it pass the bottleneck, and
+        # those after it the last link. That holds for any packet, and one of these three is tight.
+        forward = np.max(
+            [
+                first * byte_ps + (total - first) * exit_ps,
+                np.maximum(total - full - last, 0) * bottleneck_ps
+                + full * byte_ps
+                + np.minimum(last, total - full) * exit_ps,
+                (total - last) * bottleneck_ps + last * byte_ps,
+            ],
+            axis=0,
         )
+        ideal = 2 * delay + forward + self._sizes.ack_bytes * byte_ps
         return FlowPaths(port, np.ceil(-round_trip).astype(np.int64), ideal)
 
     def crossings(self, src: Ints, dst: Ints) -> Floats:

@@ -24,7 +24,7 @@ def part_cells(items: int, parts: int, failure_rate: float) -> int:
     deviations = -NormalDist().inv_cdf(failure_rate / 2)
     bulk = ratio * items + shift * items ** (1 / 3) + width * deviations * math.sqrt(items)
     pairs = (math.comb(items, 2) / (failure_rate / 2)) ** (1 / parts)
-    return math.ceil(max(bulk / parts, pairs))
+    return math.ceil(float(max(bulk / parts, pairs)))
 
 
 def hidden_flows(flows: int, parts: int, part_words: int, bits_per_hash: int = 3) -> float:
@@ -35,7 +35,7 @@ def hidden_flows(flows: int, parts: int, part_words: int, bits_per_hash: int = 3
     # The flows in a word are Poisson. Given those, this is the chance that j given bits are set.
     def all_set(j: int) -> np.ndarray:
         clear = [np.exp(loads * ((1 - i / 64) ** bits_per_hash - 1)) for i in range(j + 1)]
-        return np.sum([(-1) ** i * math.comb(j, i) * clear[i] for i in range(j + 1)], axis=0)
+        return np.asarray(sum((-1) ** i * math.comb(j, i) * clear[i] for i in range(j + 1)))
 
     distinct = {1: {1: 1.0}, 3: {1: 1 / 64**2, 2: 3 * 63 / 64**2, 3: 63 * 62 / 64**2}}
     word_matches = sum(share * all_set(j) for j, share in distinct[bits_per_hash].items())

@@ -13,6 +13,12 @@ from hopscope.plan.entries import Entries, default_entry, entries
 from hopscope.plan.registers import WORDS_PER_CELL, RegisterMap
 
 MAX_SKETCH_BYTES = 16 * 10**9
+EPOCH_TABLES = ("ingress.epochs.current", "egress.open_epochs.current")  # a host has the first
+UPSTREAM, DOWNSTREAM, LINK_END = (
+    "ingress.upstream",
+    "ingress.find_downstream",
+    "egress.find_link_end",
+)
 _TABLE_PARTS = 4
 _FILTER_PARTS = 8
 _METER_IDS = 1 << 16  # a downstream meter need only tell apart those that reach its port
@@ -67,11 +73,8 @@ class Plan:
         """Starts `epoch` at once. Tags of the one before are still taken."""
         live, before = epoch % 2**16, (epoch - 1) % 2**16
         params = {"live": live, "from_ns": 0, "first_open": before, "last_open": live}
-        stages = ("egress", "ingress") if is_switch else ("ingress",)
-        return [
-            default_entry(f"{stage}.epochs.current", "turn", params | {"boot": self.boot})
-            for stage in stages
-        ]
+        tables = EPOCH_TABLES[: 1 + is_switch]
+        return [default_entry(table, "turn", params | {"boot": self.boot}) for table in tables]
 
 
 def flowset_layout(flows: int, failure_rate: float, seed: int) -> FlowsetLayout:
@@ -92,7 +95,9 @@ def digest_layout(losses: int, failure_rate: float, seed: int, epoch_ns: int) ->
     return DigestLayout(Hashing("mixer", seed), _TABLE_PARTS, cells, time_shift)
 
 
-def _flowset_entries(site: Site, layout: FlowsetLayout, registers: RegisterMap) -> list[Entries]:
+def flowset_entries(
+    edge_ports: Sequence[int], layout: FlowsetLayout, registers: RegisterMap
+) -> list[Entries]:
     params = {
         "seed": layout.hashing.seed,
         "filter_hashes": layout.filter_parts,
@@ -104,11 +109,11 @@ def _flowset_entries(site: Site, layout: FlowsetLayout, registers: RegisterMap) 
     }
     return [
         default_entry("ingress.flowset.layout", "record", params),
-        entries("ingress.flowset.edge_ports", "edge", {"port": site.edge_ports}),
+        entries("ingress.flowset.edge_ports", "edge", {"port": edge_ports}),
     ]
 
 
-def _meter_entries(
+def meter_entries(
     meters: Sequence[tuple[str, int, int]], layout: DigestLayout, registers: RegisterMap
 ) -> list[Entries]:
     """`meters` has each one's control, its port, and the id in the tags that it writes or takes."""
@@ -126,7 +131,7 @@ def _meter_entries(
             "seed": layout.hashing.seed,
         }
         table = f"{control}.meters"
-        if control == "ingress.upstream":
+        if control == UPSTREAM:
             tag = {"meter_id": meter_id, "time_shift": layout.time_shift}
             planned.append(entries(table, "tag", {"port": port}, digest | tag))
         else:
@@ -155,9 +160,9 @@ def plan_sketches(
 
     links = []
     for number, span in enumerate(spans):
-        upstream = add_meter(span.node, "ingress.upstream", span.port, number)
+        upstream = add_meter(span.node, UPSTREAM, span.port, number)
         downstream = tuple(
-            add_meter(node, f"{'e' if in_egress else 'in'}gress.find_downstream", port, number)
+            add_meter(node, LINK_END if in_egress else DOWNSTREAM, port, number)
             for node, port, in_egress in span.ends
         )
         ahead = tuple((rules or {}).get(span.target, ()))
@@ -173,8 +178,8 @@ def plan_sketches(
         if site.is_switch:
             flowset = flowset_layout(capacity.flows, capacity.failure_rate, own_seed)
         registers = RegisterMap(site.is_switch, site.ports, flowset, digest, len(own))
-        node = NodePlan(site.name, registers, _meter_entries(own, digest, registers))
-        node.entries += _flowset_entries(site, flowset, registers) if flowset else []
+        node = NodePlan(site.name, registers, meter_entries(own, digest, registers))
+        node.entries += flowset_entries(site.edge_ports, flowset, registers) if flowset else []
         nodes.append(node)
 
     total_bytes = sum(node.registers.sketch_bytes for node in nodes)

@@ -52,8 +52,9 @@ class WireSizes:
     def longest_frame_bytes(self) -> int:
         return self.mtu_bytes + ETHERNET + FRAMING
 
-    def flow_bytes(self, size_bytes: Ints) -> tuple[Ints, Ints]:
-        """Of all a flow's packets, and of its last one."""
+    def flow_bytes(self, size_bytes: Ints) -> tuple[Ints, Ints, Ints]:
+        """Of all a flow's packets, of its first, and of its last."""
         full = (size_bytes - 1) // self.payload_bytes
-        last = (size_bytes - full * self.payload_bytes + 3) // 4 * 4 + self._overhead_bytes
-        return full * self.data_bytes + last + _RETH, last + np.where(full == 0, _RETH, 0)
+        tail = (size_bytes - full * self.payload_bytes + 3) // 4 * 4 + self._overhead_bytes
+        total = full * self.data_bytes + tail + _RETH
+        return total, np.minimum(total, self.data_bytes + _RETH), np.where(full == 0, total, tail)

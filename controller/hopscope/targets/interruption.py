@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def deferred_interrupt() -> Iterator[threading.Event]:
-    """The first Ctrl-C sets the event, and is raised when the block ends. A second is raised at once.
+    """The first Ctrl-C sets the event, and is raised when the block ends. A second is not held.
 
     A program that handles the signal itself, or calls from another thread, is left alone.
     """

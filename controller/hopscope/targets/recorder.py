@@ -5,6 +5,7 @@ from importlib.metadata import version
 from typing import Any, NamedTuple
 
 from hopscope.decode.epochs import EpochDecoder
+from hopscope.errors import TargetError
 from hopscope.model.records import Rows
 from hopscope.model.snapshot import Snapshot
 from hopscope.plan.sketches import Plan
@@ -56,6 +57,7 @@ class Recorder:
         flowsets = [node for node, planned in enumerate(plan.nodes) if planned.registers.flowset]
         self._decoder = EpochDecoder(plan.links, flowsets)
         self._live = 0
+        self._uncleared: set[tuple[int, int]] = set()  # by node and bank
         self._unswept: _Epoch | None = None
 
         for device, planned in zip(devices, plan.nodes, strict=True):
@@ -94,14 +96,29 @@ class Recorder:
         if (epoch := self._unswept) is None:
             return
         self._unswept = None
-        snapshots: dict[int, Snapshot] = {
-            node: sweep(device, planned.registers, epoch.number, self._plan.boot, *epoch[1:])
-            for node, (device, planned) in enumerate(
-                zip(self._devices, self._plan.nodes, strict=True)
-            )
+        snapshots = {
+            node: snapshot
+            for node in range(len(self._devices))
+            if (snapshot := self._snapshot(node, epoch)) is not None
         }
         self._writer.add(
             Rows("epochs", dict(zip(("epoch", "start_ns", "stop_ns"), epoch, strict=True)))
         )
         for rows in self._decoder.decode(epoch.number, snapshots):
             self._writer.add(rows)
+
+    def _snapshot(self, node: int, epoch: _Epoch) -> Snapshot | None:
+        """None if the node does not answer. Its bank then stays full, which spoils its next use."""
+        bank = node, epoch.number % 2
+        registers = self._plan.nodes[node].registers
+        try:
+            snapshot = sweep(
+                self._devices[node], registers, epoch.number, self._plan.boot, *epoch[1:]
+            )
+        except TargetError:
+            self._uncleared.add(bank)
+            return None
+        if bank in self._uncleared:
+            self._uncleared.remove(bank)
+            return None
+        return snapshot

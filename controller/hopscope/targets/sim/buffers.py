@@ -43,13 +43,14 @@ def plan_buffers(scenario: Scenario, sizes: WireSizes) -> Buffers:
         }
         if short := [node for node in planned if needed[node] > planned[node]]:
             worst = max(short, key=needed.__getitem__)
-            need = f"{topology.names[worst]} needs {math.ceil(needed[worst] / 1000)}KB for PFC's headroom"
+            kilobytes = math.ceil(needed[worst] / 1000)
+            need = f"{topology.names[worst]} needs {kilobytes}KB for PFC's headroom"
             if needed[worst] + DEFAULT_BUFFER_BYTES > MAX_BUFFER_BYTES:
                 raise ValueError(f"{need}, over the limit of 4GB; set `pfc: false`")
             if scenario.buffer_bytes is not None:
                 raise ValueError(f"{need}; raise `buffer`, or set `pfc: false`")
             planned |= {node: planned[node] + needed[node] for node in short}
-            note = f"{need}, so switches in that position have their headroom on top of the 4MB buffer."
+            note = f"{need}, so such switches get that on top of the default buffer."
 
     slowest_bps = min(link.rate_bps for link in topology.links)
     drain_ps = max(planned.values()) * 8 * units.SECOND // slowest_bps

@@ -4,6 +4,7 @@ import struct
 import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
@@ -42,18 +43,18 @@ def prefixed(prefix: str, fields: Mapping[str, Any]) -> dict[str, Any]:
 
 
 class Simulator:
-    def __init__(self) -> None:
+    def __init__(self, executable: Path = resources.SIMULATOR) -> None:
         try:
             # In a session of its own, so that Ctrl-C reaches only the controller, which drains the
             # fabric first. The simulator ends when its input does, however the controller ends.
             self._process = subprocess.Popen(
-                resources.SIMULATOR,
+                executable,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 start_new_session=True,
             )
         except OSError as error:
-            raise TargetError(f"cannot start {resources.SIMULATOR}: {error.strerror}") from None
+            raise TargetError(f"cannot start {executable}: {error.strerror}") from None
         assert self._process.stdin and self._process.stdout
         self._input, self._output = self._process.stdin, self._process.stdout
 

@@ -18,7 +18,10 @@ from hopscope.targets.sim.process import Simulator, prefixed
 def _scheme(hpcc: HpccPlan | None) -> dict[str, Any]:
     if hpcc is None:
         return {"cc.name": "none"}
-    settings = asdict(hpcc) | {"name": "hpcc", "additive_bytes": float(hpcc.additive_bytes)}
+    settings: dict[str, Any] = asdict(hpcc) | {
+        "name": "hpcc",
+        "additive_bytes": float(hpcc.additive_bytes),
+    }
     rates = settings.pop("rates")
     columns = {field.name: [row[field.name] for row in rates] for field in fields(PortUnits)}
     return prefixed("cc", settings) | prefixed("rates", columns)

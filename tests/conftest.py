@@ -1,0 +1,35 @@
+import itertools
+import subprocess
+import sys
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+import hopscope  # noqa: E402
+from support.truth import Simulated  # noqa: E402
+
+
+@pytest.fixture
+def simulate(tmp_path):
+    """Runs a scenario, given by its keys, and keeps the ground truth beside it."""
+    numbers = itertools.count()
+
+    def run(**scenario):
+        folder = tmp_path / f"sim{next(numbers)}"
+        return Simulated(hopscope.simulate(scenario, folder / "run", ground_truth=folder), folder)
+
+    return run
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs the command in a scratch folder."""
+
+    def run(*arguments, status=0):
+        command = [sys.executable, "-m", "hopscope", *map(str, arguments)]
+        result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+        assert result.returncode == status, result.stderr
+        return result
+
+    return run

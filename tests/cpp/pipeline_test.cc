@@ -1,0 +1,99 @@
+// The translated switch keeps within a frame's bytes, whatever they are. Under ASan that is
+// checked.
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "generated/switch_program.h"
+#include "nic/core/wire.h"
+
+namespace hopscope::p4 {
+namespace {
+
+void add(Pipeline& program, const std::string& table, const std::string& action,
+         const EntryBatch::Columns& keys, const EntryBatch::Columns& params) {
+  const auto operation =
+      keys.empty() ? EntryBatch::Operation::kSetDefault : EntryBatch::Operation::kWrite;
+  const std::string control = table.substr(0, table.rfind('.') + 1);
+  program.apply({table, operation, control + action, 1, keys, {{"dst", {0}}}, {}, params});
+}
+
+class PipelineTest : public testing::Test {
+ protected:
+  PipelineTest() {
+    add(program_, "ingress.routing.routes", "to_virtual_port", {{"dst", {0}}}, {{"index", {1}}});
+    add(program_, "ingress.routing.virtual_ports", "to_port", {{"index", {1}}}, {{"port", {1}}});
+    add(program_, "ingress.routing.next_hops", "bridge", {{"port", {1}}}, {{"mtu", {1500}}});
+    add(program_, "egress.admit_int.ports", "report", {{"port", {1}}},
+        {{"rate_code", {1}},
+         {"label", {1}},
+         {"time_shift", {200}},
+         {"tx_shift", {64}},
+         {"queue_shift", {32}}});
+    // These reach far past the registers.
+    add(program_, "ingress.flowset.layout", "record", {},
+        {{"seed", {1}},
+         {"filter_hashes", {15}},
+         {"filter_size", {99}},
+         {"filter_bank_words", {0}},
+         {"table_hashes", {15}},
+         {"table_size", {0xffffffff}},
+         {"table_bank_words", {0}}});
+    add(program_, "ingress.upstream.meters", "tag", {{"port", {1}}},
+        {{"meter_id", {1}},
+         {"time_shift", {0}},
+         {"first_word", {0}},
+         {"bank_words", {0}},
+         {"part_cells", {40}},
+         {"parts", {4}},
+         {"seed", {1}}});
+
+    nic::Packet packet;
+    packet.has_int = true;
+    packet.payload_bytes = 40;
+    frame_.resize(14 + nic::ip_bytes(packet));
+    frame_[12] = 0x08;
+    nic::write_packet(packet, &frame_[14]);
+  }
+
+  std::optional<std::size_t> send(const std::vector<u8>& bytes, std::size_t headroom, u16 port) {
+    std::vector<u8> buffer(headroom + bytes.size());
+    std::copy(bytes.begin(), bytes.end(), buffer.begin() + static_cast<std::ptrdiff_t>(headroom));
+    const auto size = static_cast<u32>(bytes.size());
+    FrameView view{buffer.data(), buffer.data() + headroom, size, size};
+    if (!program_.process(view, {port, 0}, {0})) return std::nullopt;
+    EXPECT_EQ(view.data + view.held, buffer.data() + buffer.size());
+    return view.length - size;
+  }
+
+  SwitchProgram program_{{{"digests", 64}, {"flow_filter", 64}, {"flow_table", 64}}};
+  std::vector<u8> frame_;
+};
+
+TEST_F(PipelineTest, DamagedFramesGrowByOurHeadersOrAreDropped) {
+  std::mt19937 random(1);
+  std::map<std::optional<std::size_t>, int> growths;
+  for (int i = 0; i < 100'000; ++i) {
+    std::vector<u8> bytes = frame_;
+    for (int n = random() % 3; n > 0; --n) bytes[12 + random() % 40] = static_cast<u8>(random());
+    if (i % 4 == 0) bytes.resize(random() % bytes.size());
+    ++growths[send(bytes, 20, 0)];
+  }
+  EXPECT_EQ(growths.size(), 3U);
+  for (const std::optional<std::size_t> growth : {std::optional<std::size_t>{}, {12}, {20}}) {
+    EXPECT_GT(growths[growth], 1000);
+  }
+}
+
+TEST_F(PipelineTest, TooLittleHeadroomIsAnError) {
+  EXPECT_THROW(send(frame_, 19, 0), std::length_error);
+}
+
+TEST_F(PipelineTest, UnknownNamesAreErrors) {
+  EXPECT_THROW(program_.find_register("none"), std::invalid_argument);
+  EXPECT_THROW(add(program_, "ingress.none", "none", {}, {}), std::invalid_argument);
+  EXPECT_THROW(SwitchProgram(RegisterSizes{{"none", 1}}), std::invalid_argument);
+}
+
+}  // namespace
+}  // namespace hopscope::p4

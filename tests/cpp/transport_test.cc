@@ -1,0 +1,256 @@
+// Two transports, joined by a wire on virtual time.
+#include "nic/core/transport.h"
+
+#include <gtest/gtest.h>
+
+#include <functional>
+#include <map>
+#include <random>
+
+#include "nic/core/congestion/hpcc.h"
+#include "nic/core/congestion/line_rate.h"
+#include "nic/core/senic_scheduler.h"
+
+namespace hopscope::nic {
+namespace {
+
+constexpr double kRate = 8e9;  // a byte a nanosecond
+constexpr Picoseconds kRtt = 10 * kMicrosecond;
+constexpr std::uint32_t kKey = 42;
+using Bytes = std::vector<std::uint8_t>;
+
+struct End : Listener {
+  End(std::uint32_t address, const CongestionScheme& scheme, std::uint32_t payload_bytes)
+      : transport({address, payload_bytes, 0, {}}, scheme, *this) {
+    transport.add_port(kRate, std::make_unique<SenicScheduler>(kRate, kMicrosecond));
+  }
+  bool on_data(QueuePair, std::uint32_t key, std::uint64_t address, const std::uint8_t* data,
+               std::uint32_t bytes) override {
+    if (key != kKey) return false;
+    placed += bytes;
+    end_address = address + bytes;
+    if (data != nullptr) {
+      memory.resize(std::max<std::size_t>(memory.size(), end_address));
+      std::copy_n(data, bytes, memory.begin() + static_cast<std::ptrdiff_t>(address));
+    }
+    return true;
+  }
+  void on_complete(QueuePair, std::uint64_t id) override { completed.push_back(id); }
+  void on_failure(QueuePair, Failure why) override { failures.push_back(why); }
+
+  Transport transport;
+  Picoseconds free_at = 0;
+  Bytes memory;
+  std::uint64_t placed = 0;
+  std::uint64_t end_address = 0;
+  std::vector<std::uint64_t> completed;
+  std::vector<Failure> failures;
+};
+
+struct Pair {
+  explicit Pair(const CongestionScheme& scheme, std::uint32_t payload_bytes = 1000)
+      : ends{{1, scheme, payload_bytes}, {2, scheme, payload_bytes}} {}
+
+  QueuePair connect(std::uint32_t first_psn = 0) {
+    const QueuePair near = a.transport.create();
+    far_qp = b.transport.create();
+    a.transport.connect(near, {2, far_qp, 1, 0, kRtt, first_psn, 0}, now);
+    b.transport.connect(far_qp, {1, near, 1, 0, kRtt, 0, first_psn}, now);
+    return near;
+  }
+
+  void serve(int side) {
+    End& end = ends[side];
+    end.transport.on_timer(now);
+    Packet packet;
+    if (now < end.free_at || !end.transport.transmit(0, now, packet)) return;
+    end.free_at = now + static_cast<Picoseconds>(ip_bytes(packet)) * kNanosecond;
+    Bytes bytes(packet.payload ? ip_bytes(packet) : header_bytes(packet));
+    (packet.payload ? write_packet : write_headers)(packet, bytes.data());
+    for (const Picoseconds delay : delays(packet)) {
+      wire.emplace(end.free_at + delay, std::pair(1 - side, bytes));
+    }
+  }
+
+  // Until nothing is left to happen.
+  void run() {
+    for (;;) {
+      Picoseconds next = wire.empty() ? kNever : wire.begin()->first;
+      for (End& end : ends) {
+        next = std::min({next, end.transport.next_timer(),
+                         std::max(end.free_at, end.transport.next_transmit(0, now))});
+      }
+      if (next == kNever) return;
+      now = next;
+      for (; !wire.empty() && wire.begin()->first == now; wire.erase(wire.begin())) {
+        const auto& [side, bytes] = wire.begin()->second;
+        Packet packet;
+        ASSERT_TRUE(read_packet(bytes.data(), bytes.size(), packet));
+        ends[side].transport.receive(0, packet, now);
+      }
+      serve(0);
+      serve(1);
+    }
+  }
+
+  End ends[2];
+  End& a = ends[0];
+  End& b = ends[1];
+  QueuePair far_qp = 0;
+  Picoseconds now = 0;
+  std::multimap<Picoseconds, std::pair<int, Bytes>> wire;
+  // When each copy of a packet arrives: none for a loss.
+  std::function<std::vector<Picoseconds>(const Packet&)> delays = [](const Packet&) {
+    return std::vector{kRtt / 2};
+  };
+};
+
+const LineRate kLineRate;
+const Hpcc kHpcc({kRtt, 0.95, 10, 0, 16, {}});
+
+std::vector<Picoseconds> unless(bool lost) {
+  return lost ? std::vector<Picoseconds>{} : std::vector{kRtt / 2};
+}
+
+TEST(Transport, BytesArriveOnceThroughLossCopiesReorderingAndThePsnsWrap) {
+  for (unsigned seed = 0; seed < 30; ++seed) {
+    std::mt19937 random(seed);
+    Pair pair(kHpcc);
+    pair.delays = [&](const Packet&) {
+      std::vector<Picoseconds> copies(random() % 10 == 0 ? 0 : random() % 20 == 0 ? 2 : 1);
+      for (Picoseconds& delay : copies) delay = kRtt / 2 * (random() % 20 == 0 ? 4 : 1);
+      return copies;
+    };
+    Bytes data(300'000);
+    for (std::uint8_t& byte : data) byte = static_cast<std::uint8_t>(random());
+    const QueuePair qps[] = {pair.connect(kMask24 - random() % 100), pair.connect(kMask24)};
+    std::vector<std::uint64_t> ids;
+    for (std::uint64_t at = 0, size; at < data.size(); at += size) {
+      const std::uint64_t sizes[] = {0, 1, 1000, 2000, random() % 30'000};
+      size = std::min(sizes[random() % 5], data.size() - at);
+      ids.push_back(ids.size());
+      pair.a.transport.write(qps[random() % 2], {ids.back(), size, at, kKey, &data[at]}, pair.now);
+      if (random() % 10 == 0) pair.run();
+    }
+    pair.run();
+    EXPECT_EQ(pair.b.memory, data);
+    EXPECT_EQ(pair.b.placed, data.size());
+    std::sort(pair.a.completed.begin(), pair.a.completed.end());
+    EXPECT_EQ(pair.a.completed, ids);
+    EXPECT_GT(pair.a.transport.stats(qps[0]).resent_packets, 0U);
+  }
+}
+
+TEST(Transport, OneLossCostsOneNakAndNoTimeoutEvenIfItRepeats) {
+  for (const int losses : {1, 2}) {
+    Pair pair(kHpcc);
+    int naks = 0;
+    int left = losses;
+    pair.delays = [&](const Packet& p) {
+      const bool is_ack = p.opcode == Opcode::kAcknowledge;
+      naks += is_ack && p.syndrome == Syndrome::kNakSequence;
+      return unless(!is_ack && p.psn == 5 && left-- > 0);
+    };
+    const QueuePair qp = pair.connect();
+    pair.a.transport.write(qp, {1, 50'000, 0, kKey}, 0);
+    pair.run();
+    EXPECT_EQ(naks, losses);
+    EXPECT_EQ(pair.a.transport.stats(qp).timeouts, 0U);
+    EXPECT_EQ(pair.a.completed.size(), 1U);
+  }
+}
+
+TEST(Transport, ALostLastAckIsAskedForAgain) {
+  Pair pair(kLineRate);
+  int left = 1;
+  pair.delays = [&](const Packet& p) {
+    return unless(p.opcode == Opcode::kAcknowledge && left-- > 0);
+  };
+  pair.a.transport.write(pair.connect(), {1, 10, 0, kKey}, 0);
+  pair.run();
+  EXPECT_EQ(pair.a.completed.size(), 1U);
+  EXPECT_EQ(pair.b.placed, 10U);
+}
+
+TEST(Transport, OnADeadPathItSendsAWindowThenProbesBacksOffAndGivesUpAfterSeconds) {
+  Pair pair(kHpcc);
+  std::vector<Picoseconds> times;
+  pair.delays = [&](const Packet&) {
+    times.push_back(pair.now);
+    return unless(true);
+  };
+  pair.a.transport.write(pair.connect(), {1, 1'000'000, 0, kKey}, 0);
+  pair.run();
+  ASSERT_GT(times.size(), 20U);
+  EXPECT_LT(times[9], kRtt);  // the window is 10,000 bytes
+  EXPECT_EQ(times[10], 16 * kRtt);
+  EXPECT_EQ(times[11] - times[10], 32 * kRtt);
+  EXPECT_EQ(times[12] - times[11], 64 * kRtt);
+  EXPECT_EQ(times.back() - times[times.size() - 2], 500 * kMillisecond);
+  EXPECT_EQ(pair.a.failures, std::vector{Failure::kRetriesExhausted});
+  EXPECT_GE(pair.now, 8 * kSecond);
+  EXPECT_LT(pair.now, 9 * kSecond);
+}
+
+TEST(Transport, ItGivesUpOnAPathThatAlwaysLosesTheSamePacket) {
+  Pair pair(kLineRate);
+  pair.delays = [&](const Packet& p) {
+    if (p.opcode == Opcode::kAcknowledge) return std::vector{kRtt};
+    return p.opcode == Opcode::kWriteFirst ? unless(true) : std::vector{14 * kRtt};
+  };
+  pair.a.transport.write(pair.connect(), {1, 2000, 0, kKey}, 0);
+  pair.run();
+  EXPECT_EQ(pair.a.failures, std::vector{Failure::kRetriesExhausted});
+}
+
+TEST(Transport, AWriteAboveFourGigabytesIsSeveralMessagesAndOneCompletion) {
+  Pair pair(kLineRate, 60'000);
+  std::vector<std::uint32_t> messages;
+  pair.delays = [&](const Packet& p) {
+    if (starts_message(p.opcode)) messages.push_back(p.message_bytes);
+    return unless(false);
+  };
+  const QueuePair qp = pair.connect();
+  pair.a.transport.write(qp, {7, 5'000'000'001, 100, kKey}, 0);
+  pair.run();
+  EXPECT_EQ(messages, (std::vector<std::uint32_t>{2'147'460'000, 2'147'460'000, 705'080'001}));
+  EXPECT_EQ(pair.b.end_address, 5'000'000'101U);
+  EXPECT_EQ(pair.a.transport.stats(qp).acked_bytes, 5'000'000'001U);
+  EXPECT_EQ(pair.a.completed, std::vector<std::uint64_t>{7});
+}
+
+TEST(Transport, ARefusedWriteFailsAfterThoseBeforeItComplete) {
+  Pair pair(kLineRate);
+  const QueuePair qp = pair.connect();
+  pair.a.transport.write(qp, {1, 10, 0, kKey}, 0);
+  pair.a.transport.write(qp, {2, 10, 0, kKey + 1}, 0);
+  pair.run();
+  EXPECT_EQ(pair.a.completed, std::vector<std::uint64_t>{1});
+  EXPECT_EQ(pair.a.failures, std::vector{Failure::kRefusedByPeer});
+}
+
+TEST(Transport, AnAckEchoesTheRecordsAndAStragglerFindsNoConnection) {
+  Pair pair(kHpcc);
+  pair.a.transport.write(pair.connect(), {1, 10, 0, kKey}, 0);
+  Packet data;
+  Packet ack;
+  ASSERT_TRUE(pair.a.transport.transmit(0, 0, data));
+  data.telemetry.count = 1;
+  data.telemetry.path = 5;
+  data.telemetry.hops[0] = {123};
+  pair.b.transport.receive(0, data, 0);
+  ASSERT_TRUE(pair.b.transport.transmit(0, 0, ack));
+  EXPECT_EQ(ack.telemetry.flags, Telemetry::kEcho);
+  EXPECT_EQ(std::tuple(ack.telemetry.count, ack.telemetry.path, ack.telemetry.hops[0].bits),
+            std::tuple(1, 5, 123));
+  EXPECT_EQ(ack.msn, 1U);
+
+  pair.b.transport.destroy(pair.far_qp, 0);
+  for (int i = 0; i < 100; ++i) pair.connect();
+  pair.b.transport.receive(0, data, 0);
+  EXPECT_FALSE(pair.b.transport.transmit(0, 0, ack));
+  EXPECT_THROW(pair.b.transport.stats(data.qp), std::out_of_range);
+}
+
+}  // namespace
+}  // namespace hopscope::nic

@@ -1,0 +1,64 @@
+"""Full sketches of the real pipeline fail no more often than they were sized for."""
+
+import math
+import struct
+
+import pytest
+
+from hopscope.decode.digests import decode_link
+from hopscope.decode.flowsets import decode_flowset
+from hopscope.model.records import Status
+from hopscope.plan import sizing
+from hopscope.plan.routes import bridge
+from hopscope.plan.sketches import Capacity, End, Site, Span, plan_sketches
+from hopscope.targets.device import sweep
+from hopscope.targets.native import NativeDevice
+
+HEAD = bytes(12) + bytes.fromhex("0800 4500001c 00000000 40110000")
+
+
+def failures(items, failure_rate, trials):
+    """Each epoch has `items` new flows, with sequential addresses and ports. All are lost."""
+    sites = [Site("a", True, 2), Site("b", True, 2)]
+    capacity = Capacity(items, items, failure_rate)
+    plan = plan_sketches(sites, [Span(0, 1, 1, [End(1, 0)])], capacity, 10**7, seed=1)
+    node = plan.nodes[0]
+    switch = NativeDevice(node.registers)
+    for entries in node.entries + bridge(1):
+        switch.write(entries)
+    flowsets = digests = 0
+    for trial in range(trials):
+        for number in range(items):
+            rest = struct.pack("!IIHHI", number % 50, trial, number // 50, 80, 8 << 16)
+            switch.pipeline.process(HEAD + rest, 0, trial, trial)
+        snapshot = sweep(switch, node.registers, 0, 1, 0, 0)
+        flowsets += decode_flowset(snapshot.flowset).status != Status.COMPLETE
+        digests += decode_link(snapshot.digests[0], [], trial).status != Status.COMPLETE
+    return flowsets, digests
+
+
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
+@pytest.mark.parametrize(
+    ("items", "failure_rate", "trials"),
+    [
+        (5, 0.02, 5000),
+        (100, 0.02, 3000),
+        (2000, 0.05, 400),
+        slow(400, 1e-3, 50_000),
+        slow(30, 1e-4, 300_000),
+    ],
+)
+def test_failures_are_as_rare_as_planned_and_not_far_rarer(items, failure_rate, trials):
+    planned = failure_rate * trials
+    found = failures(items, failure_rate, trials)
+    assert max(found) <= planned + 3 * math.sqrt(planned)
+    assert sum(found) >= planned / 10
+
+
+def test_large_sketches_are_near_the_theoretical_size():
+    assert 1.295 < 4 * sizing.part_cells(100_000, 4, 1e-4) / 100_000 < 1.31
+    ideal_bits = -math.log(1e-3 / 100_000) / math.log(2) ** 2  # for the last flow's chance alone
+    assert 8 * 64 * sizing.filter_part_words(100_000, 8, 1e-3) / 100_000 < ideal_bits

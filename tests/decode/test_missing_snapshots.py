@@ -1,0 +1,88 @@
+"""A snapshot that does not come is unknown: never a loss, and never zero."""
+
+import pytest
+from scapy.layers.inet import IP, UDP
+
+import hopscope
+from hopscope.errors import TargetError
+from hopscope.plan.routes import bridge
+from hopscope.plan.sketches import Capacity, End, Site, Span, plan_sketches
+from hopscope.store.writer import RunWriter
+from hopscope.targets.native import NativeDevice
+from hopscope.targets.recorder import Recorder, new_manifest
+from support.truth import quietly
+from support.wire import ETHER
+
+FRAME = bytes(ETHER / IP(src="10.0.0.1", dst="10.0.0.2") / UDP())
+
+
+class Flaky(NativeDevice):
+    silent = False
+
+    def read(self, *where):
+        if self.silent:
+            raise TargetError("no reply")
+        return super().read(*where)
+
+
+def record(folder, silent_node, drained=True):
+    """Five epochs of 1 us with ten packets each, of which one is lost. Epoch 1 is not heard of."""
+    sites = [Site("a", True, 2, [0]), Site("b", True, 2)]
+    plan = plan_sketches(sites, [Span(0, 1, 1, [End(1, 0)])], Capacity(10, 10, 1e-4), 1000, 1)
+    for node in plan.nodes:
+        node.entries += bridge(1)
+    devices = [Flaky(node.registers) for node in plan.nodes]
+    with RunWriter(folder, new_manifest(plan, "test", 0, 1, {})) as writer:
+        recorder = Recorder(plan, devices, writer)
+        for epoch in range(5):
+            for number in range(10):
+                now_ns = 1000 * epoch + number
+                _, frame = devices[0].pipeline.process(FRAME, 0, now_ns, now_ns)
+                if number:
+                    devices[1].pipeline.process(frame, 0, now_ns, now_ns)
+            for node, device in enumerate(devices):
+                device.silent = node == silent_node and epoch == 2
+            recorder.turn(1000 * epoch, 1000 * epoch + 1000)
+        if drained:
+            recorder.finish()
+    return hopscope.Run(folder)
+
+
+@pytest.mark.parametrize("silent_node", [0, 1])
+def test_a_missing_snapshot(tmp_path, silent_node):
+    run = record(tmp_path, silent_node)
+    # Its bank was not cleared either, so the next epoch in that bank is unknown too.
+    (link,), warning = quietly(run.loss)
+    assert (link["lost"], link["decoded"], link["complete"], link["unknown_epochs"]) == (
+        3,
+        3,
+        False,
+        2,
+    )
+    assert "never arrived" in warning
+    assert [row["time_ns"] for row in quietly(run.lost_packets)[0]] == [0, 2000, 4000]
+
+    rows, warning = quietly(run.flows)
+    counts = {row["switch"]: (row["packets"], row["min_packets"], row["complete"]) for row in rows}
+    assert (
+        counts
+        == [
+            {"a": (None, 30, False), "b": (45, 45, True)},
+            {"a": (50, 50, True), "b": (None, 27, False)},
+        ][silent_node]
+    )
+    assert "never arrived" in warning
+
+    assert quietly(run.flows, switch="ab"[silent_node], since=1000, until=2000)[1] != ""
+    (only_unknown,), _ = quietly(run.loss, since=1000, until=2000)
+    assert (only_unknown["lost"], only_unknown["complete"]) == (0, False)
+    assert run.loss(until=1000).to_pylist()[0]["complete"]
+    assert [row["packets"] for row in run.flows(since=4000).to_pylist()] == [10, 9]
+
+
+def test_the_latest_losses_of_a_run_that_has_not_drained_are_provisional(tmp_path):
+    run = record(tmp_path, None, drained=False)
+    (link,), warning = quietly(run.loss)
+    assert (link["lost"], link["complete"]) == (4, False)
+    assert "may still be in a queue" in warning
+    assert [row["confirmed"] for row in quietly(run.lost_packets)[0]] == [True, True, True, False]

@@ -1,0 +1,171 @@
+"""The translation against real BMv2: every output byte, and every register word that a sweep gives.
+
+Nothing is masked. The programs read no queue depth from BMv2, only its two timestamps, and they
+leave both in registers. Those are read back after each frame, and the translation is given them.
+`make recording` writes tests/p4/data again, for machines without BMv2.
+"""
+
+import gzip
+import json
+import os
+import random
+import struct
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from hopscope import _native
+from hopscope.model.snapshot import PORT_COUNTERS
+from hopscope.plan.int_units import mirror_entry
+from hopscope.plan.sketches import flowset_entries
+from hopscope.targets import in_band
+from hopscope.targets.native import NativeDevice
+from support import bench_switch as bench
+from support.bmv2 import ORDERED_PORTS, running_bmv2
+from support.varied_frames import varied_frame
+
+DATA = Path(__file__).parent / "data"
+EPOCHS = (65534, 65535, 0, 1, 2)  # through the wrap
+PORTS = {"switch": ORDERED_PORTS, "host": (bench.EDGE, 258, 6, 262)}
+REGISTERS = {"switch": bench.SWITCH, "host": bench.HOST}
+
+
+def first_entries(program):
+    if program == "host":
+        return bench.host_entries()
+    # Slow enough for queues to build. The longest frames overflow the first, whenever they come.
+    mirrors = [
+        mirror_entry(port, 30_000 * n * n, 1200 * n)
+        for n, port in enumerate(ORDERED_PORTS, start=1)
+    ]
+    return [*bench.switch_entries(), *mirrors]
+
+
+def turn_entries(program, epoch, from_ns):
+    planned = bench.turn(epoch, REGISTERS[program], from_ns)
+    if program == "switch":
+        hashes = {"parts": 4 - epoch % 2, "filter_parts": 8 - epoch % 5}
+        planned.append(flowset_entries([], replace(bench.FLOWSET, **hashes), bench.SWITCH)[0])
+    return planned
+
+
+def whole_sweep(program, operation):
+    words = {"latest_arrival": 32, "serials": 512, **REGISTERS[program].sizes}
+    requests = [
+        in_band.request(operation, name, at)
+        for name, size in words.items()
+        for at in range(0, size, 16)
+    ]
+    if program == "switch":
+        for port in (*ORDERED_PORTS, in_band.CPU_PORT):
+            requests += [
+                in_band.request(operation, "port_counters", (bank * 512 + port) * 16)
+                for bank in (0, 1)
+            ]
+            requests.append(in_band.request(operation, "queue_mirrors", port * 4))
+    return requests
+
+
+def first_word(reply):
+    return struct.unpack_from("!Q", in_band.parse_reply(reply).words, 8)[0]
+
+
+def observe(switch, program, port, frame):
+    """One step of a transcript: the frame, BMv2's two timestamps, and what came out."""
+    output = switch.send(port, frame)
+    if output is not None and output[0] == in_band.CPU_PORT:
+        arrival_ns = departure_ns = struct.unpack_from("!Q", output[1], 26)[0]
+    else:
+        left_by = () if program == "host" else ORDERED_PORTS if output is None else output[:1]
+        requests = [in_band.request(in_band.READ, "latest_arrival", at) for at in (0, 16)]
+        requests += [in_band.request(in_band.READ, "queue_mirrors", 4 * out) for out in left_by]
+        times = [first_word(reply) for reply in switch.exchange(requests)]
+        arrival_ns, departure_ns = max(times[:2]), 1000 * max(times[2:], default=0)
+    return [
+        "frame",
+        port,
+        frame.hex(),
+        arrival_ns,
+        departure_ns,
+        output and [output[0], output[1].hex()],
+    ]
+
+
+def transcript_of_bmv2(program, frames, seed):
+    dice = random.Random(seed)
+    steps = []
+    with running_bmv2(program) as switch:
+        for entries in first_entries(program):
+            switch.write(entries)
+        now_ns = 0
+        for epoch in EPOCHS:
+            steps.append(["turn", epoch, now_ns + 20_000_000 if epoch % 2 else 0])
+            for entries in turn_entries(program, *steps[-1][1:]):
+                switch.write(entries)
+            for _ in range(frames // len(EPOCHS)):
+                steps.append(observe(switch, program, *varied_frame(dice, PORTS[program], epoch)))
+            sweeps = whole_sweep(program, in_band.READ)
+            if epoch == 0:
+                sweeps += whole_sweep(program, in_band.CLEAR)
+            steps += [observe(switch, program, in_band.CPU_PORT, request) for request in sweeps]
+            now_ns = steps[-1][3]
+    return steps
+
+
+def check_translation(program, steps):
+    """Gives the translated node, for a look at what the steps covered."""
+    device = NativeDevice(REGISTERS[program])
+    # At BMv2's sizes, so that the same words are out of range.
+    device.pipeline = {"switch": _native.switch_pipeline, "host": _native.host_pipeline}[program](
+        {}
+    )
+    for entries in first_entries(program):
+        device.write(entries)
+    for number, (kind, *step) in enumerate(steps):
+        if kind == "turn":
+            for entries in turn_entries(program, *step):
+                device.write(entries)
+            continue
+        port, frame, arrival_ns, departure_ns, expected = step
+        output = device.pipeline.process(
+            bytes.fromhex(frame), port, arrival_ns, departure_ns, traffic_manager=False
+        )
+        assert (output and [output[0], output[1].hex()]) == expected, f"step {number}: {frame}"
+    return device
+
+
+def check_coverage(program, steps, device):
+    outputs = Counter(step[-1] and step[-1][0] for step in steps if step[0] == "frame")
+    assert all(outputs[port] >= 10 for port in PORTS[program])
+    assert len(device.read("strays", 0, 32, 1).indexes) > 0
+    assert len(device.read("digests", 0, REGISTERS[program].sizes["digests"], 2).indexes) > 50
+    if program == "switch":
+        totals = device.read("port_counters", 0, 2 * 512 * 16, 16).rows.sum(axis=0)
+        assert [name for name, place in PORT_COUNTERS.items() if not totals[place]] == []
+
+
+@pytest.mark.parametrize(("program", "frames"), [("switch", 10_000), ("host", 2_000)])
+def test_translation_equals_bmv2(program, frames):
+    steps = transcript_of_bmv2(program, frames, seed=1)
+    check_coverage(program, steps, check_translation(program, steps))
+
+
+@pytest.mark.parametrize("program", ["switch", "host"])
+def test_translation_equals_recording_of_bmv2(program):
+    path = DATA / f"{program}.json.gz"
+    if os.environ.get("HOPSCOPE_RECORD"):
+        steps = transcript_of_bmv2(program, {"switch": 700, "host": 250}[program], seed=2)
+        path.write_bytes(gzip.compress(json.dumps(steps).encode(), mtime=0))
+    steps = json.loads(gzip.decompress(path.read_bytes()))
+    check_coverage(program, steps, check_translation(program, steps))
+
+
+def test_a_wrong_timestamp_is_noticed():
+    steps = json.loads(gzip.decompress((DATA / "switch.json.gz").read_bytes()))
+    departed = [step for step in steps if step[0] == "frame" and step[4]]
+    for step in departed:
+        step[4] += 1000
+    with pytest.raises(AssertionError, match="step"):
+        check_translation("switch", steps)

@@ -1,0 +1,160 @@
+"""Captures as tools really write them."""
+
+import gzip
+import itertools
+import struct
+
+import pytest
+from scapy.layers.inet import IP, TCP, UDP
+
+import hopscope
+from support.truth import quietly
+from support.wire import ETHER
+
+START_NS = 1_700_000_000 * 10**9
+PACKETS = [
+    (0, bytes(IP(src="10.0.0.1", dst="10.0.0.2", id=0) / TCP(sport=1, dport=2) / bytes(500))),
+    (5_000, bytes(IP(src="10.0.0.1", dst="224.0.0.251", ttl=1, id=0) / UDP(sport=3, dport=4))),
+    (5_000, bytes(IP(src="10.0.0.1", dst="224.0.0.251", ttl=1, id=0) / UDP(sport=3, dport=4))),
+    (
+        25_000_000,
+        bytes(IP(src="10.0.0.1", dst="10.0.0.2", id=7) / TCP(sport=1, dport=2) / bytes(65495)),
+    ),
+    (
+        3 * 10**12,
+        bytes(
+            IP(src="10.0.0.1", dst="10.0.0.2", len=0, id=8) / TCP(sport=1, dport=2) / bytes(99_960)
+        ),
+    ),
+]
+LINKS = {
+    1: bytes(ETHER)[:12] + b"\x08\x00",
+    0: struct.pack("<I", 2),
+    101: b"",
+    113: struct.pack("!HHH8xH", 0, 1, 6, 0x0800),
+    276: struct.pack("!HHIHBB8x", 0x0800, 0, 2, 1, 0, 6),
+}
+
+
+def pcap(packets=PACKETS, link=1, order="<", nanoseconds=False, snap=262_144):
+    content = struct.pack(
+        f"{order}IHHIIII", 0xA1B23C4D if nanoseconds else 0xA1B2C3D4, 2, 4, 0, 0, snap, link
+    )
+    for time_ns, packet in packets:
+        frame = LINKS.get(link, b"") + packet
+        seconds, rest = divmod(START_NS + time_ns, 10**9)
+        rest //= 1 if nanoseconds else 1000
+        content += (
+            struct.pack(f"{order}4I", seconds, rest, len(frame[:snap]), len(frame)) + frame[:snap]
+        )
+    return content
+
+
+@pytest.fixture
+def replay(tmp_path):
+    numbers = itertools.count()
+
+    def run(content, **options):
+        path = tmp_path / f"capture {next(numbers)}"
+        path.write_bytes(content)
+        return hopscope.replay(path, tmp_path / f"{path.name} run[1]", **options)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        pytest.param(pcap(), id="plain"),
+        pytest.param(pcap(order=">", nanoseconds=True), id="big-endian nanoseconds"),
+        pytest.param(gzip.compress(pcap()), id="gzip"),
+        pytest.param(pcap(snap=38), id="short snap length"),
+        pytest.param(pcap() + pcap()[24:70], id="ends inside a frame"),
+        pytest.param(
+            gzip.compress(pcap() + pcap()[24:], 0)[: len(pcap()) + 200], id="gzip cut short"
+        ),
+        pytest.param(pcap([PACKETS[n] for n in (4, 1, 2, 3, 0)]), id="time runs backwards"),
+        *(pytest.param(pcap(link=link), id=f"link type {link}") for link in LINKS),
+    ],
+)
+def test_each_form_gives_the_same_answer(replay, content):
+    run = replay(content, drop=[2, 3, 4])
+    assert run.manifest.start_unix_ns == START_NS
+    rows = run.flows().select(["switch", "dport", "packets", "bytes"]).to_pylist()
+    assert [tuple(row.values()) for row in rows] == [
+        ("s1", 2, 3, 540 + 65535 + 100_000),
+        ("s2", 2, 2, 540 + 100_000),
+        ("s1", 4, 2, 56),
+    ]
+    lost = [(row["time_ns"], row["ip_id"]) for row in run.lost_packets().to_pylist()]
+    assert lost == [(5000, 0), (5000, 0), (25_000_000, 7)]
+    assert run.flows(switch="s1", since="20ms", until="30ms")["bytes"].to_pylist() == [65535]
+    assert len(run.table("epochs")) <= 5
+
+
+def test_a_frame_that_is_cut_short_gets_one_note(replay):
+    assert replay(pcap()[:-5]).manifest.notes == [
+        "The capture ends inside frame 5, which is left out."
+    ]
+
+
+def test_times_in_a_long_epoch_are_right_to_the_tags_unit(replay):
+    (time_ns,) = replay(pcap(), epoch="1h", drop=[4]).lost_packets()["time_ns"].to_pylist()
+    assert time_ns == 25_000_000 // 2048 * 2048
+
+
+def test_an_empty_capture_is_an_empty_run(replay):
+    run = replay(pcap([]))
+    assert (len(run.flows()), len(run.loss())) == (0, 0)
+
+
+def test_overload_names_the_options(replay):
+    packets = [(0, bytes(IP(src="10.0.0.1", dst="10.0.0.2") / UDP(sport=n))) for n in range(500)]
+    run = replay(pcap(packets), flows=10, losses=10, drop=range(1, 401))
+    assert "Raise --flows from 10" in quietly(run.flows)[1]
+    (link,), warning = quietly(run.loss)
+    assert (link["lost"], link["complete"]) == (400, False)
+    assert "Raise --losses from 10" in warning
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "not a pcap or pcapng capture"),
+        (b"time,src,dst\n" * 9, "not a pcap or pcapng capture"),
+        (pcap(link=105), "its link type is 802.11"),
+        (pcap(snap=36), "frame 1: the snap length cuts off"),
+        (pcap()[:24] + b"\xff" * 99, "frame 1: invalid packet capture length"),
+        (gzip.compress(pcap())[:60] + bytes(999), "(frame|not a pcap)"),
+    ],
+    ids=range(6),
+)
+def test_a_damaged_capture_is_refused_before_anything_is_written(
+    replay, tmp_path, content, message
+):
+    with pytest.raises(hopscope.InputError, match=f"capture 0: {message}"):
+        replay(content)
+    assert [path.name for path in tmp_path.iterdir()] == ["capture 0"]
+
+
+@pytest.mark.parametrize(
+    "text", ["2\n4\n", "\ufeffframe\r\n4\r\n\r\n 2 \r\n2", '# lost\n"2";\n4,\n']
+)
+def test_the_drop_file_as_people_save_it(replay, tmp_path, text):
+    (tmp_path / "drops").write_text(text, newline="")
+    assert replay(pcap(), drop=tmp_path / "drops").lost_packets()["ip_id"].to_pylist() == [0, 7]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("1\n0\n", "drops:2: the capture has frames 1 to 5, not 0"),
+        ("6", "not 6"),
+        ("1\n2-3", "drops:2: '2-3'"),
+        ("one\ntwo\n", "drops:1: 'one'"),
+    ],
+)
+def test_a_wrong_drop_file(replay, tmp_path, text, message):
+    (tmp_path / "drops").write_text(text)
+    with pytest.raises(hopscope.InputError, match=message):
+        replay(pcap(), drop=tmp_path / "drops")
