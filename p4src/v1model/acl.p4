@@ -24,7 +24,7 @@ control Acl(in headers_t hdr, inout metadata_t meta) {
         }
         actions = { permit; deny; }
         const default_action = permit;
-        size = 262144;
+        size = 16384;  // BMv2 allocates all of this at once; native targets have no such bound
     }
 
     apply {

@@ -12,7 +12,7 @@
 //   XOR of:  ttl (8), IP id (16), proto (8), ports (32), addresses (64)
 //   sum of:  check (32), 1 (32);  XOR of: 0 (15), SYN (1), serial (16), time (32)
 // The check is a hash of the signature. It tells one packet from several whose counts add to 1.
-@name(".digests") register<bit<128>>(1 << 19) digests;
+@name(".digests") register<bit<128>>(1 << 18) digests;
 
 #define DIGEST_HEAD_WORDS 2
 

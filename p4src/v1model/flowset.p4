@@ -7,16 +7,16 @@
 #include "metadata.p4"
 #include "mixer.p4"
 
-// These sizes bind BMv2, which spends over 100 bytes on a word of any width. Native targets
+// These sizes bind BMv2, which spends about 130 bytes on a word of any width. Native targets
 // allocate what the plan asks for.
 
 // A Bloom filter in up to 8 parts. A flow sets 3 bits of one word in each, which costs about
 // 5% more memory than 24 separate bits, and a third of the accesses.
-@name(".flow_filter") register<bit<64>>(1 << 17) flow_filter;
+@name(".flow_filter") register<bit<64>>(80 * 1024) flow_filter;
 
 // Two words a cell: the number of flows (23 bits) above the XOR of their keys (105), then packets
 // (64) above bytes (64). Each hash has its own part, so no key lands twice in one cell.
-@name(".flow_table") register<bit<128>>(1 << 19) flow_table;
+@name(".flow_table") register<bit<128>>(1 << 18) flow_table;
 
 #define FLOW_KEY_BITS 105
 

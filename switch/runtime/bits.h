@@ -60,23 +60,32 @@ void store(u8* at, Word<Bytes * 8> value) {
   if constexpr (Bytes > kHead) store<Bytes - kHead>(at + kHead, static_cast<u64>(value));
 }
 
-// The field of `Bits` bits that starts `Offset` bits into a header.
-template <int Offset, int Bits>
+// The field of `Bits` bits that starts `Offset` bits into a header of `HeaderBytes`.
+//
+// It is reached through the aligned word around it, where there is one. Neighbouring fields then
+// share loads and stores, and a load never waits for several narrower stores to retire.
+template <int Offset, int Bits, int HeaderBytes = 0>
 struct Field {
-  static constexpr int kBytes = (Offset % 8 + Bits + 7) / 8;
-  static constexpr int kShift = kBytes * 8 - Offset % 8 - Bits;
+  static constexpr bool within_word_of(int bytes) {
+    return Offset % (8 * bytes) + Bits <= 8 * bytes &&
+           (Offset / (8 * bytes) + 1) * bytes <= HeaderBytes;
+  }
+  static constexpr int kUnit = within_word_of(8) ? 8 : within_word_of(4) ? 4 : 1;
+  static constexpr int kFirst = Offset / (8 * kUnit) * kUnit;
+  static constexpr int kBytes = kUnit > 1 ? kUnit : (Offset % 8 + Bits + 7) / 8;
+  static constexpr int kShift = (kFirst + kBytes) * 8 - Offset - Bits;
   using Span = Word<kBytes * 8>;
 
   static Word<Bits> get(const u8* header) {
-    return static_cast<Word<Bits>>(load<kBytes>(header + Offset / 8) >> kShift) & kOnes<Bits>;
+    return static_cast<Word<Bits>>(load<kBytes>(header + kFirst) >> kShift) & kOnes<Bits>;
   }
 
   static void set(u8* header, Word<Bits> value) {
     Span span = Span{value} << kShift;
     if constexpr (kBytes * 8 != Bits) {
-      span |= load<kBytes>(header + Offset / 8) & ~(Span{kOnes<Bits>} << kShift);
+      span |= load<kBytes>(header + kFirst) & ~(Span{kOnes<Bits>} << kShift);
     }
-    store<kBytes>(header + Offset / 8, span);
+    store<kBytes>(header + kFirst, span);
   }
 };
 

@@ -4,7 +4,7 @@ Metadata lives in local variables, which the C++ compiler keeps in registers or 
 notes what it touches, so that only what egress reads has to travel with a queued packet.
 """
 
-from .program import Field, Program, Unsupported
+from .program import Field, Header, Program, Unsupported
 
 STANDARD = "standard_metadata"
 _READABLE = {
@@ -18,6 +18,10 @@ _READABLE = {
     "ingress_global_timestamp",
     "egress_global_timestamp",
 }
+
+
+def _accessor(header: Header, field: Field) -> str:
+    return f"Field<{field.offset}, {field.bits}, {header.fixed_bytes}>"
 
 
 class Scope:
@@ -34,7 +38,7 @@ class Scope:
     def load(self, field: Field) -> str:
         header = self.program.headers[field.header]
         if not header.metadata:
-            return f"Field<{field.offset}, {field.bits}>::get({header.storage})"
+            return f"{_accessor(header, field)}::get({header.storage})"
         if field.header == STANDARD and field.name not in _READABLE:
             raise Unsupported(f"a read of `{STANDARD}.{field.name}`")
         self.read[field] = None
@@ -43,7 +47,7 @@ class Scope:
     def store(self, field: Field, value: str) -> str:
         header = self.program.headers[field.header]
         if not header.metadata:
-            return f"Field<{field.offset}, {field.bits}>::set({header.storage}, {value});"
+            return f"{_accessor(header, field)}::set({header.storage}, {value});"
         if field.header == STANDARD and field.name != "egress_spec":
             raise Unsupported(f"a write to `{STANDARD}.{field.name}`")
         self.written[field] = None

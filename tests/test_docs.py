@@ -1,0 +1,51 @@
+"""The docs' examples work, and their links lead somewhere."""
+
+import re
+import runpy
+import warnings
+
+import pytest
+
+import hopscope
+from hopscope.store.tables import TABLES
+from support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def examples(page, language):
+    return re.findall(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+def test_the_scenario_pages_examples_run(tmp_path):
+    scenario, topology, acl = examples("scenarios.md", "yaml")
+    (tmp_path / "scenario.yaml").write_text(scenario + acl)
+    run = hopscope.simulate(tmp_path / "scenario.yaml", tmp_path / "run")
+    with pytest.warns(hopscope.IncompleteWarning, match="no completion time"):
+        assert run.fct().to_pylist()[-1]["unfinished"] > 0  # the ACL denies them
+    assert {row["to"] for row in run.loss().to_pylist()} == {"s16", "s17", "s20"}
+    (tmp_path / "topology.yaml").write_text(topology)
+    assert len(hopscope.load_topology(tmp_path / "topology.yaml").links) == 5
+
+
+def test_the_python_pages_examples_run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "example.py").write_text("\n".join(examples("python.md", "python")))
+    with warnings.catch_warnings():
+        runpy.run_path("example.py")
+    assert len(capsys.readouterr().out.splitlines()) > 2
+
+
+def test_the_run_page_lists_each_tables_columns():
+    rows = re.findall(r"^\| `(\w+)` \|.*\| (.*) \|$", (ROOT / "docs/runs.md").read_text(), re.M)
+    listed = {table: set(re.findall(r"`(\w+)`", columns)) for table, columns in rows}
+    assert listed.pop("ports") < TABLES["ports"].keys()
+    assert listed == {table: set(columns) for table, columns in TABLES.items() if table != "ports"}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_pages_and_headings(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        text = (page.parent / path if path else page).read_text()
+        headings = {h.lower().replace(" ", "-") for h in re.findall(r"^#+ (.*)", text, re.M)}
+        assert not anchor or anchor in headings
