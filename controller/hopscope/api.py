@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from hopscope import resources
+from hopscope import _native, resources
 from hopscope.analyse.run import Run
 from hopscope.errors import InputError
 from hopscope.model.documents import first_problem
@@ -73,5 +73,8 @@ def replay(
     if seed < 0:
         raise InputError(f"seed: {seed} is negative")
     drops = Path(drop) if isinstance(drop, str | PathLike) else drop
-    record_capture(Path(capture), Path(out), telemetry, drops, seed, progress)
+    try:
+        record_capture(Path(capture), Path(out), telemetry, drops, seed, progress)
+    except _native.CaptureError as error:
+        raise InputError(f"{capture}: {error}") from None
     return Run(out)

@@ -37,6 +37,10 @@ class Table:
             1 if key["target"][1] == "$valid$" else program.field(*key["target"]).bits
             for key in self.keys
         ]
+        for key, bits in zip(self.keys, self.key_bits, strict=True):
+            # BMv2 counts a prefix from the field's first byte, and P4 from its first bit.
+            if key["match_type"] == "lpm" and bits % 8:
+                raise Unsupported(f"an LPM key of {bits} bits in table `{self.name}`", source)
         self._key_names = [key.get("name", ".".join(key["target"])) for key in self.keys]
         self.counters = [
             c["name"] for c in program.counters.values() if c.get("binding") == self.name

@@ -33,6 +33,7 @@ ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" f
     [
         ("duration", "duraton", ":2: duraton: unknown key; did you mean 'duration'?"),
         ("duration: 1ms\n", "", ":1: the key 'duration' is missing"),
+        ("rate: 10Gbps", "rate: ", ":1: topology.rate: it has no value"),
         ("1ms", "1", ":2: duration: '1' needs a unit"),
         ("cc: hpcc", "cc: hpcc\ncc: none", ":4: cc: given twice"),
         ("cc: hpcc", "cc: hpc", ":3: cc: should be 'hpcc' or 'none', not 'hpc'"),

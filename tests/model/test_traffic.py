@@ -68,6 +68,7 @@ def test_a_cdf_file_as_people_save_it(tmp_path, text):
         (b"0 0\n10 90\n", "txt:2: the last share is 90"),
         (b"0;0\n10;0,5\n20;1\n", "txt:2: expected a size and a cumulative share"),
         (b"0 0\n10 nan\n20 1\n", "txt:2: sizes and shares must not fall"),
+        (b"size,cdf\nn/a,0\n10,1\n", "txt:2: 'n/a' is not a size"),
         (b"", "txt:1: a distribution needs lines"),
         ("0 0\n10 1\n".encode("utf-16"), "txt:1: not UTF-8"),
     ],

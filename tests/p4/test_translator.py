@@ -108,6 +108,7 @@ def first_statement(program):
         ),
         (lambda p: routes(p).update(type="indirect"), "action profile of table `ingress.routing"),
         (lambda p: first_statement(p).update(op="resubmit"), r"routing.p4:\d+: .*`resubmit`"),
+        (lambda p: routes(p)["key"][0].update(target=["ipv4", "ihl"]), "LPM key of 4 bits"),
         (lambda p: p["meter_arrays"].append({"name": "policer"}), "the meter `policer`"),
         (lambda p: p["register_arrays"][0].update(bitwidth=129), "wider than 128 bits"),
     ],

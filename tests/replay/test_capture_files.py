@@ -138,7 +138,7 @@ def test_a_damaged_capture_is_refused_before_anything_is_written(
 
 
 @pytest.mark.parametrize(
-    "text", ["2\n4\n", "\ufeffframe\r\n4\r\n\r\n 2 \r\n2", '# lost\n"2";\n4,\n']
+    "text", ["2\n4.0\n", "\ufeffframe\r\n4\r\n\r\n 2 \r\n2", '# lost\n"2";\n4,\n']
 )
 def test_the_drop_file_as_people_save_it(replay, tmp_path, text):
     (tmp_path / "drops").write_text(text, newline="")
@@ -150,6 +150,7 @@ def test_the_drop_file_as_people_save_it(replay, tmp_path, text):
     [
         ("1\n0\n", "drops:2: the capture has frames 1 to 5, not 0"),
         ("6", "not 6"),
+        ('"1,002"', "drops:1: '1 002' is not one frame number"),
         ("1\n2-3", "drops:2: '2-3'"),
         ("one\ntwo\n", "drops:1: 'one'"),
     ],

@@ -146,3 +146,12 @@ def test_a_run_without_sketches_says_so_and_not_that_nothing_was_lost(simulate):
         with pytest.raises(hopscope.InputError, match="telemetry off"):
             question()
     assert len(run.ports()) > 0
+
+
+def test_a_stored_run_of_format_1_opens_whole():
+    run = hopscope.Run(Path(__file__).parent / "data" / "format-1")
+    assert run.flows()["bytes"].to_pylist() == [194_200, 26_116, 8736, 1008]
+    assert run.loss()["lost"].to_pylist() == [3, 1]
+    assert run.lost_packets()["time_ns"].to_pylist() == [1769, 2648, 3526, 4876]
+    assert [flow["fct_ns"] for flow in quietly(run.flow_times)[0]] == [45_794, None]
+    assert run.ports()["rx_packets"].to_pylist() == [25, 203, 186]

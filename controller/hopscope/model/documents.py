@@ -51,7 +51,7 @@ def folder_of(info: ValidationInfo) -> Path:
 
 
 class Section(BaseModel):
-    """A mapping with known keys. A key with no value counts as absent."""
+    """A mapping with known keys. A list or a section with nothing in it counts as absent."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -69,6 +69,9 @@ class Section(BaseModel):
             if key not in known:
                 hint = suggestion(str(key), known) or f"; the keys here are {', '.join(known)}"
                 raise WrongAt((key,), f"unknown key{hint}")
+        for key, field in zip(known, cls.model_fields.values(), strict=True):
+            if data.get(key, "") is None and not isinstance(field.default, tuple | Section | None):
+                raise WrongAt((key,), "it has no value")
         return {key: value for key, value in data.items() if value is not None}
 
 

@@ -35,8 +35,17 @@ def rows(text: str) -> Iterator[tuple[int, list[str]]]:
             yield number, fields
 
 
-def after_title(text: str) -> Iterator[tuple[int, list[str]]]:
-    """The rows from the first that starts with a number; all of them, if none does."""
-    body = dropwhile(lambda row: not _NUMBER.fullmatch(row[1][0]), rows(text))
+def after_title(text: str, columns: int | None = None) -> Iterator[tuple[int, list[str]]]:
+    """The rows from the first that starts with a number; all of them, if none does.
+
+    A row of `columns` fields that ends in a number is no title either, but data that is damaged.
+    """
+
+    def is_title(row: tuple[int, list[str]]) -> bool:
+        fields = row[1]
+        ends = fields[0], fields[-1 if len(fields) == columns else 0]
+        return not any(map(_NUMBER.fullmatch, ends))
+
+    body = dropwhile(is_title, rows(text))
     first = next(body, None)
     return rows(text) if first is None else chain([first], body)

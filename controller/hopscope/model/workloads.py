@@ -96,7 +96,7 @@ def load_distribution(path: Path) -> SizeDistribution:
     lines: list[int] = []
     points = []
     try:
-        for line, fields in after_title(read_text(path)):
+        for line, fields in after_title(read_text(path), columns=2):
             lines.append(line)
             points.append(_point(fields))
         return SizeDistribution.from_points(points)

@@ -1,6 +1,7 @@
 """Sends a capture through two switches, `s1` and then `s2`, on the capture's own clock."""
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -25,17 +26,15 @@ _MAX_SPAN_NS = 2**62
 
 
 def read_frame_numbers(path: Path, frames: int) -> list[int]:
-    text = read_text(path)
     numbers = []
-    for line, fields in after_title(text):
-        for field in fields:
-            if not (field.isascii() and field.isdecimal() and len(field) < 19):
-                raise InputError(f"{path}:{line}: {field!r} is not a frame number")
-            if not 1 <= int(field) <= frames:
-                raise InputError(
-                    f"{path}:{line}: the capture has frames 1 to {frames}, not {field}"
-                )
-            numbers.append(int(field))
+    for line, fields in after_title(read_text(path)):
+        # More than one field may be a number with a thousands separator.
+        whole = re.fullmatch(r"([0-9]{1,18})(\.0*)?", text := " ".join(fields))
+        if whole is None:
+            raise InputError(f"{path}:{line}: {text!r} is not one frame number")
+        numbers.append(number := int(whole[1]))
+        if not 1 <= number <= frames:
+            raise InputError(f"{path}:{line}: the capture has frames 1 to {frames}, not {number}")
     return numbers
 
 
@@ -76,20 +75,6 @@ def record_capture(
     progress: Progress,
 ) -> None:
     check_free(out)
-    try:
-        _record(capture, out, telemetry, drop, seed, progress)
-    except _native.CaptureError as error:
-        raise InputError(f"{capture}: {error}") from None
-
-
-def _record(
-    capture: Path,
-    out: Path,
-    telemetry: Telemetry,
-    drop: Path | Iterable[int],
-    seed: int,
-    progress: Progress,
-) -> None:
     progress(0, "checking the capture")
     survey = _survey(capture)
     drops = read_frame_numbers(drop, survey.frames) if isinstance(drop, Path) else list(drop)

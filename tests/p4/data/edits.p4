@@ -118,12 +118,12 @@ control ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metad
     }
 
     table nested {
-        key = { hdr.first.odd: lpm; }
+        key = { hdr.first.shift: lpm; }
         actions = { choose; }
         const entries = {
-            0x1000 &&& 0x1000: choose(16);
-            0x1800 &&& 0x1c00: choose(32);
-            0x1f00 &&& 0x1f00: choose(64);
+            0x80 &&& 0x80: choose(16);
+            0xc0 &&& 0xe0: choose(32);
+            0xf8 &&& 0xf8: choose(64);
         }
     }
 
