@@ -95,7 +95,11 @@ bool Capture::next() {
   if (status != 1) {
     cut_short_ = std::feof(pcap_file(handle_.get())) != 0;
     if (cut_short_) return false;
-    throw CaptureError("frame " + std::to_string(number_ + 1) + ": " + pcap_geterr(handle_.get()));
+    const std::string cause = pcap_geterr(handle_.get());
+    if (cause.find("an interface has") != std::string::npos) {
+      throw CaptureError(cause + "; save each interface as a capture of its own");
+    }
+    throw CaptureError("frame " + std::to_string(number_ + 1) + ": " + cause);
   }
   ++number_;
   if (__builtin_mul_overflow(header->ts.tv_sec, 1'000'000'000, &time_ns_) ||

@@ -33,6 +33,8 @@ parser Parse(packet_in packet, out headers_t hdr, inout metadata_t meta,
         transition select(hdr.outer_vlan.ether_type) {
             ETHER_TYPE_IPV4: ipv4;
             ETHER_TYPE_VLAN: inner_vlan;
+            ETHER_TYPE_SERVICE_VLAN: inner_vlan;
+            ETHER_TYPE_OLD_SERVICE_VLAN: inner_vlan;
             default: accept;
         }
     }

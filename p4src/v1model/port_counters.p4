@@ -23,11 +23,16 @@ control CountArrival(in port_t port, in epoch_t epoch, in bit<32> frame_bytes) {
     }
 }
 
-control CountDeparture(in port_t port, in epoch_t epoch, in bit<32> frame_bytes,
-                       in bit<32> queue_bytes) {
+control CountDeparture(in port_t port, in epoch_t epoch, in bit<32> frame_bytes) {
     apply {
         add_to_port(port, epoch, TX_PACKETS, 1);
         add_to_port(port, epoch, TX_BYTES, frame_bytes);
+    }
+}
+
+// A queue is seen only by the packets that leave it, or are dropped from it.
+control NoteQueue(in port_t port, in epoch_t epoch, in bit<32> queue_bytes) {
+    apply {
         bit<64> deepest;
         port_counters.read(deepest, PORT_COUNTER(port, epoch, MAX_QUEUE_BYTES));
         if ((bit<64>)queue_bytes > deepest) {

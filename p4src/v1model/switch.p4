@@ -85,6 +85,7 @@ control egress(inout headers_t hdr, inout metadata_t meta, inout standard_metada
     AdmitInt() admit_int;
     Queue() queue;
     Epoch() open_epochs;
+    NoteQueue() note_queue;
     DownstreamMeter() downstream;
     StampInt() stamp_int;
     CountDeparture() count_departure;
@@ -110,6 +111,7 @@ control egress(inout headers_t hdr, inout metadata_t meta, inout standard_metada
             epoch_t epoch;
             queue.apply(meta, std, frame_bytes, now_ns, queue_bytes, tx_bytes, full);
             open_epochs.apply(now_ns, epoch);
+            note_queue.apply(std.egress_port, epoch, queue_bytes);
 
             if (full) {
                 DROP(std.egress_port, DROP_BUFFER);
@@ -121,7 +123,7 @@ control egress(inout headers_t hdr, inout metadata_t meta, inout standard_metada
                 if (stamped) {
                     stamp_int.apply(hdr, int_port, now_ns, queue_bytes, tx_bytes);
                 }
-                count_departure.apply(std.egress_port, epoch, frame_bytes, queue_bytes);
+                count_departure.apply(std.egress_port, epoch, frame_bytes);
                 close_checksum.apply(hdr, meta);
             }
         }

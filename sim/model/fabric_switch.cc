@@ -123,12 +123,15 @@ QueuedFrame* FabricSwitch::dequeue(Port& out, Picoseconds now) {
   return queued;
 }
 
+p4::Departure FabricSwitch::departure(const Port& out, Picoseconds now, bool full) const {
+  const auto queue_bytes = static_cast<std::uint32_t>(buffer_.queue_bytes(out.number()));
+  return {nanoseconds(now), queue_bytes, out.tx_bytes(), full};
+}
+
 void FabricSwitch::depart(QueuedFrame* queued, Port& out, Picoseconds now) {
   Frame* frame = queued->frame;
   p4::FrameView view = frame->view();
-  const auto queue_bytes = static_cast<std::uint32_t>(buffer_.queue_bytes(out.number()));
-  const bool kept =
-      program_.egress(view, {nanoseconds(now), queue_bytes, out.tx_bytes()}, queued->state);
+  const bool kept = program_.egress(view, departure(out, now, /*full=*/false), queued->state);
   queued_.give_back(queued);
   if (!kept) return drop(frame, out, DropReason::kPipeline);
   frame->adopt(view);
@@ -138,7 +141,7 @@ void FabricSwitch::depart(QueuedFrame* queued, Port& out, Picoseconds now) {
 // The frame still goes through egress, marked, so that the P4 program counts the drop.
 void FabricSwitch::discard(QueuedFrame* queued, Port& out, Picoseconds now, DropReason reason) {
   p4::FrameView view = queued->frame->view();
-  program_.egress(view, {nanoseconds(now), 0, 0, true}, queued->state);
+  program_.egress(view, departure(out, now, /*full=*/true), queued->state);
   drop(queued->frame, out, reason);
   queued_.give_back(queued);
 }

@@ -49,6 +49,7 @@ class FabricSwitch final : public Device {
 
   bool in_blackhole(const Frame& frame) const;
   QueuedFrame* dequeue(Port& out, Picoseconds now);
+  p4::Departure departure(const Port& out, Picoseconds now, bool full) const;
   void depart(QueuedFrame* queued, Port& out, Picoseconds now);
   void discard(QueuedFrame* queued, Port& out, Picoseconds now, DropReason reason);
   void await(Port& out, Picoseconds now);

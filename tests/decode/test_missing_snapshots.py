@@ -1,10 +1,14 @@
 """A snapshot that does not come is unknown: never a loss, and never zero."""
 
+from dataclasses import replace
+
 import pytest
 from scapy.layers.inet import IP, UDP
 
 import hopscope
+from hopscope.decode.epochs import EpochDecoder
 from hopscope.errors import TargetError
+from hopscope.model.snapshot import Meter, MeteredLink, Snapshot, Strays
 from hopscope.plan.routes import bridge
 from hopscope.plan.sketches import Capacity, End, Site, Span, plan_sketches
 from hopscope.store.writer import RunWriter
@@ -86,3 +90,21 @@ def test_the_latest_losses_of_a_run_that_has_not_drained_are_provisional(tmp_pat
     assert (link["lost"], link["complete"]) == (4, False)
     assert "may still be in a queue" in warning
     assert [row["confirmed"] for row in quietly(run.lost_packets)[0]] == [True, True, True, False]
+
+
+def test_port_counters_behind_a_missing_snapshot_are_unknown(tmp_path):
+    rows, warning = quietly(record(tmp_path, 1).ports)
+    counts = {(row["switch"], row["rx_packets"], row["complete"]) for row in rows}
+    assert counts == {("a", 50, True), ("a", 0, True), ("b", None, False)}
+    assert "snapshots of b never arrived" in warning
+
+
+def test_a_stray_that_seems_early_may_be_very_late():
+    link = MeteredLink(0, 0, 1, Meter(0, 0), (Meter(1, 0),))
+    decoder = EpochDecoder([link], [])
+    quiet = Snapshot(0, 1, 0, 0, 0)
+    assert not list(decoder.decode(39_999, {0: quiet, 1: quiet}))
+    strays = {0: Strays(1, epochs_behind=0, epochs_ahead=(3 - 40_001) % 65_536)}
+    (late,) = decoder.decode(40_000, {0: quiet, 1: replace(quiet, strays=strays)})
+    assert late.columns["first_epoch"] <= 3
+    assert late.columns["last_epoch"] >= 65_536 + 3

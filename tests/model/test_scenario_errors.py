@@ -62,6 +62,7 @@ ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" f
         ("src: h0", "src: h5", ":7: traffic[2].dst: a flow from h5 to itself"),
         ("10MB}", "10MB, start: 2ms}", ":7: traffic[2].start: it is not within the duration"),
         ("epoch: 10ms", "epoch: 10ns", ":8: telemetry.epoch: an epoch lasts from 1us"),
+        ("epoch: 10ms", "epoch: 1us", "telemetry.epoch: a packet may take 0.103s over one link"),
         ("epoch: 10ms", "losses: 4000000", "telemetry: sketches for"),
         ("random", "randon", ":10: faults[0].kind: unknown kind of fault 'randon'; did you mean"),
         ("s24", "s20", ":10: faults[0].link: there is no link between s16 and s20"),
@@ -99,3 +100,12 @@ def test_a_file_as_windows_saves_it_is_the_same_scenario(tmp_path):
         hopscope.load_scenario(tmp_path / name) for name in ("clean.yaml", "saved.yaml")
     )
     assert saved.to_data() == clean.to_data()
+
+
+@pytest.mark.parametrize(("name", "message"), [("", "already holds"), ("flows.csv", "File exists")])
+def test_ground_truth_overwrites_nothing(tmp_path, name, message):
+    (tmp_path / "flows.csv").write_text("mine")
+    scenario = {"topology": {"star": 2}, "duration": "1ms"}
+    with pytest.raises(hopscope.InputError, match=message):
+        hopscope.simulate(scenario, tmp_path / "run", ground_truth=tmp_path / name)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]

@@ -110,6 +110,7 @@ ORDINARY = [
     ETHER / ip() / SCTP(sport=3, dport=80),
     ETHER / Dot1Q(vlan=7, prio=3) / ip() / UDP(sport=4, dport=80),
     ETHER / Dot1AD(vlan=1) / Dot1Q(vlan=2) / ip() / TCP(sport=5, dport=80),
+    ETHER / Dot1Q(vlan=1) / Dot1AD(vlan=2) / ip() / TCP(sport=5, dport=80),
     ETHER / ip(options=[IPOption_NOP()] * 4) / UDP(sport=6, dport=80),
     ETHER / ip(options=[IPOption_RR(routers=["0.0.0.0"] * 9)]) / TCP(sport=7, dport=80),
     *(ETHER / piece for piece in fragment(ip() / UDP(sport=8, dport=80) / bytes(100), 48)),
@@ -120,7 +121,7 @@ ORDINARY = [
 ORDINARY_FLOWS = [
     (1, 0, 0, 1, 32),
     (6, 1, 80, 1, 48),
-    (6, 5, 80, 1, 40),
+    (6, 5, 80, 2, 80),
     (6, 7, 80, 1, 80),
     (17, 0, 0, 2, 68 + 32),
     (17, 2, 80, 1, 1428),
@@ -156,7 +157,7 @@ def test_ordinary_traffic_enters_the_fabric_with_a_tag(switch):
     assert flows_of(taken) == [(*flow[:3], 1, *flow[3:]) for flow in ORDINARY_FLOWS]
     lost = losses_on(taken, TRUNK_A).columns
     assert sorted(lost["serial"]) == list(range(len(ORDINARY)))
-    assert sorted(lost["sport"][lost["syn"] == 1]) == [1, 5, 7]
+    assert sorted(lost["sport"][lost["syn"] == 1]) == [1, 5, 5, 7]
 
 
 def test_padding_is_not_taken_for_ports_and_offloaded_sizes_count(switch):

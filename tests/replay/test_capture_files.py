@@ -99,8 +99,15 @@ def test_a_frame_that_is_cut_short_gets_one_note(replay):
 
 
 def test_times_in_a_long_epoch_are_right_to_the_tags_unit(replay):
-    (time_ns,) = replay(pcap(), epoch="1h", drop=[4]).lost_packets()["time_ns"].to_pylist()
-    assert time_ns == 25_000_000 // 2048 * 2048
+    run = replay(pcap(), epoch="1h", drop=[4])
+    assert run.lost_packets()["time_ns"].to_pylist() == [25_000_000 // 2048 * 2048]
+    assert (len(run.lost_packets(since="25ms")), len(run.lost_packets(until="25ms"))) == (1, 0)
+
+
+@pytest.mark.parametrize("number", [0, 6, 1.5, "2"])
+def test_a_frame_that_does_not_exist_cannot_be_dropped(replay, number):
+    with pytest.raises(hopscope.InputError, match="has frames 1 to 5"):
+        replay(pcap(), drop=[number])
 
 
 def test_an_empty_capture_is_an_empty_run(replay):
@@ -150,6 +157,7 @@ def test_the_drop_file_as_people_save_it(replay, tmp_path, text):
     [
         ("1\n0\n", "drops:2: the capture has frames 1 to 5, not 0"),
         ("6", "not 6"),
+        ("frame 3\n5\n", "drops:1: 'frame 3'"),
         ('"1,002"', "drops:1: '1 002' is not one frame number"),
         ("1\n2-3", "drops:2: '2-3'"),
         ("one\ntwo\n", "drops:1: 'one'"),

@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 
+import hopscope
 from support.truth import flow, packet, quietly
 
 BUSY = {
@@ -81,4 +82,36 @@ def test_a_deadlock_is_broken_reported_and_invents_no_loss(simulate):
     assert "PFC deadlocked" in result.run.manifest.notes[0]
     assert "deadlock" in {drop["reason"] for drop in result.truth("drops")}
     assert Counter(map(packet, quietly(result.run.lost_packets)[0])) <= result.true_losses()
+    peak = max(row["bytes"] for row in result.truth("queues"))
+    assert peak - 1200 < max(result.run.ports()["max_queue_bytes"].to_pylist()) <= peak
     assert result.run.flow_times()["outcome"].to_pylist() == ["finished"]
+
+
+def test_packets_that_are_only_paused_are_no_certain_loss_while_the_run_is_written(tmp_path):
+    class Killed(Exception):
+        pass
+
+    def kill_after_a_commit(share, words):
+        if any((tmp_path / "tables").glob("link_epochs/*")):
+            raise Killed
+
+    scenario = {
+        "topology": {"dumbbell": 3, "rate": "100Gbps"},
+        "duration": "1ms",
+        "cc": "none",
+        "buffer": "200KB",
+        "traffic": [
+            {"src": "h0", "dst": "h3", "size": "1MB"},
+            {"src": "h1", "dst": "h2", "size": "100GB"},
+        ],
+        "faults": [{"kind": "loop", "switch": "s6", "dst": "h3"}],
+    }
+    with pytest.raises(Killed):
+        hopscope.simulate(scenario, tmp_path, progress=kill_after_a_commit)
+    run = hopscope.Run(tmp_path)
+    assert 2 < len(run.table("epochs")) < 10  # the watchdog comes after ten
+    links, warning = quietly(run.loss)
+    assert links
+    assert not any(link["complete"] for link in links)
+    assert "may still be in a queue" in warning
+    assert not any(row["confirmed"] for row in quietly(run.lost_packets)[0] if row["ttl"] > 1)

@@ -49,7 +49,7 @@ def _warn_of_gaps(reader: RunReader, selection: Selection) -> None:
             caveats.warn(reader, f"{where} never arrived. The flows in them are unknown.")
             continue
         advice = (
-            f"One held at least {gap['held']:,} flows. Raise"
+            f"One had at least {gap['held']:,} flows, and a full filter hides the rest. Raise"
             if gap["held"] > capacity
             else "That can happen by chance, and is rarer if you raise"
         )

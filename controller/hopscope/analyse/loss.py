@@ -14,23 +14,30 @@ _ON_CHOSEN_LINKS = """
 """
 
 # A verdict for each link and epoch. What is missing from an epoch that a late packet may belong to
-# was perhaps not lost. And until a run has drained, the next sweep may yet report late packets.
+# was perhaps not lost. Nor is it certain that no more will come late, until a packet of a later
+# epoch has come through the same queue, or the run has drained.
 _VERDICTS = f"""
     WITH {CHOSEN_EPOCHS},
+    horizons AS (
+        SELECT link, coalesce(max(epoch) FILTER (sent > lost), 0) AS arrived,
+               $drained AND NOT bool_or(status = 'missing' AND epoch = last) AS drained
+        FROM link_epochs, (SELECT max(epoch) AS last FROM epochs) GROUP BY link),
     judged AS (
         SELECT link, "from", "to", port, epoch, inside, sent, lost,
+               drained OR epoch < arrived AS confirmed,
                CASE WHEN lost > 0 AND EXISTS (
                         FROM late WHERE late.link = e.link
                                     AND e.epoch BETWEEN first_epoch AND last_epoch) THEN 'late'
-                    WHEN status = 'complete' AND lost > 0 AND NOT $drained
-                         AND epoch = (SELECT max(epoch) FROM epochs) THEN 'provisional'
+                    WHEN status = 'complete' AND lost > 0 AND NOT confirmed THEN 'provisional'
                     ELSE status END AS verdict
         FROM link_epochs e JOIN chosen USING (epoch) JOIN links USING (link)
+        JOIN horizons USING (link)
         WHERE {_ON_CHOSEN_LINKS}),
     verdicts AS (SELECT *, verdict IN ('complete', 'partial', 'provisional') AS known FROM judged),
     packets AS (
         FROM lost_packets JOIN verdicts USING (link, epoch)
-        WHERE known AND time_ns >= $since AND time_ns < $until AND {{packets}})
+        WHERE known AND time_ns >= $since - $since % $tick AND time_ns < $until - $until % $tick
+              AND {{packets}})
 """
 
 # Where a filter cuts into an epoch, only the packets that were decoded can be counted.
@@ -54,7 +61,7 @@ _BY_LINK = f"""
 _PACKETS = f"""
     {_VERDICTS}
     SELECT "from", "to", src, dst, proto, sport, dport, ip_id, time_ns, ttl, syn, port,
-           verdict <> 'provisional' AS confirmed, sender.name AS src_host, receiver.name AS dst_host
+           confirmed, sender.name AS src_host, receiver.name AS dst_host
     FROM packets
     LEFT JOIN hosts sender ON sender.address = src
     LEFT JOIN hosts receiver ON receiver.address = dst
@@ -121,6 +128,7 @@ def loss(
     caveats.require_sketches(reader)
     parameters = selection.parameters | _link_ends(reader, link)
     parameters |= {"drained": reader.manifest.drained, "whole": not selection.packet_tests}
+    parameters["tick"] = reader.manifest.time_unit_ns  # a bound is rounded as the times were
     sql = (_PACKETS if each_packet else _BY_LINK).format(packets=selection.packets)
     answer = reader.query(sql, parameters)
     caveats.warn_if_unfinished(reader)

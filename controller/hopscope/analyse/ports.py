@@ -8,18 +8,26 @@ from hopscope.model.snapshot import PORT_COUNTERS
 from hopscope.store.reader import RunReader
 
 _TOTALS = ", ".join(
-    f"{'max' if name.startswith('max') else 'sum'}({name})::BIGINT AS {name}"
+    f"CASE WHEN complete THEN {'max' if name.startswith('max') else 'sum'}({name})::BIGINT END "
+    f"AS {name}"
     for name in PORT_COUNTERS
 )
 
+# The flowsets table has a row for each switch whose snapshot is missing, with or without sketches.
+_GAPS = f"""
+    WITH {CHOSEN_EPOCHS},
+    gaps AS (SELECT DISTINCT switch FROM flowsets SEMI JOIN chosen USING (epoch)
+             WHERE status = 'missing' AND ($switch IS NULL OR switch = $switch))
+"""
+
 _PORTS = f"""
-    WITH {CHOSEN_EPOCHS}
-    SELECT switch, port, peer, {_TOTALS},
-           switch NOT IN (SELECT switch FROM flowsets SEMI JOIN chosen USING (epoch)
-                          WHERE status = 'missing') AS complete
-    FROM ports SEMI JOIN chosen USING (epoch) LEFT JOIN switch_ports USING (switch, port)
+    {_GAPS},
+    counted AS (SELECT *, switch NOT IN (FROM gaps) AS complete
+                FROM ports SEMI JOIN chosen USING (epoch))
+    SELECT switch, port, peer, {_TOTALS}, complete
+    FROM counted LEFT JOIN switch_ports USING (switch, port)
     WHERE $switch IS NULL OR switch = $switch
-    GROUP BY switch, port, peer ORDER BY length(switch), switch, port
+    GROUP BY switch, port, peer, complete ORDER BY length(switch), switch, port
 """
 
 
@@ -27,4 +35,6 @@ def ports(reader: RunReader, selection: Selection) -> pa.Table:
     answer = reader.query(_PORTS, selection.parameters)
     caveats.warn_if_unfinished(reader)
     caveats.warn_if_widened(reader, selection.parameters["since"], selection.parameters["until"])
+    if gaps := reader.query(f"{_GAPS} FROM gaps ORDER BY ALL", selection.parameters)[0].to_pylist():
+        caveats.warn(reader, f"snapshots of {caveats.listed(gaps)} never arrived.")
     return answer

@@ -48,6 +48,8 @@ def main() -> None:
     warnings.simplefilter("default", HopscopeWarning)
     try:
         app(prog_name="hopscope")
-    except HopscopeError as error:
+    except KeyboardInterrupt:
+        sys.exit(recording.INTERRUPTED)
+    except (HopscopeError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

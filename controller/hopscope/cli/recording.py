@@ -16,7 +16,7 @@ from hopscope.cli import progress, queries
 
 Out = Annotated[Path, Option("--out", "-o", metavar="RUN", help="The folder for the new run.")]
 
-_INTERRUPTED = 130
+INTERRUPTED = 130
 
 
 @contextmanager
@@ -27,7 +27,7 @@ def _working(what: str, out: Path) -> Iterator[Callable[[float, str], None]]:
     except KeyboardInterrupt:
         kept = f" {out} holds the run so far." if (out / "manifest.json").exists() else ""
         print(f"Interrupted.{kept}", file=sys.stderr)
-        raise Exit(_INTERRUPTED) from None
+        raise Exit(INTERRUPTED) from None
 
 
 def _summarise(run: hopscope.Run) -> None:

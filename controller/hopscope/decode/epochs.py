@@ -7,7 +7,7 @@ import numpy as np
 from hopscope.decode.digests import decode_link
 from hopscope.decode.flowsets import decode_flowset
 from hopscope.model.records import UNKNOWN, Rows, Status
-from hopscope.model.snapshot import PORT_COUNTERS, Meter, MeteredLink, Snapshot
+from hopscope.model.snapshot import EPOCH_NUMBERS, PORT_COUNTERS, Meter, MeteredLink, Snapshot
 
 _LINK_COLUMNS = ("link", "sent", "lost", "decoded", "intended", "extra", "status")
 
@@ -15,9 +15,9 @@ _LINK_COLUMNS = ("link", "sent", "lost", "decoded", "intended", "extra", "status
 class EpochDecoder:
     """Quiet switches, links and ports yield no rows. Whatever is unknown does."""
 
-    def __init__(self, links: Sequence[MeteredLink], flowset_nodes: Sequence[int]) -> None:
+    def __init__(self, links: Sequence[MeteredLink], switches: Sequence[int]) -> None:
         self._links = links
-        self._flowset_nodes = flowset_nodes
+        self._switches = switches
         self._link_of = {
             meter: number
             for number, link in enumerate(links)
@@ -39,7 +39,7 @@ class EpochDecoder:
                 yield Rows("ports", {**where, "port": list(snapshot.ports), **columns})
 
     def _flows(self, epoch: int, snapshots: Mapping[int, Snapshot]) -> Iterator[Rows]:
-        for node in self._flowset_nodes:
+        for node in self._switches:
             where = {"switch": node, "epoch": epoch}
             if node not in snapshots:
                 yield Rows(
@@ -86,9 +86,8 @@ class EpochDecoder:
             meter = Meter(node, number)
             if new := (strays.packets - self._strays.get(meter, 0)) % 2**32:
                 self._strays[meter] = strays.packets
-                ahead = strays.epochs_ahead + 1 if strays.epochs_ahead else 0
-                span = {
-                    "first_epoch": first_open - strays.epochs_behind,
-                    "last_epoch": epoch + ahead,
-                }
+                first, last = first_open - strays.epochs_behind, epoch
+                if strays.epochs_ahead:  # or so far behind that the number has wrapped
+                    first, last = first_open - EPOCH_NUMBERS, epoch + 1 + strays.epochs_ahead
+                span = {"first_epoch": first, "last_epoch": last}
                 yield Rows("late", {"link": self._link_of[meter], "packets": new, **span})

@@ -17,6 +17,7 @@ Words = NDArray[np.uint64]
 
 FLOW_KEY_BITS = 105
 SIGNATURE_BITS = 177
+EPOCH_NUMBERS = 2**16  # in a tag
 
 # Each field's word in the key, its lowest bit there, and its width.
 _FIVE_TUPLE = {

@@ -7,7 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from hopscope.model.acl import Rule
-from hopscope.model.snapshot import DigestLayout, FlowsetLayout, Hashing, Meter, MeteredLink
+from hopscope.model.snapshot import (
+    EPOCH_NUMBERS,
+    DigestLayout,
+    FlowsetLayout,
+    Hashing,
+    Meter,
+    MeteredLink,
+)
 from hopscope.plan import sizing
 from hopscope.plan.entries import Entries, default_entry, entries
 from hopscope.plan.registers import WORDS_PER_CELL, RegisterMap
@@ -71,7 +78,7 @@ class Plan:
 
     def turn(self, epoch: int, is_switch: bool) -> list[Entries]:
         """Starts `epoch` at once. Tags of the one before are still taken."""
-        live, before = epoch % 2**16, (epoch - 1) % 2**16
+        live, before = epoch % EPOCH_NUMBERS, (epoch - 1) % EPOCH_NUMBERS
         params = {"live": live, "from_ns": 0, "first_open": before, "last_open": live}
         tables = EPOCH_TABLES[: 1 + is_switch]
         return [default_entry(table, "turn", params | {"boot": self.boot}) for table in tables]

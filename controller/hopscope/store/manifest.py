@@ -27,6 +27,7 @@ class Manifest(BaseModel):
     # What the sketches were sized for in one epoch; null if there were none.
     flow_capacity: int | None
     loss_capacity: int | None
+    time_unit_ns: int = 1  # the times of lost packets are rounded down to this
     notes: list[str] = []
     statistics: dict[str, int] = {}
     parts: dict[str, int] = {}  # how many files each table has

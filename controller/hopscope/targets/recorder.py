@@ -30,6 +30,7 @@ class _Epoch(NamedTuple):
 def new_manifest(
     plan: Plan, target: str, start_unix_ns: int, seed: int, scenario: dict[str, Any]
 ) -> Manifest:
+    digest = plan.nodes[0].registers.digest
     return Manifest(
         target=target,
         versions={name: version(name) for name in ("hopscope", "numpy")},
@@ -39,6 +40,7 @@ def new_manifest(
         nodes=[node.name for node in plan.nodes],
         flow_capacity=plan.capacity.flows if plan.capacity else None,
         loss_capacity=plan.capacity.losses if plan.capacity else None,
+        time_unit_ns=1 << digest.time_shift if digest else 1,
     )
 
 
@@ -54,8 +56,8 @@ class Recorder:
         self._plan = plan
         self._devices = devices
         self._writer = writer
-        flowsets = [node for node, planned in enumerate(plan.nodes) if planned.registers.flowset]
-        self._decoder = EpochDecoder(plan.links, flowsets)
+        switches = [node for node, planned in enumerate(plan.nodes) if planned.registers.is_switch]
+        self._decoder = EpochDecoder(plan.links, switches)
         self._live = 0
         self._uncleared: set[tuple[int, int]] = set()  # by node and bank
         self._unswept: _Epoch | None = None

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from numbers import Integral
 from pathlib import Path
 
 from hopscope import _native
@@ -27,7 +28,7 @@ _MAX_SPAN_NS = 2**62
 
 def read_frame_numbers(path: Path, frames: int) -> list[int]:
     numbers = []
-    for line, fields in after_title(read_text(path)):
+    for line, fields in after_title(read_text(path), columns=2):
         # More than one field may be a number with a thousands separator.
         whole = re.fullmatch(r"([0-9]{1,18})(\.0*)?", text := " ".join(fields))
         if whole is None:
@@ -78,7 +79,7 @@ def record_capture(
     progress(0, "checking the capture")
     survey = _survey(capture)
     drops = read_frame_numbers(drop, survey.frames) if isinstance(drop, Path) else list(drop)
-    if beyond := [number for number in drops if not 1 <= number <= survey.frames]:
+    if beyond := [n for n in drops if not (isinstance(n, Integral) and 1 <= n <= survey.frames)]:
         raise InputError(f"drop: {capture} has frames 1 to {survey.frames}, not {beyond[0]}")
 
     plan = _plan(telemetry, seed)
@@ -89,7 +90,7 @@ def record_capture(
         second.pipeline,
         survey.earliest_ns,
         survey.frames,
-        drops,
+        [int(number) for number in drops],
     )
     settings = {
         "capture": os.fsencode(capture).decode(errors="replace"),

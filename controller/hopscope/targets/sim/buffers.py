@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from hopscope.model import units
 from hopscope.model.scenario import MAX_BUFFER_BYTES, Scenario
+from hopscope.model.snapshot import EPOCH_NUMBERS
 from hopscope.model.topology import Link
 from hopscope.plan.fabric import DEFAULT_BUFFER_BYTES
 from hopscope.plan.wire import WireSizes
@@ -16,6 +17,7 @@ _DEADLOCK_BUFFERS = 16  # a pause may last this many times as long as a full buf
 
 class Buffers(NamedTuple):
     size_bytes: dict[int, int]  # by switch
+    drain_ps: int  # of a full buffer, through the slowest link
     deadlock_timeout_ps: int
     note: str | None
 
@@ -55,4 +57,16 @@ def plan_buffers(scenario: Scenario, sizes: WireSizes) -> Buffers:
     slowest_bps = min(link.rate_bps for link in topology.links)
     drain_ps = max(planned.values()) * 8 * units.SECOND // slowest_bps
     timeout_ps = min(max(_SHORTEST_DEADLOCK_PS, _DEADLOCK_BUFFERS * drain_ps), 3600 * units.SECOND)
-    return Buffers(planned, timeout_ps, note)
+    return Buffers(planned, drain_ps, timeout_ps, note)
+
+
+def check_epoch(scenario: Scenario, buffers: Buffers) -> None:
+    """Raises ValueError if epoch numbers could wrap while one packet crosses one link."""
+    wait_ps = buffers.deadlock_timeout_ps * scenario.pfc + buffers.drain_ps
+    wait_ps += max(link.delay_ps for link in scenario.topology.links)
+    least_ps = math.ceil(wait_ps / (EPOCH_NUMBERS - 2) / units.MICROSECOND) * units.MICROSECOND
+    if scenario.telemetry.enabled and scenario.telemetry.epoch_ps < least_ps:
+        raise ValueError(
+            f"a packet may take {wait_ps / units.SECOND:.3g}s over one link of this fabric, "
+            f"so an epoch must last at least {units.format_time(least_ps)}"
+        )

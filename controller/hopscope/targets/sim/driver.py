@@ -16,10 +16,10 @@ from hopscope.plan.fabric import FabricPlan, blame, plan_fabric
 from hopscope.store.writer import CAPTURES, RunWriter, check_free
 from hopscope.targets.interruption import deferred_interrupt
 from hopscope.targets.recorder import Progress, Recorder, new_manifest
-from hopscope.targets.sim.buffers import plan_buffers
+from hopscope.targets.sim.buffers import check_epoch, plan_buffers
 from hopscope.targets.sim.faults import FaultPlanter
 from hopscope.targets.sim.process import Reply, SimulatedDevice, Simulator
-from hopscope.targets.sim.setup import build_fabric, tap_links
+from hopscope.targets.sim.setup import build_fabric, prepare_truth_folder, tap_links
 
 _TRANSMISSIONS_PER_STEP = 300_000
 _TRANSMISSIONS_PER_COMMIT = 2_000_000
@@ -174,6 +174,10 @@ def record_simulation(
     fabric = plan_fabric(scenario, flows)
     with blame(scenario, "buffer"):
         buffers = plan_buffers(scenario, fabric.sizes)
+    with blame(scenario, "telemetry.epoch"):
+        check_epoch(scenario, buffers)
+    if ground_truth is not None:
+        prepare_truth_folder(ground_truth)
     manifest = new_manifest(fabric.plan, "sim", time.time_ns(), scenario.seed, scenario.to_data())
     manifest.notes += filter(None, [buffers.note])
 
@@ -182,7 +186,6 @@ def record_simulation(
         with RunWriter(out, manifest) as writer:
             tap_links(simulator, scenario, out / CAPTURES)
             if ground_truth is not None:
-                ground_truth.mkdir(parents=True, exist_ok=True)
                 interval_ps = scenario.telemetry.epoch_ps
                 simulator.call(
                     "record_truth", folder=os.fsencode(ground_truth), interval_ps=interval_ps

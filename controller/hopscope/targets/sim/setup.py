@@ -6,6 +6,7 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
+from hopscope.errors import InputError
 from hopscope.model.references import link_ports
 from hopscope.model.scenario import Scenario
 from hopscope.plan import wire
@@ -75,3 +76,15 @@ def tap_links(simulator: Simulator, scenario: Scenario, folder: Path) -> None:
     for node, port, name in dict.fromkeys(_taps(scenario)):
         folder.mkdir(exist_ok=True)
         simulator.call("capture", node=node, port=port, path=os.fsencode(folder / name))
+
+
+def prepare_truth_folder(folder: Path) -> None:
+    for name in ("flows.csv", "drops.csv", "queues.csv"):
+        if (folder / name).exists():
+            raise InputError(f"{folder}: it already holds {name}; choose another for ground_truth")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"{folder}: cannot be a folder for ground_truth: {error.strerror}"
+        ) from None
