@@ -1,7 +1,7 @@
 """Writes a run so that it opens at any moment: while it grows, and after `kill -9`."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence, Sized
 from functools import partial
 from pathlib import Path
 from types import TracebackType
@@ -10,14 +10,16 @@ from typing import Any, BinaryIO, Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from hopscope.errors import InputError, TargetError
 from hopscope.model.records import Rows
 from hopscope.store.manifest import FILE_NAME, Manifest, part_path
-from hopscope.store.tables import TABLES, number_type, to_arrow
+from hopscope.store.tables import TABLES, Kind, number_type, to_arrow
 
 CAPTURES = "captures"
+
+_Chunk = tuple[int, Mapping[str, ArrayLike]]  # so many rows, by column
 
 
 def check_free(folder: Path) -> None:
@@ -43,6 +45,15 @@ def _publish(path: Path, write: Callable[[BinaryIO], object]) -> None:
         raise TargetError(f"cannot write {path}: {error.strerror or error}") from None
 
 
+def _joined(chunks: Sequence[_Chunk], column: str, kind: Kind) -> NDArray[Any]:
+    values = np.empty(sum(count for count, _ in chunks), number_type(kind))
+    at = 0
+    for count, columns in chunks:
+        values[at : at + count] = columns[column]
+        at += count
+    return values
+
+
 class RunWriter:
     """Rows wait in memory until `commit`. Leaving the context records how the run ended."""
 
@@ -56,7 +67,7 @@ class RunWriter:
         self.folder = folder
         self.manifest = manifest
         self.waiting_rows = 0
-        self._waiting: dict[str, list[list[NDArray[Any]]]] = {}
+        self._waiting: dict[str, list[_Chunk]] = {}
         self._write_manifest()
 
     def __enter__(self) -> Self:
@@ -76,12 +87,9 @@ class RunWriter:
             self._write_manifest()
 
     def add(self, rows: Rows) -> None:
-        kinds = TABLES[rows.table]
-        columns = [np.asarray(rows.columns[n], number_type(kind)) for n, kind in kinds.items()]
-        count = max((len(column) for column in columns if column.ndim), default=1)
+        count = max((len(c) for c in rows.columns.values() if isinstance(c, Sized)), default=1)
         if count:
-            columns = [column if column.ndim else np.full(count, column) for column in columns]
-            self._waiting.setdefault(rows.table, []).append(columns)
+            self._waiting.setdefault(rows.table, []).append((count, rows.columns))
             self.waiting_rows += count
 
     def commit(self) -> None:
@@ -89,10 +97,8 @@ class RunWriter:
         parts = dict(self.manifest.parts)
         for name, chunks in self._waiting.items():
             columns = {
-                column: to_arrow(kind, np.concatenate(pieces), self.manifest.nodes)
-                for (column, kind), pieces in zip(
-                    TABLES[name].items(), zip(*chunks, strict=True), strict=True
-                )
+                column: to_arrow(kind, _joined(chunks, column, kind), self.manifest.nodes)
+                for column, kind in TABLES[name].items()
             }
             path = part_path(self.folder, name, parts.get(name, 0))
             _publish(path, partial(pq.write_table, pa.table(columns), compression="zstd"))

@@ -89,7 +89,8 @@ class Recorder:
         self._writer.manifest.drained = True
 
     def _open(self) -> None:
-        turns = {kind: self._plan.turn(self._live, kind) for kind in (False, True)}
+        kinds = {node.registers.is_switch for node in self._plan.nodes}
+        turns = {kind: self._plan.turn(self._live, kind) for kind in kinds}
         for device, planned in zip(self._devices, self._plan.nodes, strict=True):
             for entries in turns[planned.registers.is_switch]:
                 device.write(entries)
