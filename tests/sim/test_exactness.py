@@ -55,6 +55,14 @@ def test_with_all_faults_at_once_and_default_sizes(simulate, seed):
     simulate(**scenario(seed, faults=faults, telemetry={}, pfc=False)).check_exact()
 
 
+def test_default_sizes_hold_a_dead_links_losses_on_a_small_fabric(simulate):
+    down = {"kind": "down", "link": ["s16", "s24"]}
+    traffic = [{"workload": "storage", "load": 0.3}]
+    result = simulate(topology=FAT_TREE, duration="8ms", grace=0, traffic=traffic, faults=[down])
+    assert max(result.run.loss()["lost"].to_pylist()) > 1000
+    result.check_exact()
+
+
 def test_random_loss_and_blackholes_are_silent_and_a_loop_is_not(simulate):
     result = simulate(**scenario(1, faults=list(FAULTS.values())[:2]))
     ports = result.run.ports().to_pylist()

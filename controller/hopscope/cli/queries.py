@@ -107,7 +107,7 @@ def ports(
     until: Until = None,
     form: Form = Format.TABLE,
 ) -> None:
-    """Show each switch port's counters, deepest queue, and drops by reason.
+    """Show each switch port's counters, queue and drops.
 
     Example: hopscope ports RUN --switch s16
     """

@@ -55,7 +55,7 @@ def _summarise(run: hopscope.Run) -> None:
 
 
 def demo(out: Out) -> None:
-    """Simulate a fat-tree with one lossy link, and show what the switches recorded.
+    """Simulate a fat-tree with a lossy link, and show the findings.
 
     Example: hopscope demo -o first-run
     """

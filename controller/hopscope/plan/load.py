@@ -14,6 +14,9 @@ _FEWEST_FLOWS = 256
 _FLOW_MARGIN = 1.5  # for uneven hashing, and for flows that linger
 _LINGER_FACTOR = 8  # how much longer than alone a flow is taken to last
 _FEWEST_LOSSES = 512
+# A dead link loses the first window of every new flow. Where it is cheap, there is room for that.
+_USUAL_LOSSES = 4096
+_CHEAP_DIGEST_BYTES = 10**8
 _LOSS_SHARE = 0.02  # of the packets on the busiest host's link
 _LOSSY_FABRIC_LOSSES = 32_768  # go-back-N can lose a packet several times in one incast
 _DIGEST_BUDGET_BYTES = 10**9
@@ -56,5 +59,7 @@ def losses_per_epoch(scenario: Scenario, flows: Flows, sizes: WireSizes) -> int:
     wanted = _LOSS_SHARE * min(busiest, scenario.telemetry.epoch_ps / packet_ps)
     if not scenario.pfc:
         wanted = max(wanted, min(2 * busiest, _LOSSY_FABRIC_LOSSES))
-    affordable = _DIGEST_BUDGET_BYTES // (4 * len(topology.links) * _DIGEST_BYTES_PER_LOSS)
-    return max(_FEWEST_LOSSES, min(math.ceil(wanted), affordable))
+    bytes_per_loss = 4 * len(topology.links) * _DIGEST_BYTES_PER_LOSS
+    cheap = min(_USUAL_LOSSES, _CHEAP_DIGEST_BYTES // bytes_per_loss)
+    affordable = _DIGEST_BUDGET_BYTES // bytes_per_loss
+    return max(_FEWEST_LOSSES, cheap, min(math.ceil(wanted), affordable))
