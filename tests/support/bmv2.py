@@ -64,11 +64,10 @@ def _table_entries(entries, schema):
 class Bmv2(in_band.InBandRegisters):
     """A `Device`. It sweeps with PacketOut, unless its frames go through the packet stream."""
 
-    def __init__(self, runner, client, pid, stream):
+    def __init__(self, runner, client, stream):
         super().__init__(self._through_stream if stream else self._through_cpu_port)
         self._runner = runner
         self._client = client
-        self.pid = pid
         self._stream = stream
 
     def exchange(self, frames):
@@ -171,4 +170,4 @@ def running_bmv2(program, folder=COMPILED, *, interfaces=None, prefix=()):
         if streamed:
             stream = _PacketStream(stack.enter_context(grpc.insecure_channel(data)))
             stack.callback(stream.close)
-        yield Bmv2(runner, client, process.pid, stream)
+        yield Bmv2(runner, client, stream)

@@ -38,13 +38,7 @@ def _options(
     """Every flow and every lost packet in a datacenter fabric. Start with: hopscope demo -o RUN"""
 
 
-def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    sys.stdout.flush()
-    print(f"warning: {message}", file=sys.stderr)
-
-
 def main() -> None:
-    warnings.showwarning = _show_warning
     warnings.simplefilter("default", HopscopeWarning)
     try:
         app(prog_name="hopscope")

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import ConfigDict
 
-from hopscope.model.documents import Section
-from hopscope.model.references import at
+from hopscope.model.documents import Section, at
 from hopscope.model.topology import Topology
 
 FIELD_BITS = {"src": 32, "dst": 32, "proto": 8, "sport": 16, "dport": 16}

@@ -2,7 +2,8 @@
 
 import difflib
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -38,6 +39,15 @@ class WrongAt(ValueError):
     def __init__(self, place: Place, message: str) -> None:
         super().__init__(message)
         self.place = place
+
+
+@contextmanager
+def at(*place: str | int) -> Iterator[None]:
+    """Blames a ValueError on this key."""
+    try:
+        yield
+    except ValueError as error:
+        raise WrongAt((*place, *getattr(error, "place", ())), str(error)) from None
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, NonNegativeInt
 
-from hopscope.model.documents import WrongAt, suggestion
-from hopscope.model.references import Period, at, link_ports
+from hopscope.model.documents import WrongAt, at, suggestion
+from hopscope.model.references import Period, link_ports
 from hopscope.model.topology import Topology
 
 

@@ -1,22 +1,11 @@
 """What the parts of a scenario share: a period of time, and a link by its ends."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Self
 
 from pydantic import Field, model_validator
 
 from hopscope.model.documents import Section, Time, WrongAt
 from hopscope.model.topology import Topology
-
-
-@contextmanager
-def at(*place: str | int) -> Iterator[None]:
-    """Blames a ValueError on this key."""
-    try:
-        yield
-    except ValueError as error:
-        raise WrongAt((*place, *getattr(error, "place", ())), str(error)) from None
 
 
 class Period(Section):

@@ -25,11 +25,12 @@ from hopscope.model.documents import (
     Size,
     Time,
     WrongAt,
+    at,
     first_problem,
     folder_of,
 )
 from hopscope.model.faults import Fault
-from hopscope.model.references import at, link_ports
+from hopscope.model.references import link_ports
 from hopscope.model.telemetry import Telemetry
 from hopscope.model.text_files import read_text
 from hopscope.model.topology import Topology

@@ -9,7 +9,7 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 from hopscope.model import units
-from hopscope.model.documents import Place, WrongAt, suggestion
+from hopscope.model.documents import Place, WrongAt, at, suggestion
 
 MAX_HOSTS = 65_536
 MAX_SWITCHES = 8_192
@@ -75,10 +75,8 @@ class Topology:
                 raise WrongAt(self._place(node), f"there are two nodes called {name}")
         self.ports: tuple[list[Port], ...] = tuple([] for _ in self.names)
         for number, link in enumerate(links):
-            try:
+            with at("links", number):
                 self._attach(link)
-            except ValueError as error:
-                raise WrongAt(("links", number), str(error)) from None
         self._check_addresses()
         self._check_connected()
 

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from pydantic import Discriminator, Field, PlainSerializer, PlainValidator, PositiveInt, Tag
 
 from hopscope.model import units
-from hopscope.model.documents import Section, Size, Time, folder_of
-from hopscope.model.references import Period, at
+from hopscope.model.documents import Section, Size, Time, at, folder_of
+from hopscope.model.references import Period
 from hopscope.model.topology import Topology
 from hopscope.model.workloads import MAX_FLOW_BYTES, SizeDistribution, resolve_distribution
 

@@ -6,6 +6,7 @@ with the switches and not with the hosts. Switches are numbered from 0 here.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -125,7 +126,7 @@ class Paths:
         """The most switches between two hosts."""
         return max(int(self.distance[nics].min(axis=0).max()) for nics in self._nic_switch)
 
-    @property
+    @cached_property
     def base_rtt_ps(self) -> int:
         """The longest round trip of a full packet and its ACK through the idle fabric."""
         onward = np.where(self.distance == UNREACHABLE, 0, self._best[3]).min(axis=1)

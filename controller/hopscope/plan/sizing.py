@@ -27,28 +27,28 @@ def part_cells(items: int, parts: int, failure_rate: float) -> int:
     return math.ceil(float(max(bulk / parts, pairs)))
 
 
-def hidden_flows(flows: int, parts: int, part_words: int, bits_per_hash: int = 3) -> float:
+def hidden_flows(flows: int, parts: int, part_words: int) -> float:
     """How many of `flows` a filter is expected to take for ones that it has already seen."""
     steps = min(flows, 64)
     loads = (np.arange(steps) + 0.5) / steps * flows / part_words
 
     # The flows in a word are Poisson. Given those, this is the chance that j given bits are set.
     def all_set(j: int) -> np.ndarray:
-        clear = [np.exp(loads * ((1 - i / 64) ** bits_per_hash - 1)) for i in range(j + 1)]
+        clear = [np.exp(loads * ((1 - i / 64) ** 3 - 1)) for i in range(j + 1)]
         return np.asarray(sum((-1) ** i * math.comb(j, i) * clear[i] for i in range(j + 1)))
 
-    distinct = {1: {1: 1.0}, 3: {1: 1 / 64**2, 2: 3 * 63 / 64**2, 3: 63 * 62 / 64**2}}
-    word_matches = sum(share * all_set(j) for j, share in distinct[bits_per_hash].items())
+    distinct = {1: 1 / 64**2, 2: 3 * 63 / 64**2, 3: 63 * 62 / 64**2}  # among a hash's three bits
+    word_matches = sum(share * all_set(j) for j, share in distinct.items())
     return float(np.mean(word_matches**parts) * flows)
 
 
 @cache
-def filter_part_words(flows: int, parts: int, failure_rate: float, bits_per_hash: int = 3) -> int:
+def filter_part_words(flows: int, parts: int, failure_rate: float) -> int:
     """The 64-bit words in each part of a filter that is to hide none of `flows`."""
     low, high = 1, 2**32
     while low < high:
         middle = (low + high) // 2
-        if hidden_flows(flows, parts, middle, bits_per_hash) <= failure_rate:
+        if hidden_flows(flows, parts, middle) <= failure_rate:
             high = middle
         else:
             low = middle + 1

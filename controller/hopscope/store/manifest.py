@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from hopscope.errors import InputError
 
@@ -52,5 +52,5 @@ def read_manifest(folder: Path) -> Manifest:
         return Manifest.model_validate(data)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    except (ValueError, ValidationError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError):
         raise InputError(f"{path}: damaged, or not a hopscope manifest") from None
