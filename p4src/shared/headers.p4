@@ -80,7 +80,7 @@ header int_hop_t {
     bit<16> queue;
 }
 
-// A request for 16 words of a register, and the head of its reply.
+// A request for words of a register, and the head of its reply.
 header sweep_t {
     bit<8> operation;
     bit<8> register_id;
@@ -105,7 +105,14 @@ struct headers_t {
     packet_out_t packet_out;
     ethernet_t ethernet;
     sweep_t sweep;
-    sweep_words_t sweep_words;
+    sweep_words_t sweep_words_0;
+    sweep_words_t sweep_words_1;
+    sweep_words_t sweep_words_2;
+    sweep_words_t sweep_words_3;
+    sweep_words_t sweep_words_4;
+    sweep_words_t sweep_words_5;
+    sweep_words_t sweep_words_6;
+    sweep_words_t sweep_words_7;
     vlan_t outer_vlan;
     vlan_t inner_vlan;
     ipv4_t ipv4;

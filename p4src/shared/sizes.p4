@@ -23,6 +23,11 @@ const bit<16> UDP_PORT_INT = 14791;
 const bit<8> INT_MAGIC = 0xc7;
 const bit<4> INT_MAX_HOPS = 15;
 
+const bit<8> SWEEP_READ = 1;
+const bit<8> SWEEP_CLEAR = 2;
+const bit<8> SWEEP_READ_WIDE = 3;
+const bit<8> SWEEP_CLEAR_WIDE = 4;
+
 #define ETHERNET_BYTES 14
 #define VLAN_BYTES 4
 #define PORTS_BYTES 4
@@ -31,6 +36,8 @@ const bit<4> INT_MAX_HOPS = 15;
 #define TAG_BYTES 12
 #define INT_HEADER_BYTES 4
 #define INT_HOP_BYTES 8
+#define SWEEP_BYTES 20
+#define SWEEP_PADDING_BYTES 1792  // of a wide read
 
 // A port's counters for one epoch, by their place in its block.
 typedef bit<4> counter_t;

@@ -5,6 +5,8 @@
 #include "metadata.p4"
 
 control Acl(in headers_t hdr, inout metadata_t meta) {
+    direct_counter(CounterType.packets_and_bytes) hits;
+
     action permit() {}
 
     // A denied packet shows as missing from its link, so that a corrupted rule is found. With
@@ -24,6 +26,7 @@ control Acl(in headers_t hdr, inout metadata_t meta) {
         }
         actions = { permit; deny; }
         const default_action = permit;
+        counters = hits;
         size = 16384;  // BMv2 allocates all of this at once; native targets have no such bound
     }
 

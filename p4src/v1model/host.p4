@@ -15,7 +15,7 @@ const port_t STACK_SIDE = 256;
 control ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
     Clock() clock;
     Epoch() epochs;
-    SweepMeters() sweep;
+    AnswerSweep() sweep;
     NoteArrival() note_arrival;
     FindDownstreamMeter() find_downstream;
     Classify() classify;
@@ -53,7 +53,13 @@ control ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metad
 }
 
 control egress(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
-    apply {}
+    SweepMeters() sweep;
+
+    apply {
+        if (hdr.sweep.isValid()) {
+            sweep.apply(hdr, std);
+        }
+    }
 }
 
 V1Switch(Parse(), NoChecksum(), ingress(), egress(), NoChecksum(), Deparse()) main;

@@ -23,6 +23,14 @@ parser Parse(packet_in packet, out headers_t hdr, inout metadata_t meta,
 
     state sweep {
         packet.extract(hdr.sweep);
+        transition select(hdr.sweep.operation) {
+            SWEEP_READ_WIDE: sweep_padding;
+            default: accept;
+        }
+    }
+
+    state sweep_padding {
+        packet.advance(SWEEP_PADDING_BYTES * 8);
         transition accept;
     }
 

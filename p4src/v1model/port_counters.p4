@@ -8,6 +8,12 @@
 // words, because BMv2 runs them in different threads.
 @name(".port_counters") register<bit<64>>(2 * 512 * 16) port_counters;
 
+// Totals by port, which are never cleared, and which any P4Runtime client can read. Beside the
+// kernel's own totals, they show the frames that a software switch lost outside this program.
+@name(".received") counter(512, CounterType.packets_and_bytes) received;
+@name(".enqueued") counter(512, CounterType.packets_and_bytes) enqueued;
+@name(".dequeued") counter(512, CounterType.packets_and_bytes) dequeued;
+
 #define PORT_COUNTER(port, epoch, which) ((bit<32>)(epoch.live[0:0] ++ port ++ which))
 
 action add_to_port(in port_t port, in epoch_t epoch, in counter_t which, in bit<32> amount) {
@@ -18,6 +24,7 @@ action add_to_port(in port_t port, in epoch_t epoch, in counter_t which, in bit<
 
 control CountArrival(in port_t port, in epoch_t epoch, in bit<32> frame_bytes) {
     apply {
+        received.count((bit<32>)port);
         add_to_port(port, epoch, RX_PACKETS, 1);
         add_to_port(port, epoch, RX_BYTES, frame_bytes);
     }

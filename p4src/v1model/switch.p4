@@ -17,7 +17,7 @@
 control ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
     Clock() clock;
     Epoch() epochs;
-    SweepMeters() sweep;
+    AnswerSweep() sweep;
     NoteArrival() note_arrival;
     CountArrival() count_arrival;
     FindDownstreamMeter() find_downstream;
@@ -37,10 +37,6 @@ control ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metad
 
         if (hdr.sweep.isValid()) {
             sweep.apply(hdr, std, epoch, now_ns);
-            EXPORT(4, flow_filter, 64)
-            EXPORT(5, flow_table, 128)
-            EXPORT(6, port_counters, 64)
-            EXPORT(7, queue_mirrors, 64)
         } else {
             downstream_t listener;
             bit<32> mtu_bytes = 0;
@@ -70,8 +66,9 @@ control ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metad
                 upstream.apply(hdr, meta, std.egress_spec, epoch, now_ns);
                 if (meta.ip_bytes > mtu_bytes) {
                     DROP(std.egress_spec, DROP_MTU);
-                } else if (meta.ip_bytes + INT_HOP_BYTES <= mtu_bytes) {
-                    meta.int_fits = 1;
+                } else {
+                    meta.int_fits = (bit<1>)(meta.ip_bytes + INT_HOP_BYTES <= mtu_bytes);
+                    enqueued.count((bit<32>)std.egress_spec);
                 }
             }
         }
@@ -81,6 +78,7 @@ control ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metad
 // Controls that ingress has too get other names here. Otherwise P4Info has no short alias for their
 // actions, and finsy refuses it.
 control egress(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
+    SweepMeters() sweep;
     FindDownstreamMeter() find_link_end;
     AdmitInt() admit_int;
     Queue() queue;
@@ -92,7 +90,15 @@ control egress(inout headers_t hdr, inout metadata_t meta, inout standard_metada
     CloseChecksum() close_checksum;
 
     apply {
-        if (!hdr.sweep.isValid()) {
+        if (hdr.sweep.isValid()) {
+            sweep.apply(hdr, std);
+            EXPORT_WIDE(4, flow_filter, 64)
+            EXPORT_WIDE(5, flow_table, 128)
+            EXPORT(6, port_counters, 64)
+            EXPORT(7, queue_mirrors, 64)
+        } else {
+            dequeued.count((bit<32>)std.egress_port);
+
             // Toward a host without a meter, the link ends here, behind the last queue.
             bit<1> link_ends;
             downstream_t listener;

@@ -4,11 +4,11 @@
 
 namespace hopscope::p4 {
 
-void Pipeline::apply(const EntryBatch& batch) {
+Table& Pipeline::find_table(const std::string& name) {
   for (Table* table : tables_) {
-    if (table->spec().name == batch.table) return table->apply(batch);
+    if (table->spec().name == name) return *table;
   }
-  throw std::invalid_argument("the program has no table " + batch.table);
+  throw std::invalid_argument("the program has no table " + name);
 }
 
 Register& Pipeline::find_register(const std::string& name) {

@@ -53,7 +53,8 @@ class Pipeline {
                                      const Departure& departure) = 0;
 
   // These throw std::invalid_argument for a name that the program lacks.
-  void apply(const EntryBatch& batch);
+  void apply(const EntryBatch& batch) { find_table(batch.table).apply(batch); }
+  Table& find_table(const std::string& name);
   Register& find_register(const std::string& name);
 
  protected:

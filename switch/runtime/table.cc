@@ -96,17 +96,32 @@ void Table::apply(const EntryBatch& batch) {
   }
   for (auto& [id, limbs] : changes) {
     if (erase) {
-      entries_.erase(id);
+      if (const auto gone = entries_.extract(id)) free_handles_.push_back(gone.mapped()[0] >> 32);
       continue;
     }
     Limbs& entry = entries_[std::move(id)];
-    limbs[0] |= (entry.empty() ? handles_++ : entry[0] >> 32) << 32;
+    u64 handle = entry.empty() ? entries_.size() - 1 : entry[0] >> 32;
+    if (entry.empty() && !free_handles_.empty()) {
+      handle = free_handles_.back();
+      free_handles_.pop_back();
+    }
+    limbs[0] |= handle << 32;
     entry = std::move(limbs);
   }
 
   if (spec_.lookup == TableSpec::Lookup::kDirect) build_direct();
   if (spec_.lookup == TableSpec::Lookup::kInterval) build_intervals();
   if (spec_.lookup == TableSpec::Lookup::kMasked) build_groups();
+}
+
+std::vector<u32> Table::handles(const EntryBatch& batch) const {
+  std::vector<u32> found;
+  for (std::size_t row = 0; row < batch.count; ++row) {
+    const auto entry = entries_.find(identity(batch, row));
+    if (entry == entries_.end()) refuse(batch, "it has no such entry");
+    found.push_back(static_cast<u32>(entry->second[0] >> 32));
+  }
+  return found;
 }
 
 void Table::build_direct() {

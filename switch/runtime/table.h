@@ -20,6 +20,9 @@ class Table {
   // Throws std::invalid_argument, and then has changed nothing.
   void apply(const EntryBatch& batch);
 
+  // Each entry's place in the table's direct counters. An erased entry's place is used again.
+  std::vector<u32> handles(const EntryBatch& batch) const;
+
   const u64* default_record() const { return default_.data(); }
 
   // For one exact key of up to 16 bits.
@@ -114,7 +117,7 @@ class Table {
   std::vector<Group> groups_;
   const TableSpec& spec_;
   std::map<Identity, Limbs> entries_;
-  u64 handles_ = 0;
+  std::vector<u64> free_handles_;
 };
 
 }  // namespace hopscope::p4

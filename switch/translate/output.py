@@ -1,11 +1,12 @@
 """Puts the translated parts together as a class: a header file and a source file."""
 
 import json
+import re
 from collections.abc import Iterable
 
 from .control import Control
 from .parser import Parser, deparser
-from .program import Field, Json, Program, identifier
+from .program import Field, Header, Json, Program, identifier
 from .scope import STANDARD, Scope
 
 _BANNER = "// Generated from {program} by switch/translate. Edit the P4 program instead."
@@ -36,6 +37,12 @@ def _role(field: Field) -> str:
     return f"{STANDARD}.{field.name}" if field.header == STANDARD else field.name.split(".")[-1]
 
 
+def _variables(header: Header) -> dict[str, str]:
+    """Their names and declarations."""
+    size = {header.size: f"u32 {header.size};"} if header.has_varbit else {}
+    return size | {header.storage: f"u8 {header.storage}[{max(header.max_bytes, 1)}];"}
+
+
 def _indent(lines: Iterable[str]) -> str:
     return "\n".join(f"  {line}" for line in lines)
 
@@ -58,6 +65,13 @@ class Translation:
             if _role(field) not in _EGRESS_INPUTS
             and (field in self._ingress.written or _role(field) in _INGRESS_INPUTS)
         ]
+        # A header that only egress touches need not travel with a queued packet. Of the others, the
+        # small ones come first, so that an ordinary packet touches few cache lines.
+        named = set(re.findall(r"\w+", " ".join(self._parser_lines + self._ingress_lines)))
+        headers = [header for header in program.headers.values() if not header.metadata]
+        headers.sort(key=lambda header: header.max_bytes)
+        self._queued_headers = [header for header in headers if header.storage in named]
+        self._egress_headers = [header for header in headers if header.storage not in named]
 
     def _arrays(self) -> list[tuple[str, int, int]]:
         """The name, width and size of each register and counter."""
@@ -73,13 +87,8 @@ class Translation:
         for field in sorted(self._carried, key=lambda field: -field.bits):
             bits = next(bits for bits in (8, 16, 32, 64, 128) if field.bits <= bits)
             members.append(f"u{bits} {field.variable};")
-        # The small ones first, so that an ordinary packet touches few cache lines.
-        headers = [header for header in self._program.headers.values() if not header.metadata]
-        for header in sorted(headers, key=lambda header: header.max_bytes):
-            name = header.storage.removeprefix("s.")
-            if header.has_varbit:
-                members.append(f"u32 {name}_bytes;")
-            members.append(f"u8 {name}[{max(header.max_bytes, 1)}];")
+        for header in self._queued_headers:
+            members += _variables(header).values()
         return members
 
     def header(self) -> str:
@@ -121,7 +130,8 @@ class {self._name} final : public Pipeline {{
 """
 
     def _locals(self, scope: Scope, inputs: dict[str, str], carried: list[Field]) -> list[str]:
-        lines = []
+        names = (name for header in self._queued_headers for name in _variables(header))
+        lines = [f"[[maybe_unused]] auto& {name} = s.{name};" for name in names]
         for field in dict.fromkeys(
             [self._egress_spec, *self._carried, *scope.read, *scope.written]
         ):
@@ -156,12 +166,15 @@ class {self._name} final : public Pipeline {{
     def source(self, header_name: str) -> str:
         spec = self._egress_spec.variable
         carried = [field.variable for field in self._carried]
+        own = [line for header in self._egress_headers for line in _variables(header).values()]
         return f"""{self._banner}
 #include "{header_name}"
 
 // A comparison that cannot fail, or a state that nothing leads to, is the P4 program's business.
 #pragma GCC diagnostic ignored "-Wtype-limits"
 #pragma GCC diagnostic ignored "-Wunused-label"
+// A header's bytes are set before its valid bit is, which the compiler cannot follow.
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
 
 namespace hopscope::p4 {{
 
@@ -190,6 +203,7 @@ done:
 bool {self._name}::egress(FrameView& frame, [[maybe_unused]] const Departure& departure,
                           State& __restrict s) {{
 {_indent(self._locals(self._egress, _EGRESS_INPUTS, self._carried))}
+{_indent(own)}
   u64 valid = s.valid;
 {_indent(self._egress_lines)}
 done:

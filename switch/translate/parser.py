@@ -69,6 +69,13 @@ class Parser:
                 f"{header.size} = static_cast<u32>({size});",
                 self._take(header, header.size),
             ]
+        if op == "advance":
+            bits = self._expressions.value(args[0]).exact
+            return [
+                self._reject(f"{bits} % 8 != 0", "ParserInvalidArgument"),
+                self._need(f"{bits} / 8"),
+                f"at += {bits} / 8;",
+            ]
         if op == "set":
             checks, value = self._operand(args[1])
             return [*checks, self._expressions.assign(args[0], value)]

@@ -62,7 +62,7 @@ class Header:
 
     @property
     def storage(self) -> str:
-        return f"s.h_{identifier(self.name)}"
+        return f"h_{identifier(self.name)}"
 
     @property
     def bit(self) -> str:

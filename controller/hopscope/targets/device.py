@@ -24,16 +24,18 @@ from hopscope.plan.registers import (
 )
 
 
-class Device(Protocol):
-    def write(self, entries: Entries) -> None: ...
-
+class Registers(Protocol):
     def read(self, register: str, first: int, words: int, words_per_row: int) -> Cells:
         """The rows that are not zero, numbered from `first`. A word is one or two 64-bit limbs."""
 
     def clear(self, register: str, first: int, words: int) -> None: ...
 
 
-def _take(device: Device, register: str, first: int, words: int, words_per_row: int) -> Cells:
+class Device(Registers, Protocol):
+    def write(self, entries: Entries) -> None: ...
+
+
+def _take(device: Registers, register: str, first: int, words: int, words_per_row: int) -> Cells:
     cells = device.read(register, first, words, words_per_row)
     if len(cells.indexes):
         device.clear(register, first, words)
@@ -56,7 +58,7 @@ def _digest_rows(limbs: Words) -> Words:
     return rows
 
 
-def _flowset(device: Device, registers: RegisterMap, bank: int) -> Flowset | None:
+def _flowset(device: Registers, registers: RegisterMap, bank: int) -> Flowset | None:
     if registers.flowset is None:
         return None
     table_words, filter_words = registers.table_bank_words, registers.filter_bank_words
@@ -65,7 +67,7 @@ def _flowset(device: Device, registers: RegisterMap, bank: int) -> Flowset | Non
     return Flowset(registers.flowset, Cells(table.indexes, _flow_rows(table.rows)), bits)
 
 
-def _digests(device: Device, registers: RegisterMap, bank: int) -> dict[int, Digest]:
+def _digests(device: Registers, registers: RegisterMap, bank: int) -> dict[int, Digest]:
     if registers.digest is None or not registers.meters:
         return {}
     words = registers.digest_bank_words
@@ -83,7 +85,7 @@ def _digests(device: Device, registers: RegisterMap, bank: int) -> dict[int, Dig
     return digests
 
 
-def _strays(device: Device, registers: RegisterMap) -> dict[int, Strays]:
+def _strays(device: Registers, registers: RegisterMap) -> dict[int, Strays]:
     if not registers.meters:
         return {}
     indexes, words = device.read("strays", 0, registers.sizes["strays"], 1)
@@ -93,7 +95,7 @@ def _strays(device: Device, registers: RegisterMap) -> dict[int, Strays]:
     }
 
 
-def _ports(device: Device, registers: RegisterMap, bank: int) -> dict[int, Words]:
+def _ports(device: Registers, registers: RegisterMap, bank: int) -> dict[int, Words]:
     if not registers.is_switch:
         return {}
     words = registers.ports * PORT_COUNTER_WORDS
@@ -104,7 +106,7 @@ def _ports(device: Device, registers: RegisterMap, bank: int) -> dict[int, Words
 
 
 def sweep(
-    device: Device, registers: RegisterMap, epoch: int, boot: int, start_ns: int, stop_ns: int
+    device: Registers, registers: RegisterMap, epoch: int, boot: int, start_ns: int, stop_ns: int
 ) -> Snapshot:
     """Reads and clears the bank of an epoch that has ended."""
     bank = epoch % 2

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from hopscope.errors import TargetError
-from hopscope.model.snapshot import Cells
+from hopscope.model.snapshot import Cells, Words
 
 CPU_PORT = 510
-READ, CLEAR = 1, 2
+PROBE, READ, CLEAR, READ_WIDE, CLEAR_WIDE = range(5)
 WORDS_PER_REPLY = 16
+WIDE_WORDS = 128
 # Each register's number, and the 64-bit limbs in a word of it.
 REGISTERS = {
     "latest_arrival": (0, 1),
@@ -24,6 +25,10 @@ REGISTERS = {
     "queue_mirrors": (7, 1),
 }
 
+_WIDE = {READ: READ_WIDE, CLEAR: CLEAR_WIDE}
+_WIDE_REGISTERS = ("digests", "flow_filter", "flow_table")
+_REPLY_BYTES = {READ: 16 * WORDS_PER_REPLY, READ_WIDE: 16 * WIDE_WORDS}
+_PADDING = bytes(_REPLY_BYTES[READ_WIDE] - _REPLY_BYTES[READ])
 _ETHERNET = bytes(12) + b"\x88\xb5"
 _HEADER = struct.Struct("!BBHIIQ")
 _ATTEMPTS = 8
@@ -40,7 +45,13 @@ class Reply(NamedTuple):
 
 
 def request(operation: int, register: str, first_word: int) -> bytes:
-    return _ETHERNET + _HEADER.pack(operation, REGISTERS[register][0], 0, first_word, 0, 0)
+    header = _HEADER.pack(operation, REGISTERS[register][0], 0, first_word, 0, 0)
+    return _ETHERNET + header + _PADDING * (operation == READ_WIDE)
+
+
+def subject(frame: bytes) -> bytes:
+    """The operation, register and index, which a reply has in common with its request."""
+    return frame[14:16] + frame[18:22]
 
 
 def parse_reply(frame: bytes) -> Reply | None:
@@ -49,10 +60,19 @@ def parse_reply(frame: bytes) -> Reply | None:
     if body == frame or len(body) < _HEADER.size:
         return None
     operation, register_id, epoch, first_word, boot, now_ns = _HEADER.unpack_from(body)
-    words = body[_HEADER.size :][: 16 * WORDS_PER_REPLY]
-    if operation == READ and len(words) < 16 * WORDS_PER_REPLY:
+    size = _REPLY_BYTES.get(operation, 0)
+    if len(words := body[_HEADER.size :][:size]) < size:
         return None
     return Reply(operation, register_id, epoch, first_word, boot, now_ns, words)
+
+
+def _spans(first: int, words: int) -> list[tuple[int, int]]:
+    """The first word and the length of each request, wide where one fits."""
+    if first % WORDS_PER_REPLY or words % WORDS_PER_REPLY:
+        raise ValueError(f"a sweep covers whole runs of {WORDS_PER_REPLY} words")
+    rest = first + words - words % WIDE_WORDS
+    wide = [(at, WIDE_WORDS) for at in range(first, rest, WIDE_WORDS)]
+    return wide + [(at, WORDS_PER_REPLY) for at in range(rest, first + words, WORDS_PER_REPLY)]
 
 
 class InBandRegisters:
@@ -64,30 +84,50 @@ class InBandRegisters:
     def __init__(self, exchange: Callable[[Sequence[bytes]], Iterable[bytes]]) -> None:
         self._exchange = exchange
 
-    def _ask(self, operation: int, register: str, first: int, words: int) -> list[Reply]:
-        if first % WORDS_PER_REPLY or words % WORDS_PER_REPLY:
-            raise ValueError(f"a sweep covers whole runs of {WORDS_PER_REPLY} words")
-        wanted = range(first, first + words, WORDS_PER_REPLY)
-        kind = operation, REGISTERS[register][0]
-        replies: dict[int, Reply] = {}
+    def _ask(self, operation: int, register: str, spans: list[tuple[int, int]]) -> list[Reply]:
+        if register not in _WIDE_REGISTERS:
+            step = WORDS_PER_REPLY
+            spans = [(at, step) for first, words in spans for at in range(first, first + words, step)]
+        frames = [
+            request(_WIDE[operation] if words == WIDE_WORDS else operation, register, at)
+            for at, words in spans
+        ]
+        wanted = {subject(frame): frame for frame in frames}
+        replies: dict[bytes, Reply] = {}
         for _ in range(_ATTEMPTS):
-            requests = [request(operation, register, at) for at in wanted if at not in replies]
-            for reply in map(parse_reply, self._exchange(requests)):
-                if reply is not None and reply[:2] == kind and reply.first_word in wanted:
-                    replies[reply.first_word] = reply
+            for frame in self._exchange([wanted[key] for key in wanted if key not in replies]):
+                if subject(frame) in wanted and (reply := parse_reply(frame)) is not None:
+                    replies[subject(frame)] = reply
             if len(replies) == len(wanted):
-                return [replies[at] for at in wanted]
+                return [replies[key] for key in wanted]
         raise TargetError(
             f"{len(wanted) - len(replies)} sweep requests for {register} got no reply"
         )
 
-    def read(self, register: str, first: int, words: int, words_per_row: int) -> Cells:
-        content = b"".join(reply.words for reply in self._ask(READ, register, first, words))
-        limbs = REGISTERS[register][1]
+    def _words(self, register: str, first: int, words: int) -> Words:
+        content = b"".join(reply.words for reply in self._ask(READ, register, _spans(first, words)))
         low_first = np.frombuffer(content, ">u8").reshape(-1, 2)[:, ::-1]
-        rows = low_first[:, :limbs].astype(np.uint64).reshape(-1, limbs * words_per_row)
+        return low_first[:, : REGISTERS[register][1]].astype(np.uint64)
+
+    def read(self, register: str, first: int, words: int, words_per_row: int) -> Cells:
+        rows = self._words(register, first, words)
+        rows = rows.reshape(-1, rows.shape[1] * words_per_row)
         indexes = np.flatnonzero(rows.any(axis=1))
         return Cells(indexes.astype(np.uint32), rows[indexes])
 
     def clear(self, register: str, first: int, words: int) -> None:
-        self._ask(CLEAR, register, first, words)
+        self._ask(CLEAR, register, _spans(first, words))
+
+
+class ClosedBank(InBandRegisters):
+    """For registers that nothing writes meanwhile: what was just read as zero needs no clearing."""
+
+    def _words(self, register: str, first: int, words: int) -> Words:
+        self._last_read = super()._words(register, first, words)
+        return self._last_read
+
+    def clear(self, register: str, first: int, words: int) -> None:
+        """Call it right after `read`, on the same words."""
+        spans = _spans(first, words)
+        used = [(at, n) for at, n in spans if self._last_read[at - first : at - first + n].any()]
+        self._ask(CLEAR, register, used)
