@@ -3,6 +3,17 @@ add_library(hopscope_nic STATIC
   core/sender.cc
   core/senic_scheduler.cc
   core/transport.cc
+  core/two_level_scheduler.cc
   core/wire.cc)
 target_link_libraries(hopscope_nic PRIVATE required::zlib)
-set_target_properties(hopscope_nic PROPERTIES CXX_VISIBILITY_PRESET hidden)
+
+add_library(hopscope_agent STATIC agent/agent.cc agent/engine.cc agent/ledger.cc)
+target_link_libraries(hopscope_agent PUBLIC hopscope_nic hopscope_live)
+set_target_properties(hopscope_nic hopscope_agent PROPERTIES CXX_VISIBILITY_PRESET hidden)
+
+add_executable(hopscope-perf perf/main.cc perf/measure.cc perf/meeting.cc perf/memory.cc
+                             perf/options.cc)
+target_link_libraries(hopscope-perf PRIVATE hopscope_agent)
+if(SKBUILD)
+  install(TARGETS hopscope-perf DESTINATION ${SKBUILD_SCRIPTS_DIR})
+endif()

@@ -1,5 +1,8 @@
 """What hopscope raises and warns."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class HopscopeError(Exception):
     """The base of hopscope's own errors."""
@@ -19,3 +22,14 @@ class HopscopeWarning(UserWarning):
 
 class IncompleteWarning(HopscopeWarning):
     """An answer is missing something. The message says what, and how to get it."""
+
+
+@contextmanager
+def native_errors() -> Iterator[None]:
+    """Turns what the extension module raises into our own errors."""
+    try:
+        yield
+    except (ValueError, IndexError, TypeError) as error:
+        raise InputError(str(error)) from None
+    except (OSError, RuntimeError) as error:
+        raise TargetError(getattr(error, "strerror", None) or str(error)) from None

@@ -23,6 +23,7 @@ nb::ndarray<nb::numpy, T> to_numpy(std::vector<T>&& values,
   return nb::ndarray<nb::numpy, T>(kept->data(), shape, owner);
 }
 
+void bind_agent(nb::module_& module);
 void bind_decoders(nb::module_& module);
 void bind_pipeline(nb::module_& module);
 void bind_replay(nb::module_& module);

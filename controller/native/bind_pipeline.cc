@@ -1,10 +1,12 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/unique_ptr.h>
+#include <nanobind/stl/vector.h>
 
 #include "controller/native/arrays.h"
 #include "generated/host_program.h"
 #include "generated/switch_program.h"
+#include "switch/live/embedded_switch.h"
 
 namespace hopscope::bindings {
 namespace {
@@ -24,11 +26,51 @@ EntryBatch::Columns copy(const Columns& columns) {
   return copied;
 }
 
-void apply(Pipeline& pipeline, const std::string& table, int operation, const std::string& action,
-           std::size_t count, const Columns& keys, const Columns& masks,
-           const Array<u64, 1>& priority, const Columns& params) {
-  pipeline.apply({table, static_cast<EntryBatch::Operation>(operation), action, count, copy(keys),
-                  copy(masks), copy(priority), copy(params)});
+// From hopscope.plan.entries.Entries.
+EntryBatch batch(const nb::object& entries) {
+  const auto columns = [&](const char* name) {
+    return copy(nb::cast<Columns>(entries.attr(name)));
+  };
+  return {nb::cast<std::string>(entries.attr("table")),
+          static_cast<EntryBatch::Operation>(nb::cast<int>(entries.attr("operation"))),
+          nb::cast<std::string>(entries.attr("action")),
+          nb::cast<std::size_t>(entries.attr("count")),
+          columns("keys"),
+          columns("masks"),
+          copy(nb::cast<Array<u64, 1>>(entries.attr("priority"))),
+          columns("params")};
+}
+
+void apply(Pipeline& pipeline, const nb::object& entries) { pipeline.apply(batch(entries)); }
+
+std::vector<u32> handles(Pipeline& pipeline, const nb::object& entries) {
+  const EntryBatch wanted = batch(entries);
+  return pipeline.find_table(wanted.table).handles(wanted);
+}
+
+void set_counter(Pipeline& pipeline, const std::string& name, u32 index, u64 packets, u64 bytes) {
+  pipeline.find_register(name).set<u128>(index, wide(packets, bytes));
+}
+
+// Makes a function of a pipeline into a method of a program that is running.
+template <typename Result, typename... Arguments>
+auto held(Result (*function)(Pipeline&, Arguments...)) {
+  return [function](live::LiveProgram& program, Arguments... arguments) {
+    return function(program.hold().pipeline(), arguments...);
+  };
+}
+
+live::Bytes to_bytes(const nb::bytes& frame) {
+  const auto* data = static_cast<const u8*>(frame.data());
+  return {data, data + frame.size()};
+}
+
+nb::list take_packets_in(live::LiveProgram& program) {
+  nb::list frames;
+  for (const auto& frame : program.take_packets_in()) {
+    frames.append(nb::bytes(frame.data(), frame.size()));
+  }
+  return frames;
 }
 
 nb::object process(Pipeline& pipeline, const nb::bytes& bytes, u16 port, u64 arrival_ns,
@@ -71,6 +113,22 @@ void bind_pipeline(nb::module_& module) {
            "traffic_manager"_a = true, "queue_bytes"_a = 0, "tx_bytes"_a = 0, "full"_a = false)
       .def("read", read)
       .def("clear", clear);
+  nb::class_<live::LiveProgram>(module, "LiveProgram")
+      .def("apply", held(apply))
+      .def("handles", held(handles))
+      .def("read", held(read))
+      .def("clear", held(clear))
+      .def("set_counter", held(set_counter))
+      .def("reset", &live::LiveProgram::reset)
+      .def("packet_out",
+           [](live::LiveProgram& p, const nb::bytes& b) { p.packet_out(to_bytes(b)); })
+      .def("take_packets_in", take_packets_in)
+      .def("packets_in_fd", &live::LiveProgram::packets_in_fd);
+  nb::class_<live::EmbeddedSwitch>(module, "EmbeddedSwitch")
+      .def(nb::init<const std::map<u16, std::string>&>())
+      .def("program", &live::EmbeddedSwitch::program, nb::rv_policy::reference_internal)
+      .def("packet_out",
+           [](live::EmbeddedSwitch& s, const nb::bytes& b) { s.packet_out(to_bytes(b)); });
   module.def("switch_pipeline", make<SwitchProgram>);
   module.def("host_pipeline", make<HostProgram>);
 }

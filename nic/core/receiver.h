@@ -1,4 +1,4 @@
-// The receiving half of a connection: takes WRITE packets in order, and says what to answer.
+// The receiving half of a connection: takes packets in order, and says what to answer.
 #pragma once
 
 #include <cstdint>
@@ -19,6 +19,7 @@ class Receiver {
 
   explicit Receiver(std::uint32_t first_psn) : expected_(first_psn & kMask24) {}
 
+  // A READ's response does not say how long it is: the caller fills in `message_bytes`.
   Verdict check(const Packet& p) {
     const std::uint32_t ahead = (p.psn - expected_) & kMask24;
     if (ahead > kMask24 / 2) return Verdict::kDuplicate;
@@ -29,7 +30,8 @@ class Receiver {
       return news ? Verdict::kGap : Verdict::kSameGap;
     }
     const bool starts = starts_message(p.opcode);
-    const std::uint32_t left = starts ? p.message_bytes : left_bytes_;
+    if (!starts && is_response(p.opcode) != in_response_) return Verdict::kInvalid;
+    const std::uint32_t left = left_before(p);
     const bool fits = ends_message(p.opcode) ? p.payload_bytes == left : p.payload_bytes < left;
     return fits && starts == (left_bytes_ == 0) ? Verdict::kNext : Verdict::kInvalid;
   }
@@ -42,7 +44,8 @@ class Receiver {
   void accept(const Packet& p) {
     address_ = address(p) + p.payload_bytes;
     key_ = key(p);
-    left_bytes_ = (starts_message(p.opcode) ? p.message_bytes : left_bytes_) - p.payload_bytes;
+    left_bytes_ = left_before(p) - p.payload_bytes;
+    in_response_ = is_response(p.opcode);
     if (ends_message(p.opcode)) msn_ = (msn_ + 1) & kMask24;
     expected_ = (expected_ + 1) & kMask24;
     last_ahead_ = 0;
@@ -56,11 +59,17 @@ class Receiver {
   }
 
  private:
+  std::uint32_t left_before(const Packet& p) const {
+    if (p.opcode == Opcode::kReadRequest) return 0;
+    return starts_message(p.opcode) ? p.message_bytes : left_bytes_;
+  }
+
   std::uint32_t expected_;
   std::uint32_t last_ahead_ = 0;
   std::uint32_t msn_ = 0;
   std::uint32_t left_bytes_ = 0;  // of the message under way
   std::uint32_t key_ = 0;
+  bool in_response_ = false;
   std::uint64_t address_ = 0;
 };
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <stdexcept>
 
 #include "nic/core/units.h"
 
@@ -12,11 +13,18 @@ namespace hopscope::nic {
 class Scheduler {
  public:
   using Class = std::uint32_t;
+  using Group = std::uint32_t;
+  static constexpr Group kNoGroup = 0;
 
   virtual ~Scheduler() = default;
 
   // Starts a class afresh, with nothing to send.
   virtual void reset(Class id, double rate_bps, Picoseconds now) = 0;
+
+  // Moves a class, which `update` must then describe again. `reset` leaves it in no group.
+  virtual void regroup(Class /*id*/, Group group, Picoseconds /*now*/) {
+    if (group != kNoGroup) throw std::out_of_range("this scheduler has no groups");
+  }
 
   // The class's rate limit, and the wire size of its next packet: 0 if it has none to send.
   virtual void update(Class id, double rate_bps, std::uint32_t head_bytes, Picoseconds now) = 0;

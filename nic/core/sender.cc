@@ -3,11 +3,6 @@
 #include <algorithm>
 
 namespace hopscope::nic {
-namespace {
-
-constexpr std::uint64_t kMaxMessageBytes = 1U << 31;  // InfiniBand's limit
-
-}  // namespace
 
 Sender::Sender(std::uint32_t first_psn, std::uint32_t payload_bytes, Picoseconds base_rtt,
                const RetryPolicy& retry)
@@ -17,8 +12,14 @@ Sender::Sender(std::uint32_t first_psn, std::uint32_t payload_bytes, Picoseconds
       first_timeout_(base_rtt * retry.first_timeout_rtts),
       timeout_(first_timeout_) {}
 
-void Sender::post(const WriteRequest& request) {
-  const std::uint64_t most = kMaxMessageBytes - kMaxMessageBytes % payload_bytes_;
+void Sender::post(const WriteRequest& request, Verb verb) {
+  if (verb == Verb::kReadRequest) {
+    messages_.push_back({request, end_seq_, end_seq_ + 1, end_byte_, true, verb});
+    ++end_seq_;
+    return;
+  }
+  const std::uint64_t most =
+      verb == Verb::kWrite ? kMaxMessageBytes - kMaxMessageBytes % payload_bytes_ : request.bytes;
   std::uint64_t done = 0;
   do {
     WriteRequest part = request;
@@ -27,7 +28,8 @@ void Sender::post(const WriteRequest& request) {
     if (part.data != nullptr) part.data += done;
     done += part.bytes;
     const std::uint64_t packets = part.bytes == 0 ? 1 : (part.bytes - 1) / payload_bytes_ + 1;
-    messages_.push_back({part, end_seq_, end_seq_ + packets, end_byte_, done == request.bytes});
+    messages_.push_back(
+        {part, end_seq_, end_seq_ + packets, end_byte_, done == request.bytes, verb});
     end_seq_ += packets;
     end_byte_ += part.bytes;
   } while (done < request.bytes);
@@ -62,6 +64,16 @@ void Sender::describe_next(Packet& packet) const {
   packet.payload_bytes =
       last ? static_cast<std::uint32_t>(m.request.bytes - offset) : payload_bytes_;
   packet.payload = m.request.data == nullptr ? nullptr : m.request.data + offset;
+
+  if (m.verb == Verb::kReadRequest) {
+    packet.opcode = Opcode::kReadRequest;
+    packet.payload_bytes = 0;
+  } else if (m.verb == Verb::kReadResponse) {
+    packet.opcode = offset == 0 ? (last ? Opcode::kResponseOnly : Opcode::kResponseFirst)
+                                : (last ? Opcode::kResponseLast : Opcode::kResponseMiddle);
+    packet.syndrome = Syndrome::kAck;
+    packet.msn = 0;
+  }
 }
 
 void Sender::mark_sent(Picoseconds now) {
@@ -94,10 +106,10 @@ Sender::Verdict Sender::on_acknowledge(const Packet& ack, Picoseconds now) {
   return now - waiting_since_ < retry_.give_up_after ? Verdict::kAccepted : Verdict::kGaveUp;
 }
 
-std::optional<std::uint64_t> Sender::pop_completed() {
+std::optional<Sender::Completed> Sender::pop_completed() {
   while (reported_ < acked_.message) {
     const Message& m = messages_[reported_++];
-    if (m.ends_request) return m.request.id;
+    if (m.ends_request) return Completed{m.request.id, m.verb};
   }
   if (reported_ > messages_.size() / 2) {
     messages_.erase(messages_.begin(), messages_.begin() + static_cast<std::ptrdiff_t>(reported_));

@@ -1,4 +1,4 @@
-// The sending half of a connection: cuts WRITEs into packets, and recovers by go-back-N.
+// The sending half of a connection: cuts messages into packets, and recovers by go-back-N.
 #pragma once
 
 #include <cstdint>
@@ -17,6 +17,10 @@ struct WriteRequest {
   std::uint32_t key = 0;
   const std::uint8_t* data = nullptr;  // stays valid until completion; null sends lengths alone
 };
+
+enum class Verb : std::uint8_t { kWrite, kReadRequest, kReadResponse };
+
+inline constexpr std::uint64_t kMaxMessageBytes = 1U << 31;  // InfiniBand's limit
 
 struct RetryPolicy {
   // The first timeout, in base round trips. Queues can add several before the first ACK comes.
@@ -40,7 +44,14 @@ class Sender {
   Sender(std::uint32_t first_psn, std::uint32_t payload_bytes, Picoseconds base_rtt,
          const RetryPolicy& retry);
 
-  void post(const WriteRequest& request);
+  struct Completed {
+    std::uint64_t id;
+    Verb verb;
+  };
+
+  // A READ's request or response is at most one message long.
+  void post(const WriteRequest& request, Verb verb = Verb::kWrite);
+  bool idle() const { return acked_.seq == end_seq_; }
 
   // Whether there is a packet that the window lets out. The last one may overshoot it, so that a
   // window below one packet still sends, at its pace.
@@ -58,8 +69,8 @@ class Sender {
 
   Verdict on_acknowledge(const Packet& ack, Picoseconds now);
 
-  // The id of a request that has been acknowledged whole, each once and in order.
-  std::optional<std::uint64_t> pop_completed();
+  // A request that has been acknowledged whole, each once and in order.
+  std::optional<Completed> pop_completed();
 
   Picoseconds deadline() const { return deadline_; }
   // False when the connection gives up.
@@ -79,6 +90,7 @@ class Sender {
     std::uint64_t end_seq;
     std::uint64_t first_byte;
     bool ends_request;
+    Verb verb;
   };
 
   // A place in the stream of packets.

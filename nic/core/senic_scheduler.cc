@@ -36,18 +36,39 @@ void SenicScheduler::reset(Class id, double rate_bps, Picoseconds now) {
 }
 
 void SenicScheduler::update(Class id, double rate_bps, std::uint32_t head_bytes, Picoseconds now) {
+  update(id, rate_bps, static_cast<std::int64_t>(rate_bps), head_bytes, 0, now);
+}
+
+void SenicScheduler::update(Class id, double rate_bps, std::int64_t demand_bps,
+                            std::uint32_t head_bytes, Picoseconds ready, Picoseconds now) {
   advance(now);
   State& c = classes_[id];
   const bool was_backlogged = c.head_bytes != 0;
-  if (was_backlogged) backlogged_bps_ -= c.rate_bps;
-  c.rate_bps = static_cast<std::int64_t>(rate_bps);
+  if (was_backlogged) backlogged_bps_ -= c.demand_bps;
+  c.demand_bps = demand_bps;
   c.byte_time = kBitPicosecondsPerByte / rate_bps;
   c.head_bytes = head_bytes;
-  if (head_bytes != 0) backlogged_bps_ += c.rate_bps;
+  if (head_bytes != 0) backlogged_bps_ += c.demand_bps;
   // Neither idle time nor a higher rate earns credit for the past.
   c.start =
       std::max(c.last_finish(), was_backlogged ? std::min(c.start, virtual_now_) : virtual_now_);
+  if (ready > virtual_now_) c.start = std::max(c.start, ready);
   place(id);
+}
+
+void SenicScheduler::set_link_rate(double link_bps, Picoseconds now) {
+  advance(now);
+  link_bps_ = static_cast<std::int64_t>(link_bps);
+}
+
+Picoseconds SenicScheduler::virtual_time(Picoseconds now) {
+  advance(now);
+  return virtual_now_;
+}
+
+std::uint32_t SenicScheduler::next_head_bytes() const {
+  if (!eligible_.empty()) return head_bytes(eligible_.top());
+  return waiting_.empty() ? 0 : head_bytes(waiting_.top());
 }
 
 std::optional<Scheduler::Class> SenicScheduler::pick(Picoseconds now) {
@@ -63,7 +84,7 @@ void SenicScheduler::sent(Class id, std::uint32_t next_head_bytes) {
   c.last_start = std::max(c.start, virtual_now_ - catch_up_ - c.time_for(c.last_bytes));
   c.start = c.last_finish();
   c.head_bytes = next_head_bytes;
-  if (next_head_bytes == 0) backlogged_bps_ -= c.rate_bps;
+  if (next_head_bytes == 0) backlogged_bps_ -= c.demand_bps;
   place(id);
 }
 

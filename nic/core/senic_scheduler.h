@@ -22,9 +22,20 @@ class SenicScheduler final : public Scheduler {
   void sent(Class id, std::uint32_t next_head_bytes) override;
   Picoseconds next_due(Picoseconds now) override;
 
+  // For a level of a hierarchy. A class that stands for a group claims only `demand_bps` of the
+  // link, and has nothing to send before the virtual time `ready`.
+  void update(Class id, double rate_bps, std::int64_t demand_bps, std::uint32_t head_bytes,
+              Picoseconds ready, Picoseconds now);
+  void set_link_rate(double link_bps, Picoseconds now);
+  Picoseconds virtual_time(Picoseconds now);
+  std::int64_t backlogged_bps() const { return backlogged_bps_; }
+  std::uint32_t head_bytes(Class id) const { return classes_[id].head_bytes; }
+  // Of the class that is likely to be picked next, or 0.
+  std::uint32_t next_head_bytes() const;
+
  private:
   struct State {
-    std::int64_t rate_bps = 0;
+    std::int64_t demand_bps = 0;
     double byte_time = 0;
     Picoseconds start = 0;  // S, of the head packet
     // The packet before, kept so that a new rate also moves the head's start.
@@ -44,7 +55,7 @@ class SenicScheduler final : public Scheduler {
     return static_cast<double>(backlogged_bps_) / static_cast<double>(link_bps_);
   }
 
-  const std::int64_t link_bps_;
+  std::int64_t link_bps_;
   const Picoseconds catch_up_;
   std::int64_t backlogged_bps_ = 0;
   Picoseconds virtual_now_ = 0;  // V

@@ -1,5 +1,6 @@
 #include "nic/core/transport.h"
 
+#include <algorithm>
 #include <stdexcept>
 #include <string>
 
@@ -7,7 +8,7 @@ namespace hopscope::nic {
 namespace {
 
 constexpr std::uint8_t kDataTos = 0x02;  // ECN-capable
-constexpr QueuePair kFirstQp = 2;        // InfiniBand keeps 0 and 1 for management
+constexpr QueuePair kLowestQp = TransportConfig{}.first_qp;
 constexpr std::size_t kMaxConnections = 1U << 22;
 
 }  // namespace
@@ -18,7 +19,8 @@ Transport::Transport(const TransportConfig& config, const CongestionScheme& sche
       scheme_(scheme),
       uses_int_(scheme.uses_int()),
       listener_(listener),
-      index_(8, kNoSlot) {
+      index_(8, kNoSlot),
+      last_qp_(std::max(kLowestQp, config.first_qp & kMask24) - 1) {
   if (config.payload_bytes == 0 || config.payload_bytes % 4 != 0) {
     throw std::invalid_argument("the payload size must be a positive multiple of 4");
   }
@@ -55,7 +57,7 @@ QueuePair Transport::create() {
     }
   }
   do {
-    last_qp_ = last_qp_ == kMask24 ? kFirstQp : last_qp_ + 1;
+    last_qp_ = last_qp_ == kMask24 ? kLowestQp : last_qp_ + 1;
   } while (index_[last_qp_ & (index_.size() - 1)] != kNoSlot);
   const std::uint32_t slot = free_slots_.back();
   free_slots_.pop_back();
@@ -78,6 +80,37 @@ void Transport::write(QueuePair qp, const WriteRequest& request, Picoseconds now
   slots_[slot].connection->sender.post(request);
   refresh(slot, now);
 }
+
+void Transport::read(QueuePair qp, const ReadRequest& request, Picoseconds now) {
+  const std::uint32_t slot = require(qp, true);
+  Connection& c = *slots_[slot].connection;
+  if (!c.reads) c.reads = std::make_unique<Reads>();
+  std::uint64_t done = 0;
+  do {
+    ReadRequest part = request;
+    part.bytes = std::min(kMaxMessageBytes, request.bytes - done);
+    part.address += done;
+    if (part.data != nullptr) part.data += done;
+    done += part.bytes;
+    c.reads->awaited.push_back({part, done == request.bytes});
+    c.sender.post({part.id, part.bytes, part.address, part.key}, Verb::kReadRequest);
+  } while (done < request.bytes);
+  refresh(slot, now);
+}
+
+void Transport::set_limit(QueuePair qp, double rate_bps, Picoseconds now) {
+  const std::uint32_t slot = require(qp, true);
+  slots_[slot].connection->limit_bps = rate_bps;
+  refresh(slot, now);
+}
+
+void Transport::set_group(QueuePair qp, Scheduler::Group group, Picoseconds now) {
+  const std::uint32_t slot = require(qp, true);
+  ports_[slots_[slot].connection->peer.port].scheduler->regroup(slot, group, now);
+  refresh(slot, now);
+}
+
+std::size_t Transport::connection_bytes() { return sizeof(Connection) + sizeof(Slot); }
 
 SenderStats Transport::stats(QueuePair qp) const {
   return slots_[require(qp, true)].connection->sender.stats();
@@ -111,15 +144,21 @@ std::uint32_t Transport::head_bytes(const Connection& c, double window_bytes) co
   return static_cast<std::uint32_t>(ip_bytes(next)) + config_.link_overhead_bytes;
 }
 
+// Once a READ's request is acknowledged, only the peer's silence shows that it has gone.
+Picoseconds Transport::deadline(const Connection& c) const {
+  if (c.reads && c.sender.idle()) return c.reads->last_heard + config_.retry.give_up_after;
+  return c.sender.deadline();
+}
+
 void Transport::arm_timer(std::uint32_t slot) {
-  const Picoseconds deadline = slots_[slot].connection->sender.deadline();
-  if (deadline < timers_.key(slot)) timers_.set(slot, deadline);
+  const Picoseconds due = deadline(*slots_[slot].connection);
+  if (due < timers_.key(slot)) timers_.set(slot, due);
 }
 
 void Transport::refresh(std::uint32_t slot, Picoseconds now) {
   const Connection& c = *slots_[slot].connection;
   const Allowance allowance = c.control->allowance();
-  ports_[c.peer.port].scheduler->update(slot, allowance.rate_bps,
+  ports_[c.peer.port].scheduler->update(slot, std::min(allowance.rate_bps, c.limit_bps),
                                         head_bytes(c, allowance.window_bytes), now);
 }
 
@@ -135,23 +174,64 @@ void Transport::receive(std::size_t port, const Packet& packet, Picoseconds now)
   if (slot == kNoSlot || packet.dst_ip != config_.address) return;
   Connection* c = slots_[slot].connection.get();
   if (c == nullptr || c->failed || packet.src_ip != c->peer.address) return;
+  if (c->reads) c->reads->last_heard = now;
   if (packet.opcode == Opcode::kAcknowledge) {
     on_acknowledge(slot, packet, now);
+  } else if (is_response(packet.opcode)) {
+    on_response(port, slot, packet, now);
   } else {
-    on_write(port, *c, packet);
+    on_sequenced(port, slot, packet, now);
   }
 }
 
-void Transport::on_write(std::size_t port, Connection& c, const Packet& packet) {
+// Acts on the next packet in sequence.
+Syndrome Transport::take(std::uint32_t slot, const Packet& packet, Picoseconds now) {
+  Connection& c = *slots_[slot].connection;
+  if (is_response(packet.opcode)) {
+    if (!c.reads) return Syndrome::kNakInvalidRequest;
+    std::uint8_t* data = c.reads->awaited.front().request.data;
+    if (data != nullptr && packet.payload != nullptr) {
+      std::copy_n(packet.payload, packet.payload_bytes, data + c.receiver.address(packet));
+    }
+  } else if (packet.opcode == Opcode::kReadRequest) {
+    const auto data =
+        listener_.on_read(packet.qp, packet.key, packet.address, packet.message_bytes);
+    if (!data) return Syndrome::kNakRemoteAccess;
+    c.sender.post({packet.key, packet.message_bytes, 0, 0, *data}, Verb::kReadResponse);
+    refresh(slot, now);
+  } else if (!listener_.on_data(packet.qp, c.receiver.key(packet), c.receiver.address(packet),
+                                packet.payload, packet.payload_bytes)) {
+    return Syndrome::kNakRemoteAccess;
+  }
+  c.receiver.accept(packet);
+  return Syndrome::kAck;
+}
+
+// The answer leaves by the port that the packet came in on, which is known to reach the peer.
+void Transport::answer(std::size_t port, Connection& c, const Packet& packet, Syndrome syndrome) {
+  std::vector<Packet>& acks = ports_[port].acks;
+  const bool replaces = config_.merge_acks && ports_[port].next_ack < acks.size() &&
+                        acks.back().syndrome == Syndrome::kAck && acks.back().qp == c.peer.qp &&
+                        acks.back().dst_ip == c.peer.address;
+  Packet& ack = replaces ? acks.back() : acks.emplace_back();
+  if (!replaces) address(c, ack);
+  c.receiver.answer(syndrome, ack);
+  if (packet.has_int) {
+    ack.has_int = true;
+    ack.telemetry = packet.telemetry;
+    ack.telemetry.flags |= Telemetry::kEcho;
+  }
+}
+
+// True if the packet was the next, and was taken.
+bool Transport::on_sequenced(std::size_t port, std::uint32_t slot, const Packet& packet,
+                             Picoseconds now) {
+  Connection& c = *slots_[slot].connection;
+  const Receiver::Verdict verdict = c.receiver.check(packet);
   Syndrome syndrome = Syndrome::kAck;
-  switch (c.receiver.check(packet)) {
+  switch (verdict) {
     case Receiver::Verdict::kNext:
-      if (listener_.on_data(packet.qp, c.receiver.key(packet), c.receiver.address(packet),
-                            packet.payload, packet.payload_bytes)) {
-        c.receiver.accept(packet);
-      } else {
-        syndrome = Syndrome::kNakRemoteAccess;
-      }
+      syndrome = take(slot, packet, now);
       break;
     case Receiver::Verdict::kDuplicate:
       break;
@@ -159,21 +239,25 @@ void Transport::on_write(std::size_t port, Connection& c, const Packet& packet) 
       syndrome = Syndrome::kNakSequence;
       break;
     case Receiver::Verdict::kSameGap:
-      return;
+      return false;
     case Receiver::Verdict::kInvalid:
       syndrome = Syndrome::kNakInvalidRequest;
       break;
   }
+  answer(port, c, packet, syndrome);
+  return verdict == Receiver::Verdict::kNext && syndrome == Syndrome::kAck;
+}
 
-  // The answer leaves by the port that the packet came in on, which is known to reach the peer.
-  Packet& ack = ports_[port].acks.emplace_back();
-  address(c, ack);
-  c.receiver.answer(syndrome, ack);
-  if (packet.has_int) {
-    ack.has_int = true;
-    ack.telemetry = packet.telemetry;
-    ack.telemetry.flags |= Telemetry::kEcho;
-  }
+void Transport::on_response(std::size_t port, std::uint32_t slot, Packet packet, Picoseconds now) {
+  std::unique_ptr<Reads>& reads = slots_[slot].connection->reads;
+  packet.address = 0;
+  packet.message_bytes =
+      reads ? static_cast<std::uint32_t>(reads->awaited.front().request.bytes) : 0;
+  if (!on_sequenced(port, slot, packet, now) || !ends_message(packet.opcode)) return;
+  const Reads::Part done = reads->awaited.front();
+  reads->awaited.pop_front();
+  if (reads->awaited.empty()) reads.reset();
+  if (done.ends_request) listener_.on_complete(packet.qp, done.request.id);
 }
 
 void Transport::on_acknowledge(std::uint32_t slot, const Packet& ack, Picoseconds now) {
@@ -185,8 +269,11 @@ void Transport::on_acknowledge(std::uint32_t slot, const Packet& ack, Picosecond
   arm_timer(slot);
   refresh(slot, now);
 
-  while (const auto id = c.sender.pop_completed()) {
-    listener_.on_complete(ack.qp, *id);
+  while (const auto done = c.sender.pop_completed()) {
+    if (done->verb == Verb::kWrite) listener_.on_complete(ack.qp, done->id);
+    if (done->verb == Verb::kReadResponse) {
+      listener_.on_read_served(ack.qp, static_cast<std::uint32_t>(done->id));
+    }
     if (find(ack.qp) == kNoSlot) return;  // the listener destroyed it
   }
   if (verdict == Sender::Verdict::kRefused) fail(slot, Failure::kRefusedByPeer, now);
@@ -228,11 +315,11 @@ Picoseconds Transport::next_transmit(std::size_t port_number, Picoseconds now) {
 void Transport::on_timer(Picoseconds now) {
   while (timers_.top_key() <= now) {
     const std::uint32_t slot = timers_.top();
-    Sender& sender = slots_[slot].connection->sender;
+    Connection& c = *slots_[slot].connection;
     timers_.erase(slot);
-    if (sender.deadline() > now) {
+    if (deadline(c) > now) {
       arm_timer(slot);
-    } else if (sender.on_timeout(now)) {
+    } else if (!c.sender.idle() && c.sender.on_timeout(now)) {
       refresh(slot, now);
     } else {
       fail(slot, Failure::kRetriesExhausted, now);

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -23,6 +25,17 @@ struct TransportConfig {
   // What a packet takes on the wire beyond its IP length, which the pacer must allow for.
   std::uint32_t link_overhead_bytes = 0;
   RetryPolicy retry;
+  // An ACK replaces the one before it, if that is its connection's and is still waiting.
+  bool merge_acks = false;
+  QueuePair first_qp = 2;  // InfiniBand keeps 0 and 1 for management
+};
+
+struct ReadRequest {
+  std::uint64_t id = 0;  // the caller's, given back on completion
+  std::uint64_t bytes = 0;
+  std::uint64_t address = 0;
+  std::uint32_t key = 0;
+  std::uint8_t* data = nullptr;  // stays valid until completion; null discards the bytes
 };
 
 // The two ends agree on this out of band, as in RDMA.
@@ -45,6 +58,14 @@ class Listener {
   // Places a WRITE's bytes, which come once and in order. False refuses the access.
   virtual bool on_data(QueuePair qp, std::uint32_t key, std::uint64_t address,
                        const std::uint8_t* data, std::uint32_t bytes) = 0;
+  // Finds a READ's bytes, which stay valid until `on_read_served`. Nothing refuses the access.
+  virtual std::optional<const std::uint8_t*> on_read(QueuePair /*qp*/, std::uint32_t /*key*/,
+                                                     std::uint64_t /*address*/,
+                                                     std::uint32_t /*bytes*/) {
+    return std::nullopt;
+  }
+  virtual void on_read_served(QueuePair /*qp*/, std::uint32_t /*key*/) {}
+  // WRITEs complete in order, and so do READs. A WRITE may complete before an earlier READ.
   virtual void on_complete(QueuePair qp, std::uint64_t request_id) = 0;
   // The connection sends nothing more, and stays until it is destroyed.
   virtual void on_failure(QueuePair qp, Failure failure) = 0;
@@ -61,6 +82,10 @@ class Transport {
   QueuePair create();
   void connect(QueuePair qp, const Peer& peer, Picoseconds now);
   void write(QueuePair qp, const WriteRequest& request, Picoseconds now);
+  void read(QueuePair qp, const ReadRequest& request, Picoseconds now);
+  // These hold for all that the connection sends, responses to its peer's READs included.
+  void set_limit(QueuePair qp, double rate_bps, Picoseconds now);
+  void set_group(QueuePair qp, Scheduler::Group group, Picoseconds now);
   SenderStats stats(QueuePair qp) const;
   void destroy(QueuePair qp, Picoseconds now);
 
@@ -75,12 +100,28 @@ class Transport {
   Picoseconds next_timer() const { return timers_.top_key(); }
   void on_timer(Picoseconds now);
 
+  // What a connection holds between requests, apart from its congestion control.
+  static std::size_t connection_bytes();
+
  private:
+  // A READ's response is a message of the responder's own, numbered and acknowledged as its WRITEs
+  // are. So congestion control and rate limits work on it at the end that sends the bytes.
+  struct Reads {
+    struct Part {
+      ReadRequest request;
+      bool ends_request;
+    };
+    std::deque<Part> awaited;
+    Picoseconds last_heard = 0;
+  };
+
   struct Connection {
     Peer peer;
     Sender sender;
     Receiver receiver;
     std::unique_ptr<CongestionControl> control;
+    std::unique_ptr<Reads> reads = nullptr;  // while any is awaited
+    double limit_bps = std::numeric_limits<double>::infinity();
     std::uint16_t ip_id = 0;
     bool failed = false;
   };
@@ -104,9 +145,13 @@ class Transport {
   void address(Connection& c, Packet& packet) const;
   std::uint32_t head_bytes(const Connection& c, double window_bytes) const;
   void refresh(std::uint32_t slot, Picoseconds now);
+  Picoseconds deadline(const Connection& c) const;
   void arm_timer(std::uint32_t slot);
   void fail(std::uint32_t slot, Failure failure, Picoseconds now);
-  void on_write(std::size_t port, Connection& c, const Packet& packet);
+  Syndrome take(std::uint32_t slot, const Packet& packet, Picoseconds now);
+  void answer(std::size_t port, Connection& c, const Packet& packet, Syndrome syndrome);
+  bool on_sequenced(std::size_t port, std::uint32_t slot, const Packet& packet, Picoseconds now);
+  void on_response(std::size_t port, std::uint32_t slot, Packet packet, Picoseconds now);
   void on_acknowledge(std::uint32_t slot, const Packet& ack, Picoseconds now);
 
   const TransportConfig config_;
@@ -119,7 +164,7 @@ class Transport {
   // Slots by the low bits of their queue pair. Numbers keep rising, so that a straggler from an
   // old connection finds none.
   std::vector<std::uint32_t> index_;
-  QueuePair last_qp_ = 1;
+  QueuePair last_qp_;
   IndexedHeap timers_;  // at or before each sender's deadline, so that an ACK need not touch it
 };
 

@@ -59,8 +59,8 @@ std::uint32_t icrc(const std::uint8_t* ip, const std::uint8_t* udp) {
 }
 
 bool known(Opcode op) {
-  return starts_message(op) || op == Opcode::kWriteMiddle || op == Opcode::kWriteLast ||
-         op == Opcode::kAcknowledge;
+  return (op >= Opcode::kWriteFirst && op <= Opcode::kWriteLast) || op == Opcode::kWriteOnly ||
+         (op >= Opcode::kReadRequest && op <= Opcode::kAcknowledge);
 }
 
 }  // namespace
@@ -97,9 +97,9 @@ void write_headers(const Packet& p, std::uint8_t* out) {
   store32(out + 8, (is_ack ? 0 : kAckRequest) | p.psn);
   out += kBthBytes;
 
-  if (is_ack) {
+  if (has_aeth(p.opcode)) {
     store32(out, static_cast<std::uint32_t>(p.syndrome) << 24 | p.msn);
-  } else if (starts_message(p.opcode)) {
+  } else if (has_reth(p.opcode)) {
     store64(out, p.address);
     store32(out + 8, p.key);
     store32(out + 12, p.message_bytes);
@@ -109,8 +109,9 @@ void write_headers(const Packet& p, std::uint8_t* out) {
 void write_packet(const Packet& p, std::uint8_t* out) {
   write_headers(p, out);
   std::uint8_t* payload = out + header_bytes(p);
-  std::memset(payload, 0, ip_bytes(p) - header_bytes(p));
-  if (p.payload != nullptr) std::memcpy(payload, p.payload, p.payload_bytes);
+  const std::size_t copied = p.payload == nullptr ? 0 : p.payload_bytes;
+  if (copied != 0) std::memcpy(payload, p.payload, copied);
+  std::memset(payload + copied, 0, ip_bytes(p) - header_bytes(p) - copied);
   seal(out, out + kIpBytes);
 }
 
@@ -155,11 +156,11 @@ bool read_packet(const std::uint8_t* in, std::size_t held, Packet& p) {
   if (!known(p.opcode) || held < headers || total < headers + pad + kIcrcBytes) return false;
   at += kBthBytes;
 
-  if (p.opcode == Opcode::kAcknowledge) {
-    // An ACK may carry a credit count, which WRITE does not use.
+  if (has_aeth(p.opcode)) {
+    // An ACK may carry a credit count, which WRITE and READ do not use.
     p.syndrome = at[0] >> 5 == 0 ? Syndrome::kAck : static_cast<Syndrome>(at[0]);
     p.msn = load32(at) & kMask24;
-  } else if (starts_message(p.opcode)) {
+  } else if (has_reth(p.opcode)) {
     p.address = load64(at);
     p.key = load32(at + 8);
     p.message_bytes = load32(at + 12);

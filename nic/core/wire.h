@@ -20,13 +20,35 @@ enum class Opcode : std::uint8_t {
   kWriteMiddle = 0x07,
   kWriteLast = 0x08,
   kWriteOnly = 0x0a,
+  kReadRequest = 0x0c,
+  kResponseFirst = 0x0d,
+  kResponseMiddle = 0x0e,
+  kResponseLast = 0x0f,
+  kResponseOnly = 0x10,
   kAcknowledge = 0x11,
 };
 
-inline bool starts_message(Opcode op) {
-  return op == Opcode::kWriteFirst || op == Opcode::kWriteOnly;
+template <Opcode... Members>
+bool is_one_of(Opcode op) {
+  return ((op == Members) || ...);
 }
-inline bool ends_message(Opcode op) { return op == Opcode::kWriteLast || op == Opcode::kWriteOnly; }
+
+inline bool is_response(Opcode op) {
+  return op >= Opcode::kResponseFirst && op <= Opcode::kResponseOnly;
+}
+inline bool has_reth(Opcode op) {
+  return is_one_of<Opcode::kWriteFirst, Opcode::kWriteOnly, Opcode::kReadRequest>(op);
+}
+inline bool has_aeth(Opcode op) {
+  return op == Opcode::kAcknowledge || (is_response(op) && op != Opcode::kResponseMiddle);
+}
+inline bool starts_message(Opcode op) {
+  return has_reth(op) || is_one_of<Opcode::kResponseFirst, Opcode::kResponseOnly>(op);
+}
+inline bool ends_message(Opcode op) {
+  return is_one_of<Opcode::kWriteLast, Opcode::kWriteOnly, Opcode::kReadRequest,
+                   Opcode::kResponseLast, Opcode::kResponseOnly>(op);
+}
 
 enum class Syndrome : std::uint8_t {
   kAck = 0x1f,  // with no credit count
@@ -46,7 +68,7 @@ struct Packet {
   std::uint32_t qp = 0;  // the destination's
   std::uint32_t psn = 0;
 
-  // Where a message starts.
+  // Where a WRITE starts, and in a READ request.
   std::uint64_t address = 0;
   std::uint32_t key = 0;
   std::uint32_t message_bytes = 0;
@@ -63,9 +85,7 @@ struct Packet {
 };
 
 inline std::size_t header_bytes(const Packet& p) {
-  const std::size_t extension = starts_message(p.opcode)           ? 16
-                                : p.opcode == Opcode::kAcknowledge ? 4
-                                                                   : 0;
+  const std::size_t extension = has_reth(p.opcode) ? 16 : has_aeth(p.opcode) ? 4 : 0;
   return 20 + 8 + (p.has_int ? 4 + 8 * p.telemetry.count : 0) + 12 + extension;
 }
 

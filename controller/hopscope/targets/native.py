@@ -12,10 +12,7 @@ class NativeDevice:
         self.pipeline = make(registers.sizes)
 
     def write(self, entries: Entries) -> None:
-        e = entries
-        self.pipeline.apply(
-            e.table, e.operation, e.action, e.count, e.keys, e.masks, e.priority, e.params
-        )
+        self.pipeline.apply(entries)
 
     def read(self, register: str, first: int, words: int, words_per_row: int) -> Cells:
         return Cells(*self.pipeline.read(register, first, words, words_per_row))

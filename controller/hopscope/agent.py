@@ -1,0 +1,225 @@
+"""The NIC agent: RDMA WRITE and READ on a Linux interface. See docs/agent.md."""
+
+import itertools
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from ipaddress import IPv4Address
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+
+from hopscope import _native
+from hopscope.errors import TargetError, native_errors
+from hopscope.model import units
+from hopscope.plan.fabric import HpccPlan
+from hopscope.plan.wire import ETHERNET, FRAMING
+
+Status = Literal["done", "gave-up", "refused", "cancelled"]
+_STATUSES: tuple[Status, ...] = ("done", "gave-up", "refused", "cancelled")
+_POLL_NS = 50_000_000  # so that Ctrl-C is heard
+
+Rate = str | int  # as in "10Mbps", or in bit/s
+Memory = Any  # bytes, a bytearray, an mmap, a contiguous array; or a size, for no real bytes
+
+
+class Port(NamedTuple):
+    wire: str
+    rate: Rate = "10Gbps"
+    stack: str = ""  # toward the host's own stack, whose frames then pass through the meters
+    next_hop: str | None = None  # a router's MAC; by default frames go to the peer's own
+
+
+class Endpoint(NamedTuple):
+    """One end of a connection. Hand it to the other end by any means, such as JSON."""
+
+    address: str
+    qp: int
+    first_psn: int
+    mac: str
+
+
+class Stats(NamedTuple):
+    acked_bytes: int
+    resent_packets: int
+    timeouts: int
+
+
+@dataclass(eq=False)
+class Request:
+    """Its times are those of `time.monotonic_ns`."""
+
+    status: Status | None = None  # None while it is under way
+    posted_ns: int = 0
+    ended_ns: int = 0
+
+
+def _mac(text: str) -> list[int]:
+    return list(bytes.fromhex(text.replace(":", "")))
+
+
+def _pinned(memory: Memory, writable: bool) -> tuple[Any, int, int]:
+    """Something that keeps it from moving, its address, and its size."""
+    if isinstance(memory, int):
+        return None, 0, memory
+    array = np.frombuffer(memory, np.uint8)
+    if writable and not array.flags.writeable:
+        raise ValueError("this memory is read-only")
+    return array, array.ctypes.data, array.nbytes
+
+
+class Agent:
+    """It needs root, or CAP_NET_RAW. Without `hpcc`, connections send at their limits."""
+
+    def __init__(
+        self,
+        ports: str | Port | Sequence[Port],
+        address: str,
+        *,
+        payload_bytes: int = 1000,
+        overhead_bytes: int = ETHERNET + FRAMING,
+        base_rtt: str = "1ms",
+        hpcc: HpccPlan | None = None,
+    ) -> None:
+        ports = (
+            [Port(ports)]
+            if isinstance(ports, str)
+            else [ports]
+            if isinstance(ports, Port)
+            else ports
+        )
+        with native_errors():
+            rows = [
+                (
+                    p.wire,
+                    p.stack,
+                    units.parse_rate(p.rate),
+                    _mac(p.next_hop) if p.next_hop else None,
+                )
+                for p in ports
+            ]
+            own, rtt_ps = int(IPv4Address(address)), units.parse_time(base_rtt)
+            self.native = _native.Agent(rows, own, payload_bytes, overhead_bytes, rtt_ps, hpcc)
+        self._exposed: dict[int, Any] = {}
+        self._pending: dict[int, tuple[Request, Any]] = {}
+        self._ids = itertools.count()
+        self._polling = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __del__(self) -> None:
+        if hasattr(self, "native"):
+            self.close()  # before the memory that its thread uses is freed
+
+    def close(self) -> None:
+        self.native.stop()
+
+    def expose(self, memory: Memory, *, read: bool = False, write: bool = False) -> int:
+        """Lets connected peers reach this memory with the key that it gives."""
+        with native_errors():
+            pin, address, size = _pinned(memory, write)
+            key = self.native.expose(address, size, read, write)
+        self._exposed[key] = pin
+        return key
+
+    def withdraw(self, key: int) -> None:
+        with native_errors():
+            self.native.withdraw(key)
+        del self._exposed[key]
+
+    def open(self, port: int = 0) -> "Connection":
+        return Connection(self, port)
+
+    def add_group(self, limit: Rate, port: int = 0) -> int:
+        """Its connections together keep to the limit, and share it in the ratio of their own."""
+        with native_errors():
+            return self.native.add_group(units.parse_rate(limit), port)
+
+    def set_group_limit(self, group: int, limit: Rate, port: int = 0) -> None:
+        with native_errors():
+            self.native.set_group_limit(group, units.parse_rate(limit), port)
+
+    def _post(self, reads: bool, qp: int, memory: Memory, key: int, offset: int) -> Request:
+        request, number = Request(), next(self._ids)
+        with native_errors():
+            pin, address, size = _pinned(memory, reads)
+            self._pending[number] = request, pin
+            try:
+                post = self.native.read if reads else self.native.write
+                post(qp, number, size, offset, key, address)
+            except Exception:
+                del self._pending[number]
+                raise
+        return request
+
+    def poll(self, seconds: float = 0) -> list[Request]:
+        """Waits up to this long for requests to end, and gives those that have, each once."""
+        ended = []
+        with self._polling, native_errors():
+            for number, status, posted_ns, ended_ns in self.native.poll(round(seconds * 1e9)):
+                request, _ = self._pending.pop(number)
+                request.posted_ns, request.ended_ns = posted_ns, ended_ns
+                request.status = _STATUSES[status]
+                ended.append(request)
+        return ended
+
+    def wait(self, *requests: Request, timeout: float | None = None) -> None:
+        """Until all have ended. Raises `TargetError` if one has failed, or `TimeoutError`."""
+        deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+        for request in requests:
+            while request.status is None:
+                self.poll(max(0, min(_POLL_NS / 1e9, deadline - time.monotonic())))
+                if request.status is None and time.monotonic() >= deadline:
+                    raise TimeoutError("a request is still under way")
+            if request.status != "done":
+                raise TargetError(f"a request ended as {request.status}")
+
+
+class Connection:
+    """Made by `Agent.open`. Both ends must `connect` before either sends."""
+
+    def __init__(self, agent: Agent, port: int) -> None:
+        self._agent, self._native = agent, agent.native
+        with native_errors():
+            address, self._qp, first_psn, mac = agent.native.open(port)
+        self.endpoint = Endpoint(
+            str(IPv4Address(address)), self._qp, first_psn, bytes(mac).hex(":")
+        )
+
+    def connect(self, peer: Endpoint | Sequence[Any], sport: int = 0) -> None:
+        """The UDP source port names the flow. By default both ends derive the same one."""
+        with native_errors():
+            address, qp, first_psn, mac = peer
+            self._native.connect(
+                self._qp, (int(IPv4Address(address)), qp, first_psn, _mac(mac)), sport
+            )
+
+    def write(self, data: Memory, key: int, offset: int = 0) -> Request:
+        """Into the peer's memory. Leave `data` as it is until the request has ended."""
+        return self._agent._post(False, self._qp, data, key, offset)
+
+    def read(self, into: Memory, key: int, offset: int = 0) -> Request:
+        return self._agent._post(True, self._qp, into, key, offset)
+
+    def set_limit(self, limit: Rate) -> None:
+        """On the wire's bytes. It holds for responses to the peer's READs too."""
+        with native_errors():
+            self._native.set_limit(self._qp, units.parse_rate(limit))
+
+    def join(self, group: int | None) -> None:
+        with native_errors():
+            self._native.set_group(self._qp, group or 0)
+
+    def stats(self) -> Stats:
+        with native_errors():
+            return Stats(*self._native.stats(self._qp))
+
+    def close(self) -> Stats:
+        """Cancels what has not ended."""
+        with native_errors():
+            return Stats(*self._native.close(self._qp))

@@ -1,0 +1,106 @@
+// The NIC agent. Memory is passed by address: hopscope/agent.py keeps it alive.
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include "controller/native/arrays.h"
+#include "nic/agent/agent.h"
+
+namespace hopscope::bindings {
+namespace {
+
+using namespace nic;
+using std::uint32_t, std::uint64_t;
+using PortRow = std::tuple<std::string, std::string, double, std::optional<live::Mac>>;
+using EndpointRow = std::tuple<uint32_t, QueuePair, uint32_t, live::Mac>;
+
+template <typename T>
+T field(const nb::handle& object, const char* name) {
+  return nb::cast<T>(object.attr(name));
+}
+
+// From hopscope.plan.fabric.HpccPlan.
+HpccConfig hpcc_config(const nb::handle& plan) {
+  HpccConfig config{field<Picoseconds>(plan, "base_rtt_ps"), field<double>(plan, "eta"),
+                    field<double>(plan, "additive_bytes"),   field<int>(plan, "max_stage"),
+                    field<double>(plan, "min_window_bytes"), {}};
+  std::size_t code = 0;
+  for (const nb::handle units : plan.attr("rates")) {
+    config.rates.at(code++) = {
+        field<double>(units, "rate_bps"), field<std::uint8_t>(units, "time_shift"),
+        field<std::uint8_t>(units, "tx_shift"), field<std::uint8_t>(units, "queue_shift")};
+  }
+  return config;
+}
+
+void construct(Agent* self, const std::vector<PortRow>& ports, uint32_t address,
+               uint32_t payload_bytes, uint32_t overhead_bytes, Picoseconds base_rtt,
+               const nb::handle& hpcc) {
+  AgentConfig config{{}, address, payload_bytes, overhead_bytes, base_rtt, std::nullopt};
+  for (const auto& [wire, stack, rate, hop] : ports)
+    config.ports.push_back({wire, stack, rate, hop});
+  if (!hpcc.is_none()) config.hpcc = hpcc_config(hpcc);
+  new (self) Agent(config);
+}
+
+std::uint8_t* memory(std::uintptr_t address) { return reinterpret_cast<std::uint8_t*>(address); }
+
+auto row(const SenderStats& s) { return std::tuple(s.acked_bytes, s.resent_packets, s.timeouts); }
+
+auto poll(Agent& agent, std::int64_t timeout_ns) {
+  std::vector<std::tuple<uint64_t, int, std::int64_t, std::int64_t>> rows;
+  for (const Completion& c : agent.poll(timeout_ns)) {
+    rows.emplace_back(c.id, static_cast<int>(c.status), c.posted_ns, c.ended_ns);
+  }
+  return rows;
+}
+
+}  // namespace
+
+void bind_agent(nb::module_& module) {
+  nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const std::system_error& error) {
+      PyErr_SetObject(PyExc_OSError, nb::make_tuple(error.code().value(), error.what()).ptr());
+    }
+  });
+  nb::class_<Agent>(module, "Agent")
+      .def("__init__", construct, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+           nb::arg().none())
+      .def("expose",
+           [](Agent& a, std::uintptr_t data, uint64_t bytes, bool readable, bool writable) {
+             return a.expose(memory(data), bytes, readable, writable);
+           })
+      .def("withdraw", &Agent::withdraw)
+      .def("open",
+           [](Agent& a, std::size_t port) {
+             const Endpoint end = a.open(port);
+             return EndpointRow(end.address, end.qp, end.first_psn, end.mac);
+           })
+      .def("connect",
+           [](Agent& a, QueuePair qp, const EndpointRow& peer, std::uint16_t sport) {
+             const auto& [address, peer_qp, first_psn, mac] = peer;
+             a.connect(qp, {address, peer_qp, first_psn, mac}, sport);
+           })
+      .def("close", [](Agent& a, QueuePair qp) { return row(a.close(qp)); })
+      .def("stats", [](Agent& a, QueuePair qp) { return row(a.stats(qp)); })
+      .def("write",
+           [](Agent& a, QueuePair qp, uint64_t id, uint64_t bytes, uint64_t offset, uint32_t key,
+              std::uintptr_t data) { a.write(qp, {id, bytes, offset, key, memory(data)}); })
+      .def("read",
+           [](Agent& a, QueuePair qp, uint64_t id, uint64_t bytes, uint64_t offset, uint32_t key,
+              std::uintptr_t data) { a.read(qp, {id, bytes, offset, key, memory(data)}); })
+      .def("poll", poll, nb::call_guard<nb::gil_scoped_release>())
+      .def("set_limit", &Agent::set_limit)
+      .def("add_group", &Agent::add_group)
+      .def("set_group_limit", &Agent::set_group_limit)
+      .def("set_group", &Agent::set_group)
+      .def("meters", &Agent::meters, nb::rv_policy::reference_internal)
+      .def("dropped", &Agent::dropped)
+      .def("stop", &Agent::stop, nb::call_guard<nb::gil_scoped_release>());
+}
+
+}  // namespace hopscope::bindings

@@ -1,0 +1,123 @@
+#include "nic/agent/agent.h"
+
+#include "nic/agent/engine.h"
+
+namespace hopscope::nic {
+namespace {
+
+double checked_rate(double rate_bps) {
+  if (!(rate_bps >= kMinRate && rate_bps <= kMaxRate)) {
+    throw std::invalid_argument("a rate must be between 1Kbps and 10000Gbps");
+  }
+  return rate_bps;
+}
+
+}  // namespace
+
+Agent::Agent(const AgentConfig& config) {
+  for (const PortConfig& port : config.ports) checked_rate(port.rate_bps);
+  if (config.base_rtt <= 0 || config.base_rtt > 1000 * kSecond) {
+    throw std::invalid_argument("the base round trip must be above 0, and at most 1000s");
+  }
+  engine_ = std::make_unique<Engine>(config);
+}
+
+Agent::~Agent() = default;
+
+void Agent::stop() { engine_->stop(); }
+
+std::uint32_t Agent::expose(std::uint8_t* data, std::uint64_t bytes, bool readable, bool writable) {
+  const auto held = engine_->lock();
+  return engine_->ledger.expose({data, bytes, readable, writable});
+}
+
+void Agent::withdraw(std::uint32_t key) {
+  const auto held = engine_->lock();
+  engine_->ledger.withdraw(key);
+}
+
+Endpoint Agent::open(std::size_t port) {
+  const auto held = engine_->lock();
+  return engine_->open(port);
+}
+
+void Agent::connect(QueuePair qp, const Endpoint& peer, std::uint16_t sport) {
+  const auto held = engine_->lock();
+  const auto own = engine_->opened.find(qp);
+  if (own == engine_->opened.end()) throw std::out_of_range("the connection is not open");
+  // RoCEv2's range of source ports.
+  if (sport == 0) sport = static_cast<std::uint16_t>(0xc000 | (qp + peer.qp));
+  engine_->transport.connect(qp,
+                             {peer.address, peer.qp & kMask24, sport, own->second.port,
+                              engine_->config.base_rtt, own->second.first_psn, peer.first_psn},
+                             engine_->now());
+  engine_->neighbours[peer.address] = peer.mac;
+  own->second.connected = true;
+}
+
+SenderStats Agent::close(QueuePair qp) {
+  const auto held = engine_->lock();
+  const auto own = engine_->opened.find(qp);
+  const bool connected = own != engine_->opened.end() && own->second.connected;
+  const SenderStats last = connected ? engine_->transport.stats(qp) : SenderStats{};
+  engine_->close(qp);
+  return last;
+}
+
+SenderStats Agent::stats(QueuePair qp) {
+  const auto held = engine_->lock();
+  return engine_->transport.stats(qp);
+}
+
+void Agent::write(QueuePair qp, WriteRequest request) {
+  const auto held = engine_->lock();
+  if (engine_->post(qp, request.id)) engine_->transport.write(qp, request, engine_->now());
+}
+
+void Agent::read(QueuePair qp, ReadRequest request) {
+  const auto held = engine_->lock();
+  if (engine_->post(qp, request.id)) engine_->transport.read(qp, request, engine_->now());
+}
+
+std::vector<Completion> Agent::poll(std::int64_t timeout_ns) {
+  Engine& e = *engine_;
+  std::unique_lock held(e.mutex);
+  e.completed.wait_for(held, std::chrono::nanoseconds(timeout_ns),
+                       [&] { return !e.ledger.completions.empty() || !e.failure.empty(); });
+  if (e.ledger.completions.empty()) e.check_running();
+  return std::exchange(e.ledger.completions, {});
+}
+
+void Agent::set_limit(QueuePair qp, double rate_bps) {
+  const auto held = engine_->lock();
+  engine_->transport.set_limit(qp, checked_rate(rate_bps), engine_->now());
+}
+
+Scheduler::Group Agent::add_group(double rate_bps, std::size_t port) {
+  const auto held = engine_->lock();
+  return engine_->port(port).scheduler->add_group(checked_rate(rate_bps), engine_->now());
+}
+
+void Agent::set_group_limit(Scheduler::Group group, double rate_bps, std::size_t port) {
+  const auto held = engine_->lock();
+  engine_->port(port).scheduler->set_group_rate(group, checked_rate(rate_bps), engine_->now());
+}
+
+void Agent::set_group(QueuePair qp, Scheduler::Group group) {
+  const auto held = engine_->lock();
+  engine_->transport.set_group(qp, group, engine_->now());
+}
+
+live::LiveProgram& Agent::meters() { return engine_->meters; }
+
+std::vector<std::uint64_t> Agent::dropped() {
+  const auto held = engine_->lock();
+  std::vector<std::uint64_t> counts;
+  for (std::size_t number = 0; number < engine_->config.ports.size(); ++number) {
+    Engine::Port& port = engine_->port(number);
+    counts.push_back(port.wire.dropped() + (port.stack ? port.stack->dropped() : 0));
+  }
+  return counts;
+}
+
+}  // namespace hopscope::nic

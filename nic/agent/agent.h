@@ -1,0 +1,97 @@
+// A software NIC: the transport core and the host's meters, on Linux interfaces. A thread of its
+// own moves the packets, and any thread may call it. docs/agent.md introduces it.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "nic/core/congestion/hpcc.h"
+#include "nic/core/transport.h"
+#include "switch/live/live_program.h"
+#include "switch/live/packet_port.h"
+
+namespace hopscope::nic {
+
+inline constexpr double kMinRate = 1e3;
+inline constexpr double kMaxRate = 1e13;
+
+struct PortConfig {
+  std::string wire;
+  // Toward the host's own network stack, for an agent that stands between it and the wire. Frames
+  // that are not the agent's then pass through, and through the meters.
+  std::string stack;
+  double rate_bps = 10e9;
+  std::optional<live::Mac> next_hop;  // a router's; by default frames go to the peer's own
+};
+
+struct AgentConfig {
+  std::vector<PortConfig> ports;
+  std::uint32_t address = 0;
+  std::uint32_t payload_bytes = 1000;
+  std::uint32_t overhead_bytes = 38;    // on the wire, beyond the IP length
+  Picoseconds base_rtt = kMillisecond;  // sets the retransmission timer
+  std::optional<HpccConfig> hpcc;       // without it, connections send at their limits
+};
+
+// One end of a connection. The two ends exchange these out of band, as in RDMA.
+struct Endpoint {
+  std::uint32_t address = 0;
+  QueuePair qp = 0;
+  std::uint32_t first_psn = 0;
+  live::Mac mac{};
+};
+
+struct Completion {
+  enum class Status { kDone, kGaveUp, kRefused, kCancelled };
+  std::uint64_t id;
+  QueuePair qp;
+  Status status;
+  std::int64_t posted_ns;  // on CLOCK_MONOTONIC
+  std::int64_t ended_ns;
+};
+
+// A wrong argument throws a std::logic_error, and a failure of the system a std::runtime_error.
+class Agent {
+ public:
+  explicit Agent(const AgentConfig& config);
+  ~Agent();
+  // Ends the thread, which then touches no caller's memory. Later calls throw.
+  void stop();
+
+  // Lets every connected peer reach this memory, and gives its key. Null memory discards what is
+  // written, and reads as zeros. `withdraw` refuses while a peer's READ of it is under way.
+  std::uint32_t expose(std::uint8_t* data, std::uint64_t bytes, bool readable, bool writable);
+  void withdraw(std::uint32_t key);
+
+  Endpoint open(std::size_t port = 0);
+  // The UDP source port names the flow. By default both ends derive the same one.
+  void connect(QueuePair qp, const Endpoint& peer, std::uint16_t sport = 0);
+  // Cancels what has not completed.
+  SenderStats close(QueuePair qp);
+  SenderStats stats(QueuePair qp);
+
+  // A request's address counts from the start of the peer's memory.
+  void write(QueuePair qp, WriteRequest request);
+  void read(QueuePair qp, ReadRequest request);
+  // Waits up to this long for the first.
+  std::vector<Completion> poll(std::int64_t timeout_ns);
+
+  // Limits are on the wire's bytes. A group belongs to one port.
+  void set_limit(QueuePair qp, double rate_bps);
+  Scheduler::Group add_group(double rate_bps, std::size_t port = 0);
+  void set_group_limit(Scheduler::Group group, double rate_bps, std::size_t port = 0);
+  void set_group(QueuePair qp, Scheduler::Group group);
+
+  // The host program. It does nothing until a controller gives it entries.
+  live::LiveProgram& meters();
+  // Frames that the agent was too slow for, by port.
+  std::vector<std::uint64_t> dropped();
+
+ private:
+  class Engine;
+  std::unique_ptr<Engine> engine_;
+};
+
+}  // namespace hopscope::nic

@@ -1,0 +1,214 @@
+#include "nic/perf/options.h"
+
+#include <getopt.h>
+#include <net/if.h>
+#include <netinet/ether.h>
+#include <netinet/in.h>
+#include <sys/ioctl.h>
+
+#include <cmath>
+#include <cstring>
+#include <functional>
+#include <iostream>
+#include <iterator>
+#include <map>
+#include <sstream>
+
+namespace hopscope::perf {
+namespace {
+
+constexpr const char* kHelp =
+    R"(Usage: hopscope-perf -i INTERFACE [OPTIONS]           wait for one client
+       hopscope-perf -i INTERFACE [OPTIONS] SERVER    run the test
+
+Measures RDMA throughput and latency with the NIC agent, or sends a file. It needs root.
+
+The test, on the client:
+  --read               READ from the server, in place of WRITE to it
+  --size SIZE          of a message (64KiB)
+  --connections N      (1)
+  --depth N            messages under way on each connection (8); 1 measures idle latency
+  --duration TIME      (5s)
+  --count N            messages in all, in place of a duration
+  --json               print the result as JSON
+On either end:
+  --send FILE          the other end says --receive. A client sends by WRITE, and receives by READ.
+  --receive FILE       it must not exist, and appears only when it is whole
+  --limit RATE         on what each connection sends from this end
+  --group-limit RATE   on what all of them send together
+  --port N             of TCP, on the interface's address, for the two ends to meet (18515)
+The NIC. $HOPSCOPE_NIC may hold these; `hopscope nic-options` prints them for a fabric.
+  -i, --interface NAME
+  --rate RATE          of the link (10Gbps)
+  --payload SIZE       of a packet (1000)
+  --overhead SIZE      of a packet on the wire, beyond its IP length (38)
+  --next-hop MAC       a router's; by default frames go to the peer's own address
+  --base-rtt TIME      of the idle fabric (1ms)
+  --int-units LIST     turns HPCC on: RATE:TIME_SHIFT:TX_SHIFT:QUEUE_SHIFT for each rate code
+  --eta X  --w-ai BYTES  --max-stage N      HPCC's parameters (0.95, 1, 0)
+
+Example: hopscope-perf -i eth0 --size 8 --depth 1 --count 1000 10.0.0.2
+)";
+
+using Units = std::map<std::string, double>;
+const Units kNumber{{"", 1}};
+const Units kSizes{{"", 1},     {"B", 1},         {"KB", 1e3},      {"MB", 1e6},
+                   {"GB", 1e9}, {"KiB", 1 << 10}, {"MiB", 1 << 20}, {"GiB", 1 << 30}};
+const Units kRates{{"bps", 1}, {"Kbps", 1e3}, {"Mbps", 1e6}, {"Gbps", 1e9}};
+const Units kSeconds{{"ps", 1e-12}, {"ns", 1e-9}, {"us", 1e-6},
+                     {"ms", 1e-3},  {"s", 1},     {"min", 60}};
+
+double quantity(const std::string& text, const Units& units, double least, double most) {
+  char* rest = nullptr;
+  const double number = std::strtod(text.c_str(), &rest);
+  const auto unit = units.find(rest);
+  std::ostringstream cause;
+  if (rest == text.c_str() || unit == units.end()) {
+    cause << "'" << text << "' is not a number"
+          << (units.size() > 1 ? " with one of the units" : "");
+    for (const auto& [name, scale] : units) cause << (name.empty() ? "" : " ") << name;
+  } else if (const double value = number * unit->second; value >= least && value <= most) {
+    return value;
+  } else {
+    cause.precision(15);
+    cause << "'" << text << "' is not between " << least << " and " << most;
+  }
+  throw UsageError(cause.str());
+}
+
+std::uint64_t whole(const std::string& text, const Units& units, double least, double most) {
+  return static_cast<std::uint64_t>(std::llround(quantity(text, units, least, most)));
+}
+
+double rate(const std::string& text) {
+  return quantity(text, kRates, nic::kMinRate, nic::kMaxRate);
+}
+
+live::Mac mac(const std::string& text) {
+  const ether_addr* parsed = ether_aton(text.c_str());
+  if (parsed == nullptr) throw UsageError("'" + text + "' is no MAC address");
+  live::Mac bytes;
+  std::memcpy(bytes.data(), parsed, bytes.size());
+  return bytes;
+}
+
+nic::RateTable rate_table(const std::string& text) {
+  nic::RateTable table;
+  std::istringstream codes(text);
+  std::size_t code = 0;
+  for (std::string item; std::getline(codes, item, ','); ++code) {
+    if (code == table.size()) throw UsageError("INT has only 16 rate codes");
+    std::istringstream fields(item);
+    const auto next = [&fields] {
+      std::string field;
+      std::getline(fields, field, ':');
+      return field;
+    };
+    const auto shift = [&] { return static_cast<std::uint8_t>(whole(next(), kNumber, 0, 39)); };
+    table[code] = {rate(next()), shift(), shift(), shift()};
+  }
+  return table;
+}
+
+std::uint32_t address_of(const std::string& interface) {
+  const live::Descriptor any(live::checked(socket(AF_INET, SOCK_DGRAM, 0), "socket"));
+  ifreq request{};
+  interface.copy(request.ifr_name, IFNAMSIZ - 1);
+  if (ioctl(any.get(), SIOCGIFADDR, &request) < 0) {
+    throw UsageError("--interface: " + interface +
+                     (errno == ENODEV ? " does not exist" : " has no IPv4 address"));
+  }
+  return ntohl(reinterpret_cast<const sockaddr_in&>(request.ifr_addr).sin_addr.s_addr);
+}
+
+struct Flag {
+  const char* name;
+  bool has_value;
+  std::function<void(const std::string&)> take;
+};
+
+// Gives the arguments that are no options.
+std::vector<std::string> take_flags(const std::vector<Flag>& flags,
+                                    std::vector<std::string> words) {
+  std::vector<option> known;
+  for (const Flag& flag : flags) known.push_back({flag.name, flag.has_value, nullptr, 0});
+  known.push_back({});
+  std::vector<char*> argv;
+  for (std::string& word : words) argv.push_back(word.data());
+  const int argc = static_cast<int>(argv.size());
+  for (int index, code;
+       (code = getopt_long(argc, argv.data(), "i:h", known.data(), &index)) >= 0;) {
+    if (code == '?') throw UsageError("see hopscope-perf --help");
+    const Flag& flag = flags[code == 'i' ? 0 : code == 'h' ? 1 : index];
+    try {
+      flag.take(flag.has_value ? optarg : "");
+    } catch (const UsageError& error) {
+      throw UsageError(std::string("--") + flag.name + ": " + error.what());
+    }
+  }
+  return {argv.begin() + optind, argv.end()};
+}
+
+}  // namespace
+
+std::optional<Options> parse_options(int argc, char** argv) {
+  Options o;
+  nic::AgentConfig& a = o.agent;
+  nic::PortConfig& port = a.ports.emplace_back();
+  nic::HpccConfig hpcc;
+  hpcc.additive_bytes = 1;
+  bool help = false;
+  const std::vector<Flag> flags{
+      {"interface", true, [&](auto& v) { port.wire = v; }},
+      {"help", false, [&](auto&) { help = true; }},
+      {"read", false, [&](auto&) { o.read = true; }},
+      {"size", true, [&](auto& v) { o.size_bytes = whole(v, kSizes, 1, kMaxMessageBytes); }},
+      {"connections", true,
+       [&](auto& v) { o.connections = whole(v, kNumber, 1, kMaxConnections); }},
+      {"depth", true, [&](auto& v) { o.depth = whole(v, kNumber, 1, 1024); }},
+      {"duration", true, [&](auto& v) { o.seconds = quantity(v, kSeconds, 1e-3, 86'400); }},
+      {"count", true, [&](auto& v) { o.count = whole(v, kNumber, 1, 1e15); }},
+      {"json", false, [&](auto&) { o.json = true; }},
+      {"send", true, [&](auto& v) { o.send = v; }},
+      {"receive", true, [&](auto& v) { o.receive = v; }},
+      {"limit", true, [&](auto& v) { o.limit_bps = rate(v); }},
+      {"group-limit", true, [&](auto& v) { o.group_limit_bps = rate(v); }},
+      {"port", true, [&](auto& v) { o.port = whole(v, kNumber, 1, 65'535); }},
+      {"rate", true, [&](auto& v) { port.rate_bps = rate(v); }},
+      {"payload", true, [&](auto& v) { a.payload_bytes = whole(v, kSizes, 64, 9000); }},
+      {"overhead", true, [&](auto& v) { a.overhead_bytes = whole(v, kSizes, 0, 1000); }},
+      {"next-hop", true, [&](auto& v) { port.next_hop = mac(v); }},
+      {"base-rtt", true,
+       [&](auto& v) { a.base_rtt = std::llround(quantity(v, kSeconds, 1e-9, 1000) * 1e12); }},
+      {"int-units", true, [&](auto& v) { hpcc.rates = rate_table(v); }},
+      {"eta", true, [&](auto& v) { hpcc.eta = quantity(v, kNumber, 0.001, 1); }},
+      {"w-ai", true, [&](auto& v) { hpcc.additive_bytes = quantity(v, kSizes, 0, 1e9); }},
+      {"max-stage", true, [&](auto& v) { hpcc.max_stage = whole(v, kNumber, 0, 1000); }},
+  };
+
+  const char* preset = std::getenv("HOPSCOPE_NIC");
+  std::istringstream preset_words(std::string("hopscope-perf ") + (preset ? preset : ""));
+  std::vector<std::string> words{std::istream_iterator<std::string>(preset_words), {}};
+  words.insert(words.end(), argv + 1, argv + argc);
+  const std::vector<std::string> rest = take_flags(flags, words);
+  if (help) {
+    std::cout << kHelp;
+    return std::nullopt;
+  }
+  if (rest.size() > 1) throw UsageError("'" + rest[1] + "': there is only one SERVER");
+  if (port.wire.empty()) throw UsageError("--interface is missing; see hopscope-perf --help");
+  if (!o.send.empty() && (!o.receive.empty() || o.read)) {
+    throw UsageError("--send goes with neither --receive nor --read");
+  }
+  o.server = rest.empty() ? "" : rest[0];
+  o.read |= !o.receive.empty();
+  a.address = address_of(port.wire);
+  if (hpcc.rates[0].rate_bps > 0) {
+    hpcc.base_rtt = a.base_rtt;
+    hpcc.min_window_bytes = a.payload_bytes / 60.0;
+    a.hpcc = hpcc;
+  }
+  return o;
+}
+
+}  // namespace hopscope::perf

@@ -1,0 +1,69 @@
+// A Linux interface, with batched I/O: frames arrive in a ring that the kernel shares with us, are
+// changed in place, and leave through sendmmsg. One thread uses it.
+#pragma once
+
+#include <sys/socket.h>
+
+#include <array>
+#include <atomic>
+#include <string>
+
+#include "switch/live/descriptor.h"
+#include "switch/runtime/pipeline.h"
+
+namespace hopscope::live {
+
+using Mac = std::array<std::uint8_t, 6>;
+
+inline constexpr std::uint32_t kEthernetBytes = 14;
+inline constexpr std::uint32_t kHeadroom = 256;  // for the headers that a program adds
+inline constexpr std::size_t kBatch = 64;
+
+class PacketPort {
+ public:
+  // Throws std::system_error.
+  PacketPort(const std::string& interface, bool promiscuous);
+  PacketPort(const PacketPort&) = delete;
+  PacketPort& operator=(const PacketPort&) = delete;
+  ~PacketPort();
+
+  int fd() const { return socket_.get(); }
+  const Mac& mac() const { return mac_; }
+  std::uint32_t mtu() const { return mtu_; }
+  // A frame that arrives fits in this, with its headroom.
+  std::uint32_t slot_bytes() const { return slot_bytes_; }
+
+  bool has_frame() const;
+  // False if there is none. It stays valid until `release`, which gives back all of them.
+  bool receive(p4::FrameView& frame);
+  void release();
+
+  // The bytes must stay as they are until `flush`.
+  void send(const std::uint8_t* data, std::uint32_t bytes);
+  void flush();
+
+  // An interface that goes down makes `fd` report an error until this is called.
+  void clear_error() const;
+
+  // Any thread may call these.
+  void send_now(const std::uint8_t* data, std::uint32_t bytes) const;
+  // Frames that found the ring or the socket's buffer full, or were longer than the MTU.
+  std::uint64_t dropped();
+
+ private:
+  std::uint8_t* slot(std::uint64_t number) const;
+
+  Descriptor socket_;
+  Mac mac_{};
+  std::uint32_t mtu_ = 0;
+  std::uint32_t slot_bytes_ = 2048;
+  std::uint8_t* ring_ = nullptr;
+  std::uint64_t received_ = 0;
+  std::uint64_t released_ = 0;
+  std::array<iovec, kBatch> parts_{};
+  std::array<mmsghdr, kBatch> messages_{};
+  std::size_t waiting_ = 0;
+  std::atomic<std::uint64_t> dropped_ = 0;
+};
+
+}  // namespace hopscope::live
