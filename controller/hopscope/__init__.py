@@ -12,26 +12,38 @@ from hopscope.errors import (
 )
 
 if TYPE_CHECKING:
+    from hopscope.agent import Agent
     from hopscope.analyse.run import Run
-    from hopscope.api import demo, replay, simulate
+    from hopscope.api import demo, replay, run_lab, simulate
+    from hopscope.daemon import Controller
+    from hopscope.lab.lab import Lab
+    from hopscope.model.fabric import Fabric, load_fabric
     from hopscope.model.scenario import Scenario, load_scenario, parse_scenario
     from hopscope.model.topology import Topology
     from hopscope.model.topology_files import load_topology
+    from hopscope.service.client import Client
 
 __all__ = [
+    "Agent",
+    "Client",
+    "Controller",
+    "Fabric",
     "HopscopeError",
     "HopscopeWarning",
     "IncompleteWarning",
     "InputError",
+    "Lab",
     "Run",
     "Scenario",
     "TargetError",
     "Topology",
     "demo",
+    "load_fabric",
     "load_scenario",
     "load_topology",
     "parse_scenario",
     "replay",
+    "run_lab",
     "simulate",
 ]
 
@@ -40,7 +52,14 @@ _HOMES = {
     "Run": "analyse.run",
     "demo": "api",
     "replay": "api",
+    "run_lab": "api",
     "simulate": "api",
+    "Agent": "agent",
+    "Client": "service.client",
+    "Controller": "daemon",
+    "Lab": "lab.lab",
+    "Fabric": "model.fabric",
+    "load_fabric": "model.fabric",
     "Scenario": "model.scenario",
     "load_scenario": "model.scenario",
     "parse_scenario": "model.scenario",

@@ -11,7 +11,7 @@ from hopscope import _native, resources
 from hopscope.analyse.run import Run
 from hopscope.errors import InputError
 from hopscope.model.documents import first_problem
-from hopscope.model.scenario import Scenario, load_scenario, parse_scenario
+from hopscope.model.scenario import Scenario, as_scenario
 from hopscope.model.telemetry import Telemetry
 from hopscope.targets.recorder import Progress
 from hopscope.targets.replay import DEFAULT_FLOWS, DEFAULT_LOSSES, record_capture
@@ -35,12 +35,27 @@ def simulate(
     compare the telemetry with. On Ctrl-C the fabric drains and the run is completed up to that
     moment, and then `KeyboardInterrupt` is raised.
     """
-    if isinstance(scenario, Mapping):
-        scenario = parse_scenario(scenario)
-    elif not isinstance(scenario, Scenario):
-        scenario = load_scenario(scenario)
     truth = None if ground_truth is None else Path(ground_truth)
-    record_simulation(scenario, Path(out), progress, truth)
+    record_simulation(as_scenario(scenario), Path(out), progress, truth)
+    return Run(out)
+
+
+def run_lab(
+    scenario: Scenario | Mapping[str, Any] | str | PathLike[str],
+    out: str | PathLike[str],
+    *,
+    switch: str = "auto",
+    slow: int | str = 1,
+    progress: Progress = _quiet,
+) -> Run:
+    """Runs a scenario on real packets, in Mininet. It needs root. See `Lab` for the arguments.
+
+    On Ctrl-C the run is completed up to that moment, and then `KeyboardInterrupt` is raised.
+    """
+    from hopscope.lab.lab import Lab
+
+    with Lab(scenario, out, switch=switch, slow=slow) as lab:
+        lab.wait(progress)
     return Run(out)
 
 

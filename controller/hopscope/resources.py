@@ -7,4 +7,5 @@ from hopscope import _native
 _ROOT = Path(_native.__file__).parent
 
 SIMULATOR = _ROOT / "bin" / "hopscope-sim"
+COMPILED = _ROOT / "data" / "compiled"
 TOPOLOGIES = _ROOT / "data" / "topologies"

@@ -11,8 +11,10 @@ _LISTED = 5
 
 
 def warn(reader: RunReader, message: str, kind: type[Warning] = IncompleteWarning) -> None:
-    # The level is that of whoever called a method of Run.
-    warnings.warn(f"{reader.folder}: {message}", kind, stacklevel=5)
+    if reader.on_warning is not None:
+        reader.on_warning(kind(f"{reader.folder}: {message}"))
+    else:  # the level is that of whoever called a method of Run
+        warnings.warn(f"{reader.folder}: {message}", kind, stacklevel=5)
 
 
 def listed(names: Sequence[str]) -> str:
@@ -35,6 +37,14 @@ def warn_if_unfinished(reader: RunReader) -> None:
         (stop_ns,) = reader.query("SELECT coalesce(max(stop_ns), 0) FROM epochs")[0].to_pylist()
         reached = units.format_time(stop_ns * units.NANOSECOND)
         warn(reader, f"the run {ending}. It has nothing after {reached}.")
+
+
+def warn_if_trimmed(reader: RunReader, since_ns: int) -> None:
+    if since_ns < (kept_ns := reader.manifest.kept_from_ns):
+        first = units.format_time(kept_ns * units.NANOSECOND)
+        warn(
+            reader, f"this covers the time from {first}: `keep` deleted the rest.", HopscopeWarning
+        )
 
 
 def warn_if_widened(reader: RunReader, since_ns: int, until_ns: int) -> None:

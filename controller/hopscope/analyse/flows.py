@@ -69,6 +69,7 @@ def flows(reader: RunReader, selection: Selection, top: int | None) -> pa.Table:
     sql = _FLOWS.format(where=f"{place} AND {selection.packets}")
     answer = reader.query(sql, selection.parameters | {"top": top})
     caveats.warn_if_unfinished(reader)
+    caveats.warn_if_trimmed(reader, selection.parameters["since"])
     caveats.warn_if_widened(reader, selection.parameters["since"], selection.parameters["until"])
     _warn_of_gaps(reader, selection)
     return answer

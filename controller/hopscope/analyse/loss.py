@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from hopscope.analyse import caveats
 from hopscope.analyse.selection import CHOSEN_EPOCHS, Selection, known_node
-from hopscope.errors import InputError
+from hopscope.errors import HopscopeWarning, InputError
 from hopscope.store.reader import RunReader
 
 _ON_CHOSEN_LINKS = """
@@ -15,13 +15,19 @@ _ON_CHOSEN_LINKS = """
 
 # A verdict for each link and epoch. What is missing from an epoch that a late packet may belong to
 # was perhaps not lost. Nor is it certain that no more will come late, until a packet of a later
-# epoch has come through the same queue, or the run has drained.
+# epoch has come through the same queue, or the run has drained. A live switch may forget its
+# late packets during a gap, so there the proof must come from the same stretch between gaps.
 _VERDICTS = f"""
     WITH {CHOSEN_EPOCHS},
+    stretches AS (
+        SELECT *, count(*) FILTER ($live AND status = 'missing')
+                      OVER (PARTITION BY link ORDER BY epoch DESC) AS gaps_ahead
+        FROM link_epochs),
     horizons AS (
-        SELECT link, coalesce(max(epoch) FILTER (sent > lost), 0) AS arrived,
-               $drained AND NOT bool_or(status = 'missing' AND epoch = last) AS drained
-        FROM link_epochs, (SELECT max(epoch) AS last FROM epochs) GROUP BY link),
+        SELECT link, gaps_ahead, coalesce(max(epoch) FILTER (sent > lost), 0) AS arrived,
+               $drained AND gaps_ahead = 0
+                        AND NOT bool_or(status = 'missing' AND epoch = last) AS drained
+        FROM stretches, (SELECT max(epoch) AS last FROM epochs) GROUP BY link, gaps_ahead),
     judged AS (
         SELECT link, "from", "to", port, epoch, inside, sent, lost,
                drained OR epoch < arrived AS confirmed,
@@ -30,8 +36,8 @@ _VERDICTS = f"""
                                     AND e.epoch BETWEEN first_epoch AND last_epoch) THEN 'late'
                     WHEN status = 'complete' AND lost > 0 AND NOT confirmed THEN 'provisional'
                     ELSE status END AS verdict
-        FROM link_epochs e JOIN chosen USING (epoch) JOIN links USING (link)
-        JOIN horizons USING (link)
+        FROM stretches e JOIN chosen USING (epoch) JOIN links USING (link)
+        JOIN horizons USING (link, gaps_ahead)
         WHERE {_ON_CHOSEN_LINKS}),
     verdicts AS (SELECT *, verdict IN ('complete', 'partial', 'provisional') AS known FROM judged),
     packets AS (
@@ -109,7 +115,8 @@ def _explain(reader: RunReader, gap: dict[str, Any]) -> str:
         "missing": "a digest never arrived, so the losses are unknown.",
         "late": "packets arrived after their epoch had been read, so the losses are unknown. "
         f"Lengthen {caveats.setting(reader, 'epoch')} beyond the link's longest delay.",
-        "provisional": "packets that count as lost may still be in a queue.",
+        "provisional": "packets that count as lost may still be in a queue"
+        + (", or may have arrived during a gap." if reader.manifest.is_live else "."),
     }[gap["verdict"]]
 
 
@@ -117,6 +124,9 @@ def _warn_of_gaps(reader: RunReader, parameters: dict[str, Any]) -> None:
     for gap in reader.query(_GAPS.format(packets="true"), parameters).to_pylist():
         where = f"in {gap['epochs']:,} link-epochs, on {caveats.listed(gap['links'])},"
         caveats.warn(reader, f"{where} {_explain(reader, gap)}")
+    if dropped := reader.manifest.statistics.get("emulator_drops"):
+        cause = "by the emulator itself, and not by the scenario. The manifest's notes say where."
+        caveats.warn(reader, f"{dropped:,} packets were dropped {cause}", HopscopeWarning)
     if hosts := reader.query(_UNCOVERED, parameters)[0].to_pylist():
         names = caveats.listed(hosts)
         caveats.warn(reader, f"the wires of hosts without a meter are uncovered: {names}.")
@@ -128,9 +138,11 @@ def loss(
     caveats.require_sketches(reader)
     parameters = selection.parameters | _link_ends(reader, link)
     parameters |= {"drained": reader.manifest.drained, "whole": not selection.packet_tests}
+    parameters["live"] = reader.manifest.is_live
     parameters["tick"] = reader.manifest.time_unit_ns  # a bound is rounded as the times were
     sql = (_PACKETS if each_packet else _BY_LINK).format(packets=selection.packets)
     answer = reader.query(sql, parameters)
     caveats.warn_if_unfinished(reader)
+    caveats.warn_if_trimmed(reader, selection.parameters["since"])
     _warn_of_gaps(reader, parameters)
     return answer

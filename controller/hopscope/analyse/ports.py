@@ -34,6 +34,7 @@ _PORTS = f"""
 def ports(reader: RunReader, selection: Selection) -> pa.Table:
     answer = reader.query(_PORTS, selection.parameters)
     caveats.warn_if_unfinished(reader)
+    caveats.warn_if_trimmed(reader, selection.parameters["since"])
     caveats.warn_if_widened(reader, selection.parameters["since"], selection.parameters["until"])
     if gaps := reader.query(f"{_GAPS} FROM gaps ORDER BY ALL", selection.parameters)[0].to_pylist():
         caveats.warn(reader, f"snapshots of {caveats.listed(gaps)} never arrived.")

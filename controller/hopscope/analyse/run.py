@@ -1,5 +1,6 @@
 """A stored run, and the questions that it answers."""
 
+from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 
@@ -24,8 +25,12 @@ class Run:
     run's start, or text such as "5ms". A wrong argument raises `InputError`.
     """
 
-    def __init__(self, folder: str | PathLike[str]) -> None:
+    def __init__(
+        self, folder: str | PathLike[str], *, on_warning: Callable[[Warning], None] | None = None
+    ) -> None:
+        """`on_warning` takes the answers' warnings, in place of Python's `warnings`."""
         self._reader = RunReader(Path(folder))
+        self._reader.on_warning = on_warning
 
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r})"

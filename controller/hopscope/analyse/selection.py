@@ -65,6 +65,12 @@ class Selection:
         first, last = _nanoseconds(since, "since", 0), _nanoseconds(until, "until", _FOREVER_NS)
         if first >= last:
             raise InputError(f"until: {until} is not after {since or 'the start'}")
+        kept_ns = reader.manifest.kept_from_ns
+        if last <= kept_ns or (since is not None and first < kept_ns):
+            name, kept = "until" if last <= kept_ns else "since", kept_ns * units.NANOSECOND
+            raise InputError(
+                f"{name}: {reader.folder} keeps nothing before {units.format_time(kept)}"
+            )
         if switch is not None and _host_address(reader, known_node(reader, switch, "switch")):
             raise InputError(f"switch: {switch} is a host, not a switch")
         selection = cls({"switch": switch, "since": first, "until": last})

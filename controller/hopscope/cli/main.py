@@ -6,19 +6,27 @@ from typing import Annotated
 
 import typer
 
-from hopscope.cli import queries, recording
+from hopscope.cli import lab, live, queries, recording, watch
 from hopscope.errors import HopscopeError, HopscopeWarning, InputError
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+app, _lab = (
+    typer.Typer(
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for _ in range(2)
 )
 for command in (recording.demo, recording.sim, recording.replay):
     app.command()(command)
 for query in (queries.flows, queries.loss, queries.fct, queries.ports):
     app.command()(query)
+for daemon in (live.controller, watch.watch, live.switch, live.agent, live.nic_options):
+    app.command()(daemon)
+_lab.command()(lab.run)
+_lab.command()(lab.up)
+app.add_typer(_lab, name="lab", help="Run a scenario on real packets, in Mininet.")
 
 
 def _print_version(asked: bool) -> None:

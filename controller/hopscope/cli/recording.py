@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
@@ -20,20 +20,26 @@ INTERRUPTED = 130
 
 
 @contextmanager
-def _working(what: str, out: Path) -> Iterator[Callable[[float, str], None]]:
+def interruptible(out: Path) -> Iterator[None]:
     try:
-        with progress.shown(what) as report:
-            yield report
+        yield
     except KeyboardInterrupt:
         kept = f" {out} holds the run so far." if (out / "manifest.json").exists() else ""
         print(f"Interrupted.{kept}", file=sys.stderr)
         raise Exit(INTERRUPTED) from None
 
 
-def _summarise(run: hopscope.Run) -> None:
+@contextmanager
+def working(what: str, out: Path) -> Iterator[Callable[[float, str], None]]:
+    with interruptible(out), progress.shown(what) as report:
+        yield report
+
+
+def summarise(run: hopscope.Run, said: Collection[str] = ()) -> None:
     """Asks the usual questions now, so that whatever they would lack is known at once."""
     for note in run.manifest.notes:
-        print(f"warning: {note}", file=sys.stderr)
+        if note not in said:
+            print(f"warning: {note}", file=sys.stderr)
     with queries.warnings_last():
         facts = []
         if run.manifest.target == "replay":
@@ -59,7 +65,7 @@ def demo(out: Out) -> None:
 
     Example: hopscope demo -o first-run
     """
-    with _working("simulating", out) as report:
+    with working("simulating", out) as report:
         hopscope.demo(out, progress=report)
     run = shlex.quote(str(out))
     print("A 16-host fat-tree ran HPCC under Hadoop traffic. One link was set to lose packets.")
@@ -80,9 +86,9 @@ def sim(
 
     Example: hopscope sim topologies/scenarios/faults.yaml -o faults
     """
-    with _working("simulating", out) as report:
+    with working("simulating", out) as report:
         run = hopscope.simulate(scenario, out, progress=report)
-    _summarise(run)
+    summarise(run)
 
 
 def replay(
@@ -102,8 +108,8 @@ def replay(
 
     Example: hopscope replay trace.pcap -o trace --drop frames.txt
     """
-    with _working("replaying", out) as report:
+    with working("replaying", out) as report:
         run = hopscope.replay(
             capture, out, epoch=epoch, flows=flows, losses=losses, drop=drop or (), progress=report
         )
-    _summarise(run)
+    summarise(run)

@@ -60,6 +60,11 @@ def folder_of(info: ValidationInfo) -> Path:
     return Path((info.context or {}).get("folder", ""))
 
 
+def short_for(key: str) -> BeforeValidator:
+    """Lets a section be written as the value of its main key."""
+    return BeforeValidator(lambda value: value if isinstance(value, Mapping) else {key: value})
+
+
 class Section(BaseModel):
     """A mapping with known keys. A list or a section with nothing in it counts as absent."""
 

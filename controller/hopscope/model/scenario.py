@@ -60,6 +60,11 @@ def _switched(value: Any) -> Any:
     return value if isinstance(value, Mapping | Telemetry) else {"enabled": value}
 
 
+Scheme = Annotated[CongestionControl, BeforeValidator(_scheme)]
+TelemetrySetting = Annotated[Telemetry, BeforeValidator(_switched)]
+Payload = Annotated[Size, Field(alias="payload", ge=64, le=9000, multiple_of=4)]
+
+
 class Scenario(Section):
     """Make one with `load_scenario` or `parse_scenario`."""
 
@@ -71,12 +76,12 @@ class Scenario(Section):
     duration_ps: Time = Field(alias="duration")  # in which flows start
     grace_ps: Time | None = Field(None, alias="grace")  # for them to finish, after that
     seed: NonNegativeInt = Field(1, lt=2**63)
-    cc: Annotated[CongestionControl, BeforeValidator(_scheme)] = CongestionControl()
+    cc: Scheme = CongestionControl()
     pfc: bool = True
     buffer_bytes: Size | None = Field(None, alias="buffer", gt=0, le=MAX_BUFFER_BYTES)
-    payload_bytes: Size = Field(1000, alias="payload", ge=64, le=9000, multiple_of=4)
+    payload_bytes: Payload = 1000
     traffic: tuple[Traffic, ...] = ()
-    telemetry: Annotated[Telemetry, BeforeValidator(_switched)] = Telemetry()
+    telemetry: TelemetrySetting = Telemetry()
     acl: tuple[AclSection, ...] = ()
     faults: tuple[Fault, ...] = ()
     pcap: tuple[tuple[str, str], ...] = ()
@@ -125,6 +130,15 @@ class Scenario(Section):
     def draw_flows(self) -> Flows:
         return draw_flows(self.traffic, self.topology, self.duration_ps, self.seed)
 
+    def taps(self) -> list[tuple[int, int, str]]:
+        """The node, port and file name of each capture."""
+        taps = []
+        for ends in dict.fromkeys(self.pcap):
+            for index, (node, port) in enumerate(parallel := link_ports(self.topology, ends)):
+                suffix = f"+{index}" if len(parallel) > 1 else ""
+                taps.append((node, port, f"{ends[0]}+{ends[1]}{suffix}.pcap"))
+        return taps
+
     def to_data(self) -> dict[str, Any]:
         """With its files read in and its defaults filled in. `parse_scenario` takes it back."""
         return self.model_dump(mode="json", by_alias=True, exclude_none=True)
@@ -148,3 +162,10 @@ def load_scenario(path: str | PathLike[str]) -> Scenario:
     scenario = Document(path, read_text(path)).check(_validate)
     scenario._source = str(path)
     return scenario
+
+
+def as_scenario(given: Scenario | Mapping[str, Any] | str | PathLike[str]) -> Scenario:
+    """From a scenario, its file, or what such a file would hold."""
+    if isinstance(given, Mapping):
+        return parse_scenario(given)
+    return given if isinstance(given, Scenario) else load_scenario(given)

@@ -153,6 +153,7 @@ class Snapshot:
     digests: Mapping[int, Digest] = field(default_factory=dict)  # by meter; empty ones are left out
     strays: Mapping[int, Strays] = field(default_factory=dict)
     ports: Mapping[int, Words] = field(default_factory=dict)  # see PORT_COUNTERS
+    clock_offset_ns: int = 0  # turns the node's own time into the run's
 
 
 class Meter(NamedTuple):

@@ -1,25 +1,19 @@
 """A topology as users give it: a generator, lists of nodes and links, or a file of either."""
 
-from collections.abc import Mapping
 from ipaddress import IPv4Address
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, cast
 
-from pydantic import BeforeValidator, Field, PositiveInt, TypeAdapter
+from pydantic import Field, PositiveInt, TypeAdapter
 from pydantic.functional_validators import AfterValidator
 
 from hopscope import resources
 from hopscope.model import generators, units
-from hopscope.model.documents import Document, Rate, Section, Time
+from hopscope.model.documents import Document, Rate, Section, Time, short_for
 from hopscope.model.hpcc_topology import parse_hpcc_topology
 from hopscope.model.text_files import read_text, rows
 from hopscope.model.topology import Host, Link, Topology, default_address
-
-
-def _short_for(key: str) -> BeforeValidator:
-    """Lets a section be written as the value of its main key."""
-    return BeforeValidator(lambda value: value if isinstance(value, Mapping) else {key: value})
 
 
 class _HostSection(Section):
@@ -58,9 +52,9 @@ class _TopologySection(Section):
     clos: _Clos | None = None
     star: PositiveInt | None = None
     dumbbell: PositiveInt | None = None
-    hosts: tuple[Annotated[_HostSection, _short_for("name")], ...] = ()
+    hosts: tuple[Annotated[_HostSection, short_for("name")], ...] = ()
     switches: tuple[str, ...] = ()
-    links: tuple[Annotated[_LinkSection, _short_for("ends")], ...] = ()
+    links: tuple[Annotated[_LinkSection, short_for("ends")], ...] = ()
 
     def build(self) -> Topology:
         listed = self.hosts or self.switches or self.links

@@ -16,12 +16,13 @@ from hopscope.plan.int_units import HORIZON_RTTS, PortUnits, int_entries, rate_t
 from hopscope.plan.paths import Paths
 from hopscope.plan.routes import Router
 from hopscope.plan.sketches import Capacity, End, Plan, Site, Span, plan_sketches
-from hopscope.plan.wire import MAX_INT_HOPS, WireSizes
+from hopscope.plan.wire import FRAMING, MAX_INT_HOPS, WireSizes
 
 DEFAULT_BUFFER_BYTES = 4_000_000
 _MAX_SWITCHES_ON_PATH = 60  # hosts send a TTL of 64
 _EXPECTED_FLOWS_PER_LINK = 100  # for HPCC's rule of thumb for W_AI
 _SEED_STREAM = 3
+_LONGEST_LIVE_EPOCH_NS = 2**40  # 18 minutes, which a tag spans in units of about a microsecond
 
 
 @dataclass(frozen=True)
@@ -93,12 +94,15 @@ def _plan_hpcc(scenario: Scenario, paths: Paths, sizes: WireSizes) -> HpccPlan:
     )
 
 
-def plan_fabric(scenario: Scenario, flows: Flows) -> FabricPlan:
-    """Raises `InputError` for a scenario past a limit. It does not look at the faults."""
+def plan_fabric(scenario: Scenario, flows: Flows, *, live: bool = False) -> FabricPlan:
+    """Raises `InputError` for a scenario past a limit. It does not look at the faults.
+
+    A `live` fabric's shapers count no framing, and its epochs may run far over.
+    """
     topology, telemetry = scenario.topology, scenario.telemetry
     uses_int = scenario.cc.name == "hpcc"
     tagged = telemetry.enabled and all(host.meter for host in topology.hosts)
-    sizes = WireSizes(scenario.payload_bytes, tagged, uses_int)
+    sizes = WireSizes(scenario.payload_bytes, tagged, uses_int, 0 if live else FRAMING)
     with blame(scenario, "topology"):
         paths = Paths(topology, sizes)
         limit = MAX_INT_HOPS if uses_int else _MAX_SWITCHES_ON_PATH
@@ -123,9 +127,8 @@ def plan_fabric(scenario: Scenario, flows: Flows) -> FabricPlan:
     }
     with blame(scenario, "telemetry"):
         spans = list(_spans(topology))
-        plan = plan_sketches(
-            _sites(topology), spans, capacity, telemetry.epoch_ns, scenario.seed, rules
-        )
+        epoch_ns = max(telemetry.epoch_ns, _LONGEST_LIVE_EPOCH_NS * live)
+        plan = plan_sketches(_sites(topology), spans, capacity, epoch_ns, scenario.seed, rules)
 
     router = Router(topology, paths, sizes.mtu_bytes)
     random = np.random.default_rng([scenario.seed, _SEED_STREAM])

@@ -28,6 +28,7 @@ class FlowPaths:
     port: Ints  # the sender's
     base_rtt_ps: Ints  # on the slowest of the flow's paths
     ideal_fct_ps: Floats  # alone on the fastest
+    busy_ps: Floats  # how long its bytes occupy the slowest link of that path
 
 
 class Paths:
@@ -132,6 +133,10 @@ class Paths:
         onward = np.where(self.distance == UNREACHABLE, 0, self._best[3]).min(axis=1)
         return round(-float((self._nic_costs[3] + onward[self._nic_switch]).min()))
 
+    def switches_between(self, src: Ints, dst: Ints) -> Ints:
+        distance = self.distance[self._nic_switch[self.rack_of[src]], self.rack_of[dst][:, None]]
+        return np.asarray(distance.min(axis=1), np.int64)
+
     def _usable_nics(self, src: Ints, dst: Ints) -> NDArray[np.bool_]:
         distance = self.distance[self._nic_switch[self.rack_of[src]], self.rack_of[dst][:, None]]
         nearest = distance == distance.min(axis=1, keepdims=True)
@@ -162,7 +167,7 @@ class Paths:
             axis=0,
         )
         ideal = 2 * delay + forward + self._sizes.ack_bytes * byte_ps
-        return FlowPaths(port, np.ceil(-round_trip).astype(np.int64), ideal)
+        return FlowPaths(port, np.ceil(-round_trip).astype(np.int64), ideal, total * bottleneck_ps)
 
     def crossings(self, src: Ints, dst: Ints) -> Floats:
         """How many of these flows each switch is expected to carry, with even spreading."""

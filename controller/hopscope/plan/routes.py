@@ -13,7 +13,7 @@ from hopscope.plan.prefixes import cover_labels
 
 ROUTES = "ingress.routing.routes"
 _VIRTUAL_PORTS = "ingress.routing.virtual_ports"
-_NEXT_HOPS = "ingress.routing.next_hops"
+NEXT_HOPS = "ingress.routing.next_hops"
 _MAX_VIRTUAL_PORTS = 65_535
 _GROUP_SIZE = 64
 _SHARES_PER_MEMBER = 4
@@ -35,7 +35,7 @@ def bridge(port: int) -> list[Entries]:
     return [
         route_to_port(0, 0, port),
         entries(_VIRTUAL_PORTS, "to_port", {"index": port}, {"port": port}),
-        entries(_NEXT_HOPS, "bridge", {"port": port}, {"mtu": 2**32 - 1}),
+        entries(NEXT_HOPS, "bridge", {"port": port}, {"mtu": 2**32 - 1}),
     ]
 
 
@@ -92,7 +92,7 @@ class Router:
             "mtu": [self._mtu_bytes],
         }
         planned = [
-            entries(_NEXT_HOPS, "route", {"port": range(len(ports))}, hops),
+            entries(NEXT_HOPS, "route", {"port": range(len(ports))}, hops),
             entries(_VIRTUAL_PORTS, "to_port", {"index": range(len(virtual))}, {"port": virtual}),
         ]
         if direct:

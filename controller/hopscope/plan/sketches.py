@@ -28,7 +28,7 @@ UPSTREAM, DOWNSTREAM, LINK_END = (
 )
 _TABLE_PARTS = 4
 _FILTER_PARTS = 8
-_METER_IDS = 1 << 16  # a downstream meter need only tell apart those that reach its port
+METER_IDS = 1 << 16  # a downstream meter need only tell apart those that reach its port
 _SEED_STREAM = 2
 
 
@@ -78,10 +78,15 @@ class Plan:
 
     def turn(self, epoch: int, is_switch: bool) -> list[Entries]:
         """Starts `epoch` at once. Tags of the one before are still taken."""
-        live, before = epoch % EPOCH_NUMBERS, (epoch - 1) % EPOCH_NUMBERS
-        params = {"live": live, "from_ns": 0, "first_open": before, "last_open": live}
-        tables = EPOCH_TABLES[: 1 + is_switch]
-        return [default_entry(table, "turn", params | {"boot": self.boot}) for table in tables]
+        return epoch_entries(epoch, (epoch - 1, epoch), self.boot, is_switch)
+
+
+def epoch_entries(live: int, taken: tuple[int, int], boot: int, is_switch: bool) -> list[Entries]:
+    """Packets are recorded in epoch `live`, and tags of the two `taken` epochs are metered."""
+    epochs = {"live": live, "first_open": taken[0], "last_open": taken[1]}
+    params = {name: epoch % EPOCH_NUMBERS for name, epoch in epochs.items()}
+    params |= {"from_ns": 0, "boot": boot}
+    return [default_entry(table, "turn", params) for table in EPOCH_TABLES[: 1 + is_switch]]
 
 
 def flowset_layout(flows: int, failure_rate: float, seed: int) -> FlowsetLayout:
@@ -162,7 +167,7 @@ def plan_sketches(
     meters: list[list[tuple[str, int, int]]] = [[] for _ in sites]
 
     def add_meter(node: int, control: str, port: int, meter_id: int) -> Meter:
-        meters[node].append((control, port, meter_id % _METER_IDS))
+        meters[node].append((control, port, meter_id % METER_IDS))
         return Meter(node, len(meters[node]) - 1)
 
     links = []

@@ -23,11 +23,12 @@ class WireSizes:
     payload_bytes: int
     tagged: bool  # on every link
     uses_int: bool
+    framing_bytes: int = FRAMING
 
     @property
     def link_overhead_bytes(self) -> int:
         """Beyond the IP length that the sender writes."""
-        return FRAMING + ETHERNET + TAG * self.tagged
+        return self.framing_bytes + ETHERNET + TAG * self.tagged
 
     @property
     def _overhead_bytes(self) -> int:
@@ -50,7 +51,7 @@ class WireSizes:
 
     @property
     def longest_frame_bytes(self) -> int:
-        return self.mtu_bytes + ETHERNET + FRAMING
+        return self.mtu_bytes + ETHERNET + self.framing_bytes
 
     def flow_bytes(self, size_bytes: Ints) -> tuple[Ints, Ints, Ints]:
         """Of all a flow's packets, of its first, and of its last."""

@@ -8,15 +8,28 @@ from pydantic import BaseModel
 
 from hopscope.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # the newest. Only a run that has segments needs it.
 FILE_NAME = "manifest.json"
 
 RunStatus = Literal["running", "finished", "interrupted", "failed"]
 
 
+class Segment(BaseModel):
+    """Consecutive epochs of a live run, with a file in each of its tables."""
+
+    number: int
+    level: int  # how often its epochs have been merged
+    tables: list[str]
+    size_bytes: int
+    last_epoch: int
+    start_ns: int
+    stop_ns: int
+
+
 class Manifest(BaseModel):
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
     target: str
+    switch: str | None = None  # of a lab: bmv2 or embedded
     versions: dict[str, str]
     status: RunStatus = "running"  # also of a run whose process was killed
     drained: bool = False  # nothing was in flight at the last sweep
@@ -31,10 +44,21 @@ class Manifest(BaseModel):
     notes: list[str] = []
     statistics: dict[str, int] = {}
     parts: dict[str, int] = {}  # how many files each table has
+    segments: list[Segment] = []
+    kept_from_ns: int = 0  # what came before has been deleted
+    api: str | None = None  # the controller's address, while it runs
+
+    @property
+    def is_live(self) -> bool:
+        return self.target in ("controller", "lab")
 
 
 def part_path(folder: Path, table: str, part: int) -> Path:
     return folder / "tables" / table / f"{part:06}.parquet"
+
+
+def segment_path(folder: Path, table: str, number: int) -> Path:
+    return folder / "tables" / table / f"s{number:09}.parquet"
 
 
 def read_manifest(folder: Path) -> Manifest:

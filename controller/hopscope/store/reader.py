@@ -1,7 +1,7 @@
 """Opens a run's tables for SQL, as they were when it was opened."""
 
 import glob
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +9,50 @@ import duckdb
 import pyarrow as pa
 
 from hopscope.errors import InputError
-from hopscope.store.manifest import part_path, read_manifest
+from hopscope.store.manifest import Manifest, part_path, read_manifest, segment_path
 from hopscope.store.tables import TABLES, schema
+
+
+def _map_segments(folder: Path) -> tuple[Manifest, dict[str, list[pa.Buffer]]]:
+    """A live run's files are merged and deleted as it goes. A mapping outlives its file's name."""
+    manifest = read_manifest(folder)
+    files: dict[str, list[pa.Buffer]] = {}
+    try:
+        for segment in manifest.segments:
+            for table in segment.tables:
+                with pa.memory_map(str(segment_path(folder, table, segment.number))) as file:
+                    files.setdefault(table, []).append(file.read_buffer())
+    except OSError as error:
+        if read_manifest(folder).segments != manifest.segments:
+            return _map_segments(folder)
+        raise _damaged(folder, error) from None
+    return manifest, files
+
+
+def _dataset(table: str, files: list[pa.Buffer]) -> Any:
+    from pyarrow import dataset
+
+    parquet = dataset.ParquetFileFormat()
+    return dataset.FileSystemDataset(
+        list(map(parquet.make_fragment, files)), schema(table), parquet
+    )
+
+
+def _damaged(folder: Path, error: Exception) -> InputError:
+    return InputError(f"{folder}: a table is missing or damaged: {str(error).splitlines()[0]}")
 
 
 class RunReader:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.manifest = read_manifest(folder)
+        self.on_warning: Callable[[Warning], None] | None = None  # in place of Python's warnings
+        self.manifest, mapped = _map_segments(folder)
         self._database = duckdb.connect(config={"autoinstall_known_extensions": False})
         self._database.execute("SET enable_progress_bar = false")
         for table in TABLES:
+            if table in mapped:
+                self._database.register(table, _dataset(table, mapped[table]))
+                continue
             paths = [part_path(folder, table, n) for n in range(self.manifest.parts.get(table, 0))]
             if not paths:
                 self._database.register(table, schema(table).empty_table())
@@ -29,12 +62,7 @@ class RunReader:
             try:
                 self._database.read_parquet(patterns, hive_partitioning=False).create_view(table)
             except duckdb.Error as error:
-                raise self._damaged(error) from None
-
-    def _damaged(self, error: duckdb.Error) -> InputError:
-        return InputError(
-            f"{self.folder}: a table is missing or damaged: {str(error).splitlines()[0]}"
-        )
+                raise _damaged(folder, error) from None
 
     def query(self, sql: str, parameters: Mapping[str, Any] | None = None) -> pa.Table:
         """Users' text goes in `parameters`. Those that the query does not name are ignored."""
@@ -43,4 +71,4 @@ class RunReader:
         try:
             return self._database.sql(sql, params=named).to_arrow_table()
         except (duckdb.IOException, duckdb.InvalidInputException) as error:
-            raise self._damaged(error) from None
+            raise _damaged(self.folder, error) from None

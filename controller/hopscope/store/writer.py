@@ -1,7 +1,7 @@
 """Writes a run so that it opens at any moment: while it grows, and after `kill -9`."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
 from functools import partial
 from pathlib import Path
 from types import TracebackType
@@ -33,7 +33,7 @@ def check_free(folder: Path) -> None:
             raise InputError(f"{folder}: it already holds `{name}`; choose another output folder")
 
 
-def _publish(path: Path, write: Callable[[BinaryIO], object]) -> None:
+def publish(path: Path, write: Callable[[BinaryIO], object]) -> None:
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         path.parent.mkdir(exist_ok=True)
@@ -43,6 +43,10 @@ def _publish(path: Path, write: Callable[[BinaryIO], object]) -> None:
     except OSError as error:
         draft.unlink(missing_ok=True)
         raise TargetError(f"cannot write {path}: {error.strerror or error}") from None
+
+
+def write_table(path: Path, table: pa.Table) -> None:
+    publish(path, partial(pq.write_table, table, compression="zstd"))
 
 
 def _joined(chunks: Sequence[_Chunk], column: str, kind: Kind) -> NDArray[Any]:
@@ -58,17 +62,20 @@ class RunWriter:
     """Rows wait in memory until `commit`. Leaving the context records how the run ended."""
 
     def __init__(self, folder: Path, manifest: Manifest) -> None:
-        check_free(folder)
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            (folder / "tables").mkdir()  # of two runs that start at once, one fails here
-        except OSError as error:
-            raise InputError(f"{folder}: cannot write a run there: {error.strerror}") from None
         self.folder = folder
         self.manifest = manifest
         self.waiting_rows = 0
         self._waiting: dict[str, list[_Chunk]] = {}
+        try:
+            self._claim()
+        except OSError as error:
+            raise InputError(f"{folder}: cannot write a run there: {error.strerror}") from None
         self._write_manifest()
+
+    def _claim(self) -> None:
+        check_free(self.folder)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        (self.folder / "tables").mkdir()  # of two runs that start at once, one fails here
 
     def __enter__(self) -> Self:
         return self
@@ -82,7 +89,7 @@ class RunWriter:
             self.commit()
         else:
             # The waiting rows may be half an epoch, so they are dropped.
-            self.manifest.status = "interrupted" if kind is KeyboardInterrupt else "failed"
+            self.manifest.status = "failed" if issubclass(kind, Exception) else "interrupted"
             self.manifest.drained = False
             self._write_manifest()
 
@@ -92,22 +99,24 @@ class RunWriter:
             self._waiting.setdefault(rows.table, []).append((count, rows.columns))
             self.waiting_rows += count
 
-    def commit(self) -> None:
-        """Call it between epochs: readers see all of these rows, or none."""
-        parts = dict(self.manifest.parts)
-        for name, chunks in self._waiting.items():
+    def _take_waiting(self) -> Iterator[tuple[str, pa.Table]]:
+        waiting, self._waiting, self.waiting_rows = self._waiting, {}, 0
+        for name, chunks in waiting.items():
             columns = {
                 column: to_arrow(kind, _joined(chunks, column, kind), self.manifest.nodes)
                 for column, kind in TABLES[name].items()
             }
-            path = part_path(self.folder, name, parts.get(name, 0))
-            _publish(path, partial(pq.write_table, pa.table(columns), compression="zstd"))
+            yield name, pa.table(columns)
+
+    def commit(self) -> None:
+        """Call it between epochs: readers see all of these rows, or none."""
+        parts = dict(self.manifest.parts)
+        for name, table in self._take_waiting():
+            write_table(part_path(self.folder, name, parts.get(name, 0)), table)
             parts[name] = parts.get(name, 0) + 1
         self.manifest.parts = parts
-        self._waiting = {}
-        self.waiting_rows = 0
         self._write_manifest()
 
     def _write_manifest(self) -> None:
         text = self.manifest.model_dump_json(indent=1)
-        _publish(self.folder / FILE_NAME, lambda file: file.write(text.encode()))
+        publish(self.folder / FILE_NAME, lambda file: file.write(text.encode()))

@@ -95,14 +95,18 @@ def _strays(device: Registers, registers: RegisterMap) -> dict[int, Strays]:
     }
 
 
-def _ports(device: Registers, registers: RegisterMap, bank: int) -> dict[int, Words]:
-    if not registers.is_switch:
-        return {}
+def peek_ports(device: Registers, registers: RegisterMap, bank: int) -> dict[int, Words]:
+    """A switch's port counters, which it leaves as they are."""
     words = registers.ports * PORT_COUNTER_WORDS
-    indexes, rows = _take(
-        device, "port_counters", bank * PORT_BANK_WORDS, words, PORT_COUNTER_WORDS
-    )
+    indexes, rows = device.read("port_counters", bank * PORT_BANK_WORDS, words, PORT_COUNTER_WORDS)
     return dict(zip(indexes.tolist(), rows, strict=True))
+
+
+def _ports(device: Registers, registers: RegisterMap, bank: int) -> dict[int, Words]:
+    ports = peek_ports(device, registers, bank) if registers.is_switch else {}
+    if ports:
+        device.clear("port_counters", bank * PORT_BANK_WORDS, registers.ports * PORT_COUNTER_WORDS)
+    return ports
 
 
 def sweep(

@@ -87,7 +87,9 @@ class InBandRegisters:
     def _ask(self, operation: int, register: str, spans: list[tuple[int, int]]) -> list[Reply]:
         if register not in _WIDE_REGISTERS:
             step = WORDS_PER_REPLY
-            spans = [(at, step) for first, words in spans for at in range(first, first + words, step)]
+            spans = [
+                (at, step) for first, words in spans for at in range(first, first + words, step)
+            ]
         frames = [
             request(_WIDE[operation] if words == WIDE_WORDS else operation, register, at)
             for at, words in spans

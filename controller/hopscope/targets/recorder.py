@@ -1,6 +1,6 @@
 """Programs a target, turns its epochs, and stores what their snapshots decode to."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
@@ -8,6 +8,7 @@ from hopscope.decode.epochs import EpochDecoder
 from hopscope.errors import TargetError
 from hopscope.model.records import Rows
 from hopscope.model.snapshot import Snapshot
+from hopscope.model.topology import Topology
 from hopscope.plan.sketches import Plan
 from hopscope.store.manifest import Manifest
 from hopscope.store.writer import RunWriter
@@ -44,6 +45,30 @@ def new_manifest(
     )
 
 
+def link_rows(plan: Plan) -> Rows:
+    links = {
+        "link": range(len(plan.links)),
+        "from": [link.source for link in plan.links],
+        "port": [link.port for link in plan.links],
+        "to": [link.target for link in plan.links],
+    }
+    return Rows("links", links)
+
+
+def topology_rows(topology: Topology, numbers: Sequence[Collection[int]] = ()) -> Iterator[Rows]:
+    """`numbers` has each node's own for its ports. By default they count from 0."""
+    hosts = {
+        "name": range(len(topology.hosts)),
+        "address": [host.address for host in topology.hosts],
+        "meter": [host.meter for host in topology.hosts],
+    }
+    yield Rows("hosts", hosts)
+    for node in topology.switch_nodes:
+        peers = [port.peer for port in topology.ports[node]]
+        ports = list(numbers[node] if numbers else range(len(peers)))
+        yield Rows("switch_ports", {"switch": node, "port": ports, "peer": peers})
+
+
 class Recorder:
     """For a target that stands still while it is swept.
 
@@ -66,13 +91,7 @@ class Recorder:
             for entries in planned.entries:
                 device.write(entries)
         self._open()
-        links = {
-            "link": range(len(plan.links)),
-            "from": [link.source for link in plan.links],
-            "port": [link.port for link in plan.links],
-            "to": [link.target for link in plan.links],
-        }
-        writer.add(Rows("links", links))
+        writer.add(link_rows(plan))
 
     def turn(self, start_ns: int, stop_ns: int) -> None:
         """Ends the live epoch, which covered this time, and starts the next."""

@@ -15,7 +15,7 @@ from hopscope.model.traffic import Flows
 from hopscope.plan.fabric import FabricPlan, blame, plan_fabric
 from hopscope.store.writer import CAPTURES, RunWriter, check_free
 from hopscope.targets.interruption import deferred_interrupt
-from hopscope.targets.recorder import Progress, Recorder, new_manifest
+from hopscope.targets.recorder import Progress, Recorder, new_manifest, topology_rows
 from hopscope.targets.sim.buffers import check_epoch, plan_buffers
 from hopscope.targets.sim.faults import FaultPlanter
 from hopscope.targets.sim.process import Reply, SimulatedDevice, Simulator
@@ -147,18 +147,6 @@ class _Run:
         self._recorder.finish()
 
 
-def _describe(topology: Topology, writer: RunWriter) -> None:
-    hosts = {
-        "name": range(len(topology.hosts)),
-        "address": [host.address for host in topology.hosts],
-        "meter": [host.meter for host in topology.hosts],
-    }
-    writer.add(Rows("hosts", hosts))
-    for node in topology.switch_nodes:
-        peers = [port.peer for port in topology.ports[node]]
-        writer.add(Rows("switch_ports", {"switch": node, "port": range(len(peers)), "peer": peers}))
-
-
 def _deadlock_note(simulator: Simulator, topology: Topology) -> list[str]:
     counts = simulator.call("count_deadlocks", switches=topology.switch_nodes).numbers("counts")
     names = ", ".join(name for name, count in zip(topology.switches, counts, strict=True) if count)
@@ -190,7 +178,8 @@ def record_simulation(
                 simulator.call(
                     "record_truth", folder=os.fsencode(ground_truth), interval_ps=interval_ps
                 )
-            _describe(scenario.topology, writer)
+            for rows in topology_rows(scenario.topology):
+                writer.add(rows)
             run = _Run(simulator, scenario, fabric, flows, writer)
             writer.commit()
             run.run(interrupted, progress)

@@ -1,13 +1,11 @@
 """Builds a planned fabric inside the simulator."""
 
 import os
-from collections.abc import Iterator
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
 from hopscope.errors import InputError
-from hopscope.model.references import link_ports
 from hopscope.model.scenario import Scenario
 from hopscope.plan import wire
 from hopscope.plan.fabric import FabricPlan, HpccPlan
@@ -65,15 +63,8 @@ def build_fabric(
     return reply["ns3"].decode()
 
 
-def _taps(scenario: Scenario) -> Iterator[tuple[int, int, str]]:
-    for ends in scenario.pcap:
-        for index, (node, port) in enumerate(parallel := link_ports(scenario.topology, ends)):
-            suffix = f"+{index}" if len(parallel) > 1 else ""
-            yield node, port, f"{ends[0]}+{ends[1]}{suffix}.pcap"
-
-
 def tap_links(simulator: Simulator, scenario: Scenario, folder: Path) -> None:
-    for node, port, name in dict.fromkeys(_taps(scenario)):
+    for node, port, name in scenario.taps():
         folder.mkdir(exist_ok=True)
         simulator.call("capture", node=node, port=port, path=os.fsencode(folder / name))
 

@@ -1,0 +1,165 @@
+"""The commands that keep running: the controller, the embedded switch, and a host's agent."""
+
+import logging
+import os
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+import hopscope
+from hopscope.errors import InputError
+
+if TYPE_CHECKING:
+    from hopscope.targets.embedded.device import Device
+
+FabricPath = Annotated[Path, Argument(metavar="FABRIC", help="A fabric's YAML file.")]
+Listen = Annotated[str, Option(metavar="ADDRESS", help="For P4Runtime: HOST:PORT or unix:PATH.")]
+DeviceId = Annotated[int, Option(metavar="N", min=0, max=2**64 - 1, help="Its P4Runtime id.")]
+Ca = Annotated[Path | None, Option(metavar="FILE", help="For TLS: who may sign the other end.")]
+Cert = Annotated[Path | None, Option(metavar="FILE", help="For TLS: this end's certificate.")]
+Key = Annotated[Path | None, Option(metavar="FILE", help="For TLS: this end's key.")]
+
+
+def prepare(level: int, pattern: str) -> None:
+    """Logs to standard error, and makes the signals that ask for an end act as Ctrl-C does."""
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # it repeats our errors in its own words
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter(pattern, "%Y-%m-%d %H:%M:%S"))
+    logging.getLogger("hopscope").addHandler(handler)
+    logging.getLogger("hopscope").setLevel(level)
+    logging.getLogger("hopscope").propagate = False
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's `&` turns it off
+
+
+@contextmanager
+def _as_daemon() -> Iterator[None]:
+    prepare(logging.INFO, "%(asctime)s %(message)s")
+    with suppress(KeyboardInterrupt):
+        yield
+
+
+def controller(
+    fabric: FabricPath,
+    out: Annotated[
+        Path, Option("--out", "-o", metavar="RUN", help="The run's folder: new, or to go on with.")
+    ],
+) -> None:
+    """Program switches that already run, and record them until Ctrl-C.
+
+    Example: hopscope controller fabric.yaml -o today
+    """
+    with _as_daemon(), hopscope.Controller(fabric, out) as running:
+        logging.getLogger(__name__).info(
+            "recording into %s; the API is at %s", out, running.address
+        )
+        running.wait()
+
+
+def _serve(device: "Device", device_id: int, listen: str, files: tuple[Path | None, ...]) -> None:
+    from hopscope.model.connections import check_address, parse_tls
+    from hopscope.targets import background
+    from hopscope.targets.embedded.server import Server
+
+    try:
+        check_address(listen)
+    except ValueError as error:
+        raise InputError(f"--listen: {error}") from None
+    server = Server({device_id: device})
+    address = background.run(server.start(listen, parse_tls(*files)))
+    try:
+        logging.getLogger(__name__).info("device %d serves P4Runtime at %s", device_id, address)
+        while True:
+            time.sleep(3600)
+    finally:
+        background.run(server.stop())
+
+
+def switch(
+    interfaces: Annotated[
+        list[str] | None,
+        Option("--interface", "-i", metavar="PORT@NAME", help="Once for each port."),
+    ] = None,
+    listen: Listen = "127.0.0.1:9559",
+    device_id: DeviceId = 1,
+    ca: Ca = None,
+    cert: Cert = None,
+    key: Key = None,
+) -> None:
+    """Run the embedded switch on Linux interfaces, for a P4Runtime controller.
+
+    Example: hopscope switch -i 1@veth1 -i 2@veth2
+    """
+    with _as_daemon():
+        from hopscope import _native
+        from hopscope.errors import native_errors
+        from hopscope.targets.embedded.device import Device
+        from hopscope.targets.in_band import CPU_PORT
+
+        ports: dict[int, str] = {}
+        for text in interfaces or ():
+            port, _, name = text.partition("@")
+            if not name or not port.isdecimal() or int(port) >= CPU_PORT:
+                raise InputError(f"--interface: {text!r} is not PORT@NAME, with a port below 510")
+            if int(port) in ports or name in ports.values():
+                raise InputError(f"--interface: {text}: that port or interface is given twice")
+            ports[int(port)] = name
+        with native_errors():
+            own = _native.EmbeddedSwitch(ports)
+        _serve(Device(True, own.program(), own.packet_out), device_id, listen, (ca, cert, key))
+
+
+def agent(
+    ports: Annotated[
+        list[str],
+        Option(
+            "--port",
+            metavar="WIRE@STACK",
+            help="An interface to the fabric, and one to the host's stack. Once for each link.",
+        ),
+    ],
+    rate: Annotated[str, Option("--rate", metavar="RATE", help="Of the links.")] = "10Gbps",
+    listen: Listen = "127.0.0.1:9559",
+    device_id: DeviceId = 1,
+    ca: Ca = None,
+    cert: Cert = None,
+    key: Key = None,
+) -> None:
+    """Run a host's meters, between its network stack and its wires.
+
+    Example: hopscope agent --port eth0@veth0
+    """
+    with _as_daemon():
+        from hopscope.agent import Port
+        from hopscope.targets.embedded.device import Device
+
+        pairs = [text.split("@") for text in ports]
+        if any(len(pair) != 2 or not all(pair) for pair in pairs):
+            raise InputError("--port: give two interfaces, as WIRE@STACK")
+        with hopscope.Agent([Port(wire, rate, stack) for wire, stack in pairs], "0.0.0.0") as own:
+            meters = own.native.meters()
+            _serve(Device(False, meters, meters.packet_out), device_id, listen, (ca, cert, key))
+
+
+def nic_options(
+    fabric: FabricPath, host: Annotated[str, Argument(metavar="HOST", help="A host's name.")]
+) -> None:
+    """Print the options that hopscope-perf needs on a host of a fabric.
+
+    Example: export HOPSCOPE_NIC=$(hopscope nic-options fabric.yaml h1)
+    """
+    from hopscope.plan import live
+
+    loaded = hopscope.load_fabric(fabric)
+    try:
+        node = loaded.topology.host(host)
+    except ValueError as error:
+        raise InputError(f"{fabric}: {error}") from None
+    print(*live.nic_options(loaded, live.plan_live(loaded), node))

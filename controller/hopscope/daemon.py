@@ -1,0 +1,143 @@
+"""The controller of switches that already run. See docs/controller.md."""
+
+import asyncio
+import time
+from concurrent.futures import Future, wait
+from os import PathLike
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+from hopscope.analyse.run import Run
+from hopscope.errors import InputError
+from hopscope.model.fabric import Fabric, load_fabric
+from hopscope.plan.fabric import FabricPlan
+from hopscope.plan.live import plan_live
+from hopscope.service.server import ApiServer
+from hopscope.store.manifest import Manifest
+from hopscope.store.rolling import RollingWriter
+from hopscope.targets import background
+from hopscope.targets.live.collector import Collector
+from hopscope.targets.p4runtime.program import built_in
+from hopscope.targets.recorder import link_rows, new_manifest, topology_rows
+
+
+def plan_devices(fabric: Fabric) -> FabricPlan:
+    """Raises `InputError` for a fabric that the compiled programs have no room for."""
+    planned = plan_live(fabric)
+    try:
+        for node in planned.plan.nodes:
+            built_in(node.registers.is_switch).check_room(node)
+    except ValueError as error:
+        raise InputError(f"{fabric.scenario().source}: {error}") from None
+    return planned
+
+
+def _wiring(data: dict[str, Any]) -> object:
+    """What a run's tables of hosts, ports and links depend on."""
+    hosts = [(host["name"], host["address"], "grpc" in host) for host in data["hosts"]]
+    switches = [switch["name"] for switch in data["switches"]]
+    return hosts, switches, [link["ends"] for link in data["links"]], data["telemetry"]["enabled"]
+
+
+class Controller:
+    """Programs a fabric and records it into the run `out`, from entering until leaving.
+
+    A run that an earlier controller wrote for the same wiring goes on, after a gap. Leaving stores
+    the live epoch, and the switches keep forwarding.
+    """
+
+    def __init__(self, fabric: Fabric | str | PathLike[str], out: str | PathLike[str]) -> None:
+        self.fabric = fabric if isinstance(fabric, Fabric) else load_fabric(fabric)
+        self.folder = Path(out)
+        self._planned = plan_devices(self.fabric)
+        self.manifest = new_manifest(
+            self._planned.plan,
+            "controller",
+            time.time_ns(),
+            self.fabric.seed,
+            self.fabric.to_data(),
+        )
+        self._task: Future[None] | None = None
+        self._ready: Future[Collector] = Future()
+
+    def _continues(self, before: Manifest) -> None:
+        cause = None
+        if before.target != "controller":
+            cause = "it already holds a run"
+        elif _wiring(before.scenario) != _wiring(self.manifest.scenario):
+            cause = "it holds a run of a fabric with other nodes, links or meters"
+        if cause:
+            raise InputError(f"{self.folder}: {cause}; choose another output folder")
+
+    def _open_run(self) -> RollingWriter:
+        return RollingWriter(self.folder, self.manifest, self.fabric.keep, self._continues)
+
+    async def _announce(self, collector: Collector) -> None:
+        await collector.started.wait()
+        self._ready.set_result(collector)
+
+    async def _run(self) -> None:
+        plan = self._planned.plan
+        api = ApiServer(self.fabric, plan, self.folder)
+        self.manifest.api = api.bind()
+        await api.start()
+        try:
+            with self._open_run() as writer:
+                if not self.manifest.parts:
+                    for rows in (
+                        *topology_rows(self.fabric.topology, self.fabric.wiring),
+                        link_rows(plan),
+                    ):
+                        writer.add(rows)
+                    writer.commit()
+                collector = Collector(self.fabric, self._planned, writer)
+                collector.listeners.append(api.publish)
+                announcer = asyncio.create_task(self._announce(collector))
+                try:
+                    await collector.run()
+                finally:
+                    announcer.cancel()
+                    self.manifest.api = None
+        finally:
+            await api.stop()
+
+    def __enter__(self) -> Self:
+        """Returns when the first epoch has begun. Devices that do not answer join later."""
+        self._task = background.start(self._run())
+        try:
+            while not self._ready.done():
+                self.wait(0.01)
+        except KeyboardInterrupt:
+            self._task.cancel()
+            raise
+        self._collector = self._ready.result()
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, _: BaseException | None, __: TracebackType | None
+    ) -> None:
+        async def stop() -> None:
+            self._collector.stopping.set()
+
+        background.run(stop())
+        self.wait()
+
+    def wait(self, seconds: float | None = None) -> None:
+        """Raises whatever stops the controller meanwhile, such as a full disk."""
+        assert self._task is not None
+        if wait([self._task], seconds).done:
+            self._task.result()
+
+    @property
+    def address(self) -> str | None:
+        """Of its API, while it runs."""
+        return self.manifest.api
+
+    def problems(self) -> dict[str, str]:
+        """By device: why it is not being read now."""
+        return self._collector.problems()
+
+    def run(self) -> Run:
+        """What is stored so far."""
+        return Run(self.folder)

@@ -1,0 +1,60 @@
+"""Decodes a live fabric, whose nodes have their own clocks, and come and go."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from hopscope.decode.epochs import EpochDecoder
+from hopscope.model.records import Rows, Status
+from hopscope.model.snapshot import Meter, MeteredLink, Snapshot
+
+
+class LiveDecoder(EpochDecoder):
+    def __init__(self, links: Sequence[MeteredLink], switches: Sequence[int], tick_ns: int) -> None:
+        super().__init__(links, switches)
+        self._tick_ns = tick_ns
+        # By link, since its last gap: the earliest epoch that a packet still under way may be of.
+        self._unsettled: dict[int, int] = {}
+        self._new_strays: dict[int, int] = {}
+
+    def note_strays(self, node: int, snapshot: Snapshot) -> None:
+        """For a snapshot that is not decoded, so that its strays are not taken for new ones."""
+        self._strays = {meter: n for meter, n in self._strays.items() if meter.node != node}
+        self._strays |= {Meter(node, number): s.packets for number, s in snapshot.strays.items()}
+
+    def _late(self, epoch: int, node: int, snapshot: Snapshot) -> Iterator[Rows]:
+        """A meter never forgets how late its worst was, so `decode` dates them by the link."""
+        for number, strays in snapshot.strays.items():
+            meter = Meter(node, number)
+            new = (strays.packets - self._strays.get(meter, 0)) % 2**32
+            self._strays[meter] = strays.packets
+            if new and (link := self._link_of.get(meter)) is not None:
+                self._new_strays[link] = self._new_strays.get(link, 0) + new
+        return iter(())
+
+    def _on_the_runs_clock(self, rows: Rows, snapshots: Mapping[int, Snapshot]) -> Rows:
+        sender = snapshots[self._links[int(np.asarray(rows.columns["link"]))].upstream.node]
+        times = np.asarray(rows.columns["time_ns"]) + sender.clock_offset_ns
+        # Nodes turn a moment after the controller asks, which must not move a packet's epoch.
+        times = np.clip(times, sender.start_ns, sender.stop_ns - 1)
+        return Rows(rows.table, {**rows.columns, "time_ns": times - times % self._tick_ns})
+
+    def decode(self, epoch: int, snapshots: Mapping[int, Snapshot]) -> Iterator[Rows]:
+        self._new_strays = {}
+        missing, arrived = set(), set()
+        for rows in super().decode(epoch, snapshots):
+            yield self._on_the_runs_clock(rows, snapshots) if rows.table == "lost_packets" else rows
+            if rows.table == "link_epochs":
+                c = {name: np.asarray(column) for name, column in rows.columns.items()}
+                missing = set(c["link"][c["status"] == Status.MISSING].tolist())
+                arrived = set(c["link"][(c["sent"] > c["lost"]) & (c["lost"] >= 0)].tolist())
+        for link in range(len(self._links)):
+            if link in missing:
+                self._unsettled.pop(link, None)
+                continue
+            first = self._unsettled.setdefault(link, epoch)
+            if packets := self._new_strays.get(link):
+                span = {"first_epoch": first, "last_epoch": epoch}
+                yield Rows("late", {"link": link, "packets": packets, **span})
+            if link in arrived:
+                self._unsettled[link] = epoch

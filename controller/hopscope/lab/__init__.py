@@ -1,0 +1,1 @@
+"""A scenario on real packets, in Mininet. See docs/lab.md."""

@@ -1,0 +1,279 @@
+"""A lab's life: from its namespaces to its last sweep."""
+
+import contextlib
+import logging
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from os import PathLike
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+import yaml
+
+from hopscope.agent import Agent, Port
+from hopscope.errors import InputError, TargetError
+from hopscope.lab import audit, switches
+from hopscope.lab.faults import FaultPlanter
+from hopscope.lab.fitting import fit
+from hopscope.lab.network import Network
+from hopscope.lab.privileges import enter_as_dataplane, require_privileges
+from hopscope.lab.recording import LabController
+from hopscope.lab.traffic import Traffic
+from hopscope.model import units
+from hopscope.model.references import link_ports
+from hopscope.model.scenario import Scenario, as_scenario
+from hopscope.plan.live import base_rtt_ps
+from hopscope.store.writer import CAPTURES, check_free
+from hopscope.targets import background
+from hopscope.targets.embedded.device import Device
+from hopscope.targets.embedded.server import Server
+from hopscope.targets.faults import change_times_ps
+from hopscope.targets.interruption import deferred_interrupt
+from hopscope.targets.recorder import Progress
+
+_log = logging.getLogger(__name__)
+
+
+class Lab:
+    """A scenario's fabric in Mininet, from entering until leaving. It needs root.
+
+    Entering starts the run `out`, and the scenario's traffic and faults. Leaving stops them, lets
+    the fabric drain, completes the run, and ends every process that was started in the lab. With
+    `out=None` there is no controller and nothing is played: give `fabric_file` to one of your own.
+
+    `switch` is auto, bmv2 or embedded. `slow` divides the rates and multiplies the times; "auto"
+    takes the least factor that the machine can sustain.
+    """
+
+    def __init__(
+        self,
+        scenario: Scenario | Mapping[str, Any] | str | PathLike[str],
+        out: str | PathLike[str] | None,
+        *,
+        switch: str = "auto",
+        slow: int | str = 1,
+    ) -> None:
+        self._scenario, self._slow = as_scenario(scenario), slow
+        self._out = None if out is None else Path(out)
+        self.switch = switches.choose(switch)
+        self.controller: LabController | None = None
+        self._stop = threading.Event()
+        self._players: list[Future[None]] = []
+
+    def __enter__(self) -> Self:
+        if self._out is not None:
+            check_free(self._out)
+        with contextlib.ExitStack() as stack:
+            # A Unix socket's path is short, wherever $TMPDIR is.
+            own = tempfile.TemporaryDirectory(prefix="hopscope-lab-", dir="/tmp")
+            folder = Path(stack.enter_context(own))
+            self._fitted = fit(self._scenario, self.switch, self._slow, folder)
+            require_privileges(bool(self._scenario.pcap))
+            self.notes = self._fitted.notes  # what it ignores or has changed
+            for note in self.notes:
+                _log.warning(note)
+            with deferred_interrupt():
+                self._build(stack, folder)
+                if self._out is not None:
+                    self._record(stack, self._out)
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        trace: TracebackType | None,
+    ) -> None:
+        with deferred_interrupt():
+            self._stack.__exit__(kind, error, trace)
+
+    def _start_agents(self, stack: contextlib.ExitStack) -> None:
+        fabric, planned, network = self._fitted.fabric, self._fitted.planned, self.network
+        self._agents: list[Agent] = []
+        for node, host in enumerate(fabric.hosts):
+            ports = [
+                Port(network.wire(node, number)[1], port.link.rate_bps, network.stack(node, number))
+                for number, port in enumerate(fabric.topology.ports[node])
+            ]
+            agent = Agent(
+                ports,
+                str(host.address),
+                payload_bytes=fabric.payload_bytes,
+                overhead_bytes=planned.sizes.link_overhead_bytes,
+                base_rtt=units.format_time(base_rtt_ps(planned)),
+                hpcc=planned.hpcc,
+            )
+            self._agents.append(stack.enter_context(agent))
+
+    def _build(self, stack: contextlib.ExitStack, folder: Path) -> None:
+        fabric = self._fitted.fabric
+        self.fabric_file = folder / "fabric.yaml"
+        self.fabric_file.write_text(yaml.safe_dump(self._fitted.fabric_data, sort_keys=False))
+        self.network = Network(self._fitted, folder)
+        stack.callback(self.network.remove)
+        self.network.build()
+
+        # The agents' threads and the switches inherit this thread's namespace and priority.
+        self._dataplane = stack.enter_context(ThreadPoolExecutor(1))
+        self._dataplane.submit(enter_as_dataplane, self.network.nics_namespace).result()
+        self._switches = switches.Switches(self.switch, fabric, self.network, folder)
+        stack.callback(self._switches.stop)
+        self._dataplane.submit(self._switches.start, list(fabric.topology.switch_nodes)).result()
+        self._dataplane.submit(self._start_agents, stack).result()
+
+        meters = {
+            host.device_id: Device(False, agent.native.meters(), agent.native.meters().packet_out)
+            for host, agent in zip(fabric.hosts, self._agents, strict=True)
+            if host.grpc is not None
+        }
+        server = Server(meters)
+        background.run(server.start(f"unix:{folder}/hosts"))
+        stack.callback(lambda: background.run(server.stop()))
+
+    def _capture(self, stack: contextlib.ExitStack, folder: Path) -> None:
+        for node, port, name in self._scenario.taps():
+            folder.mkdir(exist_ok=True)
+            namespace, interface = self.network.wire(node, port)
+            options = ["-Z", "root", "--immediate-mode", "-i", interface, "-w", "-"]
+            tcpdump = subprocess.Popen(
+                [
+                    *self.network.inside(namespace),
+                    "setpriv",
+                    "--pdeathsig",
+                    "INT",
+                    "tcpdump",
+                    *options,
+                ],
+                stdout=stack.enter_context((folder / name).open("wb")),
+                stderr=subprocess.PIPE,
+                env=self.network.env,
+                start_new_session=True,
+            )
+            stack.enter_context(tcpdump)
+            stack.callback(tcpdump.send_signal, signal.SIGINT)
+            assert tcpdump.stderr is not None
+            if b"listening on" not in (said := tcpdump.stderr.readline()):
+                raise TargetError(f"cannot capture {name}: {said.decode().strip()}")
+
+    def _record(self, stack: contextlib.ExitStack, out: Path) -> None:
+        self.controller = controller = LabController(self._fitted, self.switch, out)
+        stack.enter_context(controller)
+        for name, problem in controller.problems().items():
+            raise TargetError(f"{name} could not be programmed: {problem}")
+        self._capture(stack, out / CAPTURES)
+        stack.callback(self._drain, controller)
+
+        faults = FaultPlanter(self._fitted, self.network)
+        self._traffic = Traffic(self._fitted, self._agents, controller.add)
+        faults.set_time(0)
+        players = stack.enter_context(ThreadPoolExecutor(2))
+        stack.callback(self._stop.set)
+        self._players = [
+            players.submit(self._traffic.play, controller.origin_ns, self._stop),
+            players.submit(self._play_faults, faults, controller.origin_ns),
+        ]
+
+    def _play_faults(self, faults: FaultPlanter, origin_ns: int) -> None:
+        for time_ps in change_times_ps(self._fitted.scenario)[1:]:
+            if self._stop.wait(
+                (origin_ns + time_ps // units.NANOSECOND - time.monotonic_ns()) / 1e9
+            ):
+                return
+            faults.set_time(time_ps)
+
+    def _drain(self, controller: "LabController") -> None:
+        fabric = self._fitted.fabric
+        self.network.cut_off_hosts()
+        census = audit.drain(fabric, self.network, self._fitted.planned.sizes.longest_frame_bytes)
+        if census is None:
+            controller.note("the fabric did not drain, so the emulator's drops were not counted.")
+        else:
+            controller.drained()
+            unread = {node for (node, _), counts in census.items() if counts.received is None}
+            if lost_count := sorted(unread | self._switches.restarted):
+                names = ", ".join(fabric.nodes[node].name for node in lost_count)
+                controller.note(f"the emulator's drops were not counted at {names}, which stopped.")
+            census = {end: census[end] for end in census if end[0] not in lost_count}
+            controller.note_drops(audit.emulator_drops(fabric, census, self._agents))
+        self._check_players()
+
+    def _check_players(self) -> None:
+        for player in self._players:
+            if player.done():
+                player.result()
+
+    def wait(self, progress: Progress | None = None) -> None:
+        """Until the scenario's flows have ended. Raises `TargetError` if a switch dies."""
+        assert self.controller is not None, "a lab without a run plays no traffic"
+        total = len(self._fitted.flows)
+        while not wait(self._players[:1], 0.1).done:
+            self._check_players()
+            self.controller.wait(0)
+            for node in self._fitted.fabric.topology.switch_nodes:
+                if failure := self._switches.failure(node):
+                    raise TargetError(failure)
+            seconds = (time.monotonic_ns() - self.controller.origin_ns) / 1e9
+            share = min(seconds * units.SECOND / self._fitted.scenario.duration_ps, 1)
+            if progress:
+                done = f"{self._traffic.ended:,} of {total:,} flows done"
+                progress((share + self._traffic.ended / total) / 2, f"{seconds:,.1f} s, {done}")
+        self._check_players()
+
+    def _node(self, name: str) -> int:
+        try:
+            return self._fitted.fabric.topology.node(name)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+
+    def popen(self, node: str, command: Sequence[str], **options: Any) -> subprocess.Popen[Any]:
+        """Starts a program on a host or a switch. The options are those of `subprocess.Popen`."""
+        namespace = self.network.nodes[self._node(node)]
+        env = namespace.params["env"] | options.pop("env", {})
+        return subprocess.Popen([*self.network.inside(namespace), *command], env=env, **options)
+
+    def run(self, node: str, command: Sequence[str], timeout: float | None = None) -> str:
+        """Gives its output. Raises `TargetError` if it fails."""
+        pipes = dict.fromkeys(("stdout", "stderr"), subprocess.PIPE)
+        with self.popen(node, command, text=True, stdin=subprocess.DEVNULL, **pipes) as process:
+            try:
+                output, errors = process.communicate(timeout=timeout)
+            finally:
+                process.kill()
+        if process.returncode:
+            raise TargetError(f"{node}: `{' '.join(command)}` failed: {(errors or output).strip()}")
+        return str(output)
+
+    def agent(self, host: str) -> Agent:
+        """The host's own, which runs the scenario's congestion control."""
+        if not self._fitted.fabric.topology.is_host(node := self._node(host)):
+            raise InputError(f"{host} is a switch, not a host")
+        return self._agents[node]
+
+    def set_link(self, a: str, b: str, up: bool) -> None:
+        topology = self._fitted.fabric.topology
+        try:
+            ends = link_ports(topology, (a, b))
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        for node, port in ends:
+            for end in ((node, port), topology.ports[node][port][1:]):
+                self.network.set_wire(*end, up)
+
+    def _switch(self, name: str) -> int:
+        if self._fitted.fabric.topology.is_host(node := self._node(name)):
+            raise InputError(f"{name} is a host, not a switch")
+        return node
+
+    def switch_pid(self, name: str) -> int:
+        return self._switches.processes[self._switch(name)].pid
+
+    def restart_switch(self, name: str) -> None:
+        """Kills it, and starts it again with no program."""
+        self._dataplane.submit(self._switches.restart, self._switch(name)).result()

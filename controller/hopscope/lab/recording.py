@@ -1,0 +1,54 @@
+"""The lab's controller: the ordinary one, with the scenario and the lab's findings in its run."""
+
+from collections.abc import Iterable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from hopscope.daemon import Controller
+from hopscope.lab.fitting import Fitted
+from hopscope.model.records import Rows
+from hopscope.store.rolling import RollingWriter
+
+
+class LabController(Controller):
+    def __init__(self, fitted: Fitted, switch: str, out: Path) -> None:
+        super().__init__(fitted.fabric, out)
+        manifest = self.manifest
+        manifest.target, manifest.scenario = "lab", fitted.original.to_data()
+        manifest.switch = switch
+        manifest.versions["mininet"] = version("mininet")
+        manifest.notes += fitted.notes
+        manifest.statistics |= {
+            "slowed_by": fitted.factor,
+            "epoch_ns": fitted.fabric.telemetry.epoch_ns,
+        }
+
+    def _open_run(self) -> RollingWriter:
+        return RollingWriter(self.folder, self.manifest, keep=None)
+
+    def __exit__(self, *ending: Any) -> None:
+        if (kind := ending[0]) is not None:
+            self._collector.ending = "failed" if issubclass(kind, Exception) else "interrupted"
+        super().__exit__(*ending)
+
+    @property
+    def origin_ns(self) -> int:
+        """The run's time 0, on `time.monotonic_ns`."""
+        return self._collector.origin_ns
+
+    def add(self, rows: Rows) -> None:
+        self._collector.more_rows.put(rows)
+
+    def note(self, note: str) -> None:
+        self.manifest.notes.append(note)
+
+    def drained(self) -> None:
+        self._collector.drained = True
+
+    def note_drops(self, drops: Iterable[tuple[int, str]]) -> None:
+        found = [(count, where) for count, where in drops if count > 0]
+        self.manifest.statistics["emulator_drops"] = sum(count for count, _ in found)
+        if found:
+            places = "; ".join(f"{count:,} {where}" for count, where in found)
+            self.note(f"the emulator itself dropped packets, as it could not keep up: {places}.")

@@ -1,0 +1,200 @@
+"""Switches that already run: where they are, and their wiring. See docs/controller.md."""
+
+import re
+from collections.abc import Mapping
+from functools import cached_property
+from ipaddress import IPv4Address
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeInt,
+    PrivateAttr,
+    model_validator,
+)
+
+from hopscope.model import units
+from hopscope.model.acl import AclSection
+from hopscope.model.connections import Address, Tls
+from hopscope.model.documents import Document, Rate, Section, Size, Time, WrongAt, at, short_for
+from hopscope.model.scenario import MAX_BUFFER_BYTES, Payload, Scenario, Scheme, TelemetrySetting
+from hopscope.model.telemetry import Telemetry
+from hopscope.model.text_files import read_text
+from hopscope.model.topology import MAX_SWITCH_PORTS, Host, Link, Topology
+
+SHORTEST_EPOCH_PS = 100 * units.MILLISECOND
+_TELEMETRY = {"epoch_ps": units.SECOND, "flows": 1024, "losses": 256}
+
+_Queue = Annotated[Size | None, Field(alias="queue", ge=2000, le=MAX_BUFFER_BYTES)]
+
+
+def _mac(text: str) -> str:
+    if not re.fullmatch(r"([\da-f]{2}[:-]){5}[\da-f]{2}", text.lower()):
+        raise ValueError(f"{text!r} is no MAC address, such as 02:00:00:00:00:01")
+    return text.lower().replace("-", ":")
+
+
+class Node(Section):
+    name: str
+    grpc: Address | None = None  # of its P4Runtime server; a host without one has no meters
+    device_id: NonNegativeInt = Field(1, alias="device-id", lt=2**64)
+    server_name: str | None = Field(None, alias="server-name")  # in its certificate
+
+
+class _Switch(Node):
+    grpc: Address
+
+
+class _Host(Node):
+    address: IPv4Address
+    mac: Annotated[str, AfterValidator(_mac)]
+
+
+class _Link(Section):
+    ends: tuple[str, str]
+    rate_bps: Rate | None = Field(None, alias="rate")
+    delay_ps: Time | None = Field(None, alias="delay")
+    queue_bytes: _Queue = None
+
+
+class Api(Section):
+    listen: Address = "127.0.0.1:9560"
+    tls: Tls | None = None
+
+
+class Retention(Section):
+    time_ps: Time = Field(86_400 * units.SECOND, alias="time", ge=units.SECOND)
+    size_bytes: Size = Field(10**9, alias="size", ge=10**5)
+
+
+class Fabric(Section):
+    """Make one with `load_fabric`. Nodes are numbered hosts first, as in a `Topology`."""
+
+    switches: tuple[_Switch, ...]
+    hosts: tuple[_Host, ...]
+    links: tuple[Annotated[_Link, short_for("ends")], ...]
+    rate_bps: Rate = Field(10**9, alias="rate")
+    delay_ps: Time = Field(units.MILLISECOND // 2, alias="delay")
+    queue_bytes: _Queue = None
+    cc: Scheme | None = None  # by default HPCC, if every link has a queue
+    payload_bytes: Payload = 1000
+    seed: NonNegativeInt = Field(1, lt=2**63)
+    telemetry: TelemetrySetting = Telemetry()
+    acl: tuple[AclSection, ...] = ()
+    tls: Tls | None = None
+    api: Api = Api()
+    keep: Retention = Retention()
+
+    _source: str = PrivateAttr("fabric")
+
+    @property
+    def nodes(self) -> tuple[Node, ...]:
+        return (*self.hosts, *self.switches)
+
+    @cached_property
+    def topology(self) -> Topology:
+        hosts = [Host(h.name, int(h.address), h.grpc is not None) for h in self.hosts]
+        links = [
+            Link(
+                link.ends[0].partition(":")[0],
+                link.ends[1].partition(":")[0],
+                self.rate_bps if link.rate_bps is None else link.rate_bps,
+                self.delay_ps if link.delay_ps is None else link.delay_ps,
+            )
+            for link in self.links
+        ]
+        return Topology(hosts, [switch.name for switch in self.switches], links)
+
+    @cached_property
+    def wiring(self) -> list[dict[int, int | None]]:
+        """For each node, in the topology's order of ports: the device's own numbers, and queues."""
+        wiring: list[dict[int, int | None]] = [{} for _ in self.topology.names]
+        for number, link in enumerate(self.links):
+            for end in link.ends:
+                name, colon, text = end.partition(":")
+                node = self.topology.node(name)
+                with at("links", number):
+                    port = self._port(node, text if colon else None, len(wiring[node]))
+                    if port in wiring[node]:
+                        raise ValueError(f"two links end at {name}:{port}")
+                wiring[node][port] = link.queue_bytes or self.queue_bytes
+        return wiring
+
+    def _port(self, node: int, text: str | None, next_port: int) -> int:
+        name = self.topology.names[node]
+        if self.topology.is_host(node):
+            if text is not None:
+                raise ValueError(
+                    f"write {name} alone: a host's ports follow the order of its links"
+                )
+            return next_port
+        if text is None or not text.isdecimal() or int(text) >= MAX_SWITCH_PORTS:
+            raise ValueError(
+                f"{name} needs a port from 0 to {MAX_SWITCH_PORTS - 1}, as in {name}:1"
+            )
+        return int(text)
+
+    def scenario(self) -> Scenario:
+        """The same fabric without traffic, for the planner."""
+        queues = [link.queue_bytes or self.queue_bytes for link in self.links]
+        given = {key: getattr(self.telemetry, key) for key in self.telemetry.model_fields_set}
+        scenario = Scenario.model_validate(
+            {
+                "topology": self.topology,
+                "duration": "1s",
+                "seed": self.seed,
+                "cc": self.cc or ("hpcc" if all(queues) else "none"),
+                "buffer": max(filter(None, queues), default=None),
+                "payload": self.payload_bytes,
+                "telemetry": Telemetry().model_copy(update=_TELEMETRY | given),
+                "acl": self.acl,
+            }
+        )
+        scenario._source = self._source
+        return scenario
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        owners: dict[tuple[str, int], str] = {}
+        for number, node in enumerate(self.nodes):
+            owner = owners.setdefault((node.grpc or node.name, node.device_id), node.name)
+            if owner != node.name:
+                hosts = len(self.hosts)
+                place = ("hosts", number) if number < hosts else ("switches", number - hosts)
+                raise WrongAt(place, f"{owner} has the same grpc address and device-id")
+        unshaped = any(None in ports.values() for ports in self.wiring)
+        if unshaped and self.cc is not None and self.cc.name == "hpcc":
+            raise WrongAt(("cc",), "HPCC needs a `queue` on every link, to report it in bytes")
+        for number, rule in enumerate(self.acl):
+            with at("acl", number):
+                rule.check(self.topology)
+        if self.scenario().telemetry.epoch_ps < SHORTEST_EPOCH_PS:
+            least = units.format_time(SHORTEST_EPOCH_PS)
+            raise WrongAt(("telemetry", "epoch"), f"a live epoch lasts at least {least}")
+        return self
+
+    def to_data(self) -> dict[str, Any]:
+        """With its defaults filled in."""
+        settled = self.scenario().to_data()
+        data = self.model_dump(mode="json", by_alias=True, exclude_none=True)
+        return data | {key: settled[key] for key in ("cc", "telemetry")}
+
+
+def parse_fabric(data: Mapping[str, Any], source: str) -> Fabric:
+    """From data that a program made, which is taken to be sound."""
+    fabric = Fabric.model_validate(data)
+    fabric._source = source
+    return fabric
+
+
+def load_fabric(path: str | PathLike[str]) -> Fabric:
+    """Raises `InputError`."""
+    path = Path(path)
+    fabric = Document(path, read_text(path)).check(
+        lambda data, folder: Fabric.model_validate(data, context={"folder": folder})
+    )
+    fabric._source = str(path)
+    return fabric

@@ -1,0 +1,90 @@
+"""The plan for a fabric file: with its own port numbers, its hosts' MACs and its queues."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hopscope.errors import InputError
+from hopscope.model import units
+from hopscope.model.fabric import Fabric
+from hopscope.model.snapshot import MeteredLink, Words
+from hopscope.plan.entries import Entries
+from hopscope.plan.fabric import FabricPlan, plan_fabric
+from hopscope.plan.int_units import mirror_entry
+from hopscope.plan.routes import NEXT_HOPS
+from hopscope.plan.sketches import METER_IDS, NodePlan
+
+
+def _rewired(planned: Entries, numbers: Words, meter_ids: Words) -> Entries:
+    def columns(given: dict[str, Words]) -> dict[str, Words]:
+        tables = {"port": numbers, "meter_id": meter_ids}
+        return {
+            name: tables[name][given[name]] if name in tables else given[name] for name in given
+        }
+
+    return replace(planned, keys=columns(dict(planned.keys)), params=columns(dict(planned.params)))
+
+
+def _node(fabric: Fabric, node: int, planned: NodePlan, meter_ids: Words) -> NodePlan:
+    topology, wiring = fabric.topology, fabric.wiring[node]
+    entries = list(planned.entries)
+    if not topology.is_host(node):
+        (hops,) = (batch for batch in entries if batch.table == NEXT_HOPS)
+        for index, (port, queue) in enumerate(
+            zip(topology.ports[node], wiring.values(), strict=True)
+        ):
+            if topology.is_host(port.peer):
+                hops.params["dst_mac"][index] = int(
+                    fabric.hosts[port.peer].mac.replace(":", ""), 16
+                )
+            if queue is not None:
+                entries.append(mirror_entry(index, port.link.rate_bps, queue))
+    numbers = np.array(list(wiring), np.uint64)
+    return NodePlan(
+        planned.name,
+        replace(planned.registers, ports=max(wiring) + 1),
+        [_rewired(batch, numbers, meter_ids) for batch in entries],
+    )
+
+
+def plan_live(fabric: Fabric) -> FabricPlan:
+    """Raises `InputError` for a fabric past a limit."""
+    scenario = fabric.scenario()
+    planned = plan_fabric(scenario, scenario.draw_flows(), live=True)
+    links: list[MeteredLink] = [
+        replace(link, port=list(fabric.wiring[link.source])[link.port])
+        for link in planned.plan.links
+    ]
+    if len(links) > METER_IDS:
+        raise InputError(f"{scenario.source}: links: the limit is {METER_IDS // 2:,}")
+    # A meter's id is its port, so that tags in flight stay good when the rest of the file changes.
+    meter_ids = np.array([link.port for link in links], np.uint64)
+    nodes = [_node(fabric, node, own, meter_ids) for node, own in enumerate(planned.plan.nodes)]
+    return replace(planned, plan=replace(planned.plan, nodes=nodes, links=links))
+
+
+def base_rtt_ps(planned: FabricPlan) -> int:
+    return max(planned.paths.base_rtt_ps, planned.hpcc.base_rtt_ps if planned.hpcc else 0)
+
+
+def nic_options(fabric: Fabric, planned: FabricPlan, host: int) -> list[str]:
+    """What `hopscope-perf` must know of the fabric, on this host's first link."""
+    options = {
+        "rate": units.format_rate(fabric.topology.ports[host][0].link.rate_bps),
+        "payload": fabric.payload_bytes,
+        "overhead": planned.sizes.link_overhead_bytes,
+        "base-rtt": units.format_time(base_rtt_ps(planned)),
+    }
+    if hpcc := planned.hpcc:
+        codes = (
+            f"{units.format_rate(row.rate_bps)}:{row.time_shift}:{row.tx_shift}:{row.queue_shift}"
+            for row in hpcc.rates
+        )
+        options |= {
+            "base-rtt": units.format_time(hpcc.base_rtt_ps),
+            "int-units": ",".join(codes),
+            "eta": hpcc.eta,
+            "w-ai": f"{hpcc.additive_bytes:g}",
+            "max-stage": hpcc.max_stage,
+        }
+    return [f"--{name}={value}" for name, value in options.items()]

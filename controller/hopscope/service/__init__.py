@@ -1,0 +1,1 @@
+"""The controller's own gRPC API: its server, and a client."""

@@ -1,0 +1,132 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class QueryRequest(_message.Message):
+    __slots__ = ("name", "filters")
+    class FiltersEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    FILTERS_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    filters: _containers.ScalarMap[str, str]
+    def __init__(self, name: _Optional[str] = ..., filters: _Optional[_Mapping[str, str]] = ...) -> None: ...
+
+class QueryReply(_message.Message):
+    __slots__ = ("arrow", "gaps", "warnings")
+    ARROW_FIELD_NUMBER: _ClassVar[int]
+    GAPS_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    arrow: bytes
+    gaps: _containers.RepeatedScalarFieldContainer[str]
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, arrow: _Optional[bytes] = ..., gaps: _Optional[_Iterable[str]] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class WatchRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class LostPacket(_message.Message):
+    __slots__ = ("src", "dst", "proto", "sport", "dport", "ip_id", "time_ns")
+    SRC_FIELD_NUMBER: _ClassVar[int]
+    DST_FIELD_NUMBER: _ClassVar[int]
+    PROTO_FIELD_NUMBER: _ClassVar[int]
+    SPORT_FIELD_NUMBER: _ClassVar[int]
+    DPORT_FIELD_NUMBER: _ClassVar[int]
+    IP_ID_FIELD_NUMBER: _ClassVar[int]
+    TIME_NS_FIELD_NUMBER: _ClassVar[int]
+    src: str
+    dst: str
+    proto: int
+    sport: int
+    dport: int
+    ip_id: int
+    time_ns: int
+    def __init__(self, src: _Optional[str] = ..., dst: _Optional[str] = ..., proto: _Optional[int] = ..., sport: _Optional[int] = ..., dport: _Optional[int] = ..., ip_id: _Optional[int] = ..., time_ns: _Optional[int] = ...) -> None: ...
+
+class LossEvent(_message.Message):
+    __slots__ = ("kind", "source", "port", "target", "epoch", "first_epoch", "sent", "lost", "packets")
+    class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        KIND_UNSPECIFIED: _ClassVar[LossEvent.Kind]
+        LOST: _ClassVar[LossEvent.Kind]
+        UNKNOWN: _ClassVar[LossEvent.Kind]
+        LATE: _ClassVar[LossEvent.Kind]
+    KIND_UNSPECIFIED: LossEvent.Kind
+    LOST: LossEvent.Kind
+    UNKNOWN: LossEvent.Kind
+    LATE: LossEvent.Kind
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    PORT_FIELD_NUMBER: _ClassVar[int]
+    TARGET_FIELD_NUMBER: _ClassVar[int]
+    EPOCH_FIELD_NUMBER: _ClassVar[int]
+    FIRST_EPOCH_FIELD_NUMBER: _ClassVar[int]
+    SENT_FIELD_NUMBER: _ClassVar[int]
+    LOST_FIELD_NUMBER: _ClassVar[int]
+    PACKETS_FIELD_NUMBER: _ClassVar[int]
+    kind: LossEvent.Kind
+    source: str
+    port: int
+    target: str
+    epoch: int
+    first_epoch: int
+    sent: int
+    lost: int
+    packets: _containers.RepeatedCompositeFieldContainer[LostPacket]
+    def __init__(self, kind: _Optional[_Union[LossEvent.Kind, str]] = ..., source: _Optional[str] = ..., port: _Optional[int] = ..., target: _Optional[str] = ..., epoch: _Optional[int] = ..., first_epoch: _Optional[int] = ..., sent: _Optional[int] = ..., lost: _Optional[int] = ..., packets: _Optional[_Iterable[_Union[LostPacket, _Mapping]]] = ...) -> None: ...
+
+class PortReport(_message.Message):
+    __slots__ = ("switch", "port", "peer", "rate_bps", "known", "tx_bytes", "rx_bytes", "max_queue_bytes", "drops")
+    SWITCH_FIELD_NUMBER: _ClassVar[int]
+    PORT_FIELD_NUMBER: _ClassVar[int]
+    PEER_FIELD_NUMBER: _ClassVar[int]
+    RATE_BPS_FIELD_NUMBER: _ClassVar[int]
+    KNOWN_FIELD_NUMBER: _ClassVar[int]
+    TX_BYTES_FIELD_NUMBER: _ClassVar[int]
+    RX_BYTES_FIELD_NUMBER: _ClassVar[int]
+    MAX_QUEUE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    DROPS_FIELD_NUMBER: _ClassVar[int]
+    switch: str
+    port: int
+    peer: str
+    rate_bps: int
+    known: bool
+    tx_bytes: int
+    rx_bytes: int
+    max_queue_bytes: int
+    drops: int
+    def __init__(self, switch: _Optional[str] = ..., port: _Optional[int] = ..., peer: _Optional[str] = ..., rate_bps: _Optional[int] = ..., known: _Optional[bool] = ..., tx_bytes: _Optional[int] = ..., rx_bytes: _Optional[int] = ..., max_queue_bytes: _Optional[int] = ..., drops: _Optional[int] = ...) -> None: ...
+
+class EpochReport(_message.Message):
+    __slots__ = ("epoch", "start_ns", "stop_ns", "ports", "losses", "problems")
+    class ProblemsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    EPOCH_FIELD_NUMBER: _ClassVar[int]
+    START_NS_FIELD_NUMBER: _ClassVar[int]
+    STOP_NS_FIELD_NUMBER: _ClassVar[int]
+    PORTS_FIELD_NUMBER: _ClassVar[int]
+    LOSSES_FIELD_NUMBER: _ClassVar[int]
+    PROBLEMS_FIELD_NUMBER: _ClassVar[int]
+    epoch: int
+    start_ns: int
+    stop_ns: int
+    ports: _containers.RepeatedCompositeFieldContainer[PortReport]
+    losses: _containers.RepeatedCompositeFieldContainer[LossEvent]
+    problems: _containers.ScalarMap[str, str]
+    def __init__(self, epoch: _Optional[int] = ..., start_ns: _Optional[int] = ..., stop_ns: _Optional[int] = ..., ports: _Optional[_Iterable[_Union[PortReport, _Mapping]]] = ..., losses: _Optional[_Iterable[_Union[LossEvent, _Mapping]]] = ..., problems: _Optional[_Mapping[str, str]] = ...) -> None: ...

@@ -1,0 +1,124 @@
+"""Serves controller.proto."""
+
+import asyncio
+import inspect
+from collections.abc import AsyncIterator, Callable
+from pathlib import Path
+from typing import Any
+
+import grpc
+import pyarrow as pa
+
+from hopscope.analyse.run import Run
+from hopscope.errors import IncompleteWarning, InputError
+from hopscope.model.fabric import Fabric
+from hopscope.plan.sketches import Plan
+from hopscope.service import reports
+from hopscope.service.controller_pb2 import (
+    DESCRIPTOR,
+    EpochReport,
+    LossEvent,
+    QueryReply,
+    QueryRequest,
+    WatchRequest,
+)
+from hopscope.targets import channels
+from hopscope.targets.live.collector import Epoch
+
+QUERIES = ("flows", "loss", "lost_packets", "ports", "fct", "flow_times")
+_CHUNK_BYTES = 1 << 20
+_MAX_EPOCHS_BEHIND = 256
+_QUERIES_AT_ONCE = 2  # the rest wait, so that epochs keep their time
+
+Context = grpc.aio.ServicerContext[Any, Any]
+
+
+def _answer(folder: Path, request: QueryRequest) -> tuple[pa.Buffer, list[Warning]]:
+    if request.name not in QUERIES:
+        raise InputError(f"there is no query {request.name!r}; there are {', '.join(QUERIES)}")
+    caught: list[Warning] = []
+    ask = getattr(Run(folder, on_warning=caught.append), request.name)
+    filters: dict[str, str | int] = dict(request.filters)
+    if unknown := filters.keys() - inspect.signature(ask).parameters:
+        raise InputError(f"{request.name} takes no filter {min(unknown)!r}")
+    if (top := request.filters.get("top")) is not None:
+        if not top.isdecimal() or len(top) > 30:
+            raise InputError(f"top: {top} is not a positive number of flows")
+        filters["top"] = int(top)
+    answer, sink = ask(**filters), pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, answer.schema) as stream:
+        stream.write_table(answer)
+    return sink.getvalue(), caught
+
+
+class ApiServer:
+    """Its methods run on the event loop."""
+
+    def __init__(self, fabric: Fabric, plan: Plan, folder: Path) -> None:
+        self._fabric = fabric
+        self._plan = plan
+        self._folder = folder
+        self._watchers: set[asyncio.Queue[Epoch | None]] = set()
+        self._queries = asyncio.Semaphore(_QUERIES_AT_ONCE)
+        self._server = channels.new_server()
+
+    def publish(self, epoch: Epoch | None) -> None:
+        for watcher in self._watchers:
+            if watcher.qsize() <= _MAX_EPOCHS_BEHIND:
+                watcher.put_nowait(epoch)
+
+    async def _query(self, request: QueryRequest, context: Context) -> AsyncIterator[QueryReply]:
+        try:
+            async with self._queries:
+                content, caught = await asyncio.to_thread(_answer, self._folder, request)
+        except InputError as error:
+            await context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
+        gaps = [str(warning) for warning in caught if isinstance(warning, IncompleteWarning)]
+        yield QueryReply(gaps=gaps, warnings=[w for w in map(str, caught) if w not in gaps])
+        for at in range(0, len(content), _CHUNK_BYTES):
+            yield QueryReply(arrow=content[at : at + _CHUNK_BYTES].to_pybytes())
+
+    async def _stored(self, context: Context) -> AsyncIterator[Epoch]:
+        watcher: asyncio.Queue[Epoch | None] = asyncio.Queue()
+        self._watchers.add(watcher)
+        try:
+            await context.send_initial_metadata(())  # the client now misses nothing
+            while (epoch := await watcher.get()) is not None:
+                if watcher.qsize() >= _MAX_EPOCHS_BEHIND:
+                    await context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, "too far behind")
+                yield epoch
+        finally:
+            self._watchers.remove(watcher)
+
+    async def _losses(self, _: WatchRequest, context: Context) -> AsyncIterator[LossEvent]:
+        async for epoch in self._stored(context):
+            for event in reports.loss_events(self._plan, epoch, with_packets=True):
+                yield event
+
+    async def _epochs(self, _: WatchRequest, context: Context) -> AsyncIterator[EpochReport]:
+        async for epoch in self._stored(context):
+            yield reports.epoch_report(self._fabric, self._plan, epoch)
+
+    def bind(self) -> str:
+        """Gives its address. Raises `InputError`."""
+
+        def method(serve: Callable[..., Any], request: Any) -> Any:
+            return grpc.unary_stream_rpc_method_handler(
+                serve, request.FromString, lambda reply: reply.SerializeToString()
+            )
+
+        methods = {
+            "Query": method(self._query, QueryRequest),
+            "Losses": method(self._losses, WatchRequest),
+            "Epochs": method(self._epochs, WatchRequest),
+        }
+        name = DESCRIPTOR.services_by_name["Controller"].full_name
+        self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(name, methods)])
+        return channels.listen(self._server, self._fabric.api.listen, self._fabric.api.tls)
+
+    async def start(self) -> None:
+        await self._server.start()
+
+    async def stop(self) -> None:
+        self.publish(None)
+        await self._server.stop(1)

@@ -1,0 +1,140 @@
+"""Writes a live run: a segment for each epoch, merged as they age, and deleted past a limit."""
+
+import fcntl
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from hopscope.errors import InputError
+from hopscope.model import units
+from hopscope.model.fabric import Retention
+from hopscope.store.manifest import FILE_NAME, Manifest, Segment, read_manifest, segment_path
+from hopscope.store.writer import RunWriter, write_table
+
+_MERGED_AT_ONCE = 8
+_SHARES = 8  # a merged segment is at most this part of what is kept, so little goes at a time
+_LARGEST_MERGE_BYTES = 32 * 10**6
+
+
+class RollingWriter(RunWriter):
+    """`commit` is for the tables that describe the fabric, and `commit_epoch` for the rest.
+
+    A run that is already in the folder goes on, if `continues` accepts its manifest.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        manifest: Manifest,
+        keep: Retention | None,
+        continues: Callable[[Manifest], None] | None = None,
+    ) -> None:
+        self._keep = keep
+        self._continues = continues
+        manifest.format_version = 2
+        super().__init__(folder, manifest)
+
+    def _claim(self) -> None:
+        resumes = self._continues is not None and (self.folder / FILE_NAME).exists()
+        if not resumes:
+            super()._claim()
+        self._lock = os.open(self.folder, os.O_RDONLY)
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if resumes:
+                self._resume(read_manifest(self.folder))
+        except BaseException as error:
+            os.close(self._lock)
+            if isinstance(error, BlockingIOError):
+                raise InputError(f"{self.folder}: another controller is writing this run") from None
+            raise
+
+    def _resume(self, before: Manifest) -> None:
+        assert self._continues is not None
+        self._continues(before)
+        for key in ("start_unix_ns", "parts", "segments", "kept_from_ns", "notes", "statistics"):
+            setattr(self.manifest, key, getattr(before, key))
+        # What a killed writer left half done.
+        own = {path for segment in before.segments for path in self._paths(segment)}
+        for pattern in ("s[0-9]*.parquet", ".s[0-9]*.parquet.*"):
+            for path in set(self.folder.glob(f"tables/*/{pattern}")) - own:
+                path.unlink()
+
+    def __exit__(self, *ending: Any) -> None:
+        try:
+            super().__exit__(*ending)
+        finally:
+            os.close(self._lock)
+
+    def _paths(self, segment: Segment) -> list[Path]:
+        return [segment_path(self.folder, table, segment.number) for table in segment.tables]
+
+    def _write(self, tables: dict[str, pa.Table], like: Segment) -> Segment:
+        segment = like.model_copy(update={"tables": sorted(tables)})
+        for name, table in tables.items():
+            write_table(segment_path(self.folder, name, segment.number), table)
+        segment.size_bytes = sum(path.stat().st_size for path in self._paths(segment))
+        return segment
+
+    def _can_merge(self, group: list[Segment]) -> bool:
+        size_bytes = sum(segment.size_bytes for segment in group)
+        if len(group) < _MERGED_AT_ONCE or group[0].level != group[-1].level:
+            return False
+        span_ps = (group[-1].stop_ns - group[0].start_ns) * units.NANOSECOND
+        return size_bytes <= _LARGEST_MERGE_BYTES and (
+            self._keep is None
+            or (
+                _SHARES * size_bytes <= self._keep.size_bytes
+                and _SHARES * span_ps <= self._keep.time_ps
+            )
+        )
+
+    def _merge(self, group: list[Segment]) -> Segment:
+        parts: dict[str, list[pa.Table]] = {}
+        for segment in group:
+            for name, path in zip(segment.tables, self._paths(segment), strict=True):
+                with pq.ParquetFile(path) as file:
+                    parts.setdefault(name, []).append(file.read())
+        last = group[-1]
+        changes = {
+            "number": last.number + 1,
+            "level": last.level + 1,
+            "start_ns": group[0].start_ns,
+        }
+        tables = {name: pa.concat_tables(own) for name, own in parts.items()}
+        return self._write(tables, last.model_copy(update=changes))
+
+    def _too_much(self, segments: list[Segment]) -> bool:
+        age_ps = (segments[-1].stop_ns - segments[0].stop_ns) * units.NANOSECOND
+        return self._keep is not None and (
+            age_ps >= self._keep.time_ps
+            or sum(segment.size_bytes for segment in segments) > self._keep.size_bytes
+        )
+
+    def commit_epoch(self, epoch: int, start_ns: int, stop_ns: int) -> None:
+        segments, gone = list(self.manifest.segments), []
+        newest = Segment(
+            number=segments[-1].number + 1 if segments else 0,
+            level=0,
+            tables=[],
+            size_bytes=0,
+            last_epoch=epoch,
+            start_ns=start_ns,
+            stop_ns=stop_ns,
+        )
+        segments.append(self._write(dict(self._take_waiting()), newest))
+        while self._can_merge(group := segments[-_MERGED_AT_ONCE:]):
+            segments[-_MERGED_AT_ONCE:] = [self._merge(group)]
+            gone += group
+        while len(segments) > 1 and self._too_much(segments):
+            gone.append(segments.pop(0))
+            self.manifest.kept_from_ns = gone[-1].stop_ns
+        self.manifest.segments = segments
+        self._write_manifest()
+        for segment in gone:
+            for path in self._paths(segment):
+                path.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""The controller of devices that run on their own clock."""

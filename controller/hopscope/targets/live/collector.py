@@ -1,0 +1,156 @@
+"""Keeps a live fabric's epochs turning on the clock, and stores and announces each."""
+
+import asyncio
+import contextlib
+import logging
+import queue
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+from hopscope.decode.live import LiveDecoder
+from hopscope.model import units
+from hopscope.model.fabric import Fabric
+from hopscope.model.records import Rows
+from hopscope.model.snapshot import Snapshot
+from hopscope.plan.fabric import FabricPlan
+from hopscope.store.manifest import RunStatus
+from hopscope.store.rolling import RollingWriter
+from hopscope.targets.live.member import problems
+from hopscope.targets.live.rounds import Rounds
+
+_FIRST_CONTACT_SECONDS = 30
+_LONGEST_MARGIN_SECONDS = 0.5
+_OVERRUN = 1.5  # an epoch that lasts this many times what was asked is worth a word
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Epoch:
+    """What was stored for one epoch."""
+
+    number: int
+    start_ns: int
+    stop_ns: int
+    rows: list[Rows]
+    problems: Mapping[str, str]  # by device: why it is not being read
+
+
+class Collector:
+    def __init__(self, fabric: Fabric, planned: FabricPlan, writer: RollingWriter) -> None:
+        self._writer = writer
+        self._rounds = Rounds(fabric, planned)
+        self._tick_ns = writer.manifest.time_unit_ns
+        self._decoder = LiveDecoder(planned.plan.links, fabric.topology.switch_nodes, self._tick_ns)
+        self._epoch_ns = fabric.scenario().telemetry.epoch_ns
+        # What a packet may take over a link, apart from its queue.
+        self._margin_seconds = min(self._epoch_ns / 8e9, _LONGEST_MARGIN_SECONDS) + max(
+            link.delay_ps / units.SECOND + 16 * planned.sizes.longest_frame_bytes / link.rate_bps
+            for link in fabric.topology.links
+        )
+        self.listeners: list[Callable[[Epoch], None]] = []
+        self.more_rows: queue.SimpleQueue[Rows] = queue.SimpleQueue()  # from any thread
+        self.origin_ns = 0  # the run's time 0, on time.monotonic_ns
+        self.started = asyncio.Event()
+        self.stopping = asyncio.Event()  # set it to end the live epoch now, and return
+        self.drained = False  # set it before `stopping`, if nothing is in flight
+        self.ending: RunStatus = "finished"
+
+    def problems(self) -> dict[str, str]:
+        return problems(list(self._rounds.members.values()))
+
+    def _now_ns(self) -> int:
+        now_ns = time.monotonic_ns() - self.origin_ns
+        return now_ns - now_ns % self._tick_ns
+
+    def _store(self, epoch: Epoch, whole: Mapping[int, Snapshot]) -> None:
+        span = {"epoch": epoch.number, "start_ns": epoch.start_ns, "stop_ns": epoch.stop_ns}
+        epoch.rows.extend([Rows("epochs", span), *self._decoder.decode(epoch.number, whole)])
+        while not self.more_rows.empty():
+            epoch.rows.append(self.more_rows.get())
+        for rows in epoch.rows:
+            self._writer.add(rows)
+        self._writer.commit_epoch(epoch.number, epoch.start_ns, epoch.stop_ns)
+
+    async def _collect(self, ended: int, span: tuple[int, int] | None) -> None:
+        """An epoch without a span is only cleared away."""
+        start_ns, stop_ns = span or (0, 0)
+        whole, others = await self._rounds.collect(ended, start_ns, stop_ns)
+        for node, snapshot in others.items():
+            self._decoder.note_strays(node, snapshot)
+        if span is None:
+            return
+        if self._now_ns() - start_ns >= self._tick_ns << 32:
+            whole = {}  # this process stood still for so long that the tags' times have wrapped
+        whole = {
+            node: replace(snapshot, clock_offset_ns=snapshot.clock_offset_ns - self.origin_ns)
+            for node, snapshot in whole.items()
+        }
+        epoch = Epoch(ended, start_ns, stop_ns, [], self.problems())
+        await asyncio.to_thread(self._store, epoch, whole)
+        for listener in self.listeners:
+            listener(epoch)
+
+    def _note_overrun(self, lasted_ns: int) -> None:
+        statistics = self._writer.manifest.statistics
+        if lasted_ns > _OVERRUN * self._epoch_ns:
+            statistics["long_epochs"] = statistics.get("long_epochs", 0) + 1
+            if statistics["long_epochs"].bit_count() == 1:
+                _log.warning(
+                    "an epoch lasted %.2f s: a deep queue, a slow sweep or a silent device held up "
+                    "its end (%d so far)",
+                    lasted_ns / 1e9,
+                    statistics["long_epochs"],
+                )
+
+    def _set_origin(self, resumed_at_ns: int | None) -> None:
+        manifest = self._writer.manifest
+        if resumed_at_ns is None:
+            manifest.start_unix_ns = time.time_ns()
+        elapsed_ns = time.time_ns() - manifest.start_unix_ns
+        least_ns = 0 if resumed_at_ns is None else resumed_at_ns + self._tick_ns
+        self.origin_ns = time.monotonic_ns() - max(elapsed_ns, least_ns)
+
+    async def _turn_epochs(self) -> None:
+        # The epoch in which the devices join is dropped from a new run, and is the gap in an old.
+        segments = self._writer.manifest.segments
+        live = segments[-1].last_epoch + 1 if segments else -1
+        start_ns = segments[-1].stop_ns if segments else None
+        await self._collect(live - 1, None)
+        self._set_origin(start_ns)
+        while True:
+            last = self.stopping.is_set() and self.started.is_set()
+            await self._rounds.check()
+            stop_ns = 0 if start_ns is None else max(self._now_ns(), start_ns + self._tick_ns)
+            await self._rounds.turn(live + 1)
+            if start_ns is not None and self.started.is_set():
+                self._note_overrun(stop_ns - start_ns)
+            self.started.set()
+            if not (last and self.drained):
+                await asyncio.sleep(self._margin_seconds + await self._rounds.queue_seconds(live))
+            await self._collect(live, None if start_ns is None else (start_ns, stop_ns))
+            if last:
+                return
+            live, start_ns = live + 1, stop_ns
+            with contextlib.suppress(TimeoutError):
+                left_ns = start_ns + self._epoch_ns - self._now_ns()
+                await asyncio.wait_for(self.stopping.wait(), max(left_ns / 1e9, 0))
+
+    async def run(self) -> None:
+        members = self._rounds.members.values()
+        try:
+            async with asyncio.TaskGroup() as group:
+                tasks = [group.create_task(member.run()) for member in members]
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(_FIRST_CONTACT_SECONDS):
+                        for member in members:
+                            await member.tried.wait()
+                await self._turn_epochs()
+                for task in tasks:
+                    task.cancel()
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+        finally:
+            self._rounds.threads.shutdown(wait=False)
+        self._writer.manifest.drained, self._writer.manifest.status = self.drained, self.ending

@@ -1,0 +1,138 @@
+"""The steps of an epoch's end, each taken by all devices at once. A device that fails one is
+dropped, and its epochs are unknown until it has come back and been through a whole round.
+
+  open     tags of the next epoch are taken too, into a bank that has been cleared
+  turn     packets are recorded and tagged in the next epoch
+  wait     for the old epoch's packets to leave the queues
+  close    tags of the old epoch are now strays, so its bank stands still
+  sweep    read that bank, and clear it
+"""
+
+import asyncio
+import itertools
+import secrets
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import TypeVar
+
+from hopscope.errors import TargetError
+from hopscope.model.fabric import Fabric
+from hopscope.model.snapshot import EPOCH_NUMBERS, PORT_COUNTERS, Snapshot
+from hopscope.plan.fabric import FabricPlan
+from hopscope.targets import device
+from hopscope.targets.in_band import ClosedBank
+from hopscope.targets.live.member import Member, Tenure
+
+T = TypeVar("T")
+_MAX_SWEEPS_AT_ONCE = 256
+
+
+class Rounds:
+    def __init__(self, fabric: Fabric, planned: FabricPlan) -> None:
+        self._fabric = fabric
+        self._planned = planned
+        # A later controller outbids an earlier one, and a new connection its own dead forerunner.
+        election_ids = itertools.count(time.time_ns() << 64).__next__
+        self.members = {
+            number: Member(node, planned.plan.nodes[number], fabric.tls, election_ids)
+            for number, node in enumerate(fabric.nodes)
+            if node.grpc is not None
+        }
+        self._tenures: dict[int, Tenure] = {}
+        # Tags from an earlier controller, which may still be in queues, must not pass for ours.
+        self._shift = secrets.randbelow(EPOCH_NUMBERS)
+        self.threads = ThreadPoolExecutor(_MAX_SWEEPS_AT_ONCE)
+
+    async def _each(self, step: Callable[[int, Tenure], Awaitable[T]]) -> dict[int, T]:
+        results: dict[int, T] = {}
+
+        async def attempt(node: int, tenure: Tenure) -> None:
+            try:
+                if not tenure.ended.done():
+                    results[node] = await step(node, tenure)
+            except TargetError as error:
+                tenure.end(str(error))
+
+        await asyncio.gather(*itertools.starmap(attempt, self._tenures.items()))
+        self._tenures = {node: self._tenures[node] for node in results}
+        return results
+
+    async def _set(self, live: int, other: int) -> None:
+        live, other = live + self._shift, other + self._shift
+        taken = min(live, other), max(live, other)
+        await self._each(lambda _, tenure: tenure.set_epochs(live, taken))
+
+    async def _read(self, tenure: Tenure, read: Callable[[ClosedBank], T]) -> T:
+        loop = asyncio.get_running_loop()
+
+        def exchange(frames: Sequence[bytes]) -> list[bytes]:
+            return asyncio.run_coroutine_threadsafe(tenure.sweeps.exchange(frames), loop).result()
+
+        return await loop.run_in_executor(self.threads, read, ClosedBank(exchange))
+
+    async def check(self) -> None:
+        """Before a turn, which would hide that a device has lost its entries."""
+        await self._each(lambda _, tenure: tenure.sweeps.check())
+
+    async def turn(self, live: int) -> None:
+        await self._set(live, live - 1)
+
+    async def queue_seconds(self, ended: int) -> float:
+        """How long the deepest queue of that epoch takes to drain."""
+        topology = self._fabric.topology
+
+        async def slowest(node: int, tenure: Tenure) -> float:
+            wiring, registers = self._fabric.wiring[node], self.members[node].planned.registers
+            if not tenure.is_switch or not any(wiring.values()):
+                return 0
+            bank = (ended + self._shift) % 2
+            counters = await self._read(tenure, lambda own: device.peek_ports(own, registers, bank))
+            return max(
+                8 * int(counters[number][PORT_COUNTERS["max_queue_bytes"]]) / port.link.rate_bps
+                if number in counters and tenure.covers(ended)
+                else 0
+                for number, port in zip(wiring, topology.ports[node], strict=True)
+            )
+
+        return max((await self._each(slowest)).values(), default=0)
+
+    async def _admit_newcomers(self, live: int) -> None:
+        newcomers = {
+            node: member.tenure
+            for node, member in self.members.items()
+            if member.tenure is not None and member.tenure.trusted_from is None
+        }
+        for tenure in newcomers.values():
+            tenure.trusted_from = live + 1
+        self._tenures |= newcomers
+        await self._set(live, live)
+        if newcomers:
+            ports: dict[int, set[int]] = {node: set() for node in self._tenures}
+            for link in self._planned.plan.links:
+                if all(meter.node in ports for meter in (link.upstream, *link.downstream)):
+                    ports[link.upstream.node].add(link.port)
+            await self._each(lambda node, tenure: tenure.installer.finish(ports[node]))
+
+    async def collect(
+        self, ended: int, start_ns: int, stop_ns: int
+    ) -> tuple[dict[int, Snapshot], dict[int, Snapshot]]:
+        """Close, sweep and open. Gives the snapshots that cover the epoch whole, and the others.
+
+        Their clock offsets lead to `time.monotonic_ns`.
+        """
+        await self._admit_newcomers(ended + 1)
+
+        async def sweep(node: int, tenure: Tenure) -> tuple[Snapshot, bool]:
+            given = self.members[node].planned.registers, ended + self._shift, tenure.boot
+            taken = await self._read(
+                tenure, lambda registers: device.sweep(registers, *given, start_ns, stop_ns)
+            )
+            taken = replace(taken, epoch=ended, clock_offset_ns=tenure.sweeps.clock_offset_ns)
+            return taken, tenure.covers(ended)
+
+        swept = await self._each(sweep)
+        await self._set(ended + 1, ended + 2)
+        whole = {node: snapshot for node, (snapshot, trusted) in swept.items() if trusted}
+        return whole, {node: swept[node][0] for node in swept.keys() - whole.keys()}
