@@ -73,6 +73,9 @@ class Controller:
     def _open_run(self) -> RollingWriter:
         return RollingWriter(self.folder, self.manifest, self.fabric.keep, self._continues)
 
+    def _prepare(self, collector: Collector) -> None:
+        """Just before time 0."""
+
     async def _announce(self, collector: Collector) -> None:
         await collector.started.wait()
         self._ready.set_result(collector)
@@ -95,7 +98,7 @@ class Controller:
                 collector.listeners.append(api.publish)
                 announcer = asyncio.create_task(self._announce(collector))
                 try:
-                    await collector.run()
+                    await collector.run(self._prepare)
                 finally:
                     announcer.cancel()
                     self.manifest.api = None

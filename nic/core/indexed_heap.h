@@ -1,4 +1,4 @@
-// A binary min-heap of small integers by time, in which an item can be moved or removed.
+// A min-heap of small integers by time, in which an item can be moved or removed.
 #pragma once
 
 #include <cstdint>
@@ -41,6 +41,7 @@ class IndexedHeap {
 
  private:
   static constexpr std::uint32_t kAbsent = ~0U;
+  static constexpr std::uint32_t kChildren = 4;  // half as deep as a binary heap
   struct Node {
     Picoseconds key;
     std::uint32_t item;
@@ -51,15 +52,30 @@ class IndexedHeap {
     places_[node.item] = at;
   }
 
-  void settle(std::uint32_t at, Node node) {
-    while (at > 0 && node.key < nodes_[(at - 1) / 2].key) {
-      put(at, nodes_[(at - 1) / 2]);
-      at = (at - 1) / 2;
+  // Without branches, which could not be predicted.
+  std::uint32_t least_child(std::uint32_t first, std::uint32_t size) const {
+    const Node* n = &nodes_[first];
+    if (first + kChildren <= size) {
+      const std::uint32_t left = n[1].key < n[0].key, right = 2 + (n[3].key < n[2].key);
+      const std::uint32_t goes_right = -std::uint32_t{n[right].key < n[left].key};
+      return first + (left ^ ((left ^ right) & goes_right));
     }
-    for (std::uint32_t child; (child = 2 * at + 1) < nodes_.size(); at = child) {
-      if (child + 1 < nodes_.size() && nodes_[child + 1].key < nodes_[child].key) ++child;
+    std::uint32_t least = 0;
+    for (std::uint32_t i = 1; first + i < size; ++i) least = n[i].key < n[least].key ? i : least;
+    return first + least;
+  }
+
+  void settle(std::uint32_t at, Node node) {
+    for (std::uint32_t parent; at > 0 && node.key < nodes_[parent = (at - 1) / kChildren].key;) {
+      put(at, nodes_[parent]);
+      at = parent;
+    }
+    const auto size = static_cast<std::uint32_t>(nodes_.size());
+    while (kChildren * at + 1 < size) {
+      const std::uint32_t child = least_child(kChildren * at + 1, size);
       if (nodes_[child].key >= node.key) break;
       put(at, nodes_[child]);
+      at = child;
     }
     put(at, node);
   }

@@ -56,8 +56,9 @@ void SenicScheduler::update(Class id, double rate_bps, std::int64_t demand_bps,
   place(id);
 }
 
-void SenicScheduler::set_link_rate(double link_bps, Picoseconds now) {
+void SenicScheduler::set_link(double link_bps, Picoseconds catch_up, Picoseconds now) {
   advance(now);
+  catch_up_ = catch_up;
   link_bps_ = static_cast<std::int64_t>(link_bps);
 }
 

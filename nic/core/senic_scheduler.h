@@ -26,7 +26,7 @@ class SenicScheduler final : public Scheduler {
   // link, and has nothing to send before the virtual time `ready`.
   void update(Class id, double rate_bps, std::int64_t demand_bps, std::uint32_t head_bytes,
               Picoseconds ready, Picoseconds now);
-  void set_link_rate(double link_bps, Picoseconds now);
+  void set_link(double link_bps, Picoseconds catch_up, Picoseconds now);
   Picoseconds virtual_time(Picoseconds now);
   std::int64_t backlogged_bps() const { return backlogged_bps_; }
   std::uint32_t head_bytes(Class id) const { return classes_[id].head_bytes; }
@@ -56,7 +56,7 @@ class SenicScheduler final : public Scheduler {
   }
 
   std::int64_t link_bps_;
-  const Picoseconds catch_up_;
+  Picoseconds catch_up_;
   std::int64_t backlogged_bps_ = 0;
   Picoseconds virtual_now_ = 0;  // V
   Picoseconds real_now_ = 0;

@@ -38,7 +38,10 @@ Scheduler::Group TwoLevelScheduler::add_group(double rate_bps, Picoseconds now) 
 void TwoLevelScheduler::set_group_rate(Group group, double rate_bps, Picoseconds now) {
   GroupState& g = state(group);
   g.rate_bps = rate_bps;
-  g.members.set_link_rate(rate_bps, link_.virtual_time(now));
+  // A member also waits for the others' packets, which go at the group's rate.
+  const auto wait =
+      static_cast<Picoseconds>(2 * g.longest_bytes * kBitPicosecondsPerByte / rate_bps);
+  g.members.set_link(rate_bps, catch_up_ + wait, link_.virtual_time(now));
   refresh(g, now);
 }
 
@@ -103,9 +106,12 @@ void TwoLevelScheduler::sent(Class id, std::uint32_t next_head_bytes) {
   const Place place = places_[id];
   if (place.group == kNoGroup) return link_.sent(place.number, next_head_bytes);
   GroupState& g = groups_[place.group - 1];
+  const std::uint32_t bytes = g.members.head_bytes(place.number);
   g.members.sent(place.number, next_head_bytes);
   link_.sent(g.number, g.members.next_head_bytes());
-  refresh(g, picked_at_);
+  if (bytes <= g.longest_bytes) return refresh(g, picked_at_);
+  g.longest_bytes = bytes;
+  set_group_rate(place.group, g.rate_bps, picked_at_);
 }
 
 }  // namespace hopscope::nic

@@ -44,6 +44,7 @@ class TwoLevelScheduler final : public Scheduler {
     Seats seats;
     double rate_bps;
     Class number;  // on the link
+    std::uint32_t longest_bytes = 0;
   };
 
   static constexpr Class kNowhere = ~0U;

@@ -1,12 +1,23 @@
-find_package(GTest REQUIRED)
+# A cross build has no GoogleTest for its target, and builds it from the source that Debian ships.
+if(CMAKE_CROSSCOMPILING)
+  set(BUILD_GMOCK OFF)
+  add_subdirectory(/usr/src/googletest googletest EXCLUDE_FROM_ALL SYSTEM)
+else()
+  find_package(GTest REQUIRED)
+endif()
 
 add_executable(unit_tests
-  decoders_test.cc
   hpcc_test.cc
   pipeline_test.cc
+  read_test.cc
   senic_scheduler_test.cc
-  sim_test.cc
   table_test.cc
   transport_test.cc
+  two_level_scheduler_test.cc
   wire_test.cc)
-target_link_libraries(unit_tests PRIVATE hopscope_sim GTest::gtest_main)
+target_link_libraries(unit_tests PRIVATE hopscope_agent GTest::gtest_main)
+if(NOT CMAKE_CROSSCOMPILING)
+  # User-mode emulation has no packet rings.
+  target_sources(unit_tests PRIVATE agent_test.cc decoders_test.cc sim_test.cc)
+  target_link_libraries(unit_tests PRIVATE hopscope_sim)
+endif()

@@ -60,7 +60,7 @@ def take_census(fabric: Fabric, network: Network) -> Census:
             name = network.interface(node, port)
             roots = [row for row in queues if row["dev"] == name and row.get("root")]
             drops, backlog = (sum(row[key] for row in roots) for key in ("drops", "backlog"))
-            arrived = links[name]["stats64"]["rx"]["packets"]
+            arrived = links[network.switch_port(port)]["stats64"]["rx"]["packets"]
             census[node, port] = PortCounts(arrived, drops, backlog, *counts)
     return census
 

@@ -18,14 +18,15 @@ from hopscope.targets.in_band import WIDE_WORDS
 class Costs(NamedTuple):
     packet_ps: int  # CPU time for one packet in one switch
     threads: int  # that a switch can keep busy
+    latency_ps: int  # of a link and the software at its end
 
 
 COSTS = {
-    "bmv2": Costs(200 * units.MICROSECOND, 2),
-    "embedded": Costs(12 * units.MICROSECOND, 1),
+    "bmv2": Costs(200 * units.MICROSECOND, 2, 200 * units.MICROSECOND),
+    "embedded": Costs(12 * units.MICROSECOND, 1, 50 * units.MICROSECOND),
 }
 _AGENT_PS = 12 * units.MICROSECOND  # to send a packet, or to receive one
-_SWEEP_REQUEST_PS = 700 * units.MICROSECOND  # in the controller and the device together
+_SWEEP_REQUEST_PS = 500 * units.MICROSECOND  # in the controller and the device together
 _REQUESTS_OF_ANY_SWEEP = 30
 _PACKETS_SHARE = 0.45  # of the cores. Sweeps take up to half of one.
 _SHORTEST_EPOCH_PS = 250 * units.MILLISECOND

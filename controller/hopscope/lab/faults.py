@@ -1,6 +1,6 @@
 """Plants a scenario's faults in the lab: in the kernel, where no P4 program sees them.
 
-Rules are on the sender's egress hook, since a raw socket gets a frame ahead of any ingress rule.
+Rules are on the sender's egress hook, since an agent gets its frames ahead of any ingress rule.
 Only a loop needs table entries, and those are written past the controller.
 """
 

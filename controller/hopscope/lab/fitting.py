@@ -26,8 +26,6 @@ from hopscope.plan.wire import WireSizes
 T = TypeVar("T")
 
 MAX_HOSTS, MAX_SWITCHES, MAX_LINKS, MAX_FLOWS = 128, 64, 512, 1_000_000
-_HOP_LATENCY_PS = 500 * units.MICROSECOND  # allowed for the software on a link, in HPCC's T
-_FEWEST_PACKETS_IN_T = 24  # HPCC cannot aim at a queue that is smaller than a packet
 _FEWEST_QUEUED_FRAMES = 32
 _FEWEST_LOSSES, _MOST_LOSSES = 256, 1024
 
@@ -57,14 +55,11 @@ def _stretched(value: T, factor: int) -> T:
     return value.model_copy(update=changes)
 
 
-def _slowed(scenario: Scenario, factor: int) -> Scenario:
+def _slowed(scenario: Scenario, factor: int, latency_ps: int) -> Scenario:
+    """Its links get the delay that they really have: HPCC oscillates if T is far too long."""
     topology = scenario.topology
     links = [
-        replace(
-            link,
-            rate_bps=link.rate_bps // factor,
-            delay_ps=min(link.delay_ps * factor, units.SECOND),
-        )
+        replace(link, rate_bps=link.rate_bps // factor, delay_ps=latency_ps)
         for link in topology.links
     ]
     changes = {
@@ -114,7 +109,7 @@ def _links(scenario: Scenario, sizes: WireSizes) -> list[dict[str, Any]]:
         {
             "ends": [end(link.a), end(link.b)],
             "rate": units.format_rate(link.rate_bps),
-            "delay": units.format_time(max(link.delay_ps, _HOP_LATENCY_PS)),
+            "delay": units.format_time(link.delay_ps),
             "queue": units.format_size(queue_bytes(link.rate_bps)),
         }
         for link in topology.links
@@ -130,9 +125,6 @@ def _fabric_data(
     losses = min(max(telemetry.epoch_ps // min(packet_ps) // 4, _FEWEST_LOSSES), _MOST_LOSSES)
     data["telemetry"].setdefault("losses", losses)
     data["telemetry"].setdefault("flows", load.flows_per_epoch(scenario, flows, paths))
-    base_rtt_ps = paths.base_rtt_ps + 2 * (paths.longest + 1) * _HOP_LATENCY_PS
-    base_rtt_ps = max(base_rtt_ps, _FEWEST_PACKETS_IN_T * max(packet_ps))
-    data["cc"].setdefault("base-rtt", units.format_time(base_rtt_ps))
     return {
         **_nodes(topology, sockets),
         "links": _links(scenario, sizes),
@@ -192,7 +184,7 @@ class _Fitter:
             raise self.refusal(f"slowed by {factor:,}, a link would be under the limit of 10Kbps")
         if original.duration_ps * factor > MAX_DURATION_PS:
             raise self.refusal(f"slowed by {factor:,}, `duration` would be over the limit of 24h")
-        scenario = _slowed(original, factor)
+        scenario = _slowed(original, factor, capacity.COSTS[self._switch].latency_ps)
         telemetry = scenario.telemetry.model_copy(update={"epoch_ps": epoch_ps})
         scenario = scenario.model_copy(update={"telemetry": telemetry})
         flows = replace(self._flows, start_ps=self._flows.start_ps * factor)

@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import signal
 import subprocess
 import tempfile
 import threading
@@ -19,6 +18,7 @@ import yaml
 from hopscope.agent import Agent, Port
 from hopscope.errors import InputError, TargetError
 from hopscope.lab import audit, switches
+from hopscope.lab.captures import tap_links
 from hopscope.lab.faults import FaultPlanter
 from hopscope.lab.fitting import fit
 from hopscope.lab.network import Network
@@ -137,42 +137,18 @@ class Lab:
         background.run(server.start(f"unix:{folder}/hosts"))
         stack.callback(lambda: background.run(server.stop()))
 
-    def _capture(self, stack: contextlib.ExitStack, folder: Path) -> None:
-        for node, port, name in self._scenario.taps():
-            folder.mkdir(exist_ok=True)
-            namespace, interface = self.network.wire(node, port)
-            options = ["-Z", "root", "--immediate-mode", "-i", interface, "-w", "-"]
-            tcpdump = subprocess.Popen(
-                [
-                    *self.network.inside(namespace),
-                    "setpriv",
-                    "--pdeathsig",
-                    "INT",
-                    "tcpdump",
-                    *options,
-                ],
-                stdout=stack.enter_context((folder / name).open("wb")),
-                stderr=subprocess.PIPE,
-                env=self.network.env,
-                start_new_session=True,
-            )
-            stack.enter_context(tcpdump)
-            stack.callback(tcpdump.send_signal, signal.SIGINT)
-            assert tcpdump.stderr is not None
-            if b"listening on" not in (said := tcpdump.stderr.readline()):
-                raise TargetError(f"cannot capture {name}: {said.decode().strip()}")
-
     def _record(self, stack: contextlib.ExitStack, out: Path) -> None:
-        self.controller = controller = LabController(self._fitted, self.switch, out)
-        stack.enter_context(controller)
-        for name, problem in controller.problems().items():
-            raise TargetError(f"{name} could not be programmed: {problem}")
-        self._capture(stack, out / CAPTURES)
-        stack.callback(self._drain, controller)
-
         faults = FaultPlanter(self._fitted, self.network)
+
+        def prepare() -> None:
+            tap = tap_links(self._scenario, self.network, out / CAPTURES)
+            self._dataplane.submit(stack.enter_context, tap).result()
+            faults.set_time(0)
+
+        self.controller = controller = LabController(self._fitted, self.switch, out, prepare)
         self._traffic = Traffic(self._fitted, self._agents, controller.add)
-        faults.set_time(0)
+        stack.enter_context(controller)
+        stack.callback(self._drain, controller)
         players = stack.enter_context(ThreadPoolExecutor(2))
         stack.callback(self._stop.set)
         self._players = [
@@ -188,7 +164,7 @@ class Lab:
                 return
             faults.set_time(time_ps)
 
-    def _drain(self, controller: "LabController") -> None:
+    def _drain(self, controller: LabController) -> None:
         fabric = self._fitted.fabric
         self.network.cut_off_hosts()
         census = audit.drain(fabric, self.network, self._fitted.planned.sizes.longest_frame_bytes)

@@ -1,7 +1,11 @@
 """The lab's namespaces and wires. None has a name, and none is in the machine's own network.
 
 host h0          the NICs' namespace              switch s4
-h0-eth0 ──veth── stack0-0 (agent) wire0-0 ──veth── s4-eth0 (tbf)
+h0-eth0 ──veth── stack0-0 (agent) wire0-0 ──veth── s4-eth0 (tbf) ──macvlan── port0
+
+A switch opens `port0`, and not the link's own interface. So nftables' ingress rules come ahead of
+its raw socket, and taking the link down only takes the carrier away. BMv2 hangs for good when an
+interface that it has open goes down.
 """
 
 import json
@@ -12,12 +16,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from mininet.link import Link
-from mininet.net import Mininet
-from mininet.node import Host, Node, Switch
 
 from hopscope.lab import processes
 from hopscope.lab.fitting import Fitted
+from hopscope.lab.mininet_parts import LabHost, LabMininet
 from hopscope.plan.live import nic_options
 from hopscope.plan.wire import ETHERNET, INT_HOP, MAX_INT_HOPS, TAG
 
@@ -27,45 +29,10 @@ _HOST_QUEUE_BYTES = 200_000
 _SETTINGS = {
     "ipv6/conf/all/disable_ipv6": 1,
     "ipv6/conf/default/disable_ipv6": 1,
+    "ipv4/ip_forward": 0,
     "ipv4/conf/all/rp_filter": 0,
     "ipv4/conf/default/rp_filter": 0,
 }
-
-
-class _Marked:
-    """Gives a Mininet node's processes the environment in its `env` parameter."""
-
-    params: dict[str, Any]
-
-    def _popen(self, command: list[str], **options: Any) -> Any:
-        options["env"] = options.get("env") or self.params["env"]
-        return Node._popen(self, command, **options)
-
-    @classmethod
-    def setup(cls) -> None:
-        """The lab looks for its programs itself."""
-
-
-class _Host(_Marked, Host):  # type: ignore[misc]
-    pass
-
-
-class _Switch(_Marked, Switch):  # type: ignore[misc]
-    portBase = 0
-
-
-class _Link(Link):  # type: ignore[misc]
-    @classmethod
-    def makeIntfPair(cls, *_: object, **__: object) -> None:
-        """They are all made at once, beforehand."""
-
-
-class _Mininet(Mininet):  # type: ignore[misc]
-    def __init__(self) -> None:
-        # Mininet's own start-up would raise limits for the whole machine.
-        inited, Mininet.inited = Mininet.inited, True
-        super().__init__(controller=None, host=_Host, switch=_Switch, link=_Link, build=False)
-        Mininet.inited = inited
 
 
 def _shaper(interface: str, rate_bps: int, mtu: int, limit_bytes: int, overhead: int = 0) -> str:
@@ -81,7 +48,7 @@ class Network:
         self._folder = folder
         self.topology = fitted.fabric.topology
         self.env = processes.environment(folder)
-        self.mininet = _Mininet()
+        self.mininet = LabMininet()
         self.nodes: list[Any] = []
         self._nics: Any = None
 
@@ -99,6 +66,9 @@ class Network:
     def stack(self, node: int, port: int) -> str:
         return f"stack{node}-{port}"
 
+    def switch_port(self, port: int) -> str:
+        return f"port{port}"
+
     @property
     def nics_namespace(self) -> Path:
         return Path(f"/proc/{self._nics.pid}/ns/net")
@@ -114,7 +84,7 @@ class Network:
 
     def _add_nodes(self) -> None:
         fabric, planned = self._fitted.fabric, self._fitted.planned
-        self._nics = _Host("nics", env=self.env)
+        self._nics = LabHost("nics", env=self.env)
         for node, name in enumerate(self.topology.names):
             if self.topology.is_host(node):
                 options = [
@@ -205,6 +175,11 @@ class Network:
             for n, port in enumerate(self.topology.ports[node])
         ]
         self.run(self.nodes[node], ["tc", "-batch", "-"], shapers)
+        kind = "up type macvlan mode passthru"
+        ports = [
+            f"link add {self.switch_port(n)} link {self.interface(node, n)} {kind}" for n in queues
+        ]
+        self.run(self.nodes[node], ["ip", "-batch", "-"], ports)
 
     def build(self) -> None:
         self._add_nodes()

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from hopscope.errors import TargetError
 
+DIES_WITH_ITS_PARENT = ("setpriv", "--pdeathsig", "KILL")  # the thread, to be exact
 _MARK = "HOPSCOPE_LAB"
 _EXIT_MILLISECONDS = 10_000
 

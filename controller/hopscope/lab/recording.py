@@ -1,19 +1,22 @@
 """The lab's controller: the ordinary one, with the scenario and the lab's findings in its run."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from hopscope.daemon import Controller
+from hopscope.errors import TargetError
 from hopscope.lab.fitting import Fitted
 from hopscope.model.records import Rows
 from hopscope.store.rolling import RollingWriter
+from hopscope.targets.live.collector import Collector
 
 
 class LabController(Controller):
-    def __init__(self, fitted: Fitted, switch: str, out: Path) -> None:
+    def __init__(self, fitted: Fitted, switch: str, out: Path, prepare: Callable[[], None]) -> None:
         super().__init__(fitted.fabric, out)
+        self._prepare_lab = prepare
         manifest = self.manifest
         manifest.target, manifest.scenario = "lab", fitted.original.to_data()
         manifest.switch = switch
@@ -26,6 +29,11 @@ class LabController(Controller):
 
     def _open_run(self) -> RollingWriter:
         return RollingWriter(self.folder, self.manifest, keep=None)
+
+    def _prepare(self, collector: Collector) -> None:
+        for name, problem in collector.problems().items():
+            raise TargetError(f"{name} could not be programmed: {problem}")
+        self._prepare_lab()
 
     def __exit__(self, *ending: Any) -> None:
         if (kind := ending[0]) is not None:

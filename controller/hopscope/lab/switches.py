@@ -11,6 +11,7 @@ from pathlib import Path
 
 from hopscope.errors import InputError, TargetError
 from hopscope.lab.network import Network
+from hopscope.lab.processes import DIES_WITH_ITS_PARENT
 from hopscope.model.fabric import Fabric
 from hopscope.targets.in_band import CPU_PORT
 
@@ -74,12 +75,12 @@ class Switches:
 
     def _launch(self, node: int) -> None:
         network = self._network
-        interfaces = {port: network.interface(node, port) for port in self._fabric.wiring[node]}
+        interfaces = {port: network.switch_port(port) for port in self._fabric.wiring[node]}
         own = command(self._kind, interfaces, f"unix:{self._socket(node)}")
         self._socket(node).unlink(missing_ok=True)
         with self._log(node).open("wb") as log:
             self.processes[node] = subprocess.Popen(
-                [*network.inside(network.nodes[node]), "setpriv", "--pdeathsig", "KILL", *own],
+                [*network.inside(network.nodes[node]), *DIES_WITH_ITS_PARENT, *own],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -74,12 +74,15 @@ def _spans(topology: Topology) -> Iterator[Span]:
             yield Span(node, number, port.peer, [end])
 
 
-def _plan_hpcc(scenario: Scenario, paths: Paths, sizes: WireSizes) -> HpccPlan:
+def _plan_hpcc(scenario: Scenario, paths: Paths, sizes: WireSizes, live: bool) -> HpccPlan:
     topology, cc = scenario.topology, scenario.cc
     base_rtt_ps = cc.base_rtt_ps or paths.base_rtt_ps
     hosts = topology.ports[: len(topology.hosts)]
     slowest_bps = min(port.link.rate_bps for ports in hosts for port in ports)
     usual_bytes = slowest_bps / 8e12 * base_rtt_ps * (1 - cc.eta) / _EXPECTED_FLOWS_PER_LINK
+    if live:
+        # Software links hold only a few packets, and such flows stay unfair with a smaller step.
+        usual_bytes = max(usual_bytes, sizes.payload_bytes / 8)
     return HpccPlan(
         base_rtt_ps,
         cc.eta,
@@ -111,7 +114,7 @@ def plan_fabric(scenario: Scenario, flows: Flows, *, live: bool = False) -> Fabr
             raise ValueError(
                 f"some hosts are more than {limit} switches apart, the most that {what}"
             )
-        hpcc = _plan_hpcc(scenario, paths, sizes) if uses_int else None
+        hpcc = _plan_hpcc(scenario, paths, sizes, live) if uses_int else None
 
     capacity = None
     if telemetry.enabled:

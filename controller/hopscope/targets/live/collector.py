@@ -112,12 +112,13 @@ class Collector:
         least_ns = 0 if resumed_at_ns is None else resumed_at_ns + self._tick_ns
         self.origin_ns = time.monotonic_ns() - max(elapsed_ns, least_ns)
 
-    async def _turn_epochs(self) -> None:
+    async def _turn_epochs(self, prepare: Callable[["Collector"], None]) -> None:
         # The epoch in which the devices join is dropped from a new run, and is the gap in an old.
         segments = self._writer.manifest.segments
         live = segments[-1].last_epoch + 1 if segments else -1
         start_ns = segments[-1].stop_ns if segments else None
         await self._collect(live - 1, None)
+        await asyncio.to_thread(prepare, self)
         self._set_origin(start_ns)
         while True:
             last = self.stopping.is_set() and self.started.is_set()
@@ -137,7 +138,8 @@ class Collector:
                 left_ns = start_ns + self._epoch_ns - self._now_ns()
                 await asyncio.wait_for(self.stopping.wait(), max(left_ns / 1e9, 0))
 
-    async def run(self) -> None:
+    async def run(self, prepare: Callable[["Collector"], None]) -> None:
+        """`prepare` is called in another thread, when the devices are ready for the first epoch."""
         members = self._rounds.members.values()
         try:
             async with asyncio.TaskGroup() as group:
@@ -146,7 +148,7 @@ class Collector:
                     async with asyncio.timeout(_FIRST_CONTACT_SECONDS):
                         for member in members:
                             await member.tried.wait()
-                await self._turn_epochs()
+                await self._turn_epochs(prepare)
                 for task in tasks:
                     task.cancel()
         except ExceptionGroup as errors:

@@ -1,0 +1,121 @@
+// Two transports, joined by a wire on virtual time.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <functional>
+#include <map>
+
+#include "nic/core/congestion/hpcc.h"
+#include "nic/core/congestion/line_rate.h"
+#include "nic/core/senic_scheduler.h"
+#include "nic/core/transport.h"
+
+namespace hopscope::nic {
+
+constexpr double kRate = 8e9;  // a byte a nanosecond
+constexpr Picoseconds kRtt = 10 * kMicrosecond;
+constexpr std::uint32_t kKey = 42;
+using Bytes = std::vector<std::uint8_t>;
+
+struct End : Listener {
+  End(std::uint32_t address, const CongestionScheme& scheme, std::uint32_t payload_bytes)
+      : transport({address, payload_bytes, 0, {}}, scheme, *this) {
+    transport.add_port(kRate, std::make_unique<SenicScheduler>(kRate, kMicrosecond));
+  }
+  bool on_data(QueuePair, std::uint32_t key, std::uint64_t address, const std::uint8_t* data,
+               std::uint32_t bytes) override {
+    if (key != kKey) return false;
+    placed += bytes;
+    end_address = address + bytes;
+    if (data != nullptr) {
+      memory.resize(std::max<std::size_t>(memory.size(), end_address));
+      std::copy_n(data, bytes, memory.begin() + static_cast<std::ptrdiff_t>(address));
+    }
+    return true;
+  }
+  std::optional<const std::uint8_t*> on_read(QueuePair, std::uint32_t key, std::uint64_t address,
+                                             std::uint32_t) override {
+    if (key != kKey) return std::nullopt;
+    return memory.empty() ? nullptr : memory.data() + address;
+  }
+  void on_read_served(QueuePair, std::uint32_t) override { ++served; }
+  void on_complete(QueuePair, std::uint64_t id) override { completed.push_back(id); }
+  void on_failure(QueuePair, Failure why) override { failures.push_back(why); }
+
+  Transport transport;
+  Picoseconds free_at = 0;
+  Bytes memory;
+  std::uint64_t placed = 0;
+  std::uint64_t end_address = 0;
+  std::size_t served = 0;
+  std::vector<std::uint64_t> completed;
+  std::vector<Failure> failures;
+};
+
+struct Pair {
+  explicit Pair(const CongestionScheme& scheme, std::uint32_t payload_bytes = 1000)
+      : ends{{1, scheme, payload_bytes}, {2, scheme, payload_bytes}} {}
+
+  QueuePair connect(std::uint32_t first_psn = 0) {
+    const QueuePair near = a.transport.create();
+    far_qp = b.transport.create();
+    a.transport.connect(near, {2, far_qp, 1, 0, kRtt, first_psn, 0}, now);
+    b.transport.connect(far_qp, {1, near, 1, 0, kRtt, 0, first_psn}, now);
+    return near;
+  }
+
+  void serve(int side) {
+    End& end = ends[side];
+    end.transport.on_timer(now);
+    Packet packet;
+    if (now < end.free_at || !end.transport.transmit(0, now, packet)) return;
+    end.free_at = now + static_cast<Picoseconds>(ip_bytes(packet)) * kNanosecond;
+    Bytes bytes(packet.payload ? ip_bytes(packet) : header_bytes(packet));
+    (packet.payload ? write_packet : write_headers)(packet, bytes.data());
+    for (const Picoseconds delay : delays(packet)) {
+      wire.emplace(end.free_at + delay, std::pair(1 - side, bytes));
+    }
+  }
+
+  // Until nothing is left to happen.
+  void run() {
+    for (;;) {
+      Picoseconds next = wire.empty() ? kNever : wire.begin()->first;
+      for (End& end : ends) {
+        next = std::min({next, end.transport.next_timer(),
+                         std::max(end.free_at, end.transport.next_transmit(0, now))});
+      }
+      if (next == kNever) return;
+      now = next;
+      for (; !wire.empty() && wire.begin()->first == now; wire.erase(wire.begin())) {
+        const auto& [side, bytes] = wire.begin()->second;
+        Packet packet;
+        ASSERT_TRUE(read_packet(bytes.data(), bytes.size(), packet));
+        ends[side].transport.receive(0, packet, now);
+      }
+      serve(0);
+      serve(1);
+    }
+  }
+
+  End ends[2];
+  End& a = ends[0];
+  End& b = ends[1];
+  QueuePair far_qp = 0;
+  Picoseconds now = 0;
+  std::multimap<Picoseconds, std::pair<int, Bytes>> wire;
+  // When each copy of a packet arrives: none for a loss.
+  std::function<std::vector<Picoseconds>(const Packet&)> delays = [](const Packet&) {
+    return std::vector{kRtt / 2};
+  };
+};
+
+const LineRate kLineRate;
+const Hpcc kHpcc({kRtt, 0.95, 10, 0, 16, {}});
+
+inline std::vector<Picoseconds> unless(bool lost) {
+  return lost ? std::vector<Picoseconds>{} : std::vector{kRtt / 2};
+}
+
+}  // namespace hopscope::nic

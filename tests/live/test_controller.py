@@ -1,0 +1,171 @@
+"""The controller and its API, against switches that have no interfaces, and so without root."""
+
+import logging
+import signal
+import subprocess
+
+import pytest
+
+import hopscope
+from support import wait_for
+from support.live import (
+    HOPSCOPE,
+    SWITCHES,
+    await_epochs,
+    fabric_file,
+    free_address,
+    make_certificates,
+    running_switch,
+)
+from support.p4runtime import INSERT, Client, entry
+
+
+@pytest.fixture
+def address():
+    with running_switch("embedded", own := free_address()):
+        yield own
+
+
+def statuses(run):
+    """Of each stored epoch, in order."""
+    missing = set(run.table("flowsets")["epoch"].to_pylist())
+    epochs = sorted(run.table("epochs").to_pylist(), key=lambda row: row["epoch"])
+    assert [row["epoch"] for row in epochs] == list(range(len(epochs)))
+    assert [row["start_ns"] for row in epochs] == [0, *(row["stop_ns"] for row in epochs[:-1])]
+    return "".join("?" if row["epoch"] in missing else "." for row in epochs)
+
+
+@pytest.mark.parametrize("kind", SWITCHES)
+def test_a_takeover_changes_only_what_differs_and_the_run_goes_on(kind, tmp_path, caplog):
+    caplog.set_level(logging.INFO, "hopscope")
+    with running_switch(kind, address := free_address()):
+        for acl in ([], [], [{"dport": 80}]):
+            with hopscope.Controller(fabric_file(tmp_path, address, acl=acl), tmp_path / "run"):
+                pass
+        with Client(address) as other:
+            other.bid(2**127)
+            stray = entry("ingress.routing.virtual_ports", [{"exact": {"value": b"c"}}], "no_route")
+            assert other.write((INSERT, stray)) == ["OK"]
+            with hopscope.Controller(fabric_file(tmp_path, address), tmp_path / "run") as last:
+                assert other.told()[0] == "ALREADY_EXISTS"
+    said = [r.message.partition(" is ")[2] for r in caplog.records if r.levelno == logging.INFO]
+    assert said == ["programmed", *(f"taken over, with {n} entries changed" for n in (0, 1, 2))]
+    assert statuses(last.run()) == ".?.?.?."
+
+
+def test_one_that_is_outbid_stands_by_and_comes_back(address, tmp_path):
+    fabric = fabric_file(tmp_path, address)
+    with hopscope.Controller(fabric, tmp_path / "first") as first:
+        await_epochs(first.folder)
+        with hopscope.Controller(fabric, tmp_path / "second") as second:
+            await_epochs(second.folder, 4)
+            assert first.problems() == {"s1": "another client is its primary"}
+        await_epochs(first.folder)
+    assert set(statuses(second.run())) == {"."}
+    assert set(statuses(first.run()).strip(".")) == {"?"}
+
+
+def test_a_switch_that_is_late_or_hangs_joins_when_it_can(tmp_path):
+    address = free_address()
+    with hopscope.Controller(fabric_file(tmp_path, address), tmp_path / "run") as controller:
+        (report,) = await_epochs(controller.folder, known=False)
+        assert "UNAVAILABLE" in report.problems["s1"]
+        assert not any(port.known for port in report.ports)
+        with running_switch("embedded", address) as switch:
+            await_epochs(controller.folder)
+            switch.send_signal(signal.SIGSTOP)
+            wait_for(controller.problems)
+            switch.send_signal(signal.SIGCONT)
+            await_epochs(controller.folder)
+    with pytest.warns(hopscope.IncompleteWarning):
+        assert {row["lost"] for row in controller.run().loss().to_pylist()} == {0}
+
+
+def test_a_wrong_device_id_is_named(address, tmp_path):
+    switches = [{"name": "s1", "grpc": address, "device-id": 4}]
+    with hopscope.Controller(
+        fabric_file(tmp_path, address, switches=switches), tmp_path / "run"
+    ) as own:
+        assert own.problems() == {"s1": "NOT_FOUND: there is no device 4, only 1"}
+
+
+def test_it_will_not_write_into_the_wrong_run(address, tmp_path):
+    def refused(words, folder="run", **changes):
+        with (
+            pytest.raises(hopscope.InputError, match=words),
+            hopscope.Controller(fabric_file(tmp_path, address, **changes), tmp_path / folder),
+        ):
+            pass
+
+    with hopscope.Controller(fabric_file(tmp_path, address), tmp_path / "run") as first:
+        refused("another controller is writing")
+        refused("cannot listen on", "other", api={"listen": first.address})
+        assert not (tmp_path / "other").exists()
+        assert not first.problems()
+    before = (tmp_path / "run" / "manifest.json").read_bytes()
+    refused("other nodes, links or meters", links=[["h1", "s1:1"], ["h2", "s1:2"]])
+    assert (tmp_path / "run" / "manifest.json").read_bytes() == before
+
+
+@pytest.mark.parametrize("kind", SWITCHES)
+def test_tls_with_client_certificates(kind, tmp_path):
+    server, client = make_certificates(tmp_path / "ours")
+    (_, forged) = make_certificates(tmp_path / "theirs")
+    forged["ca"] = client["ca"]
+    options = [f"--{role}={path}" for role, path in server.items()]
+    if kind == "bmv2":
+        options = [
+            f"--grpc-server-{role.replace('ca', 'cacert')}={server[role]}" for role in server
+        ]
+        options += ["--grpc-server-ssl", "--grpc-server-with-client-auth"]
+    api = {"listen": "127.0.0.1:0", "tls": server}
+    with running_switch(kind, address := free_address(), options=options):
+        for number, tls in enumerate((None, forged)):
+            fabric = fabric_file(tmp_path, address, tls=tls)
+            with hopscope.Controller(fabric, tmp_path / str(number)) as shut_out:
+                assert "UNAVAILABLE" in shut_out.problems()["s1"]
+        fabric = fabric_file(tmp_path, address, tls=client, api=api)
+        with hopscope.Controller(fabric, tmp_path / "run") as controller:
+            await_epochs(controller.address, **client)
+            for tls in ({}, forged):
+                with pytest.raises(hopscope.TargetError):
+                    await_epochs(controller.address, **tls)
+
+
+def test_the_api_answers_as_the_run_does(address, tmp_path):
+    with (
+        hopscope.Controller(fabric_file(tmp_path, address), tmp_path / "run") as controller,
+        hopscope.Client(controller.folder) as client,
+    ):
+        (report,) = await_epochs(controller.address)
+        assert [(port.port, port.peer) for port in report.ports] == [(7, "h1"), (3, "h2")]
+        with pytest.warns(hopscope.IncompleteWarning, match="still being written"):
+            assert client.query("flows", top=3, src="h1") == controller.run().flows()
+        for name, filters, words in (
+            ("table", {}, "no query 'table'"),
+            ("ports", {"src": "h1"}, "no filter 'src'"),
+            ("flows", {"top": "many"}, "not a positive number"),
+            ("loss", {"switch": "s2"}, "no node 's2'"),
+        ):
+            with pytest.raises(hopscope.InputError, match=words):
+                client.query(name, **filters)
+    with pytest.raises(hopscope.InputError, match="no controller is writing"):
+        hopscope.Client(controller.folder)
+
+
+def test_the_commands_ignore_a_web_proxy_and_stop_cleanly(address, tmp_path, monkeypatch):
+    for name in ("http_proxy", "https_proxy", "grpc_proxy"):
+        monkeypatch.setenv(name, f"http://{free_address()}")
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    run = tmp_path / "run"
+    command = [HOPSCOPE, "controller", fabric_file(tmp_path, address), "-o", run]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as daemon:
+        try:
+            assert "is programmed" in daemon.stderr.readline()
+            assert "recording into" in daemon.stderr.readline()
+            shown = subprocess.check_output([HOPSCOPE, "watch", run, "--epochs", "2"], text=True)
+        finally:
+            daemon.terminate()
+    assert shown.count("Epoch") == shown.count("No losses.") == 2
+    assert (daemon.returncode, hopscope.Run(run).manifest.status) == (0, "finished")
