@@ -3,24 +3,31 @@ PYTHON ?= python3
 JOBS ?= $(shell nproc)
 
 BUILD_PACKAGES := g++ cmake ninja-build python3-dev python3-venv libns3-dev libpcap-dev zlib1g-dev
-TEST_PACKAGES := git libgtest-dev tshark tcpdump iperf3 iproute2 iputils-ping ethtool nftables curl
+LAB_PACKAGES := mininet net-tools iproute2 ethtool nftables util-linux tcpdump iputils-ping iperf3
+TEST_PACKAGES := $(LAB_PACKAGES) git libgtest-dev tshark curl openssl
+AARCH64_PACKAGES := g++-aarch64-linux-gnu qemu-user
 
 BIN := .venv/bin
 NATIVE_SOURCES := $(shell find nic switch sim controller/native cmake p4src topologies -type f \
                           -not -name '*.pyc') CMakeLists.txt pyproject.toml
 CXX_FILES := $(shell find nic switch sim controller tests bench -name '*.h' -o -name '*.cc')
 
-.PHONY: build demo test test-all lint format test-cpp bench recording p4 clean build-packages test-packages
+.PHONY: build demo lab test test-all lint format test-cpp aarch64 bench bench-live recording p4 proto \
+        clean build-packages test-packages
 
 build: $(BIN)/.built
 
 demo: build
 	@$(BIN)/hopscope demo -o runs/demo-$$(date +%Y%m%d-%H%M%S)
 
-test: lint test-cpp
+lab: build
+	@scripts/install-packages $(LAB_PACKAGES)
+	@echo 'Try: sudo env "PATH=$$PATH" $(BIN)/hopscope lab run topologies/scenarios/lab.yaml -o runs/lab'
+
+test: lint test-cpp build/p4runtime-shell/.installed
 	$(BIN)/pytest -m 'not slow'
 
-test-all: lint test-cpp
+test-all: lint test-cpp build/p4runtime-shell/.installed aarch64
 	$(BIN)/pytest
 
 lint: $(BIN)/.dev
@@ -45,15 +52,41 @@ test-cpp: $(BIN)/.dev
 	$(call cmake_build,sanitize,-DCMAKE_CXX_FLAGS=-O1 -DHOPSCOPE_TESTS=ON -DHOPSCOPE_SANITIZE=ON)
 	build/sanitize/tests/cpp/unit_tests --gtest_brief=1
 
+# It needs an older protobuf than we do.
+build/p4runtime-shell/.installed: | build-packages
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet p4runtime-shell==0.0.6
+	@touch $@
+
+# Builds the agent and hopscope-perf for AArch64, and runs the core's tests under emulation.
+aarch64: $(BIN)/.dev build/aarch64/sysroot/usr/include/zlib.h
+	@scripts/install-packages $(AARCH64_PACKAGES)
+	$(call cmake_build,aarch64,--toolchain cmake/aarch64.cmake -DCMAKE_BUILD_TYPE=Release \
+	                           -DHOPSCOPE_SIM=OFF -DHOPSCOPE_TESTS=ON)
+	qemu-aarch64 -L /usr/aarch64-linux-gnu build/aarch64/tests/cpp/unit_tests --gtest_brief=1
+
+build/aarch64/sysroot/usr/include/zlib.h:
+	scripts/unpack-arm64-package zlib1g-dev build/aarch64/sysroot
+
+BENCH_OPTIONS := -DCMAKE_BUILD_TYPE=Release -DHOPSCOPE_SIM=OFF -DHOPSCOPE_BENCH=ON
+
 bench: build
-	$(call cmake_build,bench,-DCMAKE_BUILD_TYPE=Release -DHOPSCOPE_SIM=OFF -DHOPSCOPE_BENCH=ON)
+	$(call cmake_build,bench,$(BENCH_OPTIONS))
 	$(BIN)/python bench/run.py build/bench/bench/pipeline_bench
+
+bench-live: lab
+	$(call cmake_build,bench,$(BENCH_OPTIONS))
+	$(BIN)/python bench/live.py build/bench/bench $(PARTS)
 
 recording: $(BIN)/.dev
 	HOPSCOPE_RECORD=1 $(BIN)/pytest tests/p4/test_differential.py -k recording
 
 p4:
 	$(PYTHON) p4src/compile.py
+
+proto: $(BIN)/.dev
+	cd controller && ../$(BIN)/python -m grpc_tools.protoc -I. --python_out=. --pyi_out=. \
+	                                  hopscope/service/controller.proto
 
 clean:
 	rm -rf .venv build

@@ -7,6 +7,7 @@ topology:
   links: [[h0, s1], [h1, s1], [h2, s2], [h3, s2], [h4, s2], [s1, s2]]
 duration: 10s
 pfc: false
+cc: {name: hpcc, w-ai: 125B}    # the lab's default, so that `sim` has it too
 traffic:
   - {src: h0, dst: h4, size: 500KB}
   - {src: h1, dst: h4, size: 1MB}

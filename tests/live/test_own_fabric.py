@@ -1,0 +1,60 @@
+"""A fabric that is wired by hand, as docs/controller.md has it: no Mininet, and its own numbers."""
+
+from contextlib import ExitStack
+
+import pytest
+
+import hopscope
+from support.labs import unsure
+from support.live import HOPSCOPE, SWITCHES, await_epochs, fabric_file, running_switch, serving
+from support.namespaces import namespaces, require
+
+
+@pytest.mark.parametrize("kind", SWITCHES)
+def test_a_metered_host_and_a_plain_one(kind, tmp_path):
+    require("ping", "nft")
+    switch_address, agent_address = (f"unix:{tmp_path / name}" for name in "sa")
+    with ExitStack() as stack:
+        h1, nic, s1, h2 = stack.enter_context(namespaces(4))
+        h1.wire("eth0", nic, "stack")
+        nic.wire("wire", s1, "left")
+        s1.wire("right", h2, "eth0")
+        for host, name in ((nic, "wire"), (s1, "left")):
+            host.run(f"ip link set {name} mtu 1632")
+        for number, host in enumerate((h1, h2), start=1):
+            host.run(f"ip link set eth0 address 02:00:00:00:00:0{number} arp off")
+            host.run(f"ip address add 10.0.0.{number}/24 dev eth0")
+        stack.enter_context(
+            running_switch(kind, switch_address, {7: "left", 3: "right"}, s1.prefix)
+        )
+        hosts = [
+            {
+                "name": "h1",
+                "address": "10.0.0.1",
+                "mac": "02:00:00:00:00:01",
+                "grpc": agent_address,
+            },
+            {"name": "h2", "address": "10.0.0.2", "mac": "02:00:00:00:00:02"},
+        ]
+        fabric = fabric_file(tmp_path, switch_address, hosts=hosts)
+        controller = stack.enter_context(hopscope.Controller(fabric, tmp_path / "run"))
+
+        agent = [*nic.prefix, HOPSCOPE, "agent", "--port", "wire@stack", "--listen", agent_address]
+        stack.enter_context(serving(agent, agent_address))
+        since = await_epochs(controller.folder)[0].start_ns
+        hook = "type filter hook egress device left priority 0"
+        s1.run(f"nft table netdev t {{ chain c {{ {hook}; numgen inc mod 10 == 3 drop; }}; }}")
+        assert "10 packets transmitted, 9 received" in h1.run("ping -c10 -i0.05 -s1472 10.0.0.2")
+        until = await_epochs(controller.folder, 3)[-1].stop_ns
+
+    run = controller.run()
+    (link,) = unsure(run.loss, since=since, until=until)
+    assert (link["from"], link["port"], link["to"], link["sent"], link["lost"]) == (
+        "s1",
+        7,
+        "h1",
+        10,
+        1,
+    )
+    assert [(row["port"], row["peer"]) for row in unsure(run.ports)] == [(3, "h2"), (7, "h1")]
+    assert [row["bytes"] for row in unsure(run.flows)] == [15_000] * 2
