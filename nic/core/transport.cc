@@ -110,8 +110,6 @@ void Transport::set_group(QueuePair qp, Scheduler::Group group, Picoseconds now)
   refresh(slot, now);
 }
 
-std::size_t Transport::connection_bytes() { return sizeof(Connection) + sizeof(Slot); }
-
 SenderStats Transport::stats(QueuePair qp) const {
   return slots_[require(qp, true)].connection->sender.stats();
 }

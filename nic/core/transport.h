@@ -100,9 +100,6 @@ class Transport {
   Picoseconds next_timer() const { return timers_.top_key(); }
   void on_timer(Picoseconds now);
 
-  // What a connection holds between requests, apart from its congestion control.
-  static std::size_t connection_bytes();
-
  private:
   // A READ's response is a message of the responder's own, numbered and acknowledged as its WRITEs
   // are. So congestion control and rate limits work on it at the end that sends the bytes.

@@ -12,7 +12,7 @@ from support.labs import scenario, unsure
 
 pytestmark = pytest.mark.slow
 
-RATE_BPS = 4_000_000
+RATE_BPS = 3_000_000
 STAR = {"star": 5, "rate": RATE_BPS, "delay": "0s"}
 
 
@@ -56,7 +56,7 @@ def during(run, since_ns, until_ns):
 
 
 def test_four_flows_share_a_bottleneck_with_a_short_queue_and_take_up_room(switch, tmp_path):
-    run, backlog = share(switch, tmp_path / "hpcc", "hpcc", ["800KB", "800KB", "1600KB", "3MB"])
+    run, backlog = share(switch, tmp_path / "hpcc", "hpcc", ["600KB", "600KB", "1200KB", "2400KB"])
     ends = sorted(row["start_ns"] + row["fct_ns"] for row in run.flow_times().to_pylist())
     for flows, since_ns, until_ns in (
         (4, 0, ends[0]),
@@ -71,7 +71,7 @@ def test_four_flows_share_a_bottleneck_with_a_short_queue_and_take_up_room(switc
     assert not len(run.loss())
 
     unpaced, deep = share(
-        switch, tmp_path / "none", "none", ["800KB"] * 4, duration="7s", grace="0s"
+        switch, tmp_path / "none", "none", ["600KB"] * 4, duration="7s", grace="0s"
     )
     ours, theirs = np.percentile(backlog, 95), np.percentile(deep, 95)
     print(f"{switch}: 95th-percentile queue {ours:,.0f} B, and {theirs:,.0f} B without HPCC")

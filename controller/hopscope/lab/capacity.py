@@ -22,7 +22,7 @@ class Costs(NamedTuple):
 
 
 COSTS = {
-    "bmv2": Costs(200 * units.MICROSECOND, 2, 200 * units.MICROSECOND),
+    "bmv2": Costs(400 * units.MICROSECOND, 2, 250 * units.MICROSECOND),
     "embedded": Costs(12 * units.MICROSECOND, 1, 50 * units.MICROSECOND),
 }
 _AGENT_PS = 12 * units.MICROSECOND  # to send a packet, or to receive one
@@ -64,9 +64,12 @@ def overload(
         busy_ps = paths.of_flows(flows.src, flows.dst, flows.size_bytes, flows.sport).busy_ps
         packets = np.ceil(flows.size_bytes / sizes.payload_bytes)
         work_ps = packets * round_trip_ps(paths.switches_between(flows.src, flows.dst))
-        # Without congestion control, a receiver's link does not hold its senders back.
-        ends = (flows.src, flows.dst) if scenario.cc.name != "none" else (flows.src,)
-        cores = max(cores, min(_peak(end, flows.start_ps, busy_ps, work_ps) for end in ends))
+        sent, taken = (
+            _peak(end, flows.start_ps, busy_ps, work_ps) for end in (flows.src, flows.dst)
+        )
+        # Without congestion control, a receiver's link holds back only the ACKs.
+        offered = sent if scenario.cc.name == "none" else min(sent, taken)
+        cores = max(cores, (offered + min(sent, taken)) / 2)
     usable = min(len(os.sched_getaffinity(0)), 1 + costs.threads * len(topology.switches))
     return cores / (_PACKETS_SHARE * usable)
 

@@ -19,6 +19,7 @@ from hopscope.model.topology import MIN_RATE_BPS, Topology
 from hopscope.model.traffic import Flows
 from hopscope.plan import load
 from hopscope.plan.fabric import DEFAULT_BUFFER_BYTES, FabricPlan, blame
+from hopscope.plan.live import plan_live
 from hopscope.plan.paths import Paths
 from hopscope.plan.routes import mac_address
 from hopscope.plan.wire import WireSizes
@@ -27,7 +28,7 @@ T = TypeVar("T")
 
 MAX_HOSTS, MAX_SWITCHES, MAX_LINKS, MAX_FLOWS = 128, 64, 512, 1_000_000
 _FEWEST_QUEUED_FRAMES = 32
-_FEWEST_LOSSES, _MOST_LOSSES = 256, 1024
+_USUAL_LOSSES = (1024, 512, 256)  # the first that can be swept in time
 
 
 @dataclass(frozen=True)
@@ -119,11 +120,8 @@ def _links(scenario: Scenario, sizes: WireSizes) -> list[dict[str, Any]]:
 def _fabric_data(
     scenario: Scenario, flows: Flows, sizes: WireSizes, sockets: Path
 ) -> dict[str, Any]:
-    topology, telemetry = scenario.topology, scenario.telemetry
+    topology = scenario.topology
     data, paths = scenario.to_data(), Paths(topology, sizes)
-    packet_ps = [sizes.data_bytes * 8 * units.SECOND // link.rate_bps for link in topology.links]
-    losses = min(max(telemetry.epoch_ps // min(packet_ps) // 4, _FEWEST_LOSSES), _MOST_LOSSES)
-    data["telemetry"].setdefault("losses", losses)
     data["telemetry"].setdefault("flows", load.flows_per_epoch(scenario, flows, paths))
     return {
         **_nodes(topology, sockets),
@@ -189,10 +187,15 @@ class _Fitter:
         scenario = scenario.model_copy(update={"telemetry": telemetry})
         flows = replace(self._flows, start_ps=self._flows.start_ps * factor)
         data = _fabric_data(scenario, flows, self._sizes, self._sockets)
-        try:
-            fabric = parse_fabric(data, original.source)
-        except ValidationError as error:
-            raise self.refusal(f"slowed by {factor:,}: {first_problem(error, data)[1]}") from None
+        for losses in (telemetry.losses,) if telemetry.losses else _USUAL_LOSSES:
+            data["telemetry"]["losses"] = losses
+            try:
+                fabric = parse_fabric(data, original.source)
+            except ValidationError as error:
+                cause = first_problem(error, data)[1]
+                raise self.refusal(f"slowed by {factor:,}: {cause}") from None
+            if capacity.shortest_epoch_ps(plan_live(fabric)) <= epoch_ps:
+                break
         notes = _notes(original, factor, fabric)
         return Fitted(original, factor, scenario, flows, data, fabric, plan_devices(fabric), notes)
 
