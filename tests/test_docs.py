@@ -28,6 +28,12 @@ def test_the_scenario_pages_examples_run(tmp_path):
     assert len(hopscope.load_topology(tmp_path / "topology.yaml").links) == 5
 
 
+def test_the_controller_pages_fabric_is_sound(tmp_path):
+    (tmp_path / "fabric.yaml").write_text(*examples("controller.md", "yaml"))
+    controller = hopscope.Controller(tmp_path / "fabric.yaml", tmp_path / "run")
+    assert controller.manifest.nodes == ["h1", "h2", "s1", "s2"]
+
+
 def test_the_python_pages_examples_run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "example.py").write_text("\n".join(examples("python.md", "python")))

@@ -13,7 +13,9 @@ import numpy as np
 from hopscope import _native
 from hopscope.errors import TargetError, native_errors
 from hopscope.model import units
-from hopscope.plan.fabric import HpccPlan
+from hopscope.model.fabric import Fabric
+from hopscope.plan.fabric import FabricPlan, HpccPlan
+from hopscope.plan.live import base_rtt_ps, plan_live
 from hopscope.plan.wire import ETHERNET, FRAMING
 
 Status = Literal["done", "gave-up", "refused", "cancelled"]
@@ -61,8 +63,8 @@ def _mac(text: str) -> list[int]:
 
 def _pinned(memory: Memory, writable: bool) -> tuple[Any, int, int]:
     """Something that keeps it from moving, its address, and its size."""
-    if isinstance(memory, int):
-        return None, 0, memory
+    if isinstance(memory, int | np.integer):
+        return None, 0, int(memory)
     array = np.frombuffer(memory, np.uint8)
     if writable and not array.flags.writeable:
         raise ValueError("this memory is read-only")
@@ -105,6 +107,37 @@ class Agent:
         self._pending: dict[int, tuple[Request, Any]] = {}
         self._ids = itertools.count()
         self._polling = threading.Lock()
+
+    @classmethod
+    def in_fabric(
+        cls,
+        fabric: Fabric,
+        host: str,
+        wires: Sequence[str],
+        stacks: Sequence[str] = (),
+        planned: FabricPlan | None = None,
+    ) -> Self:
+        """With the host's address and rates, and the fabric's congestion control.
+
+        `wires` has an interface for each of the host's links, and so may `stacks`. See `Port`.
+        """
+        planned = planned or plan_live(fabric)
+        with native_errors():
+            node = fabric.topology.host(host)
+            links = fabric.topology.ports[node]
+            if len(wires) != len(links) or len(stacks) not in (0, len(links)):
+                raise ValueError(f"{host} has {len(links)} links, and each needs an interface")
+        own = itertools.zip_longest(
+            wires, (port.link.rate_bps for port in links), stacks, fillvalue=""
+        )
+        return cls(
+            [Port(*fields) for fields in own],
+            str(fabric.hosts[node].address),
+            payload_bytes=fabric.payload_bytes,
+            overhead_bytes=planned.sizes.link_overhead_bytes,
+            base_rtt=units.format_time(base_rtt_ps(planned)),
+            hpcc=planned.hpcc,
+        )
 
     def __enter__(self) -> Self:
         return self

@@ -1,6 +1,7 @@
 """The controller of switches that already run. See docs/controller.md."""
 
 import asyncio
+import threading
 import time
 from concurrent.futures import Future, wait
 from os import PathLike
@@ -20,6 +21,8 @@ from hopscope.targets import background
 from hopscope.targets.live.collector import Collector
 from hopscope.targets.p4runtime.program import built_in
 from hopscope.targets.recorder import link_rows, new_manifest, topology_rows
+
+_CLOSING_SECONDS = 5
 
 
 def plan_devices(fabric: Fabric) -> FabricPlan:
@@ -60,6 +63,7 @@ class Controller:
         )
         self._task: Future[None] | None = None
         self._ready: Future[Collector] = Future()
+        self._closed = threading.Event()
 
     def _continues(self, before: Manifest) -> None:
         cause = None
@@ -104,6 +108,7 @@ class Controller:
                     self.manifest.api = None
         finally:
             await api.stop()
+            self._closed.set()
 
     def __enter__(self) -> Self:
         """Returns when the first epoch has begun. Devices that do not answer join later."""
@@ -113,6 +118,7 @@ class Controller:
                 self.wait(0.01)
         except KeyboardInterrupt:
             self._task.cancel()
+            self._closed.wait(_CLOSING_SECONDS)
             raise
         self._collector = self._ready.result()
         return self

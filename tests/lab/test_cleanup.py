@@ -113,3 +113,17 @@ def test_two_labs_run_at_once_beside_other_peoples_things(switch, tmp_path):
         assert not len(run.loss())
         assert run.flows(top=1)["packets"][0].as_py() >= packets
         assert run.flow_times()["outcome"].to_pylist() == ["finished"]
+
+
+@pytest.mark.parametrize(("ending", "code"), [(signal.SIGTERM, 0), (signal.SIGINT, 130)])
+def test_a_signal_ends_the_prompt(switch, ending, code, tmp_path):
+    (tmp_path / "lab.yaml").write_text(yaml.safe_dump(scenario()))
+    before = machine()
+    command = [HOPSCOPE, "lab", "up", "lab.yaml", "-o", "run", "--switch", switch]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=tmp_path, **pipes) as lab:
+        print("h0 touch busy; sleep 600", file=lab.stdin, flush=True)
+        wait_for((tmp_path / "busy").exists)
+        lab.send_signal(ending)
+        assert lab.wait(120) == code
+    assert machine() == before

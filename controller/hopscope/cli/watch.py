@@ -139,3 +139,5 @@ def watch(
                 display.update(screen.draw(report), refresh=True)
             else:
                 console.print(screen.draw(report))
+        if epochs is None:
+            print("The controller has stopped.", file=sys.stderr)

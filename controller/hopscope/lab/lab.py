@@ -15,7 +15,7 @@ from typing import Any, Self
 
 import yaml
 
-from hopscope.agent import Agent, Port
+from hopscope.agent import Agent
 from hopscope.errors import InputError, TargetError
 from hopscope.lab import audit, switches
 from hopscope.lab.captures import tap_links
@@ -28,7 +28,6 @@ from hopscope.lab.traffic import Traffic
 from hopscope.model import units
 from hopscope.model.references import link_ports
 from hopscope.model.scenario import Scenario, as_scenario
-from hopscope.plan.live import base_rtt_ps
 from hopscope.store.writer import CAPTURES, check_free
 from hopscope.targets import background
 from hopscope.targets.embedded.device import Device
@@ -95,21 +94,12 @@ class Lab:
             self._stack.__exit__(kind, error, trace)
 
     def _start_agents(self, stack: contextlib.ExitStack) -> None:
-        fabric, planned, network = self._fitted.fabric, self._fitted.planned, self.network
+        fabric, network = self._fitted.fabric, self.network
         self._agents: list[Agent] = []
         for node, host in enumerate(fabric.hosts):
-            ports = [
-                Port(network.wire(node, number)[1], port.link.rate_bps, network.stack(node, number))
-                for number, port in enumerate(fabric.topology.ports[node])
-            ]
-            agent = Agent(
-                ports,
-                str(host.address),
-                payload_bytes=fabric.payload_bytes,
-                overhead_bytes=planned.sizes.link_overhead_bytes,
-                base_rtt=units.format_time(base_rtt_ps(planned)),
-                hpcc=planned.hpcc,
-            )
+            wires = [network.wire(node, port)[1] for port in fabric.wiring[node]]
+            stacks = [network.stack(node, port) for port in fabric.wiring[node]]
+            agent = Agent.in_fabric(fabric, host.name, wires, stacks, self._fitted.planned)
             self._agents.append(stack.enter_context(agent))
 
     def _build(self, stack: contextlib.ExitStack, folder: Path) -> None:
@@ -199,7 +189,9 @@ class Lab:
             share = min(seconds * units.SECOND / self._fitted.scenario.duration_ps, 1)
             if progress:
                 done = f"{self._traffic.ended:,} of {total:,} flows done"
-                progress((share + self._traffic.ended / total) / 2, f"{seconds:,.1f} s, {done}")
+                progress(
+                    (share + self._traffic.ended / max(total, 1)) / 2, f"{seconds:,.1f} s, {done}"
+                )
         self._check_players()
 
     def _node(self, name: str) -> int:

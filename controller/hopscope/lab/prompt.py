@@ -1,6 +1,8 @@
 """Mininet's prompt, on a lab."""
 
+import signal
 import sys
+from contextlib import suppress
 from typing import Any
 
 from mininet import log
@@ -10,10 +12,20 @@ from hopscope.errors import HopscopeError
 from hopscope.lab.lab import Lab
 
 
+class _Ended(BaseException):
+    """Unlike Ctrl-C, which at a terminal only stops the running command."""
+
+
 class _Prompt(CLI):  # type: ignore[misc]
     def __init__(self, lab: Lab) -> None:
         self._lab = lab
         super().__init__(lab.network.mininet, stdin=sys.stdin)
+
+    def run(self) -> None:
+        if self.isatty():
+            super().run()
+        else:
+            self.cmdloop()
 
     def onecmd(self, line: str) -> Any:
         try:
@@ -57,4 +69,14 @@ class _Prompt(CLI):  # type: ignore[misc]
 
 def interact(lab: Lab) -> None:
     log.setLogLevel("output")
-    _Prompt(lab)
+
+    def end(*_: object) -> None:
+        raise _Ended
+
+    before = {number: signal.signal(number, end) for number in (signal.SIGTERM, signal.SIGHUP)}
+    try:
+        with suppress(_Ended):
+            _Prompt(lab)
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -43,6 +43,7 @@ class Collector:
         self._rounds = Rounds(fabric, planned)
         self._tick_ns = writer.manifest.time_unit_ns
         self._decoder = LiveDecoder(planned.plan.links, fabric.topology.switch_nodes, self._tick_ns)
+        self._has_tags = bool(planned.plan.links)
         self._epoch_ns = fabric.scenario().telemetry.epoch_ns
         # What a packet may take over a link, apart from its queue.
         self._margin_seconds = min(self._epoch_ns / 8e9, _LONGEST_MARGIN_SECONDS) + max(
@@ -81,7 +82,7 @@ class Collector:
             self._decoder.note_strays(node, snapshot)
         if span is None:
             return
-        if self._now_ns() - start_ns >= self._tick_ns << 32:
+        if self._has_tags and self._now_ns() - start_ns >= self._tick_ns << 32:
             whole = {}  # this process stood still for so long that the tags' times have wrapped
         whole = {
             node: replace(snapshot, clock_offset_ns=snapshot.clock_offset_ns - self.origin_ns)
@@ -128,8 +129,7 @@ class Collector:
             if start_ns is not None and self.started.is_set():
                 self._note_overrun(stop_ns - start_ns)
             self.started.set()
-            if not (last and self.drained):
-                await asyncio.sleep(self._margin_seconds + await self._rounds.queue_seconds(live))
+            await asyncio.sleep(self._margin_seconds + await self._rounds.queue_seconds(live))
             await self._collect(live, None if start_ns is None else (start_ns, stop_ns))
             if last:
                 return

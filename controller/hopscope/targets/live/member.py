@@ -56,7 +56,7 @@ class Member:
         self.tried = asyncio.Event()
         self._tls = tls
         self._election_ids = election_ids
-        self._has_been_primary = False
+        self._last_won: int | None = None
 
     def _note(self, problem: str) -> None:
         if problem != self.problem:
@@ -69,12 +69,13 @@ class Member:
         own = self._election_ids()
         status, highest = await session.bid(own)
         while status != rpc_code.OK:
-            if status == rpc_code.ALREADY_EXISTS and self._has_been_primary:
+            # The primary may be our own last connection, whose end the device has not yet seen.
+            if status == rpc_code.ALREADY_EXISTS and self._last_won not in (None, highest):
                 self._note("another client is its primary")
                 status, highest = await session.next_arbitration()
             else:
                 status, highest = await session.bid(min(max(highest + 1, own), 2**128 - 1))
-        self._has_been_primary = True
+        self._last_won = session.election_id
 
     async def _serve(self, session: Session, tasks: asyncio.TaskGroup) -> str:
         await session.greet()
