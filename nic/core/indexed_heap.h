@@ -20,6 +20,12 @@ class IndexedHeap {
     return contains(item) ? nodes_[places_[item]].key : kNever;
   }
 
+  // Calls `visit` for the items that may come to the top next.
+  template <typename Visit>
+  void for_runners_up(Visit visit) const {
+    for (std::size_t at = 1; at <= kChildren && at < nodes_.size(); ++at) visit(nodes_[at].item);
+  }
+
   // Inserts the item, or moves it.
   void set(std::uint32_t item, Picoseconds key) {
     if (item >= places_.size()) places_.resize(item + 1, kAbsent);
@@ -42,7 +48,7 @@ class IndexedHeap {
  private:
   static constexpr std::uint32_t kAbsent = ~0U;
   static constexpr std::uint32_t kChildren = 4;  // half as deep as a binary heap
-  struct Node {
+  struct [[gnu::packed]] Node {  // 12 bytes, so that more of a large heap stays in the cache
     Picoseconds key;
     std::uint32_t item;
   };

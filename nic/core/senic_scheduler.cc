@@ -4,6 +4,8 @@
 
 namespace hopscope::nic {
 
+constexpr std::size_t kClassesInCache = 1024;
+
 void SenicScheduler::advance(Picoseconds now) {
   Picoseconds elapsed = now - real_now_;
   if (elapsed == 0) return;
@@ -76,6 +78,12 @@ std::optional<Scheduler::Class> SenicScheduler::pick(Picoseconds now) {
   advance(now);
   while (waiting_.top_key() <= virtual_now_) place(waiting_.top());
   if (eligible_.empty()) return std::nullopt;
+  // With many classes, the time goes to fetching the next one's state.
+  if (classes_.size() > kClassesInCache) {
+    const auto fetch = [this](Class id) { __builtin_prefetch(&classes_[id]); };
+    waiting_.for_runners_up(fetch);
+    eligible_.for_runners_up(fetch);
+  }
   return eligible_.top();
 }
 

@@ -89,12 +89,14 @@ std::optional<Scheduler::Class> TwoLevelScheduler::pick(Picoseconds now) {
   picked_at_ = now;
   while (const auto number = link_.pick(now)) {
     const Class owner = seats_.owners[*number];
+    picked_ = {kNoGroup, *number};
     if ((owner & kGroupBit) == 0) return owner;
     GroupState& g = groups_[(owner ^ kGroupBit) - 1];
     if (const auto member = g.members.pick(link_.virtual_time(now))) {
       // The group is charged for the packet that it really sends.
       const std::uint32_t bytes = g.members.head_bytes(*member);
       if (bytes != link_.head_bytes(g.number)) offer(g, bytes, 0, now);
+      picked_ = {owner ^ kGroupBit, *member};
       return g.seats.owners[*member];
     }
     refresh(g, now);  // the two clocks round differently
@@ -102,8 +104,8 @@ std::optional<Scheduler::Class> TwoLevelScheduler::pick(Picoseconds now) {
   return std::nullopt;
 }
 
-void TwoLevelScheduler::sent(Class id, std::uint32_t next_head_bytes) {
-  const Place place = places_[id];
+void TwoLevelScheduler::sent(Class /*picked*/, std::uint32_t next_head_bytes) {
+  const Place place = picked_;
   if (place.group == kNoGroup) return link_.sent(place.number, next_head_bytes);
   GroupState& g = groups_[place.group - 1];
   const std::uint32_t bytes = g.members.head_bytes(place.number);

@@ -57,6 +57,7 @@ class TwoLevelScheduler final : public Scheduler {
   SenicScheduler link_;
   Seats seats_;
   const Picoseconds catch_up_;
+  Place picked_;
   Picoseconds picked_at_ = 0;
   std::vector<GroupState> groups_;
   std::vector<Place> places_;

@@ -71,9 +71,9 @@ def varied_frame(random, ports, epoch):
     if random.random() < 0.02:
         register = random.choice(list(in_band.REGISTERS))
         index = random.choice([0, 3, 16, 500, 2**32 - 5, 2**31])
-        frame = in_band.request(random.choice([0, 1, 1, 1, 2, 9]), register, index)
+        frame = in_band.request(random.choice([0, 1, 1, 2, 3, 3, 4, 9]), register, index)
         port = _rarely(random, in_band.CPU_PORT, port, share=0.3)
-        return port, frame[: _rarely(random, 99, 14, 33, share=0.2)]
+        return port, frame[: _rarely(random, 9999, 14, 33, 999, share=0.2)]
 
     tags = _rarely(
         random, [], [0x8100], [0x88A8, 0x8100], [0x9100, 0x8100], [0x8100] * 3, share=0.2
