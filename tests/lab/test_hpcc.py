@@ -84,4 +84,6 @@ def test_four_flows_share_a_bottleneck_with_a_short_queue_and_take_up_room(switc
     (port,) = (row for row in unsure(unpaced.ports) if row["peer"] == "h4")
     print(f"{switch}: deepest queue {port['max_queue_bytes']:,} B; the kernel's {max(deep):,} B")
     assert port["max_queue_bytes"] == pytest.approx(max(deep), abs=6000)
-    assert unpaced.manifest.statistics["emulator_drops"] == 0
+    # The mirror does the dropping, and `tbf` none.
+    assert port["drop_buffer"] > 0
+    assert "kernel's queue" not in " ".join(unpaced.manifest.notes)
