@@ -20,6 +20,9 @@ from hopscope.plan.wire import ETHERNET, FRAMING
 
 Status = Literal["done", "gave-up", "refused", "cancelled"]
 _STATUSES: tuple[Status, ...] = ("done", "gave-up", "refused", "cancelled")
+GIVE_UP_PS = 8 * units.SECOND  # without progress, as in the simulator
+_GIVE_UP = units.format_time(GIVE_UP_PS)
+_LONGEST_GIVE_UP_PS = 5 * 86_400 * units.SECOND
 _POLL_NS = 50_000_000  # so that Ctrl-C is heard
 
 Rate = str | int  # as in "10Mbps", or in bit/s
@@ -82,6 +85,7 @@ class Agent:
         payload_bytes: int = 1000,
         overhead_bytes: int = ETHERNET + FRAMING,
         base_rtt: str = "1ms",
+        give_up: str = _GIVE_UP,
         hpcc: HpccPlan | None = None,
     ) -> None:
         ports = (
@@ -102,7 +106,10 @@ class Agent:
                 for p in ports
             ]
             own, rtt_ps = int(IPv4Address(address)), units.parse_time(base_rtt)
-            self.native = _native.Agent(rows, own, payload_bytes, overhead_bytes, rtt_ps, hpcc)
+            give_up_ps = min(units.parse_time(give_up), _LONGEST_GIVE_UP_PS)
+            self.native = _native.Agent(
+                rows, own, payload_bytes, overhead_bytes, rtt_ps, give_up_ps, hpcc
+            )
         self._exposed: dict[int, Any] = {}
         self._pending: dict[int, tuple[Request, Any]] = {}
         self._ids = itertools.count()
@@ -115,6 +122,8 @@ class Agent:
         host: str,
         wires: Sequence[str],
         stacks: Sequence[str] = (),
+        *,
+        give_up: str = _GIVE_UP,
         planned: FabricPlan | None = None,
     ) -> Self:
         """With the host's address and rates, and the fabric's congestion control.
@@ -136,6 +145,7 @@ class Agent:
             payload_bytes=fabric.payload_bytes,
             overhead_bytes=planned.sizes.link_overhead_bytes,
             base_rtt=units.format_time(base_rtt_ps(planned)),
+            give_up=give_up,
             hpcc=planned.hpcc,
         )
 

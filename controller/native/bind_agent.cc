@@ -1,6 +1,7 @@
 // The NIC agent. Memory is passed by address: hopscope/agent.py keeps it alive.
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
@@ -37,8 +38,11 @@ HpccConfig hpcc_config(const nb::handle& plan) {
 
 void construct(Agent* self, const std::vector<PortRow>& ports, uint32_t address,
                uint32_t payload_bytes, uint32_t overhead_bytes, Picoseconds base_rtt,
-               const nb::handle& hpcc) {
-  AgentConfig config{{}, address, payload_bytes, overhead_bytes, base_rtt, std::nullopt};
+               Picoseconds give_up_after, const nb::handle& hpcc) {
+  AgentConfig config{{}, address, payload_bytes, overhead_bytes, base_rtt, {}, std::nullopt};
+  config.retry.max_timeout =
+      give_up_after / (config.retry.give_up_after / config.retry.max_timeout);
+  config.retry.give_up_after = give_up_after;
   for (const auto& [wire, stack, rate, hop] : ports)
     config.ports.push_back({wire, stack, rate, hop});
   if (!hpcc.is_none()) config.hpcc = hpcc_config(hpcc);
@@ -68,7 +72,7 @@ void bind_agent(nb::module_& module) {
     }
   });
   nb::class_<Agent>(module, "Agent")
-      .def("__init__", construct, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+      .def("__init__", construct, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
            nb::arg().none())
       .def("expose",
            [](Agent& a, std::uintptr_t data, uint64_t bytes, bool readable, bool writable) {

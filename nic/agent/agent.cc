@@ -110,12 +110,13 @@ void Agent::set_group(QueuePair qp, Scheduler::Group group) {
 
 live::LiveProgram& Agent::meters() { return engine_->meters; }
 
-std::vector<std::uint64_t> Agent::dropped() {
+std::pair<std::uint64_t, std::uint64_t> Agent::dropped() {
   const auto held = engine_->lock();
-  std::vector<std::uint64_t> counts;
+  std::pair<std::uint64_t, std::uint64_t> counts;
   for (std::size_t number = 0; number < engine_->config.ports.size(); ++number) {
     Engine::Port& port = engine_->port(number);
-    counts.push_back(port.wire.dropped() + (port.stack ? port.stack->dropped() : 0));
+    counts.first += port.wire.dropped();
+    counts.second += port.stack ? port.stack->dropped() : 0;
   }
   return counts;
 }

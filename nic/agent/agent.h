@@ -32,7 +32,8 @@ struct AgentConfig {
   std::uint32_t payload_bytes = 1000;
   std::uint32_t overhead_bytes = 38;    // on the wire, beyond the IP length
   Picoseconds base_rtt = kMillisecond;  // sets the retransmission timer
-  std::optional<HpccConfig> hpcc;       // without it, connections send at their limits
+  RetryPolicy retry;
+  std::optional<HpccConfig> hpcc;  // without it, connections send at their limits
 };
 
 // One end of a connection. The two ends exchange these out of band, as in RDMA.
@@ -86,8 +87,8 @@ class Agent {
 
   // The host program. It does nothing until a controller gives it entries.
   live::LiveProgram& meters();
-  // Frames that the agent was too slow for, by port.
-  std::vector<std::uint64_t> dropped();
+  // Frames that the agent was too slow for: of its wires, and of the host's stack.
+  std::pair<std::uint64_t, std::uint64_t> dropped();
 
  private:
   class Engine;

@@ -60,8 +60,9 @@ Agent::Engine::Engine(const AgentConfig& given)
       // Agents that share an interface tell their packets apart by queue pair.
       first_qp_(2 + random_() % (kMask24 - 2)),
       scheme_(make_scheme(given)),
-      transport({given.address, given.payload_bytes, given.overhead_bytes, {}, true, first_qp_},
-                *scheme_, ledger) {
+      transport(
+          {given.address, given.payload_bytes, given.overhead_bytes, given.retry, true, first_qp_},
+          *scheme_, ledger) {
   if (config.ports.empty() || config.ports.size() > kMaxPorts) {
     throw std::invalid_argument("an agent has from 1 to 254 ports");
   }

@@ -94,6 +94,9 @@ def test_a_restarted_switch_is_programmed_again(switch, tmp_path):
     }
     assert all(row["unknown_epochs"] > 0 for row in links.values())
     assert all(row["complete"] for row in hopscope.Run(run).flows(switch="s1").to_pylist())
+    with pytest.warns(hopscope.HopscopeWarning) as caught:
+        hopscope.Run(run).loss()
+    assert "may be the emulator's own" in str(caught[-1].message)
     assert "not counted at s2" in hopscope.Run(run).manifest.notes[-1]
 
 

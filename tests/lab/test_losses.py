@@ -13,6 +13,7 @@ from support.labs import (
     nft_drop,
     nft_dropped,
     numbered_packets,
+    python,
     require_lab,
     scenario,
     unsure,
@@ -115,3 +116,37 @@ def test_a_planted_fault_loses_packets_where_and_when_it_should(switch, fault, l
     assert min(run.lost_packets()["time_ns"].to_pylist()) > 0.4e9
     counted = sum(row[key] for row in run.ports().to_pylist() for key in row if "drop_" in key)
     assert counted == (sum(lossy_links(run).values()) if fault["kind"] == "loop" else 0)
+
+
+def test_what_a_hosts_own_queue_drops_is_counted_though_no_meter_sees_it(switch, tmp_path):
+    with hopscope.Lab(scenario(), tmp_path / "run", switch=switch) as lab:
+        lab.run(
+            "h0",
+            [
+                "tc",
+                *[
+                    "qdisc",
+                    "change",
+                    "dev",
+                    "h0-eth0",
+                    "root",
+                    "tbf",
+                    "rate",
+                    "1mbit",
+                    "burst",
+                    "2000",
+                    "limit",
+                    "2000",
+                ],
+            ],
+        )
+        flood = "import socket\nfor _ in range(500): socket.socket(2, 2).sendto(bytes(999), ('11.0.2.1', 9))"
+        lab.run("h0", python(flood))
+        await_epochs(tmp_path / "run", 2)
+    run = hopscope.Run(tmp_path / "run")
+    entered = sum(row["packets"] for row in run.flows(src="h0", switch="s1").to_pylist())
+    assert "in h0's own queue" in run.manifest.notes[0]
+    with pytest.warns(
+        hopscope.IncompleteWarning, match=f" {500 - entered} more packets were dropped"
+    ):
+        assert not len(run.loss())

@@ -101,7 +101,7 @@ def test_files_cross_a_link_that_loses_two_percent(switch, cc, tmp_path):
 
 def test_the_prompt_runs_commands_and_ends_what_they_leave(switch, tmp_path):
     (tmp_path / "lab.yaml").write_text(yaml.safe_dump(scenario()))
-    script = "pingall\nlink s1 s2 down\nh0 ping -c1 -W1 h2\nlink s1 s9 up\nlink s1 s2 up\n"
+    script = "h0 exit\npingall\nlink s1 s2 down\nh0 ping -c1 -W1 h2\nlink s1 s9 up\nlink s1 s2 up\n"
     script += "h2 setsid sh -c 'echo $$ > pid; exec sleep 600' &\nh0 ping -c1 h2\n"
     command = [HOPSCOPE, "lab", "up", "lab.yaml", "-o", "run", "--switch", switch]
     done = subprocess.run(

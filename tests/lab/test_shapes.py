@@ -51,3 +51,15 @@ def test_a_fast_scenario_slowed_and_without_telemetry(switch, tmp_path):
     assert all(5e9 <= start < 6e9 for start in run.flow_times()["start_ns"].to_pylist())
     (port,) = (row for row in run.ports().to_pylist() if row["peer"] == "h2")
     assert port["tx_packets"] >= 100
+
+
+def test_a_slowed_flow_outlasts_an_outage_as_it_does_in_the_simulator(switch, tmp_path):
+    down = {"kind": "down", "link": ["s1", "s2"], "stop": "5s"}
+    data = scenario(traffic=[{"src": "h0", "dst": "h2", "size": "10KB"}], faults=[down])
+    run = hopscope.run_lab(data, tmp_path / "run", switch=switch, slow=2)
+    assert run.flow_times()["fct_ns"][0].as_py() > 9e9
+
+
+def test_a_shell_that_is_killed_is_an_error_and_no_hang(switch, tmp_path):
+    with hopscope.Lab(scenario(), None, switch=switch) as lab, pytest.raises(hopscope.TargetError):
+        lab.network.mininet["h0"].cmd("kill -9 $$")

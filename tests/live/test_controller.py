@@ -169,3 +169,14 @@ def test_the_commands_ignore_a_web_proxy_and_stop_cleanly(address, tmp_path, mon
             daemon.terminate()
     assert shown.count("Epoch") == shown.count("No losses.") == 2
     assert (daemon.returncode, hopscope.Run(run).manifest.status) == (0, "finished")
+
+
+@pytest.mark.parametrize(
+    ("enabled", "words"), [(False, "not measured: telemetry is off"), (True, "uncovered: h1, h2")]
+)
+def test_watch_says_what_it_cannot_see(enabled, words, address, cli, tmp_path):
+    fabric = fabric_file(tmp_path, address, telemetry={"enabled": enabled, "epoch": "200ms"})
+    with hopscope.Controller(fabric, tmp_path / "run"):
+        shown = cli("watch", "run", "--epochs", "1").stdout
+    assert words in shown
+    assert ("No losses" in shown) == enabled

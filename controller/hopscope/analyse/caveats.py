@@ -62,6 +62,19 @@ def warn_if_widened(reader: RunReader, since_ns: int, until_ns: int) -> None:
         )
 
 
+def warn_of_emulator(reader: RunReader) -> None:
+    counts, where = reader.manifest.statistics, "The manifest's notes say where."
+    unmetered = counts.get("unmetered_drops", 0)
+    if listed := counts.get("emulator_drops", 0) - unmetered:
+        cause = "by the emulator itself, and not by the scenario"
+        warn(reader, f"{listed:,} packets were dropped {cause}. {where}", HopscopeWarning)
+    if unmetered:
+        warn(reader, f"{unmetered:,} more packets were dropped where no meter sees it. {where}")
+    if counts.get("uncounted_switches"):
+        cause = "some of these losses may be the emulator's own, which were not all counted"
+        warn(reader, f"{cause}. {where}", HopscopeWarning)
+
+
 def require_sketches(reader: RunReader) -> None:
     if reader.manifest.flow_capacity is None:
         raise InputError(

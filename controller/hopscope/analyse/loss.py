@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from hopscope.analyse import caveats
 from hopscope.analyse.selection import CHOSEN_EPOCHS, Selection, known_node
-from hopscope.errors import HopscopeWarning, InputError
+from hopscope.errors import InputError
 from hopscope.store.reader import RunReader
 
 _ON_CHOSEN_LINKS = """
@@ -124,9 +124,6 @@ def _warn_of_gaps(reader: RunReader, parameters: dict[str, Any]) -> None:
     for gap in reader.query(_GAPS.format(packets="true"), parameters).to_pylist():
         where = f"in {gap['epochs']:,} link-epochs, on {caveats.listed(gap['links'])},"
         caveats.warn(reader, f"{where} {_explain(reader, gap)}")
-    if dropped := reader.manifest.statistics.get("emulator_drops"):
-        cause = "by the emulator itself, and not by the scenario. The manifest's notes say where."
-        caveats.warn(reader, f"{dropped:,} packets were dropped {cause}", HopscopeWarning)
     if hosts := reader.query(_UNCOVERED, parameters)[0].to_pylist():
         names = caveats.listed(hosts)
         caveats.warn(reader, f"the wires of hosts without a meter are uncovered: {names}.")
@@ -145,4 +142,5 @@ def loss(
     caveats.warn_if_unfinished(reader)
     caveats.warn_if_trimmed(reader, selection.parameters["since"])
     _warn_of_gaps(reader, parameters)
+    caveats.warn_of_emulator(reader)
     return answer

@@ -91,6 +91,8 @@ class _Screen:
         from rich.console import Group
         from rich.text import Text
 
+        from hopscope.analyse.caveats import listed
+
         span = f"{report.start_ns / 1e9:,.2f} s to {report.stop_ns / 1e9:,.2f} s"
         ports = "switch|>port|peer|>out|>used|>in|>deepest queue|>drops"
         losses = self._loss_rows(report)
@@ -104,7 +106,15 @@ class _Screen:
             "",
             self._table("from|>port|to|>lost|>since this watch began", losses)
             if losses
-            else "No losses.",
+            else "No losses."
+            if report.measures_losses
+            else "Losses are not measured: telemetry is off.",
+            *[
+                Text(
+                    f"The wires of hosts without a meter are uncovered: {listed(report.uncovered_hosts)}."
+                )
+            ]
+            * bool(report.measures_losses and report.uncovered_hosts),
             "",
         )
 

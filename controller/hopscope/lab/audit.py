@@ -1,7 +1,7 @@
 """Holds the kernel's counts against the P4 program's: has the lab drained, and what did it drop?"""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from finsy.proto import p4r
@@ -26,6 +26,12 @@ class PortCounts(NamedTuple):
     received: int | None = None  # None: the switch did not answer
     enqueued: int = 0
     dequeued: int = 0
+
+
+class Drops(NamedTuple):
+    packets: int
+    where: str
+    metered: bool  # between two meters, and so among the run's losses
 
 
 Census = dict[tuple[int, int], PortCounts]
@@ -81,16 +87,26 @@ def drain(fabric: Fabric, network: Network, frame_bytes: int) -> Census | None:
     return None
 
 
-def emulator_drops(
-    fabric: Fabric, census: Census, agents: Sequence[Agent]
-) -> Iterator[tuple[int, str]]:
-    """How many, and where."""
-    topology = fabric.topology
+def counted_ports(census: Census, restarted: Collection[int]) -> Census:
+    """Those of switches that still have their totals."""
+    known = (end for end in census if census[end].received is not None)
+    return {end: census[end] for end in known if end[0] not in restarted}
+
+
+def emulator_drops(network: Network, census: Census, agents: Sequence[Agent]) -> Iterator[Drops]:
+    topology = network.topology
     for (node, port), counts in census.items():
-        name, peer = topology.names[node], topology.names[topology.ports[node][port].peer]
-        if counts.received is not None:
-            yield counts.arrived - counts.received, f"in {name}'s input buffer from {peer}"
-        yield counts.enqueued - counts.dequeued, f"inside {name}, on the way to {peer}"
-        yield counts.shaper_drops, f"in the kernel's queue from {name} to {peer}"
-    for host, agent in zip(topology.hosts, agents, strict=True):
-        yield sum(agent.native.dropped()), f"in {host.name}'s agent"
+        far = topology.ports[node][port].peer
+        name, peer = topology.names[node], topology.names[far]
+        wire = not topology.is_host(far) or topology.hosts[far].meter
+        unread = counts.arrived - (counts.received or 0)
+        yield Drops(unread, f"in {name}'s input buffer from {peer}", wire)
+        yield Drops(counts.enqueued - counts.dequeued, f"inside {name}, on the way to {peer}", True)
+        yield Drops(counts.shaper_drops, f"in the kernel's queue from {name} to {peer}", wire)
+    for node, (host, agent) in enumerate(zip(topology.hosts, agents, strict=True)):
+        from_wires, from_stack = agent.native.dropped()
+        queues = network.query(network.nodes[node], "tc -s -j qdisc")
+        own = sum(row["drops"] for row in queues if row.get("root"))
+        yield Drops(from_wires, f"in {host.name}'s agent", host.meter)
+        yield Drops(from_stack, f"between {host.name} and its agent", False)
+        yield Drops(own, f"in {host.name}'s own queue, which was sent more than its link", False)

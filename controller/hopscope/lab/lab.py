@@ -15,7 +15,7 @@ from typing import Any, Self
 
 import yaml
 
-from hopscope.agent import Agent
+from hopscope.agent import GIVE_UP_PS, Agent
 from hopscope.errors import InputError, TargetError
 from hopscope.lab import audit, switches
 from hopscope.lab.captures import tap_links
@@ -95,11 +95,14 @@ class Lab:
 
     def _start_agents(self, stack: contextlib.ExitStack) -> None:
         fabric, network = self._fitted.fabric, self.network
+        give_up = units.format_time(GIVE_UP_PS * self._fitted.factor)
         self._agents: list[Agent] = []
         for node, host in enumerate(fabric.hosts):
             wires = [network.wire(node, port)[1] for port in fabric.wiring[node]]
             stacks = [network.stack(node, port) for port in fabric.wiring[node]]
-            agent = Agent.in_fabric(fabric, host.name, wires, stacks, self._fitted.planned)
+            agent = Agent.in_fabric(
+                fabric, host.name, wires, stacks, give_up=give_up, planned=self._fitted.planned
+            )
             self._agents.append(stack.enter_context(agent))
 
     def _build(self, stack: contextlib.ExitStack, folder: Path) -> None:
@@ -158,16 +161,13 @@ class Lab:
         fabric = self._fitted.fabric
         self.network.cut_off_hosts()
         census = audit.drain(fabric, self.network, self._fitted.planned.sizes.longest_frame_bytes)
-        if census is None:
-            controller.note("the fabric did not drain, so the emulator's drops were not counted.")
-        else:
-            controller.drained()
-            unread = {node for (node, _), counts in census.items() if counts.received is None}
-            if lost_count := sorted(unread | self._switches.restarted):
-                names = ", ".join(fabric.nodes[node].name for node in lost_count)
-                controller.note(f"the emulator's drops were not counted at {names}, which stopped.")
-            census = {end: census[end] for end in census if end[0] not in lost_count}
-            controller.note_drops(audit.emulator_drops(fabric, census, self._agents))
+        controller.note_drain(census is not None)
+        counted = audit.counted_ports(census or {}, self._switches.restarted)
+        uncounted = sorted(set(fabric.topology.switch_nodes) - {node for node, _ in counted})
+        controller.note_drops(
+            audit.emulator_drops(self.network, counted, self._agents),
+            [fabric.nodes[node].name for node in uncounted],
+        )
         self._check_players()
 
     def _check_players(self) -> None:

@@ -1,5 +1,6 @@
 """Mininet's classes, made to touch nothing outside the lab."""
 
+import select
 from typing import Any
 
 from mininet.link import Link
@@ -25,6 +26,7 @@ class _Node(Node):  # type: ignore[misc]
         """Mininet would wait for ever for a shell that has ended."""
         if self.readbuf or timeoutms is not None:
             return super().waitReadable(timeoutms)
+        self.pollOut.modify(self.stdout, select.POLLIN)
         while not (ready := self.pollOut.poll(_POLL_MILLISECONDS)):
             if self.shell.poll() is not None:
                 self.waiting = False

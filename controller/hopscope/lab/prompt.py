@@ -33,6 +33,12 @@ class _Prompt(CLI):  # type: ignore[misc]
         except HopscopeError as error:
             log.error(f"*** {error}\n")
 
+    def default(self, line: str) -> None:
+        if line.split()[1:2] in (["exit"], ["logout"]):
+            log.error("*** A node lasts as long as its shell. To end the lab, type exit alone.\n")
+        else:
+            super().default(line)
+
     def waitForNode(self, node: Any) -> None:
         """Mininet's own would feed the next lines of a pipe to the running command."""
         if self.isatty():

@@ -1,12 +1,13 @@
 """The lab's controller: the ordinary one, with the scenario and the lab's findings in its run."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from hopscope.daemon import Controller
 from hopscope.errors import TargetError
+from hopscope.lab.audit import Drops
 from hopscope.lab.fitting import Fitted
 from hopscope.model.records import Rows
 from hopscope.store.rolling import RollingWriter
@@ -48,15 +49,25 @@ class LabController(Controller):
     def add(self, rows: Rows) -> None:
         self._collector.more_rows.put(rows)
 
-    def note(self, note: str) -> None:
-        self.manifest.notes.append(note)
+    def note_drain(self, drained: bool) -> None:
+        self._collector.drained = drained
+        if not drained:
+            self.manifest.notes.append("the fabric did not drain.")
 
-    def drained(self) -> None:
-        self._collector.drained = True
-
-    def note_drops(self, drops: Iterable[tuple[int, str]]) -> None:
-        found = [(count, where) for count, where in drops if count > 0]
-        self.manifest.statistics["emulator_drops"] = sum(count for count, _ in found)
-        if found:
-            places = "; ".join(f"{count:,} {where}" for count, where in found)
-            self.note(f"the emulator itself dropped packets, as it could not keep up: {places}.")
+    def note_drops(self, drops: Iterable[Drops], uncounted: Sequence[str]) -> None:
+        found, notes = [own for own in drops if own.packets > 0], self.manifest.notes
+        self.manifest.statistics |= {
+            "emulator_drops": sum(own.packets for own in found),
+            "unmetered_drops": sum(own.packets for own in found if not own.metered),
+            "uncounted_switches": len(uncounted),
+        }
+        for metered, cause in (
+            (False, "packets were dropped where no meter sees it, so `loss` does not list them"),
+            (True, "the emulator itself dropped packets, as it could not keep up"),
+        ):
+            if places := [
+                f"{own.packets:,} {own.where}" for own in found if own.metered == metered
+            ]:
+                notes.append(f"{cause}: {'; '.join(places)}.")
+        if uncounted:
+            notes.append(f"the emulator's drops were not counted at {', '.join(uncounted)}.")

@@ -1,5 +1,6 @@
 """A client of a running controller."""
 
+import os
 import warnings
 from collections.abc import Iterator
 from os import PathLike
@@ -36,6 +37,9 @@ def _address(where: str | PathLike[str]) -> str:
     manifest = read_manifest(Path(where))
     if manifest.api is None or manifest.status != "running":
         raise InputError(f"{where}: no controller is writing this run")
+    folder = Path(manifest.api.removeprefix("unix:")).parent
+    if manifest.api.startswith("unix:") and folder.exists() and not os.access(folder, os.X_OK):
+        raise InputError(f"{where}: only the user who runs its controller may reach it; try sudo")
     return manifest.api
 
 

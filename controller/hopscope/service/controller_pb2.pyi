@@ -109,7 +109,7 @@ class PortReport(_message.Message):
     def __init__(self, switch: _Optional[str] = ..., port: _Optional[int] = ..., peer: _Optional[str] = ..., rate_bps: _Optional[int] = ..., known: _Optional[bool] = ..., tx_bytes: _Optional[int] = ..., rx_bytes: _Optional[int] = ..., max_queue_bytes: _Optional[int] = ..., drops: _Optional[int] = ...) -> None: ...
 
 class EpochReport(_message.Message):
-    __slots__ = ("epoch", "start_ns", "stop_ns", "ports", "losses", "problems")
+    __slots__ = ("epoch", "start_ns", "stop_ns", "ports", "losses", "problems", "measures_losses", "uncovered_hosts")
     class ProblemsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -123,10 +123,14 @@ class EpochReport(_message.Message):
     PORTS_FIELD_NUMBER: _ClassVar[int]
     LOSSES_FIELD_NUMBER: _ClassVar[int]
     PROBLEMS_FIELD_NUMBER: _ClassVar[int]
+    MEASURES_LOSSES_FIELD_NUMBER: _ClassVar[int]
+    UNCOVERED_HOSTS_FIELD_NUMBER: _ClassVar[int]
     epoch: int
     start_ns: int
     stop_ns: int
     ports: _containers.RepeatedCompositeFieldContainer[PortReport]
     losses: _containers.RepeatedCompositeFieldContainer[LossEvent]
     problems: _containers.ScalarMap[str, str]
-    def __init__(self, epoch: _Optional[int] = ..., start_ns: _Optional[int] = ..., stop_ns: _Optional[int] = ..., ports: _Optional[_Iterable[_Union[PortReport, _Mapping]]] = ..., losses: _Optional[_Iterable[_Union[LossEvent, _Mapping]]] = ..., problems: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    measures_losses: bool
+    uncovered_hosts: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, epoch: _Optional[int] = ..., start_ns: _Optional[int] = ..., stop_ns: _Optional[int] = ..., ports: _Optional[_Iterable[_Union[PortReport, _Mapping]]] = ..., losses: _Optional[_Iterable[_Union[LossEvent, _Mapping]]] = ..., problems: _Optional[_Mapping[str, str]] = ..., measures_losses: _Optional[bool] = ..., uncovered_hosts: _Optional[_Iterable[str]] = ...) -> None: ...

@@ -82,4 +82,6 @@ def epoch_report(fabric: Fabric, plan: Plan, epoch: Epoch) -> EpochReport:
         ports=ports,
         losses=loss_events(plan, epoch, with_packets=False),
         problems=epoch.problems,
+        measures_losses=bool(plan.links),
+        uncovered_hosts=[host.name for host in topology.hosts if not host.meter],
     )
