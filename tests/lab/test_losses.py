@@ -140,8 +140,8 @@ def test_what_a_hosts_own_queue_drops_is_counted_though_no_meter_sees_it(switch,
                 ],
             ],
         )
-        flood = "import socket\nfor _ in range(500): socket.socket(2, 2).sendto(bytes(999), ('11.0.2.1', 9))"
-        lab.run("h0", python(flood))
+        send = "socket.socket(2, 2).sendto(bytes(999), ('11.0.2.1', 9))"
+        lab.run("h0", python(f"import socket\nfor _ in range(500): {send}"))
         await_epochs(tmp_path / "run", 2)
     run = hopscope.Run(tmp_path / "run")
     entered = sum(row["packets"] for row in run.flows(src="h0", switch="s1").to_pylist())

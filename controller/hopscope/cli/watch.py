@@ -96,27 +96,20 @@ class _Screen:
         span = f"{report.start_ns / 1e9:,.2f} s to {report.stop_ns / 1e9:,.2f} s"
         ports = "switch|>port|peer|>out|>used|>in|>deepest queue|>drops"
         losses = self._loss_rows(report)
-        return Group(
+        problems = (f"{name} is not being read: {why}" for name, why in report.problems.items())
+        parts = [
             Text(f"Epoch {report.epoch:,}, {span}", "bold"),
-            *(
-                Text(f"{name} is not being read: {why}", "red")
-                for name, why in report.problems.items()
-            ),
+            *(Text(problem, "red") for problem in problems),
             self._table(ports, self._port_rows(report)),
             "",
-            self._table("from|>port|to|>lost|>since this watch began", losses)
-            if losses
-            else "No losses."
-            if report.measures_losses
-            else "Losses are not measured: telemetry is off.",
-            *[
-                Text(
-                    f"The wires of hosts without a meter are uncovered: {listed(report.uncovered_hosts)}."
-                )
-            ]
-            * bool(report.measures_losses and report.uncovered_hosts),
-            "",
-        )
+        ]
+        if not report.measures_losses:
+            return Group(*parts, "Losses are not measured: telemetry is off.", "")
+        headings = "from|>port|to|>lost|>since this watch began"
+        parts.append(self._table(headings, losses) if losses else "No losses.")
+        if hosts := listed(report.uncovered_hosts):
+            parts.append(Text(f"The wires of hosts without a meter are uncovered: {hosts}."))
+        return Group(*parts, "")
 
 
 def watch(
