@@ -20,19 +20,12 @@ void Sender::post(const WriteRequest& request, Verb verb) {
   }
   const std::uint64_t most =
       verb == Verb::kWrite ? kMaxMessageBytes - kMaxMessageBytes % payload_bytes_ : request.bytes;
-  std::uint64_t done = 0;
-  do {
-    WriteRequest part = request;
-    part.bytes = std::min(most, request.bytes - done);
-    part.address += done;
-    if (part.data != nullptr) part.data += done;
-    done += part.bytes;
+  for_each_part(request, most, [&](const WriteRequest& part, bool is_last) {
     const std::uint64_t packets = part.bytes == 0 ? 1 : (part.bytes - 1) / payload_bytes_ + 1;
-    messages_.push_back(
-        {part, end_seq_, end_seq_ + packets, end_byte_, done == request.bytes, verb});
+    messages_.push_back({part, end_seq_, end_seq_ + packets, end_byte_, is_last, verb});
     end_seq_ += packets;
     end_byte_ += part.bytes;
-  } while (done < request.bytes);
+  });
 }
 
 void Sender::move(Cursor& cursor, std::uint64_t seq) const {

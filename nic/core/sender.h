@@ -1,6 +1,7 @@
 // The sending half of a connection: cuts messages into packets, and recovers by go-back-N.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -21,6 +22,20 @@ struct WriteRequest {
 enum class Verb : std::uint8_t { kWrite, kReadRequest, kReadResponse };
 
 inline constexpr std::uint64_t kMaxMessageBytes = 1U << 31;  // InfiniBand's limit
+
+// Calls `take(part, is_last)` for each part of at most `most` bytes. An empty request has one.
+template <typename Request, typename Take>
+void for_each_part(const Request& request, std::uint64_t most, Take take) {
+  std::uint64_t done = 0;
+  do {
+    Request part = request;
+    part.bytes = std::min(most, request.bytes - done);
+    part.address += done;
+    if (part.data != nullptr) part.data += done;
+    done += part.bytes;
+    take(part, done == request.bytes);
+  } while (done < request.bytes);
+}
 
 struct RetryPolicy {
   // The first timeout, in base round trips. Queues can add several before the first ACK comes.

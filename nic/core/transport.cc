@@ -85,16 +85,10 @@ void Transport::read(QueuePair qp, const ReadRequest& request, Picoseconds now) 
   const std::uint32_t slot = require(qp, true);
   Connection& c = *slots_[slot].connection;
   if (!c.reads) c.reads = std::make_unique<Reads>();
-  std::uint64_t done = 0;
-  do {
-    ReadRequest part = request;
-    part.bytes = std::min(kMaxMessageBytes, request.bytes - done);
-    part.address += done;
-    if (part.data != nullptr) part.data += done;
-    done += part.bytes;
-    c.reads->awaited.push_back({part, done == request.bytes});
+  for_each_part(request, kMaxMessageBytes, [&](const ReadRequest& part, bool is_last) {
+    c.reads->awaited.push_back({part, is_last});
     c.sender.post({part.id, part.bytes, part.address, part.key}, Verb::kReadRequest);
-  } while (done < request.bytes);
+  });
   refresh(slot, now);
 }
 

@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <map>
+#include <random>
 
 #include "nic/core/congestion/hpcc.h"
 #include "nic/core/congestion/line_rate.h"
@@ -116,6 +117,15 @@ const Hpcc kHpcc({kRtt, 0.95, 10, 0, 16, {}});
 
 inline std::vector<Picoseconds> unless(bool lost) {
   return lost ? std::vector<Picoseconds>{} : std::vector{kRtt / 2};
+}
+
+// It loses, copies and reorders packets.
+inline auto unruly_wire(std::mt19937& random) {
+  return [&random](const Packet&) {
+    std::vector<Picoseconds> copies(random() % 10 == 0 ? 0 : random() % 20 == 0 ? 2 : 1);
+    for (Picoseconds& delay : copies) delay = kRtt / 2 * (random() % 20 == 0 ? 4 : 1);
+    return copies;
+  };
 }
 
 }  // namespace hopscope::nic

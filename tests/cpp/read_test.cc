@@ -9,11 +9,7 @@ TEST(Read, BytesArriveThroughLossCopiesAndReorderingWithWritesBothWays) {
   for (unsigned seed = 0; seed < 30; ++seed) {
     std::mt19937 random(seed);
     Pair pair(kHpcc);
-    pair.delays = [&](const Packet&) {
-      std::vector<Picoseconds> copies(random() % 10 == 0 ? 0 : random() % 20 == 0 ? 2 : 1);
-      for (Picoseconds& delay : copies) delay = kRtt / 2 * (random() % 20 == 0 ? 4 : 1);
-      return copies;
-    };
+    pair.delays = unruly_wire(random);
     pair.b.memory.resize(200'000);
     for (std::uint8_t& byte : pair.b.memory) byte = static_cast<std::uint8_t>(random());
     Bytes copy(pair.b.memory.size());

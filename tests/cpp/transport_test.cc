@@ -9,11 +9,7 @@ TEST(Transport, BytesArriveOnceThroughLossCopiesReorderingAndThePsnsWrap) {
   for (unsigned seed = 0; seed < 30; ++seed) {
     std::mt19937 random(seed);
     Pair pair(kHpcc);
-    pair.delays = [&](const Packet&) {
-      std::vector<Picoseconds> copies(random() % 10 == 0 ? 0 : random() % 20 == 0 ? 2 : 1);
-      for (Picoseconds& delay : copies) delay = kRtt / 2 * (random() % 20 == 0 ? 4 : 1);
-      return copies;
-    };
+    pair.delays = unruly_wire(random);
     Bytes data(300'000);
     for (std::uint8_t& byte : data) byte = static_cast<std::uint8_t>(random());
     const QueuePair qps[] = {pair.connect(kMask24 - random() % 100), pair.connect(kMask24)};

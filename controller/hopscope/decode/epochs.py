@@ -82,12 +82,18 @@ class EpochDecoder:
         """The epochs that stray packets may belong to: what is missing from those may have come."""
         first_open = self._last_heard.get(node, -1) + 1
         self._last_heard[node] = epoch
+        for meter, new in self._count_strays(node, snapshot):
+            strays = snapshot.strays[meter.number]
+            first, last = first_open - strays.epochs_behind, epoch
+            if strays.epochs_ahead:  # or so far behind that the number has wrapped
+                first, last = first_open - EPOCH_NUMBERS, epoch + 1 + strays.epochs_ahead
+            span = {"first_epoch": first, "last_epoch": last}
+            yield Rows("late", {"link": self._link_of[meter], "packets": new, **span})
+
+    def _count_strays(self, node: int, snapshot: Snapshot) -> Iterator[tuple[Meter, int]]:
+        """The meters that have had strays since their last snapshot, and how many."""
         for number, strays in snapshot.strays.items():
             meter = Meter(node, number)
             if new := (strays.packets - self._strays.get(meter, 0)) % 2**32:
                 self._strays[meter] = strays.packets
-                first, last = first_open - strays.epochs_behind, epoch
-                if strays.epochs_ahead:  # or so far behind that the number has wrapped
-                    first, last = first_open - EPOCH_NUMBERS, epoch + 1 + strays.epochs_ahead
-                span = {"first_epoch": first, "last_epoch": last}
-                yield Rows("late", {"link": self._link_of[meter], "packets": new, **span})
+                yield meter, new

@@ -24,11 +24,8 @@ class LiveDecoder(EpochDecoder):
 
     def _late(self, epoch: int, node: int, snapshot: Snapshot) -> Iterator[Rows]:
         """A meter never forgets how late its worst was, so `decode` dates them by the link."""
-        for number, strays in snapshot.strays.items():
-            meter = Meter(node, number)
-            new = (strays.packets - self._strays.get(meter, 0)) % 2**32
-            self._strays[meter] = strays.packets
-            if new and (link := self._link_of.get(meter)) is not None:
+        for meter, new in self._count_strays(node, snapshot):
+            if (link := self._link_of.get(meter)) is not None:
                 self._new_strays[link] = self._new_strays.get(link, 0) + new
         return iter(())
 

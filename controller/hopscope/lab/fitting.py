@@ -42,6 +42,10 @@ class Fitted:
     planned: FabricPlan
     notes: list[str]
 
+    @property
+    def epoch_ps(self) -> int:
+        return self.scenario.telemetry.epoch_ps
+
 
 def _stretched(value: T, factor: int) -> T:
     """With every time in it multiplied."""
@@ -199,20 +203,18 @@ class _Fitter:
         notes = _notes(original, factor, fabric)
         return Fitted(original, factor, scenario, flows, data, fabric, plan_devices(fabric), notes)
 
-    def least_epoch_ps(self, factor: int, wanted_ps: int) -> int:
-        """A longer epoch needs larger sketches, and they a longer sweep."""
-        epoch_ps = max(wanted_ps, units.SECOND // 4)
-        while (
-            least := capacity.shortest_epoch_ps(self.build(factor, epoch_ps).planned)
-        ) > epoch_ps:
-            epoch_ps = least
-        return epoch_ps
+    def sweepable(self, factor: int, wanted_ps: int) -> Fitted:
+        """With the least epoch from `wanted_ps`. A longer one needs larger sketches in turn."""
+        fitted = self.build(factor, max(wanted_ps, units.SECOND // 4))
+        while (least_ps := capacity.shortest_epoch_ps(fitted.planned)) > fitted.epoch_ps:
+            fitted = self.build(factor, least_ps)
+        return fitted
 
     def least_factor(self) -> int:
         factor = _round_up(self.overload)
         while _epoch_is_given(self._original):
             wanted_ps = self._original.telemetry.epoch_ps * factor
-            if (least_ps := self.least_epoch_ps(factor, wanted_ps)) == wanted_ps:
+            if (least_ps := self.sweepable(factor, wanted_ps).epoch_ps) == wanted_ps:
                 break
             factor = _round_up(factor * least_ps / wanted_ps)
         return factor
@@ -225,13 +227,14 @@ class _Fitter:
                 f"its rates are {self.overload / factor:,.1f} times what the {self._switch} switch "
                 "can sustain on this machine. Lower them"
             )
-        elif (epoch_ps := self.least_epoch_ps(factor, wanted_ps)) > wanted_ps and given:
+        elif (fitted := self.sweepable(factor, wanted_ps)).epoch_ps > wanted_ps and given:
+            needed = units.format_time(fitted.epoch_ps)
             cause = (
                 f"telemetry.epoch: the lab cannot sweep this fabric every "
-                f"{units.format_time(wanted_ps)}, but needs {units.format_time(epoch_ps)}. Raise it"
+                f"{units.format_time(wanted_ps)}, but needs {needed}. Raise it"
             )
         else:
-            return self.build(factor, epoch_ps)
+            return fitted
         factor = self.least_factor()
         lasts = units.format_time(self._original.duration_ps * factor)
         raise self.refusal(

@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from os import PathLike
 from pathlib import Path
@@ -28,6 +28,7 @@ from hopscope.lab.traffic import Traffic
 from hopscope.model import units
 from hopscope.model.references import link_ports
 from hopscope.model.scenario import Scenario, as_scenario
+from hopscope.model.topology import Topology
 from hopscope.store.writer import CAPTURES, check_free
 from hopscope.targets import background
 from hopscope.targets.embedded.device import Device
@@ -194,15 +195,18 @@ class Lab:
                 )
         self._check_players()
 
-    def _node(self, name: str) -> int:
+    @contextlib.contextmanager
+    def _naming(self) -> Iterator[Topology]:
+        """For looking up the caller's names."""
         try:
-            return self._fitted.fabric.topology.node(name)
+            yield self._fitted.fabric.topology
         except ValueError as error:
             raise InputError(str(error)) from None
 
     def popen(self, node: str, command: Sequence[str], **options: Any) -> subprocess.Popen[Any]:
         """Starts a program on a host or a switch. The options are those of `subprocess.Popen`."""
-        namespace = self.network.nodes[self._node(node)]
+        with self._naming() as topology:
+            namespace = self.network.nodes[topology.node(node)]
         env = namespace.params["env"] | options.pop("env", {})
         return subprocess.Popen([*self.network.inside(namespace), *command], env=env, **options)
 
@@ -220,24 +224,19 @@ class Lab:
 
     def agent(self, host: str) -> Agent:
         """The host's own, which runs the scenario's congestion control."""
-        if not self._fitted.fabric.topology.is_host(node := self._node(host)):
-            raise InputError(f"{host} is a switch, not a host")
-        return self._agents[node]
+        with self._naming() as topology:
+            return self._agents[topology.host(host)]
 
     def set_link(self, a: str, b: str, up: bool) -> None:
-        topology = self._fitted.fabric.topology
-        try:
+        with self._naming() as topology:
             ends = link_ports(topology, (a, b))
-        except ValueError as error:
-            raise InputError(str(error)) from None
         for node, port in ends:
             for end in ((node, port), topology.ports[node][port][1:]):
                 self.network.set_wire(*end, up)
 
     def _switch(self, name: str) -> int:
-        if self._fitted.fabric.topology.is_host(node := self._node(name)):
-            raise InputError(f"{name} is a host, not a switch")
-        return node
+        with self._naming() as topology:
+            return topology.switch(name)
 
     def switch_pid(self, name: str) -> int:
         return self._switches.processes[self._switch(name)].pid

@@ -21,9 +21,8 @@ from hopscope.lab import processes
 from hopscope.lab.fitting import Fitted
 from hopscope.lab.mininet_parts import LabHost, LabMininet
 from hopscope.plan.live import nic_options
-from hopscope.plan.wire import ETHERNET, INT_HOP, MAX_INT_HOPS, TAG
+from hopscope.plan.wire import ETHERNET, INT_HOP, MAX_INT_HOPS, TAG, USUAL_MTU
 
-_USUAL_MTU = 1500
 _ROCE_HEADERS = 64 + MAX_INT_HOPS * INT_HOP
 _HOST_QUEUE_BYTES = 200_000
 _SETTINGS = {
@@ -103,8 +102,8 @@ class Network:
 
     def _host_mtu(self) -> int:
         sizes = self._fitted.planned.sizes
-        fits = sizes.payload_bytes + _ROCE_HEADERS <= _USUAL_MTU
-        return _USUAL_MTU if fits else sizes.mtu_bytes - TAG
+        fits = sizes.payload_bytes + _ROCE_HEADERS <= USUAL_MTU
+        return USUAL_MTU if fits else sizes.mtu_bytes - TAG
 
     def _add_wires(self) -> None:
         def pair(near: tuple[Any, str], far: tuple[Any, str], mtu: int) -> str:

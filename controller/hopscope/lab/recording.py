@@ -10,6 +10,7 @@ from hopscope.errors import TargetError
 from hopscope.lab.audit import Drops
 from hopscope.lab.fitting import Fitted
 from hopscope.model.records import Rows
+from hopscope.store.manifest import status_after
 from hopscope.store.rolling import RollingWriter
 from hopscope.targets.live.collector import Collector
 
@@ -38,7 +39,7 @@ class LabController(Controller):
 
     def __exit__(self, *ending: Any) -> None:
         if (kind := ending[0]) is not None:
-            self._collector.ending = "failed" if issubclass(kind, Exception) else "interrupted"
+            self._collector.ending = status_after(kind)
         super().__exit__(*ending)
 
     @property

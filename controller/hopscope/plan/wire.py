@@ -15,7 +15,7 @@ MAX_INT_HOPS = 15
 _ROCE = 20 + 8 + 12 + 4  # IP, UDP, BTH, ICRC
 _RETH = 16
 _AETH = 4
-_USUAL_MTU = 1500
+USUAL_MTU = 1500
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class WireSizes:
     def mtu_bytes(self) -> int:
         """The fabric's: the hosts', with a tag and a full set of INT records."""
         own = self.payload_bytes + _ROCE + _RETH + INT_HEADER
-        return max(own, _USUAL_MTU) + TAG + MAX_INT_HOPS * INT_HOP
+        return max(own, USUAL_MTU) + TAG + MAX_INT_HOPS * INT_HOP
 
     @property
     def longest_frame_bytes(self) -> int:

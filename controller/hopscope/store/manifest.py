@@ -14,6 +14,10 @@ FILE_NAME = "manifest.json"
 RunStatus = Literal["running", "finished", "interrupted", "failed"]
 
 
+def status_after(error: type[BaseException]) -> RunStatus:
+    return "failed" if issubclass(error, Exception) else "interrupted"
+
+
 class Segment(BaseModel):
     """Consecutive epochs of a live run, with a file in each of its tables."""
 

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hopscope.errors import InputError, TargetError
 from hopscope.model.records import Rows
-from hopscope.store.manifest import FILE_NAME, Manifest, part_path
+from hopscope.store.manifest import FILE_NAME, Manifest, part_path, status_after
 from hopscope.store.tables import TABLES, Kind, number_type, to_arrow
 
 CAPTURES = "captures"
@@ -33,7 +33,7 @@ def check_free(folder: Path) -> None:
             raise InputError(f"{folder}: it already holds `{name}`; choose another output folder")
 
 
-def publish(path: Path, write: Callable[[BinaryIO], object]) -> None:
+def _publish(path: Path, write: Callable[[BinaryIO], object]) -> None:
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         path.parent.mkdir(exist_ok=True)
@@ -46,7 +46,7 @@ def publish(path: Path, write: Callable[[BinaryIO], object]) -> None:
 
 
 def write_table(path: Path, table: pa.Table) -> None:
-    publish(path, partial(pq.write_table, table, compression="zstd"))
+    _publish(path, partial(pq.write_table, table, compression="zstd"))
 
 
 def _joined(chunks: Sequence[_Chunk], column: str, kind: Kind) -> NDArray[Any]:
@@ -89,7 +89,7 @@ class RunWriter:
             self.commit()
         else:
             # The waiting rows may be half an epoch, so they are dropped.
-            self.manifest.status = "failed" if issubclass(kind, Exception) else "interrupted"
+            self.manifest.status = status_after(kind)
             self.manifest.drained = False
             self._write_manifest()
 
@@ -119,4 +119,4 @@ class RunWriter:
 
     def _write_manifest(self) -> None:
         text = self.manifest.model_dump_json(indent=1)
-        publish(self.folder / FILE_NAME, lambda file: file.write(text.encode()))
+        _publish(self.folder / FILE_NAME, lambda file: file.write(text.encode()))

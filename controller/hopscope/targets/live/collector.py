@@ -16,7 +16,6 @@ from hopscope.model.snapshot import Snapshot
 from hopscope.plan.fabric import FabricPlan
 from hopscope.store.manifest import RunStatus
 from hopscope.store.rolling import RollingWriter
-from hopscope.targets.live.member import problems
 from hopscope.targets.live.rounds import Rounds
 
 _FIRST_CONTACT_SECONDS = 30
@@ -59,7 +58,8 @@ class Collector:
         self.ending: RunStatus = "finished"
 
     def problems(self) -> dict[str, str]:
-        return problems(list(self._rounds.members.values()))
+        members = self._rounds.members.values()
+        return {member.node.name: member.problem for member in members if member.problem}
 
     def _now_ns(self) -> int:
         now_ns = time.monotonic_ns() - self.origin_ns

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from finsy.proto import rpc_code
@@ -117,7 +117,3 @@ class Member:
                     await session.close()
             await asyncio.sleep(pause)
             pause = min(2 * pause, _LAST_RETRY_SECONDS)
-
-
-def problems(members: Sequence[Member]) -> dict[str, str]:
-    return {member.node.name: member.problem for member in members if member.problem}
