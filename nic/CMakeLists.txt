@@ -1,15 +1,23 @@
+# A scheme enters itself in the catalog, so nothing names it, and the linker must keep them all.
+file(GLOB schemes CONFIGURE_DEPENDS core/congestion/*.cc)
+add_library(hopscope_schemes STATIC ${schemes})
+
 add_library(hopscope_nic STATIC
-  core/congestion/hpcc.cc
+  core/round_robin_scheduler.cc
   core/sender.cc
   core/senic_scheduler.cc
   core/transport.cc
+  core/transport_receive.cc
   core/two_level_scheduler.cc
   core/wire.cc)
-target_link_libraries(hopscope_nic PRIVATE required::zlib)
+target_link_libraries(hopscope_nic PRIVATE required::zlib
+                                   PUBLIC "$<LINK_LIBRARY:WHOLE_ARCHIVE,hopscope_schemes>")
+set_target_properties(hopscope_nic PROPERTIES UNITY_BUILD ON)
 
 add_library(hopscope_agent STATIC agent/agent.cc agent/engine.cc agent/ledger.cc)
 target_link_libraries(hopscope_agent PUBLIC hopscope_nic hopscope_live)
-set_target_properties(hopscope_nic hopscope_agent PROPERTIES CXX_VISIBILITY_PRESET hidden)
+set_target_properties(hopscope_schemes hopscope_nic hopscope_agent
+                      PROPERTIES CXX_VISIBILITY_PRESET hidden)
 
 add_executable(hopscope-perf perf/main.cc perf/measure.cc perf/meeting.cc perf/memory.cc
                              perf/options.cc)

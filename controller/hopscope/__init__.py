@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from hopscope.analyse.run import Run
     from hopscope.api import demo, replay, run_lab, simulate
     from hopscope.daemon import Controller
+    from hopscope.hpcc_sim.running import HpccResult, run_hpcc_config
     from hopscope.lab.lab import Lab
     from hopscope.model.fabric import Fabric, load_fabric
     from hopscope.model.scenario import Scenario, load_scenario, parse_scenario
@@ -30,6 +31,7 @@ __all__ = [
     "Fabric",
     "HopscopeError",
     "HopscopeWarning",
+    "HpccResult",
     "IncompleteWarning",
     "InputError",
     "Lab",
@@ -43,6 +45,7 @@ __all__ = [
     "load_topology",
     "parse_scenario",
     "replay",
+    "run_hpcc_config",
     "run_lab",
     "simulate",
 ]
@@ -54,6 +57,8 @@ _HOMES = {
     "replay": "api",
     "run_lab": "api",
     "simulate": "api",
+    "HpccResult": "hpcc_sim.running",
+    "run_hpcc_config": "hpcc_sim.running",
     "Agent": "agent",
     "Client": "service.client",
     "Controller": "daemon",

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hopscope.model.snapshot import Cells, DigestLayout, FlowsetLayout
+from hopscope.plan.congestion import SchemePlan
 from hopscope.plan.entries import Entries
-from hopscope.plan.fabric import HpccPlan
 
 _Words = NDArray[np.uint64]
 
@@ -15,6 +15,7 @@ def decode_flowset(
 def decode_digests(
     layout: DigestLayout, upstream: Cells, downstream: Sequence[Cells], /
 ) -> tuple[_Words, int, int, bool, bool]: ...
+def schemes() -> list[tuple[str, int, list[tuple[str, int, float, float]], dict[str, float]]]: ...
 
 class Pipeline:
     def apply(self, entries: Entries, /) -> None: ...
@@ -95,7 +96,10 @@ class Agent:
         overhead_bytes: int,
         base_rtt_ps: int,
         give_up_ps: int,
-        hpcc: HpccPlan | None,
+        cc: SchemePlan | None,
+        selective: bool,
+        ack_interval: int,
+        chunk_packets: int,
         /,
     ) -> None: ...
     def expose(self, data: int, size: int, readable: bool, writable: bool, /) -> int: ...

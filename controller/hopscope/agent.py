@@ -14,7 +14,9 @@ from hopscope import _native
 from hopscope.errors import TargetError, native_errors
 from hopscope.model import units
 from hopscope.model.fabric import Fabric
-from hopscope.plan.fabric import FabricPlan, HpccPlan
+from hopscope.model.flow_control import Recovery
+from hopscope.plan.congestion import SchemePlan
+from hopscope.plan.fabric import FabricPlan
 from hopscope.plan.live import base_rtt_ps, plan_live
 from hopscope.plan.wire import ETHERNET, FRAMING
 
@@ -75,7 +77,7 @@ def _pinned(memory: Memory, writable: bool) -> tuple[Any, int, int]:
 
 
 class Agent:
-    """It needs root, or CAP_NET_RAW. Without `hpcc`, connections send at their limits."""
+    """It needs root, or CAP_NET_RAW. Without `cc`, connections send at their limits."""
 
     def __init__(
         self,
@@ -86,7 +88,8 @@ class Agent:
         overhead_bytes: int = ETHERNET + FRAMING,
         base_rtt: str = "1ms",
         give_up: str = _GIVE_UP,
-        hpcc: HpccPlan | None = None,
+        cc: SchemePlan | None = None,
+        recovery: Recovery | None = None,
     ) -> None:
         ports = (
             [Port(ports)]
@@ -107,8 +110,18 @@ class Agent:
             ]
             own, rtt_ps = int(IPv4Address(address)), units.parse_time(base_rtt)
             give_up_ps = min(units.parse_time(give_up), _LONGEST_GIVE_UP_PS)
+            recovery = recovery or Recovery()
             self.native = _native.Agent(
-                rows, own, payload_bytes, overhead_bytes, rtt_ps, give_up_ps, hpcc
+                rows,
+                own,
+                payload_bytes,
+                overhead_bytes,
+                rtt_ps,
+                give_up_ps,
+                cc,
+                recovery.selective,
+                recovery.ack_interval,
+                recovery.chunk_packets,
             )
         self._exposed: dict[int, Any] = {}
         self._pending: dict[int, tuple[Request, Any]] = {}
@@ -146,7 +159,8 @@ class Agent:
             overhead_bytes=planned.sizes.link_overhead_bytes,
             base_rtt=units.format_time(base_rtt_ps(planned)),
             give_up=give_up,
-            hpcc=planned.hpcc,
+            cc=planned.scheme,
+            recovery=fabric.recovery,
         )
 
     def __enter__(self) -> Self:

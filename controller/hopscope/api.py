@@ -13,20 +13,16 @@ from hopscope.errors import InputError
 from hopscope.model.documents import first_problem
 from hopscope.model.scenario import Scenario, as_scenario
 from hopscope.model.telemetry import Telemetry
-from hopscope.targets.recorder import Progress
+from hopscope.targets.progress import Progress, quiet
 from hopscope.targets.replay import DEFAULT_FLOWS, DEFAULT_LOSSES, record_capture
 from hopscope.targets.sim.driver import record_simulation
-
-
-def _quiet(share: float, words: str) -> None:
-    """The progress that shows nothing."""
 
 
 def simulate(
     scenario: Scenario | Mapping[str, Any] | str | PathLike[str],
     out: str | PathLike[str],
     *,
-    progress: Progress = _quiet,
+    progress: Progress = quiet,
     ground_truth: str | PathLike[str] | None = None,
 ) -> Run:
     """Runs a scenario, its file, or what such a file would hold, in ns-3.
@@ -46,7 +42,7 @@ def run_lab(
     *,
     switch: str = "auto",
     slow: int | str = 1,
-    progress: Progress = _quiet,
+    progress: Progress = quiet,
 ) -> Run:
     """Runs a scenario on real packets, in Mininet. It needs root. See `Lab` for the arguments.
 
@@ -59,7 +55,7 @@ def run_lab(
     return Run(out)
 
 
-def demo(out: str | PathLike[str], *, progress: Progress = _quiet) -> Run:
+def demo(out: str | PathLike[str], *, progress: Progress = quiet) -> Run:
     """Simulates a fat-tree with one lossy link."""
     return simulate(resources.TOPOLOGIES / "scenarios" / "demo.yaml", out, progress=progress)
 
@@ -73,7 +69,7 @@ def replay(
     losses: int = DEFAULT_LOSSES,
     drop: str | PathLike[str] | Iterable[int] = (),
     seed: int = 1,
-    progress: Progress = _quiet,
+    progress: Progress = quiet,
 ) -> Run:
     """Sends a pcap or pcapng file through two switches, `s1` and then `s2`.
 

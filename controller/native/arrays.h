@@ -27,5 +27,6 @@ void bind_agent(nb::module_& module);
 void bind_decoders(nb::module_& module);
 void bind_pipeline(nb::module_& module);
 void bind_replay(nb::module_& module);
+void bind_schemes(nb::module_& module);
 
 }  // namespace hopscope::bindings

@@ -1,5 +1,6 @@
 // The NIC agent. Memory is passed by address: hopscope/agent.py keeps it alive.
 #include <nanobind/stl/array.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -22,11 +23,9 @@ T field(const nb::handle& object, const char* name) {
   return nb::cast<T>(object.attr(name));
 }
 
-// From hopscope.plan.fabric.HpccPlan.
-HpccConfig hpcc_config(const nb::handle& plan) {
-  HpccConfig config{field<Picoseconds>(plan, "base_rtt_ps"), field<double>(plan, "eta"),
-                    field<double>(plan, "additive_bytes"),   field<int>(plan, "max_stage"),
-                    field<double>(plan, "min_window_bytes"), {}};
+// From hopscope.plan.congestion.SchemePlan.
+Settings scheme_settings(const nb::handle& plan) {
+  Settings config{field<Values>(plan, "values"), field<double>(plan, "nic_bps")};
   std::size_t code = 0;
   for (const nb::handle units : plan.attr("rates")) {
     config.rates.at(code++) = {
@@ -38,14 +37,26 @@ HpccConfig hpcc_config(const nb::handle& plan) {
 
 void construct(Agent* self, const std::vector<PortRow>& ports, uint32_t address,
                uint32_t payload_bytes, uint32_t overhead_bytes, Picoseconds base_rtt,
-               Picoseconds give_up_after, const nb::handle& hpcc) {
-  AgentConfig config{{}, address, payload_bytes, overhead_bytes, base_rtt, {}, std::nullopt};
+               Picoseconds give_up_after, const nb::handle& cc, bool selective,
+               std::uint32_t ack_interval, std::uint32_t chunk_packets) {
+  AgentConfig config{{},
+                     address,
+                     payload_bytes,
+                     overhead_bytes,
+                     base_rtt,
+                     {},
+                     "none",
+                     {},
+                     {selective, ack_interval, chunk_packets}};
   config.retry.max_timeout =
       give_up_after / (config.retry.give_up_after / config.retry.max_timeout);
   config.retry.give_up_after = give_up_after;
   for (const auto& [wire, stack, rate, hop] : ports)
     config.ports.push_back({wire, stack, rate, hop});
-  if (!hpcc.is_none()) config.hpcc = hpcc_config(hpcc);
+  if (!cc.is_none()) {
+    config.scheme = field<std::string>(cc, "name");
+    config.settings = scheme_settings(cc);
+  }
   new (self) Agent(config);
 }
 
@@ -73,7 +84,7 @@ void bind_agent(nb::module_& module) {
   });
   nb::class_<Agent>(module, "Agent")
       .def("__init__", construct, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
-           nb::arg().none())
+           nb::arg().none(), nb::arg(), nb::arg(), nb::arg())
       .def("expose",
            [](Agent& a, std::uintptr_t data, uint64_t bytes, bool readable, bool writable) {
              return a.expose(memory(data), bytes, readable, writable);

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "nic/core/congestion/hpcc.h"
+#include "nic/core/congestion/catalog.h"
 #include "nic/core/transport.h"
 #include "switch/live/live_program.h"
 #include "switch/live/packet_port.h"
@@ -33,7 +33,9 @@ struct AgentConfig {
   std::uint32_t overhead_bytes = 38;    // on the wire, beyond the IP length
   Picoseconds base_rtt = kMillisecond;  // sets the retransmission timer
   RetryPolicy retry;
-  std::optional<HpccConfig> hpcc;  // without it, connections send at their limits
+  std::string scheme = "none";  // of congestion control
+  Settings settings;
+  Recovery recovery;
 };
 
 // One end of a connection. The two ends exchange these out of band, as in RDMA.

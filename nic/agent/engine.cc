@@ -9,7 +9,6 @@
 
 #include "generated/host_program.h"
 #include "nic/core/bytes.h"
-#include "nic/core/congestion/line_rate.h"
 
 namespace hopscope::nic {
 namespace {
@@ -25,11 +24,6 @@ constexpr std::size_t kOwnHeaderBytes = 20 + 8 + 4 + 12 + 16 + kIcrcBytes;
 constexpr Picoseconds kCatchUp = 4 * kMillisecond;
 constexpr Picoseconds kLongestLife = 100 * 86'400 * kSecond;
 constexpr std::int64_t kNeverNs = std::numeric_limits<std::int64_t>::max();
-
-std::unique_ptr<CongestionScheme> make_scheme(const AgentConfig& config) {
-  if (config.hpcc) return std::make_unique<Hpcc>(*config.hpcc);
-  return std::make_unique<LineRate>();
-}
 
 // The kernel sees our frames too, and would answer each with "port unreachable".
 live::Descriptor silence(std::uint32_t address, std::uint16_t port) {
@@ -59,10 +53,10 @@ Agent::Engine::Engine(const AgentConfig& given)
       meters(live::LiveProgram::of<p4::HostProgram>()),
       // Agents that share an interface tell their packets apart by queue pair.
       first_qp_(2 + random_() % (kMask24 - 2)),
-      scheme_(make_scheme(given)),
-      transport(
-          {given.address, given.payload_bytes, given.overhead_bytes, given.retry, true, first_qp_},
-          *scheme_, ledger) {
+      scheme_(make_scheme(given.scheme, given.settings)),
+      transport({given.address, given.payload_bytes, given.overhead_bytes, given.retry, true,
+                 first_qp_, given.recovery},
+                *scheme_, ledger) {
   if (config.ports.empty() || config.ports.size() > kMaxPorts) {
     throw std::invalid_argument("an agent has from 1 to 254 ports");
   }

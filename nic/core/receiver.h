@@ -19,6 +19,8 @@ class Receiver {
 
   explicit Receiver(std::uint32_t first_psn) : expected_(first_psn & kMask24) {}
 
+  std::uint32_t expected() const { return expected_; }
+
   // A READ's response does not say how long it is: the caller fills in `message_bytes`.
   Verdict check(const Packet& p) {
     const std::uint32_t ahead = (p.psn - expected_) & kMask24;

@@ -5,10 +5,11 @@
 namespace hopscope::nic {
 
 Sender::Sender(std::uint32_t first_psn, std::uint32_t payload_bytes, Picoseconds base_rtt,
-               const RetryPolicy& retry)
+               const RetryPolicy& retry, const Recovery& recovery)
     : first_psn_(first_psn),
       payload_bytes_(payload_bytes),
       retry_(retry),
+      recovery_(recovery),
       first_timeout_(base_rtt * retry.first_timeout_rtts),
       timeout_(first_timeout_) {}
 
@@ -41,11 +42,11 @@ void Sender::move(Cursor& cursor, std::uint64_t seq) const {
   }
 }
 
-void Sender::describe_next(Packet& packet) const {
-  const Message& m = messages_[next_.message];
-  const std::uint64_t offset = next_.byte - m.first_byte;
-  const bool last = next_.seq + 1 == m.end_seq;
-  if (next_.seq == m.first_seq) {
+void Sender::describe(const Cursor& at, Packet& packet) const {
+  const Message& m = messages_[at.message];
+  const std::uint64_t offset = at.byte - m.first_byte;
+  const bool last = at.seq + 1 == m.end_seq;
+  if (at.seq == m.first_seq) {
     packet.opcode = last ? Opcode::kWriteOnly : Opcode::kWriteFirst;
     packet.address = m.request.address;
     packet.key = m.request.key;
@@ -53,7 +54,7 @@ void Sender::describe_next(Packet& packet) const {
   } else {
     packet.opcode = last ? Opcode::kWriteLast : Opcode::kWriteMiddle;
   }
-  packet.psn = (first_psn_ + next_.seq) & kMask24;
+  packet.psn = (first_psn_ + at.seq) & kMask24;
   packet.payload_bytes =
       last ? static_cast<std::uint32_t>(m.request.bytes - offset) : payload_bytes_;
   packet.payload = m.request.data == nullptr ? nullptr : m.request.data + offset;
@@ -69,32 +70,78 @@ void Sender::describe_next(Packet& packet) const {
   }
 }
 
-void Sender::mark_sent(Picoseconds now) {
+Sender::Cursor Sender::repair() const {
+  Cursor cursor = acked_;
+  move(cursor, repair_seq_);
+  return cursor;
+}
+
+void Sender::repair_from(std::uint64_t seq) {
+  repair_seq_ = std::max(seq, acked_.seq);
+  while (repairing() && flight_[repair_seq_] == Flight::kArrived) ++repair_seq_;
+}
+
+void Sender::go_back(std::uint32_t chunk_packets) {
+  next_ = acked_;
+  asked_seq_ = acked_.seq;
+  if (!idle())
+    move(next_, next_.seq - (next_.seq - messages_[next_.message].first_seq) % chunk_packets);
+}
+
+void Sender::send_next(Packet& packet, double window_bytes, Picoseconds now) {
+  const std::uint64_t seq = repairing() ? repair_seq_ : next_.seq;
+  describe_next(packet);
   if (sent_seq_ == acked_.seq) waiting_since_ = now;
-  if (deadline_ == kNever) deadline_ = now + timeout_;
-  if (next_.seq < sent_seq_) ++resent_packets_;
-  move(next_, next_.seq + 1);
-  sent_seq_ = std::max(sent_seq_, next_.seq);
+  const bool is_new = seq == sent_seq_;
+  if (is_new) {
+    flight_.add(acked_.seq, sent_seq_++, now);
+  } else {
+    ++resent_packets_;
+    if (seq >= acked_.seq) flight_[seq] = Flight::kResent;
+  }
+  if (repairing()) {
+    repair_from(seq + 1);
+  } else {
+    move(next_, seq + 1);
+  }
+
+  packet.ack_request = recovery_.ack_interval == 1 || !is_new || ends_message(packet.opcode) ||
+                       (seq + 1) % recovery_.ack_interval == 0 ||
+                       bytes_before(next_) >= window_bytes;
+  if (!packet.ack_request) return;
+  if (!awaits_ack()) timer_start_ = now;
+  asked_seq_ = std::max(asked_seq_, seq + 1);
 }
 
 Sender::Verdict Sender::on_acknowledge(const Packet& ack, Picoseconds now) {
+  const auto unwrapped = [this](std::uint32_t psn) {
+    return acked_.seq + ((psn - first_psn_ - acked_.seq) & kMask24);
+  };
   // An ACK names the last packet that arrived, and a NAK the first that did not.
-  const std::uint32_t expected = ack.psn + (ack.syndrome == Syndrome::kAck ? 1 : 0);
-  const std::uint64_t seq = acked_.seq + ((expected - first_psn_ - acked_.seq) & kMask24);
+  const std::uint64_t seq = unwrapped(ack.psn + (ack.syndrome == Syndrome::kAck ? 1 : 0));
   if (seq > sent_seq_) return Verdict::kStale;
 
+  round_trip_ = 0;
   if (seq > acked_.seq) {
+    if (ack.syndrome == Syndrome::kAck) round_trip_ = flight_.round_trip(seq - 1, now);
     move(acked_, seq);
+    if (next_.seq < seq) next_ = acked_;
+    repair_from(repair_seq_);
     timeout_ = first_timeout_;
     timeouts_in_a_row_ = 0;
-    waiting_since_ = now;
-    deadline_ = now + timeout_;
+    waiting_since_ = timer_start_ = now;
   }
-  if (ack.syndrome == Syndrome::kNakSequence || next_.seq < seq) next_ = acked_;
-  // The timer runs only while a packet is out. One that waits for the pacer is not late.
-  if (next_.seq == acked_.seq) deadline_ = kNever;
   if (ack.syndrome == Syndrome::kAck) return Verdict::kAccepted;
   if (ack.syndrome != Syndrome::kNakSequence) return Verdict::kRefused;
+
+  if (!recovery_.selective) {
+    go_back(recovery_.chunk_packets);
+  } else if (const std::uint64_t early = unwrapped(ack.msn); seq < early && early < sent_seq_) {
+    round_trip_ = flight_.round_trip(early, now);
+    flight_[early] = Flight::kArrived;
+    lost_seq_ = std::max(lost_seq_, early);
+    repair_from(repair_seq_);
+  }
   // A path that loses the same packet every time answers with NAKs, and no timer ever fires.
   return now - waiting_since_ < retry_.give_up_after ? Verdict::kAccepted : Verdict::kGaveUp;
 }
@@ -116,8 +163,13 @@ std::optional<Sender::Completed> Sender::pop_completed() {
 bool Sender::on_timeout(Picoseconds now) {
   ++timeouts_;
   ++timeouts_in_a_row_;
-  next_ = acked_;
-  deadline_ = kNever;
+  if (recovery_.selective) {
+    asked_seq_ = acked_.seq;
+    lost_seq_ = sent_seq_;
+    repair_from(acked_.seq);
+  } else {
+    go_back(1);
+  }
   timeout_ = std::max(first_timeout_, std::min(2 * timeout_, retry_.max_timeout));
   return timeouts_in_a_row_ < retry_.give_up_timeouts ||
          now - waiting_since_ < retry_.give_up_after;

@@ -1,4 +1,4 @@
-// The sending half of a connection: cuts messages into packets, and recovers by go-back-N.
+// The sending half of a connection: cuts messages into packets, and sends lost ones again.
 #pragma once
 
 #include <algorithm>
@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "nic/core/flight.h"
 #include "nic/core/units.h"
 #include "nic/core/wire.h"
 
@@ -44,6 +45,20 @@ struct RetryPolicy {
   // A connection fails when it has made no progress for both this long and this many timeouts.
   Picoseconds give_up_after = 8 * kSecond;
   int give_up_timeouts = 7;
+  // Added to a timeout while more than `few_packets` are out: the time that queues may take.
+  Picoseconds queueing = 0;
+  std::uint32_t few_packets = 0;
+};
+
+// Both ends of a connection have the same.
+struct Recovery {
+  // IRN (Mittal et al., SIGCOMM 2018): only what is lost is sent again, and at most one
+  // bandwidth-delay product is in flight. Otherwise go-back-N.
+  bool selective = false;
+  // In packets. One that ends a message or fills the window is acknowledged too.
+  std::uint32_t ack_interval = 1;
+  // After a NAK, go-back-N starts again at a multiple of this many packets into the message.
+  std::uint32_t chunk_packets = 1;
 };
 
 struct SenderStats {
@@ -56,8 +71,9 @@ class Sender {
  public:
   enum class Verdict { kStale, kAccepted, kRefused, kGaveUp };
 
+  // The policies outlive the sender.
   Sender(std::uint32_t first_psn, std::uint32_t payload_bytes, Picoseconds base_rtt,
-         const RetryPolicy& retry);
+         const RetryPolicy& retry, const Recovery& recovery);
 
   struct Completed {
     std::uint64_t id;
@@ -71,23 +87,35 @@ class Sender {
   // Whether there is a packet that the window lets out. The last one may overshoot it, so that a
   // window below one packet still sends, at its pace.
   bool can_send(double window_bytes) const {
-    const std::uint64_t in_flight = next_.seq - acked_.seq;
-    if (next_.seq == end_seq_ || in_flight >= kMaxInFlight) return false;
+    if (!repairing() && (next_.seq == end_seq_ || next_.seq >= acked_.seq + kMaxInFlight)) {
+      return false;
+    }
+    if (!awaits_ack()) return true;
     // After a timeout one packet probes the path, so that a dead path is not flooded.
-    if (in_flight == 0) return true;
-    return timeouts_in_a_row_ == 0 && static_cast<double>(next_.byte - acked_.byte) < window_bytes;
+    return timeouts_in_a_row_ == 0 && (repairing() || bytes_before(next_) < window_bytes);
   }
 
   // Fills in the transport fields of the next packet.
-  void describe_next(Packet& packet) const;
-  void mark_sent(Picoseconds now);
+  void describe_next(Packet& packet) const { describe(repairing() ? repair() : next_, packet); }
+  // The same, for a packet that leaves now.
+  void send_next(Packet& packet, double window_bytes, Picoseconds now);
 
   Verdict on_acknowledge(const Packet& ack, Picoseconds now);
+  // By the last ACK that was not stale; 0 if that gave none.
+  Picoseconds round_trip() const { return round_trip_; }
+  // Its last progress, or when it last began to send.
+  void wait_from(Picoseconds now) { waiting_since_ = now; }
+  Picoseconds waiting_since() const { return waiting_since_; }
 
   // A request that has been acknowledged whole, each once and in order.
   std::optional<Completed> pop_completed();
 
-  Picoseconds deadline() const { return deadline_; }
+  // The timer runs only while an ACK is due. A packet that waits for the pacer is not late.
+  Picoseconds deadline() const {
+    if (!awaits_ack()) return kNever;
+    const bool many = sent_seq_ - acked_.seq > retry_.few_packets;
+    return timer_start_ + timeout_ + (many ? retry_.queueing : 0);
+  }
   // False when the connection gives up.
   bool on_timeout(Picoseconds now);
 
@@ -116,13 +144,25 @@ class Sender {
   };
 
   void move(Cursor& cursor, std::uint64_t seq) const;
+  void describe(const Cursor& at, Packet& packet) const;
+  double bytes_before(const Cursor& at) const {
+    return static_cast<double>(static_cast<std::int64_t>(at.byte - acked_.byte));
+  }
+  bool awaits_ack() const { return asked_seq_ > acked_.seq; }
+  void go_back(std::uint32_t chunk_packets);
+
+  bool repairing() const { return repair_seq_ < lost_seq_; }
+  Cursor repair() const;
+  void repair_from(std::uint64_t seq);
 
   std::uint32_t first_psn_;
   std::uint32_t payload_bytes_;
-  RetryPolicy retry_;
+  const RetryPolicy& retry_;
+  const Recovery& recovery_;
   Picoseconds first_timeout_;
   Picoseconds timeout_;
-  Picoseconds deadline_ = kNever;
+  Picoseconds timer_start_ = 0;
+  Picoseconds round_trip_ = 0;
   Picoseconds waiting_since_ = 0;
   int timeouts_in_a_row_ = 0;
 
@@ -130,7 +170,12 @@ class Sender {
   std::size_t reported_ = 0;  // messages before this one are done with
   Cursor acked_;
   Cursor next_;
-  std::uint64_t sent_seq_ = 0;  // one past the highest packet ever sent
+  std::uint64_t sent_seq_ = 0;   // one past the highest packet ever sent
+  std::uint64_t asked_seq_ = 0;  // one past the last packet that asked for an ACK
+  // Of selective recovery: what has not arrived from the first up to the second is to be resent.
+  std::uint64_t repair_seq_ = 0;
+  std::uint64_t lost_seq_ = 0;
+  Flight flight_;
   std::uint64_t end_seq_ = 0;
   std::uint64_t end_byte_ = 0;
   std::uint64_t resent_packets_ = 0;

@@ -11,6 +11,7 @@ namespace hopscope::nic {
 
 inline constexpr int kMaxHops = 15;
 inline constexpr int kRateCodes = 16;
+inline constexpr int kPintCodes = 4096;
 
 // One switch port's record, in the units of its rate code.
 struct Hop {
@@ -34,6 +35,7 @@ struct Telemetry {
   static constexpr std::uint8_t kEcho = 1;
   static constexpr std::uint8_t kTooLong = 2;
   static constexpr std::uint8_t kNoRoom = 4;
+  static constexpr std::uint8_t kPint = 8;  // `path` is the code of a utilisation
 
   std::uint8_t count = 0;
   std::uint8_t flags = 0;

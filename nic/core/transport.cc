@@ -7,7 +7,6 @@
 namespace hopscope::nic {
 namespace {
 
-constexpr std::uint8_t kDataTos = 0x02;  // ECN-capable
 constexpr QueuePair kLowestQp = TransportConfig{}.first_qp;
 constexpr std::size_t kMaxConnections = 1U << 22;
 
@@ -17,23 +16,21 @@ Transport::Transport(const TransportConfig& config, const CongestionScheme& sche
                      Listener& listener)
     : config_(config),
       scheme_(scheme),
-      uses_int_(scheme.uses_int()),
+      uses_int_(is_in_band(scheme.signal())),
       listener_(listener),
       index_(8, kNoSlot),
       last_qp_(std::max(kLowestQp, config.first_qp & kMask24) - 1) {
   if (config.payload_bytes == 0 || config.payload_bytes % 4 != 0) {
     throw std::invalid_argument("the payload size must be a positive multiple of 4");
   }
+  if (config.recovery.ack_interval == 0 || config.recovery.chunk_packets == 0) {
+    throw std::invalid_argument("an ACK interval and a chunk are at least one packet");
+  }
 }
 
 std::size_t Transport::add_port(double rate_bps, std::unique_ptr<Scheduler> scheduler) {
   ports_.push_back({rate_bps, std::move(scheduler), {}});
   return ports_.size() - 1;
-}
-
-std::uint32_t Transport::find(QueuePair qp) const {
-  const std::uint32_t slot = index_[qp & (index_.size() - 1)];
-  return slot != kNoSlot && slots_[slot].qp == qp ? slot : kNoSlot;
 }
 
 std::uint32_t Transport::require(QueuePair qp, bool connected) const {
@@ -69,9 +66,16 @@ void Transport::connect(QueuePair qp, const Peer& peer, Picoseconds now) {
   const std::uint32_t slot = require(qp, false);
   if (slots_[slot].connection) throw std::logic_error("the queue pair is already connected");
   Port& port = ports_.at(peer.port);
-  slots_[slot].connection = std::make_unique<Connection>(Connection{
-      peer, Sender(peer.first_sent_psn, config_.payload_bytes, peer.base_rtt, config_.retry),
-      Receiver(peer.first_received_psn), scheme_.start(port.rate_bps)});
+  const double own_bdp =
+      port.rate_bps * static_cast<double>(peer.base_rtt) / kBitPicosecondsPerByte;
+  const Path path{port.rate_bps, peer.base_rtt, peer.bdp_bytes > 0 ? peer.bdp_bytes : own_bdp};
+  slots_[slot].connection = std::make_unique<Connection>(
+      Connection{peer,
+                 Sender(peer.first_sent_psn, config_.payload_bytes, peer.base_rtt, config_.retry,
+                        config_.recovery),
+                 Receiver(peer.first_received_psn), scheme_.start(path)});
+  slots_[slot].connection->sender.wait_from(now);
+  if (config_.recovery.selective) slots_[slot].connection->limit_bytes = path.bdp_bytes;
   port.scheduler->reset(slot, port.rate_bps, now);
 }
 
@@ -104,6 +108,22 @@ void Transport::set_group(QueuePair qp, Scheduler::Group group, Picoseconds now)
   refresh(slot, now);
 }
 
+void Transport::set_port(QueuePair qp, std::size_t port, Picoseconds now) {
+  const std::uint32_t slot = require(qp, true);
+  std::size_t& own = slots_[slot].connection->peer.port;
+  if (port == own) return;
+  for (Port* changed : {&ports_.at(port), &ports_[own]}) {
+    changed->scheduler->reset(slot, changed->rate_bps, now);
+  }
+  own = port;
+  refresh(slot, now);
+}
+
+Standing Transport::standing(QueuePair qp) const {
+  const Connection& c = *slots_[require(qp, true)].connection;
+  return {allowance(c), c.rtt, c.sender.waiting_since(), c.peer.context};
+}
+
 SenderStats Transport::stats(QueuePair qp) const {
   return slots_[require(qp, true)].connection->sender.stats();
 }
@@ -126,6 +146,8 @@ void Transport::address(Connection& c, Packet& packet) const {
   packet.ip_id = c.ip_id++;
   packet.sport = c.peer.sport;
   packet.qp = c.peer.qp;
+  packet.tos = static_cast<std::uint8_t>(c.peer.priority << kPriorityShift);
+  packet.context = c.peer.context;
 }
 
 std::uint32_t Transport::head_bytes(const Connection& c, double window_bytes) const {
@@ -133,25 +155,31 @@ std::uint32_t Transport::head_bytes(const Connection& c, double window_bytes) co
   Packet next;
   next.has_int = uses_int_;
   c.sender.describe_next(next);
+  if (config_.paced_header_bytes != 0) return next.payload_bytes + config_.paced_header_bytes;
   return static_cast<std::uint32_t>(ip_bytes(next)) + config_.link_overhead_bytes;
 }
 
 // Once a READ's request is acknowledged, only the peer's silence shows that it has gone.
-Picoseconds Transport::deadline(const Connection& c) const {
+Picoseconds Transport::retry_deadline(const Connection& c) const {
   if (c.reads && c.sender.idle()) return c.reads->last_heard + config_.retry.give_up_after;
   return c.sender.deadline();
 }
 
 void Transport::arm_timer(std::uint32_t slot) {
-  const Picoseconds due = deadline(*slots_[slot].connection);
+  const Connection& c = *slots_[slot].connection;
+  const Picoseconds due = std::min(retry_deadline(c), c.control->next_timer());
   if (due < timers_.key(slot)) timers_.set(slot, due);
+}
+
+Allowance Transport::allowance(const Connection& c) {
+  const Allowance own = c.control->allowance();
+  return {std::min(own.window_bytes, c.limit_bytes), std::min(own.rate_bps, c.limit_bps)};
 }
 
 void Transport::refresh(std::uint32_t slot, Picoseconds now) {
   const Connection& c = *slots_[slot].connection;
-  const Allowance allowance = c.control->allowance();
-  ports_[c.peer.port].scheduler->update(slot, std::min(allowance.rate_bps, c.limit_bps),
-                                        head_bytes(c, allowance.window_bytes), now);
+  const auto [window_bytes, rate_bps] = allowance(c);
+  ports_[c.peer.port].scheduler->update(slot, rate_bps, head_bytes(c, window_bytes), now);
 }
 
 void Transport::fail(std::uint32_t slot, Failure failure, Picoseconds now) {
@@ -161,147 +189,39 @@ void Transport::fail(std::uint32_t slot, Failure failure, Picoseconds now) {
   listener_.on_failure(slots_[slot].qp, failure);
 }
 
-void Transport::receive(std::size_t port, const Packet& packet, Picoseconds now) {
-  const std::uint32_t slot = find(packet.qp);
-  if (slot == kNoSlot || packet.dst_ip != config_.address) return;
-  Connection* c = slots_[slot].connection.get();
-  if (c == nullptr || c->failed || packet.src_ip != c->peer.address) return;
-  if (c->reads) c->reads->last_heard = now;
-  if (packet.opcode == Opcode::kAcknowledge) {
-    on_acknowledge(slot, packet, now);
-  } else if (is_response(packet.opcode)) {
-    on_response(port, slot, packet, now);
-  } else {
-    on_sequenced(port, slot, packet, now);
-  }
-}
-
-// Acts on the next packet in sequence.
-Syndrome Transport::take(std::uint32_t slot, const Packet& packet, Picoseconds now) {
-  Connection& c = *slots_[slot].connection;
-  if (is_response(packet.opcode)) {
-    if (!c.reads) return Syndrome::kNakInvalidRequest;
-    std::uint8_t* data = c.reads->awaited.front().request.data;
-    if (data != nullptr && packet.payload != nullptr) {
-      std::copy_n(packet.payload, packet.payload_bytes, data + c.receiver.address(packet));
-    }
-  } else if (packet.opcode == Opcode::kReadRequest) {
-    const auto data =
-        listener_.on_read(packet.qp, packet.key, packet.address, packet.message_bytes);
-    if (!data) return Syndrome::kNakRemoteAccess;
-    c.sender.post({packet.key, packet.message_bytes, 0, 0, *data}, Verb::kReadResponse);
-    refresh(slot, now);
-  } else if (!listener_.on_data(packet.qp, c.receiver.key(packet), c.receiver.address(packet),
-                                packet.payload, packet.payload_bytes)) {
-    return Syndrome::kNakRemoteAccess;
-  }
-  c.receiver.accept(packet);
-  return Syndrome::kAck;
-}
-
-// The answer leaves by the port that the packet came in on, which is known to reach the peer.
-void Transport::answer(std::size_t port, Connection& c, const Packet& packet, Syndrome syndrome) {
-  std::vector<Packet>& acks = ports_[port].acks;
-  const bool replaces = config_.merge_acks && ports_[port].next_ack < acks.size() &&
-                        acks.back().syndrome == Syndrome::kAck && acks.back().qp == c.peer.qp &&
-                        acks.back().dst_ip == c.peer.address;
-  Packet& ack = replaces ? acks.back() : acks.emplace_back();
-  if (!replaces) address(c, ack);
-  c.receiver.answer(syndrome, ack);
-  if (packet.has_int) {
-    ack.has_int = true;
-    ack.telemetry = packet.telemetry;
-    ack.telemetry.flags |= Telemetry::kEcho;
-  }
-}
-
-// True if the packet was the next, and was taken.
-bool Transport::on_sequenced(std::size_t port, std::uint32_t slot, const Packet& packet,
-                             Picoseconds now) {
-  Connection& c = *slots_[slot].connection;
-  const Receiver::Verdict verdict = c.receiver.check(packet);
-  Syndrome syndrome = Syndrome::kAck;
-  switch (verdict) {
-    case Receiver::Verdict::kNext:
-      syndrome = take(slot, packet, now);
-      break;
-    case Receiver::Verdict::kDuplicate:
-      break;
-    case Receiver::Verdict::kGap:
-      syndrome = Syndrome::kNakSequence;
-      break;
-    case Receiver::Verdict::kSameGap:
-      return false;
-    case Receiver::Verdict::kInvalid:
-      syndrome = Syndrome::kNakInvalidRequest;
-      break;
-  }
-  answer(port, c, packet, syndrome);
-  return verdict == Receiver::Verdict::kNext && syndrome == Syndrome::kAck;
-}
-
-void Transport::on_response(std::size_t port, std::uint32_t slot, Packet packet, Picoseconds now) {
-  std::unique_ptr<Reads>& reads = slots_[slot].connection->reads;
-  packet.address = 0;
-  packet.message_bytes =
-      reads ? static_cast<std::uint32_t>(reads->awaited.front().request.bytes) : 0;
-  if (!on_sequenced(port, slot, packet, now) || !ends_message(packet.opcode)) return;
-  const Reads::Part done = reads->awaited.front();
-  reads->awaited.pop_front();
-  if (reads->awaited.empty()) reads.reset();
-  if (done.ends_request) listener_.on_complete(packet.qp, done.request.id);
-}
-
-void Transport::on_acknowledge(std::uint32_t slot, const Packet& ack, Picoseconds now) {
-  Connection& c = *slots_[slot].connection;
-  const Sender::Verdict verdict = c.sender.on_acknowledge(ack, now);
-  if (verdict == Sender::Verdict::kStale) return;
-  c.control->on_feedback(
-      {now, c.sender.acked_seq(), c.sender.next_seq(), ack.has_int ? &ack.telemetry : nullptr});
-  arm_timer(slot);
-  refresh(slot, now);
-
-  while (const auto done = c.sender.pop_completed()) {
-    if (done->verb == Verb::kWrite) listener_.on_complete(ack.qp, done->id);
-    if (done->verb == Verb::kReadResponse) {
-      listener_.on_read_served(ack.qp, static_cast<std::uint32_t>(done->id));
-    }
-    if (find(ack.qp) == kNoSlot) return;  // the listener destroyed it
-  }
-  if (verdict == Sender::Verdict::kRefused) fail(slot, Failure::kRefusedByPeer, now);
-  if (verdict == Sender::Verdict::kGaveUp) fail(slot, Failure::kRetriesExhausted, now);
-}
-
-bool Transport::transmit(std::size_t port_number, Picoseconds now, Packet& packet) {
+bool Transport::transmit_ack(std::size_t port_number, Packet& packet) {
+  if (!has_ack(port_number)) return false;
   Port& port = ports_[port_number];
-  if (port.next_ack < port.acks.size()) {
-    packet = port.acks[port.next_ack++];
-    if (port.next_ack > port.acks.size() / 2) {
-      port.acks.erase(port.acks.begin(),
-                      port.acks.begin() + static_cast<std::ptrdiff_t>(port.next_ack));
-      port.next_ack = 0;
-    }
-    return true;
+  packet = port.acks[port.next_ack++];
+  if (port.next_ack > port.acks.size() / 2) {
+    port.acks.erase(port.acks.begin(),
+                    port.acks.begin() + static_cast<std::ptrdiff_t>(port.next_ack));
+    port.next_ack = 0;
   }
-
-  const auto slot = port.scheduler->pick(now);
-  if (!slot) return false;
-  Connection& c = *slots_[*slot].connection;
-  address(c, packet);
-  packet.tos = kDataTos;
-  packet.has_int = uses_int_;
-  packet.telemetry.count = packet.telemetry.flags = 0;
-  packet.telemetry.path = 0;
-  c.sender.describe_next(packet);
-  c.sender.mark_sent(now);
-  arm_timer(*slot);
-  port.scheduler->sent(*slot, head_bytes(c, c.control->allowance().window_bytes));
   return true;
 }
 
-Picoseconds Transport::next_transmit(std::size_t port_number, Picoseconds now) {
-  Port& port = ports_[port_number];
-  return port.next_ack < port.acks.size() ? now : port.scheduler->next_due(now);
+bool Transport::transmit_data(std::size_t port, Picoseconds now, Packet& packet) {
+  Scheduler& scheduler = *ports_[port].scheduler;
+  const auto slot = scheduler.pick(now);
+  if (!slot) return false;
+  Connection& c = *slots_[*slot].connection;
+  address(c, packet);
+  packet.tos |= kEcnCapable;
+  packet.echoes_mark = false;
+  packet.has_int = uses_int_;
+  packet.telemetry.count = 0;
+  packet.telemetry.flags = scheme_.signal() == Signal::kPint ? Telemetry::kPint : 0;
+  packet.telemetry.path = 0;
+  const double window_bytes = allowance(c).window_bytes;
+  c.sender.send_next(packet, window_bytes, now);
+  arm_timer(*slot);
+  scheduler.sent(*slot, head_bytes(c, window_bytes));
+  return true;
+}
+
+Picoseconds Transport::next_transmit(std::size_t port, Picoseconds now) {
+  return has_ack(port) ? now : ports_[port].scheduler->next_due(now);
 }
 
 void Transport::on_timer(Picoseconds now) {
@@ -309,9 +229,9 @@ void Transport::on_timer(Picoseconds now) {
     const std::uint32_t slot = timers_.top();
     Connection& c = *slots_[slot].connection;
     timers_.erase(slot);
-    if (deadline(c) > now) {
+    if (c.control->next_timer() <= now) c.control->on_timer(now);
+    if (retry_deadline(c) > now || (!c.sender.idle() && c.sender.on_timeout(now))) {
       arm_timer(slot);
-    } else if (!c.sender.idle() && c.sender.on_timeout(now)) {
       refresh(slot, now);
     } else {
       fail(slot, Failure::kRetriesExhausted, now);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "nic/core/congestion/scheme.h"
+#include "nic/core/early_packets.h"
 #include "nic/core/indexed_heap.h"
 #include "nic/core/receiver.h"
 #include "nic/core/scheduler.h"
@@ -28,6 +29,9 @@ struct TransportConfig {
   // An ACK replaces the one before it, if that is its connection's and is still waiting.
   bool merge_acks = false;
   QueuePair first_qp = 2;  // InfiniBand keeps 0 and 1 for management
+  Recovery recovery = {};
+  // If not 0, the pacer takes a packet for its payload and this many bytes, whatever its headers.
+  std::uint32_t paced_header_bytes = 0;
 };
 
 struct ReadRequest {
@@ -47,6 +51,17 @@ struct Peer {
   Picoseconds base_rtt = 0;
   std::uint32_t first_sent_psn = 0;
   std::uint32_t first_received_psn = 0;
+  double bdp_bytes = 0;  // of the path; 0 stands for the port's rate x base_rtt
+  std::uint8_t priority = 0;
+  std::uint32_t context = 0;  // the caller's, which the connection's packets repeat
+};
+
+// A connection's sending half, at one moment.
+struct Standing {
+  Allowance allowance;
+  Picoseconds rtt;            // the latest that was measured, or 0
+  Picoseconds waiting_since;  // for its oldest packet to be acknowledged
+  std::uint32_t context;
 };
 
 enum class Failure { kRetriesExhausted, kRefusedByPeer };
@@ -65,6 +80,7 @@ class Listener {
     return std::nullopt;
   }
   virtual void on_read_served(QueuePair /*qp*/, std::uint32_t /*key*/) {}
+  virtual void on_round_trip(Picoseconds /*rtt*/) {}
   // WRITEs complete in order, and so do READs. A WRITE may complete before an earlier READ.
   virtual void on_complete(QueuePair qp, std::uint64_t request_id) = 0;
   // The connection sends nothing more, and stays until it is destroyed.
@@ -74,6 +90,7 @@ class Listener {
 class Transport {
  public:
   Transport(const TransportConfig& config, const CongestionScheme& scheme, Listener& listener);
+  Transport(const Transport&) = delete;
 
   // Ports count from 0.
   std::size_t add_port(double rate_bps, std::unique_ptr<Scheduler> scheduler);
@@ -86,13 +103,21 @@ class Transport {
   // These hold for all that the connection sends, responses to its peer's READs included.
   void set_limit(QueuePair qp, double rate_bps, Picoseconds now);
   void set_group(QueuePair qp, Scheduler::Group group, Picoseconds now);
+  // Sends by another port from now on, and leaves its group.
+  void set_port(QueuePair qp, std::size_t port, Picoseconds now);
   SenderStats stats(QueuePair qp) const;
+  Standing standing(QueuePair qp) const;
   void destroy(QueuePair qp, Picoseconds now);
 
   void receive(std::size_t port, const Packet& packet, Picoseconds now);
 
   // The next packet for a free port, ACKs first. False if none is due.
-  bool transmit(std::size_t port, Picoseconds now, Packet& packet);
+  bool transmit(std::size_t port, Picoseconds now, Packet& packet) {
+    return transmit_ack(port, packet) || transmit_data(port, now, packet);
+  }
+  bool has_ack(std::size_t port) const { return ports_[port].next_ack < ports_[port].acks.size(); }
+  bool transmit_ack(std::size_t port, Packet& packet);
+  bool transmit_data(std::size_t port, Picoseconds now, Packet& packet);
   // When `transmit` next has one, if nothing else happens.
   Picoseconds next_transmit(std::size_t port, Picoseconds now);
 
@@ -119,6 +144,10 @@ class Transport {
     std::unique_ptr<CongestionControl> control;
     std::unique_ptr<Reads> reads = nullptr;  // while any is awaited
     double limit_bps = std::numeric_limits<double>::infinity();
+    double limit_bytes = std::numeric_limits<double>::infinity();  // in flight
+    Picoseconds rtt = 0;
+    EarlyPackets early = {};
+    bool marked = false;  // a packet was, since the last answer
     std::uint16_t ip_id = 0;
     bool failed = false;
   };
@@ -137,23 +166,28 @@ class Transport {
 
   static constexpr std::uint32_t kNoSlot = ~0U;
 
-  std::uint32_t find(QueuePair qp) const;
+  std::uint32_t find(QueuePair qp) const {
+    const std::uint32_t slot = index_[qp & (index_.size() - 1)];
+    return slot != kNoSlot && slots_[slot].qp == qp ? slot : kNoSlot;
+  }
   std::uint32_t require(QueuePair qp, bool connected) const;
   void address(Connection& c, Packet& packet) const;
   std::uint32_t head_bytes(const Connection& c, double window_bytes) const;
+  static Allowance allowance(const Connection& c);
   void refresh(std::uint32_t slot, Picoseconds now);
-  Picoseconds deadline(const Connection& c) const;
+  Picoseconds retry_deadline(const Connection& c) const;
   void arm_timer(std::uint32_t slot);
   void fail(std::uint32_t slot, Failure failure, Picoseconds now);
   Syndrome take(std::uint32_t slot, const Packet& packet, Picoseconds now);
+  std::optional<Syndrome> judge(std::uint32_t slot, const Packet& packet, Picoseconds now);
+  std::optional<Syndrome> deliver(std::uint32_t slot, const Packet& packet, Picoseconds now);
   void answer(std::size_t port, Connection& c, const Packet& packet, Syndrome syndrome);
-  bool on_sequenced(std::size_t port, std::uint32_t slot, const Packet& packet, Picoseconds now);
-  void on_response(std::size_t port, std::uint32_t slot, Packet packet, Picoseconds now);
+  void on_sequenced(std::size_t port, std::uint32_t slot, const Packet& packet, Picoseconds now);
   void on_acknowledge(std::uint32_t slot, const Packet& ack, Picoseconds now);
 
   const TransportConfig config_;
   const CongestionScheme& scheme_;
-  const bool uses_int_;
+  const bool uses_int_;  // for records, or for PINT
   Listener& listener_;
   std::vector<Port> ports_;
   std::vector<Slot> slots_;
@@ -162,7 +196,8 @@ class Transport {
   // old connection finds none.
   std::vector<std::uint32_t> index_;
   QueuePair last_qp_;
-  IndexedHeap timers_;  // at or before each sender's deadline, so that an ACK need not touch it
+  std::vector<std::uint64_t> completed_reads_;  // by the packet at hand
+  IndexedHeap timers_;  // at or before what each connection has due, so that few ACKs touch it
 };
 
 }  // namespace hopscope::nic

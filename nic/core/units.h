@@ -18,4 +18,9 @@ inline constexpr Picoseconds kNever = std::numeric_limits<Picoseconds>::max();
 // Multiplies bytes over bit/s into picoseconds.
 inline constexpr double kBitPicosecondsPerByte = 8.0 * kSecond;
 
+// Rounds down, but not to 0.
+inline Picoseconds whole_nanoseconds(Picoseconds time) {
+  return time < kNanosecond ? time : time - time % kNanosecond;
+}
+
 }  // namespace hopscope::nic

@@ -18,6 +18,7 @@ constexpr std::uint8_t kIntMagic = 0xc7;
 constexpr std::uint16_t kDontFragment = 0x4000;
 constexpr std::uint16_t kDefaultPartition = 0xffff;
 constexpr std::uint32_t kAckRequest = 1U << 31;
+constexpr std::uint32_t kBecn = 1U << 30;
 
 std::uint16_t fold(std::uint64_t sum) {
   sum = (sum & 0xffffffff) + (sum >> 32);
@@ -90,11 +91,11 @@ void write_headers(const Packet& p, std::uint8_t* out) {
     for (int i = 0; i < t.count; ++i, out += 8) store64(out, t.hops[i].bits);
   }
 
-  const bool is_ack = p.opcode == Opcode::kAcknowledge;
+  const bool asks = p.ack_request && p.opcode != Opcode::kAcknowledge;
   const std::uint32_t pad = -p.payload_bytes & 3;
   store32(out, static_cast<std::uint32_t>(p.opcode) << 24 | pad << 20 | kDefaultPartition);
-  store32(out + 4, p.qp);
-  store32(out + 8, (is_ack ? 0 : kAckRequest) | p.psn);
+  store32(out + 4, (p.echoes_mark ? kBecn : 0) | p.qp);
+  store32(out + 8, (asks ? kAckRequest : 0) | p.psn);
   out += kBthBytes;
 
   if (has_aeth(p.opcode)) {
@@ -152,6 +153,8 @@ bool read_packet(const std::uint8_t* in, std::size_t held, Packet& p) {
   const std::size_t pad = (at[1] >> 4) & 3;
   p.qp = load32(at + 4) & kMask24;
   p.psn = load32(at + 8) & kMask24;
+  p.echoes_mark = (load32(at + 4) & kBecn) != 0;
+  p.ack_request = (load32(at + 8) & kAckRequest) != 0;
   const std::size_t headers = header_bytes(p);
   if (!known(p.opcode) || held < headers || total < headers + pad + kIcrcBytes) return false;
   at += kBthBytes;

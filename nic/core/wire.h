@@ -11,6 +11,9 @@ namespace hopscope::nic {
 inline constexpr std::uint16_t kRocePort = 4791;
 inline constexpr std::uint16_t kIntPort = 14791;
 inline constexpr std::uint32_t kMask24 = (1U << 24) - 1;  // sequence and queue pair numbers
+inline constexpr std::uint8_t kEcnCapable = 0x02;         // in the IP header's type of service
+inline constexpr std::uint8_t kEcnMarked = 0x03;
+inline constexpr int kPriorityShift = 5;  // DSCP's class selector
 inline constexpr std::size_t kIcrcBytes = 4;
 inline constexpr std::size_t kMaxHeaderBytes = 20 + 8 + 4 + 8 * kMaxHops + 12 + 16;
 
@@ -67,6 +70,8 @@ struct Packet {
   Opcode opcode = Opcode::kWriteOnly;
   std::uint32_t qp = 0;  // the destination's
   std::uint32_t psn = 0;
+  bool ack_request = true;
+  bool echoes_mark = false;  // BECN: what this acknowledges met congestion
 
   // Where a WRITE starts, and in a READ request.
   std::uint64_t address = 0;
@@ -75,10 +80,12 @@ struct Packet {
 
   // In an acknowledgement.
   Syndrome syndrome = Syndrome::kAck;
-  std::uint32_t msn = 0;
+  std::uint32_t msn = 0;  // in a selective NAK: the packet that came beyond the gap
 
   std::uint32_t payload_bytes = 0;
   const std::uint8_t* payload = nullptr;  // null where only the length matters, as in simulation
+
+  std::uint32_t context = 0;  // its connection's; it does not reach the wire
 
   bool has_int = false;
   Telemetry telemetry;

@@ -46,6 +46,10 @@ The NIC. $HOPSCOPE_NIC may hold these; `hopscope nic-options` prints them for a 
   --base-rtt TIME      of the idle fabric (1ms)
   --int-units LIST     turns HPCC on: RATE:TIME_SHIFT:TX_SHIFT:QUEUE_SHIFT for each rate code
   --eta X  --w-ai BYTES  --max-stage N      HPCC's parameters (0.95, 1, 0)
+  --cc NAME            another scheme of congestion control
+  --set NAME=NUMBER    one of its parameters, in picoseconds, bit/s or bytes
+  --irn                send only lost packets again; both ends must say so
+  --ack-interval N     packets for each ACK (1)
 
 Example: hopscope-perf -i eth0 --size 8 --depth 1 --count 1000 10.0.0.2
 )";
@@ -121,6 +125,35 @@ std::uint32_t address_of(const std::string& interface) {
   return ntohl(reinterpret_cast<const sockaddr_in&>(request.ifr_addr).sin_addr.s_addr);
 }
 
+void set_parameter(nic::Values& values, const std::string& text) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string::npos) throw UsageError("'" + text + "' is not NAME=NUMBER");
+  values[text.substr(0, equals)] = quantity(text.substr(equals + 1), kNumber, 0, 1e15);
+}
+
+void choose_scheme(const std::string& name, nic::AgentConfig& a) {
+  const bool has_units = a.settings.rates[0].rate_bps > 0;
+  a.scheme = !name.empty() ? name : has_units ? "hpcc" : "none";
+  const auto entry = nic::catalog().find(a.scheme);
+  if (entry == nic::catalog().end()) throw UsageError("--cc: there is no scheme '" + name + "'");
+  nic::Values& values = a.settings.values;
+  for (const auto& [given, value] : values) {
+    const auto& known = entry->second.parameters;
+    const auto fits = [&, &given = given, &value = value](const nic::Parameter& p) {
+      return p.name == given && p.least <= value && value <= p.most;
+    };
+    if (std::none_of(known.begin(), known.end(), fits)) {
+      throw UsageError(a.scheme + " has no parameter '" + given + "' that can take that value");
+    }
+  }
+  a.settings.nic_bps = a.ports[0].rate_bps;
+  const double base_rtt = values.emplace("base-rtt", a.base_rtt).first->second;
+  if (nic::is_in_band(entry->second.signal)) {
+    values.emplace("w-ai", 1);
+    values.emplace("min-rate", a.payload_bytes / 60.0 * nic::kBitPicosecondsPerByte / base_rtt);
+  }
+}
+
 struct Flag {
   const char* name;
   bool has_value;
@@ -155,8 +188,8 @@ std::optional<Options> parse_options(int argc, char** argv) {
   Options o;
   nic::AgentConfig& a = o.agent;
   nic::PortConfig& port = a.ports.emplace_back();
-  nic::HpccConfig hpcc;
-  hpcc.additive_bytes = 1;
+  nic::Values& cc = a.settings.values;
+  std::string scheme;
   bool help = false;
   const std::vector<Flag> flags{
       {"interface", true, [&](auto& v) { port.wire = v; }},
@@ -180,10 +213,14 @@ std::optional<Options> parse_options(int argc, char** argv) {
       {"next-hop", true, [&](auto& v) { port.next_hop = mac(v); }},
       {"base-rtt", true,
        [&](auto& v) { a.base_rtt = std::llround(quantity(v, kSeconds, 1e-9, 1000) * 1e12); }},
-      {"int-units", true, [&](auto& v) { hpcc.rates = rate_table(v); }},
-      {"eta", true, [&](auto& v) { hpcc.eta = quantity(v, kNumber, 0.001, 1); }},
-      {"w-ai", true, [&](auto& v) { hpcc.additive_bytes = quantity(v, kSizes, 0, 1e9); }},
-      {"max-stage", true, [&](auto& v) { hpcc.max_stage = whole(v, kNumber, 0, 1000); }},
+      {"int-units", true, [&](auto& v) { a.settings.rates = rate_table(v); }},
+      {"eta", true, [&](auto& v) { cc["eta"] = quantity(v, kNumber, 0.001, 1); }},
+      {"w-ai", true, [&](auto& v) { cc["w-ai"] = quantity(v, kSizes, 0, 1e9); }},
+      {"max-stage", true, [&](auto& v) { cc["max-stage"] = whole(v, kNumber, 0, 1000); }},
+      {"cc", true, [&](auto& v) { scheme = v; }},
+      {"set", true, [&](auto& v) { set_parameter(cc, v); }},
+      {"irn", false, [&](auto&) { a.recovery.selective = true; }},
+      {"ack-interval", true, [&](auto& v) { a.recovery.ack_interval = whole(v, kNumber, 1, 1e6); }},
   };
 
   const char* preset = std::getenv("HOPSCOPE_NIC");
@@ -203,11 +240,7 @@ std::optional<Options> parse_options(int argc, char** argv) {
   o.server = rest.empty() ? "" : rest[0];
   o.read |= !o.receive.empty();
   a.address = address_of(port.wire);
-  if (hpcc.rates[0].rate_bps > 0) {
-    hpcc.base_rtt = a.base_rtt;
-    hpcc.min_window_bytes = a.payload_bytes / 60.0;
-    a.hpcc = hpcc;
-  }
+  choose_scheme(scheme, a);
   return o;
 }
 

@@ -65,7 +65,8 @@ header udp_t {
 header int_t {
     bit<4> hops;
     bit<12> path;
-    bit<5> reserved;
+    bit<4> reserved;
+    bit<1> pint;      // `path` is the path's highest utilisation, and there are no records
     bit<1> no_room;   // a hop added no record, because of the MTU
     bit<1> too_long;  // a hop added no record, because the count is full
     bit<1> echo;      // an ACK carries these records back: add none

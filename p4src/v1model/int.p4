@@ -11,6 +11,7 @@ struct int_port_t {
     bit<8> time_shift;
     bit<8> tx_shift;
     bit<8> queue_shift;
+    bit<1> counts_arrivals;
 }
 
 // Decides whether the packet gets a record. The queue needs its final size before it is stamped.
@@ -18,20 +19,26 @@ control AdmitInt(inout headers_t hdr, in metadata_t meta, in port_t port, out bo
                  out int_port_t units) {
     action report(bit<4> rate_code, bit<12> label, bit<8> time_shift, bit<8> tx_shift,
                   bit<8> queue_shift) {
-        units = { rate_code, label, time_shift, tx_shift, queue_shift };
+        units = { rate_code, label, time_shift, tx_shift, queue_shift, 0 };
+    }
+
+    // For HPCC-rxRate: the record has the bytes that entered the queue, not those that left it.
+    action report_arrivals(bit<4> rate_code, bit<12> label, bit<8> time_shift, bit<8> tx_shift,
+                           bit<8> queue_shift) {
+        units = { rate_code, label, time_shift, tx_shift, queue_shift, 1 };
     }
 
     table ports {
         key = { port: exact @name("port"); }
-        actions = { report; @defaultonly NoAction; }
+        actions = { report; report_arrivals; @defaultonly NoAction; }
         const default_action = NoAction;
         size = 512;
     }
 
     apply {
         stamped = false;
-        units = { 0, 0, 0, 0, 0 };
-        if (meta.has_int == 1 && hdr.int_header.echo == 0) {
+        units = { 0, 0, 0, 0, 0, 0 };
+        if (meta.has_int == 1 && hdr.int_header.echo == 0 && hdr.int_header.pint == 0) {
             if (ports.apply().hit) {
                 if (hdr.int_header.hops == INT_MAX_HOPS) {
                     hdr.int_header.too_long = 1;
@@ -53,8 +60,9 @@ control StampInt(inout headers_t hdr, in int_port_t units, in bit<64> now_ns,
         if (queue > 0xffff) {
             queue = 0xffff;
         }
+        bit<64> counted = tx_bytes + (bit<64>)units.counts_arrivals * (bit<64>)queue_bytes;
         hdr.int_hop = { units.rate_code, (bit<24>)(now_ns >> units.time_shift),
-                        (bit<20>)(tx_bytes >> units.tx_shift), (bit<16>)queue };
+                        (bit<20>)(counted >> units.tx_shift), (bit<16>)queue };
         hdr.int_header.hops = hdr.int_header.hops + 1;
         hdr.int_header.path = hdr.int_header.path ^ units.label;
         hdr.udp.len = hdr.udp.len + INT_HOP_BYTES;

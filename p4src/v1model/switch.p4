@@ -5,10 +5,12 @@
 #include "acl.p4"
 #include "checksum.p4"
 #include "classify.p4"
+#include "ecn.p4"
 #include "flowset.p4"
 #include "int.p4"
 #include "meters.p4"
 #include "parser.p4"
+#include "pint.p4"
 #include "port_counters.p4"
 #include "routing.p4"
 #include "sweep.p4"
@@ -86,6 +88,8 @@ control egress(inout headers_t hdr, inout metadata_t meta, inout standard_metada
     NoteQueue() note_queue;
     DownstreamMeter() downstream;
     StampInt() stamp_int;
+    StampPint() stamp_pint;
+    MarkEcn() mark_ecn;
     CountDeparture() count_departure;
     CloseChecksum() close_checksum;
 
@@ -129,6 +133,8 @@ control egress(inout headers_t hdr, inout metadata_t meta, inout standard_metada
                 if (stamped) {
                     stamp_int.apply(hdr, int_port, now_ns, queue_bytes, tx_bytes);
                 }
+                stamp_pint.apply(hdr, meta, std.egress_port, now_ns, queue_bytes, tx_bytes);
+                mark_ecn.apply(hdr, meta, std.egress_port, now_ns, queue_bytes);
                 count_departure.apply(std.egress_port, epoch, frame_bytes);
                 close_checksum.apply(hdr, meta);
             }

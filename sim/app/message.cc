@@ -52,14 +52,4 @@ const std::string& Message::text(const std::string& name) const {
   return field->second;
 }
 
-std::map<std::string, std::vector<std::uint64_t>> Message::group(const std::string& prefix) const {
-  std::map<std::string, std::vector<std::uint64_t>> found;
-  for (const auto& field : fields_) {
-    if (field.first.compare(0, prefix.size(), prefix) == 0) {
-      found[field.first.substr(prefix.size())] = numbers(field.first);
-    }
-  }
-  return found;
-}
-
 }  // namespace hopscope::sim

@@ -37,8 +37,22 @@ class Message {
     return numbers<T>(name).at(0);
   }
 
+  std::uint32_t number32(const std::string& name) const {
+    return static_cast<std::uint32_t>(number(name));
+  }
+  bool flag(const std::string& name) const { return number(name) != 0; }
+
   // The fields whose names start with `prefix`, by the rest of their names.
-  std::map<std::string, std::vector<std::uint64_t>> group(const std::string& prefix) const;
+  template <typename T = std::uint64_t>
+  std::map<std::string, std::vector<T>> group(const std::string& prefix) const {
+    std::map<std::string, std::vector<T>> found;
+    for (const auto& field : fields_) {
+      if (field.first.compare(0, prefix.size(), prefix) == 0) {
+        found[field.first.substr(prefix.size())] = numbers<T>(field.first);
+      }
+    }
+    return found;
+  }
 
   void set_text(const std::string& name, std::string value) { fields_[name] = std::move(value); }
 

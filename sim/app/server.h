@@ -6,9 +6,13 @@
 #include <vector>
 
 #include "sim/app/message.h"
+#include "sim/helper/binary_trace.h"
 #include "sim/helper/flow_runner.h"
 #include "sim/helper/ground_truth.h"
+#include "sim/helper/incidents.h"
 #include "sim/helper/pcap_tap.h"
+#include "sim/helper/queue_histograms.h"
+#include "sim/helper/series.h"
 
 namespace hopscope::sim {
 
@@ -20,30 +24,45 @@ class Server {
   Message handle(const Message& request);
 
  private:
+  // In building.cc. `add_links` completes the fabric.
   void begin(const Message& request, Message& reply);
-  void add_host(const Message& request, Message& reply);
+  void add_hosts(const Message& request, Message& reply);
   void add_switch(const Message& request, Message& reply);
   void add_links(const Message& request, Message& reply);
+  void add_gates(const Message& request, Message& reply);
   void add_flows(const Message& request, Message& reply);
+
+  // In watching.cc.
+  void capture(const Message& request, Message& reply);
+  void record_truth(const Message& request, Message& reply);
+  void record_series(const Message& request, Message& reply);
+  void record_trace(const Message& request, Message& reply);
+  void record_queues(const Message& request, Message& reply);
+  void count_queues(const Message& request, Message& reply);
+  void count_round_trips(const Message& request, Message& reply);
+  void report(Message& reply);
+
   void write_entries(const Message& request, Message& reply);
   void read_register(const Message& request, Message& reply);
   void clear_register(const Message& request, Message& reply);
   void set_wire(const Message& request, Message& reply);
   void set_blackholes(const Message& request, Message& reply);
-  void capture(const Message& request, Message& reply);
-  void record_truth(const Message& request, Message& reply);
+  void list_flows(const Message& request, Message& reply);
+  void move_flows(const Message& request, Message& reply);
   void run(const Message& request, Message& reply);
   void stop_flows(const Message& request, Message& reply);
-  void count_deadlocks(const Message& request, Message& reply);
 
   Fabric& fabric();
   FlowRunner& flows();
   Device& node(const Message& request) { return fabric().node(request.number("node")); }
-  void report(Message& reply);
 
   std::unique_ptr<Fabric> fabric_;
   std::unique_ptr<FlowRunner> flows_;
+  std::unique_ptr<Incidents> incidents_;
   std::unique_ptr<GroundTruth> truth_;
+  std::unique_ptr<Series> series_;
+  std::unique_ptr<BinaryTrace> trace_;
+  std::unique_ptr<QueueHistograms> histograms_;
   std::vector<std::unique_ptr<PcapTap>> taps_;
 };
 

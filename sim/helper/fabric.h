@@ -15,7 +15,7 @@ class Fabric {
   // Pending events point into the fabric, so the simulator goes first.
   ~Fabric() { ns3::Simulator::Destroy(); }
 
-  RdmaHost& add_host(const nic::TransportConfig& config, const p4::RegisterSizes& sizes) {
+  RdmaHost& add_host(const HostConfig& config, const p4::RegisterSizes& sizes) {
     return keep(ns3::CreateObject<RdmaHost>(size(), medium_, config, *scheme_, sizes));
   }
   FabricSwitch& add_switch(const p4::RegisterSizes& sizes) {
@@ -34,6 +34,11 @@ class Fabric {
     return dynamic_cast<FabricSwitch&>(node(id));
   }
   Medium& medium() { return medium_; }
+
+  // To the trace source of that name, at each node that has one.
+  void connect(const std::string& source, const ns3::CallbackBase& callback) const {
+    for (const auto& node : nodes_) node->TraceConnectWithoutContext(source, callback);
+  }
 
  private:
   template <typename T>

@@ -1,60 +1,107 @@
 #include "sim/helper/flow_runner.h"
 
+#include <algorithm>
 #include <stdexcept>
 
 namespace hopscope::sim {
 
-FlowRunner::FlowRunner(Fabric& fabric)
-    : fabric_(fabric), alarm_([this](Picoseconds now) { start_due(now); }) {
-  for (std::size_t id = 0; id < fabric.size(); ++id) {
-    fabric.node(id).TraceConnectWithoutContext("End", ns3::MakeCallback(&FlowRunner::on_end, this));
-  }
+FlowRunner::FlowRunner(Fabric& fabric) : fabric_(fabric) {
+  fabric.connect("End", ns3::MakeCallback(&FlowRunner::on_end, this));
 }
 
-void FlowRunner::add(const FlowSpec& flow) {
+void FlowRunner::add(FlowSpec flow) {
+  if (flow.start < simulator_now()) throw std::invalid_argument("a flow starts in the past");
+  const std::uint32_t id = flow.id;
+  if (flow.gate == FlowSpec::kNoGate) {
+    start_at(id, flow.start);
+  } else if (Gate& gate = gates_.at(flow.gate); gate.unfinished == 0) {
+    start_at(id, std::max(gate.last_finish + gate.delay, flow.start));
+  } else {
+    gate.waiting.push_back(id);
+  }
+  flows_.emplace(id, Flow{std::move(flow)});
+}
+
+void FlowRunner::start_at(std::uint32_t id, Picoseconds time) {
+  due_.emplace(time, id);
+  ring_by(time);
+}
+
+void FlowRunner::ring(Picoseconds now) {
+  for (; next_start() <= now; due_.pop()) start(flows_.at(due_.top().second), now);
+  ring_by(next_start());
+}
+
+void FlowRunner::start(Flow& flow, Picoseconds now) {
+  const FlowSpec& spec = flow.spec;
+  RdmaHost& src = fabric_.host(spec.src);
+  RdmaHost& dst = fabric_.host(spec.dst);
+  flow.sender_qp = src.transport().create();
+  flow.receiver_qp = dst.transport().create();
+  nic::Peer peer{dst.address(), flow.receiver_qp, spec.sport,
+                 src.lane(src.port(spec.port), spec.traffic_class), spec.base_rtt};
+  peer.bdp_bytes = spec.bdp_bytes;
+  peer.priority = fabric_.medium().classes.priorities[spec.traffic_class];
+  peer.context = spec.id;
+  src.transport().connect(flow.sender_qp, peer, now);
+  peer.address = src.address();
+  peer.qp = flow.sender_qp;
+  peer.port = 0;
+  dst.transport().connect(flow.receiver_qp, peer, now);
+
+  ++running_;
+  starts.add(spec.id, now);
+  src.transport().write(flow.sender_qp, {spec.id, spec.bytes}, now);
+  started(flow);
+  src.poll(now);
+}
+
+void FlowRunner::set_port(std::uint32_t id, std::uint16_t port) {
+  Flow& flow = flows_.at(id);
+  flow.spec.port = port;
+  if (flow.sender_qp == 0) return;
+  RdmaHost& src = fabric_.host(flow.spec.src);
   const Picoseconds now = simulator_now();
-  if (flow.start < (waiting_.empty() ? now : waiting_.back().start)) {
-    throw std::invalid_argument("flows must be added in order of their start");
-  }
-  waiting_.push_back(flow);
-  alarm_.ring_by(flow.start, now);
-}
-
-void FlowRunner::start_due(Picoseconds now) {
-  for (; !waiting_.empty() && waiting_.front().start <= now; waiting_.pop_front()) {
-    const FlowSpec& flow = waiting_.front();
-    RdmaHost& src = fabric_.host(flow.src);
-    RdmaHost& dst = fabric_.host(flow.dst);
-    const nic::QueuePair src_qp = src.transport().create();
-    const nic::QueuePair dst_qp = dst.transport().create();
-    src.transport().connect(src_qp, {dst.address(), dst_qp, flow.sport, flow.port, flow.base_rtt},
-                            now);
-    dst.transport().connect(dst_qp, {src.address(), src_qp, flow.sport, 0, flow.base_rtt}, now);
-    ++started_;
-    running_[{flow.src, src_qp}] = {flow, dst_qp};
-    src.transport().write(src_qp, {flow.id, flow.bytes}, now);
-    src.poll(now);
-  }
-  if (!waiting_.empty()) alarm_.ring_by(waiting_.front().start, now);
+  src.transport().set_port(flow.sender_qp, src.lane(src.port(port), flow.spec.traffic_class), now);
+  src.poll(now);
 }
 
 void FlowRunner::on_end(RdmaHost& host, nic::QueuePair qp, bool finished) {
-  end({host.id(), qp}, finished ? FlowReport::Outcome::kFinished : FlowReport::Outcome::kGaveUp);
+  end(host.transport().standing(qp).context, finished ? Outcome::kFinished : Outcome::kGaveUp);
 }
 
-void FlowRunner::end(Key key, FlowReport::Outcome outcome) {
+void FlowRunner::end(std::uint32_t id, Outcome outcome) {
   const Picoseconds now = simulator_now();
-  const Running flow = running_.at(key);
-  running_.erase(key);
+  const auto taken = flows_.extract(id);
+  const Flow& flow = taken.mapped();
+  ending(flow, outcome);
   nic::Transport& sender = fabric_.host(flow.spec.src).transport();
-  reports_.push_back({flow.spec.id, outcome, now, sender.stats(key.second)});
-  sender.destroy(key.second, now);
+  const nic::SenderStats stats = sender.stats(flow.sender_qp);
+  ends.add(id, outcome, now, stats.acked_bytes, stats.resent_packets, stats.timeouts);
+  sender.destroy(flow.sender_qp, now);
   fabric_.host(flow.spec.dst).transport().destroy(flow.receiver_qp, now);
+  --running_;
+  if (outcome != Outcome::kFinished) return;
+
+  for (const std::uint32_t number : flow.spec.counts_at) {
+    Gate& gate = gates_.at(number);
+    gate.last_finish = now;
+    if (--gate.unfinished > 0) continue;
+    for (const std::uint32_t next : std::exchange(gate.waiting, {})) {
+      start_at(next, std::max(now + gate.delay, flows_.at(next).spec.start));
+    }
+  }
 }
 
 void FlowRunner::stop_all() {
-  waiting_.clear();
-  while (!running_.empty()) end(running_.begin()->first, FlowReport::Outcome::kStopped);
+  std::vector<std::uint32_t> ids;
+  for (const auto& [id, flow] : flows_) {
+    if (flow.sender_qp != 0) ids.push_back(id);
+  }
+  std::sort(ids.begin(), ids.end());
+  for (const std::uint32_t id : ids) end(id, Outcome::kStopped);
+  flows_.clear();
+  due_ = {};
 }
 
 }  // namespace hopscope::sim

@@ -1,65 +1,88 @@
-// Starts flows on time, a connection and one WRITE each, and collects what their NICs report.
+// Starts flows, a connection and one WRITE each, and collects what their NICs report. A flow starts
+// on time, or when a gate opens: that is, when enough other flows have finished.
 #pragma once
 
-#include <deque>
-#include <map>
+#include <functional>
+#include <queue>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "sim/helper/fabric.h"
+#include "sim/helper/rows.h"
 
 namespace hopscope::sim {
 
 struct FlowSpec {
-  std::uint64_t id;
-  Picoseconds start;
+  static constexpr std::uint32_t kNoGate = ~0U;
+
+  std::uint32_t id;
+  Picoseconds start;  // the earliest
   std::uint32_t src;
   std::uint32_t dst;
   std::uint64_t bytes;
   std::uint16_t sport;
   std::uint16_t port;  // the sender's
+  std::uint8_t traffic_class;
   Picoseconds base_rtt;
+  double bdp_bytes;
+  std::uint32_t gate = kNoGate;          // that it waits for
+  std::vector<std::uint32_t> counts_at;  // the gates that wait for it
+  std::uint32_t trace_ports = 0;         // those that the binary trace gives it
 };
 
-struct FlowReport {
+class FlowRunner final : private Alarm {
+ public:
   enum class Outcome : std::uint8_t { kFinished, kGaveUp, kStopped };
 
-  std::uint64_t id;
-  Outcome outcome;
-  Picoseconds end;
-  nic::SenderStats stats;
-};
+  struct Flow {
+    FlowSpec spec;
+    nic::QueuePair sender_qp = 0;  // 0 until it starts
+    nic::QueuePair receiver_qp = 0;
+  };
 
-class FlowRunner {
- public:
   // Make it after the fabric's last host.
   explicit FlowRunner(Fabric& fabric);
 
-  // In order of their start, which is not in the past.
-  void add(const FlowSpec& flow);
+  // Gates count from 0. One opens `delay` after the last of its `flows` has finished.
+  void add_gate(std::uint32_t flows, Picoseconds delay) { gates_.push_back({flows, delay, 0, {}}); }
+  // Its start is not in the past.
+  void add(FlowSpec flow);
+  void set_port(std::uint32_t id, std::uint16_t port);
   // Ends the flows that run, and forgets those that have not started.
   void stop_all();
 
-  std::uint64_t started() const { return started_; }
-  std::vector<FlowReport> take_reports() { return std::exchange(reports_, {}); }
+  // Those that wait or run, by id.
+  const std::unordered_map<std::uint32_t, Flow>& flows() const { return flows_; }
+  std::size_t running() const { return running_; }
+  // When the next flow starts that waits for nothing but time.
+  Picoseconds next_start() const { return due_.empty() ? kNever : due_.top().first; }
+
+  Rows starts;  // id, time
+  Rows ends;    // id, outcome, time, acknowledged bytes, resent packets, timeouts
+  ns3::TracedCallback<const Flow&> started;
+  ns3::TracedCallback<const Flow&, Outcome> ending;  // its connection is still there
 
  private:
-  struct Running {
-    FlowSpec spec;
-    nic::QueuePair receiver_qp;
+  struct Gate {
+    std::uint32_t unfinished;
+    Picoseconds delay;
+    Picoseconds last_finish;
+    std::vector<std::uint32_t> waiting;
   };
-  using Key = std::pair<std::uint32_t, nic::QueuePair>;  // at the sender
+  using Due = std::pair<Picoseconds, std::uint32_t>;
 
-  void start_due(Picoseconds now);
+  void start_at(std::uint32_t id, Picoseconds time);
+  void ring(Picoseconds now) override;
+  void start(Flow& flow, Picoseconds now);
   void on_end(RdmaHost& host, nic::QueuePair qp, bool finished);
-  void end(Key key, FlowReport::Outcome outcome);
+  void end(std::uint32_t id, Outcome outcome);
 
   Fabric& fabric_;
-  Alarm alarm_;
-  std::uint64_t started_ = 0;
-  std::deque<FlowSpec> waiting_;
-  std::map<Key, Running> running_;
-  std::vector<FlowReport> reports_;
+  std::unordered_map<std::uint32_t, Flow> flows_;
+  std::size_t running_ = 0;
+  std::vector<Gate> gates_;
+  std::priority_queue<Due, std::vector<Due>, std::greater<>> due_;
 };
 
 }  // namespace hopscope::sim

@@ -26,13 +26,10 @@ GroundTruth::GroundTruth(Fabric& fabric, const std::string& folder, Picoseconds 
   flows_ << "switch,start_ns,src,dst,sport,dport,packets,bytes\n";
   drops_ << "from,to,src,dst,sport,dport,ip_id,time_ns,reason\n";
   queues_ << "switch,port,time_ps,bytes\n";
-  for (std::size_t id = 0; id < fabric.size(); ++id) {
-    Device& node = fabric.node(id);
-    node.TraceConnectWithoutContext("Send", ns3::MakeCallback(&GroundTruth::on_send, this));
-    node.TraceConnectWithoutContext("Arrival", ns3::MakeCallback(&GroundTruth::on_arrival, this));
-    node.TraceConnectWithoutContext("Drop", ns3::MakeCallback(&GroundTruth::on_drop, this));
-    node.TraceConnectWithoutContext("QueueBytes", ns3::MakeCallback(&GroundTruth::on_queue, this));
-  }
+  fabric.connect("Send", ns3::MakeCallback(&GroundTruth::on_send, this));
+  fabric.connect("Arrival", ns3::MakeCallback(&GroundTruth::on_arrival, this));
+  fabric.connect("Drop", ns3::MakeCallback(&GroundTruth::on_drop, this));
+  fabric.connect("QueueBytes", ns3::MakeCallback(&GroundTruth::on_queue, this));
 }
 
 GroundTruth::~GroundTruth() {
@@ -56,6 +53,7 @@ void GroundTruth::on_arrival(const Frame& frame, const Port& port) {
   Journey& journey = journeys_.at(&frame);
   const Picoseconds now = simulator_now();
   journey.seen_before = std::exchange(journey.seen, now);
+  if (dynamic_cast<const FabricSwitch*>(&port.device()) == nullptr) return;
   auto& total = totals_[{port.device().id(), now - now % interval_, journey.flow}];
   total.first += 1;
   total.second += journey.bytes;
@@ -63,17 +61,16 @@ void GroundTruth::on_arrival(const Frame& frame, const Port& port) {
 
 void GroundTruth::on_drop(const Frame& frame, const Port& port, DropReason reason) {
   const Journey& journey = journeys_.at(&frame);
-  const bool in_queue = reason == DropReason::kBufferFull || reason == DropReason::kDeadlock;
-  const Port& from = in_queue ? port : port.peer();
+  const Port& from = is_in_queue(reason) ? port : port.peer();
   const Picoseconds left = reason == DropReason::kPipeline ? journey.seen_before : journey.seen;
   drops_ << from.device().id() << ',' << from.peer().device().id() << ',' << columns(journey.flow)
          << ',' << journey.ip_id << ',' << left / nic::kNanosecond << ','
          << kReasonNames[static_cast<int>(reason)] << '\n';
 }
 
-void GroundTruth::on_queue(const Port& port, std::uint64_t bytes) {
-  queues_ << port.device().id() << ',' << port.number() << ',' << simulator_now() << ',' << bytes
-          << '\n';
+void GroundTruth::on_queue(const Port& port) {
+  queues_ << port.device().id() << ',' << port.number() << ',' << simulator_now() << ','
+          << port.device().queue_bytes(port) << '\n';
 }
 
 }  // namespace hopscope::sim

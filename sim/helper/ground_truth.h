@@ -34,7 +34,7 @@ class GroundTruth {
   void on_send(const Frame& frame, const nic::Packet& packet);
   void on_arrival(const Frame& frame, const Port& port);
   void on_drop(const Frame& frame, const Port& port, DropReason reason);
-  void on_queue(const Port& port, std::uint64_t bytes);
+  void on_queue(const Port& port);
 
   const Picoseconds interval_;
   std::ofstream flows_;

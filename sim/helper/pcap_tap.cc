@@ -13,16 +13,18 @@ constexpr std::uint32_t kSnapLength = 65535;
 constexpr std::size_t kIpOffset = 14;
 constexpr std::uint8_t kTagProto = 253;
 
-// IEEE 802.1Qbb, for priority 0: the longest pause, or none.
-void write_flow_control(std::uint8_t* out, bool pause) {
+// IEEE 802.1Qbb, for one priority: the longest pause, or none.
+void write_flow_control(std::uint8_t* out, unsigned priority, bool pause) {
   nic::store64(out, 0x0180c20000010200);
   nic::store32(out + 12, 0x88080101);
-  nic::store32(out + 16, pause ? 0x0001ffff : 0x00010000);
+  nic::store16(out + 16, static_cast<std::uint16_t>(1U << priority));
+  nic::store16(out + 18 + 2 * priority, pause ? 0xffff : 0);
 }
 
 }  // namespace
 
-PcapTap::PcapTap(Port& port, const std::string& path) : path_(path) {
+PcapTap::PcapTap(Port& port, const Classes& classes, const std::string& path)
+    : classes_(classes), path_(path) {
   file_.Open(path, std::ios::out);
   check();
   file_.Init(kEthernetLinkType, kSnapLength, 0, false, /*nanosecMode=*/true);
@@ -34,14 +36,15 @@ void PcapTap::check() const {
   if (file_.Fail()) throw std::runtime_error("cannot write " + path_);
 }
 
-void PcapTap::write(const Frame& frame, Picoseconds start) {
+void PcapTap::write(const Frame& frame, const Port&, Picoseconds start) {
   bytes_.assign(frame.data(), frame.data() + frame.held());
   bytes_.resize(frame.length());
-  if (frame.kind == Frame::Kind::kData) {
+  if (!frame.is_flow_control()) {
     std::uint8_t* ip = bytes_.data() + kIpOffset;
     nic::seal(ip, ip + 20 + (ip[9] == kTagProto ? 12 : 0));
   } else {
-    write_flow_control(bytes_.data(), frame.kind == Frame::Kind::kPause);
+    write_flow_control(bytes_.data(), classes_.priorities[frame.traffic_class],
+                       frame.kind == Frame::Kind::kPause);
   }
   file_.Write(static_cast<std::uint32_t>(start / nic::kSecond),
               static_cast<std::uint32_t>(start % nic::kSecond / nic::kNanosecond), bytes_.data(),

@@ -14,12 +14,13 @@ namespace hopscope::sim {
 class PcapTap {
  public:
   // Throws std::runtime_error if the file cannot be written.
-  PcapTap(Port& port, const std::string& path);
+  PcapTap(Port& port, const Classes& classes, const std::string& path);
 
  private:
-  void write(const Frame& frame, Picoseconds start);
+  void write(const Frame& frame, const Port&, Picoseconds start);
   void check() const;
 
+  const Classes& classes_;
   std::string path_;
   ns3::PcapFile file_;
   std::vector<std::uint8_t> bytes_;

@@ -11,7 +11,13 @@ ns3::TypeId Device::GetTypeId() {
           .SetGroupName("hopscope")
           .AddTraceSource("Drop", "A frame was lost here, or on its way here.",
                           ns3::MakeTraceSourceAccessor(&Device::dropped_),
-                          "void (const Frame&, const Port&, DropReason)");
+                          "void (const Frame&, const Port&, DropReason)")
+          .AddTraceSource("Arrival", "A frame is about to enter the pipeline.",
+                          ns3::MakeTraceSourceAccessor(&Device::arrived_),
+                          "void (const Frame&, const Port&)")
+          .AddTraceSource("FlowControl", "A pause or a resume has come.",
+                          ns3::MakeTraceSourceAccessor(&Device::flow_control_),
+                          "void (const Frame&, const Port&)");
   return id;
 }
 

@@ -21,10 +21,14 @@ class Device : public ns3::Object {
   // Ports count from 0.
   virtual Port& add_port(const PortConfig& config);
   Port& port(std::size_t number) const { return *ports_.at(number); }
+  std::size_t port_count() const { return ports_.size(); }
+  // What waits for the port, in all of its classes. A host holds no queue.
+  virtual std::uint64_t queue_bytes(const Port&) const { return 0; }
 
   virtual void receive(Port& port, Frame* frame, Picoseconds now) = 0;
   // The port may have become free, or been paused or resumed.
   virtual void on_port_ready(Port& port, Picoseconds now) = 0;
+  void on_flow_control(const Port& port, const Frame& frame) { flow_control_(frame, port); }
 
   // `port` is the one that the frame came in by, or the one in whose queue it was lost.
   void drop(Frame* frame, const Port& port, DropReason reason) {
@@ -33,18 +37,25 @@ class Device : public ns3::Object {
   }
 
  protected:
-  Device(std::uint32_t id, Medium& medium) : medium_(medium), id_(id) {}
+  Device(std::uint32_t id, Medium& medium) : id_(id), medium_(medium) {}
 
   static std::uint64_t nanoseconds(Picoseconds time) {
     return static_cast<std::uint64_t>(time) / nic::kNanosecond;
   }
-
-  Medium& medium_;
-  std::vector<std::unique_ptr<Port>> ports_;
+  // One class of one port.
+  std::size_t lane(const Port& port, unsigned traffic_class) const {
+    return port.number() * medium_.classes.count + traffic_class;
+  }
 
  private:
   const std::uint32_t id_;
   ns3::TracedCallback<const Frame&, const Port&, DropReason> dropped_;
+  ns3::TracedCallback<const Frame&, const Port&> flow_control_;
+
+ protected:
+  Medium& medium_;
+  std::vector<std::unique_ptr<Port>> ports_;
+  ns3::TracedCallback<const Frame&, const Port&> arrived_;
 };
 
 }  // namespace hopscope::sim

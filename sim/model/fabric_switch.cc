@@ -27,18 +27,25 @@ ns3::TypeId FabricSwitch::GetTypeId() {
           .AddAttribute("QueueAlpha", "Lossy: a queue's limit, over the free buffer.",
                         DoubleValue(1), MakeDoubleAccessor(&FabricSwitch::set_queue_alpha),
                         MakeDoubleChecker<double>(0))
-          .AddAttribute("PauseAlpha", "Lossless: an ingress port's limit, over the free buffer.",
-                        DoubleValue(0.125), MakeDoubleAccessor(&FabricSwitch::set_pause_alpha),
-                        MakeDoubleChecker<double>(0))
-          .AddAttribute("DeadlockTimeout", "A queue that is paused for this long is emptied.",
+          .AddAttribute("ReserveBytes", "Lossless: what each class of each port has to itself.",
+                        UintegerValue(0), MakeUintegerAccessor(&FabricSwitch::set_reserve_bytes),
+                        MakeUintegerChecker<std::uint32_t>())
+          .AddAttribute("ReportsWholePort", "The pipeline sees all of a port's queues as one.",
+                        BooleanValue(false),
+                        MakeBooleanAccessor(&FabricSwitch::reports_whole_port_),
+                        MakeBooleanChecker())
+          .AddAttribute("DeadlockTimeout", "A queue that is deadlocked for this long is emptied.",
                         TimeValue(MilliSeconds(100)),
                         MakeTimeAccessor(&FabricSwitch::deadlock_timeout_), MakeTimeChecker())
-          .AddTraceSource("Arrival", "A frame is about to enter the pipeline.",
-                          MakeTraceSourceAccessor(&FabricSwitch::arrived_),
-                          "void (const Frame&, const Port&)")
+          .AddTraceSource("Enqueue", "A frame is about to join a queue of so many bytes, or none.",
+                          MakeTraceSourceAccessor(&FabricSwitch::enqueued_),
+                          "void (const Frame&, const Port&, uint64_t)")
           .AddTraceSource("QueueBytes", "The bytes that wait for a port have changed.",
                           MakeTraceSourceAccessor(&FabricSwitch::queue_changed_),
-                          "void (const Port&, uint64_t)");
+                          "void (const Port&)")
+          .AddTraceSource("Deadlock", "The watchdog is about to empty a queue.",
+                          MakeTraceSourceAccessor(&FabricSwitch::deadlocked_),
+                          "void (const Deadlock&)");
   return id;
 }
 
@@ -47,9 +54,17 @@ FabricSwitch::FabricSwitch(std::uint32_t id, Medium& medium, Pool<QueuedFrame>& 
     : Device(id, medium), queued_(queued), program_(sizes) {}
 
 Port& FabricSwitch::add_port(const PortConfig& config) {
-  queues_.emplace_back();
-  buffer_.add_port(config.headroom_bytes);
+  for (unsigned c = 0; c < medium_.classes.count; ++c) {
+    queues_.emplace_back();
+    buffer_.add_lane(is_express(c) ? 0 : config.headroom_bytes, config.pause_alpha);
+  }
   return Device::add_port(config);
+}
+
+std::uint64_t FabricSwitch::queue_bytes(const Port& out) const {
+  std::uint64_t bytes = 0;
+  for (unsigned c = 0; c < medium_.classes.count; ++c) bytes += queue_bytes(out, c);
+  return bytes;
 }
 
 bool FabricSwitch::in_blackhole(const Frame& frame) const {
@@ -72,66 +87,104 @@ void FabricSwitch::receive(Port& in, Frame* frame, Picoseconds now) {
   frame->adopt(view);
   queued->frame = frame;
 
-  const std::size_t index = queued->state.egress_port;
-  Port& out = *ports_[index];
-  Queue& queue = queues_[index];
-  if (queue.head == nullptr && out.ready(now)) return depart(queued, out, now);
+  Port& out = *ports_[queued->state.egress_port];
+  if ((out.backlog | out.paused()) != 0 || now < out.free_at())
+    return enqueue(queued, in, out, now);
+  enqueued_(*frame, out, 0);
+  depart(queued, out, now);
+}
 
-  const auto admission = buffer_.admit(in.number(), index, queued->state.packet_length);
-  if (admission == SharedBuffer::Admission::kRefused) {
-    return discard(queued, out, now, DropReason::kBufferFull);
+void FabricSwitch::enqueue(QueuedFrame* queued, Port& in, Port& out, Picoseconds now) {
+  const Frame& frame = *queued->frame;
+  const unsigned c = frame.traffic_class;
+  Queue& queue = queues_[lane(out, c)];
+  queued->bytes = frame.charged_bytes != 0 ? frame.charged_bytes : queued->state.packet_length;
+  if (!is_express(c)) {
+    const auto admission =
+        buffer_.admit(lane(in, c), queue.bytes, queued->bytes, frame.kind == Frame::Kind::kAck);
+    if (admission == SharedBuffer::Admission::kRefused) {
+      return discard(queued, out, now, DropReason::kBufferFull);
+    }
+    if (admission == SharedBuffer::Admission::kAdmittedAndPause) {
+      in.send_flow_control(Frame::Kind::kPause, c, now);
+    }
   }
-  if (admission == SharedBuffer::Admission::kAdmittedAndPause) {
-    in.send_flow_control(Frame::Kind::kPause, now);
-  }
+  enqueued_(frame, out, queue.bytes);
   queued->in = &in;
   queued->next = nullptr;
   (queue.head == nullptr ? queue.head : queue.tail->next) = queued;
   queue.tail = queued;
-  queue_changed_(out, buffer_.queue_bytes(index));
+  queue.bytes += queued->bytes;
+  out.backlog |= 1U << c;
+  queue_changed_(out);
   if (queue.head == queued) await(out, now);
 }
 
 void FabricSwitch::await(Port& out, Picoseconds now) {
-  const Picoseconds at =
-      out.paused() ? out.paused_since() + deadlock_timeout_.GetTimeStep() : out.free_at();
-  out.wake_device_by(std::max(at, now), now);
+  if ((out.backlog & ~out.paused()) != 0) out.wake_device_by(std::max(out.free_at(), now));
+  if ((out.backlog & out.paused()) != 0) watch_paused(out, now);
 }
 
 void FabricSwitch::on_port_ready(Port& out, Picoseconds now) {
-  const Queue& queue = queues_[out.number()];
-  if (queue.head == nullptr) return;
-  if (out.ready(now)) {
-    depart(dequeue(out, now), out, now);
-  } else if (out.paused() && now - out.paused_since() >= deadlock_timeout_.GetTimeStep()) {
-    // As a real switch's PFC watchdog does. Otherwise these frames would neither arrive nor be
-    // lost.
-    ++deadlocks_broken_;
-    while (queue.head != nullptr) discard(dequeue(out, now), out, now, DropReason::kDeadlock);
+  if (const unsigned ready = out.backlog & ~out.paused(); ready != 0 && now >= out.free_at()) {
+    depart(dequeue(out, medium_.classes.pick(ready, out.last_class), now), out, now);
   }
-  if (queue.head != nullptr) await(out, now);
+  await(out, now);
 }
 
-QueuedFrame* FabricSwitch::dequeue(Port& out, Picoseconds now) {
-  const std::size_t index = out.number();
-  QueuedFrame* queued = queues_[index].head;
-  queues_[index].head = queued->next;
-  if (buffer_.release(queued->in->number(), index, queued->state.packet_length)) {
-    queued->in->send_flow_control(Frame::Kind::kResume, now);
+// As a real switch's PFC watchdog does. Otherwise these frames would neither arrive nor be lost.
+void FabricSwitch::watch_paused(Port& out, Picoseconds now) {
+  const Picoseconds timeout = deadlock_timeout_.GetTimeStep();
+  for (unsigned c = 0; c < medium_.classes.count; ++c) {
+    if (((out.backlog & out.paused()) >> c & 1) == 0) continue;
+    Queue& queue = queues_[lane(out, c)];
+    if (now >= std::max(out.paused_since(c), queue.watched_at) + timeout) {
+      if (const Deadlock found = find_deadlock(out, c); !found.cycle.empty()) {
+        deadlocked_(found);
+        while (queue.head != nullptr)
+          discard(dequeue(out, c, now), out, now, DropReason::kDeadlock);
+        continue;
+      }
+      queue.watched_at = now;
+    }
+    out.wake_device_by(std::max(out.paused_since(c), queue.watched_at) + timeout);
   }
-  queue_changed_(out, buffer_.queue_bytes(index));
+}
+
+QueuedFrame* FabricSwitch::dequeue(Port& out, unsigned c, Picoseconds now) {
+  Queue& queue = queues_[lane(out, c)];
+  QueuedFrame* queued = queue.head;
+  queue.bytes -= queued->bytes;
+  if ((queue.head = queued->next) == nullptr) {
+    out.backlog &= ~(1U << c);
+  } else {
+    // In a long queue these have left the cache.
+    Frame::prefetch(queue.head->frame);
+    for (std::size_t at = 0; at < sizeof(QueuedFrame); at += 64) {
+      __builtin_prefetch(
+          reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(queue.head->next) + at));
+    }
+  }
+  if (!is_express(c) && buffer_.release(lane(*queued->in, c), queued->bytes)) {
+    queued->in->send_flow_control(Frame::Kind::kResume, c, now);
+  }
+  queue_changed_(out);
   return queued;
 }
 
-p4::Departure FabricSwitch::departure(const Port& out, Picoseconds now, bool full) const {
-  const auto queue_bytes = static_cast<std::uint32_t>(buffer_.queue_bytes(out.number()));
-  return {nanoseconds(now), queue_bytes, out.tx_bytes(), full};
+p4::Departure FabricSwitch::departure(const Port& out, unsigned c, Picoseconds now) const {
+  std::uint64_t bytes = 0;
+  if (out.backlog != 0) {
+    bytes = reports_whole_port_ ? queue_bytes(out) : is_express(c) ? 0 : queue_bytes(out, c);
+  }
+  return {nanoseconds(now), static_cast<std::uint32_t>(std::min<std::uint64_t>(bytes, UINT32_MAX)),
+          out.tx_bytes()};
 }
 
 void FabricSwitch::depart(QueuedFrame* queued, Port& out, Picoseconds now) {
   Frame* frame = queued->frame;
   p4::FrameView view = frame->view();
-  const bool kept = program_.egress(view, departure(out, now, /*full=*/false), queued->state);
+  const bool kept = program_.egress(view, departure(out, frame->traffic_class, now), queued->state);
   queued_.give_back(queued);
   if (!kept) return drop(frame, out, DropReason::kPipeline);
   frame->adopt(view);
@@ -141,7 +194,9 @@ void FabricSwitch::depart(QueuedFrame* queued, Port& out, Picoseconds now) {
 // The frame still goes through egress, marked, so that the P4 program counts the drop.
 void FabricSwitch::discard(QueuedFrame* queued, Port& out, Picoseconds now, DropReason reason) {
   p4::FrameView view = queued->frame->view();
-  program_.egress(view, departure(out, now, /*full=*/true), queued->state);
+  p4::Departure refused = departure(out, queued->frame->traffic_class, now);
+  refused.full = true;
+  program_.egress(view, refused, queued->state);
   drop(queued->frame, out, reason);
   queued_.give_back(queued);
 }

@@ -1,4 +1,5 @@
-// A switch: the translated P4 pipeline around a traffic manager with one FIFO queue a port.
+// A switch: the translated P4 pipeline around a traffic manager, which has a FIFO queue for each
+// class of each port.
 #pragma once
 
 #include <ns3/nstime.h>
@@ -6,16 +7,18 @@
 #include <vector>
 
 #include "generated/switch_program.h"
+#include "sim/model/deadlock.h"
 #include "sim/model/device.h"
 #include "sim/model/shared_buffer.h"
 
 namespace hopscope::sim {
 
 // A frame between ingress and egress.
-struct QueuedFrame {
+struct alignas(64) QueuedFrame {
   QueuedFrame* next;
   Frame* frame;
   Port* in;
+  std::uint32_t bytes;  // in the buffer
   p4::SwitchProgram::State state;
 };
 
@@ -27,41 +30,57 @@ class FabricSwitch final : public Device {
                const p4::RegisterSizes& sizes);
 
   p4::Pipeline& pipeline() override { return program_; }
+  // Set the attributes first.
   Port& add_port(const PortConfig& config) override;
   void receive(Port& in, Frame* frame, Picoseconds now) override;
   void on_port_ready(Port& out, Picoseconds now) override;
 
+  std::uint64_t queue_bytes(const Port& out) const override;
+  std::uint64_t queue_bytes(const Port& out, unsigned traffic_class) const {
+    return queues_[lane(out, traffic_class)].bytes;
+  }
+  // Null if none waits.
+  const QueuedFrame* first_queued(const Port& out, unsigned traffic_class) const {
+    return queues_[lane(out, traffic_class)].head;
+  }
+
   // Frames for these addresses vanish ahead of the pipeline, where no counter sees them.
   void set_blackholes(std::vector<std::uint32_t> addresses) { blackholes_ = std::move(addresses); }
-
-  std::uint64_t deadlocks_broken() const { return deadlocks_broken_; }
 
  private:
   struct Queue {
     QueuedFrame* head = nullptr;
     QueuedFrame* tail = nullptr;
+    std::uint64_t bytes = 0;
+    Picoseconds watched_at = 0;  // when the watchdog last found it paused, and not deadlocked
   };
 
   void set_buffer_bytes(std::uint64_t bytes) { buffer_.config.bytes = bytes; }
+  void set_reserve_bytes(std::uint32_t bytes) { buffer_.config.reserve_bytes = bytes; }
   void set_lossless(bool lossless) { buffer_.config.lossless = lossless; }
   void set_queue_alpha(double alpha) { buffer_.config.queue_alpha = alpha; }
-  void set_pause_alpha(double alpha) { buffer_.config.pause_alpha = alpha; }
 
+  bool is_express(unsigned traffic_class) const {
+    return (medium_.classes.express >> traffic_class & 1) != 0;
+  }
   bool in_blackhole(const Frame& frame) const;
-  QueuedFrame* dequeue(Port& out, Picoseconds now);
-  p4::Departure departure(const Port& out, Picoseconds now, bool full) const;
+  void enqueue(QueuedFrame* queued, Port& in, Port& out, Picoseconds now);
+  QueuedFrame* dequeue(Port& out, unsigned traffic_class, Picoseconds now);
+  p4::Departure departure(const Port& out, unsigned traffic_class, Picoseconds now) const;
   void depart(QueuedFrame* queued, Port& out, Picoseconds now);
   void discard(QueuedFrame* queued, Port& out, Picoseconds now, DropReason reason);
   void await(Port& out, Picoseconds now);
+  void watch_paused(Port& out, Picoseconds now);
 
   Pool<QueuedFrame>& queued_;
-  std::vector<Queue> queues_;
   std::vector<std::uint32_t> blackholes_;
+  std::vector<Queue> queues_;  // by lane
+  bool reports_whole_port_ = false;
+  ns3::TracedCallback<const Frame&, const Port&, std::uint64_t> enqueued_;
+  ns3::TracedCallback<const Port&> queue_changed_;
   SharedBuffer buffer_;
   ns3::Time deadlock_timeout_;
-  std::uint64_t deadlocks_broken_ = 0;
-  ns3::TracedCallback<const Frame&, const Port&> arrived_;
-  ns3::TracedCallback<const Port&, std::uint64_t> queue_changed_;
+  ns3::TracedCallback<const Deadlock&> deadlocked_;
   p4::SwitchProgram program_;
 };
 

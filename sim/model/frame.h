@@ -3,8 +3,7 @@
 
 #include <cstdint>
 
-#include "sim/model/events.h"
-#include "sim/model/pool.h"
+#include "sim/model/timing_wheel.h"
 #include "switch/runtime/pipeline.h"
 
 namespace hopscope::sim {
@@ -13,29 +12,31 @@ class Port;
 
 enum class DropReason { kRandomLoss, kLinkDown, kBlackhole, kPipeline, kBufferFull, kDeadlock };
 
-class alignas(64) Frame final : public ns3::EventImpl {
+inline bool is_in_queue(DropReason reason) { return reason >= DropReason::kBufferFull; }
+
+class alignas(64) Frame final : public Event {
  public:
-  enum class Kind : std::uint8_t { kData, kPause, kResume };
+  enum class Kind : std::uint8_t { kData, kAck, kPause, kResume };
 
   // The longest ACK with its tag takes 194 bytes. The rest is for headers that a user adds.
   static constexpr std::uint32_t kCapacity = 280;
 
   // Fetches the fields and the usual headers, which lie at the end. Any address is harmless.
-  static void prefetch(const ns3::EventImpl* event) {
+  static void prefetch(const Event* event) {
     const auto start = reinterpret_cast<std::uintptr_t>(event);
     for (const std::size_t offset : {std::size_t{0}, sizeof(Frame) - 128, sizeof(Frame) - 64}) {
       __builtin_prefetch(reinterpret_cast<const void*>(start + offset));
     }
   }
 
-  // Makes this a data frame, whose `held` header bytes the caller writes.
+  // The caller writes the `held` header bytes.
   std::uint8_t* reset(std::uint32_t held, std::uint32_t length) {
-    kind = Kind::kData;
     offset_ = static_cast<std::uint16_t>(kCapacity - held);
     length_ = length;
     return bytes_ + offset_;
   }
 
+  bool is_flow_control() const { return kind >= Kind::kPause; }
   const std::uint8_t* data() const { return bytes_ + offset_; }
   std::uint32_t held() const { return kCapacity - offset_; }
   std::uint32_t length() const { return length_; }
@@ -48,23 +49,19 @@ class alignas(64) Frame final : public ns3::EventImpl {
   }
 
   Port* to = nullptr;
-  Picoseconds arrival = 0;
+  std::uint32_t charged_bytes = 0;  // in place of its length, unless this is 0
+  // For the simulator's own records. No device reads these two.
+  std::uint32_t flow = 0;
+  mutable std::uint32_t note = 0;
   Kind kind = Kind::kData;
+  std::uint8_t traffic_class = 0;
 
  private:
-  void Notify() override;
+  void fire(Picoseconds now) override;
 
   std::uint16_t offset_ = kCapacity;
   std::uint32_t length_ = 0;
-  std::uint8_t bytes_[kCapacity];
-};
-
-// What the devices of one fabric share.
-struct Medium {
-  Pool<Frame> frames;
-  std::uint64_t transmissions = 0;  // a frame counts once on each link
-  // The simulator stops at this count, so that its driver can report progress.
-  std::uint64_t stop_at_transmissions = 0;
+  alignas(8) std::uint8_t bytes_[kCapacity];
 };
 
 }  // namespace hopscope::sim

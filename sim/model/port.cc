@@ -4,41 +4,54 @@
 
 namespace hopscope::sim {
 
-void Frame::Notify() { to->arrive(this); }
+void Frame::fire(Picoseconds now) { to->arrive(this, now); }
 
 Port::Port(Device& device, std::uint16_t number, const PortConfig& config, Medium& medium)
     : device_(device),
-      medium_(medium),
       byte_time_(nic::kBitPicosecondsPerByte / config.rate_bps),
-      config_(config),
       number_(number),
-      alarm_([this](Picoseconds now) { device_.on_port_ready(*this, now); }) {}
+      medium_(medium),
+      config_(config) {}
 
 void Port::connect(Port& a, Port& b) {
   a.peer_ = &b;
   b.peer_ = &a;
 }
 
-void Port::send(Frame* frame, Picoseconds now) {
-  const std::uint32_t charged = std::max(frame->length(), kShortestFrame) + config_.framing_bytes;
-  const Picoseconds start = std::max(now, free_at_);
-  free_at_ = start + static_cast<Picoseconds>(charged * byte_time_ + 0.5);
-  tx_bytes_ += charged;
-  sent(*frame, start);
-  frame->to = peer_;
-  frame->arrival = free_at_ + config_.delay;
-  schedule(*frame, frame->arrival - now);
-  if (++medium_.transmissions == medium_.stop_at_transmissions) ns3::Simulator::Stop();
+void Port::ring(Picoseconds now) { device_.on_port_ready(*this, now); }
+
+double Port::tx_bytes_by(Picoseconds now) const {
+  const auto left = static_cast<double>(std::max<Picoseconds>(free_at_ - now, 0));
+  return static_cast<double>(tx_bytes_) - left / byte_time_;
 }
 
-void Port::send_flow_control(Frame::Kind kind, Picoseconds now) {
+void Port::send(Frame* frame, Picoseconds now) {
+  const Charges& charges = medium_.charges;
+  const std::uint32_t bytes =
+      charges.framing_bytes + (frame->charged_bytes != 0
+                                   ? frame->charged_bytes
+                                   : std::max(frame->length(), kShortestFrame));
+  const auto exact = static_cast<Picoseconds>(bytes * byte_time_ + 0.5);
+  const Picoseconds start = std::max(now, free_at_);
+  free_at_ = start + (charges.whole_ns ? nic::whole_nanoseconds(exact) : exact);
+  tx_bytes_ += bytes;
+  sent(*frame, *this, start);
+  frame->to = peer_;
+  Engine::get().schedule(*frame, free_at_ + config_.delay);
+  if (++medium_.transmissions == medium_.stop_at_transmissions) Engine::get().Stop();
+}
+
+void Port::send_flow_control(Frame::Kind kind, unsigned traffic_class, Picoseconds now) {
   Frame* frame = medium_.frames.take();
   frame->reset(0, kShortestFrame);
   frame->kind = kind;
+  frame->traffic_class = static_cast<std::uint8_t>(traffic_class);
+  frame->charged_bytes = medium_.charges.pause_bytes;
   send(frame, now);
 }
 
 void Port::set_loss(double probability, std::int64_t random_stream) {
+  faulty_ = true;
   loss_ = probability;
   if (!random_) {
     random_ = ns3::CreateObject<ns3::UniformRandomVariable>();
@@ -47,6 +60,7 @@ void Port::set_loss(double probability, std::int64_t random_stream) {
 }
 
 void Port::set_down(bool down, Picoseconds now) {
+  faulty_ = true;
   if (down) {
     dead_until_ = kNever;
   } else if (dead_until_ == kNever) {
@@ -54,19 +68,27 @@ void Port::set_down(bool down, Picoseconds now) {
   }
 }
 
-void Port::arrive(Frame* frame) {
-  const Picoseconds now = frame->arrival;
-  if (frame->kind != Frame::Kind::kData) {
-    paused_since_ = frame->kind == Frame::Kind::kPause ? now : kNever;
-    medium_.frames.give_back(frame);
-    device_.on_port_ready(*this, now);
-  } else if (now < dead_until_) {
-    device_.drop(frame, *this, DropReason::kLinkDown);
-  } else if (loss_ > 0 && random_->GetValue() < loss_) {
-    device_.drop(frame, *this, DropReason::kRandomLoss);
-  } else {
-    device_.receive(*this, frame, now);
+void Port::obey(Frame* frame, Picoseconds now) {
+  const unsigned bit = 1U << frame->traffic_class;
+  if (paused_ != 0) paused_time_ += now;
+  paused_ = static_cast<std::uint8_t>(frame->kind == Frame::Kind::kPause ? paused_ | bit
+                                                                         : paused_ & ~bit);
+  if (paused_ != 0) paused_time_ -= now;
+  paused_since_[frame->traffic_class] = now;
+  device_.on_flow_control(*this, *frame);
+  medium_.frames.give_back(frame);
+  device_.on_port_ready(*this, now);
+}
+
+void Port::arrive(Frame* frame, Picoseconds now) {
+  if (frame->is_flow_control()) return obey(frame, now);
+  if (faulty_) {
+    if (now < dead_until_) return device_.drop(frame, *this, DropReason::kLinkDown);
+    if (loss_ > 0 && random_->GetValue() < loss_) {
+      return device_.drop(frame, *this, DropReason::kRandomLoss);
+    }
   }
+  device_.receive(*this, frame, now);
 }
 
 }  // namespace hopscope::sim

@@ -5,9 +5,11 @@
 #include <ns3/traced-callback.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 
-#include "sim/model/frame.h"
+#include "sim/model/alarm.h"
+#include "sim/model/medium.h"
 
 namespace hopscope::sim {
 
@@ -16,11 +18,13 @@ class Device;
 struct PortConfig {
   double rate_bps;
   Picoseconds delay;
-  std::uint32_t framing_bytes;   // charged for each frame: preamble, FCS and gap
-  std::uint32_t headroom_bytes;  // of a switch's buffer, for what arrives after a pause
+  // Of a switch's buffer, for each class: what may arrive after a pause, and the share of what is
+  // free that it may hold before that.
+  std::uint64_t headroom_bytes;
+  double pause_alpha;
 };
 
-class Port {
+class alignas(64) Port final : private Alarm {
  public:
   Port(Device& device, std::uint16_t number, const PortConfig& config, Medium& medium);
   static void connect(Port& a, Port& b);
@@ -31,42 +35,57 @@ class Port {
   const PortConfig& config() const { return config_; }
 
   Picoseconds free_at() const { return free_at_; }
-  bool paused() const { return paused_since_ != kNever; }
-  Picoseconds paused_since() const { return paused_since_; }
-  bool ready(Picoseconds now) const { return now >= free_at_ && !paused(); }
+  unsigned paused() const { return paused_; }  // a mask of classes
+  Picoseconds paused_since(unsigned traffic_class) const { return paused_since_[traffic_class]; }
   std::uint64_t tx_bytes() const { return tx_bytes_; }  // as charged to the wire
+  // The same, without the part that has yet to leave.
+  double tx_bytes_by(Picoseconds now) const;
+  // How long any class has been paused, in all.
+  Picoseconds paused_time(Picoseconds now) const { return paused_time_ + (paused_ != 0 ? now : 0); }
 
   // The frame follows the one that is being sent, if any.
   void send(Frame* frame, Picoseconds now);
-  void send_flow_control(Frame::Kind kind, Picoseconds now);
+  void send_flow_control(Frame::Kind kind, unsigned traffic_class, Picoseconds now);
   // The device hears `on_port_ready` no later than then.
-  void wake_device_by(Picoseconds at, Picoseconds now) { alarm_.ring_by(at, now); }
+  void wake_device_by(Picoseconds at) { ring_by(at); }
 
   // Faults of the wire that ends here. Neither touches pause frames.
   void set_loss(double probability, std::int64_t random_stream);
   void set_down(bool down, Picoseconds now);
 
-  void arrive(Frame* frame);
-
-  // A frame, as it starts to leave.
-  ns3::TracedCallback<const Frame&, Picoseconds> sent;
+  void arrive(Frame* frame, Picoseconds now);
 
  private:
   static constexpr std::uint32_t kShortestFrame = 60;
 
+  void ring(Picoseconds now) override;
+  void obey(Frame* frame, Picoseconds now);
+
+  // What every frame needs comes first, to share a cache line.
   Device& device_;
-  Medium& medium_;
   Port* peer_ = nullptr;
   Picoseconds free_at_ = 0;
-  Picoseconds paused_since_ = kNever;
   std::uint64_t tx_bytes_ = 0;
   const double byte_time_;
+  const std::uint16_t number_;
+  std::uint8_t paused_ = 0;
+  bool faulty_ = false;
+
+ public:
+  // The device's: the classes that have frames waiting, and the last that had its turn.
+  std::uint8_t backlog = 0;
+  std::uint8_t last_class = 0;
+  // A frame, as it starts to leave.
+  ns3::TracedCallback<const Frame&, const Port&, Picoseconds> sent;
+
+ private:
+  Medium& medium_;
   const PortConfig config_;
   Picoseconds dead_until_ = 0;  // frames that arrive before this are lost
   double loss_ = 0;
-  const std::uint16_t number_;
   ns3::Ptr<ns3::UniformRandomVariable> random_;
-  Alarm alarm_;
+  Picoseconds paused_time_ = 0;  // less the start of a pause that is under way
+  std::array<Picoseconds, Classes::kMost> paused_since_{};
 };
 
 }  // namespace hopscope::sim

@@ -3,6 +3,7 @@
 #include <ns3/trace-source-accessor.h>
 
 #include "nic/core/bytes.h"
+#include "nic/core/round_robin_scheduler.h"
 #include "nic/core/senic_scheduler.h"
 
 namespace hopscope::sim {
@@ -34,35 +35,45 @@ ns3::TypeId RdmaHost::GetTypeId() {
   return id;
 }
 
-RdmaHost::RdmaHost(std::uint32_t id, Medium& medium, const nic::TransportConfig& config,
+RdmaHost::RdmaHost(std::uint32_t id, Medium& medium, const HostConfig& config,
                    const nic::CongestionScheme& scheme, const p4::RegisterSizes& sizes)
     : Device(id, medium),
       config_(config),
-      transport_(config, scheme, *this),
-      timer_([this](Picoseconds now) {
-        transport_.on_timer(now);
-        poll(now);
-      }),
+      transport_(config.transport, scheme, *this),
       meters_(sizes) {}
 
 Port& RdmaHost::add_port(const PortConfig& config) {
   // A class can be held up by the packet on the wire and by the one that is picked before it.
-  const auto catch_up = static_cast<Picoseconds>(2 * config_.payload_bytes *
+  const auto catch_up = static_cast<Picoseconds>(2 * config_.transport.payload_bytes *
                                                  nic::kBitPicosecondsPerByte / config.rate_bps);
-  transport_.add_port(config.rate_bps,
-                      std::make_unique<nic::SenicScheduler>(config.rate_bps, catch_up));
+  for (unsigned c = 0; c < medium_.classes.count; ++c) {
+    if (config_.round_robin) {
+      transport_.add_port(config.rate_bps,
+                          std::make_unique<nic::RoundRobinScheduler>(medium_.charges.whole_ns));
+    } else {
+      transport_.add_port(config.rate_bps,
+                          std::make_unique<nic::SenicScheduler>(config.rate_bps, catch_up));
+    }
+  }
   return Device::add_port(config);
 }
 
 void RdmaHost::receive(Port& in, Frame* frame, Picoseconds now) {
+  arrived_(*frame, in);
   p4::FrameView view = frame->view();
   nic::Packet packet;
   if (!meters_.process(view, {in.number(), nanoseconds(now)}, {nanoseconds(now)}) ||
       !nic::read_packet(view.data + kEthernetBytes, view.held - kEthernetBytes, packet)) {
     return drop(frame, in, DropReason::kPipeline);
   }
+  const std::size_t own = lane(in, frame->traffic_class);
   medium_.frames.give_back(frame);
-  transport_.receive(in.number(), packet, now);
+  transport_.receive(own, packet, now);
+  poll(now);
+}
+
+void RdmaHost::ring(Picoseconds now) {
+  transport_.on_timer(now);
   poll(now);
 }
 
@@ -71,16 +82,39 @@ void RdmaHost::poll(Picoseconds now) {
 }
 
 void RdmaHost::on_port_ready(Port& out, Picoseconds now) {
-  const std::size_t index = out.number();
-  nic::Packet packet;
-  if (out.ready(now) && transport_.transmit(index, now, packet)) send(out, packet, now);
-  if (!out.paused()) {
-    out.wake_device_by(std::max(out.free_at(), transport_.next_transmit(index, now)), now);
+  if (now >= out.free_at()) transmit(out, now);
+  Picoseconds next = kNever;
+  for (unsigned c = 0; c < medium_.classes.count; ++c) {
+    if ((out.paused() >> c & 1) == 0) {
+      next = std::min(next, transport_.next_transmit(lane(out, c), now));
+    } else if (!config_.pauses_hold_acks && transport_.has_ack(lane(out, c))) {
+      next = now;
+    }
   }
-  timer_.ring_by(transport_.next_timer(), now);
+  out.wake_device_by(std::max(out.free_at(), next));
+  ring_by(std::max(transport_.next_timer(), now));
 }
 
-void RdmaHost::send(Port& out, const nic::Packet& packet, Picoseconds now) {
+// ACKs go first.
+void RdmaHost::transmit(Port& out, Picoseconds now) {
+  const Classes& classes = medium_.classes;
+  nic::Packet packet;
+  for (unsigned c = classes.count; c-- > 0;) {
+    const bool held = config_.pauses_hold_acks && (out.paused() >> c & 1) != 0;
+    if (!held && transport_.transmit_ack(lane(out, c), packet)) return send(out, c, packet, now);
+  }
+  for (unsigned open = classes.all() & ~out.paused(); open != 0;) {
+    std::uint8_t last = out.last_class;
+    const unsigned c = classes.pick(open, last);
+    if (transport_.transmit_data(lane(out, c), now, packet)) {
+      out.last_class = last;
+      return send(out, c, packet, now);
+    }
+    open &= ~(1U << c);
+  }
+}
+
+void RdmaHost::send(Port& out, unsigned traffic_class, const nic::Packet& packet, Picoseconds now) {
   Frame* frame = medium_.frames.take();
   std::uint8_t* bytes =
       frame->reset(kEthernetBytes + static_cast<std::uint32_t>(nic::header_bytes(packet)),
@@ -89,6 +123,15 @@ void RdmaHost::send(Port& out, const nic::Packet& packet, Picoseconds now) {
   store_mac(bytes + 6, out);
   nic::store16(bytes + 12, kIpv4);
   nic::write_headers(packet, bytes + kEthernetBytes);
+
+  const Charges& charges = medium_.charges;
+  const bool is_ack = packet.opcode == nic::Opcode::kAcknowledge;
+  frame->kind = is_ack ? Frame::Kind::kAck : Frame::Kind::kData;
+  frame->traffic_class = static_cast<std::uint8_t>(traffic_class);
+  frame->flow = packet.context;
+  frame->charged_bytes = is_ack || charges.header_bytes == 0
+                             ? charges.ack_bytes
+                             : charges.header_bytes + packet.payload_bytes;
   sent_(*frame, packet);
 
   p4::FrameView view = frame->view();

@@ -1,4 +1,5 @@
 // A host: the transport core from nic/, behind the translated P4 meters, on one or more NICs.
+// Each class of each NIC is a port of the transport, so that a pause stops only that class.
 #pragma once
 
 #include "generated/host_program.h"
@@ -7,12 +8,18 @@
 
 namespace hopscope::sim {
 
-class RdmaHost final : public Device, private nic::Listener {
+struct HostConfig {
+  nic::TransportConfig transport;
+  bool round_robin = false;  // in place of SENIC's scheduler
+  bool pauses_hold_acks = true;
+};
+
+class RdmaHost final : public Device, private nic::Listener, private Alarm {
  public:
   static ns3::TypeId GetTypeId();
 
   // `scheme` outlives the host.
-  RdmaHost(std::uint32_t id, Medium& medium, const nic::TransportConfig& config,
+  RdmaHost(std::uint32_t id, Medium& medium, const HostConfig& config,
            const nic::CongestionScheme& scheme, const p4::RegisterSizes& sizes);
 
   p4::Pipeline& pipeline() override { return meters_; }
@@ -20,7 +27,8 @@ class RdmaHost final : public Device, private nic::Listener {
   void receive(Port& in, Frame* frame, Picoseconds now) override;
   void on_port_ready(Port& out, Picoseconds now) override;
 
-  std::uint32_t address() const { return config_.address; }
+  std::uint32_t address() const { return config_.transport.address; }
+  using Device::lane;
   // Call `poll` after giving it work.
   nic::Transport& transport() { return transport_; }
   void poll(Picoseconds now);
@@ -30,15 +38,17 @@ class RdmaHost final : public Device, private nic::Listener {
                std::uint32_t) override {
     return true;
   }
+  void on_round_trip(Picoseconds rtt) override { medium_.round_trips.add(rtt); }
   void on_complete(nic::QueuePair qp, std::uint64_t) override { ended_(*this, qp, true); }
   void on_failure(nic::QueuePair qp, nic::Failure) override { ended_(*this, qp, false); }
+  void ring(Picoseconds now) override;
 
-  void send(Port& out, const nic::Packet& packet, Picoseconds now);
+  void transmit(Port& out, Picoseconds now);
+  void send(Port& out, unsigned traffic_class, const nic::Packet& packet, Picoseconds now);
 
-  const nic::TransportConfig config_;
-  nic::Transport transport_;
-  Alarm timer_;
   ns3::TracedCallback<const Frame&, const nic::Packet&> sent_;
+  const HostConfig config_;
+  nic::Transport transport_;
   ns3::TracedCallback<RdmaHost&, nic::QueuePair, bool> ended_;
   p4::HostProgram meters_;
 };

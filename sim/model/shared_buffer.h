@@ -1,8 +1,8 @@
 // Admission to a switch's shared buffer, by dynamic thresholds (Choudhury and Hahne, 1998): nobody
-// may hold more than a multiple of what is still free.
+// may hold more than a multiple of what is still free. A lane is one class of one port.
 //
-// A lossy switch limits each egress queue. A lossless one limits each ingress port, and past the
-// limit pauses its peer and takes what is already on its way into that port's headroom.
+// A lossy switch limits each egress lane. A lossless one limits each ingress lane, and past the
+// limit pauses its peer and takes what is already on its way into that lane's headroom.
 #pragma once
 
 #include <algorithm>
@@ -16,7 +16,7 @@ struct BufferConfig {
   std::uint64_t bytes = 0;
   bool lossless = false;
   double queue_alpha = 1;
-  double pause_alpha = 0.125;
+  std::uint32_t reserve_bytes = 0;  // that an ingress lane has to itself, if lossless
   std::uint32_t resume_margin_bytes = 3072;
 };
 
@@ -26,63 +26,79 @@ class SharedBuffer {
 
   BufferConfig config;
 
-  void add_port(std::uint32_t headroom_bytes) {
-    ports_.push_back({headroom_bytes});
-    all_headroom_ += headroom_bytes;
+  // Lanes count from 0. One without headroom sets nothing aside.
+  void add_lane(std::uint64_t headroom_bytes, double pause_alpha) {
+    lanes_.push_back({headroom_bytes, pause_alpha});
+    if (headroom_bytes != 0) set_aside_ += headroom_bytes + config.reserve_bytes;
   }
 
-  std::uint64_t queue_bytes(std::size_t out) const { return ports_[out].queue; }
-
-  Admission admit(std::size_t in, std::size_t out, std::uint32_t bytes) {
-    PortUse& from = ports_[in];
-    const bool fits = config.lossless
-                          ? from.headroom == 0 && within(from.shared + bytes, config.pause_alpha)
-                          : within(ports_[out].queue + bytes, config.queue_alpha);
-    if (fits && bytes <= free_bytes()) {
-      from.shared += bytes;
+  // `queue_bytes` wait in the egress lane. What is `unpausable` may take whatever is free.
+  Admission admit(std::size_t in, std::uint64_t queue_bytes, std::uint32_t bytes,
+                  bool unpausable = false) {
+    if (!config.lossless) {
+      if (bytes > free_bytes() || !within(queue_bytes + bytes, config.queue_alpha)) {
+        return Admission::kRefused;
+      }
       shared_ += bytes;
-      ports_[out].queue += bytes;
       return Admission::kAdmitted;
     }
-    if (!config.lossless || from.headroom + bytes > from.headroom_limit) return Admission::kRefused;
-    from.headroom += bytes;
-    ports_[out].queue += bytes;
-    return std::exchange(from.paused, true) ? Admission::kAdmitted : Admission::kAdmittedAndPause;
+    Lane& from = lanes_[in];
+    const std::uint64_t share = shared_part(from.held + bytes);
+    const std::uint64_t more = share - shared_part(from.held);
+    const bool has_room = more <= free_bytes();
+    if (!(has_room && from.headroom == 0 && within(share, from.alpha))) {
+      if (from.headroom + bytes <= from.headroom_limit) {
+        from.headroom += bytes;
+        return std::exchange(from.paused, true) ? Admission::kAdmitted
+                                                : Admission::kAdmittedAndPause;
+      }
+      if (!(has_room && unpausable)) return Admission::kRefused;
+    }
+    from.held += bytes;
+    shared_ += more;
+    return Admission::kAdmitted;
   }
 
   // True if the peer of `in` is to be resumed.
-  bool release(std::size_t in, std::size_t out, std::uint32_t bytes) {
-    PortUse& from = ports_[in];
+  bool release(std::size_t in, std::uint32_t bytes) {
+    if (!config.lossless) {
+      shared_ -= bytes;
+      return false;
+    }
+    Lane& from = lanes_[in];
     const std::uint64_t of_headroom = std::min<std::uint64_t>(from.headroom, bytes);
     from.headroom -= of_headroom;
-    from.shared -= bytes - of_headroom;
-    shared_ -= bytes - of_headroom;
-    ports_[out].queue -= bytes;
+    shared_ -= shared_part(from.held);
+    from.held -= bytes - of_headroom;
+    const std::uint64_t share = shared_part(from.held);
+    shared_ += share;
     if (!from.paused || from.headroom > 0) return false;
-    from.paused =
-        from.shared > 0 && !within(from.shared + config.resume_margin_bytes, config.pause_alpha);
+    from.paused = share > 0 && !within(share + config.resume_margin_bytes, from.alpha);
     return !from.paused;
   }
 
  private:
-  struct PortUse {
+  struct Lane {
     std::uint64_t headroom_limit;
+    double alpha;
     std::uint64_t headroom = 0;
-    std::uint64_t shared = 0;
-    std::uint64_t queue = 0;
+    std::uint64_t held = 0;  // in its reserve and in the shared part
     bool paused = false;
   };
 
+  std::uint64_t shared_part(std::uint64_t held) const {
+    return held - std::min<std::uint64_t>(held, config.reserve_bytes);
+  }
   std::uint64_t free_bytes() const {
-    const std::uint64_t taken = shared_ + (config.lossless ? all_headroom_ : 0);
-    return config.bytes - std::min(config.bytes, taken);
+    return config.bytes - std::min(config.bytes, shared_ + set_aside_);
   }
   bool within(std::uint64_t bytes, double alpha) const {
-    return static_cast<double>(bytes) <= alpha * static_cast<double>(free_bytes());
+    return static_cast<double>(static_cast<std::int64_t>(bytes)) <=
+           alpha * static_cast<double>(static_cast<std::int64_t>(free_bytes()));
   }
 
-  std::vector<PortUse> ports_;
-  std::uint64_t all_headroom_ = 0;
+  std::vector<Lane> lanes_;
+  std::uint64_t set_aside_ = 0;
   std::uint64_t shared_ = 0;
 };
 

@@ -1,5 +1,6 @@
 """The `hopscope` command, and how its errors and warnings reach the user."""
 
+import os
 import sys
 import warnings
 from typing import Annotated
@@ -47,6 +48,8 @@ def _options(
 
 
 def main() -> None:
+    # Nothing here multiplies matrices, and NumPy's threads would only burn time as they start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     warnings.simplefilter("default", HopscopeWarning)
     try:
         app(prog_name="hopscope")

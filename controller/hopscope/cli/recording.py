@@ -13,24 +13,26 @@ from typer import Argument, Exit, Option
 
 import hopscope
 from hopscope.cli import progress, queries
+from hopscope.errors import InputError
 
-Out = Annotated[Path, Option("--out", "-o", metavar="RUN", help="The folder for the new run.")]
+_OUT = Option("--out", "-o", metavar="RUN", help="The folder for the new run.")
+Out = Annotated[Path, _OUT]
 
 INTERRUPTED = 130
 
 
 @contextmanager
-def interruptible(out: Path) -> Iterator[None]:
+def interruptible(out: Path | None) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        kept = f" {out} holds the run so far." if (out / "manifest.json").exists() else ""
+        kept = f" {out} holds the run so far." if out and (out / "manifest.json").exists() else ""
         print(f"Interrupted.{kept}", file=sys.stderr)
         raise Exit(INTERRUPTED) from None
 
 
 @contextmanager
-def working(what: str, out: Path) -> Iterator[Callable[[float, str], None]]:
+def working(what: str, out: Path | None) -> Iterator[Callable[[float, str], None]]:
     with interruptible(out), progress.shown(what) as report:
         yield report
 
@@ -79,16 +81,58 @@ def demo(out: Out) -> None:
 
 
 def sim(
-    scenario: Annotated[Path, Argument(metavar="SCENARIO", help="A scenario's YAML file.")],
-    out: Out,
+    scenario: Annotated[
+        Path | None, Argument(metavar="SCENARIO", help="A scenario's YAML file.")
+    ] = None,
+    out: Annotated[Path | None, _OUT] = None,
+    config: Annotated[
+        Path | None,
+        Option(
+            "--hpcc-config", metavar="CONFIG", help="Read and write the HPCC simulator's files."
+        ),
+    ] = None,
+    changes: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="With --hpcc-config: replace a key's value."),
+    ] = None,
+    telemetry: Annotated[
+        bool, Option("--telemetry", help="With --hpcc-config and -o: keep flowsets and digests.")
+    ] = False,
 ) -> None:
-    """Run a scenario in ns-3.
+    """Run a scenario, or a config of the HPCC authors' simulator, in ns-3.
 
     Example: hopscope sim topologies/scenarios/faults.yaml -o faults
+
+    Example: hopscope sim --hpcc-config mix/config.txt
     """
+    if (scenario is None) == (config is None):
+        raise InputError("give either a SCENARIO or --hpcc-config CONFIG")
+    if config is not None:
+        _run_config(config, out, changes or [], telemetry)
+    elif changes or telemetry:
+        raise InputError("--set and --telemetry go with --hpcc-config; a scenario has its own keys")
+    elif scenario is None or out is None:
+        raise InputError("the option --out (-o) is missing: a scenario needs a folder for its run")
+    else:
+        with working("simulating", out) as report:
+            run = hopscope.simulate(scenario, out, progress=report)
+        summarise(run)
+
+
+def _run_config(config: Path, out: Path | None, changes: list[str], telemetry: bool) -> None:
+    if odd := [change for change in changes if "=" not in change]:
+        raise InputError(f"--set: {odd[0]!r} is not KEY=VALUE")
     with working("simulating", out) as report:
-        run = hopscope.simulate(scenario, out, progress=report)
-    summarise(run)
+        result = hopscope.run_hpcc_config(
+            config,
+            out,
+            telemetry=telemetry,
+            changes=dict(change.split("=", 1) for change in changes),
+            progress=report,
+            on_warning=lambda warning: print(f"warning: {warning}", file=sys.stderr),
+        )
+    finished = result.flows - result.unfinished
+    print(f"{result.fct_file}: {finished:,} of {result.flows:,} flows finished.")
 
 
 def replay(

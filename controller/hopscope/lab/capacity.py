@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from hopscope.model import units
+from hopscope.model.flows import Flows, Ints
 from hopscope.model.scenario import Scenario
-from hopscope.model.traffic import Flows, Ints
 from hopscope.plan.fabric import FabricPlan
-from hopscope.plan.paths import Floats, Paths
+from hopscope.plan.paths import Paths
 from hopscope.plan.sketches import Plan
-from hopscope.plan.wire import WireSizes
+from hopscope.plan.wire import Floats, WireSizes
 from hopscope.targets.in_band import WIDE_WORDS
 
 

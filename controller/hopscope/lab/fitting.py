@@ -14,11 +14,12 @@ from hopscope.lab import capacity
 from hopscope.model import units
 from hopscope.model.documents import Section, first_problem
 from hopscope.model.fabric import Fabric, parse_fabric
-from hopscope.model.scenario import MAX_DURATION_PS, Scenario
+from hopscope.model.flows import Flows
+from hopscope.model.profile import Profile
+from hopscope.model.scenario import DEFAULT_BUFFER_BYTES, MAX_DURATION_PS, Scenario
 from hopscope.model.topology import MIN_RATE_BPS, Topology
-from hopscope.model.traffic import Flows
 from hopscope.plan import load
-from hopscope.plan.fabric import DEFAULT_BUFFER_BYTES, FabricPlan, blame
+from hopscope.plan.fabric import FabricPlan, blame
 from hopscope.plan.live import plan_live
 from hopscope.plan.paths import Paths
 from hopscope.plan.routes import mac_address
@@ -28,6 +29,7 @@ T = TypeVar("T")
 
 MAX_HOSTS, MAX_SWITCHES, MAX_LINKS, MAX_FLOWS = 128, 64, 512, 1_000_000
 _FEWEST_QUEUED_FRAMES = 32
+_FABRIC_KEYS = ("cc", "ecn", "recovery", "payload", "seed", "telemetry", "acl")
 _USUAL_LOSSES = (1024, 512, 256)  # the first that can be swept in time
 
 
@@ -71,7 +73,12 @@ def _slowed(scenario: Scenario, factor: int, latency_ps: int) -> Scenario:
         "topology": Topology(topology.hosts, topology.switches, links),
         "grace_ps": (scenario.deadline_ps - scenario.duration_ps) * factor,
     }
-    return _stretched(scenario, factor).model_copy(update=changes)
+    stretched = _stretched(scenario, factor)
+    ecn = scenario.ecn and tuple(
+        ramp.model_copy(update={"rate_bps": ramp.rate_bps and max(1, ramp.rate_bps // factor)})
+        for ramp in scenario.ecn
+    )
+    return stretched.model_copy(update=changes | {"cc": stretched.cc.slowed(factor), "ecn": ecn})
 
 
 def _epoch_is_given(scenario: Scenario) -> bool:
@@ -130,7 +137,7 @@ def _fabric_data(
     return {
         **_nodes(topology, sockets),
         "links": _links(scenario, sizes),
-        **{key: data[key] for key in ("cc", "payload", "seed", "telemetry", "acl")},
+        **{key: data.get(key) for key in _FABRIC_KEYS},
         "api": {"listen": f"unix:{sockets}/api"},
     }
 
@@ -172,7 +179,16 @@ class _Fitter:
             if count > limit:
                 raise self.refusal(f"{count:,.0f} {what} are over the lab's limit of {limit:,}")
         self._flows = original.draw_flows()
-        self._sizes = WireSizes(original.payload_bytes, True, original.cc.name == "hpcc", 0)
+        for key, used in (
+            ("jobs", self._flows.jobs),
+            ("priorities", self._flows.priority.any()),
+            ("`series`", original.series),
+            ("`profile`", original.profile != Profile()),
+            ("`reroute`", any(getattr(f, "reroute_ps", None) is not None for f in original.faults)),
+        ):
+            if used:
+                raise self.refusal(f"the lab has no {key}; `hopscope sim` does")
+        self._sizes = WireSizes(original.payload_bytes, True, original.cc.signal.in_band, 0)
         with blame(original, "topology"):
             paths = Paths(topology, self._sizes)
         self.overload = capacity.overload(original, self._flows, paths, self._sizes, switch)

@@ -35,7 +35,7 @@ from hopscope.targets.embedded.device import Device
 from hopscope.targets.embedded.server import Server
 from hopscope.targets.faults import change_times_ps
 from hopscope.targets.interruption import deferred_interrupt
-from hopscope.targets.recorder import Progress
+from hopscope.targets.progress import Progress
 
 _log = logging.getLogger(__name__)
 

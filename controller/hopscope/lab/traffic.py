@@ -10,9 +10,8 @@ import numpy as np
 from hopscope.agent import Agent, Connection, Request
 from hopscope.lab.fitting import Fitted
 from hopscope.model import units
-from hopscope.model.records import Rows
+from hopscope.model.records import OUTCOMES, Rows
 from hopscope.model.workloads import MAX_FLOW_BYTES
-from hopscope.store.tables import OUTCOMES
 
 _POLL_SECONDS = 0.02  # an agent times a flow itself, so this does not blur its completion time
 _OUTCOMES = {"done": "finished", "cancelled": "stopped"}

@@ -62,29 +62,36 @@ def folder_of(info: ValidationInfo) -> Path:
 
 def short_for(key: str) -> BeforeValidator:
     """Lets a section be written as the value of its main key."""
-    return BeforeValidator(lambda value: value if isinstance(value, Mapping) else {key: value})
+    return BeforeValidator(
+        lambda value: value if isinstance(value, Mapping | Section) else {key: value}
+    )
 
 
 class Section(BaseModel):
     """A mapping with known keys. A list or a section with nothing in it counts as absent."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     @classmethod
     def known_keys(cls) -> list[str]:
         return [field.alias or name for name, field in cls.model_fields.items()]
+
+    @classmethod
+    def keys_for(cls, data: Mapping[str, Any]) -> list[str]:
+        """For a section whose keys depend on what it holds."""
+        return cls.known_keys()
 
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, data: Any) -> Any:
         if not isinstance(data, Mapping):
             return data
-        known = cls.known_keys()
+        known = cls.keys_for(data)
         for key in data:
             if key not in known:
                 hint = suggestion(str(key), known) or f"; the keys here are {', '.join(known)}"
                 raise WrongAt((key,), f"unknown key{hint}")
-        for key, field in zip(known, cls.model_fields.values(), strict=True):
+        for key, field in zip(cls.known_keys(), cls.model_fields.values(), strict=True):
             if data.get(key, "") is None and not isinstance(field.default, tuple | Section | None):
                 raise WrongAt((key,), "it has no value")
         return {key: value for key, value in data.items() if value is not None}

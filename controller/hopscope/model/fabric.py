@@ -20,7 +20,9 @@ from hopscope.model import units
 from hopscope.model.acl import AclSection
 from hopscope.model.connections import Address, Tls
 from hopscope.model.documents import Document, Rate, Section, Size, Time, WrongAt, at, short_for
-from hopscope.model.scenario import MAX_BUFFER_BYTES, Payload, Scenario, Scheme, TelemetrySetting
+from hopscope.model.flow_control import Ecn, Recovery, RecoverySetting
+from hopscope.model.scenario import MAX_BUFFER_BYTES, Payload, Scenario, TelemetrySetting
+from hopscope.model.schemes import Scheme
 from hopscope.model.telemetry import Telemetry
 from hopscope.model.text_files import read_text
 from hopscope.model.topology import MAX_SWITCH_PORTS, Host, Link, Topology
@@ -80,6 +82,8 @@ class Fabric(Section):
     delay_ps: Time = Field(units.MILLISECOND // 2, alias="delay")
     queue_bytes: _Queue = None
     cc: Scheme | None = None  # by default HPCC, if every link has a queue
+    ecn: Ecn = None
+    recovery: RecoverySetting = Recovery()
     payload_bytes: Payload = 1000
     seed: NonNegativeInt = Field(1, lt=2**63)
     telemetry: TelemetrySetting = Telemetry()
@@ -147,6 +151,8 @@ class Fabric(Section):
                 "duration": "1s",
                 "seed": self.seed,
                 "cc": self.cc or ("hpcc" if all(queues) else "none"),
+                "ecn": self.ecn,
+                "recovery": self.recovery,
                 "buffer": max(filter(None, queues), default=None),
                 "payload": self.payload_bytes,
                 "telemetry": Telemetry().model_copy(update=_TELEMETRY | given),
@@ -166,8 +172,9 @@ class Fabric(Section):
                 place = ("hosts", number) if number < hosts else ("switches", number - hosts)
                 raise WrongAt(place, f"{owner} has the same grpc address and device-id")
         unshaped = any(None in ports.values() for ports in self.wiring)
-        if unshaped and self.cc is not None and self.cc.name == "hpcc":
-            raise WrongAt(("cc",), "HPCC needs a `queue` on every link, to report it in bytes")
+        if unshaped and self.cc is not None and self.cc.signal:
+            cause = "needs a `queue` on every link, to know it in bytes"
+            raise WrongAt(("cc",), f"{self.cc.name.upper()} {cause}")
         for number, rule in enumerate(self.acl):
             with at("acl", number):
                 rule.check(self.topology)

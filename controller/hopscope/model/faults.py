@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, NonNegativeInt
 
-from hopscope.model.documents import WrongAt, at, suggestion
+from hopscope.model.documents import Time, WrongAt, at, suggestion
 from hopscope.model.references import Period, link_ports
 from hopscope.model.topology import Topology
 
@@ -32,6 +32,8 @@ class RandomLoss(_WireFault):
 
 class LinkDown(_WireFault):
     kind: Literal["down"]
+    # How long routes take to leave the link, and to return to it. By default they stay.
+    reroute_ps: Time | None = Field(None, alias="reroute")
 
 
 class _SwitchFault(Period):

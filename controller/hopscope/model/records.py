@@ -7,6 +7,7 @@ from typing import NamedTuple
 from numpy.typing import ArrayLike
 
 UNKNOWN = -1  # a count that could not be checked; it is stored as null
+OUTCOMES = ("finished", "gave-up", "stopped")  # of a transfer
 
 
 class Status(IntEnum):

@@ -3,15 +3,17 @@
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     BeforeValidator,
+    Discriminator,
     Field,
     NonNegativeInt,
     PlainSerializer,
     PlainValidator,
     PrivateAttr,
+    Tag,
     ValidationError,
     model_validator,
 )
@@ -19,6 +21,7 @@ from pydantic import (
 from hopscope.errors import InputError
 from hopscope.model import units
 from hopscope.model.acl import AclSection
+from hopscope.model.collectives import AllReduce, AllToAll
 from hopscope.model.documents import (
     Document,
     Section,
@@ -29,30 +32,36 @@ from hopscope.model.documents import (
     first_problem,
     folder_of,
 )
+from hopscope.model.drawing import draw_flows, job_names
 from hopscope.model.faults import Fault
+from hopscope.model.flow_control import Ecn, Recovery, RecoverySetting, Thresholds
+from hopscope.model.flow_files import FlowFile
+from hopscope.model.flows import MAX_FLOWS, Flows
+from hopscope.model.profile import Profile, ProfileSetting
 from hopscope.model.references import link_ports
+from hopscope.model.schemes import CongestionControl, Scheme
+from hopscope.model.series import Series
 from hopscope.model.telemetry import Telemetry
 from hopscope.model.text_files import read_text
 from hopscope.model.topology import Topology
 from hopscope.model.topology_files import resolve_topology
-from hopscope.model.traffic import MAX_FLOWS, Flows, Traffic, draw_flows
+from hopscope.model.traffic import Flow, Incast, Item, Workload
 
 MAX_DURATION_PS = 86_400 * units.SECOND
 MAX_EPOCHS = 10_000_000
+DEFAULT_BUFFER_BYTES = 4_000_000
 MAX_BUFFER_BYTES = 4 * 10**9
 _SHORTEST_GRACE_PS = 200 * units.MILLISECOND
 
 
-class CongestionControl(Section):
-    name: Literal["hpcc", "none"] = "hpcc"
-    eta: float = Field(0.95, gt=0, le=1)
-    base_rtt_ps: Time | None = Field(None, alias="base-rtt", gt=0, le=100 * units.SECOND)  # T
-    additive_bytes: Size | None = Field(None, alias="w-ai", le=10**9)
-    max_stage: NonNegativeInt = Field(0, alias="max-stage", le=1000)
+_KINDS: list[type[Item]] = [Flow, Workload, Incast, FlowFile, AllReduce, AllToAll]
 
 
-def _scheme(value: Any) -> Any:
-    return {"name": value.lower()} if isinstance(value, str) else value
+def _kind(value: Any) -> str:
+    """By the kind that knows the most of its keys, so that a misspelt one gets its own message."""
+    if not isinstance(value, Mapping):
+        return type(value).__name__ if type(value) in _KINDS else "Flow"
+    return max(_KINDS, key=lambda kind: len(value.keys() & kind.known_keys())).__name__
 
 
 def _switched(value: Any) -> Any:
@@ -60,7 +69,15 @@ def _switched(value: Any) -> Any:
     return value if isinstance(value, Mapping | Telemetry) else {"enabled": value}
 
 
-Scheme = Annotated[CongestionControl, BeforeValidator(_scheme)]
+Traffic = Annotated[
+    Annotated[Workload, Tag("Workload")]
+    | Annotated[Incast, Tag("Incast")]
+    | Annotated[Flow, Tag("Flow")]
+    | Annotated[FlowFile, Tag("FlowFile")]
+    | Annotated[AllReduce, Tag("AllReduce")]
+    | Annotated[AllToAll, Tag("AllToAll")],
+    Discriminator(_kind),
+]
 TelemetrySetting = Annotated[Telemetry, BeforeValidator(_switched)]
 Payload = Annotated[Size, Field(alias="payload", ge=64, le=9000, multiple_of=4)]
 
@@ -77,7 +94,10 @@ class Scenario(Section):
     grace_ps: Time | None = Field(None, alias="grace")  # for them to finish, after that
     seed: NonNegativeInt = Field(1, lt=2**63)
     cc: Scheme = CongestionControl()
+    ecn: Ecn = None
+    recovery: RecoverySetting = Recovery()
     pfc: bool = True
+    thresholds: Thresholds = Thresholds()
     buffer_bytes: Size | None = Field(None, alias="buffer", gt=0, le=MAX_BUFFER_BYTES)
     payload_bytes: Payload = 1000
     traffic: tuple[Traffic, ...] = ()
@@ -85,6 +105,8 @@ class Scenario(Section):
     acl: tuple[AclSection, ...] = ()
     faults: tuple[Fault, ...] = ()
     pcap: tuple[tuple[str, str], ...] = ()
+    series: Series | None = None
+    profile: ProfileSetting = Profile()
 
     _source: str = PrivateAttr("scenario")
 
@@ -122,13 +144,20 @@ class Scenario(Section):
                 cause = f"it is not within the duration, {units.format_time(self.duration_ps)}"
                 raise WrongAt(("traffic", number, "start"), cause)
 
+        with at("traffic"):
+            jobs = list(filter(None, job_names(self.traffic)))
+        if self.series:
+            with at("series"):
+                self.series.check(self.topology, jobs, self.duration_ps)
+
         flows = sum(item.expected_flows(self.topology, self.duration_ps) for item in self.traffic)
         if flows > MAX_FLOWS:
             raise WrongAt(("traffic",), f"{flows:,.0f} flows are over the limit of {MAX_FLOWS:,}")
         return self
 
     def draw_flows(self) -> Flows:
-        return draw_flows(self.traffic, self.topology, self.duration_ps, self.seed)
+        priority = self.profile.usual_priority
+        return draw_flows(self.traffic, self.topology, self.duration_ps, self.seed, priority)
 
     def taps(self) -> list[tuple[int, int, str]]:
         """The node, port and file name of each capture."""

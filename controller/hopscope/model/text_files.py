@@ -1,13 +1,14 @@
 """Reads the text files that users write."""
 
 import re
-from collections.abc import Iterator
-from itertools import chain, dropwhile
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 from hopscope.errors import InputError
 
 MAX_TEXT_BYTES = 64_000_000
+_FIELD = re.compile(r'[^\s,;"]+')
 _NUMBER = re.compile(r"[-+]?\.?\d[-+.\deE]*[A-Za-z]{0,3}")
 
 
@@ -25,17 +26,32 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}:{line}: not UTF-8 text; save it as UTF-8") from None
 
 
-def rows(text: str) -> Iterator[tuple[int, list[str]]]:
+def read_lines(path: Path, max_bytes: int) -> Iterator[str]:
+    """For a file that may be too large to hold."""
+    try:
+        if path.stat().st_size > max_bytes:
+            raise InputError(f"{path}: larger than the limit of {max_bytes // 10**6:,} MB")
+        with path.open(encoding="utf-8-sig") as file:
+            yield from file
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+
+
+def rows(text: str | Iterable[str]) -> Iterator[tuple[int, list[str]]]:
     """Each line's number and its fields, without blank lines and `#` comments.
 
     Spaces, tabs, commas and semicolons all separate. Quotes, as spreadsheets add them, are dropped.
     """
-    for number, line in enumerate(text.splitlines(), start=1):
-        if fields := re.findall(r'[^\s,;"]+', line.partition("#")[0]):
+    for number, line in enumerate(text.splitlines() if isinstance(text, str) else text, start=1):
+        if fields := _FIELD.findall(line.partition("#")[0]):
             yield number, fields
 
 
-def after_title(text: str, columns: int | None = None) -> Iterator[tuple[int, list[str]]]:
+def after_title(
+    text: str | Iterable[str], columns: int | None = None
+) -> Iterator[tuple[int, list[str]]]:
     """The rows from the first that starts with a number; all of them, if none does.
 
     A row of `columns` fields that ends in a number is no title either, but data that is damaged.
@@ -46,6 +62,9 @@ def after_title(text: str, columns: int | None = None) -> Iterator[tuple[int, li
         ends = fields[0], fields[-1 if len(fields) == columns else 0]
         return not any(map(_NUMBER.fullmatch, ends))
 
-    body = dropwhile(is_title, rows(text))
-    first = next(body, None)
-    return rows(text) if first is None else chain([first], body)
+    body, titles = rows(text), []
+    for row in body:
+        if not is_title(row):
+            return chain([row], body)
+        titles.append(row)
+    return iter(titles)

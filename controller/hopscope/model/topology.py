@@ -23,6 +23,12 @@ MAX_DELAY_PS = units.SECOND
 _NAME = re.compile(r"\w[\w.-]{0,63}")
 
 
+def check_name(name: str) -> str:
+    if not _NAME.fullmatch(name):
+        raise ValueError(f"{name!r} is no name: use up to 64 letters, digits, _, . and -")
+    return name
+
+
 def default_address(number: int) -> int:
     """11.x.y.1, as in the HPCC authors' simulator."""
     return 11 << 24 | number << 8 | 1
@@ -68,9 +74,8 @@ class Topology:
         self.names = (*(host.name for host in hosts), *switches)
         self._ids: dict[str, int] = {}
         for node, name in enumerate(self.names):
-            if not _NAME.fullmatch(name):
-                cause = f"{name!r} is no name: use up to 64 letters, digits, _, . and -"
-                raise WrongAt(self._place(node), cause)
+            with at(*self._place(node)):
+                check_name(name)
             if self._ids.setdefault(name, node) != node:
                 raise WrongAt(self._place(node), f"there are two nodes called {name}")
         self.ports: tuple[list[Port], ...] = tuple([] for _ in self.names)
@@ -89,6 +94,10 @@ class Topology:
     @cached_property
     def switch_nodes(self) -> range:
         return range(len(self.hosts), len(self.names))
+
+    @cached_property
+    def slowest_nic_bps(self) -> int:
+        return min(p.link.rate_bps for ports in self.ports[: len(self.hosts)] for p in ports)
 
     def node(self, name: str) -> int:
         if name not in self._ids:

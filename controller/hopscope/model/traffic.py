@@ -1,34 +1,76 @@
-"""The three kinds of traffic in a scenario, and the flows that they come to."""
+"""The items of a scenario's traffic: workloads, incasts and single flows."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Annotated, Any
+from abc import abstractmethod
+from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Discriminator, Field, PlainSerializer, PlainValidator, PositiveInt, Tag
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    PositiveInt,
+    model_validator,
+)
 
 from hopscope.model import units
-from hopscope.model.documents import Section, Size, Time, at, folder_of
+from hopscope.model.documents import Section, Size, Time, WrongAt, at, folder_of
+from hopscope.model.flows import INCAST_PORT, Drawn, Ints
 from hopscope.model.references import Period
-from hopscope.model.topology import Topology
+from hopscope.model.topology import Topology, check_name
 from hopscope.model.workloads import MAX_FLOW_BYTES, SizeDistribution, resolve_distribution
 
-MAX_FLOWS = 20_000_000
-_FIRST_PORT = 10_000
-_PORTS = 65_536 - _FIRST_PORT
-_SEED_STREAM = 1
+FlowSize = Annotated[Size, Field(alias="size", ge=1, le=MAX_FLOW_BYTES)]
+_JobName = Annotated[str, AfterValidator(check_name)]
 
-Ints = NDArray[np.int64]
-_Drawn = tuple[Ints, Ints, Ints, Ints]  # start, source, destination, size
-_FlowSize = Annotated[Size, Field(alias="size", ge=1, le=MAX_FLOW_BYTES)]
+
+class Item(Section):
+    """What each kind of traffic has."""
+
+    start_ps: Time = Field(0, alias="start")
+    priority: int | None = Field(None, ge=0, le=7)
+    job: _JobName | None = None
+    after: Annotated[
+        tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+    ] = ()
+    delay_ps: Time = Field(0, alias="delay", le=86_400 * units.SECOND)  # once those have finished
+
+    @model_validator(mode="after")
+    def _delay_follows_something(self) -> Self:
+        if self.delay_ps and not self.after:
+            raise WrongAt(
+                ("delay",), "it counts from the jobs in `after`; use `start` without them"
+            )
+        return self
+
+    def job_name(self, number: int) -> str | None:
+        """`number` is the item's place in the traffic."""
+        return self.job
+
+    def check(self, topology: Topology) -> None:
+        """Raises ValueError if it does not fit the topology."""
+
+    @abstractmethod
+    def expected_flows(self, topology: Topology, duration_ps: int) -> float: ...
+
+    @abstractmethod
+    def draw(self, topology: Topology, duration_ps: int, random: np.random.Generator) -> Drawn: ...
 
 
 def _others(random: np.random.Generator, hosts: int, excluded: Ints) -> Ints:
     return (excluded + random.integers(1, hosts, len(excluded))) % hosts
 
 
-class Workload(Period):
+def _offered_bytes(period: Period, topology: Topology, duration_ps: int) -> NDArray[np.float64]:
+    """What each host could send in that time."""
+    ports = topology.ports[: len(topology.hosts)]
+    rates = np.array([sum(port.link.rate_bps for port in host) for host in ports], float)
+    return np.asarray(rates * ((period.end_ps(duration_ps) - period.start_ps) / units.SECOND) / 8)
+
+
+class Workload(Period, Item):
     """Every host starts flows at Poisson times, each to another host chosen uniformly."""
 
     workload: Annotated[
@@ -38,34 +80,35 @@ class Workload(Period):
     ]
     load: float = Field(gt=0, le=1)  # payload, over the host's line rate
 
-    def check(self, topology: Topology) -> None:
-        """It names no node."""
-
     def _flows_per_host(self, topology: Topology, duration_ps: int) -> NDArray[np.float64]:
-        ports = topology.ports[: len(topology.hosts)]
-        rates = np.array([sum(port.link.rate_bps for port in host) for host in ports], float)
-        seconds = (self.end_ps(duration_ps) - self.start_ps) / units.SECOND
-        return np.asarray(rates * self.load * seconds / 8 / self.workload.mean_bytes)
+        return _offered_bytes(self, topology, duration_ps) * self.load / self.workload.mean_bytes
 
     def expected_flows(self, topology: Topology, duration_ps: int) -> float:
         return float(self._flows_per_host(topology, duration_ps).sum())
 
-    def draw(self, topology: Topology, duration_ps: int, random: np.random.Generator) -> _Drawn:
+    def draw(self, topology: Topology, duration_ps: int, random: np.random.Generator) -> Drawn:
         counts = random.poisson(self._flows_per_host(topology, duration_ps))
         src = np.repeat(np.arange(len(counts)), counts)
         start = random.integers(self.start_ps, self.end_ps(duration_ps), len(src))
-        return start, src, _others(random, len(counts), src), self.workload.sample(random, len(src))
+        dst = _others(random, len(counts), src)
+        return Drawn(start, src, dst, self.workload.sample(random, len(src)))
 
 
-class Incast(Period):
-    """Senders chosen at random all start a flow to one receiver: once, or periodically."""
+class Incast(Period, Item):
+    """Senders chosen at random all start a flow to one receiver: once, or again and again.
+
+    With a `load` they do so at Poisson times, for that share of all the hosts' line rates.
+    """
 
     incast: PositiveInt
-    size_bytes: _FlowSize
+    size_bytes: FlowSize
     every_ps: Time | None = Field(None, alias="every", gt=0)
+    load: float | None = Field(None, gt=0, le=1)
     dst: str | None = None  # by default another at random each time
 
     def check(self, topology: Topology) -> None:
+        if self.load and self.every_ps:
+            raise WrongAt(("load",), "give `every` or `load`, not both")
         with at("incast"):
             if self.incast >= len(topology.hosts):
                 raise ValueError(
@@ -80,27 +123,33 @@ class Incast(Period):
         return range(self.start_ps, self.end_ps(duration_ps), self.every_ps or duration_ps)
 
     def expected_flows(self, topology: Topology, duration_ps: int) -> float:
-        return len(self._times(duration_ps)) * self.incast
+        if self.load is None:
+            return len(self._times(duration_ps)) * self.incast
+        return (
+            float(_offered_bytes(self, topology, duration_ps).sum()) * self.load / self.size_bytes
+        )
 
-    def draw(self, topology: Topology, duration_ps: int, random: np.random.Generator) -> _Drawn:
+    def draw(self, topology: Topology, duration_ps: int, random: np.random.Generator) -> Drawn:
         times = np.array(self._times(duration_ps), np.int64)
+        if self.load is not None:
+            count = random.poisson(self.expected_flows(topology, duration_ps) / self.incast)
+            times = random.integers(self.start_ps, self.end_ps(duration_ps), count)
         hosts = len(topology.hosts)
         receivers = random.integers(0, hosts, len(times))
         if self.dst is not None:
             receivers[:] = topology.host(self.dst)
         dst = np.repeat(receivers, self.incast)
-        steps = np.concatenate(
-            [random.choice(hosts - 1, self.incast, replace=False) for _ in times]
-        )
+        choices = [random.choice(hosts - 1, self.incast, replace=False) for _ in times]
+        steps = np.array(choices, np.int64).ravel()
         src = (dst + 1 + steps) % hosts
-        return np.repeat(times, self.incast), src, dst, np.full(len(dst), self.size_bytes)
+        size = np.full(len(dst), self.size_bytes)
+        return Drawn(np.repeat(times, self.incast), src, dst, size, INCAST_PORT)
 
 
-class Flow(Section):
+class Flow(Item):
     src: str
     dst: str
-    size_bytes: _FlowSize
-    start_ps: Time = Field(0, alias="start")
+    size_bytes: FlowSize
     count: PositiveInt = 1
 
     def check(self, topology: Topology) -> None:
@@ -114,60 +163,7 @@ class Flow(Section):
     def expected_flows(self, topology: Topology, duration_ps: int) -> float:
         return self.count
 
-    def draw(self, topology: Topology, duration_ps: int, random: np.random.Generator) -> _Drawn:
+    def draw(self, topology: Topology, duration_ps: int, random: np.random.Generator) -> Drawn:
         row = (self.start_ps, topology.host(self.src), topology.host(self.dst), self.size_bytes)
         start, src, dst, size = (np.full(self.count, value) for value in row)
-        return start, src, dst, size
-
-
-def _kind(value: Any) -> str:
-    """By the kind that knows the most of its keys, so that a misspelt one gets its own message."""
-    if not isinstance(value, Mapping):
-        return type(value).__name__ if isinstance(value, Workload | Incast) else "Flow"
-    kinds: list[type[Section]] = [Flow, Workload, Incast]
-    return max(kinds, key=lambda kind: len(value.keys() & kind.known_keys())).__name__
-
-
-Traffic = Annotated[
-    Annotated[Workload, Tag("Workload")]
-    | Annotated[Incast, Tag("Incast")]
-    | Annotated[Flow, Tag("Flow")],
-    Discriminator(_kind),
-]
-
-
-@dataclass(frozen=True)
-class Flows:
-    """In order of their start. A flow's id is its place."""
-
-    start_ps: Ints
-    src: Ints
-    dst: Ints
-    size_bytes: Ints
-    sport: Ints
-
-    def __len__(self) -> int:
-        return len(self.src)
-
-
-def _source_ports(src: Ints, dst: Ints) -> Ints:
-    """Counted for both directions of a pair at once, so that no flow looks like another's ACKs."""
-    pair = np.minimum(src, dst) << 32 | np.maximum(src, dst)
-    order = np.argsort(pair, kind="stable")
-    ports = np.empty_like(pair)
-    ports[order] = np.arange(len(pair)) - np.searchsorted(pair[order], pair[order])
-    return np.asarray(_FIRST_PORT + ports % _PORTS)
-
-
-def draw_flows(
-    traffic: Sequence[Workload | Incast | Flow], topology: Topology, duration_ps: int, seed: int
-) -> Flows:
-    """Each item has its own random stream, so adding one leaves the others' flows as they were."""
-    drawn = [
-        item.draw(topology, duration_ps, np.random.default_rng([seed, _SEED_STREAM, number]))
-        for number, item in enumerate(traffic)
-    ]
-    columns = [np.concatenate([np.zeros(0, np.int64), *(d[i] for d in drawn)]) for i in range(4)]
-    order = np.argsort(columns[0], kind="stable")
-    start, src, dst, size = (column[order] for column in columns)
-    return Flows(start, src, dst, size, _source_ports(src, dst))
+        return Drawn(start, src, dst, size)

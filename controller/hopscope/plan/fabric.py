@@ -1,38 +1,26 @@
 """The whole plan for a scenario's fabric."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 
 from hopscope.errors import InputError
+from hopscope.model.flows import Flows
 from hopscope.model.scenario import Scenario
 from hopscope.model.topology import Topology
-from hopscope.model.traffic import Flows
 from hopscope.plan import load
 from hopscope.plan.acl import acl_entries
-from hopscope.plan.int_units import HORIZON_RTTS, PortUnits, int_entries, rate_table
+from hopscope.plan.congestion import SchemePlan, plan_scheme, signal_entries
 from hopscope.plan.paths import Paths
 from hopscope.plan.routes import Router
 from hopscope.plan.sketches import Capacity, End, Plan, Site, Span, plan_sketches
-from hopscope.plan.wire import FRAMING, MAX_INT_HOPS, WireSizes
+from hopscope.plan.wire import FRAMING, MAX_INT_HOPS, HpccSimSizes, WireSizes
 
-DEFAULT_BUFFER_BYTES = 4_000_000
 _MAX_SWITCHES_ON_PATH = 60  # hosts send a TTL of 64
-_EXPECTED_FLOWS_PER_LINK = 100  # for HPCC's rule of thumb for W_AI
 _SEED_STREAM = 3
 _LONGEST_LIVE_EPOCH_NS = 2**40  # 18 minutes, which a tag spans in units of about a microsecond
-
-
-@dataclass(frozen=True)
-class HpccPlan:
-    base_rtt_ps: int
-    eta: float
-    additive_bytes: float
-    max_stage: int
-    min_window_bytes: float
-    rates: Sequence[PortUnits]
 
 
 @dataclass(frozen=True)
@@ -40,7 +28,8 @@ class FabricPlan:
     plan: Plan
     paths: Paths
     sizes: WireSizes
-    hpcc: HpccPlan | None
+    scheme: SchemePlan
+    route_seeds: Mapping[int, int]  # by switch
 
 
 @contextmanager
@@ -74,27 +63,22 @@ def _spans(topology: Topology) -> Iterator[Span]:
             yield Span(node, number, port.peer, [end])
 
 
-def _plan_hpcc(scenario: Scenario, paths: Paths, sizes: WireSizes, live: bool) -> HpccPlan:
-    topology, cc = scenario.topology, scenario.cc
-    base_rtt_ps = cc.base_rtt_ps or paths.base_rtt_ps
-    hosts = topology.ports[: len(topology.hosts)]
-    slowest_bps = min(port.link.rate_bps for ports in hosts for port in ports)
-    usual_bytes = slowest_bps / 8e12 * base_rtt_ps * (1 - cc.eta) / _EXPECTED_FLOWS_PER_LINK
-    if live:
-        # Software links hold only a few packets, and such flows stay unfair with a smaller step.
-        usual_bytes = max(usual_bytes, sizes.payload_bytes / 8)
-    return HpccPlan(
-        base_rtt_ps,
-        cc.eta,
-        usual_bytes if cc.additive_bytes is None else cc.additive_bytes,
-        cc.max_stage,
-        sizes.data_bytes / (HORIZON_RTTS / 4),
-        rate_table(
-            (link.rate_bps for link in topology.links),
-            max(base_rtt_ps, paths.base_rtt_ps),
-            scenario.buffer_bytes or DEFAULT_BUFFER_BYTES,
-        ),
-    )
+def wire_sizes(scenario: Scenario, *, live: bool = False) -> WireSizes:
+    cc = scenario.cc
+    tagged = scenario.telemetry.enabled and all(host.meter for host in scenario.topology.hosts)
+    if scenario.profile.sizes == "hpcc-sim":
+        # Room for five records, a utilisation, or a timestamp.
+        extra = 42 if cc.signal.has_records else 2 if cc.signal.in_band else 8 * cc.is_timely
+        return HpccSimSizes(scenario.payload_bytes, tagged, cc.signal.in_band, 0, extra)
+    return WireSizes(scenario.payload_bytes, tagged, cc.signal.in_band, 0 if live else FRAMING)
+
+
+def check_lengths(scenario: Scenario, paths: Paths) -> None:
+    """Raises ValueError if a path is too long."""
+    has_records = scenario.cc.signal.has_records
+    if paths.longest > (limit := MAX_INT_HOPS if has_records else _MAX_SWITCHES_ON_PATH):
+        what = "INT has room for" if has_records else "the TTL allows"
+        raise ValueError(f"some hosts are more than {limit} switches apart, the most that {what}")
 
 
 def plan_fabric(scenario: Scenario, flows: Flows, *, live: bool = False) -> FabricPlan:
@@ -103,18 +87,11 @@ def plan_fabric(scenario: Scenario, flows: Flows, *, live: bool = False) -> Fabr
     A `live` fabric's shapers count no framing, and its epochs may run far over.
     """
     topology, telemetry = scenario.topology, scenario.telemetry
-    uses_int = scenario.cc.name == "hpcc"
-    tagged = telemetry.enabled and all(host.meter for host in topology.hosts)
-    sizes = WireSizes(scenario.payload_bytes, tagged, uses_int, 0 if live else FRAMING)
+    sizes = wire_sizes(scenario, live=live)
     with blame(scenario, "topology"):
         paths = Paths(topology, sizes)
-        limit = MAX_INT_HOPS if uses_int else _MAX_SWITCHES_ON_PATH
-        if paths.longest > limit:
-            what = "INT has room for" if uses_int else "the TTL allows"
-            raise ValueError(
-                f"some hosts are more than {limit} switches apart, the most that {what}"
-            )
-        hpcc = _plan_hpcc(scenario, paths, sizes, live) if uses_int else None
+        check_lengths(scenario, paths)
+        scheme = plan_scheme(scenario, paths, sizes, live)
 
     capacity = None
     if telemetry.enabled:
@@ -135,14 +112,15 @@ def plan_fabric(scenario: Scenario, flows: Flows, *, live: bool = False) -> Fabr
 
     router = Router(topology, paths, sizes.mtu_bytes)
     random = np.random.default_rng([scenario.seed, _SEED_STREAM])
+    seeds = {}
     for node in topology.switch_nodes:
         planned = plan.nodes[node].entries
+        seeds[node] = int(random.integers(2**63))
         with blame(scenario, "topology"):
-            planned += router.entries(node, int(random.integers(2**63)))
+            planned += router.entries(node, seeds[node])
         with blame(scenario, "acl"):
             planned += acl_entries(rules[node])
         rates = [port.link.rate_bps for port in topology.ports[node]]
         labels = 1 + random.choice(2**12 - 1, len(rates), replace=False)
-        if hpcc:
-            planned.append(int_entries(hpcc.rates, rates, labels))
-    return FabricPlan(plan, paths, sizes, hpcc)
+        planned += signal_entries(scenario, scheme, rates, labels, seeds[node])
+    return FabricPlan(plan, paths, sizes, scheme, seeds)

@@ -47,7 +47,13 @@ def rate_table(rates_bps: Iterable[int], base_rtt_ps: int, buffer_bytes: int) ->
     ]
 
 
-def int_entries(table: Sequence[PortUnits], rates_bps: Sequence[int], labels: ArrayLike) -> Entries:
+def int_entries(
+    table: Sequence[PortUnits],
+    rates_bps: Sequence[int],
+    labels: ArrayLike,
+    *,
+    arrivals: bool = False,
+) -> Entries:
     """For a switch's ports. Their labels add up to the path id, so parallel links differ in it."""
     code_of = {row.rate_bps: code for code, row in enumerate(table)}
     codes = [code_of[rate] for rate in rates_bps]
@@ -56,7 +62,8 @@ def int_entries(table: Sequence[PortUnits], rates_bps: Sequence[int], labels: Ar
         for name in ("time_shift", "tx_shift", "queue_shift")
     }
     params = {"rate_code": codes, "label": labels, **shifts}
-    return entries("egress.admit_int.ports", "report", {"port": range(len(codes))}, params)
+    action = "report_arrivals" if arrivals else "report"
+    return entries("egress.admit_int.ports", action, {"port": range(len(codes))}, params)
 
 
 def mirror_entry(port: int, rate_bps: int, limit_bytes: int) -> Entries:

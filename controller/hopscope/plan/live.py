@@ -64,7 +64,7 @@ def plan_live(fabric: Fabric) -> FabricPlan:
 
 
 def base_rtt_ps(planned: FabricPlan) -> int:
-    return max(planned.paths.base_rtt_ps, planned.hpcc.base_rtt_ps if planned.hpcc else 0)
+    return max(planned.paths.base_rtt_ps, planned.scheme.base_rtt_ps)
 
 
 def nic_options(fabric: Fabric, planned: FabricPlan, host: int) -> list[str]:
@@ -75,16 +75,13 @@ def nic_options(fabric: Fabric, planned: FabricPlan, host: int) -> list[str]:
         "overhead": planned.sizes.link_overhead_bytes,
         "base-rtt": units.format_time(base_rtt_ps(planned)),
     }
-    if hpcc := planned.hpcc:
-        codes = (
+    scheme, recovery = planned.scheme, fabric.recovery
+    options |= {"cc": scheme.name, "ack-interval": recovery.ack_interval}
+    if scheme.rates:
+        options["int-units"] = ",".join(
             f"{units.format_rate(row.rate_bps)}:{row.time_shift}:{row.tx_shift}:{row.queue_shift}"
-            for row in hpcc.rates
+            for row in scheme.rates
         )
-        options |= {
-            "base-rtt": units.format_time(hpcc.base_rtt_ps),
-            "int-units": ",".join(codes),
-            "eta": hpcc.eta,
-            "w-ai": f"{hpcc.additive_bytes:g}",
-            "max-stage": hpcc.max_stage,
-        }
-    return [f"--{name}={value}" for name, value in options.items()]
+    words = [f"--{name}={value}" for name, value in options.items()]
+    words += (f"--set={name}={value:.12g}" for name, value in scheme.values.items())
+    return words + ["--irn"] * recovery.selective

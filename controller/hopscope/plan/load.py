@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from hopscope.model import units
+from hopscope.model.flows import NONE, Flows
 from hopscope.model.scenario import Scenario
-from hopscope.model.traffic import Flows
 from hopscope.plan.paths import Paths
 from hopscope.plan.wire import WireSizes
 
@@ -31,6 +31,7 @@ def flows_per_epoch(scenario: Scenario, flows: Flows, paths: Paths) -> int:
     ideal_ps = paths.of_flows(flows.src, flows.dst, flows.size_bytes, flows.sport).ideal_fct_ps
     first = flows.start_ps // epoch_ps
     last = np.maximum(first, (flows.start_ps + _LINGER_FACTOR * ideal_ps) // epoch_ps)
+    last[flows.gate != NONE] = last.max()  # when those start is not known
     epochs = np.unique(first)
     running = np.searchsorted(first, epochs, "right") - np.searchsorted(np.sort(last), epochs)
     busiest = epochs[np.argmax(running)]

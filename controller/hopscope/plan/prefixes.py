@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from hopscope.model.traffic import Ints
+from hopscope.model.flows import Ints
 
 
 def cover_range(first: int, last: int, bits: int) -> Iterator[tuple[int, int]]:

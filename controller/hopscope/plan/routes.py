@@ -56,8 +56,10 @@ class Router:
         of_host = of_rack[self._paths.rack_of]
         ports = self._topology.ports[node]
         for peer in dict.fromkeys(port.peer for port in ports if self._topology.is_host(port.peer)):
-            of_host[peer] = len(groups)
-            groups.append(tuple(self._topology.ports_toward(node, peer)))
+            toward = self._topology.ports_toward(node, peer)
+            if live := tuple(port for port in toward if (node, port) not in self._paths.down):
+                of_host[peer] = len(groups)
+                groups.append(live)
 
         found: dict[tuple[int, ...], list[tuple[int, int]]] = {}
         for value, mask, label in cover_labels(self._addresses, of_host[self._order]):

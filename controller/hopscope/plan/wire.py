@@ -1,10 +1,15 @@
 """What our packets take on the wire, in bytes. docs/wire-format.md has the headers."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from hopscope.model.traffic import Ints
+from hopscope.model import units
+from hopscope.model.flows import Ints
+
+Floats = NDArray[np.float64]
 
 FRAMING = 24  # preamble, FCS and the gap between frames
 ETHERNET = 14
@@ -16,6 +21,16 @@ _ROCE = 20 + 8 + 12 + 4  # IP, UDP, BTH, ICRC
 _RETH = 16
 _AETH = 4
 USUAL_MTU = 1500
+
+
+class PathCosts(NamedTuple):
+    """For each flow, in picoseconds. The round trip is its slowest path's, the rest the best's."""
+
+    delay: Floats
+    byte: Floats  # on all the links together
+    bottleneck_byte: Floats
+    round_trip: Floats
+    exit_byte: Floats  # on the last link
 
 
 @dataclass(frozen=True)
@@ -59,3 +74,63 @@ class WireSizes:
         tail = (size_bytes - full * self.payload_bytes + 3) // 4 * 4 + self._overhead_bytes
         total = full * self.data_bytes + tail + _RETH
         return total, np.minimum(total, self.data_bytes + _RETH), np.where(full == 0, total, tail)
+
+    def round_trip_ps(self, rate_bps: Ints, delay_ps: Ints) -> Floats:
+        """Of a full packet and its ACK, over each of these links."""
+        byte_ps = 8 * units.SECOND / rate_bps
+        return np.asarray(2 * delay_ps + (self.data_bytes + self.ack_bytes) * byte_ps)
+
+    def ideal_fct_ps(self, size_bytes: Ints, path: PathCosts) -> Floats:
+        total, first, last = self.flow_bytes(size_bytes)
+        full = np.where(total > first + last, self.data_bytes, first)
+        # Store and forward: one packet crosses every link, those before it pass the bottleneck, and
+        # those after it the last link. That holds for any packet, and one of these three is tight.
+        forward = np.max(
+            [
+                first * path.byte + (total - first) * path.exit_byte,
+                np.maximum(total - full - last, 0) * path.bottleneck_byte
+                + full * path.byte
+                + np.minimum(last, total - full) * path.exit_byte,
+                (total - last) * path.bottleneck_byte + last * path.byte,
+            ],
+            axis=0,
+        )
+        return np.asarray(2 * path.delay + forward + self.ack_bytes * path.byte)
+
+
+@dataclass(frozen=True)
+class HpccSimSizes(WireSizes):
+    """What the HPCC authors' simulator charges for a packet, and its ideal times. Those count no
+    telemetry, and are rounded down to nanoseconds."""
+
+    telemetry_bytes: int = 0
+
+    PLAIN_HEADER = 48
+    PAUSE = 43
+
+    @property
+    def header_bytes(self) -> int:
+        return self.PLAIN_HEADER + self.telemetry_bytes
+
+    @property
+    def data_bytes(self) -> int:
+        return self.payload_bytes + self.header_bytes
+
+    @property
+    def ack_bytes(self) -> int:
+        return max(60, 46 + self.telemetry_bytes)
+
+    @property
+    def longest_frame_bytes(self) -> int:
+        return self.data_bytes
+
+    def round_trip_ps(self, rate_bps: Ints, delay_ps: Ints) -> Floats:
+        sending_ns = self.payload_bytes * 8 * 10**9 // rate_bps
+        return np.asarray(2 * delay_ps + sending_ns * units.NANOSECOND, np.float64)
+
+    def ideal_fct_ps(self, size_bytes: Ints, path: PathCosts) -> Floats:
+        rate_bps = np.rint(8 * units.SECOND / path.bottleneck_byte).astype(np.int64)
+        total = size_bytes + self.PLAIN_HEADER * -(-size_bytes // self.payload_bytes)
+        # In Python's integers, since 64 bits overflow at about a gigabyte.
+        sending_ns = total.astype(object) * 8 * 10**9 // rate_bps.astype(object)
+        return np.asarray(path.round_trip + sending_ns.astype(np.float64) * units.NANOSECOND)

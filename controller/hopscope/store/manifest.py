@@ -41,6 +41,7 @@ class Manifest(BaseModel):
     seed: int
     scenario: dict[str, Any]  # resolved: with its files read in and its defaults filled in
     nodes: list[str]
+    jobs: list[str] = []
     # What the sketches were sized for in one epoch; null if there were none.
     flow_capacity: int | None
     loss_capacity: int | None

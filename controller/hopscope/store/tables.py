@@ -1,6 +1,5 @@
 """The tables of a run, and how decoded numbers become their columns."""
 
-from collections.abc import Sequence
 from enum import Enum, auto
 from typing import Any
 
@@ -9,10 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from hopscope.model.records import UNKNOWN, Status
+from hopscope.model.records import OUTCOMES, UNKNOWN, Status
 from hopscope.model.snapshot import PORT_COUNTERS
-
-OUTCOMES = ("finished", "gave-up", "stopped")
+from hopscope.store.manifest import Manifest
 
 
 class Kind(Enum):
@@ -21,6 +19,7 @@ class Kind(Enum):
     FLOAT = auto()
     BOOL = auto()
     NODE = auto()  # a name
+    JOB = auto()  # a name
     ADDRESS = auto()  # text, which has room for IPv6
     STATUS = auto()
     OUTCOME = auto()
@@ -80,6 +79,24 @@ TABLES: dict[str, dict[str, Kind]] = {
         "elapsed_ns": Kind.FLOAT,
         **_ints("acked_bytes", "resent_packets", "timeouts"),
     },
+    "jobs": {"job": Kind.JOB, "flows": Kind.INT},
+    "job_transfers": {"id": Kind.INT, "job": Kind.JOB},
+    "pauses": {"node": Kind.NODE, **_ints("port", "priority", "time_ns"), "paused": Kind.BOOL},
+    "round_trips": {"least_ns": Kind.FLOAT, "most_ns": Kind.FLOAT, "packets": Kind.INT},
+    "port_series": {
+        "time_ns": Kind.INT,
+        "node": Kind.NODE,
+        "port": Kind.INT,
+        "peer": Kind.NODE,
+        "queue_bytes": Kind.INT,
+        **dict.fromkeys(("rate_bps", "utilisation", "paused"), Kind.FLOAT),
+    },
+    "flow_series": {
+        **_ints("time_ns", "id", "rate_bps"),
+        "goodput_bps": Kind.FLOAT,
+        "window_bytes": Kind.COUNT,
+        "rtt_ns": Kind.COUNT,
+    },
 }
 
 _TYPES = {Kind.INT: "int64", Kind.COUNT: "int64", Kind.FLOAT: "float64", Kind.BOOL: "bool"}
@@ -94,13 +111,14 @@ def number_type(kind: Kind) -> str:
     return _TYPES.get(kind, "int64")
 
 
-def to_arrow(kind: Kind, values: NDArray[Any], node_names: Sequence[str]) -> pa.Array:
+def to_arrow(kind: Kind, values: NDArray[Any], manifest: Manifest) -> pa.Array:
     if kind is Kind.ADDRESS:
         distinct, places = np.unique(values, return_inverse=True)
         octets = (pa.array(distinct >> shift & 255).cast("string") for shift in (24, 16, 8, 0))
         return pc.binary_join_element_wise(*octets, ".").take(places)
     words = {
-        Kind.NODE: node_names,
+        Kind.NODE: manifest.nodes,
+        Kind.JOB: manifest.jobs,
         Kind.STATUS: [status.name.lower() for status in Status],
         Kind.OUTCOME: OUTCOMES,
     }

@@ -103,7 +103,7 @@ class RunWriter:
         waiting, self._waiting, self.waiting_rows = self._waiting, {}, 0
         for name, chunks in waiting.items():
             columns = {
-                column: to_arrow(kind, _joined(chunks, column, kind), self.manifest.nodes)
+                column: to_arrow(kind, _joined(chunks, column, kind), self.manifest)
                 for column, kind in TABLES[name].items()
             }
             yield name, pa.table(columns)

@@ -1,5 +1,6 @@
 """What a scenario's faults come to at one moment. They may overlap."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from hopscope.model.faults import Blackhole, LinkDown, Loop, RandomLoss
@@ -18,9 +19,28 @@ class FaultState:
     pins: dict[tuple[int, int], int] = field(default_factory=dict)  # a port, by switch and address
 
 
+def _rerouted(scenario: Scenario) -> Iterator[tuple[LinkDown, int]]:
+    for fault in scenario.faults:
+        if isinstance(fault, LinkDown) and fault.reroute_ps is not None:
+            yield fault, fault.reroute_ps
+
+
+def avoided_ends(scenario: Scenario, time_ps: int) -> frozenset[End]:
+    """Both ends of each link that the routes leave out."""
+    ports = scenario.topology.ports
+    return frozenset(
+        end
+        for fault, lag_ps in _rerouted(scenario)
+        if fault.covers(time_ps - lag_ps)
+        for node, port in fault.receiving_ports(scenario.topology)
+        for end in ((node, port), ports[node][port][1:])
+    )
+
+
 def change_times_ps(scenario: Scenario) -> list[int]:
-    changes = (time for fault in scenario.faults for time in (fault.start_ps, fault.stop_ps))
-    return sorted({0, *(time for time in changes if time is not None)})
+    lagged = [*((fault, 0) for fault in scenario.faults), *_rerouted(scenario)]
+    changes = ((time, lag) for fault, lag in lagged for time in (fault.start_ps, fault.stop_ps))
+    return sorted({0, *(time + lag for time, lag in changes if time is not None)})
 
 
 def _neighbour(topology: Topology, paths: Paths, fault: Loop) -> int:

@@ -1,6 +1,6 @@
 """Programs a target, turns its epochs, and stores what their snapshots decode to."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
@@ -13,9 +13,6 @@ from hopscope.plan.sketches import Plan
 from hopscope.store.manifest import Manifest
 from hopscope.store.writer import RunWriter
 from hopscope.targets.device import Device, sweep
-
-# Takes the share of the work that is done, and a few words on where it stands.
-Progress = Callable[[float, str], None]
 
 # Counts, not wall-clock time, decide when files are written, so that a seed gives the same files.
 _COMMIT_ROWS = 250_000

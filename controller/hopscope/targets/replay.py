@@ -16,7 +16,8 @@ from hopscope.plan.sketches import Capacity, End, Plan, Site, Span, plan_sketche
 from hopscope.store.writer import RunWriter, check_free
 from hopscope.targets.interruption import deferred_interrupt
 from hopscope.targets.native import NativeDevice
-from hopscope.targets.recorder import Progress, Recorder, new_manifest
+from hopscope.targets.progress import Progress
+from hopscope.targets.recorder import Recorder, new_manifest
 
 DEFAULT_FLOWS = 65_536
 DEFAULT_LOSSES = 4_096

@@ -1,114 +1,160 @@
-#include "nic/core/congestion/hpcc.h"
-
-#include <algorithm>
+// HPCC (Li et al., SIGCOMM 2019), Algorithm 1, and the variants that its paper compares it with.
 #include <cmath>
 
+#include "nic/core/congestion/hpcc_control.h"
+
 namespace hopscope::nic {
+namespace {
 
-class Hpcc::Flow final : public CongestionControl {
+class Hpcc final : public HpccControl {
  public:
-  Flow(const Hpcc& scheme, double line_rate_bps)
-      : scheme_(scheme),
-        rate_per_byte_(kBitPicosecondsPerByte / static_cast<double>(scheme.config_.base_rtt)),
-        max_window_(line_rate_bps / rate_per_byte_),
-        window_(max_window_),
-        reference_(max_window_) {}
+  // A rate code's units, in picoseconds.
+  struct Factors {
+    double queue_time = 0;  // to send one queue unit
+    double tx_share = 0;    // one byte unit per time unit, of B
+    double tick = 0;
+    Picoseconds max_gap = -1;
+  };
 
-  Allowance allowance() const override { return {window_, window_ * rate_per_byte_}; }
+  struct Config : HpccControl::Config {
+    explicit Config(const Settings& s)
+        : HpccControl::Config(s),
+          fast_react(s.get("fast-react", 1) != 0),
+          overreact(s.get("overreact", 0) != 0),
+          per_hop(s.get("per-hop", 0) != 0),
+          skip_empty(s.get("skip-empty", 0) != 0) {
+      for (int code = 0; code < kRateCodes; ++code) {
+        const PortUnits& units = s.rates[code];
+        if (units.rate_bps <= 0) continue;
+        const double byte_time = kBitPicosecondsPerByte / units.rate_bps;
+        const double tick = std::ldexp(kNanosecond, units.time_shift);
+        factors[code] = {std::ldexp(byte_time, units.queue_shift),
+                         std::ldexp(byte_time, units.tx_shift) / tick, tick, units.horizon() / 2};
+      }
+    }
+
+    bool fast_react;  // to every ACK, and not only to one a round trip
+    bool overreact;   // every ACK moves the reference
+    bool per_hop;     // each hop has a rate of its own, and the lowest counts
+    bool skip_empty;  // within a round trip, only hops with a queue count
+    std::array<Factors, kRateCodes> factors;
+  };
+
+  static std::vector<Parameter> parameters() {
+    return HpccControl::parameters({{"fast-react", Unit::kFlag},
+                                    {"overreact", Unit::kFlag},
+                                    {"per-hop", Unit::kFlag},
+                                    {"skip-empty", Unit::kFlag}});
+  }
+
+  Hpcc(const Config& config, const Path& path)
+      : HpccControl(config, path),
+        config_(config),
+        per_rtt_(1 / static_cast<double>(base_rtt())),
+        per_window_time_(line_rate_bps() / kBitPicosecondsPerByte / bdp_bytes()) {}
 
   void on_feedback(const Feedback& ack) override {
     if (ack.telemetry == nullptr) return;
     const Telemetry& now = *ack.telemetry;
+    const bool new_round = config_.overreact || ends_round(ack);
     if (now.path != last_.path || now.count != last_.count) {
       // The first ACK, or another path: the old records say nothing about these ports.
-      utilisation_ = 1;
-      stage_ = 0;
-      reference_ = window_;
-      last_update_seq_ = ack.next_seq;
-    } else if (ack.now - last_at_ <= max_gap_) {
-      if (!measure_inflight(now)) return;
-      const bool new_round = ack.acked_seq > last_update_seq_;
-      compute_window(new_round);
-      if (new_round) last_update_seq_ = ack.next_seq;
+      restart(now);
+      begin_round(ack);
+    } else if (!new_round && !config_.fast_react) {
+      return;
+    } else if (ack.now - last_at_ > max_gap_) {
+      last_.hops = now.hops;
+    } else {
+      if (!(config_.per_hop ? follow_each(now, new_round) : follow_busiest(now, new_round))) return;
+      if (new_round) begin_round(ack);
     }
-    remember(now, ack.now);
+    last_at_ = ack.now;
   }
 
  private:
-  // False if no hop's clock has moved on, as with a coarse clock or an ACK that was overtaken.
-  bool measure_inflight(const Telemetry& now) {
-    double most = -1;
+  struct Sample {
+    double utilisation = -1;  // negative: there is none
     double weight = 0;
-    for (int i = 0; i < now.count; ++i) {
-      const Hop hop = now.hops[i];
-      const Hop before = last_.hops[i];
-      const std::uint32_t ticks = (hop.time() - before.time()) & Hop::kTimeMask;
-      if (ticks == 0 || ticks > Hop::kTimeMask / 2) continue;
-      const Factors& f = scheme_.factors_[hop.rate_code()];
-      const std::uint32_t sent = (hop.tx() - before.tx()) & Hop::kTxMask;
-      const double u =
-          std::min(hop.queue(), before.queue()) * f.queue_share + sent * f.tx_share / ticks;
-      if (u > most) {
-        most = u;
-        weight = ticks * f.time_share;
-      }
+  };
+
+  struct Estimate {
+    Reference reference;
+    double utilisation = 1;  // U
+
+    void take(const Sample& sample) {
+      utilisation += std::min(sample.weight, 1.0) * (sample.utilisation - utilisation);
     }
-    if (most < 0) return false;
-    utilisation_ += std::min(weight, 1.0) * (most - utilisation_);
+  };
+
+  void restart(const Telemetry& now) {
+    last_ = now;
+    path_ = {{rate_bps()}};
+    hops_.assign(config_.per_hop ? now.count : 0, path_);
+    max_gap_ = kNever;
+    for (int i = 0; i < now.count; ++i) {
+      max_gap_ = std::min(max_gap_, config_.factors[now.hops[i].rate_code()].max_gap);
+    }
+  }
+
+  // None if the hop's clock has not moved on, as with a coarse clock or an ACK that was overtaken.
+  Sample measure(Hop hop, Hop& last, bool new_round) const {
+    const std::uint32_t ticks = (hop.time() - last.time()) & Hop::kTimeMask;
+    if (ticks == 0 || ticks > Hop::kTimeMask / 2) return {};
+    if (config_.skip_empty && !new_round && hop.queue() == 0) return {};
+    const Factors& f = config_.factors[hop.rate_code()];
+    const std::uint32_t sent = (hop.tx() - last.tx()) & Hop::kTxMask;
+    const double queued = std::min(hop.queue(), last.queue()) * f.queue_time * per_window_time_;
+    last = hop;
+    return {queued + sent * f.tx_share / ticks, ticks * f.tick * per_rtt_};
+  }
+
+  bool follow_busiest(const Telemetry& now, bool new_round) {
+    Sample busiest;
+    for (int i = 0; i < now.count; ++i) {
+      const Sample sample = measure(now.hops[i], last_.hops[i], new_round);
+      if (sample.utilisation > busiest.utilisation) busiest = sample;
+    }
+    if (busiest.utilisation < 0) return false;
+    path_.take(busiest);
+    set_rate(next_rate(path_.reference, path_.utilisation, new_round));
     return true;
   }
 
-  void compute_window(bool new_round) {
-    const HpccConfig& c = scheme_.config_;
-    const bool multiply = utilisation_ >= c.eta || stage_ >= c.max_stage;
-    // An idle path divides by 0, and the clamp turns the infinity into line rate.
-    const double scaled = multiply ? reference_ * c.eta / utilisation_ : reference_;
-    window_ = std::min(std::max(scaled + c.additive_bytes, c.min_window_bytes), max_window_);
-    if (new_round) {
-      stage_ = multiply ? 0 : stage_ + 1;
-      reference_ = window_;
-    }
-  }
-
-  void remember(const Telemetry& now, Picoseconds at) {
-    last_.path = now.path;
-    last_.count = now.count;
-    last_at_ = at;
-    max_gap_ = kNever;
+  bool follow_each(const Telemetry& now, bool new_round) {
+    bool measured = false;
+    double lowest = line_rate_bps();
     for (int i = 0; i < now.count; ++i) {
-      last_.hops[i] = now.hops[i];
-      max_gap_ = std::min(max_gap_, scheme_.factors_[now.hops[i].rate_code()].max_gap);
+      Estimate& hop = hops_[i];
+      double rate = hop.reference.rate_bps;
+      const Sample sample = measure(now.hops[i], last_.hops[i], new_round);
+      if (sample.utilisation >= 0) {
+        measured = true;
+        hop.take(sample);
+        rate = next_rate(hop.reference, hop.utilisation, new_round);
+      }
+      lowest = std::min(lowest, rate);
     }
+    if (measured) set_rate(lowest);
+    return measured;
   }
 
-  const Hpcc& scheme_;
-  const double rate_per_byte_;
-  const double max_window_;  // W_init: a larger window could not be paced out
-  double window_;            // W
-  double reference_;         // W^c
-  double utilisation_ = 1;   // U
-  int stage_ = 0;
-  std::uint64_t last_update_seq_ = 0;
+  const Config& config_;
+  const double per_rtt_;
+  const double per_window_time_;  // the same, unless the full window is not line rate x T
+  Estimate path_{};
   Picoseconds last_at_ = 0;
   Picoseconds max_gap_ = -1;  // an ACK later than this after the last may hide a wrap
-  Telemetry last_;            // L
+  Telemetry last_{};          // L
+  std::vector<Estimate> hops_;
 };
 
-Hpcc::Hpcc(const HpccConfig& config) : config_(config) {
-  const auto rtt = static_cast<double>(config.base_rtt);
-  for (int code = 0; code < kRateCodes; ++code) {
-    const PortUnits& units = config.rates[code];
-    if (units.rate_bps <= 0) continue;
-    const double byte_time = kBitPicosecondsPerByte / units.rate_bps;
-    const double tick = std::ldexp(kNanosecond, units.time_shift);
-    factors_[code] = {std::ldexp(byte_time, units.queue_shift) / rtt,
-                      std::ldexp(byte_time, units.tx_shift) / tick, tick / rtt,
-                      units.horizon() / 2};
-  }
-}
+const bool kHpcc = enter_scheme<Hpcc>("hpcc", Signal::kInt, {{"window", 1}});
+const bool kPerAck =
+    enter_scheme<Hpcc>("hpcc-per-ack", Signal::kInt, {{"window", 1}, {"overreact", 1}});
+const bool kPerRtt =
+    enter_scheme<Hpcc>("hpcc-per-rtt", Signal::kInt, {{"window", 1}, {"fast-react", 0}});
+const bool kRxRate = enter_scheme<Hpcc>("hpcc-rxrate", Signal::kIntArrivals, {{"window", 1}});
 
-std::unique_ptr<CongestionControl> Hpcc::start(double line_rate_bps) const {
-  return std::make_unique<Flow>(*this, line_rate_bps);
-}
-
+}  // namespace
 }  // namespace hopscope::nic

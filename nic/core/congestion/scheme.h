@@ -1,4 +1,4 @@
-// The interface between the transport and congestion control.
+// The interface between the transport and congestion control. docs/schemes.md shows how to use it.
 #pragma once
 
 #include <cstdint>
@@ -8,6 +8,26 @@
 #include "nic/core/units.h"
 
 namespace hopscope::nic {
+
+// What a scheme asks of the switches. Every scheme gets round-trip times.
+enum class Signal {
+  kNone,
+  kEcn,          // marks whose chance rises with the queue
+  kEcnStep,      // marks on every packet above one threshold
+  kInt,          // a record from each hop
+  kIntArrivals,  // the same, counting the bytes that enter each queue
+  kPint,         // the highest utilisation on the path
+};
+
+// Whether packets have an INT header.
+inline bool is_in_band(Signal signal) { return signal >= Signal::kInt; }
+
+// What is known of a connection's way before it starts.
+struct Path {
+  double line_rate_bps;
+  Picoseconds base_rtt;
+  double bdp_bytes;  // base_rtt, at the rate of the slowest link
+};
 
 // How much a connection may send.
 struct Allowance {
@@ -21,6 +41,8 @@ struct Feedback {
   std::uint64_t acked_seq;     // the first packet that is not acknowledged
   std::uint64_t next_seq;      // the next packet to be sent
   const Telemetry* telemetry;  // null if the packet had none
+  bool marked = false;         // by ECN
+  Picoseconds rtt = 0;         // 0 if it is not known, as for a packet that was sent twice
 };
 
 // One connection's state.
@@ -28,15 +50,22 @@ class CongestionControl {
  public:
   virtual ~CongestionControl() = default;
   virtual void on_feedback(const Feedback& feedback) = 0;
+  // `on_timer` is called then or later, and must move it on.
+  virtual Picoseconds next_timer() const { return kNever; }
+  virtual void on_timer(Picoseconds /*now*/) {}
   virtual Allowance allowance() const = 0;
 };
 
 // A scheme's configuration. It outlives the connections that it starts.
 class CongestionScheme {
  public:
+  explicit CongestionScheme(Signal signal) : signal_(signal) {}
   virtual ~CongestionScheme() = default;
-  virtual bool uses_int() const = 0;
-  virtual std::unique_ptr<CongestionControl> start(double line_rate_bps) const = 0;
+  Signal signal() const { return signal_; }
+  virtual std::unique_ptr<CongestionControl> start(const Path& path) const = 0;
+
+ private:
+  Signal signal_;
 };
 
 }  // namespace hopscope::nic

@@ -4,66 +4,93 @@ import math
 from typing import NamedTuple
 
 from hopscope.model import units
-from hopscope.model.scenario import MAX_BUFFER_BYTES, Scenario
+from hopscope.model.scenario import DEFAULT_BUFFER_BYTES, MAX_BUFFER_BYTES, Scenario
 from hopscope.model.snapshot import EPOCH_NUMBERS
 from hopscope.model.topology import Link
-from hopscope.plan.fabric import DEFAULT_BUFFER_BYTES
 from hopscope.plan.wire import WireSizes
 
 _SHARED_FRAMES = 8  # the least that is left over for queues
 _SHORTEST_DEADLOCK_PS = 100 * units.MILLISECOND
 _DEADLOCK_BUFFERS = 16  # a pause may last this many times as long as a full buffer takes to drain
+_HPCC_SIM_RESERVE_BYTES = 4096
+
+
+class BufferTooSmall(ValueError):
+    def __init__(self, switch: str, needed_bytes: int) -> None:
+        self.switch, self.needed_bytes = switch, needed_bytes
+        self.need = f"{switch} needs {math.ceil(needed_bytes / 1000)}KB for PFC's headroom"
+        advice = "; raise `buffer`, or" if self.can_be_met else ", over the limit of 4GB;"
+        super().__init__(f"{self.need}{advice} set `pfc: false`")
+
+    @property
+    def can_be_met(self) -> bool:
+        return self.needed_bytes + DEFAULT_BUFFER_BYTES <= MAX_BUFFER_BYTES
 
 
 class Buffers(NamedTuple):
     size_bytes: dict[int, int]  # by switch
+    reserve_bytes: int  # for each priority of each port
+    headroom_bytes: list[int]  # by link, for each priority
+    pause_alpha: list[float]  # by link
     drain_ps: int  # of a full buffer, through the slowest link
     deadlock_timeout_ps: int
     note: str | None
 
 
-def headroom_bytes(link: Link, sizes: WireSizes) -> int:
+def _headroom_bytes(scenario: Scenario, link: Link, sizes: WireSizes) -> int:
     """What can still arrive once a port decides to pause its peer.
 
     That is a round trip of the wire, the frame that crossed the threshold, a frame under way in
     each direction, and the pause frames themselves.
     """
-    in_flight = 2 * link.delay_ps * link.rate_bps / 8 / units.SECOND
-    return math.ceil(in_flight) + 4 * sizes.longest_frame_bytes
+    wire_bytes = link.delay_ps * link.rate_bps / 8 / units.SECOND
+    needed = math.ceil(2 * wire_bytes) + 4 * sizes.longest_frame_bytes
+    return max(needed, int(3 * wire_bytes)) if scenario.profile.buffer == "hpcc-sim" else needed
 
 
-def plan_buffers(scenario: Scenario, sizes: WireSizes) -> Buffers:
-    """Raises ValueError where the scenario's own buffer is too small. The default one grows."""
+def _pause_alpha(scenario: Scenario, link: Link) -> float:
+    alpha = scenario.thresholds.pause
+    if scenario.profile.buffer == "plain":
+        return alpha
+    doublings = math.ceil(math.log2(link.rate_bps / scenario.topology.ports[0][0].link.rate_bps))
+    return max(alpha, min(alpha * 2.0**doublings, 1))
+
+
+def plan_buffers(scenario: Scenario, sizes: WireSizes, paused_priorities: int) -> Buffers:
+    """Raises `BufferTooSmall` where the scenario's own buffer is. The default one grows."""
     topology = scenario.topology
     planned = dict.fromkeys(topology.switch_nodes, scenario.buffer_bytes or DEFAULT_BUFFER_BYTES)
+    reserve = _HPCC_SIM_RESERVE_BYTES * (scenario.profile.buffer == "hpcc-sim")
+    headroom = [_headroom_bytes(scenario, link, sizes) * scenario.pfc for link in topology.links]
     note = None
     if scenario.pfc:
-        needed = {
-            node: sum(headroom_bytes(port.link, sizes) for port in topology.ports[node])
-            + _SHARED_FRAMES * sizes.longest_frame_bytes
-            for node in planned
-        }
+        needed = dict.fromkeys(planned, _SHARED_FRAMES * sizes.longest_frame_bytes)
+        for link, own in zip(topology.links, headroom, strict=True):
+            for node in needed.keys() & {topology.node(link.a), topology.node(link.b)}:
+                needed[node] += (own + reserve) * paused_priorities
         if short := [node for node in planned if needed[node] > planned[node]]:
             worst = max(short, key=needed.__getitem__)
-            kilobytes = math.ceil(needed[worst] / 1000)
-            need = f"{topology.names[worst]} needs {kilobytes}KB for PFC's headroom"
-            if needed[worst] + DEFAULT_BUFFER_BYTES > MAX_BUFFER_BYTES:
-                raise ValueError(f"{need}, over the limit of 4GB; set `pfc: false`")
-            if scenario.buffer_bytes is not None:
-                raise ValueError(f"{need}; raise `buffer`, or set `pfc: false`")
+            lack = BufferTooSmall(topology.names[worst], needed[worst])
+            if scenario.buffer_bytes is not None or not lack.can_be_met:
+                raise lack
             planned |= {node: planned[node] + needed[node] for node in short}
-            note = f"{need}, so such switches get that on top of the default buffer."
+            note = f"{lack.need}, so such switches get that on top of the default buffer."
 
     slowest_bps = min(link.rate_bps for link in topology.links)
-    drain_ps = max(planned.values()) * 8 * units.SECOND // slowest_bps
+    drain_ps = min(max(planned.values()) * 8 * units.SECOND // slowest_bps, 3600 * units.SECOND)
     timeout_ps = min(max(_SHORTEST_DEADLOCK_PS, _DEADLOCK_BUFFERS * drain_ps), 3600 * units.SECOND)
-    return Buffers(planned, drain_ps, timeout_ps, note)
+    alphas = [_pause_alpha(scenario, link) for link in topology.links]
+    return Buffers(planned, reserve, headroom, alphas, drain_ps, timeout_ps, note)
 
 
-def check_epoch(scenario: Scenario, buffers: Buffers) -> None:
-    """Raises ValueError if epoch numbers could wrap while one packet crosses one link."""
+def check_epoch(scenario: Scenario, buffers: Buffers, may_starve: bool) -> None:
+    """Raises ValueError if epoch numbers could wrap while one packet crosses one link.
+
+    Where one priority `may_starve` another, that can take the whole run.
+    """
     wait_ps = buffers.deadlock_timeout_ps * scenario.pfc + buffers.drain_ps
     wait_ps += max(link.delay_ps for link in scenario.topology.links)
+    wait_ps += scenario.deadline_ps * may_starve
     least_ps = math.ceil(wait_ps / (EPOCH_NUMBERS - 2) / units.MICROSECOND) * units.MICROSECOND
     if scenario.telemetry.enabled and scenario.telemetry.epoch_ps < least_ps:
         raise ValueError(

@@ -24,6 +24,10 @@ class Reply(dict[str, bytes]):
     def numbers(self, name: str, kind: type[np.generic] = np.uint64) -> NDArray[Any]:
         return np.frombuffer(self[name], kind)
 
+    def table(self, name: str, columns: int) -> NDArray[np.int64]:
+        """By column."""
+        return self.numbers(name, np.int64).reshape(-1, columns).T
+
     def number(self, name: str) -> int:
         return int(_COUNT.unpack(self[name])[0])
 

@@ -1,55 +1,115 @@
-"""Builds a planned fabric inside the simulator."""
+"""Plans a scenario for the simulator, and builds its fabric there."""
 
-import os
-from dataclasses import asdict, fields
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass, fields
+from itertools import groupby
 
-from hopscope.errors import InputError
+import numpy as np
+
+from hopscope.model.flows import Flows
 from hopscope.model.scenario import Scenario
-from hopscope.plan import wire
-from hopscope.plan.fabric import FabricPlan, HpccPlan
+from hopscope.plan.congestion import SchemePlan
+from hopscope.plan.fabric import FabricPlan, blame, plan_fabric
 from hopscope.plan.int_units import PortUnits
-from hopscope.targets.sim.buffers import Buffers, headroom_bytes
+from hopscope.plan.wire import HpccSimSizes
+from hopscope.targets.sim.buffers import Buffers, check_epoch, plan_buffers
 from hopscope.targets.sim.process import Simulator, prefixed
+from hopscope.targets.sim.rerouting import check_reroutes
+
+_FIRST_TIMEOUT_RTTS = 16  # as in nic/core/sender.h
+_FEW_PACKETS = 3  # IRN's: up to this many in flight, a needless resend costs little
 
 
-def _scheme(hpcc: HpccPlan | None) -> dict[str, Any]:
-    if hpcc is None:
-        return {"cc.name": "none"}
-    settings: dict[str, Any] = asdict(hpcc) | {
-        "name": "hpcc",
-        "additive_bytes": float(hpcc.additive_bytes),
-    }
-    rates = settings.pop("rates")
-    columns = {field.name: [row[field.name] for row in rates] for field in fields(PortUnits)}
-    return prefixed("cc", settings) | prefixed("rates", columns)
+@dataclass(frozen=True)
+class Prepared:
+    scenario: Scenario
+    flows: Flows
+    fabric: FabricPlan
+    buffers: Buffers
+    priorities: list[int]  # in use, rising. The simulator knows each by its place here.
 
 
-def build_fabric(
-    simulator: Simulator, scenario: Scenario, fabric: FabricPlan, buffers: Buffers
-) -> str:
-    """Gives the version of ns-3."""
+def prepare(scenario: Scenario) -> Prepared:
+    """Raises `InputError` for a scenario past a limit."""
+    flows = scenario.draw_flows()
+    fabric = plan_fabric(scenario, flows)
+    priorities = np.flatnonzero(np.bincount(flows.priority)).tolist() or [
+        scenario.profile.usual_priority
+    ]
+    paused = [priority for priority in priorities if priority or not scenario.profile.express]
+    with blame(scenario, "buffer"):
+        buffers = plan_buffers(scenario, fabric.sizes, len(paused))
+    with blame(scenario, "telemetry.epoch"):
+        check_epoch(scenario, buffers, len(priorities) > 1)
+    with blame(scenario, "faults"):
+        check_reroutes(scenario, fabric)
+    return Prepared(scenario, flows, fabric, buffers, priorities)
+
+
+def _scheme(plan: SchemePlan) -> dict[str, object]:
+    rates = {f.name: [getattr(row, f.name) for row in plan.rates] for f in fields(PortUnits)}
+    own = {"scheme": plan.name, "nic_bps": plan.nic_bps}
+    return own | prefixed("cc", plan.values) | prefixed("rates", rates)
+
+
+def _begin(simulator: Simulator, prepared: Prepared) -> str:
+    scenario, sizes = prepared.scenario, prepared.fabric.sizes
+    charges = dict.fromkeys(("header_bytes", "ack_bytes", "pause_bytes"), 0)
+    if isinstance(sizes, HpccSimSizes):
+        charges = dict(
+            zip(charges, (sizes.header_bytes, sizes.ack_bytes, sizes.PAUSE), strict=True)
+        )
+    reply = simulator.call(
+        "begin",
+        seed=scenario.seed,
+        priorities=prepared.priorities,
+        take_turns=scenario.profile.queues == "round-robin",
+        express=scenario.profile.express and prepared.priorities[0] == 0,
+        framing_bytes=sizes.framing_bytes,
+        whole_ns=scenario.profile.whole_ns,
+        **charges,
+        **_scheme(prepared.fabric.scheme),
+    )
+    return reply["ns3"].decode()
+
+
+def _add_hosts(simulator: Simulator, prepared: Prepared) -> None:
+    scenario, recovery = prepared.scenario, prepared.scenario.recovery
+    queueing_ps = recovery.queueing_ps
+    planned = zip(scenario.topology.hosts, prepared.fabric.plan.nodes, strict=False)
+    for sizes, alike in groupby(planned, lambda pair: pair[1].registers.sizes):
+        simulator.call(
+            "add_hosts",
+            addresses=[host.address for host, _ in alike],
+            payload_bytes=scenario.payload_bytes,
+            link_overhead_bytes=prepared.fabric.sizes.link_overhead_bytes,
+            round_robin=scenario.profile.nic == "round-robin",
+            pauses_hold_acks=scenario.profile.pause_acks,
+            queueing_ps=prepared.buffers.drain_ps if queueing_ps is None else queueing_ps,
+            few_packets=0 if scenario.pfc else _FEW_PACKETS,
+            selective=recovery.selective,
+            ack_interval=recovery.ack_interval,
+            chunk_packets=recovery.chunk_packets,
+            **prefixed("size", sizes),
+        )
+
+
+def build_fabric(simulator: Simulator, prepared: Prepared) -> str:
+    """Gives the version of ns-3. The tables stay empty."""
+    scenario, fabric, buffers = prepared.scenario, prepared.fabric, prepared.buffers
     topology = scenario.topology
-    reply = simulator.call("begin", seed=scenario.seed, **_scheme(fabric.hpcc))
-    for node, planned in enumerate(fabric.plan.nodes):
-        sizes = prefixed("size", planned.registers.sizes)
-        if topology.is_host(node):
-            simulator.call(
-                "add_host",
-                address=topology.hosts[node].address,
-                payload_bytes=scenario.payload_bytes,
-                link_overhead_bytes=fabric.sizes.link_overhead_bytes,
-                **sizes,
-            )
-        else:
-            simulator.call(
-                "add_switch",
-                buffer_bytes=buffers.size_bytes[node],
-                lossless=scenario.pfc,
-                deadlock_timeout_ps=buffers.deadlock_timeout_ps,
-                **sizes,
-            )
+    version = _begin(simulator, prepared)
+    _add_hosts(simulator, prepared)
+    for node in topology.switch_nodes:
+        simulator.call(
+            "add_switch",
+            buffer_bytes=buffers.size_bytes[node],
+            reserve_bytes=buffers.reserve_bytes,
+            lossless=scenario.pfc,
+            queue_alpha=scenario.thresholds.queue,
+            reports_whole_port=scenario.profile.whole_port and scenario.cc.signal.in_band,
+            deadlock_timeout_ps=buffers.deadlock_timeout_ps,
+            **prefixed("size", fabric.plan.nodes[node].registers.sizes),
+        )
     links = topology.links
     simulator.call(
         "add_links",
@@ -57,25 +117,8 @@ def build_fabric(
         b=[topology.node(link.b) for link in links],
         rate_bps=[link.rate_bps for link in links],
         delay_ps=[link.delay_ps for link in links],
-        headroom_bytes=[headroom_bytes(link, fabric.sizes) * scenario.pfc for link in links],
-        framing_bytes=wire.FRAMING,
+        headroom_bytes=buffers.headroom_bytes,
+        pause_alpha=np.array(buffers.pause_alpha, np.float64).tobytes(),
+        stall_ps=_FIRST_TIMEOUT_RTTS * fabric.paths.base_rtt_ps + buffers.drain_ps,
     )
-    return reply["ns3"].decode()
-
-
-def tap_links(simulator: Simulator, scenario: Scenario, folder: Path) -> None:
-    for node, port, name in scenario.taps():
-        folder.mkdir(exist_ok=True)
-        simulator.call("capture", node=node, port=port, path=os.fsencode(folder / name))
-
-
-def prepare_truth_folder(folder: Path) -> None:
-    for name in ("flows.csv", "drops.csv", "queues.csv"):
-        if (folder / name).exists():
-            raise InputError(f"{folder}: it already holds {name}; choose another for ground_truth")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"{folder}: cannot be a folder for ground_truth: {error.strerror}"
-        ) from None
+    return version

@@ -1,0 +1,104 @@
+"""Draws each item of traffic, and joins them into one list of flows with their dependencies."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from hopscope.model.documents import WrongAt, suggestion
+from hopscope.model.flows import FIRST_PORT, NONE, Drawn, Flows, Gates, Ints, count_within
+from hopscope.model.topology import Topology
+from hopscope.model.traffic import Item
+
+_SEED_STREAM = 1
+
+
+def job_names(traffic: Sequence[Item]) -> list[str | None]:
+    """Of each item. Raises `WrongAt` for an `after` that names no job which is wholly above it."""
+    names = [item.job_name(number) for number, item in enumerate(traffic)]
+    last = {name: number for number, name in enumerate(names) if name is not None}
+    for number, item in enumerate(traffic):
+        for name in item.after:
+            if name not in last:
+                raise WrongAt((number, "after"), f"unknown job {name!r}{suggestion(name, last)}")
+            if last[name] >= number:
+                cause = f"all of job {name!r} must come above what waits for it"
+                raise WrongAt((number, "after"), cause)
+    return names
+
+
+def _source_ports(src: Ints, dst: Ints) -> Ints:
+    """Counted for both directions of a pair at once, so that no flow looks like another's ACKs."""
+    pair = np.minimum(src, dst) << 32 | np.maximum(src, dst)
+    return FIRST_PORT + count_within(pair) % (65_536 - FIRST_PORT)
+
+
+def _joined(parts: Iterable[ArrayLike], kind: DTypeLike = np.int64) -> NDArray[Any]:
+    return np.concatenate([np.zeros(0, kind), *parts], dtype=kind, casting="unsafe")
+
+
+def _gates(
+    traffic: Sequence[Item], drawn: Sequence[Drawn], names: Sequence[str | None]
+) -> tuple[list[Ints], Gates]:
+    """What each item's flows wait for. Flows are numbered here as they were drawn."""
+    members: dict[str | None, list[Ints]] = {}
+    waits, counted, counting = [], [], []
+    delays: list[int] = []
+    first = 0
+    for item, own, name in zip(traffic, drawn, names, strict=True):
+        gate = np.full(len(own.src), len(delays) if item.after else NONE)
+        if item.after:
+            counted.append(_joined(ids for job in set(item.after) for ids in members[job]))
+            counting.append(np.full(len(counted[-1]), len(delays)))
+            delays.append(item.delay_ps)
+        if own.awaits is not None:
+            later = np.flatnonzero(own.awaits[:, 0] != NONE)
+            gate[later] = len(delays) + np.arange(len(later))
+            counted.append(first + own.awaits[later].ravel())
+            counting.append(np.repeat(gate[later], own.awaits.shape[1]))
+            delays += [0] * len(later)
+        waits.append(gate)
+        if name is not None:
+            members.setdefault(name, []).append(first + np.arange(len(gate)))
+        first += len(gate)
+    return waits, Gates(_joined([delays]), _joined(counted), _joined(counting))
+
+
+def draw_flows(
+    traffic: Sequence[Item], topology: Topology, duration_ps: int, seed: int, usual_priority: int
+) -> Flows:
+    """Each item has its own random stream, so adding one leaves the others' flows as they were."""
+    drawn = [
+        item.draw(topology, duration_ps, np.random.default_rng([seed, _SEED_STREAM, number]))
+        for number, item in enumerate(traffic)
+    ]
+    order = np.argsort(_joined(own.start_ps for own in drawn), kind="stable")
+
+    def column(parts: Iterable[ArrayLike], kind: DTypeLike = np.int64) -> NDArray[Any]:
+        whole = (np.broadcast_to(p, own.src.shape) for p, own in zip(parts, drawn, strict=True))
+        return _joined(whole, kind)[order]
+
+    names = job_names(traffic)
+    jobs = {name: n for n, name in enumerate(dict.fromkeys(filter(None, names)))}
+    waits, gates = _gates(traffic, drawn, names)
+    counted = np.argsort(order)[gates.flow]
+    pairs = np.argsort(counted, kind="stable")
+    priorities = (
+        next(p for p in (item.priority, own.priority, usual_priority) if p is not None)
+        for item, own in zip(traffic, drawn, strict=True)
+    )
+    src, dst = column(own.src for own in drawn), column(own.dst for own in drawn)
+    return Flows(
+        column(own.start_ps for own in drawn),
+        src,
+        dst,
+        column(own.size_bytes for own in drawn),
+        _source_ports(src, dst),
+        column((own.dport for own in drawn), np.uint16),
+        column(priorities, np.uint8),
+        column((NONE if name is None else jobs[name] for name in names), np.int32),
+        column(waits, np.int32),
+        tuple(jobs),
+        Gates(gates.delay_ps, counted[pairs], gates.gate[pairs]),
+    )

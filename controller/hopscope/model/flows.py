@@ -1,0 +1,64 @@
+"""The flows that a scenario's traffic comes to, as arrays."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+MAX_FLOWS = 20_000_000
+FIRST_PORT = 10_000
+BACKGROUND_PORT, INCAST_PORT = 100, 200  # by which the HPCC simulator's tools tell flows apart
+NONE = -1
+
+Ints = NDArray[np.int64]
+
+
+class Drawn(NamedTuple):
+    """The flows of one item of traffic."""
+
+    start_ps: Ints
+    src: Ints
+    dst: Ints
+    size_bytes: Ints
+    dport: Ints | int = BACKGROUND_PORT
+    priority: Ints | None = None  # by default the item's
+    # A row for each flow: the others of this item that must finish first, or else all `NONE`.
+    awaits: Ints | None = None
+
+
+class Gates(NamedTuple):
+    """A gate opens `delay_ps` after the last of its flows has finished."""
+
+    delay_ps: Ints
+    # Pairs of a flow and a gate that waits for it, in the flows' order.
+    flow: Ints
+    gate: Ints
+
+
+@dataclass(frozen=True)
+class Flows:
+    """In order of their earliest start. A flow's id is its place."""
+
+    start_ps: Ints
+    src: Ints
+    dst: Ints
+    size_bytes: Ints
+    sport: Ints
+    dport: NDArray[np.uint16]  # in the HPCC simulator's files, and not on the wire
+    priority: NDArray[np.uint8]
+    job: NDArray[np.int32]  # its place in `jobs`, or `NONE`
+    gate: NDArray[np.int32]  # that it waits for, or `NONE`
+    jobs: tuple[str, ...]
+    gates: Gates
+
+    def __len__(self) -> int:
+        return len(self.src)
+
+
+def count_within(groups: Ints) -> Ints:
+    """For each item, how many before it are in its group."""
+    order = np.argsort(groups, kind="stable")
+    counts = np.empty_like(groups)
+    counts[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    return counts

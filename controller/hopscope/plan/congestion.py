@@ -1,0 +1,125 @@
+"""A scheme's settings for one fabric, and the entries that make its switches signal."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hopscope.model import units
+from hopscope.model.flow_control import EcnRamp
+from hopscope.model.scenario import DEFAULT_BUFFER_BYTES, Scenario
+from hopscope.model.schemes import SCHEMES, Signal
+from hopscope.plan.entries import Entries, entries
+from hopscope.plan.int_units import HORIZON_RTTS, PortUnits, int_entries, rate_table
+from hopscope.plan.paths import Paths
+from hopscope.plan.wire import HpccSimSizes, WireSizes
+
+_EXPECTED_FLOWS_PER_LINK = 100  # for HPCC's rule of thumb for W_AI
+_DATACENTER_RTT_PS = 13 * units.MICROSECOND  # that the schemes' default times are for
+_LONGEST_GAP_RTTS = HORIZON_RTTS / 4  # between the packets of an HPCC flow
+# The HPCC paper's, for 100 Gbit/s.
+_USUAL_RAMPS: dict[Signal, dict[str, object]] = {
+    Signal.ECN: {"kmin": "400KB", "kmax": "1600KB", "pmax": 0.2},
+    Signal.ECN_STEP: {"kmin": "300KB", "kmax": "300KB"},
+}
+
+
+@dataclass(frozen=True)
+class SchemePlan:
+    name: str
+    values: dict[str, float]  # by parameter: picoseconds, bit/s and bytes
+    nic_bps: float
+    rates: Sequence[PortUnits]  # what INT's rate codes stand for
+
+    @property
+    def base_rtt_ps(self) -> int:
+        return int(self.values["base-rtt"])
+
+
+def plan_scheme(scenario: Scenario, paths: Paths, sizes: WireSizes, live: bool) -> SchemePlan:
+    """Raises ValueError for a fabric past a limit."""
+    topology, cc = scenario.topology, scenario.cc
+    given = {**SCHEMES[cc.name].presets, **cc.own_values()}
+    usual: dict[str, float] = {}
+    rtt_ps = paths.base_rtt_ps
+    if isinstance(sizes, HpccSimSizes) and cc.base_rtt_ps is None:
+        rtt_ps, usual["bdp"] = paths.largest_of_pairs()
+    usual["base-rtt"] = rtt_ps = cc.base_rtt_ps or max(rtt_ps, 1)
+    if live:
+        usual["time-scale"] = max(1, round(rtt_ps / _DATACENTER_RTT_PS))
+
+    rates = []
+    if cc.signal.in_band:
+        step_bytes = (
+            topology.slowest_nic_bps / 8e12 * rtt_ps * (1 - cc.eta) / _EXPECTED_FLOWS_PER_LINK
+        )
+        if live:
+            # Software links hold only a few packets, and their flows stay unfair with less.
+            step_bytes = max(step_bytes, sizes.payload_bytes / 8)
+        if cc.additive_bytes is not None or "rate-ai" in given:
+            step_bytes = cc.additive_bytes or 0
+        packet_ps_bps = sizes.data_bytes * 8 * units.SECOND
+        usual |= {"eta": cc.eta, "max-stage": cc.max_stage, "w-ai": step_bytes}
+        usual["min-rate"] = max(1, packet_ps_bps / (_LONGEST_GAP_RTTS * rtt_ps))
+        gap_ps = packet_ps_bps / (usual | given)["min-rate"]
+        if cc.signal.has_records:
+            rates = rate_table(
+                (link.rate_bps for link in topology.links),
+                max(rtt_ps, paths.base_rtt_ps, int(gap_ps / _LONGEST_GAP_RTTS)),
+                scenario.buffer_bytes or DEFAULT_BUFFER_BYTES,
+            )
+    known = SCHEMES[cc.name].parameters.keys() | {"base-rtt"}
+    values = {key: float(value) for key, value in (usual | given).items() if key in known}
+    return SchemePlan(cc.name, values, float(topology.slowest_nic_bps), rates)
+
+
+def nearest_rate(known_bps: Sequence[int], rate_bps: int) -> int:
+    """By their ratio."""
+    return min(known_bps, key=lambda known: max(known / rate_bps, rate_bps / known))
+
+
+def ecn_entries(ramps: Sequence[EcnRamp], rates_bps: Sequence[int], seed: int) -> Entries:
+    """For a switch's ports. A ramp without a rate is for those that have none of their own."""
+    by_rate = {ramp.rate_bps: ramp for ramp in ramps}
+    rows = []
+    for rate_bps in rates_bps:
+        ramp = by_rate.get(rate_bps) or by_rate.get(None)
+        ramp = ramp or by_rate[nearest_rate(list(filter(None, by_rate)), rate_bps)]
+        scale = rate_bps / (ramp.rate_bps or rate_bps)
+        low, high = (min(round(k * scale), 2**32 - 1) for k in (ramp.min_bytes, ramp.max_bytes))
+        rows.append((low, high, round(ramp.chance * (2**48 - 1) / max(high - low, 1))))
+    params = dict(zip(("min_bytes", "max_bytes", "per_byte"), np.array(rows).T, strict=True))
+    return entries(
+        "egress.mark_ecn.ports", "ramp", {"port": range(len(rows))}, params | {"seed": seed}
+    )
+
+
+def pint_entries(base_rtt_ps: int, log_base: float, rates_bps: Sequence[int], seed: int) -> Entries:
+    rtt_ns = max(1, round(base_rtt_ps / units.NANOSECOND))
+    params: dict[str, ArrayLike] = {
+        "base_rtt_ns": rtt_ns,
+        "per_ns": 2**56 // rtt_ns,
+        "per_byte": [min(round(2**40 * 8e9 / rate / rtt_ns), 2**32 - 1) for rate in rates_bps],
+        "per_octave": round(2**16 / math.log2(log_base)),
+        "seed": seed,
+    }
+    return entries("egress.stamp_pint.ports", "estimate", {"port": range(len(rates_bps))}, params)
+
+
+def signal_entries(
+    scenario: Scenario, scheme: SchemePlan, rates_bps: Sequence[int], labels: ArrayLike, seed: int
+) -> list[Entries]:
+    """For one switch, whose ports have these rates and these labels in INT."""
+    signal, ramps = scenario.cc.signal, scenario.ecn
+    if ramps is None and signal in _USUAL_RAMPS:
+        rate_bps = round(100e9 / scheme.values.get("time-scale", 1))
+        ramps = (EcnRamp.model_validate(_USUAL_RAMPS[signal] | {"rate": rate_bps}),)
+    planned = [ecn_entries(ramps, rates_bps, seed)] if ramps else []
+    if signal.has_records:
+        arrivals = signal is Signal.INT_ARRIVALS
+        planned.append(int_entries(scheme.rates, rates_bps, labels, arrivals=arrivals))
+    elif signal is Signal.PINT:
+        planned.append(pint_entries(scheme.base_rtt_ps, scheme.values["log-base"], rates_bps, seed))
+    return planned

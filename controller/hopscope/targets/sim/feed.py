@@ -1,0 +1,95 @@
+"""Hands flows to the simulator a batch at a time, and makes rows of those that start and end."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from hopscope.model import units
+from hopscope.model.flows import NONE, Ints
+from hopscope.model.records import Rows
+from hopscope.plan.paths import Paths
+from hopscope.targets.sim.process import Reply, Simulator
+from hopscope.targets.sim.setup import Prepared
+
+_FLOWS_PER_BATCH = 4096
+_END_COLUMNS = ("id", "outcome", "end_ps", "acked_bytes", "resent_packets", "timeouts")
+
+
+class FlowFeed:
+    """`trace_ports` has each flow's two ports for the binary trace, the source's above."""
+
+    def __init__(self, simulator: Simulator, prepared: Prepared, trace_ports: Ints | None) -> None:
+        self._simulator = simulator
+        self._prepared = prepared
+        self._flows = flows = prepared.flows
+        self._trace_ports = trace_ports
+        series = prepared.scenario.series
+        self._watched = series.chosen_flows(prepared.scenario.topology, flows) if series else None
+        self._start_ps = flows.start_ps.copy() if len(flows.gates.delay_ps) else flows.start_ps
+        self._ideal_ps = np.empty(len(flows))
+        self._given = 0
+        self.started = 0
+        self.ended = 0
+        counts = np.bincount(flows.gates.gate, minlength=len(flows.gates.delay_ps))
+        simulator.call("add_gates", flows=counts, delay_ps=flows.gates.delay_ps)
+
+    @property
+    def next_start_ps(self) -> float:
+        """Of the flows that the simulator has yet to hear of."""
+        f = self._flows
+        return int(f.start_ps[self._given]) if self._given < len(f) else math.inf
+
+    def give(self, routed: Paths) -> None:
+        """The next batch. Their senders take the NICs that serve in `routed`."""
+        f = self._flows
+        ids = np.arange(self._given, min(self._given + _FLOWS_PER_BATCH, len(f)))
+        src, dst = f.src[ids], f.dst[ids]
+        paths = self._prepared.fabric.paths.of_flows(src, dst, f.size_bytes[ids], ids)
+        self._ideal_ps[ids] = paths.ideal_fct_ps
+        pairs = slice(*np.searchsorted(f.gates.flow, [ids[0], ids[-1] + 1]))
+        self._simulator.call(
+            "add_flows",
+            id=ids,
+            start_ps=f.start_ps[ids],
+            src=src,
+            dst=dst,
+            bytes=f.size_bytes[ids],
+            sport=f.sport[ids],
+            port=routed.sender_ports(src, dst, ids, paths.port),
+            traffic_class=np.searchsorted(self._prepared.priorities, f.priority[ids]),
+            base_rtt_ps=paths.base_rtt_ps,
+            bdp_bytes=paths.bdp_bytes.tobytes(),
+            gate=f.gate[ids].astype(np.uint32),
+            counted_flow=f.gates.flow[pairs],
+            counting_gate=f.gates.gate[pairs],
+            trace_ports=0 * ids if self._trace_ports is None else self._trace_ports[ids],
+            watched=() if self._watched is None else ids[self._watched[ids]],
+        )
+        self._given += len(ids)
+
+    def rows(self, reply: Reply) -> Iterator[Rows]:
+        f = self._flows
+        ids, start_ps = reply.table("starts", 2)
+        self._start_ps[ids] = start_ps
+        self.started += len(ids)
+        starts = {
+            "id": ids,
+            "src": f.src[ids],
+            "dst": f.dst[ids],
+            "sport": f.sport[ids],
+            "size_bytes": f.size_bytes[ids],
+            "start_ns": start_ps // units.NANOSECOND,
+            "ideal_fct_ns": self._ideal_ps[ids] / units.NANOSECOND,
+        }
+        yield Rows("transfers", starts)
+        in_jobs = ids[f.job[ids] != NONE]
+        yield Rows("job_transfers", {"id": in_jobs, "job": f.job[in_jobs]})
+
+        ends = dict(zip(_END_COLUMNS, reply.table("ends", len(_END_COLUMNS)), strict=True))
+        self.ended += len(ends["id"])
+        times = {
+            "elapsed_ns": (ends["end_ps"] - self._start_ps[ends["id"]]) / units.NANOSECOND,
+            "ideal_fct_ns": self._ideal_ps[ends["id"]] / units.NANOSECOND,
+        }
+        yield Rows("transfer_ends", ends | times)

@@ -1,0 +1,57 @@
+"""Routes that avoid dead links, as a routing protocol would find them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hopscope.model import units
+from hopscope.model.flows import Flows
+from hopscope.model.scenario import Scenario
+from hopscope.plan.entries import Entries, Operation
+from hopscope.plan.fabric import FabricPlan, check_lengths
+from hopscope.plan.paths import Paths
+from hopscope.plan.routes import ROUTES, Router
+from hopscope.targets.faults import End, avoided_ends, change_times_ps
+from hopscope.targets.sim.process import SimulatedDevice, Simulator
+
+
+def check_reroutes(scenario: Scenario, fabric: FabricPlan) -> None:
+    """Raises ValueError if a way around is too long."""
+    times = {avoided_ends(scenario, time): time for time in reversed(change_times_ps(scenario))}
+    for avoided in filter(None, times):
+        try:
+            check_lengths(scenario, Paths(scenario.topology, fabric.sizes, avoided))
+        except ValueError as error:
+            raise ValueError(f"from {units.format_time(times[avoided])}, {error}") from None
+
+
+class Rerouter:
+    def __init__(
+        self, simulator: Simulator, scenario: Scenario, fabric: FabricPlan, flows: Flows
+    ) -> None:
+        self._simulator = simulator
+        self._topology = scenario.topology
+        self._fabric = fabric
+        self._flows = flows
+        self.paths = fabric.paths
+        self._entries = {node: fabric.plan.nodes[node].entries for node in fabric.route_seeds}
+
+    def routes(self, node: int) -> list[Entries]:
+        """Those that the switch is meant to have now."""
+        return [entries for entries in self._entries[node] if entries.table == ROUTES]
+
+    def avoid(self, ends: frozenset[End]) -> None:
+        if ends == frozenset(self.paths.down):
+            return
+        self.paths = Paths(self._topology, self._fabric.sizes, ends)
+        router = Router(self._topology, self.paths, self._fabric.sizes.mtu_bytes)
+        for node, seed in self._fabric.route_seeds.items():
+            erased = [replace(old, operation=Operation.ERASE) for old in self.routes(node)]
+            self._entries[node] = router.entries(node, seed)
+            for entries in (*erased, *self._entries[node]):
+                SimulatedDevice(self._simulator, node).write(entries)
+
+        listed = self._simulator.call("list_flows").table("flows", 2)
+        ids, old = listed[:, np.argsort(listed[0])]
+        new = self.paths.sender_ports(self._flows.src[ids], self._flows.dst[ids], ids, old)
+        self._simulator.call("move_flows", id=ids[new != old], port=new[new != old])

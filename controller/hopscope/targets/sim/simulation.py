@@ -1,0 +1,136 @@
+"""Moves a simulation on, an epoch at a time, in step with whatever the controller must do."""
+
+import math
+from collections.abc import Iterator, Sequence
+from threading import Event
+from typing import Protocol
+
+from hopscope.model import units
+from hopscope.model.flows import Ints
+from hopscope.model.records import Rows
+from hopscope.targets.progress import Progress
+from hopscope.targets.sim.faults import FaultPlanter
+from hopscope.targets.sim.feed import FlowFeed
+from hopscope.targets.sim.incidents import Incidents
+from hopscope.targets.sim.process import Reply, Simulator
+from hopscope.targets.sim.rerouting import Rerouter
+from hopscope.targets.sim.samples import Samples
+from hopscope.targets.sim.setup import Prepared
+
+_TRANSMISSIONS_PER_STEP = 1_000_000
+
+
+class Sink(Protocol):
+    def add(self, rows: Rows) -> None: ...
+
+
+class Agenda(Protocol):
+    """Something that acts at simulated times."""
+
+    @property
+    def next_change_ps(self) -> float: ...
+
+    def change(self) -> None:
+        """Everything before `next_change_ps` has happened."""
+
+
+class Simulation:
+    """Make it once the fabric is built. See `FlowFeed` for `trace_ports`.
+
+    What `reports` have left to do when the fabric has drained is done then.
+    """
+
+    def __init__(
+        self,
+        simulator: Simulator,
+        prepared: Prepared,
+        sinks: Sequence[Sink],
+        reports: Sequence[Agenda] = (),
+        trace_ports: Ints | None = None,
+    ) -> None:
+        self._simulator = simulator
+        self._scenario = scenario = prepared.scenario
+        self._flow_count = len(prepared.flows)
+        self._sinks = sinks
+        self._feed = FlowFeed(simulator, prepared, trace_ports)
+        self._samples = Samples(simulator, prepared)
+        self._routes = Rerouter(simulator, scenario, prepared.fabric, prepared.flows)
+        self._agendas = [FaultPlanter(simulator, scenario, prepared.fabric, self._routes), *reports]
+        self._reports = reports
+        self._now_ps = 0  # everything before this has happened
+        self._next_event_ps = 0  # nothing happens in the simulator before this
+        self._in_flight = 0
+        self._has_flows = True  # that run, or will without the controller
+        self.incidents = Incidents(prepared)
+        self._sending = True
+        self.transmissions = 0
+
+    def _add(self, rows: Rows) -> None:
+        for sink in self._sinks:
+            sink.add(rows)
+
+    def _take(self, reply: Reply) -> None:
+        self.transmissions = reply.number("transmissions")
+        self._in_flight = reply.number("frames_in_flight")
+        self._next_event_ps = reply.number("next_event_ps")
+        self._has_flows = bool(reply.number("has_flows"))
+        for rows in (*self._feed.rows(reply), *self._samples.rows(reply)):
+            self._add(rows)
+        self.incidents.take(reply)
+
+    def _next_duty_ps(self) -> float:
+        duties = [agenda.next_change_ps for agenda in self._agendas]
+        if self._sending:
+            duties += self._feed.next_start_ps, self._scenario.deadline_ps
+        return min(duties)
+
+    def _step(self, stop_ps: int, interrupted: Event) -> None:
+        """Runs toward `stop_ps`, as far as the next thing that the controller must do."""
+        for agenda in self._agendas:
+            while agenda.next_change_ps <= self._now_ps:
+                agenda.change()
+        while self._sending and self._feed.next_start_ps <= self._now_ps:
+            self._feed.give(self._routes.paths)
+        stop_ps = int(min(stop_ps, self._next_duty_ps()))
+        reply = self._simulator.call(
+            "run", until_ps=stop_ps - 1, max_transmissions=_TRANSMISSIONS_PER_STEP
+        )
+        self._now_ps = stop_ps if reply.number("reached") else reply.number("now_ps")
+        self._take(reply)
+
+        over = not self._has_flows and self._feed.next_start_ps >= self._scenario.deadline_ps
+        over |= self._now_ps >= self._scenario.deadline_ps
+        if self._sending and (over or interrupted.is_set()):
+            self._sending = False
+            self._take(self._simulator.call("stop_flows"))
+
+    def _show(self, progress: Progress) -> None:
+        done = self._feed.ended
+        share = (self._feed.started + done) / 2 / max(self._flow_count, 1)
+        now = f"{self._now_ps / units.MILLISECOND:,.3f} ms"
+        progress(share, f"{now}, {done:,} of {self._flow_count:,} flows done")
+
+    def steps(self, interrupted: Event, progress: Progress) -> Iterator[tuple[int, int] | None]:
+        """Runs until the fabric has drained, and yields after each step: the start and the stop of
+        an epoch that has just ended, if anything moved in it."""
+        epoch_ps = self._scenario.telemetry.epoch_ps
+        while self._sending or self._in_flight:
+            start_ps, sent_before, busy = self._now_ps, self.transmissions, self._in_flight > 0
+            idle_ps = 0 if busy else int(min(self._next_event_ps, self._next_duty_ps()))
+            stop_ps = max(start_ps + epoch_ps, idle_ps - idle_ps % epoch_ps)
+            while self._now_ps < stop_ps:
+                self._step(stop_ps, interrupted)
+                self._show(progress)
+                yield None
+            if busy or self.transmissions > sent_before:
+                yield start_ps // units.NANOSECOND, stop_ps // units.NANOSECOND
+        self._add(self._samples.round_trips())
+        for agenda in self._reports:
+            while not interrupted.is_set() and agenda.next_change_ps < math.inf:
+                agenda.change()
+
+    def notes(self) -> list[str]:
+        notes = self.incidents.notes()
+        if unstarted := self._flow_count - self._feed.started:
+            notes.append(f"{unstarted:,} of the flows had not started when the run ended.")
+        return notes

@@ -1,0 +1,43 @@
+// A plain NIC's scheduler: the classes whose pace allows it take turns, a packet each. Time that a
+// class spends waiting for its turn is lost to it.
+#pragma once
+
+#include <vector>
+
+#include "nic/core/indexed_heap.h"
+#include "nic/core/scheduler.h"
+
+namespace hopscope::nic {
+
+class RoundRobinScheduler final : public Scheduler {
+ public:
+  // With `whole_ns`, the gaps between packets are cut to whole nanoseconds.
+  explicit RoundRobinScheduler(bool whole_ns) : whole_ns_(whole_ns) {}
+
+  void reset(Class id, double rate_bps, Picoseconds now) override;
+  void update(Class id, double rate_bps, std::uint32_t head_bytes, Picoseconds now) override;
+  std::optional<Class> pick(Picoseconds now) override;
+  void sent(Class id, std::uint32_t next_head_bytes) override;
+  Picoseconds next_due(Picoseconds now) override;
+
+ private:
+  static constexpr int kClassBits = 22;
+
+  struct State {
+    double rate_bps = 0;
+    Picoseconds last_sent = 0;
+    std::uint32_t last_bytes = 0;
+    std::uint32_t head_bytes = 0;
+  };
+
+  void place(Class id);
+
+  const bool whole_ns_;
+  Picoseconds now_ = 0;
+  std::int64_t turn_ = 0;  // of the last packet: its round, above its class
+  std::vector<State> classes_;
+  IndexedHeap waiting_;  // by time
+  IndexedHeap ready_;    // by turn
+};
+
+}  // namespace hopscope::nic

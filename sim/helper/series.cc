@@ -1,0 +1,70 @@
+#include "sim/helper/series.h"
+
+#include <cmath>
+
+namespace hopscope::sim {
+
+// The simulator stops for its driver to fetch rows once this many numbers wait.
+constexpr std::size_t kMostWaitingCells = 1 << 20;
+
+Series::Series(Fabric& fabric, FlowRunner& flows, Picoseconds start, Picoseconds stop,
+               Picoseconds period)
+    : fabric_(fabric), runner_(flows), start_(start), stop_(stop), period_(period) {
+  flows.started.ConnectWithoutContext(ns3::MakeCallback(&Series::on_started, this));
+  flows.ending.ConnectWithoutContext(ns3::MakeCallback(&Series::on_ending, this));
+}
+
+void Series::WatchedFlow::read() {
+  if (sender == nullptr) return;
+  standing = sender->transport().standing(qp);
+  acked_bytes = sender->transport().stats(qp).acked_bytes;
+}
+
+void Series::on_started(const FlowRunner::Flow& flow) {
+  const Picoseconds now = simulator_now();
+  if (awaited_.erase(flow.spec.id) != 0 && now < stop_) {
+    flows_[flow.spec.id] = {&fabric_.host(flow.spec.src), flow.sender_qp};
+  }
+  if (std::exchange(asleep_, false)) {
+    ring_by(now < start_ ? start_ : now + period_ - (now - start_) % period_);
+  }
+}
+
+void Series::on_ending(const FlowRunner::Flow& flow, FlowRunner::Outcome) {
+  const auto found = flows_.find(flow.spec.id);
+  if (found == flows_.end()) return;
+  found->second.read();
+  found->second.sender = nullptr;
+}
+
+void Series::ring(Picoseconds now) {
+  if (now > stop_) return;
+  const bool counts = now > start_;  // the ring at the start only takes the totals so far
+  for (WatchedPort& watched : ports_) {
+    const Port& port = *watched.port;
+    const WatchedPort before =
+        std::exchange(watched, {&port, port.tx_bytes_by(now), port.paused_time(now)});
+    if (!counts) continue;
+    port_rows.add(now, port.device().id(), port.number(), port.device().queue_bytes(port),
+                  std::llround(1000 * (watched.tx_bytes - before.tx_bytes)),
+                  watched.paused_time - before.paused_time);
+  }
+  for (auto at = flows_.begin(); at != flows_.end();) {
+    WatchedFlow& flow = at->second;
+    flow.read();
+    const auto [window, rate] = flow.standing.allowance;
+    const std::uint64_t bytes =
+        flow.acked_bytes - std::exchange(flow.sampled_bytes, flow.acked_bytes);
+    if (counts) {
+      flow_rows.add(now, at->first, std::llround(rate),
+                    std::isinf(window) ? -1 : std::llround(window), bytes, flow.standing.rtt);
+    }
+    at = flow.sender == nullptr ? flows_.erase(at) : std::next(at);
+  }
+
+  asleep_ = runner_.running() == 0 && fabric_.medium().frames.in_use() == 0;
+  if (!asleep_) ring_by(now + period_);
+  if (port_rows.cells.size() + flow_rows.cells.size() > kMostWaitingCells) Engine::get().Stop();
+}
+
+}  // namespace hopscope::sim

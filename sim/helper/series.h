@@ -1,0 +1,54 @@
+// Samples chosen ports and flows at even times. It sleeps while nothing is under way.
+#pragma once
+
+#include <map>
+#include <unordered_set>
+#include <vector>
+
+#include "sim/helper/flow_runner.h"
+
+namespace hopscope::sim {
+
+class Series final : private Alarm {
+ public:
+  // A sample is of the `period` that ends with it. The first begins at `start`.
+  Series(Fabric& fabric, FlowRunner& flows, Picoseconds start, Picoseconds stop,
+         Picoseconds period);
+
+  void watch_port(const Port& port) { ports_.push_back({&port}); }
+  // Before it starts.
+  void watch_flow(std::uint32_t id) { awaited_.insert(id); }
+
+  Rows port_rows;  // time, node, port, queue bytes, sent bytes in thousandths, paused time
+  Rows flow_rows;  // time, flow, allowed rate, window or -1, newly acknowledged bytes, round trip
+
+ private:
+  struct WatchedPort {
+    const Port* port;
+    double tx_bytes = 0;
+    Picoseconds paused_time = 0;
+  };
+  struct WatchedFlow {
+    RdmaHost* sender;  // null once it has ended
+    nic::QueuePair qp;
+    std::uint64_t sampled_bytes = 0;
+    std::uint64_t acked_bytes = 0;
+    nic::Standing standing = {};
+
+    void read();
+  };
+
+  void on_started(const FlowRunner::Flow& flow);
+  void on_ending(const FlowRunner::Flow& flow, FlowRunner::Outcome);
+  void ring(Picoseconds now) override;
+
+  Fabric& fabric_;
+  const FlowRunner& runner_;
+  const Picoseconds start_, stop_, period_;
+  bool asleep_ = true;
+  std::vector<WatchedPort> ports_;
+  std::unordered_set<std::uint32_t> awaited_;
+  std::map<std::uint32_t, WatchedFlow> flows_;
+};
+
+}  // namespace hopscope::sim
