@@ -1,5 +1,7 @@
 #include "nic/core/round_robin_scheduler.h"
 
+#include <utility>
+
 namespace hopscope::nic {
 
 void RoundRobinScheduler::place(Class id) {
@@ -9,8 +11,8 @@ void RoundRobinScheduler::place(Class id) {
     ready_.erase(id);
     return;
   }
-  const auto gap = static_cast<Picoseconds>(c.last_bytes * kBitPicosecondsPerByte / c.rate_bps);
-  const Picoseconds due = c.last_sent + (whole_ns_ ? whole_nanoseconds(gap) : gap);
+  const auto gap = static_cast<Picoseconds>(c.last_bytes * kBitPicosecondsPerByte / c.gap_bps);
+  const Picoseconds due = c.last_sent + (options_.whole_ns ? whole_nanoseconds(gap) : gap);
   if (due > now_) {
     ready_.erase(id);
     waiting_.set(id, due);
@@ -23,14 +25,15 @@ void RoundRobinScheduler::place(Class id) {
 
 void RoundRobinScheduler::reset(Class id, double rate_bps, Picoseconds) {
   if (id >= classes_.size()) classes_.resize(id + 1);
-  classes_[id] = {rate_bps};
+  classes_[id] = {rate_bps, rate_bps};
   place(id);
 }
 
 void RoundRobinScheduler::update(Class id, double rate_bps, std::uint32_t head_bytes,
                                  Picoseconds now) {
   State& c = classes_[id];
-  const bool moves = rate_bps != c.rate_bps || (head_bytes == 0) != (c.head_bytes == 0);
+  const bool retimed = options_.retimes && std::exchange(c.gap_bps, rate_bps) != rate_bps;
+  const bool moves = retimed || (head_bytes == 0) != (c.head_bytes == 0);
   now_ = now;
   c.rate_bps = rate_bps;
   c.head_bytes = head_bytes;
@@ -48,7 +51,7 @@ void RoundRobinScheduler::sent(Class id, std::uint32_t next_head_bytes) {
   State& c = classes_[id];
   turn_ = ready_.key(id);
   ready_.erase(id);
-  c = {c.rate_bps, now_, c.head_bytes, next_head_bytes};
+  c = {c.rate_bps, c.rate_bps, now_, c.head_bytes, next_head_bytes};
   place(id);
 }
 

@@ -11,8 +11,12 @@ namespace hopscope::nic {
 
 class RoundRobinScheduler final : public Scheduler {
  public:
-  // With `whole_ns`, the gaps between packets are cut to whole nanoseconds.
-  explicit RoundRobinScheduler(bool whole_ns) : whole_ns_(whole_ns) {}
+  struct Options {
+    bool whole_ns;  // the gaps between packets are rounded down
+    bool retimes;   // a new rate also moves the packet that waits, and not only those after it
+  };
+
+  explicit RoundRobinScheduler(const Options& options) : options_(options) {}
 
   void reset(Class id, double rate_bps, Picoseconds now) override;
   void update(Class id, double rate_bps, std::uint32_t head_bytes, Picoseconds now) override;
@@ -25,6 +29,7 @@ class RoundRobinScheduler final : public Scheduler {
 
   struct State {
     double rate_bps = 0;
+    double gap_bps = 0;  // that the packet which waits is timed by
     Picoseconds last_sent = 0;
     std::uint32_t last_bytes = 0;
     std::uint32_t head_bytes = 0;
@@ -32,7 +37,7 @@ class RoundRobinScheduler final : public Scheduler {
 
   void place(Class id);
 
-  const bool whole_ns_;
+  const Options options_;
   Picoseconds now_ = 0;
   std::int64_t turn_ = 0;  // of the last packet: its round, above its class
   std::vector<State> classes_;

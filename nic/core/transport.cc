@@ -143,7 +143,7 @@ void Transport::destroy(QueuePair qp, Picoseconds now) {
 void Transport::address(Connection& c, Packet& packet) const {
   packet.src_ip = config_.address;
   packet.dst_ip = c.peer.address;
-  packet.ip_id = c.ip_id++;
+  packet.ip_id = c.peer.fixed_ip_id.value_or(c.ip_id++);
   packet.sport = c.peer.sport;
   packet.qp = c.peer.qp;
   packet.tos = static_cast<std::uint8_t>(c.peer.priority << kPriorityShift);

@@ -54,6 +54,7 @@ struct Peer {
   double bdp_bytes = 0;  // of the path; 0 stands for the port's rate x base_rtt
   std::uint8_t priority = 0;
   std::uint32_t context = 0;  // the caller's, which the connection's packets repeat
+  std::optional<std::uint16_t> fixed_ip_id = std::nullopt;  // by default it counts packets
 };
 
 // A connection's sending half, at one moment.

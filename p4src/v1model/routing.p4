@@ -6,6 +6,7 @@
 
 #include "metadata.p4"
 #include "mixer.p4"
+#include "murmur.p4"
 
 control Routing(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std,
                 out bit<32> mtu_bytes) {
@@ -19,6 +20,14 @@ control Routing(inout headers_t hdr, inout metadata_t meta, inout standard_metad
         virtual_port = first + (bit<16>)SCALE(mixed, count);
     }
 
+    // That simulator hashes a destination port of its own, which its hosts here put in the IP id.
+    // `inverse` is 2^48 / count, rounded up, and gives the remainder without a division.
+    action to_hpcc_sim_group(bit<16> first, bit<16> count, bit<48> inverse, bit<32> seed) {
+        bit<32> mixed = seed;
+        murmur(mixed, hdr.ipv4.src, hdr.ipv4.dst, hdr.ipv4.id ++ meta.sport);
+        virtual_port = first + (bit<16>)((bit<64>)(inverse * (bit<48>)mixed) * (bit<64>)count >> 48);
+    }
+
     action to_virtual_port(bit<16> index) {
         virtual_port = index;
     }
@@ -29,7 +38,7 @@ control Routing(inout headers_t hdr, inout metadata_t meta, inout standard_metad
 
     table routes {
         key = { hdr.ipv4.dst: lpm @name("dst"); }
-        actions = { to_group; to_virtual_port; no_route; }
+        actions = { to_group; to_hpcc_sim_group; to_virtual_port; no_route; }
         const default_action = no_route;
         size = 65536;
     }

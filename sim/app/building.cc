@@ -57,7 +57,10 @@ void Server::begin(const Message& request, Message& reply) {
 
 // They differ in their addresses alone.
 void Server::add_hosts(const Message& request, Message&) {
-  HostConfig config{{}, request.flag("round_robin"), request.flag("pauses_hold_acks")};
+  HostConfig config{{}, std::nullopt, request.flag("pauses_hold_acks")};
+  if (request.flag("round_robin")) {
+    config.round_robin = {fabric().medium().charges.whole_ns, request.flag("retimes")};
+  }
   nic::TransportConfig& transport = config.transport;
   transport.payload_bytes = request.number32("payload_bytes");
   transport.link_overhead_bytes = request.number32("link_overhead_bytes");
@@ -120,7 +123,7 @@ void Server::add_flows(const Message& request, Message&) {
   const auto rtt = request.numbers<Picoseconds>("base_rtt_ps");
   const auto bdp = request.numbers<double>("bdp_bytes");
   const auto gate = request.numbers("gate");
-  const auto trace_ports = request.numbers("trace_ports");
+  const auto dport = request.numbers("dport");  // or none
   // Pairs of a flow and a gate that waits for it, in the flows' order.
   const auto counted = request.numbers("counted_flow");
   const auto counting = request.numbers("counting_gate");
@@ -132,7 +135,8 @@ void Server::add_flows(const Message& request, Message&) {
     flows().add({u32(id[i]), start.at(i), u32(src.at(i)), u32(dst.at(i)), bytes.at(i),
                  static_cast<std::uint16_t>(sport.at(i)), static_cast<std::uint16_t>(port.at(i)),
                  static_cast<std::uint8_t>(traffic_class.at(i)), rtt.at(i), bdp.at(i),
-                 u32(gate.at(i)), std::move(counts_at), u32(trace_ports.at(i))});
+                 u32(gate.at(i)), std::move(counts_at),
+                 dport.empty() ? std::nullopt : std::optional<std::uint16_t>(dport.at(i))});
   }
   for (const std::uint64_t watched : request.numbers("watched")) {
     if (series_) series_->watch_flow(u32(watched));

@@ -113,8 +113,7 @@ void BinaryTrace::on_send(const Frame& frame, const nic::Packet& packet) {
   // An ACK may leave after its flow has ended.
   const auto found = flows_.flows().find(frame.flow);
   const FlowSpec* flow = found == flows_.flows().end() ? nullptr : &found->second.spec;
-  const auto sport = static_cast<std::uint16_t>(flow ? flow->trace_ports >> 16 : 0);
-  const auto dport = static_cast<std::uint16_t>(flow ? flow->trace_ports : 0);
+  const std::uint16_t sport = packet.sport, dport = packet.ip_id;  // see FlowSpec
   const auto offset = [&](std::uint32_t psn) {
     const std::uint64_t bytes = std::uint64_t{psn & nic::kMask24} * config_.payload_bytes;
     return static_cast<std::uint32_t>(flow ? std::min(bytes, flow->bytes) : bytes);
@@ -132,7 +131,7 @@ void BinaryTrace::on_send(const Frame& frame, const nic::Packet& packet) {
   } else {
     const bool is_nak = packet.syndrome != nic::Syndrome::kAck;
     record.protocol = is_nak ? kNakProtocol : kAckProtocol;
-    record.ack = {dport, sport, packet.echoes_mark, priority, offset(packet.psn + !is_nak), 0, 0};
+    record.ack = {sport, dport, packet.echoes_mark, priority, offset(packet.psn + !is_nak), 0, 0};
     if (config_.timestamps && flow) record.ack.timestamp = take_echo(*flow, record.ack.seq);
   }
 }

@@ -43,10 +43,12 @@ void FlowRunner::start(Flow& flow, Picoseconds now) {
   peer.bdp_bytes = spec.bdp_bytes;
   peer.priority = fabric_.medium().classes.priorities[spec.traffic_class];
   peer.context = spec.id;
+  peer.fixed_ip_id = spec.dport;
   src.transport().connect(flow.sender_qp, peer, now);
   peer.address = src.address();
   peer.qp = flow.sender_qp;
   peer.port = 0;
+  if (spec.dport) std::swap(peer.sport, *peer.fixed_ip_id);
   dst.transport().connect(flow.receiver_qp, peer, now);
 
   ++running_;

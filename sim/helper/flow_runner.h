@@ -28,7 +28,9 @@ struct FlowSpec {
   double bdp_bytes;
   std::uint32_t gate = kNoGate;          // that it waits for
   std::vector<std::uint32_t> counts_at;  // the gates that wait for it
-  std::uint32_t trace_ports = 0;         // those that the binary trace gives it
+  // The HPCC simulator's. It goes in the IP id, and its ACKs have the two ports the other way
+  // round.
+  std::optional<std::uint16_t> dport;
 };
 
 class FlowRunner final : private Alarm {

@@ -3,7 +3,6 @@
 #include <ns3/trace-source-accessor.h>
 
 #include "nic/core/bytes.h"
-#include "nic/core/round_robin_scheduler.h"
 #include "nic/core/senic_scheduler.h"
 
 namespace hopscope::sim {
@@ -49,7 +48,7 @@ Port& RdmaHost::add_port(const PortConfig& config) {
   for (unsigned c = 0; c < medium_.classes.count; ++c) {
     if (config_.round_robin) {
       transport_.add_port(config.rate_bps,
-                          std::make_unique<nic::RoundRobinScheduler>(medium_.charges.whole_ns));
+                          std::make_unique<nic::RoundRobinScheduler>(*config_.round_robin));
     } else {
       transport_.add_port(config.rate_bps,
                           std::make_unique<nic::SenicScheduler>(config.rate_bps, catch_up));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "generated/host_program.h"
+#include "nic/core/round_robin_scheduler.h"
 #include "nic/core/transport.h"
 #include "sim/model/device.h"
 
@@ -10,7 +11,7 @@ namespace hopscope::sim {
 
 struct HostConfig {
   nic::TransportConfig transport;
-  bool round_robin = false;  // in place of SENIC's scheduler
+  std::optional<nic::RoundRobinScheduler::Options> round_robin;  // in place of SENIC's scheduler
   bool pauses_hold_acks = true;
 };
 

@@ -15,7 +15,7 @@ from hopscope.errors import InputError
 from hopscope.hpcc_sim.config import Config
 from hopscope.hpcc_sim.files import Files
 from hopscope.model import units
-from hopscope.model.flows import FIRST_PORT, Ints, count_within
+from hopscope.model.flows import Ints
 from hopscope.model.records import OUTCOMES, Rows
 from hopscope.model.topology import Topology
 from hopscope.targets.sim.process import Simulator
@@ -27,11 +27,6 @@ _BIN_BYTES = 1000
 _MAX_BLOCKS = 10_000
 _NOT_STARTED = len(OUTCOMES)
 _FLOWS_PER_WRITE = 65_536
-
-
-def node_ids(topology: Topology) -> Ints:
-    """Their numbers in the topology file."""
-    return np.array([int(name[1:]) for name in topology.names])
 
 
 def create(path: Path, stack: ExitStack) -> TextIO:
@@ -57,10 +52,8 @@ class TextOutputs:
         self._flows = flows = prepared.flows
         self._topology = topology = prepared.scenario.topology
         self._stop_ns = prepared.scenario.deadline_ps // units.NANOSECOND
-        self._ids = node_ids(topology)
+        self._ids = np.array(topology.numbers)
         self._addresses = np.array([host.address for host in topology.hosts])
-        # That simulator counts them for each direction of a pair, in 16 bits.
-        self.sport = (FIRST_PORT + count_within(flows.src << 32 | flows.dst)) % 65_536
         self._outcomes = np.full(len(flows), _NOT_STARTED, np.int8)
         self._acked_bytes: dict[int, int] = {}  # of those that did not finish
 
@@ -69,7 +62,7 @@ class TextOutputs:
         ends = self._addresses[f.src[ids]], self._addresses[f.dst[ids]]
         return [
             *ends,
-            self.sport[ids],
+            f.sport[ids],
             f.dport[ids],
             f.size_bytes[ids],
             f.start_ps[ids] // units.NANOSECOND,
@@ -162,7 +155,7 @@ class QueueMonitor:
         node, port, bins, counts = self._simulator.call("count_queues", time_ps=time_ps).table(
             "counts", 4
         )
-        ids = node_ids(self._topology)[node]
+        ids = np.array(self._topology.numbers)[node]
         _, firsts, lengths = np.unique(ids << 16 | port, return_index=True, return_counts=True)
         self._file.write(f"time: {time_ps // units.NANOSECOND}\n")
         for first, end in zip(firsts, firsts + lengths, strict=True):
@@ -179,7 +172,7 @@ def start_trace(
     if files.trace is None:
         return
     scenario = prepared.scenario
-    ids = node_ids(scenario.topology).tolist()
+    ids = scenario.topology.numbers
     ports = [
         struct.pack("=HBQ", ids[node] % 2**16, number % 2**8, port.link.rate_bps)
         for node, own in enumerate(scenario.topology.ports)

@@ -77,8 +77,7 @@ class _Job:
             if qlen
             else []
         )
-        ports = self._text.sport << 16 | prepared.flows.dport if self._traced else None
-        self.simulation = Simulation(simulator, prepared, [self._text, *sinks], monitors, ports)
+        self.simulation = Simulation(simulator, prepared, [self._text, *sinks], monitors)
         return self.simulation
 
     def finish(self) -> HpccResult:

@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from hopscope.model.documents import WrongAt, suggestion
-from hopscope.model.flows import FIRST_PORT, NONE, Drawn, Flows, Gates, Ints, count_within
+from hopscope.model.flows import NONE, Drawn, Flows, Gates, Ints
+from hopscope.model.profile import Profile
 from hopscope.model.topology import Topology
 from hopscope.model.traffic import Item
 
 _SEED_STREAM = 1
+_FIRST_PORT = 10_000
 
 
 def job_names(traffic: Sequence[Item]) -> list[str | None]:
@@ -28,10 +30,20 @@ def job_names(traffic: Sequence[Item]) -> list[str | None]:
     return names
 
 
-def _source_ports(src: Ints, dst: Ints) -> Ints:
-    """Counted for both directions of a pair at once, so that no flow looks like another's ACKs."""
+def _count_within(groups: Ints) -> Ints:
+    """For each item, how many before it are in its group."""
+    order = np.argsort(groups, kind="stable")
+    counts = np.empty_like(groups)
+    counts[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    return counts
+
+
+def _source_ports(src: Ints, dst: Ints, profile: Profile) -> Ints:
+    if profile.ecmp == "hpcc-sim":
+        return (_FIRST_PORT + _count_within(src << 32 | dst)) % 65_536
+    # Counted for both directions of a pair at once, so that no flow looks like another's ACKs.
     pair = np.minimum(src, dst) << 32 | np.maximum(src, dst)
-    return FIRST_PORT + count_within(pair) % (65_536 - FIRST_PORT)
+    return _FIRST_PORT + _count_within(pair) % (65_536 - _FIRST_PORT)
 
 
 def _joined(parts: Iterable[ArrayLike], kind: DTypeLike = np.int64) -> NDArray[Any]:
@@ -66,7 +78,7 @@ def _gates(
 
 
 def draw_flows(
-    traffic: Sequence[Item], topology: Topology, duration_ps: int, seed: int, usual_priority: int
+    traffic: Sequence[Item], topology: Topology, duration_ps: int, seed: int, profile: Profile
 ) -> Flows:
     """Each item has its own random stream, so adding one leaves the others' flows as they were."""
     drawn = [
@@ -85,7 +97,7 @@ def draw_flows(
     counted = np.argsort(order)[gates.flow]
     pairs = np.argsort(counted, kind="stable")
     priorities = (
-        next(p for p in (item.priority, own.priority, usual_priority) if p is not None)
+        next(p for p in (item.priority, own.priority, profile.usual_priority) if p is not None)
         for item, own in zip(traffic, drawn, strict=True)
     )
     src, dst = column(own.src for own in drawn), column(own.dst for own in drawn)
@@ -94,7 +106,7 @@ def draw_flows(
         src,
         dst,
         column(own.size_bytes for own in drawn),
-        _source_ports(src, dst),
+        _source_ports(src, dst, profile),
         column((own.dport for own in drawn), np.uint16),
         column(priorities, np.uint8),
         column((NONE if name is None else jobs[name] for name in names), np.int32),

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 MAX_FLOWS = 20_000_000
-FIRST_PORT = 10_000
 BACKGROUND_PORT, INCAST_PORT = 100, 200  # by which the HPCC simulator's tools tell flows apart
 NONE = -1
 
@@ -45,7 +44,7 @@ class Flows:
     dst: Ints
     size_bytes: Ints
     sport: Ints
-    dport: NDArray[np.uint16]  # in the HPCC simulator's files, and not on the wire
+    dport: NDArray[np.uint16]  # the HPCC simulator's; RoCE has its own
     priority: NDArray[np.uint8]
     job: NDArray[np.int32]  # its place in `jobs`, or `NONE`
     gate: NDArray[np.int32]  # that it waits for, or `NONE`
@@ -54,11 +53,3 @@ class Flows:
 
     def __len__(self) -> int:
         return len(self.src)
-
-
-def count_within(groups: Ints) -> Ints:
-    """For each item, how many before it are in its group."""
-    order = np.argsort(groups, kind="stable")
-    counts = np.empty_like(groups)
-    counts[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
-    return counts

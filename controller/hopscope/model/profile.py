@@ -12,6 +12,7 @@ class Profile(Section):
     """docs/simulator.md says what each option does."""
 
     sizes: Literal["roce", "hpcc-sim"] = "roce"
+    ecmp: Literal["mixer", "hpcc-sim"] = "mixer"
     whole_ns: bool = Field(False, alias="whole-ns")
     nic: Literal["senic", "round-robin"] = "senic"
     queues: Literal["strict", "round-robin"] = "strict"
@@ -29,6 +30,7 @@ _NAMED: dict[str, dict[str, Any]] = {
     "default": {},
     "hpcc-sim": {
         "sizes": "hpcc-sim",
+        "ecmp": "hpcc-sim",
         "whole-ns": True,
         "nic": "round-robin",
         "queues": "round-robin",

@@ -156,8 +156,7 @@ class Scenario(Section):
         return self
 
     def draw_flows(self) -> Flows:
-        priority = self.profile.usual_priority
-        return draw_flows(self.traffic, self.topology, self.duration_ps, self.seed, priority)
+        return draw_flows(self.traffic, self.topology, self.duration_ps, self.seed, self.profile)
 
     def taps(self) -> list[tuple[int, int, str]]:
         """The node, port and file name of each capture."""

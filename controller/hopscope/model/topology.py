@@ -96,6 +96,14 @@ class Topology:
         return range(len(self.hosts), len(self.names))
 
     @cached_property
+    def numbers(self) -> list[int]:
+        """Each node's in the HPCC simulator's files: as in a name such as s12, or its place."""
+        return [
+            int(name[1:]) if re.fullmatch("[hs][0-9]{1,9}", name) else node
+            for node, name in enumerate(self.names)
+        ]
+
+    @cached_property
     def slowest_nic_bps(self) -> int:
         return min(p.link.rate_bps for ports in self.ports[: len(self.hosts)] for p in ports)
 

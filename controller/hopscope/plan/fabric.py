@@ -110,7 +110,7 @@ def plan_fabric(scenario: Scenario, flows: Flows, *, live: bool = False) -> Fabr
         epoch_ns = max(telemetry.epoch_ns, _LONGEST_LIVE_EPOCH_NS * live)
         plan = plan_sketches(_sites(topology), spans, capacity, epoch_ns, scenario.seed, rules)
 
-    router = Router(topology, paths, sizes.mtu_bytes)
+    router = Router(scenario, paths, sizes.mtu_bytes)
     random = np.random.default_rng([scenario.seed, _SEED_STREAM])
     seeds = {}
     for node in topology.switch_nodes:

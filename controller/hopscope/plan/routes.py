@@ -6,7 +6,7 @@ own, several for each member, so that traffic can be moved in small shares.
 
 import numpy as np
 
-from hopscope.model.topology import Topology
+from hopscope.model.scenario import Scenario
 from hopscope.plan.entries import Entries, entries
 from hopscope.plan.paths import Paths
 from hopscope.plan.prefixes import cover_labels
@@ -40,8 +40,9 @@ def bridge(port: int) -> list[Entries]:
 
 
 class Router:
-    def __init__(self, topology: Topology, paths: Paths, mtu_bytes: int) -> None:
-        self._topology = topology
+    def __init__(self, scenario: Scenario, paths: Paths, mtu_bytes: int) -> None:
+        self._topology = topology = scenario.topology
+        self._as_hpcc_sim = scenario.profile.ecmp == "hpcc-sim"
         self._paths = paths
         self._mtu_bytes = mtu_bytes
         self._order = np.argsort([host.address for host in topology.hosts])
@@ -86,6 +87,9 @@ class Router:
             else:
                 shares = min(max(_SHARES_PER_MEMBER, -(-_GROUP_SIZE // len(group))), most_shares)
                 spread += [(*prefix, len(virtual), shares * len(group)) for prefix in covered]
+                if self._as_hpcc_sim:  # which has its next hops by falling number
+                    numbers = self._topology.numbers
+                    group = tuple(sorted(group, key=lambda port: -numbers[ports[port].peer]))
                 virtual += group * shares
 
         hops = {
@@ -106,6 +110,10 @@ class Router:
             )
         if spread:
             dst, mask, first, count = zip(*spread, strict=True)
-            params = {"first": first, "count": count, "seed": [seed]}
-            planned.append(entries(ROUTES, "to_group", {"dst": dst}, params, masks={"dst": mask}))
+            action, params = "to_group", {"first": first, "count": count, "seed": [seed]}
+            if self._as_hpcc_sim:
+                action = "to_hpcc_sim_group"
+                params["seed"] = [self._topology.numbers[node]]
+                params["inverse"] = [-(-(2**48) // size) for size in count]
+            planned.append(entries(ROUTES, action, {"dst": dst}, params, masks={"dst": mask}))
         return planned

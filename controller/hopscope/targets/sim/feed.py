@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from hopscope.model import units
-from hopscope.model.flows import NONE, Ints
+from hopscope.model.flows import NONE
 from hopscope.model.records import Rows
 from hopscope.plan.paths import Paths
 from hopscope.targets.sim.process import Reply, Simulator
@@ -17,13 +17,10 @@ _END_COLUMNS = ("id", "outcome", "end_ps", "acked_bytes", "resent_packets", "tim
 
 
 class FlowFeed:
-    """`trace_ports` has each flow's two ports for the binary trace, the source's above."""
-
-    def __init__(self, simulator: Simulator, prepared: Prepared, trace_ports: Ints | None) -> None:
+    def __init__(self, simulator: Simulator, prepared: Prepared) -> None:
         self._simulator = simulator
         self._prepared = prepared
         self._flows = flows = prepared.flows
-        self._trace_ports = trace_ports
         series = prepared.scenario.series
         self._watched = series.chosen_flows(prepared.scenario.topology, flows) if series else None
         self._start_ps = flows.start_ps.copy() if len(flows.gates.delay_ps) else flows.start_ps
@@ -63,7 +60,7 @@ class FlowFeed:
             gate=f.gate[ids].astype(np.uint32),
             counted_flow=f.gates.flow[pairs],
             counting_gate=f.gates.gate[pairs],
-            trace_ports=0 * ids if self._trace_ports is None else self._trace_ports[ids],
+            dport=f.dport[ids] if self._prepared.scenario.profile.ecmp == "hpcc-sim" else (),
             watched=() if self._watched is None else ids[self._watched[ids]],
         )
         self._given += len(ids)

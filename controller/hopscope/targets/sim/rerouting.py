@@ -30,7 +30,7 @@ class Rerouter:
         self, simulator: Simulator, scenario: Scenario, fabric: FabricPlan, flows: Flows
     ) -> None:
         self._simulator = simulator
-        self._topology = scenario.topology
+        self._scenario = scenario
         self._fabric = fabric
         self._flows = flows
         self.paths = fabric.paths
@@ -43,8 +43,8 @@ class Rerouter:
     def avoid(self, ends: frozenset[End]) -> None:
         if ends == frozenset(self.paths.down):
             return
-        self.paths = Paths(self._topology, self._fabric.sizes, ends)
-        router = Router(self._topology, self.paths, self._fabric.sizes.mtu_bytes)
+        self.paths = Paths(self._scenario.topology, self._fabric.sizes, ends)
+        router = Router(self._scenario, self.paths, self._fabric.sizes.mtu_bytes)
         for node, seed in self._fabric.route_seeds.items():
             erased = [replace(old, operation=Operation.ERASE) for old in self.routes(node)]
             self._entries[node] = router.entries(node, seed)

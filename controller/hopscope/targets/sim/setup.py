@@ -83,6 +83,7 @@ def _add_hosts(simulator: Simulator, prepared: Prepared) -> None:
             payload_bytes=scenario.payload_bytes,
             link_overhead_bytes=prepared.fabric.sizes.link_overhead_bytes,
             round_robin=scenario.profile.nic == "round-robin",
+            retimes=scenario.cc.signal.in_band,
             pauses_hold_acks=scenario.profile.pause_acks,
             queueing_ps=prepared.buffers.drain_ps if queueing_ps is None else queueing_ps,
             few_packets=0 if scenario.pfc else _FEW_PACKETS,

@@ -6,7 +6,6 @@ from threading import Event
 from typing import Protocol
 
 from hopscope.model import units
-from hopscope.model.flows import Ints
 from hopscope.model.records import Rows
 from hopscope.targets.progress import Progress
 from hopscope.targets.sim.faults import FaultPlanter
@@ -35,7 +34,7 @@ class Agenda(Protocol):
 
 
 class Simulation:
-    """Make it once the fabric is built. See `FlowFeed` for `trace_ports`.
+    """Make it once the fabric is built.
 
     What `reports` have left to do when the fabric has drained is done then.
     """
@@ -46,13 +45,12 @@ class Simulation:
         prepared: Prepared,
         sinks: Sequence[Sink],
         reports: Sequence[Agenda] = (),
-        trace_ports: Ints | None = None,
     ) -> None:
         self._simulator = simulator
         self._scenario = scenario = prepared.scenario
         self._flow_count = len(prepared.flows)
         self._sinks = sinks
-        self._feed = FlowFeed(simulator, prepared, trace_ports)
+        self._feed = FlowFeed(simulator, prepared)
         self._samples = Samples(simulator, prepared)
         self._routes = Rerouter(simulator, scenario, prepared.fabric, prepared.flows)
         self._agendas = [FaultPlanter(simulator, scenario, prepared.fabric, self._routes), *reports]
