@@ -27,4 +27,7 @@ add_executable(hopscope-sim app/building.cc app/main.cc app/message.cc app/serve
 target_compile_definitions(hopscope-sim PRIVATE HOPSCOPE_NS3_VERSION="${NS3_VERSION}")
 target_link_libraries(hopscope-sim PRIVATE hopscope_sim)
 set_target_properties(hopscope-sim PROPERTIES UNITY_BUILD ON INSTALL_RPATH_USE_LINK_PATH ON)
+# And so can the transport's.
+set_target_properties(hopscope_nic hopscope_sim hopscope-sim
+                      PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
 install(TARGETS hopscope-sim DESTINATION hopscope/bin)

@@ -57,7 +57,7 @@ void Server::begin(const Message& request, Message& reply) {
 
 // They differ in their addresses alone.
 void Server::add_hosts(const Message& request, Message&) {
-  HostConfig config{{}, std::nullopt, request.flag("pauses_hold_acks")};
+  HostConfig config{{}, std::nullopt, request.flag("pauses_hold_acks"), request.flag("metered")};
   if (request.flag("round_robin")) {
     config.round_robin = {fabric().medium().charges.whole_ns, request.flag("retimes")};
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 
 #include "sim/model/timing_wheel.h"
 #include "switch/runtime/pipeline.h"
@@ -29,6 +30,13 @@ class alignas(64) Frame final : public Event {
     }
   }
 
+  // The same for the port that it arrives at. Any event of two words or more is harmless.
+  static void prefetch_port(const Event* event) {
+    const void* port;
+    std::memcpy(&port, reinterpret_cast<const char*>(event) + sizeof(Event), sizeof port);
+    __builtin_prefetch(port);
+  }
+
   // The caller writes the `held` header bytes.
   std::uint8_t* reset(std::uint32_t held, std::uint32_t length) {
     offset_ = static_cast<std::uint16_t>(kCapacity - held);
@@ -48,7 +56,7 @@ class alignas(64) Frame final : public Event {
     length_ = view.length;
   }
 
-  Port* to = nullptr;
+  Port* to = nullptr;  // first, for `prefetch_port`
   std::uint32_t charged_bytes = 0;  // in place of its length, unless this is 0
   // For the simulator's own records. No device reads these two.
   std::uint32_t flow = 0;

@@ -11,11 +11,14 @@ Port::Port(Device& device, std::uint16_t number, const PortConfig& config, Mediu
       byte_time_(nic::kBitPicosecondsPerByte / config.rate_bps),
       number_(number),
       medium_(medium),
-      config_(config) {}
+      delay_(config.delay) {}
 
 void Port::connect(Port& a, Port& b) {
-  a.peer_ = &b;
-  b.peer_ = &a;
+  for (const auto& [near, far] : {std::pair(&a, &b), std::pair(&b, &a)}) {
+    near->peer_ = far;
+    near->peer_id_ = far->device_.id();
+    near->peer_number_ = far->number_;
+  }
 }
 
 void Port::ring(Picoseconds now) { device_.on_port_ready(*this, now); }
@@ -37,7 +40,7 @@ void Port::send(Frame* frame, Picoseconds now) {
   tx_bytes_ += bytes;
   sent(*frame, *this, start);
   frame->to = peer_;
-  Engine::get().schedule(*frame, free_at_ + config_.delay);
+  Engine::get().schedule(*frame, free_at_ + delay_);
   if (++medium_.transmissions == medium_.stop_at_transmissions) Engine::get().Stop();
 }
 
@@ -64,7 +67,7 @@ void Port::set_down(bool down, Picoseconds now) {
   if (down) {
     dead_until_ = kNever;
   } else if (dead_until_ == kNever) {
-    dead_until_ = now + config_.delay;  // what is on the wire now was sent into a dead link
+    dead_until_ = now + delay_;  // what is on the wire now was sent into a dead link
   }
 }
 

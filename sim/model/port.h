@@ -32,7 +32,9 @@ class alignas(64) Port final : private Alarm {
   Device& device() const { return device_; }
   std::uint16_t number() const { return number_; }
   Port& peer() const { return *peer_; }
-  const PortConfig& config() const { return config_; }
+  // These two spare a look at the peer.
+  std::uint32_t peer_id() const { return peer_id_; }
+  std::uint16_t peer_number() const { return peer_number_; }
 
   Picoseconds free_at() const { return free_at_; }
   unsigned paused() const { return paused_; }  // a mask of classes
@@ -80,7 +82,9 @@ class alignas(64) Port final : private Alarm {
 
  private:
   Medium& medium_;
-  const PortConfig config_;
+  const Picoseconds delay_;
+  std::uint32_t peer_id_ = 0;
+  std::uint16_t peer_number_ = 0;
   Picoseconds dead_until_ = 0;  // frames that arrive before this are lost
   double loss_ = 0;
   ns3::Ptr<ns3::UniformRandomVariable> random_;

@@ -13,9 +13,9 @@ constexpr std::uint16_t kIpv4 = 0x0800;
 constexpr std::uint16_t kStackSide = 256;  // see p4src/v1model/host.p4
 
 // The planner's MAC address of a port: 02, the node's id (3 bytes) and the port's number (2).
-void store_mac(std::uint8_t* at, const Port& port) {
-  nic::store32(at, 0x02000000 | port.device().id());
-  nic::store16(at + 4, port.number());
+void store_mac(std::uint8_t* at, std::uint32_t node, std::uint16_t port) {
+  nic::store32(at, 0x02000000 | node);
+  nic::store16(at + 4, port);
 }
 
 }  // namespace
@@ -57,11 +57,15 @@ Port& RdmaHost::add_port(const PortConfig& config) {
   return Device::add_port(config);
 }
 
+bool RdmaHost::meter(p4::FrameView& view, std::uint16_t port, Picoseconds now) {
+  return !config_.metered || meters_.process(view, {port, nanoseconds(now)}, {nanoseconds(now)});
+}
+
 void RdmaHost::receive(Port& in, Frame* frame, Picoseconds now) {
   arrived_(*frame, in);
   p4::FrameView view = frame->view();
   nic::Packet packet;
-  if (!meters_.process(view, {in.number(), nanoseconds(now)}, {nanoseconds(now)}) ||
+  if (!meter(view, in.number(), now) ||
       !nic::read_packet(view.data + kEthernetBytes, view.held - kEthernetBytes, packet)) {
     return drop(frame, in, DropReason::kPipeline);
   }
@@ -118,8 +122,8 @@ void RdmaHost::send(Port& out, unsigned traffic_class, const nic::Packet& packet
   std::uint8_t* bytes =
       frame->reset(kEthernetBytes + static_cast<std::uint32_t>(nic::header_bytes(packet)),
                    kEthernetBytes + static_cast<std::uint32_t>(nic::ip_bytes(packet)));
-  store_mac(bytes, out.peer());
-  store_mac(bytes + 6, out);
+  store_mac(bytes, out.peer_id(), out.peer_number());
+  store_mac(bytes + 6, id(), out.number());
   nic::store16(bytes + 12, kIpv4);
   nic::write_headers(packet, bytes + kEthernetBytes);
 
@@ -135,9 +139,7 @@ void RdmaHost::send(Port& out, unsigned traffic_class, const nic::Packet& packet
 
   p4::FrameView view = frame->view();
   const auto stack_side = static_cast<std::uint16_t>(kStackSide + out.number());
-  if (!meters_.process(view, {stack_side, nanoseconds(now)}, {nanoseconds(now)})) {
-    return drop(frame, out, DropReason::kPipeline);
-  }
+  if (!meter(view, stack_side, now)) return drop(frame, out, DropReason::kPipeline);
   frame->adopt(view);
   out.send(frame, now);
 }

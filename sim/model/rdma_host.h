@@ -13,6 +13,7 @@ struct HostConfig {
   nic::TransportConfig transport;
   std::optional<nic::RoundRobinScheduler::Options> round_robin;  // in place of SENIC's scheduler
   bool pauses_hold_acks = true;
+  bool metered = true;  // a host without meters has no use for their program
 };
 
 class RdmaHost final : public Device, private nic::Listener, private Alarm {
@@ -44,6 +45,7 @@ class RdmaHost final : public Device, private nic::Listener, private Alarm {
   void on_failure(nic::QueuePair qp, nic::Failure) override { ended_(*this, qp, false); }
   void ring(Picoseconds now) override;
 
+  bool meter(p4::FrameView& view, std::uint16_t port, Picoseconds now);
   void transmit(Port& out, Picoseconds now);
   void send(Port& out, unsigned traffic_class, const nic::Packet& packet, Picoseconds now);
 

@@ -62,7 +62,10 @@ bool TimingWheel::advance(Picoseconds until) {
       spares_.push_back(std::exchange(present_, std::move(entries)));
       next_ = 0;
       // A frame is its own event, so this hides the cache misses of its next hop.
-      for (const Entry& entry : present_) Frame::prefetch(entry.event);
+      for (const Entry& entry : present_) Frame::prefetch_port(entry.event);
+      if (level.summary != 0) {
+        for (const Entry& entry : level.slots[first_tick(0) % kSlots]) Frame::prefetch(entry.event);
+      }
       sort_present();
       return true;
     }

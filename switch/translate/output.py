@@ -180,7 +180,8 @@ namespace hopscope::p4 {{
 
 {self._constructor()}
 
-bool {self._name}::ingress(FrameView& frame, const Arrival& arrival, State& __restrict s) {{
+bool {self._name}::ingress(FrameView& __restrict frame, const Arrival& __restrict arrival,
+                           State& __restrict s) __restrict {{
 {_indent(self._locals(self._ingress, _INGRESS_INPUTS, []))}
   u64 valid = 0;
   u8* at = frame.data;
@@ -200,8 +201,9 @@ done:
   return {spec} != kDropPort;
 }}
 
-bool {self._name}::egress(FrameView& frame, [[maybe_unused]] const Departure& departure,
-                          State& __restrict s) {{
+bool {self._name}::egress(FrameView& __restrict frame,
+                          [[maybe_unused]] const Departure& __restrict departure,
+                          State& __restrict s) __restrict {{
 {_indent(self._locals(self._egress, _EGRESS_INPUTS, self._carried))}
 {_indent(own)}
   u64 valid = s.valid;

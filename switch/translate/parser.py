@@ -1,9 +1,13 @@
 """The parser, as labelled blocks, and the deparser."""
 
+from itertools import groupby
+
 from .actions import Primitives
 from .expressions import Expressions, Value, constant, typed
 from .program import MAX_FIELD_BITS, Header, Json, Unsupported, identifier
 from .scope import STANDARD, Scope
+
+_LARGE_HEADER_BYTES = 20
 
 
 class Parser:
@@ -120,15 +124,20 @@ def deparser(scope: Scope) -> list[str]:
     """Puts the valid headers back in front of the payload, the last one first."""
     (source,) = scope.program.source["deparsers"]
     lines = ["u8* at = frame.data;"]
-    for name in reversed(source["order"]):
-        header = scope.program.headers[name]
-        lines += [
-            f"if (valid & {header.bit}) {{",
-            f"  if (static_cast<u64>(at - frame.buffer) < {header.size}) out_of_headroom();",
-            f"  at -= {header.size};",
-            f"  std::memcpy(at, {header.storage}, {header.size});",
-            "}",
-        ]
+    headers = [scope.program.headers[name] for name in reversed(source["order"])]
+    # Large headers are rare, so one test passes over a run of them.
+    for is_large, run in groupby(headers, lambda header: header.max_bytes > _LARGE_HEADER_BYTES):
+        members = list(run)
+        lines.append(f"if (valid & ({' | '.join(h.bit for h in members)})) {{" if is_large else "{")
+        for header in members:
+            lines += [
+                f"  if (valid & {header.bit}) {{",
+                f"    if (at - frame.buffer < {header.size}) out_of_headroom();",
+                f"    at -= {header.size};",
+                f"    std::memcpy(at, {header.storage}, {header.size});",
+                "  }",
+            ]
+        lines.append("}")
     return [
         *lines,
         "const auto emitted = static_cast<u32>(frame.data - at);",

@@ -106,7 +106,7 @@ class _Job:
 
 def _run_unrecorded(prepared: Prepared, progress: Progress, job: _Job) -> None:
     with deferred_interrupt() as interrupted, Simulator() as simulator:
-        build_fabric(simulator, prepared)
+        build_fabric(simulator, prepared, swept=False)
         for node, planned in enumerate(prepared.fabric.plan.nodes):
             for entries in planned.entries:
                 SimulatedDevice(simulator, node).write(entries)

@@ -16,6 +16,7 @@ from hopscope.targets.sim.process import Simulator, prefixed
 from hopscope.targets.sim.rerouting import check_reroutes
 
 _FIRST_TIMEOUT_RTTS = 16  # as in nic/core/sender.h
+_UNSWEPT = {"port_counters": 0, "latest_arrival": 0}
 _FEW_PACKETS = 3  # IRN's: up to this many in flight, a needless resend costs little
 
 
@@ -76,7 +77,7 @@ def _add_hosts(simulator: Simulator, prepared: Prepared) -> None:
     scenario, recovery = prepared.scenario, prepared.scenario.recovery
     queueing_ps = recovery.queueing_ps
     planned = zip(scenario.topology.hosts, prepared.fabric.plan.nodes, strict=False)
-    for sizes, alike in groupby(planned, lambda pair: pair[1].registers.sizes):
+    for registers, alike in groupby(planned, lambda pair: pair[1].registers):
         simulator.call(
             "add_hosts",
             addresses=[host.address for host, _ in alike],
@@ -90,12 +91,13 @@ def _add_hosts(simulator: Simulator, prepared: Prepared) -> None:
             selective=recovery.selective,
             ack_interval=recovery.ack_interval,
             chunk_packets=recovery.chunk_packets,
-            **prefixed("size", sizes),
+            metered=registers.meters > 0,
+            **prefixed("size", registers.sizes),
         )
 
 
-def build_fabric(simulator: Simulator, prepared: Prepared) -> str:
-    """Gives the version of ns-3. The tables stay empty."""
+def build_fabric(simulator: Simulator, prepared: Prepared, *, swept: bool = True) -> str:
+    """Gives the version of ns-3. The tables stay empty. Ports count only if they are to be `swept`."""
     scenario, fabric, buffers = prepared.scenario, prepared.fabric, prepared.buffers
     topology = scenario.topology
     version = _begin(simulator, prepared)
@@ -109,7 +111,7 @@ def build_fabric(simulator: Simulator, prepared: Prepared) -> str:
             queue_alpha=scenario.thresholds.queue,
             reports_whole_port=scenario.profile.whole_port and scenario.cc.signal.in_band,
             deadlock_timeout_ps=buffers.deadlock_timeout_ps,
-            **prefixed("size", fabric.plan.nodes[node].registers.sizes),
+            **prefixed("size", fabric.plan.nodes[node].registers.sizes | ({} if swept else _UNSWEPT)),
         )
     links = topology.links
     simulator.call(
