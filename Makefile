@@ -9,11 +9,12 @@ AARCH64_PACKAGES := g++-aarch64-linux-gnu qemu-user
 
 BIN := .venv/bin
 NATIVE_SOURCES := $(shell find nic switch sim controller/native cmake p4src topologies -type f \
-                          -not -name '*.pyc') CMakeLists.txt pyproject.toml
+                          -not -name '*.pyc' -not -path 'sim/experiments/*') \
+                   CMakeLists.txt pyproject.toml
 CXX_FILES := $(shell find nic switch sim controller tests bench -name '*.h' -o -name '*.cc')
 
-.PHONY: build demo lab test test-all lint format test-cpp aarch64 bench bench-live recording p4 proto \
-        clean build-packages test-packages
+.PHONY: build demo lab test test-all lint format test-cpp aarch64 bench bench-live bench-peers bench-scale figures \
+        recording p4 proto clean build-packages test-packages
 
 build: $(BIN)/.built
 
@@ -78,6 +79,16 @@ bench-live: lab
 	$(call cmake_build,bench,$(BENCH_OPTIONS))
 	$(BIN)/python bench/live.py build/bench/bench $(PARTS)
 
+# PEERS has the arguments of bench/peers.py, which name the other simulators' executables.
+bench-peers: build
+	$(BIN)/python bench/peers.py $(PEERS)
+
+bench-scale: build
+	$(BIN)/python bench/scale.py
+
+figures: $(BIN)/.figures
+	$(BIN)/python sim/experiments/hpcc.py -o runs/figures$(if $(QUICK),-quick --quick)
+
 recording: $(BIN)/.dev
 	HOPSCOPE_RECORD=1 $(BIN)/pytest tests/p4/test_differential.py -k recording
 
@@ -109,6 +120,11 @@ $(BIN)/.built: $(BIN)/.created $(NATIVE_SOURCES)
 	@$(BIN)/python p4src/compile.py --check
 	@echo "Building hopscope. The first time takes a few minutes."
 	@CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(INSTALL) --editable .
+	@$(BIN)/python -m compileall -q controller/hopscope
+	@touch $@
+
+$(BIN)/.figures: pyproject.toml | $(BIN)/.built
+	$(INSTALL) --editable '.[figures]'
 	@touch $@
 
 $(BIN)/.dev: pyproject.toml | $(BIN)/.built test-packages

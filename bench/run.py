@@ -1,7 +1,6 @@
 """`make bench`: the cost of the pipeline alone, and of a millisecond on the HPCC paper's fabric."""
 
 import json
-import re
 import resource
 import struct
 import subprocess
@@ -17,6 +16,7 @@ from hopscope import resources
 from hopscope.plan.fabric import plan_fabric
 from hopscope.plan.sketches import DOWNSTREAM
 from hopscope.targets.sim.process import SimulatedDevice, Simulator, prefixed
+from measuring import cpu_name
 
 SCENARIO = resources.TOPOLOGIES / "scenarios" / "hpcc-320-hadoop.yaml"
 ACTIVE_FLOWS = 256
@@ -86,8 +86,7 @@ def main() -> None:
     if sys.argv[1] == "--simulate":
         print(json.dumps(simulate_here(sys.argv[2] == "on")))
         return
-    cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    print("CPU:", cpu[1] if cpu else "unknown")
+    print("CPU:", cpu_name())
     for telemetry in ("off", "on"):
         print(f"\nFlowsets and digests {telemetry}")
         print(

@@ -14,15 +14,19 @@ from hopscope.errors import (
 if TYPE_CHECKING:
     from hopscope.agent import Agent
     from hopscope.analyse.run import Run
+    from hopscope.analyse.slowdowns import slowdowns
     from hopscope.api import demo, replay, run_lab, simulate
     from hopscope.daemon import Controller
+    from hopscope.hpcc_sim.fct_files import read_fct
     from hopscope.hpcc_sim.running import HpccResult, run_hpcc_config
+    from hopscope.hpcc_sim.traffic import write_traffic
     from hopscope.lab.lab import Lab
     from hopscope.model.fabric import Fabric, load_fabric
     from hopscope.model.scenario import Scenario, load_scenario, parse_scenario
     from hopscope.model.topology import Topology
     from hopscope.model.topology_files import load_topology
     from hopscope.service.client import Client
+    from hopscope.sweeps.running import sweep
 
 __all__ = [
     "Agent",
@@ -44,10 +48,14 @@ __all__ = [
     "load_scenario",
     "load_topology",
     "parse_scenario",
+    "read_fct",
     "replay",
     "run_hpcc_config",
     "run_lab",
     "simulate",
+    "slowdowns",
+    "sweep",
+    "write_traffic",
 ]
 
 # Imported on first use, so that a command loads only what it needs.
@@ -59,6 +67,10 @@ _HOMES = {
     "simulate": "api",
     "HpccResult": "hpcc_sim.running",
     "run_hpcc_config": "hpcc_sim.running",
+    "read_fct": "hpcc_sim.fct_files",
+    "write_traffic": "hpcc_sim.traffic",
+    "slowdowns": "analyse.slowdowns",
+    "sweep": "sweeps.running",
     "Agent": "agent",
     "Client": "service.client",
     "Controller": "daemon",

@@ -15,7 +15,7 @@ void FlowRunner::add(FlowSpec flow) {
   if (flow.gate == FlowSpec::kNoGate) {
     start_at(id, flow.start);
   } else if (Gate& gate = gates_.at(flow.gate); gate.unfinished == 0) {
-    start_at(id, std::max(gate.last_finish + gate.delay, flow.start));
+    start_at(id, std::max(gate.opens, flow.start));
   } else {
     gate.waiting.push_back(id);
   }
@@ -87,10 +87,11 @@ void FlowRunner::end(std::uint32_t id, Outcome outcome) {
 
   for (const std::uint32_t number : flow.spec.counts_at) {
     Gate& gate = gates_.at(number);
-    gate.last_finish = now;
     if (--gate.unfinished > 0) continue;
+    // In whole nanoseconds, as starts are reported.
+    gate.opens = (now + gate.delay + nic::kNanosecond - 1) / nic::kNanosecond * nic::kNanosecond;
     for (const std::uint32_t next : std::exchange(gate.waiting, {})) {
-      start_at(next, std::max(now + gate.delay, flows_.at(next).spec.start));
+      start_at(next, std::max(gate.opens, flows_.at(next).spec.start));
     }
   }
 }

@@ -47,7 +47,9 @@ class FlowRunner final : private Alarm {
   explicit FlowRunner(Fabric& fabric);
 
   // Gates count from 0. One opens `delay` after the last of its `flows` has finished.
-  void add_gate(std::uint32_t flows, Picoseconds delay) { gates_.push_back({flows, delay, 0, {}}); }
+  void add_gate(std::uint32_t flows, Picoseconds delay) {
+    gates_.push_back({flows, delay, delay, {}});
+  }
   // Its start is not in the past.
   void add(FlowSpec flow);
   void set_port(std::uint32_t id, std::uint16_t port);
@@ -69,7 +71,7 @@ class FlowRunner final : private Alarm {
   struct Gate {
     std::uint32_t unfinished;
     Picoseconds delay;
-    Picoseconds last_finish;
+    Picoseconds opens;
     std::vector<std::uint32_t> waiting;
   };
   using Due = std::pair<Picoseconds, std::uint32_t>;

@@ -56,7 +56,7 @@ class alignas(64) Frame final : public Event {
     length_ = view.length;
   }
 
-  Port* to = nullptr;  // first, for `prefetch_port`
+  Port* to = nullptr;               // first, for `prefetch_port`
   std::uint32_t charged_bytes = 0;  // in place of its length, unless this is 0
   // For the simulator's own records. No device reads these two.
   std::uint32_t flow = 0;

@@ -10,6 +10,9 @@ add_executable(unit_tests
   hpcc_test.cc
   pipeline_test.cc
   read_test.cc
+  recovery_test.cc
+  round_robin_scheduler_test.cc
+  schemes_test.cc
   senic_scheduler_test.cc
   table_test.cc
   transport_test.cc

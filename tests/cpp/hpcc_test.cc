@@ -1,7 +1,7 @@
 // Algorithm 1, step by step, against values worked out by hand. B x T is 100,000 bytes.
-#include "nic/core/congestion/hpcc.h"
-
 #include <gtest/gtest.h>
+
+#include "nic/core/congestion/catalog.h"
 
 namespace hopscope::nic {
 namespace {
@@ -9,19 +9,15 @@ namespace {
 constexpr double kRate = 100e9;
 constexpr Picoseconds kRtt = 8 * kMicrosecond;
 
-HpccConfig config(int max_stage = 0) {
-  HpccConfig c{kRtt, 0.95, 100, max_stage, 16, {}};
-  c.rates[0] = {kRate, 0, 0, 2};
-  c.rates[1] = {4 * kRate, 0, 2, 2};
-  return c;
-}
-
 class HpccTest : public testing::Test {
  protected:
-  void restart(int max_stage) {
+  void SetUp() override { restart({}); }
+
+  void restart(Values values, const std::string& name = "hpcc") {
+    values.insert({{"base-rtt", kRtt}, {"w-ai", 100}, {"min-rate", 16e6}});
     flow_.reset();
-    scheme_ = Hpcc(config(max_stage));
-    flow_ = scheme_.start(kRate);
+    scheme_ = make_scheme(name, {values, kRate, {{{kRate, 0, 0, 2}, {4 * kRate, 0, 2, 2}}}});
+    flow_ = scheme_->start({kRate, kRtt / 2, 50'000});
   }
 
   // An ACK, after `ns` in which the 100 Gbit/s hop sent at `load` of its rate.
@@ -38,8 +34,8 @@ class HpccTest : public testing::Test {
     return flow_->allowance().window_bytes;
   }
 
-  Hpcc scheme_{config()};
-  std::unique_ptr<CongestionControl> flow_ = scheme_.start(kRate);
+  std::unique_ptr<CongestionScheme> scheme_;
+  std::unique_ptr<CongestionControl> flow_;
   std::uint64_t time_ns_ = 0;
   std::uint64_t tx_bytes_ = 0;
   std::uint64_t seq_ = 0;
@@ -74,7 +70,7 @@ TEST_F(HpccTest, MovesItsReferenceOnceARoundTrip) {
 }
 
 TEST_F(HpccTest, AddsForMaxStageRoundsBeforeItMultiplies) {
-  restart(2);
+  restart({{"max-stage", 2}});
   ack(0, 0, 60'000);
   const double low = ack(8000, 1, 60'000);
   EXPECT_NEAR(ack(8000, 0.75, 0), low + 100, 1e-6);
@@ -100,18 +96,51 @@ TEST_F(HpccTest, StartsAfreshOnAnotherPath) {
 
 TEST_F(HpccTest, IgnoresAStoppedClockAndAGapThatMayHideAWrap) {
   ack(0, 0, 50'000);
-  EXPECT_EQ(ack(0, 0, 50'000), 100'000);
-  EXPECT_EQ(ack(90'000, 1, 50'000), 100'000);
+  EXPECT_DOUBLE_EQ(ack(0, 0, 50'000), 100'000);
+  EXPECT_DOUBLE_EQ(ack(90'000, 1, 50'000), 100'000);
   EXPECT_NEAR(ack(8000, 1, 50'000), 100'000 * 0.95 / 1.5 + 100, 1e-6);
 }
 
 TEST_F(HpccTest, StaysBetweenItsLeastWindowAndLineRate) {
-  HpccConfig no_increase = config();
-  no_increase.additive_bytes = 0;
-  scheme_ = Hpcc(no_increase);
+  restart({{"w-ai", 0}});
   for (int i = 0; i < 100; ++i) ack(8000, 1, 60'000);
-  EXPECT_EQ(flow_->allowance().window_bytes, 16);
+  EXPECT_DOUBLE_EQ(flow_->allowance().window_bytes, 16);
   EXPECT_DOUBLE_EQ(ack(8000, 0, 0), 100'000);
+}
+
+TEST_F(HpccTest, PerAckEachAckMovesTheReference) {
+  restart({}, "hpcc-per-ack");
+  ack(0, 0, 50'000);
+  const double first = ack(8000, 1, 50'000, false);
+  EXPECT_NEAR(ack(8000, 1, 50'000, false), first * 0.95 / 1.5 + 100, 1e-6);
+}
+
+TEST_F(HpccTest, PerRttOnlyOneAckARoundTripCountsAndItSpansTheOthers) {
+  restart({}, "hpcc-per-rtt");
+  ack(0, 0, 50'000);
+  EXPECT_DOUBLE_EQ(ack(4000, 1, 0, false), 100'000);
+  EXPECT_NEAR(ack(4000, 0.5, 50'000), 100'000 * 0.95 / (0.75 + 0.5) + 100, 1e-6);
+}
+
+TEST_F(HpccTest, WithARateForEachHopTheLowestCounts) {
+  restart({{"per-hop", 1}});
+  ack(0, 0, 50'000);
+  const double first = ack(8000, 1, 50'000);
+  EXPECT_NEAR(first, 100'000 * 0.95 / 1.5 + 100, 1e-6);
+  EXPECT_NEAR(ack(8000, 1, 0), first * 0.95 + 100, 1e-6);
+}
+
+TEST_F(HpccTest, ItCanSkipEmptyQueuesWithinARoundTrip) {
+  restart({{"skip-empty", 1}});
+  ack(0, 0, 0);
+  EXPECT_DOUBLE_EQ(ack(4000, 1, 0, false), 100'000);
+  EXPECT_NEAR(ack(4000, 1, 0), 95'100, 1e-6);
+}
+
+TEST_F(HpccTest, PerPathTheWindowAndTAreTheConnectionsOwn) {
+  restart({{"per-path", 1}});
+  EXPECT_DOUBLE_EQ(ack(0, 0, 50'000), 50'000);
+  EXPECT_NEAR(ack(4000, 1, 50'000), 50'000 * 0.95 / 2 + 100, 1e-6);
 }
 
 }  // namespace

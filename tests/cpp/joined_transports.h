@@ -7,8 +7,7 @@
 #include <map>
 #include <random>
 
-#include "nic/core/congestion/hpcc.h"
-#include "nic/core/congestion/line_rate.h"
+#include "nic/core/congestion/catalog.h"
 #include "nic/core/senic_scheduler.h"
 #include "nic/core/transport.h"
 
@@ -20,8 +19,9 @@ constexpr std::uint32_t kKey = 42;
 using Bytes = std::vector<std::uint8_t>;
 
 struct End : Listener {
-  End(std::uint32_t address, const CongestionScheme& scheme, std::uint32_t payload_bytes)
-      : transport({address, payload_bytes, 0, {}}, scheme, *this) {
+  End(std::uint32_t address, const CongestionScheme& scheme, std::uint32_t payload_bytes,
+      const Recovery& recovery)
+      : transport({address, payload_bytes, 0, {}, false, 2, recovery}, scheme, *this) {
     transport.add_port(kRate, std::make_unique<SenicScheduler>(kRate, kMicrosecond));
   }
   bool on_data(QueuePair, std::uint32_t key, std::uint64_t address, const std::uint8_t* data,
@@ -54,9 +54,16 @@ struct End : Listener {
   std::vector<Failure> failures;
 };
 
+struct Named {
+  std::string name;
+  Values values = {};
+};
+
 struct Pair {
-  explicit Pair(const CongestionScheme& scheme, std::uint32_t payload_bytes = 1000)
-      : ends{{1, scheme, payload_bytes}, {2, scheme, payload_bytes}} {}
+  explicit Pair(const Named& named, std::uint32_t payload_bytes = 1000,
+                const Recovery& recovery = {})
+      : scheme(make_scheme(named.name, {named.values, kRate})),
+        ends{{1, *scheme, payload_bytes, recovery}, {2, *scheme, payload_bytes, recovery}} {}
 
   QueuePair connect(std::uint32_t first_psn = 0) {
     const QueuePair near = a.transport.create();
@@ -100,6 +107,7 @@ struct Pair {
     }
   }
 
+  std::unique_ptr<CongestionScheme> scheme;
   End ends[2];
   End& a = ends[0];
   End& b = ends[1];
@@ -112,8 +120,8 @@ struct Pair {
   };
 };
 
-const LineRate kLineRate;
-const Hpcc kHpcc({kRtt, 0.95, 10, 0, 16, {}});
+const Named kLineRate{"none"};
+const Named kHpcc{"hpcc", {{"base-rtt", kRtt}, {"w-ai", 10}}};
 
 inline std::vector<Picoseconds> unless(bool lost) {
   return lost ? std::vector<Picoseconds>{} : std::vector{kRtt / 2};

@@ -8,7 +8,7 @@ namespace {
 TEST(Read, BytesArriveThroughLossCopiesAndReorderingWithWritesBothWays) {
   for (unsigned seed = 0; seed < 30; ++seed) {
     std::mt19937 random(seed);
-    Pair pair(kHpcc);
+    Pair pair(kHpcc, 1000, {seed % 2 == 1, seed % 3 + 1});
     pair.delays = unruly_wire(random);
     pair.b.memory.resize(200'000);
     for (std::uint8_t& byte : pair.b.memory) byte = static_cast<std::uint8_t>(random());

@@ -1,87 +1,135 @@
 #include <gtest/gtest.h>
-#include <ns3/map-scheduler.h>
 
+#include <map>
 #include <random>
 
-#include "sim/model/events.h"
+#include "sim/model/alarm.h"
+#include "sim/model/medium.h"
 #include "sim/model/shared_buffer.h"
-#include "sim/model/wheel_scheduler.h"
 
 namespace hopscope::sim {
 namespace {
 
-TEST(WheelScheduler, GivesTheOrderOfNs3sOwn) {
+struct Bell final : Alarm {
+  void ring(Picoseconds now) override { rings.push_back(now); }
+  std::vector<Picoseconds> rings;
+};
+
+TEST(TimingWheel, GivesEventsByTimeAndThenInTheOrderOfTheirComing) {
   std::mt19937_64 random(1);
-  const auto wheel = ns3::CreateObject<WheelScheduler>();
-  const auto map = ns3::CreateObject<ns3::MapScheduler>();
-  std::vector<ns3::Scheduler::Event> pending;
-  std::uint64_t now = 0;
-  for (std::uint32_t uid = 0; uid < 200'000; ++uid) {
-    const bool filling = uid / 1000 % 2 == 0;
-    if (map->IsEmpty() || random() % 10 < (filling ? 6U : 3U)) {
-      const std::uint64_t delay = random() % 3 == 0 ? 0 : random() >> (20 + random() % 44);
-      pending.push_back({nullptr, {now + delay, uid, 0}});
-      wheel->Insert(pending.back());
-      map->Insert(pending.back());
-    } else if (random() % 10 == 0) {
-      const auto chosen = pending.end() - 1 - random() % std::min<std::size_t>(pending.size(), 4);
-      wheel->Remove(*chosen);
-      map->Remove(*chosen);
-      pending.erase(chosen);
-    } else {
-      const auto expected = map->RemoveNext();
-      ASSERT_EQ(wheel->PeekNext().key.m_uid, expected.key.m_uid);
-      ASSERT_EQ(wheel->RemoveNext().key.m_uid, expected.key.m_uid);
-      pending.erase(std::find(pending.begin(), pending.end(), expected));
-      now = expected.key.m_ts;
+  const auto wheel = std::make_unique<TimingWheel>();
+  std::vector<Frame> events(997);
+  std::multimap<Picoseconds, Event*> expected;
+  Picoseconds now = 0;
+  for (std::size_t step = 0; step < 300'000; ++step) {
+    if (expected.empty() || random() % 10 < (step / 1000 % 2 == 0 ? 6U : 3U)) {
+      const auto delay =
+          static_cast<Picoseconds>(random() % 3 == 0 ? 0 : random() >> (20 + random() % 44));
+      wheel->push(now + delay, &events[step % events.size()]);
+      expected.emplace(now + delay, &events[step % events.size()]);
+      continue;
     }
-    ASSERT_EQ(wheel->IsEmpty(), map->IsEmpty());
+    const auto [time, event] = *expected.begin();
+    ASSERT_LE(wheel->next_time(), time);
+    TimingWheel::Entry entry;
+    if (time > now && random() % 5 == 0) {
+      now += static_cast<Picoseconds>(random() % (time - now));
+      ASSERT_FALSE(wheel->pop(now, entry));
+    } else {
+      ASSERT_TRUE(wheel->pop(time, entry));
+      ASSERT_EQ(std::pair(entry.time, entry.event), std::pair(time, event));
+      expected.erase(expected.begin());
+      now = time;
+    }
+    ASSERT_EQ(wheel->next_time() == kNever, expected.empty());
   }
 }
 
-TEST(Events, TimeIsInPicosecondsAndAnAlarmRingsOnceAtItsEarliestSetting) {
-  prepare_simulator(1);
+TEST(Engine, RunsAlarmsAndNs3sOwnEventsTogetherInPicoseconds) {
+  using ns3::Simulator;
+  Engine::install(1);
   EXPECT_EQ(ns3::MilliSeconds(1).GetTimeStep(), nic::kMillisecond);
-  std::vector<Picoseconds> rings;
-  Alarm alarm([&](Picoseconds now) { rings.push_back(now); });
-  for (const Picoseconds at : {30, 10, 20}) alarm.ring_by(at, 0);
-  ns3::Simulator::Run();
-  ns3::Simulator::Destroy();
-  EXPECT_EQ(rings, std::vector<Picoseconds>{10});
+  Bell bell;
+  for (const Picoseconds at : {30, 10, 20}) bell.ring_by(at);
+  const auto note = [&bell] { bell.rings.push_back(-Simulator::Now().GetTimeStep()); };
+  const ns3::EventId first = Simulator::Schedule(ns3::PicoSeconds(5), note);
+  const ns3::EventId cancelled = Simulator::Schedule(ns3::PicoSeconds(15), note);
+  const ns3::EventId late = Simulator::Schedule(ns3::PicoSeconds(90), note);
+  Simulator::ScheduleDestroy(note);
+  Simulator::Cancel(cancelled);
+  Simulator::Stop(ns3::PicoSeconds(50));
+  Simulator::Run();
+  EXPECT_TRUE(first.IsExpired());
+  EXPECT_EQ(Simulator::GetDelayLeft(late), ns3::PicoSeconds(40));
+  Simulator::Destroy();
+  EXPECT_EQ(bell.rings, (std::vector<Picoseconds>{-5, 10, -50}));
+}
+
+TEST(Classes, TheHighestGoesFirstOrTheyTakeTurnsBehindTheExpressOne) {
+  std::uint8_t last = 0;
+  EXPECT_EQ((Classes{4}.pick(0b0111, last)), 2U);
+  const Classes in_turn{4, {}, true, 0b0001};
+  std::vector<unsigned> picked;
+  for (const unsigned ready : {0b1110, 0b1111, 0b1110, 0b1110, 0b1010})
+    picked.push_back(in_turn.pick(ready, last));
+  EXPECT_EQ(picked, (std::vector<unsigned>{1, 0, 2, 3, 1}));
+}
+
+TEST(RoundTrips, EachLiesInABinThatIsUnderOnePercentWide) {
+  for (const Picoseconds rtt : {1L, 127L, 128L, 255L, 256L, 4'160'000L, nic::kSecond * 86'400}) {
+    RoundTrips histogram;
+    histogram.add(rtt);
+    int bins = 0;
+    histogram.for_each([&](Picoseconds least, Picoseconds most, std::int64_t packets) {
+      bins += static_cast<int>(packets);
+      EXPECT_TRUE(least <= rtt && rtt <= most && most - least <= rtt / 100) << rtt;
+    });
+    EXPECT_EQ(bins, 1);
+  }
 }
 
 using Admission = SharedBuffer::Admission;
 
-SharedBuffer three_ports(bool lossless) {
+SharedBuffer three_lanes(bool lossless, std::uint32_t reserve_bytes = 0) {
   SharedBuffer buffer;
-  buffer.config = {120'000, lossless};
-  for (int port = 0; port < 3; ++port) buffer.add_port(10'000);
+  buffer.config = {120'000 + 3 * reserve_bytes, lossless, 1, reserve_bytes};
+  for (int lane = 0; lane < 3; ++lane) buffer.add_lane(lossless ? 10'000 : 0, 0.125);
   return buffer;
 }
 
-int fill(SharedBuffer& buffer, std::size_t out, Admission expected = Admission::kRefused) {
+// Into an empty queue.
+int fill(SharedBuffer& buffer, Admission expected = Admission::kRefused, bool unpausable = false) {
   int admitted = 0;
   Admission last;
-  while ((last = buffer.admit(0, out, 1000)) == Admission::kAdmitted) ++admitted;
+  while ((last = buffer.admit(0, admitted * 1000, 1000, unpausable)) == Admission::kAdmitted)
+    ++admitted;
   EXPECT_EQ(last, expected);
   return admitted;
 }
 
 TEST(SharedBuffer, ALossyQueueMayTakeAsMuchAsItLeavesFree) {
-  SharedBuffer buffer = three_ports(false);
-  EXPECT_EQ(fill(buffer, 1), 60);
-  EXPECT_EQ(fill(buffer, 2), 30);
+  SharedBuffer buffer = three_lanes(false);
+  EXPECT_EQ(fill(buffer), 60);
+  EXPECT_EQ(fill(buffer), 30);
 }
 
-TEST(SharedBuffer, ALosslessPortPausesFillsItsHeadroomAndResumesOnceBelowItsLimit) {
-  SharedBuffer buffer = three_ports(true);
-  EXPECT_EQ(fill(buffer, 1, Admission::kAdmittedAndPause), 10);  // an eighth of the 80 KB left
-  EXPECT_EQ(fill(buffer, 1), 9);
-  int released = 1;
-  while (!buffer.release(0, 1, 1000)) ++released;
-  EXPECT_EQ(released, 13);
-  EXPECT_EQ(buffer.queue_bytes(1), 7000U);
-  EXPECT_FALSE(buffer.release(0, 1, 1000));
+TEST(SharedBuffer, ALosslessLanePausesFillsItsHeadroomAndResumesOnceBelowItsLimit) {
+  for (const int reserved : {0, 4}) {
+    SharedBuffer buffer = three_lanes(true, reserved * 1000);
+    // An eighth of the 80 KB left.
+    EXPECT_EQ(fill(buffer, Admission::kAdmittedAndPause), reserved + 10);
+    EXPECT_EQ(fill(buffer), 9);
+    int released = 1;
+    while (!buffer.release(0, 1000)) ++released;
+    EXPECT_EQ(released, 13);
+    EXPECT_FALSE(buffer.release(0, 1000));
+  }
+}
+
+TEST(SharedBuffer, WhatNoPauseStopsMayTakeAllThatIsFree) {
+  SharedBuffer buffer = three_lanes(true);
+  fill(buffer, Admission::kAdmittedAndPause);
+  EXPECT_EQ(fill(buffer, Admission::kRefused, true), 9 + 80);
 }
 
 }  // namespace

@@ -6,9 +6,11 @@ namespace hopscope::nic {
 namespace {
 
 TEST(Transport, BytesArriveOnceThroughLossCopiesReorderingAndThePsnsWrap) {
-  for (unsigned seed = 0; seed < 30; ++seed) {
+  for (unsigned seed = 0; seed < 90; ++seed) {
     std::mt19937 random(seed);
-    Pair pair(kHpcc);
+    const Recovery recoveries[] = {{},        {true},        {false, 7},
+                                   {true, 7}, {false, 1, 4}, {false, 50, 64}};
+    Pair pair(kHpcc, 1000, recoveries[seed % 6]);
     pair.delays = unruly_wire(random);
     Bytes data(300'000);
     for (std::uint8_t& byte : data) byte = static_cast<std::uint8_t>(random());

@@ -36,7 +36,7 @@ ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" f
         ("rate: 10Gbps", "rate: ", ":1: topology.rate: it has no value"),
         ("1ms", "1", ":2: duration: '1' needs a unit"),
         ("cc: hpcc", "cc: hpcc\ncc: none", ":4: cc: given twice"),
-        ("cc: hpcc", "cc: hpc", ":3: cc: should be 'hpcc' or 'none', not 'hpc'"),
+        ("cc: hpcc", "cc: hpc", ":3: cc: unknown scheme 'hpc'; did you mean 'hpcc'?"),
         ("cc: hpcc", "cc: {eta: 2}", ":3: cc.eta: should be less than or equal to 1"),
         ("cc: hpcc", "\tcc: hpcc", ":3: not valid YAML"),
         ("fat-tree", "fat_tree", ":1: topology.fat_tree: unknown key; did you mean 'fat-tree'?"),

@@ -17,8 +17,12 @@ from pathlib import Path
 import pytest
 
 from hopscope import _native
+from hopscope.model.flow_control import EcnRamp
 from hopscope.model.snapshot import PORT_COUNTERS
+from hopscope.plan.congestion import ecn_entries, pint_entries
+from hopscope.plan.entries import entries
 from hopscope.plan.int_units import mirror_entry
+from hopscope.plan.routes import ROUTES
 from hopscope.plan.sketches import flowset_entries
 from hopscope.targets import in_band
 from hopscope.targets.native import NativeDevice
@@ -27,6 +31,7 @@ from support.bmv2 import ORDERED_PORTS, running_bmv2
 from support.varied_frames import varied_frame
 
 DATA = Path(__file__).parent / "data"
+STAMPING = "egress.admit_int.ports"
 EPOCHS = (65534, 65535, 0, 1, 2)  # through the wrap
 PORTS = {"switch": ORDERED_PORTS, "host": (bench.EDGE, 258, 6, 262)}
 REGISTERS = {"switch": bench.SWITCH, "host": bench.HOST}
@@ -40,7 +45,21 @@ def first_entries(program):
         mirror_entry(port, 30_000 * n * n, 1200 * n)
         for n, port in enumerate(ORDERED_PORTS, start=1)
     ]
-    return [*bench.switch_entries(), *mirrors]
+    rates = [10**5] * (max(ORDERED_PORTS) + 1)
+    ramp = EcnRamp.model_validate({"kmin": 50, "kmax": 1000, "pmax": 0.9})
+    group = {"first": 600, "count": 7, "inverse": 2**48 // 7 + 1, "seed": 320}
+    units = {"rate_code": 1, "label": 7, "time_shift": 3, "tx_shift": 2, "queue_shift": 1}
+    schemes = [
+        ecn_entries([ramp], rates, seed=5),
+        pint_entries(20 * 10**9, 1.05, rates, seed=6),
+        entries(STAMPING, "report", {"port": ORDERED_PORTS[::2]}, units),
+        entries(STAMPING, "report_arrivals", {"port": ORDERED_PORTS[1::2]}, units),
+        entries(
+            ROUTES, "to_hpcc_sim_group", {"dst": 0x0A03_0000}, group, masks={"dst": 0xFFFF_0000}
+        ),
+    ]
+    usual = [batch for batch in bench.switch_entries() if batch.table != STAMPING]
+    return [*usual, *mirrors, *schemes]
 
 
 def turn_entries(program, epoch, from_ns):
@@ -97,13 +116,13 @@ def transcript_of_bmv2(program, frames, seed):
     dice = random.Random(seed)
     steps = []
     with running_bmv2(program) as switch:
-        for entries in first_entries(program):
-            switch.write(entries)
+        for batch in first_entries(program):
+            switch.write(batch)
         now_ns = 0
         for epoch in EPOCHS:
             steps.append(["turn", epoch, now_ns + 20_000_000 if epoch % 2 else 0])
-            for entries in turn_entries(program, *steps[-1][1:]):
-                switch.write(entries)
+            for batch in turn_entries(program, *steps[-1][1:]):
+                switch.write(batch)
             for _ in range(frames // len(EPOCHS)):
                 steps.append(observe(switch, program, *varied_frame(dice, PORTS[program], epoch)))
             sweeps = whole_sweep(program, in_band.READ)
@@ -121,12 +140,12 @@ def check_translation(program, steps):
     device.pipeline = {"switch": _native.switch_pipeline, "host": _native.host_pipeline}[program](
         {}
     )
-    for entries in first_entries(program):
-        device.write(entries)
+    for batch in first_entries(program):
+        device.write(batch)
     for number, (kind, *step) in enumerate(steps):
         if kind == "turn":
-            for entries in turn_entries(program, *step):
-                device.write(entries)
+            for batch in turn_entries(program, *step):
+                device.write(batch)
             continue
         port, frame, arrival_ns, departure_ns, expected = step
         output = device.pipeline.process(
@@ -143,6 +162,13 @@ def check_coverage(program, steps, device):
     assert len(device.read("digests", 0, REGISTERS[program].sizes["digests"], 2).indexes) > 50
     if program == "switch":
         totals = device.read("port_counters", 0, 2 * 512 * 16, 16).rows.sum(axis=0)
+        assert len(device.read("utilisations", 0, 512 * 4, 4).indexes) == len(ORDERED_PORTS)
+        tos = [
+            (step[2][30:32], step[-1][1][30:32])
+            for step in steps
+            if step[0] == "frame" and step[-1]
+        ]
+        assert sum(before != after for before, after in tos) >= 10, "too few ECN marks"
         assert [name for name, place in PORT_COUNTERS.items() if not totals[place]] == []
 
 

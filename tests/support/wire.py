@@ -37,7 +37,8 @@ class Int(Packet):
     fields_desc = (
         BitField("count", 0, 4),
         BitField("path", 0, 12),
-        BitField("reserved", 0, 5),
+        BitField("reserved", 0, 4),
+        BitField("pint", 0, 1),
         BitField("no_room", 0, 1),
         BitField("too_long", 0, 1),
         BitField("echo", 0, 1),

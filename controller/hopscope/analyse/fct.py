@@ -1,69 +1,85 @@
-"""Flow completion times, as the senders' NICs reported them."""
+"""Flow and job completion times, as the senders' NICs reported them."""
 
-from itertools import pairwise
+from collections.abc import Sequence
 
 import pyarrow as pa
 
 from hopscope.analyse import caveats
 from hopscope.errors import InputError
-from hopscope.model import units
+from hopscope.model.documents import suggestion
 from hopscope.store.reader import RunReader
 
-_SIZE_EDGES = [10**power for power in range(3, 8)]
-_SIZE_CLASS = " + ".join(f"(size_bytes > {edge})::INTEGER" for edge in _SIZE_EDGES)
+NO_JOB = "-"
 
-_TRANSFERS = """
+_TRANSFERS = f"""
     WITH timed AS (
         SELECT *, CASE WHEN outcome = 'finished' THEN elapsed_ns END AS exact_fct_ns,
-               exact_fct_ns / ideal_fct_ns AS slowdown
-        FROM transfers LEFT JOIN transfer_ends USING (id))
+               ceil(exact_fct_ns)::BIGINT AS fct_ns, exact_fct_ns / ideal_fct_ns AS slowdown
+        FROM transfers LEFT JOIN transfer_ends USING (id) LEFT JOIN job_transfers USING (id)
+        WHERE $job::VARCHAR IS NULL OR coalesce(job, '{NO_JOB}') = $job)
 """
 
 _EACH = f"""
     {_TRANSFERS}
-    SELECT src, dst, size_bytes, start_ns, ceil(exact_fct_ns)::BIGINT AS fct_ns, slowdown,
+    SELECT src, dst, size_bytes, start_ns, fct_ns, slowdown,
            coalesce(outcome, 'unknown') AS outcome, acked_bytes, resent_packets, timeouts,
-           sender.address AS src_ip, receiver.address AS dst_ip, sport
+           sender.address AS src_ip, receiver.address AS dst_ip, sport, id, job
     FROM timed JOIN hosts sender ON sender.name = src JOIN hosts receiver ON receiver.name = dst
     ORDER BY id
 """
 
-_SUMMARY = f"""
-    {_TRANSFERS},
-    sized AS (SELECT *, {_SIZE_CLASS} AS class FROM timed)
-    SELECT coalesce($labels[class + 1], 'all') AS size, count(*) AS flows,
-           count(*) - count(slowdown) AS unfinished,
-           ceil(quantile_disc(exact_fct_ns, 0.5))::BIGINT AS fct_p50_ns,
-           ceil(quantile_disc(exact_fct_ns, 0.99))::BIGINT AS fct_p99_ns,
-           quantile_disc(slowdown, 0.5) AS slowdown_p50,
-           quantile_disc(slowdown, 0.95) AS slowdown_p95,
-           quantile_disc(slowdown, 0.99) AS slowdown_p99
-    FROM sized GROUP BY ROLLUP (class) ORDER BY class NULLS LAST
-"""
+_TIMES = f"{_TRANSFERS} SELECT size_bytes, fct_ns, slowdown FROM timed ORDER BY id"
 
 _UNFINISHED = f"""
     {_TRANSFERS}
     SELECT outcome, count(*) AS flows FROM timed WHERE slowdown IS NULL GROUP BY ALL ORDER BY ALL
 """
 
+_JOBS = f"""
+    {_TRANSFERS},
+    summed AS (
+        SELECT job, any_value(flows) AS flows, count(fct_ns) AS finished,
+               coalesce(sum(size_bytes) FILTER (fct_ns IS NOT NULL), 0)::BIGINT AS finished_bytes,
+               min(start_ns) AS start_ns, max(start_ns + fct_ns) AS last_ns
+        FROM jobs LEFT JOIN timed USING (job) GROUP BY job)
+    SELECT * EXCLUDE (last_ns), CASE WHEN finished = flows THEN last_ns END AS stop_ns,
+           stop_ns - start_ns AS jct_ns
+    FROM summed ORDER BY list_position($names, job)
+"""
 
-def _warn_of_unfinished(reader: RunReader) -> None:
+
+def _warn_of_unfinished(reader: RunReader, job: str | None) -> None:
     stopped = "were still running when the run ended."
     if reader.manifest.status == "finished":
         stopped += " A longer `grace` gives them more time."
-    for group in reader.query(_UNFINISHED).to_pylist():
+    for group in reader.query(_UNFINISHED, {"job": job}).to_pylist():
         cause = "gave up, after retrying for seconds." if group["outcome"] == "gave-up" else stopped
         caveats.warn(reader, f"{group['flows']:,} flows have no completion time: they {cause}")
 
 
-def fct(reader: RunReader, each_flow: bool) -> pa.Table:
+def check_job(reader: RunReader, job: str | None) -> None:
+    if job not in (None, NO_JOB, *reader.manifest.jobs):
+        hint = suggestion(str(job), reader.manifest.jobs)
+        raise InputError(f"job: {reader.folder} has no job {job!r}{hint}")
+
+
+def fct(reader: RunReader, job: str | None, in_full: bool) -> pa.Table:
+    """A row for each flow: `in_full`, or with its size and its times alone."""
     if "traffic" not in reader.manifest.scenario:
         raise InputError(
             f"{reader.folder}: it has no senders of ours, so it has no completion times"
         )
-    edges = [units.format_size(edge) for edge in _SIZE_EDGES]
-    labels = [f"to {edges[0]}", *(f"{a} to {b}" for a, b in pairwise(edges)), f"over {edges[-1]}"]
-    answer = reader.query(_EACH if each_flow else _SUMMARY, {"labels": labels})
+    check_job(reader, job)
+    answer = reader.query(_EACH if in_full else _TIMES, {"job": job})
     caveats.warn_if_unfinished(reader)
-    _warn_of_unfinished(reader)
+    _warn_of_unfinished(reader, job)
+    return answer
+
+
+def jobs(reader: RunReader) -> pa.Table:
+    names: Sequence[str] = reader.manifest.jobs or [NO_JOB]
+    answer = reader.query(_JOBS, {"job": None, "names": names})
+    caveats.warn_if_unfinished(reader)
+    if unfinished := [row["job"] for row in answer.to_pylist() if row["finished"] < row["flows"]]:
+        caveats.warn(reader, f"not every flow finished in {caveats.listed(unfinished)}.")
     return answer

@@ -1,16 +1,18 @@
 """A stored run, and the questions that it answers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
 
 import pyarrow as pa
 
-from hopscope.analyse.fct import fct
+from hopscope.analyse.fct import fct, jobs
 from hopscope.analyse.flows import flows
 from hopscope.analyse.loss import loss
 from hopscope.analyse.ports import ports
 from hopscope.analyse.selection import Moment, Selection
+from hopscope.analyse.series import flow_series, pauses, port_series
+from hopscope.analyse.slowdowns import slowdowns
 from hopscope.errors import InputError
 from hopscope.store.manifest import Manifest
 from hopscope.store.reader import RunReader
@@ -89,13 +91,56 @@ class Run:
         selection = Selection.of(self._reader, switch, src, dst, since, until)
         return loss(self._reader, selection, link, each_packet=True)
 
-    def fct(self) -> pa.Table:
-        """Percentiles of completion time and of slowdown, by flow size."""
-        return fct(self._reader, each_flow=False)
+    def fct(
+        self,
+        *,
+        step: int | None = None,
+        edges: Sequence[int | str] | None = None,
+        job: str | None = None,
+    ) -> pa.Table:
+        """Percentiles of completion time and of slowdown, by flow size. See `slowdowns`."""
+        return slowdowns(fct(self._reader, job, in_full=False), step=step, edges=edges)
 
-    def flow_times(self) -> pa.Table:
-        """A row for each flow that was started, with its completion time if it has one."""
-        return fct(self._reader, each_flow=True)
+    def flow_times(self, *, job: str | None = None) -> pa.Table:
+        """A row for each flow that was started, with its completion time if it has one.
+
+        The `job` "-" has the flows that are in none.
+        """
+        return fct(self._reader, job, in_full=True)
+
+    def jobs(self) -> pa.Table:
+        """A row for each job, with its completion time if all of its flows finished."""
+        return jobs(self._reader)
+
+    def port_series(
+        self,
+        *,
+        node: str | None = None,
+        peer: str | None = None,
+        since: Moment = None,
+        until: Moment = None,
+    ) -> pa.Table:
+        """A row for each sample of each port that the scenario's `series` names."""
+        selection = Selection.of(self._reader, since=since, until=until)
+        return port_series(self._reader, selection, node, peer)
+
+    def flow_series(
+        self,
+        *,
+        src: str | None = None,
+        dst: str | None = None,
+        job: str | None = None,
+        since: Moment = None,
+        until: Moment = None,
+    ) -> pa.Table:
+        """A row for each sample of each flow that the scenario's `series` names."""
+        return flow_series(
+            self._reader, Selection.of(self._reader, None, src, dst, since, until), job
+        )
+
+    def pauses(self) -> pa.Table:
+        """A row for each port and priority that PFC paused, the longest paused first."""
+        return pauses(self._reader)
 
     def ports(
         self, *, switch: str | None = None, since: Moment = None, until: Moment = None

@@ -1,5 +1,7 @@
 """The `hopscope` command, and how its errors and warnings reach the user."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -7,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from hopscope.cli import lab, live, queries, recording, watch
+from hopscope.cli import experiments, lab, live, queries, recording, watch
 from hopscope.errors import HopscopeError, HopscopeWarning, InputError
 
 app, _lab = (
@@ -19,9 +21,23 @@ app, _lab = (
     )
     for _ in range(2)
 )
-for command in (recording.demo, recording.sim, recording.replay):
+for command in (
+    recording.demo,
+    recording.sim,
+    recording.replay,
+    experiments.traffic,
+    experiments.sweep,
+):
     app.command()(command)
-for query in (queries.flows, queries.loss, queries.fct, queries.ports):
+for query in (
+    queries.flows,
+    queries.loss,
+    queries.fct,
+    queries.ports,
+    queries.jobs,
+    queries.series,
+    queries.pauses,
+):
     app.command()(query)
 for daemon in (live.controller, watch.watch, live.switch, live.agent, live.nic_options):
     app.command()(daemon)
@@ -50,6 +66,9 @@ def _options(
 def main() -> None:
     # Nothing here multiplies matrices, and NumPy's threads would only burn time as they start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Nor does it make much garbage, and looking for any is a sixth of a short command's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     warnings.simplefilter("default", HopscopeWarning)
     try:
         app(prog_name="hopscope")

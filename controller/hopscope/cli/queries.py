@@ -5,13 +5,17 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 import hopscope
 from hopscope.cli import views
 from hopscope.cli.output import Format, show
+from hopscope.errors import InputError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 RunPath = Annotated[Path, Argument(metavar="RUN", help="A run's folder.")]
 Switch = Annotated[str | None, Option(metavar="NAME", help="Only at this switch.")]
@@ -78,26 +82,101 @@ def loss(
         show(answer, form, views.LOST_PACKETS if packets else views.LOSS, "No losses found.")
 
 
+def _flow_times(path: Path, job: str | None, dport: int | None) -> "pa.Table":
+    if path.is_file():
+        if job is not None:
+            raise InputError(f"--job: {path} is an fct file, which has no jobs; try --dport")
+        return hopscope.read_fct(path, dport=dport)
+    run = hopscope.Run(path)
+    if dport is not None:
+        raise InputError(f"--dport: {path} is a run, and that is for fct files; try --job")
+    return run.flow_times(job=job)
+
+
 def fct(
-    runs: Annotated[list[Path], Argument(metavar="RUN...", help="The runs to compare.")],
+    runs: Annotated[list[Path], Argument(metavar="RUN...", help="Runs or fct files to compare.")],
     each_flow: Annotated[bool, Option("--flows", help="List each flow.")] = False,
+    step: Annotated[
+        int | None, Option(metavar="PERCENT", help="The paper's groups: so many flows in each.")
+    ] = None,
+    edges: Annotated[
+        str | None, Option(metavar="SIZE,...", help="Where the groups end, as in 3KB,120KB.")
+    ] = None,
+    pool: Annotated[bool, Option("--pool", help="Take the runs' flows together.")] = False,
+    job: Annotated[
+        str | None, Option(metavar="NAME", help="Only this job; - for flows in none.")
+    ] = None,
+    dport: Annotated[
+        int | None, Option(metavar="N", help="Of fct files: 100 is background, 200 incast.")
+    ] = None,
     form: Form = Format.TABLE,
 ) -> None:
     """Show flow completion times and slowdowns, by flow size.
 
-    Example: hopscope fct RUN OTHER_RUN
+    Example: hopscope fct RUN OTHER_RUN --step 10
     """
     import pyarrow as pa
 
     with warnings_last():
+        named = [(str(path), _flow_times(path, job, dport)) for path in runs]
+        if pool and not each_flow:
+            named = [("pooled", pa.concat_tables((t for _, t in named), promote_options="default"))]
         answers = []
-        for run in map(hopscope.Run, runs):
-            answer = run.flow_times() if each_flow else run.fct()
-            answers.append(answer.append_column("run", pa.repeat(str(run.folder), len(answer))))
-        columns = views.FLOW_TIMES if each_flow else views.FCT
-        if len(runs) > 1:
+        for name, answer in named:
+            if not each_flow:
+                answer = hopscope.slowdowns(
+                    answer, step=step, edges=edges.split(",") if edges else None
+                )
+            answers.append(answer.append_column("run", pa.repeat(name, len(answer))))
+        columns = views.FLOW_TIMES if each_flow else views.FCT if step is None else views.FCT_STEPS
+        if len(named) > 1:
             columns = {"run": lambda row: row["run"], **columns}
-        show(pa.concat_tables(answers), form, columns, "No flows.")
+        show(pa.concat_tables(answers, promote_options="default"), form, columns, "No flows.")
+
+
+def jobs(run: RunPath, form: Form = Format.TABLE) -> None:
+    """Show each job's completion time.
+
+    Example: hopscope jobs RUN
+    """
+    with warnings_last():
+        show(hopscope.Run(run).jobs(), form, views.JOBS, "No jobs.")
+
+
+def series(
+    run: RunPath,
+    of_flows: Annotated[bool, Option("--flows", help="Of flows, and not of ports.")] = False,
+    node: Annotated[str | None, Option(metavar="NAME", help="Only this node's ports.")] = None,
+    peer: Annotated[str | None, Option(metavar="NAME", help="Only ports toward this node.")] = None,
+    src: Src = None,
+    dst: Dst = None,
+    job: Annotated[str | None, Option(metavar="NAME", help="Only this job's flows.")] = None,
+    since: Since = None,
+    until: Until = None,
+    form: Form = Format.TABLE,
+) -> None:
+    """List the samples of the ports or the flows that the scenario's `series` names.
+
+    Example: hopscope series RUN --peer h16 --until 200us --format csv
+    """
+    if (node or peer) if of_flows else (src or dst or job):
+        raise InputError("--node and --peer choose ports; --src, --dst and --job go with --flows")
+    with warnings_last():
+        opened = hopscope.Run(run)
+        if of_flows:
+            answer = opened.flow_series(src=src, dst=dst, job=job, since=since, until=until)
+        else:
+            answer = opened.port_series(node=node, peer=peer, since=since, until=until)
+        show(answer, form, views.FLOW_SERIES if of_flows else views.PORT_SERIES, "No samples.")
+
+
+def pauses(run: RunPath, form: Form = Format.TABLE) -> None:
+    """Show how often and how long PFC paused each port of a simulation.
+
+    Example: hopscope pauses RUN
+    """
+    with warnings_last():
+        show(hopscope.Run(run).pauses(), form, views.PAUSES, "No pauses.")
 
 
 def ports(

@@ -25,6 +25,18 @@ def _microseconds(key: str) -> Cell:
     return lambda row: "-" if row[key] is None else f"{row[key] / 1000:,.3f}"
 
 
+def _gigabits(key: str) -> Cell:
+    return lambda row: f"{row[key] / 1e9:,.3f}"
+
+
+def _with_margin(key: str) -> Cell:
+    def cell(row: Row) -> str:
+        mean, high = _number(key, ",.2f")(row), row[f"{key}_high"]
+        return f"{mean}" if high is None else f"{mean} +- {high - row[key]:,.2f}"
+
+    return cell
+
+
 def _yes_or_no(key: str) -> Cell:
     return lambda row: "yes" if row[key] else "no"
 
@@ -75,6 +87,61 @@ FCT: Columns = {
     ">p95": _number("slowdown_p95", ",.2f"),
     ">p99": _number("slowdown_p99", ",.2f"),
 }
+
+FCT_STEPS: Columns = {"size": _text("size"), ">largest": _number("largest_bytes"), **FCT}
+
+JOBS: Columns = {
+    "job": _text("job"),
+    ">flows": _number("flows"),
+    ">finished": _number("finished"),
+    ">start (us)": _microseconds("start_ns"),
+    ">stop (us)": _microseconds("stop_ns"),
+    ">completion time (us)": _microseconds("jct_ns"),
+}
+
+PORT_SERIES: Columns = {
+    ">time (us)": _microseconds("time_ns"),
+    "node": _text("node"),
+    ">port": _text("port"),
+    "peer": _text("peer"),
+    ">queue": _number("queue_bytes"),
+    ">rate (Gbit/s)": _gigabits("rate_bps"),
+    ">utilisation": _number("utilisation", ".1%"),
+    ">paused": _number("paused", ".1%"),
+}
+
+FLOW_SERIES: Columns = {
+    ">time (us)": _microseconds("time_ns"),
+    "src": _text("src"),
+    "dst": _text("dst"),
+    ">sport": _text("sport"),
+    ">rate (Gbit/s)": _gigabits("rate_bps"),
+    ">goodput (Gbit/s)": _gigabits("goodput_bps"),
+    ">window": _number("window_bytes"),
+    ">rtt (us)": _microseconds("rtt_ns"),
+}
+
+PAUSES: Columns = {
+    "node": _text("node"),
+    ">port": _text("port"),
+    ">priority": _text("priority"),
+    ">pauses": _number("pauses"),
+    ">paused (us)": _microseconds("paused_ns"),
+    ">longest (us)": _microseconds("longest_ns"),
+    ">first (us)": _microseconds("first_ns"),
+}
+
+
+def sweep(names: list[str]) -> Columns:
+    """The table has a column for each setting that varies, ahead of `size`."""
+    return {
+        **{name: _text(name) for name in names[: names.index("size") + 1]},
+        **{f">{name}": _number(name) for name in ("seeds", "flows", "unfinished")},
+        ">slowdown p50": _with_margin("slowdown_p50"),
+        ">p95": _with_margin("slowdown_p95"),
+        ">p99": _with_margin("slowdown_p99"),
+    }
+
 
 FLOW_TIMES: Columns = {
     "src": _text("src"),

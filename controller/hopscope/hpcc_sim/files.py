@@ -23,9 +23,9 @@ class Files:
     qlen: Path | None
     trace: Path | None
 
-    @property
-    def unfinished(self) -> Path:
-        return self.fct.with_name(f"{self.fct.name}.unfinished")
+
+def unfinished_path(fct: Path) -> Path:
+    return fct.with_name(f"{fct.name}.unfinished")
 
 
 def _base(config: Config) -> Path:

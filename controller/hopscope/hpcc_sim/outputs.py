@@ -37,7 +37,7 @@ def create(path: Path, stack: ExitStack) -> TextIO:
         raise InputError(f"{path}: cannot write it: {error.strerror}") from None
 
 
-def _write(file: TextIO, pattern: str, *columns: Iterable[object]) -> None:
+def write_rows(file: TextIO, pattern: str, *columns: Iterable[object]) -> None:
     file.writelines(
         pattern % row for row in zip(*(np.asarray(c).tolist() for c in columns), strict=True)
     )
@@ -79,7 +79,7 @@ class TextOutputs:
                 c["id"][~done].tolist(), c["acked_bytes"][~done].tolist(), strict=True
             )
             times = np.ceil(c["elapsed_ns"][done]), np.rint(c["ideal_fct_ns"][done])
-            _write(
+            write_rows(
                 self._fct,
                 "%08x %08x %d %d %d %d %d %d\n",
                 *self._flow_columns(c["id"][done]),
@@ -88,7 +88,9 @@ class TextOutputs:
         else:
             c = {name: column[c["time_ns"] <= self._stop_ns] for name, column in c.items()}
             node = self._ids[c["node"]], c["node"] >= len(self._topology.hosts)
-            _write(self._pfc, "%d %d %d %d %d\n", c["time_ns"], *node, c["port"] + 1, c["paused"])
+            write_rows(
+                self._pfc, "%d %d %d %d %d\n", c["time_ns"], *node, c["port"] + 1, c["paused"]
+            )
 
     def unfinished(self) -> Ints:
         return np.flatnonzero(self._outcomes != OUTCOMES.index("finished"))
@@ -103,7 +105,7 @@ class TextOutputs:
                 words[self._outcomes[n]] + (f" at {stalled[n]}" if n in stalled else "")
                 for n in ids.tolist()
             ]
-            _write(file, "%08x %08x %d %d %d %d %d %s\n", *self._flow_columns(ids), acked, why)
+            write_rows(file, "%08x %08x %d %d %d %d %d %s\n", *self._flow_columns(ids), acked, why)
 
 
 def block_times_ps(config: Config, stop_ps: int) -> list[int]:

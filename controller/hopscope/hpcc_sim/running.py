@@ -11,7 +11,7 @@ from warnings import warn
 from hopscope.errors import HopscopeWarning, InputError
 from hopscope.hpcc_sim import outputs
 from hopscope.hpcc_sim.config import Config
-from hopscope.hpcc_sim.files import Files, find_files, read_traced
+from hopscope.hpcc_sim.files import Files, find_files, read_traced, unfinished_path
 from hopscope.hpcc_sim.translation import MEBIBYTE, to_scenario
 from hopscope.model.flow_files import FlowFile
 from hopscope.model.scenario import Scenario
@@ -67,7 +67,7 @@ class _Job:
             for path in (files.fct, files.pfc, files.qlen, files.trace)
         )
         assert fct and pfc
-        files.unfinished.unlink(missing_ok=True)
+        unfinished_path(files.fct).unlink(missing_ok=True)
         self._text = outputs.TextOutputs(prepared, fct, pfc)
         outputs.start_trace(simulator, prepared, config, files, self._traced)
         self._say()
@@ -95,9 +95,9 @@ class _Job:
                 f"{len(unfinished):,} of {len(flows):,} flows did not finish: {listed}{more}."
             )
             if self._files.fct.is_file():
-                file = outputs.create(self._files.unfinished, self.stack)
+                file = outputs.create(unfinished_path(self._files.fct), self.stack)
                 self._text.write_unfinished(file, self.simulation.incidents.stalled())
-                notes[-1] += f" {self._files.unfinished} lists them."
+                notes[-1] += f" {unfinished_path(self._files.fct)} lists them."
         self._say()
         return HpccResult(
             self._files.fct, len(flows), len(unfinished), self.simulation.transmissions

@@ -1,5 +1,6 @@
 """Reads the text files that users write."""
 
+import lzma
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -27,12 +28,15 @@ def read_text(path: Path) -> str:
 
 
 def read_lines(path: Path, max_bytes: int) -> Iterator[str]:
-    """For a file that may be too large to hold."""
+    """For a file that may be too large to hold. One whose name ends in .xz is unpacked."""
     try:
         if path.stat().st_size > max_bytes:
             raise InputError(f"{path}: larger than the limit of {max_bytes // 10**6:,} MB")
-        with path.open(encoding="utf-8-sig") as file:
+        opener = lzma.open if path.suffix == ".xz" else open
+        with opener(path, "rt", encoding="utf-8-sig") as file:
             yield from file
+    except (lzma.LZMAError, EOFError):
+        raise InputError(f"{path}: damaged, or not an xz file") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:

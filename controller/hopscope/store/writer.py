@@ -33,7 +33,7 @@ def check_free(folder: Path) -> None:
             raise InputError(f"{folder}: it already holds `{name}`; choose another output folder")
 
 
-def _publish(path: Path, write: Callable[[BinaryIO], object]) -> None:
+def publish(path: Path, write: Callable[[BinaryIO], object]) -> None:
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         path.parent.mkdir(exist_ok=True)
@@ -46,7 +46,7 @@ def _publish(path: Path, write: Callable[[BinaryIO], object]) -> None:
 
 
 def write_table(path: Path, table: pa.Table) -> None:
-    _publish(path, partial(pq.write_table, table, compression="zstd"))
+    publish(path, partial(pq.write_table, table, compression="zstd"))
 
 
 def _joined(chunks: Sequence[_Chunk], column: str, kind: Kind) -> NDArray[Any]:
@@ -119,4 +119,4 @@ class RunWriter:
 
     def _write_manifest(self) -> None:
         text = self.manifest.model_dump_json(indent=1)
-        _publish(self.folder / FILE_NAME, lambda file: file.write(text.encode()))
+        publish(self.folder / FILE_NAME, lambda file: file.write(text.encode()))

@@ -34,8 +34,7 @@ class HpccPint final : public HpccControl {
       : HpccControl(config, path), config_(config), reference_{path.line_rate_bps} {}
 
   void on_feedback(const Feedback& ack) override {
-    if (ack.telemetry == nullptr || (credit_ += config_.sampling) < 1) return;
-    --credit_;
+    if (ack.telemetry == nullptr || !is_sampled(ack.now)) return;
     const bool new_round = ends_round(ack);
     if (!before_first_round()) {
       set_rate(next_rate(reference_, config_.utilisations[ack.telemetry->path], new_round));
@@ -44,9 +43,15 @@ class HpccPint final : public HpccControl {
   }
 
  private:
+  // At random. The times of the ACKs seed it, so that each flow has its own draws.
+  bool is_sampled(Picoseconds now) {
+    dice_ = (dice_ ^ dice_ >> 32 ^ static_cast<std::uint64_t>(now)) * 0x9e3779b97f4a7c15 + 1;
+    return static_cast<double>(dice_ >> 32) < config_.sampling * 0x1p32;
+  }
+
   const Config& config_;
   Reference reference_;
-  double credit_ = 0;
+  std::uint64_t dice_ = 0;
 };
 
 const bool kPint =

@@ -97,7 +97,7 @@ def _add_hosts(simulator: Simulator, prepared: Prepared) -> None:
 
 
 def build_fabric(simulator: Simulator, prepared: Prepared, *, swept: bool = True) -> str:
-    """Gives the version of ns-3. The tables stay empty. Ports count only if they are to be `swept`."""
+    """Gives the version of ns-3. The tables stay empty, and ports count only if `swept`."""
     scenario, fabric, buffers = prepared.scenario, prepared.fabric, prepared.buffers
     topology = scenario.topology
     version = _begin(simulator, prepared)
@@ -111,7 +111,9 @@ def build_fabric(simulator: Simulator, prepared: Prepared, *, swept: bool = True
             queue_alpha=scenario.thresholds.queue,
             reports_whole_port=scenario.profile.whole_port and scenario.cc.signal.in_band,
             deadlock_timeout_ps=buffers.deadlock_timeout_ps,
-            **prefixed("size", fabric.plan.nodes[node].registers.sizes | ({} if swept else _UNSWEPT)),
+            **prefixed(
+                "size", fabric.plan.nodes[node].registers.sizes | ({} if swept else _UNSWEPT)
+            ),
         )
     links = topology.links
     simulator.call(

@@ -1,0 +1,77 @@
+"""What the simulator sampled of ports and flows, and the pauses that it saw."""
+
+import pyarrow as pa
+
+from hopscope.analyse import caveats
+from hopscope.analyse.fct import check_job
+from hopscope.analyse.selection import Selection, known_node
+from hopscope.errors import InputError
+from hopscope.store.reader import RunReader
+
+_IN_TIME = "time_ns > $since AND time_ns <= $until"
+
+_PORTS = f"""
+    FROM port_series
+    WHERE {_IN_TIME} AND node = coalesce($node, node) AND peer = coalesce($peer, peer)
+    ORDER BY time_ns, list_position($nodes, node), port
+"""
+
+_FLOWS = f"""
+    WITH chosen AS (
+        SELECT id, transfers.src AS src_host, transfers.dst AS dst_host, sport, job,
+               sender.address AS src, receiver.address AS dst
+        FROM transfers LEFT JOIN job_transfers USING (id)
+        JOIN hosts sender ON sender.name = transfers.src
+        JOIN hosts receiver ON receiver.name = transfers.dst)
+    SELECT time_ns, id, src_host AS src, dst_host AS dst, sport, rate_bps, goodput_bps,
+           window_bytes, rtt_ns
+    FROM flow_series JOIN (FROM chosen WHERE {{packets}}) USING (id)
+    WHERE {_IN_TIME} AND ($job::VARCHAR IS NULL OR job = $job)
+    ORDER BY time_ns, id
+"""
+
+# A queue's pauses and resumes alternate.
+_PAUSES = """
+    WITH numbered AS (
+        SELECT *,
+               row_number() OVER (PARTITION BY node, port, priority, paused ORDER BY time_ns) AS n
+        FROM pauses),
+    spans AS (
+        SELECT node, port, priority, min(time_ns) AS start_ns,
+               max(time_ns) FILTER (NOT paused) AS stop_ns
+        FROM numbered GROUP BY node, port, priority, n)
+    SELECT node, port, priority, count(*) AS pauses,
+           coalesce(sum(stop_ns - start_ns), 0)::BIGINT AS paused_ns,
+           max(stop_ns - start_ns) AS longest_ns, min(start_ns) AS first_ns
+    FROM spans GROUP BY ALL ORDER BY paused_ns DESC, node, port, priority
+"""
+
+
+def _require(reader: RunReader, what: str) -> None:
+    if not reader.manifest.scenario.get("series", {}).get(what):
+        raise InputError(f"{reader.folder}: its scenario has no `series` of {what}")
+
+
+def port_series(
+    reader: RunReader, selection: Selection, node: str | None, peer: str | None
+) -> pa.Table:
+    _require(reader, "ports")
+    ends = {k: v and known_node(reader, v, k) for k, v in (("node", node), ("peer", peer))}
+    caveats.warn_if_unfinished(reader)
+    return reader.query(_PORTS, selection.parameters | ends | {"nodes": reader.manifest.nodes})
+
+
+def flow_series(reader: RunReader, selection: Selection, job: str | None) -> pa.Table:
+    _require(reader, "flows")
+    check_job(reader, job)
+    caveats.warn_if_unfinished(reader)
+    sql = _FLOWS.format(packets=selection.packets)
+    return reader.query(sql, selection.parameters | {"job": job})
+
+
+def pauses(reader: RunReader) -> pa.Table:
+    # A simulation whose scenario lacks this key was made by a version that kept none.
+    if reader.manifest.target != "sim" or "thresholds" not in reader.manifest.scenario:
+        raise InputError(f"{reader.folder}: it has no record of pauses")
+    caveats.warn_if_unfinished(reader)
+    return reader.query(_PAUSES)

@@ -1,0 +1,92 @@
+"""Writes flow files."""
+
+from contextlib import ExitStack
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import ValidationError
+
+from hopscope.errors import InputError
+from hopscope.hpcc_sim.outputs import create, write_rows
+from hopscope.model import units
+from hopscope.model.documents import first_problem
+from hopscope.model.scenario import Scenario
+from hopscope.model.topology import MAX_HOSTS
+
+_ORIGIN_NS = 2 * 10**9  # by that simulator's convention
+_PRIORITY = 3
+_HOSTS_PER_SWITCH = 256
+_FLOWS_PER_WRITE = 65_536
+# The argument behind each of the scenario's keys.
+_BLAMED = {"duration": "time", "workload": "cdf", "rate": "bandwidth", "links": "bandwidth"}
+_BLAMED_IN_INCAST = {"size": "incast-size", "load": "incast-load"}
+
+
+def _any_fabric(hosts: int, rate: str) -> dict[str, Any]:
+    """Flows depend on the hosts' rates alone."""
+    if not 2 <= hosts <= MAX_HOSTS:
+        raise InputError(f"hosts: {hosts} is not between 2 and {MAX_HOSTS:,}")
+    links = [[f"h{n}", f"s{n // _HOSTS_PER_SWITCH}"] for n in range(hosts)]
+    leaves = list(dict.fromkeys(leaf for _, leaf in links))
+    return {
+        "rate": rate,
+        "hosts": [host for host, _ in links],
+        "switches": [*leaves, "root"],
+        "links": links + [[leaf, "root"] for leaf in leaves],
+    }
+
+
+def write_traffic(
+    out: str | PathLike[str],
+    *,
+    time: str,
+    hosts: int | None = None,
+    bandwidth: str = "100Gbps",
+    topology: str | PathLike[str] | None = None,
+    cdf: str | PathLike[str] = "hadoop",
+    load: float = 0.3,
+    incast: int = 0,
+    incast_size: int | str = "500KB",
+    incast_load: float = 0.02,
+    seed: int = 1,
+) -> int:
+    """Writes a flow file for so many `hosts`, or for those of a `topology`, and gives its count.
+
+    Flows start within `time` from 2 s. `incast` is the senders of each incast, and the loads are
+    shares of the hosts' rates. Raises `InputError`.
+    """
+    if (hosts is None) == (topology is None):
+        raise InputError("give either the number of hosts or a topology")
+    background = {"workload": cdf, "load": load}
+    bursts = {"incast": incast, "size": incast_size, "load": incast_load}
+    traffic = [item for item, wanted in ((background, load), (bursts, incast)) if wanted]
+    data = {
+        "topology": topology if hosts is None else _any_fabric(hosts, bandwidth),
+        "duration": time if time[-1:].isalpha() else f"{time}s",
+        "seed": seed,
+        "traffic": traffic,
+    }
+    try:
+        scenario = Scenario.model_validate(data)
+    except ValidationError as error:
+        place, message = first_problem(error, data)
+        in_incast = place[0] == "traffic" and place[1:] and traffic[int(place[1])] is bursts
+        blamed = _BLAMED | (_BLAMED_IN_INCAST if in_incast else {})
+        key = next(step for step in reversed(place) if isinstance(step, str))
+        raise InputError(f"{blamed.get(key, key)}: {message.partition(': ')[2]}") from None
+    if Path(out).resolve() in (Path(path).resolve() for path in (cdf, topology) if path):
+        raise InputError(f"{out}: it is also an input")
+
+    flows, numbers = scenario.draw_flows(), np.array(scenario.topology.numbers)
+    with ExitStack() as stack:
+        file = create(Path(out), stack)
+        print(len(flows), file=file)
+        for first in range(0, len(flows), _FLOWS_PER_WRITE):
+            own = slice(first, first + _FLOWS_PER_WRITE)
+            start = np.divmod(_ORIGIN_NS + flows.start_ps[own] // units.NANOSECOND, 10**9)
+            ends = numbers[flows.src[own]], numbers[flows.dst[own]]
+            pattern = f"%d %d {_PRIORITY} %d %d %d.%09d\n"
+            write_rows(file, pattern, *ends, flows.dport[own], flows.size_bytes[own], *start)
+    return len(flows)

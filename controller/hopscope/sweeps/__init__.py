@@ -1,0 +1,1 @@
+"""Grids of simulations, on many processes or machines. See docs/sweeps.md."""

@@ -1,0 +1,76 @@
+"""Runs scenarios on Dask. A run comes back as its files, so workers need no disk of ours."""
+
+import logging
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import distributed
+
+from hopscope.api import simulate
+from hopscope.errors import InputError, TargetError
+from hopscope.sweeps.grid import Cell
+
+_RETRIES = 2  # after a simulator has died. Dask itself hands on the tasks of a worker that has.
+_CONNECT_SECONDS = 10
+
+Files = dict[str, bytes]
+
+
+def run_remotely(scenario: dict[str, Any], seed: int) -> Files | InputError:
+    """An error in the scenario is given back, since trying again would not help."""
+    # Dask clears this folder away even after a worker is killed.
+    with tempfile.TemporaryDirectory(dir=distributed.get_worker().local_directory) as folder:
+        try:
+            simulate(scenario | {"seed": seed}, folder)
+        except InputError as error:
+            return error
+        paths = filter(Path.is_file, Path(folder).rglob("*"))
+        return {str(path.relative_to(folder)): path.read_bytes() for path in paths}
+
+
+def _connect(stack: ExitStack, scheduler: str | None, workers: int) -> Any:
+    address: Any = scheduler or stack.enter_context(
+        distributed.LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            memory_limit=None,
+            silence_logs=logging.CRITICAL,
+        )
+    )
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except ValueError as error:
+        raise InputError(f"scheduler: {scheduler} is no address: {error}") from None
+    except OSError:
+        raise TargetError(f"no Dask scheduler answers at {scheduler}") from None
+    return stack.enter_context(client)
+
+
+def run_cells(
+    cells: Sequence[Cell], scheduler: str | None, workers: int | None
+) -> Iterator[tuple[Cell, Files | BaseException]]:
+    """As each ends."""
+    with ExitStack() as stack:
+        client = _connect(
+            stack, scheduler, min(workers or len(os.sched_getaffinity(0)), len(cells))
+        )
+        waiting = {
+            client.submit(
+                run_remotely, cell.scenario, cell.seed, retries=_RETRIES, pure=False
+            ): cell
+            for cell in cells
+        }
+        for future in distributed.as_completed(waiting, loop=client.loop):
+            try:
+                result = future.result()
+            except Exception as error:
+                result = error
+            yield waiting.pop(future), result
+            future.release()

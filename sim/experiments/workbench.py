@@ -1,0 +1,81 @@
+"""Runs the figures' scenarios, and holds what the figures share."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+import hopscope
+
+Scenario = Mapping[str, Any]
+Floats = NDArray[np.float64]
+
+TESTBED_SCHEMES = {
+    "HPCC": {"name": "hpcc", "base-rtt": "9us", "w-ai": 80, "max-stage": 5},
+    "DCQCN": {"name": "dcqcn"},
+}
+
+
+class Finding(NamedTuple):
+    figure: str
+    what: str
+    paper: str
+    ours: str
+
+
+@dataclass
+class Workbench:
+    folder: Path
+    quick: bool
+    findings: list[Finding] = field(default_factory=list)
+
+    def _run(self, name: str, keys: Scenario) -> hopscope.Run:
+        """One that is already there, and whole, is used again."""
+        scenario = hopscope.parse_scenario({"telemetry": False, "buffer": "32MiB", **keys})
+        folder = self.folder / "runs" / name.lower().replace(" ", "-")
+        if (folder / "manifest.json").exists():
+            old = hopscope.Run(folder).manifest
+            if (old.status, old.scenario) != ("finished", scenario.to_data()):
+                shutil.rmtree(folder)
+        if not (folder / "manifest.json").exists():
+            hopscope.simulate(scenario, folder)
+        return hopscope.Run(folder)
+
+    def run(self, figure: str, scenarios: Mapping[str, Scenario]) -> dict[str, hopscope.Run]:
+        """Side by side: each simulator is a process of its own."""
+        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+            names = (f"{figure}-{name}" for name in scenarios)
+            return dict(zip(scenarios, pool.map(self._run, names, scenarios.values()), strict=True))
+
+    def find(self, figure: str, what: str, paper: str, ours: str) -> None:
+        self.findings.append(Finding(figure, what, paper, ours))
+
+    def save(self, number: str, title: str, figure: Figure) -> None:
+        figure.suptitle(f"Figure {number}: {title}")
+        for axes in figure.axes:
+            if axes.get_legend_handles_labels()[0]:
+                axes.legend(fontsize="small")
+        figure.savefig(self.folder / f"figure-{number}.png", dpi=110)
+
+
+def panels(rows: int, columns: int) -> tuple[Figure, Any]:
+    figure = Figure(figsize=(5.5 * columns, 3.3 * rows + 0.3), layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False)
+
+
+def column(table: pa.Table, name: str, unit: float = 1) -> Floats:
+    return np.asarray(table[name].to_numpy() / unit, np.float64)
+
+
+def draw_cdf(axes: Any, values: Floats, label: str) -> None:
+    shares = np.linspace(0, 1, 2001)
+    axes.plot(np.quantile(values, shares), shares, label=label)
+    axes.set_ylabel("CDF")

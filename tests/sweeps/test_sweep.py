@@ -1,0 +1,147 @@
+"""`hopscope sweep`."""
+
+import json
+import os
+import re
+import signal
+import statistics
+
+import distributed
+import psutil
+import pytest
+
+import hopscope
+from support import ROOT
+
+BASE = {
+    "topology": {"star": 6},
+    "duration": "300us",
+    "telemetry": False,
+    "traffic": [{"workload": "storage", "load": 0.1}, {"incast": 3, "size": "20KB"}],
+}
+GRID = {
+    "scenario": BASE,
+    "cc": ["hpcc", {"name": "dctcp", "gain": 0.5}],
+    "load": [0.2, 0.6],
+    "seed": [1, 2, 3],
+    "edges": ["8KB"],
+}
+
+
+@pytest.fixture(scope="module")
+def swept(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sweep")
+    return folder, hopscope.sweep(GRID, folder)
+
+
+def test_the_table_has_students_interval_over_the_seeds(swept, tmp_path):
+    rows = swept[1].to_pylist()
+    assert [(row["cc"], row["load"], row["size"]) for row in rows] == [
+        (cc, load, size)
+        for cc in ("hpcc", "dctcp gain=0.5")
+        for load in ("0.2", "0.6")
+        for size in ("to 8KB", "over 8KB", "all")
+    ]
+    own = BASE | {
+        "cc": GRID["cc"][1],
+        "traffic": [BASE["traffic"][0] | {"load": 0.6}, BASE["traffic"][1]],
+    }
+    totals = [
+        hopscope.simulate(own | {"seed": n}, tmp_path / str(n)).fct().to_pylist()[-1]
+        for n in (1, 2, 3)
+    ]
+    values = [total["slowdown_p95"] for total in totals]
+    mean, margin = statistics.mean(values), 4.3027 * statistics.stdev(values) / 3**0.5
+    found = [rows[-1][f"slowdown_p95{end}"] for end in ("_low", "", "_high")]
+    assert found == pytest.approx([mean - margin, mean, mean + margin], rel=1e-4, abs=1e-3)
+    assert (rows[-1]["seeds"], rows[-1]["flows"]) == (3, sum(total["flows"] for total in totals))
+    assert len((swept[0] / "table.csv").read_text().splitlines()) == 13
+
+
+def test_it_goes_on_from_an_interruption_and_runs_only_what_is_missing(swept, tmp_path):
+    def interrupt(share, words):
+        if words.startswith("5 of"):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        hopscope.sweep(GRID, tmp_path, progress=interrupt)
+    kept = {path: path.read_bytes() for path in tmp_path.glob("runs/*/manifest.json")}
+    said = []
+    assert hopscope.sweep(GRID, tmp_path, progress=lambda _, words: said.append(words)) == swept[1]
+    assert said == [f"{done} of 12 runs" for done in range(5, 13)]
+    assert len(kept) == 5 and all(path.read_bytes() == old for path, old in kept.items())
+
+    changed = GRID | {
+        "scenario": BASE | {"duration": "100us"},
+        "seed": 1,
+        "cc": "hpcc",
+        "load": 0.2,
+    }
+    (*_, total) = hopscope.sweep(changed, tmp_path).to_pylist()
+    assert (total["seeds"], total["slowdown_p50_low"]) == (1, None)
+    assert len(list(tmp_path.glob("runs/*"))) == 13
+
+
+def test_it_survives_a_killed_worker(swept, tmp_path):
+    killed = []
+
+    def kill_a_worker(share, words):
+        if words.startswith("2 of"):
+            workers = [
+                p for p in psutil.Process().children() if "spawn_main" in " ".join(p.cmdline())
+            ]
+            killed.append(workers[0].pid)
+            os.kill(workers[0].pid, signal.SIGKILL)
+
+    assert hopscope.sweep(GRID, tmp_path, workers=1, progress=kill_a_worker) == swept[1]
+    assert len(killed) == 1
+
+
+def test_the_command_uses_a_cluster_by_its_address(swept, cli, tmp_path):
+    (tmp_path / "base.yaml").write_text(json.dumps(BASE))
+    (tmp_path / "sweep.yaml").write_text(json.dumps(GRID | {"scenario": "base.yaml"}))
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **loopback) as cluster:
+        options = ["-o", "out", "--scheduler", cluster.scheduler_address]
+        assert (
+            json.loads(cli("sweep", "sweep.yaml", *options, "--format", "json").stdout)
+            == swept[1].to_pylist()
+        )
+        assert cluster.scheduler.n_tasks == 12
+    assert re.search(
+        r"\nhpcc +0\.2 +to 8KB +3 .* \+- ", cli("sweep", "sweep.yaml", "-o", "out").stdout
+    )
+
+
+def test_a_run_that_fails_is_named_and_the_others_are_kept(tmp_path):
+    with pytest.raises(
+        hopscope.InputError, match=r"1 of 2 runs failed.* 1KB-\w+-seed1: .*raise `buffer`"
+    ):
+        hopscope.sweep({"scenario": BASE, "vary": {"buffer": ["1KB", "1MB"]}}, tmp_path)
+    assert [path.name[:3] for path in tmp_path.glob("runs/*")] == ["1MB"]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (("[hpcc,", "[hpc,"), ":9: cc: unknown scheme 'hpc'"),
+        (("0.5]", "5]"), ":10: load: should be less than or equal to 1"),
+        (("seed:", "seeds:"), ":11: seeds: unknown key; did you mean 'seed'?"),
+        (
+            ("edges: [3KB, 120KB]", "vary: {bufer: [1MB]}"),
+            ":12: vary.bufer: unknown key; did you mean 'buffer'?",
+        ),
+        (
+            ("workload: hadoop, load: 0.3", "incast: 3, size: 1"),
+            ":10: load: the scenario's traffic has no `workload`",
+        ),
+        (("[1, 2, 3]", str(list(range(2000)))), "16,000 runs are over the limit of 10,000"),
+    ],
+)
+def test_a_wrong_sweep_starts_nothing(tmp_path, change, message):
+    (tmp_path / "sweep.yaml").write_text(
+        (ROOT / "topologies/sweeps/schemes.yaml").read_text().replace(*change)
+    )
+    with pytest.raises(hopscope.InputError, match=re.escape(message)):
+        hopscope.sweep(tmp_path / "sweep.yaml", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
