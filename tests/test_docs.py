@@ -7,18 +7,21 @@ import warnings
 import pytest
 
 import hopscope
+from hopscope.model.schemes import SCHEMES
 from hopscope.store.tables import TABLES
-from support import ROOT
+from hopscope.sweeps.grid import as_sweep
+from support import ROOT, SCENARIOS
+from support.pages import examples
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def examples(page, language):
-    return re.findall(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
-
-
 def test_the_scenario_pages_examples_run(tmp_path):
-    scenario, topology, acl = examples("scenarios.md", "yaml")
+    scenario, topology, jobs, series, acl = examples("scenarios.md", "yaml")
+    (tmp_path / "jobs.yaml").write_text("topology: {fat-tree: 4}\nduration: 1ms\n" + jobs + series)
+    run = hopscope.simulate(tmp_path / "jobs.yaml", tmp_path / "jobs")
+    assert run.jobs()["jct_ns"].null_count == 0 < len(run.flow_series()) < len(run.port_series())
+
     (tmp_path / "scenario.yaml").write_text(scenario + acl)
     run = hopscope.simulate(tmp_path / "scenario.yaml", tmp_path / "run")
     with pytest.warns(hopscope.IncompleteWarning, match="no completion time"):
@@ -40,6 +43,17 @@ def test_the_python_pages_examples_run(tmp_path, monkeypatch, capsys):
     with warnings.catch_warnings():
         runpy.run_path("example.py")
     assert len(capsys.readouterr().out.splitlines()) > 2
+
+
+def test_the_sweep_pages_example_is_sound(tmp_path):
+    (tmp_path / "base.yaml").write_bytes((SCENARIOS / "demo.yaml").read_bytes())
+    (tmp_path / "sweep.yaml").write_text(*examples("sweeps.md", "yaml"))
+    assert len(as_sweep(tmp_path / "sweep.yaml").cells) == 3 * 2 * 2 * 5
+
+
+def test_the_schemes_page_names_each_scheme_and_parameter():
+    named = set(re.findall(r"`([a-z-]+)`", (ROOT / "docs/schemes.md").read_text()))
+    assert {key for entry in SCHEMES.values() for key in entry.parameters} | set(SCHEMES) <= named
 
 
 def test_the_run_page_lists_each_tables_columns():

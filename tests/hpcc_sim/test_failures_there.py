@@ -63,9 +63,9 @@ def chain(switches):
 
 @pytest.mark.parametrize("switches", [6, 15])
 def test_a_long_path_keeps_its_queues_near_empty(hpcc, switches):
-    out = hpcc(chain(switches), [(0, 2, 6_000_000), (1, 2, 6_000_000)], **watching(1e6, 1.9e6))
+    out = hpcc(chain(switches), [(0, 2, 20_000_000), (1, 2, 20_000_000)], **watching(1e6, 4e6))
     assert np.percentile(out.queue_kb(2 + switches, 1), 99) <= 3
-    assert out.fct()[:, 2].max() == pytest.approx(12_000 * 1090 * 0.16 / 0.95, rel=0.05)
+    assert out.fct()[:, 2].max() == pytest.approx(40_000 * 1090 * 0.16 / 0.95, rel=0.05)
 
 
 def test_a_path_past_the_limit_is_refused_unless_the_scheme_has_no_records(hpcc):
@@ -200,11 +200,12 @@ def test_an_ack_interval_counts_packets_and_every_flow_ends(hpcc, mode, interval
 
 def test_a_count_above_the_records_is_an_error_with_the_line(hpcc):
     with pytest.raises(
-        hopscope.InputError, match="flow.txt:3: flow 3 of the 3 that line 1 declares: the file ends"
+        hopscope.InputError,
+        match=r"flow\.txt:3: flow 3 of the 3 that line 1 declares: the file ends",
     ):
         hpcc(star(2), "3\n1 2 3 100 5 2\n2 1 3 100 5 2\n")
     with pytest.raises(
-        hopscope.InputError, match="topology.txt:4: the file ends before link 3 of 3"
+        hopscope.InputError, match=r"topology\.txt:4: the file ends before link 3 of 3"
     ):
         hpcc(star(2).replace("3 1 2", "3 1 3"), [])
 
@@ -227,8 +228,8 @@ def test_a_rate_that_the_ecn_maps_lack_is_scaled_from_the_nearest(tmp_path, monk
         write_inputs(tmp_path, star(3, "40Gbps"), flows, traced=[0], CC_MODE=8, HAS_WIN=0, **maps)
     )
     assert (
-        "KMIN_MAP, KMAX_MAP: there is no entry for 40Gbps, so ECN's thresholds are scaled from that for 25Gbps"
-        in out.warnings[0]
+        "KMIN_MAP, KMAX_MAP: there is no entry for 40Gbps, "
+        "so ECN's thresholds are scaled from that for 25Gbps" in out.warnings[0]
     )
     records = out.trace()[2]
     left = records[(records["port"] == 3) & (records["event"] == DEQUEUE)]

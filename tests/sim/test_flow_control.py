@@ -48,9 +48,8 @@ def test_a_pause_holds_only_its_own_priority(simulate):
     assert {(row["node"], row["priority"]) for row in pauses} == {
         (n, 4) for n in ("h0", "h4", "h5", "s6")
     }
-    frames = [
-        bytes(f) for f in rdpcap(str(run.folder / "captures" / "s6+s7.pcap")) if f.type == 0x8808
-    ]
+    captured = map(bytes, rdpcap(str(run.folder / "captures" / "s6+s7.pcap")))
+    frames = [frame for frame in captured if frame[12:14] == b"\x88\x08"]
     assert len(frames) == 2 * next(row["pauses"] for row in pauses if row["node"] == "s6")
     assert frames[0][14:34].hex() == "01010010" + "0000" * 4 + "ffff" + "0000" * 3
 

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import hopscope
-from hopscope.model.schemes import SCHEMES
 
 
 @pytest.fixture
@@ -31,11 +30,15 @@ def settled(tmp_path_factory):
     return measure
 
 
-@pytest.mark.parametrize("cc", [name for name in SCHEMES if name.startswith("hpcc")])
+@pytest.mark.parametrize("cc", ["hpcc", "hpcc-pint", "hpcc-per-rtt", "hpcc-rxrate"])
 def test_hpcc_and_its_variants_hold_the_link_near_eta_with_no_queue(settled, cc):
     used, queue_kb, _ = settled(cc)
     assert 0.93 < used < 0.99
     assert queue_kb < 3
+
+
+def test_reacting_to_each_ack_overshoots_again_and_again(settled):
+    assert settled("hpcc-per-ack")[0] < 0.8
 
 
 def test_dctcp_fills_the_link_with_a_queue_at_its_threshold(settled):

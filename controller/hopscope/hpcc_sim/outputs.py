@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TextIO
+from typing import Literal, TextIO
 
 import numpy as np
 
@@ -29,10 +29,10 @@ _NOT_STARTED = len(OUTCOMES)
 _FLOWS_PER_WRITE = 65_536
 
 
-def create(path: Path, stack: ExitStack) -> TextIO:
+def create(path: Path, stack: ExitStack, mode: Literal["w", "a"] = "w") -> TextIO:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        return stack.enter_context(path.open("w"))
+        return stack.enter_context(path.open(mode))
     except OSError as error:
         raise InputError(f"{path}: cannot write it: {error.strerror}") from None
 

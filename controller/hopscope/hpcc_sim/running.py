@@ -62,10 +62,11 @@ class _Job:
     def start(self, simulator: Simulator, *sinks: Sink) -> Simulation:
         """The outputs are replaced only now, when the input has proved sound."""
         config, files, prepared = self._config, self._files, self._prepared
-        fct, pfc, qlen, _ = (
-            path and outputs.create(path, self.stack)
-            for path in (files.fct, files.pfc, files.qlen, files.trace)
-        )
+        paths = files.fct, files.pfc, files.qlen, files.trace
+        with ExitStack() as trial:
+            for path in filter(None, paths):
+                outputs.create(path, trial, "a")
+        fct, pfc, qlen = (path and outputs.create(path, self.stack) for path in paths[:3])
         assert fct and pfc
         unfinished_path(files.fct).unlink(missing_ok=True)
         self._text = outputs.TextOutputs(prepared, fct, pfc)
