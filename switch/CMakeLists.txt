@@ -1,5 +1,13 @@
 add_library(hopscope_switch STATIC runtime/pipeline.cc runtime/register.cc runtime/table.cc)
 
+# What a simulation without telemetry has no use for. See translate/output.py.
+set(spared
+  sweep sweep_words_0 sweep_words_1 sweep_words_2 sweep_words_3 sweep_words_4 sweep_words_5
+  sweep_words_6 sweep_words_7 packet_out outer_vlan inner_vlan ipv4_options tag new_tag tcp
+  ingress.find_downstream.meters ingress.flowset.layout ingress.flowset.edge_ports ingress.acl.rules
+  ingress.upstream.meters egress.find_link_end.meters egress.queue.mirrors
+  received enqueued dequeued)
+
 file(GLOB translator CONFIGURE_DEPENDS translate/*.py)
 foreach(name Switch Host)
   string(TOLOWER ${name} program)
@@ -7,7 +15,7 @@ foreach(name Switch Host)
   set(out ${PROJECT_BINARY_DIR}/generated/${program}_program)
   add_custom_command(
     OUTPUT ${out}.h ${out}.cc
-    COMMAND Python::Interpreter -B -m translate ${json} ${name}Program ${out}
+    COMMAND Python::Interpreter -B -m translate ${json} ${name}Program ${out} --spare ${spared}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
     DEPENDS ${json} ${translator}
     COMMENT "Translating ${program}.json"

@@ -193,7 +193,10 @@ bool Transport::transmit_ack(std::size_t port_number, Packet& packet) {
   if (!has_ack(port_number)) return false;
   Port& port = ports_[port_number];
   packet = port.acks[port.next_ack++];
-  if (port.next_ack > port.acks.size() / 2) {
+  if (port.next_ack == port.acks.size()) {
+    port.acks.clear();
+    port.next_ack = 0;
+  } else if (port.next_ack > port.acks.size() / 2) {
     port.acks.erase(port.acks.begin(),
                     port.acks.begin() + static_cast<std::ptrdiff_t>(port.next_ack));
     port.next_ack = 0;

@@ -30,6 +30,7 @@ void QueueHistograms::count(Histogram& histogram, Picoseconds time) const {
 void QueueHistograms::on_change(const Port& port) {
   const auto& node = static_cast<const FabricSwitch&>(port.device());
   const Classes& classes = fabric_.medium().classes;
+  if (simulator_now() >= last_) return;
   Histogram& histogram = histograms_[node.id()][port.number()];
   count(histogram, simulator_now());
   std::uint64_t bytes = 0;

@@ -8,7 +8,8 @@
 namespace hopscope::sim {
 namespace {
 
-bool earlier(const TimingWheel::Entry& a, const TimingWheel::Entry& b) { return a.time < b.time; }
+constexpr auto kEarlier = [](const auto& a, const auto& b) { return a.time < b.time; };
+constexpr std::ptrdiff_t kMostToInsert = 8;
 
 }  // namespace
 
@@ -20,77 +21,89 @@ int TimingWheel::lowest_level() const {
 
 // At which the first slot in use of that level begins.
 std::uint64_t TimingWheel::first_tick(int number) const {
-  const Level& level = levels_[number];
-  const int word = __builtin_ctzll(level.summary);
-  const std::uint64_t slot = word * 64U + __builtin_ctzll(level.occupied[word]);
   const int shift = number * kDigitBits;
-  return (tick_ >> shift >> kDigitBits << kDigitBits | slot) << shift;
+  return (tick_ >> shift >> kDigitBits << kDigitBits | levels_[number].first()) << shift;
 }
 
 Picoseconds TimingWheel::next_time() const {
-  if (next_ < present_.size()) return present_[next_].time;
+  if (next_ != end_) return next_->time;
   const int number = lowest_level();
   return number == kLevels ? kNever : static_cast<Picoseconds>(first_tick(number) << kTickBits);
 }
 
-void TimingWheel::occupy(Level& level, std::uint32_t slot) {
-  level.occupied[slot / 64] |= std::uint64_t{1} << slot % 64;
-  level.summary |= std::uint64_t{1} << slot / 64;
-  if (&level != &levels_[0] || spares_.empty()) return;
-  level.slots[slot].swap(spares_.back());
-  spares_.pop_back();
+void TimingWheel::push_present(const Entry& entry) {
+  if (end_ == present_.data() + present_.size()) {
+    std::vector<Entry> larger(2 * (end_ - next_) + present_.size() + 1);
+    end_ = std::copy(next_, end_, larger.data());
+    next_ = larger.data();
+    present_.swap(larger);
+  }
+  Entry* at = end_++;
+  for (; at != next_ && entry.time < at[-1].time; --at) *at = at[-1];
+  *at = entry;
 }
 
-void TimingWheel::push_present(const Entry& entry) {
-  const auto first = present_.begin() + static_cast<std::ptrdiff_t>(next_);
-  present_.insert(std::upper_bound(first, present_.end(), entry, earlier), entry);
+// Into `present_`, in the order of their coming.
+inline void TimingWheel::take_first(Level& level) {
+  const std::uint32_t slot = level.first();
+  std::uint64_t& word = level.occupied[slot / 64];
+  if ((word &= word - 1) == 0) level.summary &= level.summary - 1;
+  Chunk* chunk = std::exchange(level.slots[slot], nullptr);
+  const std::size_t room = chunk->before + Chunk::kEntries;
+  if (present_.size() < room) present_.resize(2 * room);
+  next_ = present_.data();
+  end_ = next_ + chunk->before + chunk->used;
+  for (; chunk != nullptr; chunk = chunk->older) {
+    std::memcpy(next_ + chunk->before, chunk->entries, sizeof chunk->entries);
+    chunks_.give_back(chunk);
+  }
 }
 
 bool TimingWheel::advance(Picoseconds until) {
-  for (int number; (number = lowest_level()) < kLevels;) {
-    const std::uint64_t tick = first_tick(number);
-    if (tick > tick_of(until)) return false;
-    tick_ = tick;
-    Level& level = levels_[number];
-    const std::uint32_t slot = (tick >> number * kDigitBits) % kSlots;
-    std::uint64_t& word = level.occupied[slot / 64];
-    if ((word &= word - 1) == 0) level.summary &= level.summary - 1;
-
-    std::vector<Entry> entries = std::move(level.slots[slot]);
-    if (number == 0) {
-      present_.clear();
-      spares_.push_back(std::exchange(present_, std::move(entries)));
-      next_ = 0;
-      // A frame is its own event, so this hides the cache misses of its next hop.
-      for (const Entry& entry : present_) Frame::prefetch_port(entry.event);
-      if (level.summary != 0) {
-        for (const Entry& entry : level.slots[first_tick(0) % kSlots]) Frame::prefetch(entry.event);
-      }
-      sort_present();
-      return true;
-    }
-    for (const Entry& entry : entries) place(entry);
+  Level& lowest = levels_[0];
+  while (lowest.summary == 0) {
+    const int number = lowest_level();
+    if (number == kLevels || first_tick(number) > tick_of(until)) return false;
+    tick_ = first_tick(number);
+    take_first(levels_[number]);
+    for (; next_ != end_; ++next_) place(*next_);
   }
-  return false;
+  if (first_tick(0) > tick_of(until)) return false;
+  tick_ = first_tick(0);
+  take_first(lowest);
+
+  // A frame is its own event, so this hides the cache misses of its next hop.
+  if (lowest.summary != 0) {
+    for (const Chunk* c = lowest.slots[lowest.first()]; c != nullptr; c = c->older) {
+      for (std::uint32_t i = 0; i < c->used; ++i) Frame::prefetch(c->entries[i].event);
+    }
+  }
+  if (end_ - next_ == 1) return true;
+  for (const Entry* entry = next_; entry != end_; ++entry) Frame::prefetch_port(entry->event);
+  if (!std::is_sorted(next_, end_, kEarlier)) sort_present();
+  return true;
 }
 
-// By radix, which has no branches to mispredict.
 void TimingWheel::sort_present() {
-  if (std::is_sorted(present_.begin(), present_.end(), earlier)) return;
+  if (end_ - next_ <= kMostToInsert) {
+    const Entry* const last = std::exchange(end_, next_);
+    while (end_ != last) push_present(Entry(*end_));
+    return;
+  }
+  // By radix, which has no branches to mispredict.
   constexpr int kBits = kTickBits / 2;
   constexpr unsigned kMask = (1U << kBits) - 1;
   std::array<std::uint32_t, kMask + 1> low{}, high{};
-  for (const Entry& entry : present_) {
+  std::for_each(next_, end_, [&](const Entry& entry) {
     ++low[entry.time & kMask];
     ++high[entry.time >> kBits & kMask];
-  }
+  });
   std::exclusive_scan(low.begin(), low.end(), low.begin(), 0U);
   std::exclusive_scan(high.begin(), high.end(), high.begin(), 0U);
-  if (scratch_.size() < present_.size()) scratch_.resize(present_.size());
-  for (const Entry& entry : present_) scratch_[low[entry.time & kMask]++] = entry;
-  for (std::size_t i = 0; i < present_.size(); ++i) {
-    present_[high[scratch_[i].time >> kBits & kMask]++] = scratch_[i];
-  }
+  scratch_.resize(present_.size());
+  std::for_each(next_, end_, [&](const Entry& e) { scratch_[low[e.time & kMask]++] = e; });
+  std::for_each_n(scratch_.begin(), end_ - next_,
+                  [&](const Entry& e) { next_[high[e.time >> kBits & kMask]++] = e; });
 }
 
 }  // namespace hopscope::sim

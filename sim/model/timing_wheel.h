@@ -8,9 +8,11 @@
 
 #include <array>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "nic/core/units.h"
+#include "sim/model/pool.h"
 
 namespace hopscope::sim {
 
@@ -40,8 +42,8 @@ class TimingWheel {
 
   // False if there is none up to and including `until`.
   bool pop(Picoseconds until, Entry& entry) {
-    if (next_ == present_.size() && !advance(until)) return false;
-    entry = present_[next_];
+    if (next_ == end_ && !advance(until)) return false;
+    entry = *next_;
     if (entry.time > until) return false;
     ++next_;
     return true;
@@ -56,10 +58,24 @@ class TimingWheel {
   static constexpr std::uint32_t kSlots = 1U << kDigitBits;
   static constexpr int kLevels = (63 - kTickBits + kDigitBits - 1) / kDigitBits;
 
+  // A slot is a chain of these, the newest first.
+  struct alignas(64) Chunk {
+    static constexpr std::uint32_t kEntries = 7;
+    Chunk* older;
+    std::uint32_t used;
+    std::uint32_t before;  // entries, in all the older ones
+    Entry entries[kEntries];
+  };
+
   struct Level {
     std::uint64_t summary = 0;  // which words of `occupied` are not 0
     std::array<std::uint64_t, kSlots / 64> occupied{};
-    std::array<std::vector<Entry>, kSlots> slots;
+    std::array<Chunk*, kSlots> slots{};
+
+    std::uint32_t first() const {
+      const int word = __builtin_ctzll(summary);
+      return word * 64 + __builtin_ctzll(occupied[word]);
+    }
   };
 
   static std::uint64_t tick_of(Picoseconds time) {
@@ -70,23 +86,33 @@ class TimingWheel {
     const std::uint64_t tick = tick_of(entry.time);
     const unsigned number = (63U - __builtin_clzll((tick ^ tick_) | 1)) / kDigitBits;
     const std::uint32_t slot = (tick >> number * kDigitBits) % kSlots;
-    std::vector<Entry>& entries = levels_[number].slots[slot];
-    if (entries.empty()) occupy(levels_[number], slot);
-    entries.push_back(entry);
+    Level& level = levels_[number];
+    Chunk*& newest = level.slots[slot];
+    if (newest == nullptr || newest->used == Chunk::kEntries) {
+      Chunk* chunk = chunks_.take();
+      chunk->before = newest == nullptr ? 0 : newest->before + Chunk::kEntries;
+      chunk->used = 0;
+      chunk->older = std::exchange(newest, chunk);
+      level.occupied[slot / 64] |= std::uint64_t{1} << slot % 64;
+      level.summary |= std::uint64_t{1} << slot / 64;
+    }
+    newest->entries[newest->used++] = entry;
   }
 
   int lowest_level() const;
   std::uint64_t first_tick(int number) const;
-  void occupy(Level& level, std::uint32_t slot);
   void push_present(const Entry& entry);
+  void take_first(Level& level);
   bool advance(Picoseconds until);
   void sort_present();
 
   std::uint64_t tick_ = 0;
-  std::size_t next_ = 0;
-  std::vector<Entry> present_;  // of this tick, in order
+  // The entries of this tick that are left, in order.
+  Entry* next_ = nullptr;
+  Entry* end_ = nullptr;
+  std::vector<Entry> present_;
   std::vector<Entry> scratch_;
-  std::vector<std::vector<Entry>> spares_;  // memory that is still in the cache
+  Pool<Chunk> chunks_;
   std::array<Level, kLevels> levels_;
 };
 

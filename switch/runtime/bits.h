@@ -60,6 +60,16 @@ void store(u8* at, Word<Bytes * 8> value) {
   if constexpr (Bytes > kHead) store<Bytes - kHead>(at + kHead, static_cast<u64>(value));
 }
 
+// In the words by which fields are reached, so that no load has to wait for overlapping stores.
+template <int Bytes>
+void copy(u8* to, const u8* from) {
+  if constexpr (Bytes > 0) {
+    constexpr int kHead = Bytes >= 32 ? Bytes : kHeadBytes<Bytes>;
+    std::memcpy(to, from, kHead);
+    copy<Bytes - kHead>(to + kHead, from + kHead);
+  }
+}
+
 // The field of `Bits` bits that starts `Offset` bits into a header of `HeaderBytes`.
 //
 // It is reached through the aligned word around it, where there is one. Neighbouring fields then
@@ -81,6 +91,11 @@ struct Field {
   }
 
   static void set(u8* header, Word<Bits> value) {
+    if constexpr (constexpr int kAhead = 64 - Offset % 64; Bits <= 64 && Bits > kAhead) {
+      Field<Offset, kAhead, HeaderBytes>::set(header, value >> (Bits - kAhead));
+      Field<Offset + kAhead, Bits - kAhead, HeaderBytes>::set(header, value & kOnes<Bits - kAhead>);
+      return;
+    }
     Span span = Span{value} << kShift;
     if constexpr (kBytes * 8 != Bits) {
       span |= load<kBytes>(header + kFirst) & ~(Span{kOnes<Bits>} << kShift);

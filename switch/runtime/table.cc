@@ -33,9 +33,9 @@ void append(std::vector<u64>& limbs, const FieldSpec& field, u128 value) {
 
 }  // namespace
 
-Table::Table(const TableSpec& spec) : default_(1, 0), intervals_{{0, nullptr}}, spec_(spec) {
+Table::Table(const TableSpec& spec) : default_(1, 0), firsts_{0}, intervals_{nullptr}, spec_(spec) {
   for (const ActionSpec& action : spec.actions) {
-    std::size_t limbs = 1;
+    u32 limbs = 1;
     for (const FieldSpec& param : action.params) limbs += param.limbs();
     stride_ = std::max(stride_, limbs);
   }
@@ -83,6 +83,7 @@ Table::Limbs Table::record(const EntryBatch& batch, std::size_t row) const {
 }
 
 void Table::apply(const EntryBatch& batch) {
+  if (untouched_ != nullptr && batch.count > 0) *untouched_ = false;
   if (batch.operation == EntryBatch::Operation::kSetDefault) {
     if (batch.count != 1) refuse(batch, "there is one default");
     default_ = record(batch, 0);
@@ -125,7 +126,8 @@ std::vector<u32> Table::handles(const EntryBatch& batch) const {
 }
 
 void Table::build_direct() {
-  records_.assign(entries_.empty() ? 0 : (entries_.rbegin()->first.key[0] + 1) * stride_, 0);
+  direct_keys_ = entries_.empty() ? 0 : static_cast<u32>(entries_.rbegin()->first.key[0] + 1);
+  records_.assign(std::size_t{direct_keys_} * stride_, 0);
   for (const auto& [id, limbs] : entries_) {
     std::copy(limbs.begin(), limbs.end(), &records_[id.key[0] * stride_]);
   }
@@ -144,8 +146,15 @@ void Table::build_intervals() {
     painted[id.key[0]] = next;
     next += stride_;
   }
-  intervals_.clear();
-  for (const auto& [first, record] : painted) intervals_.push_back({first, record});
+  std::size_t size = 1;
+  while (size < painted.size()) size *= 4;
+  firsts_.assign(size, painted.rbegin()->first);
+  intervals_.assign(size, painted.rbegin()->second);
+  std::size_t at = 0;
+  for (const auto& [first, record] : painted) {
+    firsts_[at] = first;
+    intervals_[at++] = record;
+  }
 }
 
 void Table::build_groups() {

@@ -20,6 +20,9 @@ class Table {
   // Throws std::invalid_argument, and then has changed nothing.
   void apply(const EntryBatch& batch);
 
+  // For a program that has a faster form while this table is as it began.
+  void clear_when_written(bool& untouched) { untouched_ = &untouched; }
+
   // Each entry's place in the table's direct counters. An erased entry's place is used again.
   std::vector<u32> handles(const EntryBatch& batch) const;
 
@@ -28,18 +31,17 @@ class Table {
   // For one exact key of up to 16 bits.
   const u64* find_direct(u64 key) const {
     const u64 at = key * stride_;
-    return at < records_.size() && records_[at] != 0 ? &records_[at] : nullptr;
+    return key < direct_keys_ && records_[at] != 0 ? &records_[at] : nullptr;
   }
 
   // For one LPM key of up to 64 bits: the prefixes are flattened into sorted intervals.
   const u64* find_interval(u64 key) const {
-    const Interval* low = intervals_.data();
-    for (std::size_t n = intervals_.size(); n > 1;) {
-      const std::size_t half = n / 2;
-      low += low[half].first <= key ? half : 0;
-      n -= half;
+    // Four ways a step, whose loads overlap.
+    const u64* low = firsts_.data();
+    for (std::size_t step = firsts_.size() / 4; step > 0; step /= 4) {
+      low += step * ((low[step] <= key) + (low[2 * step] <= key) + (low[3 * step] <= key));
     }
-    return low->record;
+    return intervals_[low - firsts_.data()];
   }
 
   // For any other key: a hash table for each distinct mask, the best priority first.
@@ -68,11 +70,6 @@ class Table {
     bool operator<(const Identity& other) const {
       return std::tie(mask, key, priority) < std::tie(other.mask, other.key, other.priority);
     }
-  };
-
-  struct Interval {
-    u64 first;
-    const u64* record;
   };
 
   struct Bucket {
@@ -110,14 +107,18 @@ class Table {
   void build_intervals();
   void build_groups();
 
-  std::size_t stride_ = 1;
+  u32 stride_ = 1;
+  u32 direct_keys_ = 0;
   Limbs records_;
   Limbs default_;
-  std::vector<Interval> intervals_;
+  // Where each interval starts, and its record. The last is repeated up to a power of four.
+  Limbs firsts_;
+  std::vector<const u64*> intervals_;
   std::vector<Group> groups_;
   const TableSpec& spec_;
   std::map<Identity, Limbs> entries_;
   std::vector<u64> free_handles_;
+  bool* untouched_ = nullptr;
 };
 
 }  // namespace hopscope::p4

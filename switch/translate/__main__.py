@@ -14,9 +14,10 @@ def main() -> None:
     arguments.add_argument("program", type=Path)
     arguments.add_argument("class_name")
     arguments.add_argument("out", type=Path)
+    arguments.add_argument("--spare", nargs="*", default=[], help="what the lean form leaves out")
     args = arguments.parse_args()
     try:
-        translation = Translation(json.loads(args.program.read_text()), args.class_name)
+        translation = Translation(json.loads(args.program.read_text()), args.class_name, args.spare)
     except Unsupported as error:
         sys.exit(f"error: {args.program.name}: {error}. docs/p4.md lists what is covered.")
     header = args.out.with_suffix(".h")

@@ -62,7 +62,8 @@ class Primitives:
             return f"{name}.set<Word<{bits}>>({value(args[1]).truncated(32)}, {word});"
         if op == "count":
             index = value(args[1]).truncated(32)
-            return f"r_{identifier(args[0]['value'])}.count({index}, s.arrival_length);"
+            guard = "if (!kLean) " * (args[0]["value"] in self._scope.spared)
+            return f"{guard}r_{identifier(args[0]['value'])}.count({index}, s.arrival_length);"
         if op == "add_header":
             return self._add_header(self._header(args[0]))
         if op == "remove_header":

@@ -1,7 +1,9 @@
 """A control's graph of tables and conditions, as labelled blocks that end at `done`."""
 
+from collections.abc import Sequence
+
 from .actions import Primitives, parameters
-from .expressions import Expressions
+from .expressions import Expressions, Value, constant
 from .program import Json, Unsupported, identifier
 from .scope import Scope
 from .tables import Table
@@ -59,8 +61,11 @@ class Control:
             raise Unsupported(error.construct, node) from None
         return [f"if ({test}) {self._goto(node['true_next'])}", self._goto(node["false_next"])]
 
-    def _action(self, action: Json) -> list[str]:
-        expressions = Expressions(self._scope, parameters(action))
+    def is_spared(self, table: Table) -> bool:
+        return table.name in self._scope.spared and "entries" not in table.source
+
+    def _action(self, action: Json, constants: Sequence[Value] = ()) -> list[str]:
+        expressions = Expressions(self._scope, constants or parameters(action))
         return Primitives(self._scope, expressions).block(action["primitives"])
 
     def _lookup(self, table: Table) -> str:
@@ -91,7 +96,12 @@ class Control:
         if (fixed := table.fixed_action) is not None:
             return [*self._action(fixed), leave(fixed, "false")]
 
-        lines = [
+        lines = []
+        if self.is_spared(table):
+            action, data = table.initial_default
+            body = self._action(action, [constant(int(value, 16)) for value in data])
+            lines += ["if (kLean) {", *body, leave(action, "false"), "}"]
+        lines += [
             f"const u64* const entry = {self._lookup(table)};",
             f"const u64* const record = entry ? entry : {table.member}.default_record();",
             *(

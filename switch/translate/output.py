@@ -1,12 +1,17 @@
-"""Puts the translated parts together as a class: a header file and a source file."""
+"""Puts the translated parts together as a class: a header file and a source file.
+
+Each half of the pipeline is compiled in full, and in a lean form without the `spared` parts. The
+lean one runs while those tables have never been written and those counters have no words, for
+packets without those headers. So the two cannot differ in what they do.
+"""
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from .control import Control
 from .parser import Parser, deparser
-from .program import Field, Header, Json, Program, identifier
+from .program import Field, Header, Json, Program, Unsupported, identifier
 from .scope import STANDARD, Scope
 
 _BANNER = "// Generated from {program} by switch/translate. Edit the P4 program instead."
@@ -48,14 +53,21 @@ def _indent(lines: Iterable[str]) -> str:
 
 
 class Translation:
-    def __init__(self, source: Json, class_name: str) -> None:
+    def __init__(self, source: Json, class_name: str, spared: Collection[str] = ()) -> None:
         self._program = program = Program(source)
         self._name = class_name
         self._banner = _BANNER.format(program=source["program"])
-        self._ingress, self._egress = Scope(program), Scope(program)
+        self._ingress, self._egress = Scope(program, spared), Scope(program, spared)
         ingress, egress = Control(self._ingress, "ingress"), Control(self._egress, "egress")
         self._tables = ingress.tables + egress.tables
+        self._spared_tables = [t.member for t in self._tables if ingress.is_spared(t)]
+        self._spared_counters = [
+            f"r_{identifier(name)}" for name in program.counters if name in spared
+        ]
+        self._spared_bits = sum(1 << h.number for h in program.headers.values() if h.name in spared)
         self._parser_lines = Parser(self._ingress).lines()
+        if self._spared_bits and re.search(r"\br_\w+\.(set|count)", " ".join(self._parser_lines)):
+            raise Unsupported("a parser that writes a register or a counter")
         self._ingress_lines = ingress.lines()
         self._egress_lines = egress.lines()
         self._egress_spec = program.field(STANDARD, "egress_spec")
@@ -116,13 +128,26 @@ class {self._name} final : public Pipeline {{
   explicit {self._name}(const RegisterSizes& sizes = {{}});
 
   // Each is false if the packet is dropped.
-  bool ingress(FrameView& frame, const Arrival& arrival, State& __restrict s);
-  bool egress(FrameView& frame, const Departure& departure, State& __restrict s);
+  bool ingress(FrameView& frame, const Arrival& arrival, State& s) {{
+    return lean_ ? ingress_as<true>(frame, arrival, s) : ingress_as<false>(frame, arrival, s);
+  }}
+  bool egress(FrameView& frame, const Departure& departure, State& s) {{
+    return lean_ && (s.valid & kSparedHeaders) == 0 ? egress_as<true>(frame, departure, s)
+                                                    : egress_as<false>(frame, departure, s);
+  }}
 
   std::optional<u16> process(FrameView& frame, const Arrival& arrival,
                              const Departure& departure) override;
 
  private:
+  static constexpr u64 kSparedHeaders = {self._spared_bits:#x};
+
+  template <bool kLean>
+  bool ingress_as(FrameView& frame, const Arrival& arrival, State& s);
+  template <bool kLean>
+  bool egress_as(FrameView& frame, const Departure& departure, State& s);
+
+  bool lean_ = false;
 {_indent(members)}
 }};
 
@@ -151,6 +176,9 @@ class {self._name} final : public Pipeline {{
         body += [
             f"{t.member}.apply({batch});" for t in self._tables for batch in t.initial_batches()
         ]
+        body += [f"{table}.clear_when_written(lean_);" for table in self._spared_tables]
+        unused = [f"{counter}.size() == 0" for counter in self._spared_counters]
+        body.append(f"lean_ = {' && '.join(unused) or 'true'};")
         return "\n".join(
             [
                 "namespace {",
@@ -166,6 +194,11 @@ class {self._name} final : public Pipeline {{
     def source(self, header_name: str) -> str:
         spec = self._egress_spec.variable
         carried = [field.variable for field in self._carried]
+        instances = "\n".join(
+            f"template bool {self._name}::{half}_as<{lean}>(FrameView&, const {event}&, State&);"
+            for half, event in (("ingress", "Arrival"), ("egress", "Departure"))
+            for lean in ("true", "false")
+        )
         own = [line for header in self._egress_headers for line in _variables(header).values()]
         return f"""{self._banner}
 #include "{header_name}"
@@ -180,8 +213,9 @@ namespace hopscope::p4 {{
 
 {self._constructor()}
 
-bool {self._name}::ingress(FrameView& __restrict frame, const Arrival& __restrict arrival,
-                           State& __restrict s) __restrict {{
+template <bool kLean>
+bool {self._name}::ingress_as(FrameView& __restrict frame, const Arrival& __restrict arrival,
+                              State& __restrict s) {{
 {_indent(self._locals(self._ingress, _INGRESS_INPUTS, []))}
   u64 valid = 0;
   u8* at = frame.data;
@@ -201,18 +235,21 @@ done:
   return {spec} != kDropPort;
 }}
 
-bool {self._name}::egress(FrameView& __restrict frame,
-                          [[maybe_unused]] const Departure& __restrict departure,
-                          State& __restrict s) __restrict {{
+template <bool kLean>
+bool {self._name}::egress_as(FrameView& __restrict frame,
+                             [[maybe_unused]] const Departure& __restrict departure,
+                             State& __restrict s) {{
 {_indent(self._locals(self._egress, _EGRESS_INPUTS, self._carried))}
 {_indent(own)}
-  u64 valid = s.valid;
+  u64 valid = kLean ? s.valid & ~kSparedHeaders : s.valid;
 {_indent(self._egress_lines)}
 done:
   if ({spec} == kDropPort) return false;
 {_indent(deparser(self._egress))}
   return true;
 }}
+
+{instances}
 
 std::optional<u16> {self._name}::process(FrameView& frame, const Arrival& arrival,
                                          const Departure& departure) {{

@@ -10,11 +10,18 @@ from .scope import STANDARD, Scope
 _LARGE_HEADER_BYTES = 20
 
 
+def _copy(header: Header, target: str, source: str) -> str:
+    if header.has_varbit:
+        return f"std::memcpy({target}, {source}, {header.size});"
+    return f"copy<{header.size}>({target}, {source});"
+
+
 class Parser:
     """Leaves `at` behind the last header, and jumps to `parsed`."""
 
     def __init__(self, scope: Scope) -> None:
         self._program = scope.program
+        self._spared = scope.spared
         self._expressions = Expressions(scope)
         self._primitives = Primitives(scope, self._expressions)
         self._error = scope.program.field(STANDARD, "parser_error")
@@ -45,8 +52,8 @@ class Parser:
     def _need(self, size: str | int) -> str:
         return self._reject(f"static_cast<u64>(end - at) < {size}", "PacketTooShort")
 
-    def _take(self, header: Header, size: str | int) -> str:
-        return f"std::memcpy({header.storage}, at, {size}); at += {size}; valid |= {header.bit};"
+    def _take(self, header: Header) -> str:
+        return f"{_copy(header, header.storage, 'at')} at += {header.size}; valid |= {header.bit};"
 
     def _operand(self, node: Json) -> tuple[list[str], Value]:
         if node["type"] != "lookahead":
@@ -59,9 +66,15 @@ class Parser:
 
     def _operation(self, operation: Json) -> list[str]:
         op, args = operation["op"], operation["parameters"]
+        if op.startswith("extract") and args[0]["value"] in self._spared:
+            # Nothing has changed yet, so the full form can start again.
+            return ["if (kLean) return ingress_as<false>(frame, arrival, s);", *self._act(op, args)]
+        return self._act(op, args)
+
+    def _act(self, op: str, args: list[Json]) -> list[str]:
         if op == "extract":
             header = self._program.headers[args[0]["value"]]
-            return [self._need(header.fixed_bytes), self._take(header, header.fixed_bytes)]
+            return [self._need(header.fixed_bytes), self._take(header)]
         if op == "extract_VL":
             header = self._program.headers[args[0]["value"]]
             bits = self._expressions.value(args[1]).exact
@@ -71,7 +84,7 @@ class Parser:
                 self._need(size),
                 self._reject(f"{size} > {header.max_bytes}", "HeaderTooShort"),
                 f"{header.size} = static_cast<u32>({size});",
-                self._take(header, header.size),
+                self._take(header),
             ]
         if op == "advance":
             bits = self._expressions.value(args[0]).exact
@@ -134,7 +147,7 @@ def deparser(scope: Scope) -> list[str]:
                 f"  if (valid & {header.bit}) {{",
                 f"    if (at - frame.buffer < {header.size}) out_of_headroom();",
                 f"    at -= {header.size};",
-                f"    std::memcpy(at, {header.storage}, {header.size});",
+                f"    {_copy(header, 'at', header.storage)}",
                 "  }",
             ]
         lines.append("}")

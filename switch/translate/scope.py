@@ -4,6 +4,8 @@ Metadata lives in local variables, which the C++ compiler keeps in registers or 
 notes what it touches, so that only what egress reads has to travel with a queued packet.
 """
 
+from collections.abc import Collection
+
 from .program import Field, Header, Program, Unsupported
 
 STANDARD = "standard_metadata"
@@ -25,8 +27,9 @@ def _accessor(header: Header, field: Field) -> str:
 
 
 class Scope:
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, spared: Collection[str]) -> None:
         self.program = program
+        self.spared = spared  # the headers, tables and counters that the lean form leaves out
         self.read: dict[Field, None] = {}  # ordered sets, so that the output is reproducible
         self.written: dict[Field, None] = {}
         self._labels = 0

@@ -55,6 +55,12 @@ class Table:
         return self._action(default["action_id"])
 
     @property
+    def initial_default(self) -> tuple[Json, list[str]]:
+        """The action, and its parameters."""
+        default = self.source["default_entry"]
+        return self._action(default["action_id"]), default["action_data"]
+
+    @property
     def lookup(self) -> str:
         kinds = [key["match_type"] for key in self.keys]
         if kinds == ["exact"] and self.key_bits[0] <= _DIRECT_BITS:

@@ -14,6 +14,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from hopscope import _native
@@ -186,6 +187,30 @@ def test_translation_equals_recording_of_bmv2(program):
         path.write_bytes(gzip.compress(json.dumps(steps).encode(), mtime=0))
     steps = json.loads(gzip.decompress(path.read_bytes()))
     check_coverage(program, steps, check_translation(program, steps))
+
+
+def test_the_lean_form_equals_the_full_one():
+    """With no sketches, no ACL and no mirrors, unless one write of no effect rules it out."""
+    unused = ("meters", "rules", "layout", "edge_ports", "mirrors")
+    planned = [batch for batch in first_entries("switch") if not batch.table.endswith(unused)]
+    lean, full = NativeDevice(bench.SWITCH), NativeDevice(bench.SWITCH)
+    for batch in planned:
+        lean.write(batch)
+        full.write(batch)
+    full.write(mirror_entry(500, 1, 1))
+    dice, forwarded = random.Random(3), 0
+    for step in range(5000):
+        port, frame = varied_frame(dice, ORDERED_PORTS, 0)
+        queue = {"queue_bytes": dice.randrange(1500), "tx_bytes": 50 * step, "full": step % 50 == 0}
+        outputs = [
+            node.pipeline.process(frame, port, 9000 * step, 9001 * step, **queue)
+            for node in (lean, full)
+        ]
+        assert outputs[0] == outputs[1], frame.hex()
+        forwarded += outputs[0] is not None
+    assert forwarded > 2000
+    for register in ("port_counters", "utilisations"):
+        assert np.array_equal(*(node.read(register, 0, 2048, 4).rows for node in (lean, full)))
 
 
 def test_a_wrong_timestamp_is_noticed():
