@@ -135,14 +135,18 @@ Sender::Verdict Sender::on_acknowledge(const Packet& ack, Picoseconds now) {
   if (ack.syndrome != Syndrome::kNakSequence) return Verdict::kRefused;
 
   if (!recovery_.selective) {
-    go_back(recovery_.chunk_packets);
+    // A stream that keeps a queue full can lose the same packet in every round. Its NAKs restart
+    // the timer, so they must bring the timeout themselves.
+    if (now - waiting_since_ >= patience()) {
+      return on_timeout(now) ? Verdict::kAccepted : Verdict::kGaveUp;
+    }
+    go_back(timeouts_in_a_row_ == 0 ? recovery_.chunk_packets : 1);
   } else if (const std::uint64_t early = unwrapped(ack.msn); seq < early && early < sent_seq_) {
     round_trip_ = flight_.round_trip(early, now);
     flight_[early] = Flight::kArrived;
     lost_seq_ = std::max(lost_seq_, early);
     repair_from(repair_seq_);
   }
-  // A path that loses the same packet every time answers with NAKs, and no timer ever fires.
   return now - waiting_since_ < retry_.give_up_after ? Verdict::kAccepted : Verdict::kGaveUp;
 }
 

@@ -111,11 +111,7 @@ class Sender {
   std::optional<Completed> pop_completed();
 
   // The timer runs only while an ACK is due. A packet that waits for the pacer is not late.
-  Picoseconds deadline() const {
-    if (!awaits_ack()) return kNever;
-    const bool many = sent_seq_ - acked_.seq > retry_.few_packets;
-    return timer_start_ + timeout_ + (many ? retry_.queueing : 0);
-  }
+  Picoseconds deadline() const { return awaits_ack() ? timer_start_ + patience() : kNever; }
   // False when the connection gives up.
   bool on_timeout(Picoseconds now);
 
@@ -149,6 +145,9 @@ class Sender {
     return static_cast<double>(static_cast<std::int64_t>(at.byte - acked_.byte));
   }
   bool awaits_ack() const { return asked_seq_ > acked_.seq; }
+  Picoseconds patience() const {
+    return timeout_ + (sent_seq_ - acked_.seq > retry_.few_packets ? retry_.queueing : 0);
+  }
   void go_back(std::uint32_t chunk_packets);
 
   bool repairing() const { return repair_seq_ < lost_seq_; }

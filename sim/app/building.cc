@@ -106,8 +106,9 @@ void Server::add_links(const Message& request, Message&) {
 void Server::add_gates(const Message& request, Message&) {
   const auto counts = request.numbers("flows");
   const auto delay = request.numbers<Picoseconds>("delay_ps");
+  const auto planned = request.numbers<Picoseconds>("planned_ps");
   for (std::size_t i = 0; i < counts.size(); ++i) {
-    flows().add_gate(static_cast<std::uint32_t>(counts[i]), delay.at(i));
+    flows().add_gate(static_cast<std::uint32_t>(counts[i]), delay.at(i), planned.at(i));
   }
 }
 

@@ -15,7 +15,7 @@ void FlowRunner::add(FlowSpec flow) {
   if (flow.gate == FlowSpec::kNoGate) {
     start_at(id, flow.start);
   } else if (Gate& gate = gates_.at(flow.gate); gate.unfinished == 0) {
-    start_at(id, std::max(gate.opens, flow.start));
+    start_at(id, gate.shifted(flow.start));
   } else {
     gate.waiting.push_back(id);
   }
@@ -91,7 +91,7 @@ void FlowRunner::end(std::uint32_t id, Outcome outcome) {
     // In whole nanoseconds, as starts are reported.
     gate.opens = (now + gate.delay + nic::kNanosecond - 1) / nic::kNanosecond * nic::kNanosecond;
     for (const std::uint32_t next : std::exchange(gate.waiting, {})) {
-      start_at(next, std::max(gate.opens, flows_.at(next).spec.start));
+      start_at(next, gate.shifted(flows_.at(next).spec.start));
     }
   }
 }

@@ -2,6 +2,7 @@
 // on time, or when a gate opens: that is, when enough other flows have finished.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <queue>
 #include <unordered_map>
@@ -47,8 +48,8 @@ class FlowRunner final : private Alarm {
   explicit FlowRunner(Fabric& fabric);
 
   // Gates count from 0. One opens `delay` after the last of its `flows` has finished.
-  void add_gate(std::uint32_t flows, Picoseconds delay) {
-    gates_.push_back({flows, delay, delay, {}});
+  void add_gate(std::uint32_t flows, Picoseconds delay, Picoseconds planned) {
+    gates_.push_back({flows, delay, planned, delay, {}});
   }
   // Its start is not in the past.
   void add(FlowSpec flow);
@@ -71,8 +72,14 @@ class FlowRunner final : private Alarm {
   struct Gate {
     std::uint32_t unfinished;
     Picoseconds delay;
+    Picoseconds planned;
     Picoseconds opens;
     std::vector<std::uint32_t> waiting;
+
+    // Its flows start as much later as it opens, and so keep their spacing.
+    Picoseconds shifted(Picoseconds start) const {
+      return start + std::max<Picoseconds>(opens - planned, 0);
+    }
   };
   using Due = std::pair<Picoseconds, std::uint32_t>;
 

@@ -235,3 +235,13 @@ def test_a_rate_that_the_ecn_maps_lack_is_scaled_from_the_nearest(tmp_path, monk
     left = records[(records["port"] == 3) & (records["event"] == DEQUEUE)]
     assert 0 < count(left, ecn=3) < len(left)
     assert np.array_equal(left["ecn"] == 3, left["queue_bytes"] > 80_000)
+
+
+def test_what_the_deadlock_watchdog_drops_is_sent_again(hpcc):
+    pairs = [*((n, n + 5) for n in range(5)), *((n + 5, (n + 1) % 5 + 5) for n in range(5))]
+    links = "".join(f"{a} {b} 100Gbps 1us 0\n" for a, b in pairs)
+    flows = "".join(f"{n} {(n + 2) % 5} 3 100 330000 2\n" for n in range(5))
+    keys = {"CC_MODE": 1, **WINDOWLESS, "BUFFER_SIZE": 1, "SIMULATOR_STOP_TIME": 60}
+    out = hpcc(f"10 5 10\n5 6 7 8 9\n{links}", f"5\n{flows}", **keys)
+    assert any("PFC deadlocked" in warning for warning in out.warnings)
+    assert len(out.fct()) == 5

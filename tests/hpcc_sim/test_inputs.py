@@ -5,6 +5,7 @@ import re
 import pytest
 
 import hopscope
+from hopscope.hpcc_sim.config import Config
 from hopscope.hpcc_sim.keys import FORK_OF, KEYS
 from support import ROOT
 from support.hpcc_files import run_config, star, write_inputs
@@ -155,6 +156,13 @@ def test_the_command_replaces_keys(cli, tmp_path):
         "FCT_OUTPUT_FILE=a b/fct",
     )
     assert (tmp_path / "a b" / "fct").read_text().count("\n") == 1
+
+
+def test_a_change_replaces_a_whole_map_and_may_not_be_empty(tmp_path):
+    path = write_inputs(tmp_path, star(2), [], KMIN_MAP="2 25000000000 100 100000000000 400")
+    assert list(Config(path, {"KMIN_MAP": "1 25000000000 10"})["KMIN_MAP"]) == [25 * 10**9]
+    with pytest.raises(hopscope.InputError, match="FCT_OUTPUT_FILE: a value is missing"):
+        Config(path, {"FCT_OUTPUT_FILE": ""})
 
 
 def test_the_page_names_every_key():

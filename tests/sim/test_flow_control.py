@@ -28,6 +28,24 @@ def test_a_higher_priority_goes_first_at_a_switch_and_at_a_nic(simulate):
         assert in_turn == [pytest.approx(354, rel=0.01)] * 2
 
 
+@pytest.mark.parametrize("chunk", [1, 4, 64])
+@pytest.mark.parametrize(("cc", "buffer"), [("none", "200KB"), ("timely", "40KB")])
+def test_go_back_n_gets_past_a_queue_that_it_keeps_full(simulate, cc, buffer, chunk):
+    links = [["a", "s"], {"ends": ["s", "b"], "rate": "10Gbps"}]
+    run = simulate(
+        topology={"hosts": ["a", "b"], "switches": ["s"], "links": links},
+        duration="1ms",
+        grace="200ms",
+        pfc=False,
+        buffer=buffer,
+        cc=cc,
+        recovery={"chunk": chunk},
+        telemetry=False,
+        traffic=[flow("a", "b", "400KB")],
+    ).run
+    assert run.flow_times()["outcome"].to_pylist() == ["finished"]
+
+
 def test_a_pause_holds_only_its_own_priority(simulate):
     def victim(priority):
         traffic = [*(flow(src, "h3", "3MB", priority=4) for src in ("h0", "h4", "h5"))]

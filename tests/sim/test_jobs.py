@@ -34,6 +34,15 @@ def test_a_flow_starts_when_all_that_it_waits_for_have_finished(simulate):
     ]
 
 
+def test_the_flows_of_an_item_that_waits_keep_their_spacing(simulate):
+    traffic = [
+        {"src": "h0", "dst": "h1", "size": "7MB", "job": "input"},
+        {"incast": 1, "size": 1000, "start": "100us", "every": "200us", "after": "input"},
+    ]
+    first, *rest = simulate(**STAR, traffic=traffic).run.flow_times().to_pylist()
+    assert [flow["start_ns"] - end_ns(first) for flow in rest] == list(range(0, 10**6, 200_000))
+
+
 def test_a_ring_all_reduce_takes_its_steps_one_after_another(simulate):
     result = simulate(**STAR, traffic=[{"all-reduce": ["h3", "h1", "h0", "h2"], "size": 4_000_002}])
     flows = result.run.flow_times().to_pylist()

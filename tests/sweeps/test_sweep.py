@@ -5,6 +5,9 @@ import os
 import re
 import signal
 import statistics
+import subprocess
+import sys
+import time
 
 import distributed
 import psutil
@@ -113,6 +116,38 @@ def test_the_command_uses_a_cluster_by_its_address(swept, cli, tmp_path):
     )
 
 
+def test_flows_that_never_start_are_counted_and_notes_are_passed_on(tmp_path):
+    traffic = [{"all-reduce": 8, "size": "800MB"}]
+    scenario = {"topology": {"star": 8}, "duration": "1ms", "grace": 0, "traffic": traffic}
+    scenario["faults"] = [{"kind": "down", "link": ["h0", "s8"]}]
+    scenario["recovery"] = {"queueing": 0}
+    with pytest.warns(hopscope.HopscopeWarning) as said:
+        (*_, total) = hopscope.sweep({"scenario": scenario, "seed": [1, 2]}, tmp_path).to_pylist()
+    assert total["flows"] == total["unfinished"] == 2 * 8 * 14
+    assert any("stalled" in str(warning.message) for warning in said)
+    with pytest.warns(hopscope.IncompleteWarning) as said:
+        hopscope.Run(next(tmp_path.glob("runs/*"))).fct()
+    assert "104 flows of jobs never started" in str(said[-1].message)
+
+
+def test_ctrl_c_ends_the_workers_quietly(tmp_path):
+    endless = BASE | {"duration": "1s", "traffic": [{"incast": 3, "size": "100GB"}]}
+    (tmp_path / "sweep.yaml").write_text(json.dumps({"scenario": endless}))
+    command = [sys.executable, "-m", "hopscope", "sweep", "sweep.yaml", "-o", "out"]
+    process = psutil.Popen(
+        command, cwd=tmp_path, stderr=subprocess.PIPE, text=True, start_new_session=True
+    )
+    for _ in range(600):
+        children = process.children(recursive=True)
+        if any(child.name() == "hopscope-sim" for child in children):
+            break
+        time.sleep(0.1)
+    os.killpg(process.pid, signal.SIGINT)
+    (line,) = process.communicate(timeout=60)[1].splitlines()
+    assert line.startswith("Interrupted")
+    assert all(p.status() == "zombie" for p in psutil.wait_procs(children, timeout=5)[1])
+
+
 def test_a_run_that_fails_is_named_and_the_others_are_kept(tmp_path):
     with pytest.raises(
         hopscope.InputError, match=r"1 of 2 runs failed.* 1KB-\w+-seed1: .*raise `buffer`"
@@ -126,6 +161,7 @@ def test_a_run_that_fails_is_named_and_the_others_are_kept(tmp_path):
     [
         (("[hpcc,", "[hpc,"), ":9: cc: unknown scheme 'hpc'"),
         (("0.5]", "5]"), ":10: load: should be less than or equal to 1"),
+        (("120KB]", "2000TB]"), ":12: edges"),
         (("seed:", "seeds:"), ":11: seeds: unknown key; did you mean 'seed'?"),
         (
             ("edges: [3KB, 120KB]", "vary: {bufer: [1MB]}"),

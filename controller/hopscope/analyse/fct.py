@@ -35,6 +35,11 @@ _UNFINISHED = f"""
     SELECT outcome, count(*) AS flows FROM timed WHERE slowdown IS NULL GROUP BY ALL ORDER BY ALL
 """
 
+_UNSTARTED = """
+    SELECT coalesce(sum(flows - (SELECT count(*) FROM job_transfers t WHERE t.job = jobs.job)), 0)
+    FROM jobs WHERE job = coalesce($job, job)
+"""
+
 _JOBS = f"""
     {_TRANSFERS},
     summed AS (
@@ -55,6 +60,8 @@ def _warn_of_unfinished(reader: RunReader, job: str | None) -> None:
     for group in reader.query(_UNFINISHED, {"job": job}).to_pylist():
         cause = "gave up, after retrying for seconds." if group["outcome"] == "gave-up" else stopped
         caveats.warn(reader, f"{group['flows']:,} flows have no completion time: they {cause}")
+    if unstarted := reader.query(_UNSTARTED, {"job": job})[0][0].as_py():
+        caveats.warn(reader, f"{unstarted:,} flows of jobs never started, and are not counted.")
 
 
 def check_job(reader: RunReader, job: str | None) -> None:

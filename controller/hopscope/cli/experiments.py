@@ -21,8 +21,8 @@ def traffic(
         int | None, Option("--hosts", "--nhost", "-n", metavar="N", help="Hosts 0 to N - 1.")
     ] = None,
     bandwidth: Annotated[
-        str, Option("--bandwidth", "-b", metavar="RATE", help="Of each of those.")
-    ] = "100Gbps",
+        str | None, Option("--bandwidth", "-b", metavar="RATE", help="Of each; by default 10G.")
+    ] = None,
     topology: Annotated[
         Path | None, Option(metavar="FILE", help="Take the hosts and their rates from this.")
     ] = None,

@@ -22,7 +22,7 @@ def _rows(text: str) -> Iterator[tuple[int, list[str]]]:
 
 
 class Config:
-    """`changes` are read after the file, as if they were lines of it. Raises `InputError`."""
+    """`changes` replace what the file has for their keys. Raises `InputError`."""
 
     def __init__(self, path: Path, changes: Mapping[str, object]) -> None:
         self.path = path
@@ -33,6 +33,9 @@ class Config:
         for key, value in changes.items():
             if key not in _KNOWN:
                 raise InputError(f"{key}: {self._unknown(key)}")
+            if not str(value).strip():
+                raise InputError(f"--set: {key}: a value is missing")
+            self._values.pop(key, None)
             words = [str(value)] if key.endswith("_FILE") else str(value).split()
             self._read(Tokens([(1, [key, *words])]), None)
         for fork in dict.fromkeys(FORK_OF.values()):

@@ -18,6 +18,7 @@ from hopscope.model.topology import MAX_HOSTS
 _ORIGIN_NS = 2 * 10**9  # by that simulator's convention
 _PRIORITY = 3
 _HOSTS_PER_SWITCH = 256
+_USUAL_RATE = "10Gbps"  # as in traffic_gen.py
 _FLOWS_PER_WRITE = 65_536
 # The argument behind each of the scenario's keys.
 _BLAMED = {"duration": "time", "workload": "cdf", "rate": "bandwidth", "links": "bandwidth"}
@@ -43,7 +44,7 @@ def write_traffic(
     *,
     time: str,
     hosts: int | None = None,
-    bandwidth: str = "100Gbps",
+    bandwidth: str | None = None,
     topology: str | PathLike[str] | None = None,
     cdf: str | PathLike[str] = "hadoop",
     load: float = 0.3,
@@ -59,11 +60,13 @@ def write_traffic(
     """
     if (hosts is None) == (topology is None):
         raise InputError("give either the number of hosts or a topology")
+    if topology is not None and bandwidth is not None:
+        raise InputError("bandwidth: the topology has the hosts' rates")
     background = {"workload": cdf, "load": load}
     bursts = {"incast": incast, "size": incast_size, "load": incast_load}
     traffic = [item for item, wanted in ((background, load), (bursts, incast)) if wanted]
     data = {
-        "topology": topology if hosts is None else _any_fabric(hosts, bandwidth),
+        "topology": topology if hosts is None else _any_fabric(hosts, bandwidth or _USUAL_RATE),
         "duration": time if time[-1:].isalpha() else f"{time}s",
         "seed": seed,
         "traffic": traffic,

@@ -11,15 +11,15 @@ from hopscope.hpcc_sim.files import Files
 from hopscope.model import units
 from hopscope.model.documents import first_problem
 from hopscope.model.hpcc_topology import parse_hpcc_topology
-from hopscope.model.scenario import MAX_DURATION_PS, Scenario
+from hopscope.model.scenario import DEFAULT_BUFFER_BYTES, MAX_DURATION_PS, Scenario
 from hopscope.model.schemes import SCHEMES
 from hopscope.model.text_files import read_text
 from hopscope.model.topology import Topology
 from hopscope.plan.congestion import nearest_rate
+from hopscope.targets.sim.buffers import deadlock_timeout_ps
 
 MEBIBYTE = 2**20
 _CONWEAVE_GRACE_PS = 10 * units.SECOND
-_NO_TIMEOUT = "1h"
 
 # For each CC_MODE: the scheme, and the key behind each of its parameters.
 _STEPS = {"rate-ai": "RATE_AI", "rate-hai": "RATE_HAI"}
@@ -135,7 +135,7 @@ def _faults(config: Config, topology: Topology) -> list[dict[str, Any]]:
     return [{"kind": "down", "link": ends, "start": start, "reroute": 0}]
 
 
-def _recovery(config: Config, may_lose: bool) -> dict[str, Any]:
+def _recovery(config: Config, queueing: str | None) -> dict[str, Any]:
     if not config["L2_ACK_INTERVAL"]:
         config.note("L2_ACK_INTERVAL", "with 0 no flow would end, so each packet is acknowledged")
     chunk = (
@@ -145,8 +145,7 @@ def _recovery(config: Config, may_lose: bool) -> dict[str, Any]:
         "name": "irn" if config["ENABLE_IRN"] else "go-back-n",
         "ack-interval": config["L2_ACK_INTERVAL"] or 1,
         "chunk": chunk or 1,
-        # That simulator has no timer, so ours stays out of the way where nothing can be lost.
-        "queueing": None if may_lose else _NO_TIMEOUT,
+        "queueing": queueing,
     }
 
 
@@ -165,6 +164,9 @@ def to_scenario(config: Config, files: Files, telemetry: bool) -> Scenario:
         )
     faults = _faults(config, topology)
     may_lose = bool(faults) or not config["ENABLE_PFC"] or any(link.loss for link in topology.links)
+    buffer_bytes = round(config["BUFFER_SIZE"] * MEBIBYTE) or None
+    # That simulator has no timer. Where only the watchdog can drop, ours waits as long as it does.
+    longest_ps = deadlock_timeout_ps(topology, buffer_bytes or DEFAULT_BUFFER_BYTES)
     data = {
         "topology": topology,
         "duration": units.format_time(min(_stop_ps(config), MAX_DURATION_PS)),
@@ -172,9 +174,9 @@ def to_scenario(config: Config, files: Files, telemetry: bool) -> Scenario:
         "seed": config["RANDOM_SEED"],
         "cc": _scheme(config),
         "ecn": _ecn(config, topology),
-        "recovery": _recovery(config, may_lose),
+        "recovery": _recovery(config, None if may_lose else units.format_time(longest_ps)),
         "pfc": config["ENABLE_PFC"],
-        "buffer": round(config["BUFFER_SIZE"] * MEBIBYTE) or None,
+        "buffer": buffer_bytes,
         "payload": config["PACKET_PAYLOAD_SIZE"],
         "traffic": [{"flows": files.flows, "origin": 0}],
         "telemetry": telemetry,

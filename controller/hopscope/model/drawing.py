@@ -57,6 +57,7 @@ def _gates(
     members: dict[str | None, list[Ints]] = {}
     waits, counted, counting = [], [], []
     delays: list[int] = []
+    planned: list[int] = []
     first = 0
     for item, own, name in zip(traffic, drawn, names, strict=True):
         gate = np.full(len(own.src), len(delays) if item.after else NONE)
@@ -70,11 +71,12 @@ def _gates(
             counted.append(first + own.awaits[later].ravel())
             counting.append(np.repeat(gate[later], own.awaits.shape[1]))
             delays += [0] * len(later)
+        planned += [item.start_ps] * (len(delays) - len(planned))
         waits.append(gate)
         if name is not None:
             members.setdefault(name, []).append(first + np.arange(len(gate)))
         first += len(gate)
-    return waits, Gates(_joined([delays]), _joined(counted), _joined(counting))
+    return waits, Gates(_joined([delays]), _joined([planned]), _joined(counted), _joined(counting))
 
 
 def draw_flows(
@@ -112,5 +114,5 @@ def draw_flows(
         column((NONE if name is None else jobs[name] for name in names), np.int32),
         column(waits, np.int32),
         tuple(jobs),
-        Gates(gates.delay_ps, counted[pairs], gates.gate[pairs]),
+        gates._replace(flow=counted[pairs], gate=gates.gate[pairs]),
     )

@@ -30,6 +30,7 @@ class Gates(NamedTuple):
     """A gate opens `delay_ps` after the last of its flows has finished."""
 
     delay_ps: Ints
+    planned_ps: Ints  # if it opens later than this, what waits for it starts as much later
     # Pairs of a flow and a gate that waits for it, in the flows' order.
     flow: Ints
     gate: Ints

@@ -26,6 +26,7 @@ from hopscope.errors import InputError
 from hopscope.model.documents import Document, Section, Size, WrongAt, first_problem, folder_of
 from hopscope.model.scenario import Scenario, load_scenario
 from hopscope.model.text_files import read_text
+from hopscope.model.workloads import MAX_FLOW_BYTES
 
 MAX_RUNS = 10_000
 _OWN_KEYS = ("cc", "load", "seed")
@@ -75,7 +76,7 @@ class Sweep(Section):
     load: _Values = ()
     seed: Annotated[tuple[Annotated[NonNegativeInt, Field(lt=2**63)], ...], _Several] = ()
     vary: dict[str, Annotated[_Values, Field(min_length=1)]] = Field(default_factory=dict)
-    edges: Annotated[tuple[Size, ...], _Several] = ()
+    edges: Annotated[tuple[Annotated[Size, Field(le=MAX_FLOW_BYTES)], ...], _Several] = ()
 
     _cells: list[Cell] = PrivateAttr()
 

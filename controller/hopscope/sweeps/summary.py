@@ -11,11 +11,12 @@ from scipy import stats
 
 from hopscope.analyse.run import Run
 from hopscope.analyse.slowdowns import USUAL_EDGES, size_edges, size_labels
-from hopscope.errors import IncompleteWarning
+from hopscope.errors import HopscopeWarning, IncompleteWarning
 from hopscope.sweeps.grid import Cell
 
 _FIGURES = ("slowdown_p50", "slowdown_p95", "slowdown_p99")
 _CONFIDENCE = 0.95
+_MOST_NOTES = 5
 
 
 def interval(values: Sequence[float]) -> tuple[float | None, float | None, float | None]:
@@ -40,12 +41,22 @@ def summarise(runs: Iterable[tuple[Cell, Path]], edges: Sequence[int]) -> pa.Tab
     edges = size_edges(edges or USUAL_EDGES)
     sizes = [*size_labels(edges), "all"]
     groups: dict[tuple[tuple[str, str], ...], dict[str, list[Mapping[str, Any]]]] = {}
-    unfinished = 0
+    unfinished, notes = 0, []
     for cell, folder in runs:
         own = groups.setdefault(tuple(cell.settings.items()), {size: [] for size in sizes})
-        for row in Run(folder, on_warning=lambda _: None).fct(edges=edges).to_pylist():
+        run = Run(folder, on_warning=lambda _: None)
+        rows = run.fct(edges=edges).to_pylist()
+        in_jobs = sum(run.jobs()["flows"].to_pylist())
+        unstarted = in_jobs - len(run.table("job_transfers"))
+        rows[-1] |= {key: rows[-1][key] + unstarted for key in ("flows", "unfinished")}
+        for row in rows:
             own[row["size"]].append(row)
-        unfinished += own["all"][-1]["unfinished"]
+        unfinished += rows[-1]["unfinished"]
+        notes += [f"{folder}: {note}" for note in run.manifest.notes]
+    for note in notes[:_MOST_NOTES]:
+        warnings.warn(note, HopscopeWarning, 3)
+    if more := notes[_MOST_NOTES:]:
+        warnings.warn(f"The runs' manifests have {len(more):,} more notes.", HopscopeWarning, 3)
     if unfinished:
         cause = f"{unfinished:,} flows did not finish, and are not in the percentiles."
         warnings.warn(f"{cause} A longer `grace` gives them more time.", IncompleteWarning, 3)

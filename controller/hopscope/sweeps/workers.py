@@ -16,6 +16,7 @@ from hopscope.sweeps.grid import Cell
 
 _RETRIES = 2  # after a simulator has died. Dask itself hands on the tasks of a worker that has.
 _CONNECT_SECONDS = 10
+_LEAVE_THE_TERMINAL = "import os\nos.setpgid(0, 0)"  # so Ctrl-C reaches us alone
 
 Files = dict[str, bytes]
 
@@ -41,6 +42,7 @@ def _connect(stack: ExitStack, scheduler: str | None, workers: int) -> Any:
             dashboard_address=None,
             scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
             memory_limit=None,
+            preload=_LEAVE_THE_TERMINAL,
             silence_logs=logging.CRITICAL,
         )
     )

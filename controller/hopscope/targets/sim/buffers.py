@@ -6,11 +6,12 @@ from typing import NamedTuple
 from hopscope.model import units
 from hopscope.model.scenario import DEFAULT_BUFFER_BYTES, MAX_BUFFER_BYTES, Scenario
 from hopscope.model.snapshot import EPOCH_NUMBERS
-from hopscope.model.topology import Link
+from hopscope.model.topology import Link, Topology
 from hopscope.plan.wire import WireSizes
 
 _SHARED_FRAMES = 8  # the least that is left over for queues
 _SHORTEST_DEADLOCK_PS = 100 * units.MILLISECOND
+_LONGEST_WAIT_PS = 3600 * units.SECOND
 _DEADLOCK_BUFFERS = 16  # a pause may last this many times as long as a full buffer takes to drain
 _HPCC_SIM_RESERVE_BYTES = 4096
 
@@ -56,6 +57,16 @@ def _pause_alpha(scenario: Scenario, link: Link) -> float:
     return max(alpha, min(alpha * 2.0**doublings, 1))
 
 
+def _drain_ps(topology: Topology, buffer_bytes: int) -> int:
+    slowest_bps = min(link.rate_bps for link in topology.links)
+    return min(buffer_bytes * 8 * units.SECOND // slowest_bps, _LONGEST_WAIT_PS)
+
+
+def deadlock_timeout_ps(topology: Topology, buffer_bytes: int) -> int:
+    drains_ps = _DEADLOCK_BUFFERS * _drain_ps(topology, buffer_bytes)
+    return min(max(_SHORTEST_DEADLOCK_PS, drains_ps), _LONGEST_WAIT_PS)
+
+
 def plan_buffers(scenario: Scenario, sizes: WireSizes, paused_priorities: int) -> Buffers:
     """Raises `BufferTooSmall` where the scenario's own buffer is. The default one grows."""
     topology = scenario.topology
@@ -76,11 +87,10 @@ def plan_buffers(scenario: Scenario, sizes: WireSizes, paused_priorities: int) -
             planned |= {node: planned[node] + needed[node] for node in short}
             note = f"{lack.need}, so such switches get that on top of the default buffer."
 
-    slowest_bps = min(link.rate_bps for link in topology.links)
-    drain_ps = min(max(planned.values()) * 8 * units.SECOND // slowest_bps, 3600 * units.SECOND)
-    timeout_ps = min(max(_SHORTEST_DEADLOCK_PS, _DEADLOCK_BUFFERS * drain_ps), 3600 * units.SECOND)
+    largest = max(planned.values())
+    times_ps = _drain_ps(topology, largest), deadlock_timeout_ps(topology, largest)
     alphas = [_pause_alpha(scenario, link) for link in topology.links]
-    return Buffers(planned, reserve, headroom, alphas, drain_ps, timeout_ps, note)
+    return Buffers(planned, reserve, headroom, alphas, *times_ps, note)
 
 
 def check_epoch(scenario: Scenario, buffers: Buffers, may_starve: bool) -> None:

@@ -29,7 +29,12 @@ class FlowFeed:
         self.started = 0
         self.ended = 0
         counts = np.bincount(flows.gates.gate, minlength=len(flows.gates.delay_ps))
-        simulator.call("add_gates", flows=counts, delay_ps=flows.gates.delay_ps)
+        simulator.call(
+            "add_gates",
+            flows=counts,
+            delay_ps=flows.gates.delay_ps,
+            planned_ps=flows.gates.planned_ps,
+        )
 
     @property
     def next_start_ps(self) -> float:
