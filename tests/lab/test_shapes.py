@@ -3,7 +3,7 @@
 import pytest
 
 import hopscope
-from support.labs import scenario, unsure
+from support.labs import require_lab, scenario, unsure
 
 pytestmark = pytest.mark.slow
 
@@ -63,3 +63,20 @@ def test_a_slowed_flow_outlasts_an_outage_as_it_does_in_the_simulator(switch, tm
 def test_a_shell_that_is_killed_is_an_error_and_no_hang(switch, tmp_path):
     with hopscope.Lab(scenario(), None, switch=switch) as lab, pytest.raises(hopscope.TargetError):
         lab.network.mininet["h0"].cmd("kill -9 $$")
+
+
+@pytest.mark.parametrize("cc", ["dcqcn", "timely", "dctcp", "hpcc-pint"])
+def test_another_scheme_with_irn_shares_a_lossy_link(tmp_path, cc):
+    require_lab()
+    data = scenario(
+        cc=cc,
+        recovery="irn",
+        traffic=[{"src": src, "dst": "h2", "size": "300KB"} for src in ("h0", "h1")],
+        faults=[{"kind": "random", "link": ["s1", "s2"], "rate": 0.02}],
+    )
+    run = hopscope.run_lab(data, tmp_path / "run", switch="embedded")
+    flows = run.flow_times().to_pylist()
+    assert [flow["outcome"] for flow in flows] == ["finished"] * 2
+    # Go-back-N would send a window again for each loss.
+    lost = sum(link["decoded"] for link in unsure(run.loss))
+    assert 0 < sum(flow["resent_packets"] for flow in flows) <= 3 * lost

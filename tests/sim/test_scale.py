@@ -3,6 +3,7 @@
 import pytest
 
 import hopscope
+from hopscope.plan.fabric import plan_fabric
 
 pytestmark = pytest.mark.slow
 
@@ -22,6 +23,15 @@ def test_on_1024_hosts_with_faults_the_telemetry_equals_the_ground_truth(simulat
     assert {drop["reason"] for drop in result.truth("drops")} == {"random", "down", "blackhole"}
     assert result.run.fct().to_pylist()[-1]["flows"] > 9000
     result.check_exact()
+
+
+def test_the_default_sketches_of_8192_hosts_leave_room_in_4_gb():
+    traffic = [{"workload": "hadoop", "load": 0.3}]
+    scenario = hopscope.parse_scenario(
+        {"topology": {"fat-tree": 32}, "duration": "100us", "traffic": traffic}
+    )
+    plan = plan_fabric(scenario, scenario.draw_flows()).plan
+    assert sum(node.registers.sketch_bytes for node in plan.nodes) < 3.3e9
 
 
 def test_8192_hosts(tmp_path):

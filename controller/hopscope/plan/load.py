@@ -14,6 +14,7 @@ _FEWEST_FLOWS = 256
 _FLOW_MARGIN = 1.5  # for uneven hashing, and for flows that linger
 _LINGER_FACTOR = 8  # how much longer than alone a flow is taken to last
 _FEWEST_LOSSES = 512
+_FEWEST_LOSSES_ANYWHERE = 128
 # A dead link loses the first window of every new flow. Where it is cheap, there is room for that.
 _USUAL_LOSSES = 4096
 _CHEAP_DIGEST_BYTES = 10**8
@@ -63,4 +64,5 @@ def losses_per_epoch(scenario: Scenario, flows: Flows, sizes: WireSizes) -> int:
     bytes_per_loss = 4 * len(topology.links) * _DIGEST_BYTES_PER_LOSS
     cheap = min(_USUAL_LOSSES, _CHEAP_DIGEST_BYTES // bytes_per_loss)
     affordable = _DIGEST_BUDGET_BYTES // bytes_per_loss
-    return max(_FEWEST_LOSSES, cheap, min(math.ceil(wanted), affordable))
+    afforded = min(max(math.ceil(wanted), _FEWEST_LOSSES), affordable)
+    return max(_FEWEST_LOSSES_ANYWHERE, cheap, afforded)
