@@ -24,7 +24,11 @@ _TRAFFIC = {
     ],
     "50%": [{"workload": "hadoop", "load": 0.5}],
 }
-_FLOW_CONTROLS = {"PFC": {}, "GBN": {"pfc": False}, "IRN": {"pfc": False, "recovery": "irn"}}
+_FLOW_CONTROLS: dict[str, Scenario] = {
+    "PFC": {},
+    "GBN": {"pfc": False},
+    "IRN": {"pfc": False, "recovery": "irn"},
+}
 
 
 def _draw_slowdowns(
@@ -138,7 +142,7 @@ def schemes(bench: Workbench) -> None:
             (row[2], latency_us, "round trip, p95 (µs)"),
         ):
             own.bar_label(own.bar(list(values), list(values.values())), fmt="%.1f")
-            own.set_ylabel(label)
+            own.set(ylabel=label, ylim=(0, 1.15 * max(*values.values(), 1)))
             own.tick_params("x", rotation=30)
 
         short = {name: _figure_of(run, "120KB", 0, "slowdown_p95") for name, run in runs.items()}
