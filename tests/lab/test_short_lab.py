@@ -17,6 +17,7 @@ def test_a_scenario_runs_and_the_usual_queries_answer(switch, cli, tmp_path):
     (tmp_path / "lab.yaml").write_text(yaml.safe_dump(data))
     printed = cli("lab", "run", "lab.yaml", "-o", "run", "--switch", switch)
     assert "2 of 2 flows finished" in printed.stdout
+    assert "leaked" not in printed.stderr
     assert printed.stderr.count("warning") == printed.stderr.count("ignores PFC") == 1
 
     run = hopscope.Run(tmp_path / "run")

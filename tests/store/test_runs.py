@@ -155,3 +155,11 @@ def test_a_stored_run_of_format_1_opens_whole():
     assert run.lost_packets()["time_ns"].to_pylist() == [1769, 2648, 3526, 4876]
     assert [flow["fct_ns"] for flow in quietly(run.flow_times)[0]] == [45_794, None]
     assert run.ports()["rx_packets"].to_pylist() == [25, 203, 186]
+
+
+def test_a_stored_run_of_format_2_opens_whole():
+    run = hopscope.Run(Path(__file__).parent / "data" / "format-2")
+    assert run.flows()["bytes"].to_pylist() == [113_812, 110_680, 4896, 4896]
+    assert run.lost_packets()["time_ns"].to_pylist() == [65_146_880, 91_643_904, 151_052_288]
+    assert run.flow_times()["fct_ns"].to_pylist() == [253_432_348]
+    assert run.ports()["rx_packets"].to_pylist() == [109, 102, 106, 102]

@@ -12,6 +12,8 @@ import typer
 from hopscope.cli import experiments, lab, live, queries, recording, watch
 from hopscope.errors import HopscopeError, HopscopeWarning, InputError
 
+_LONG_LIVED = ("controller", "watch", "switch", "agent", "lab", "sweep")
+
 app, _lab = (
     typer.Typer(
         no_args_is_help=True,
@@ -56,19 +58,21 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _options(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Show the version.")
     ] = False,
 ) -> None:
     """Every flow and every lost packet in a datacenter fabric. Start with: hopscope demo -o RUN"""
+    if context.invoked_subcommand not in _LONG_LIVED:
+        # These make little garbage, and looking for it is a sixth of a short one's time.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
 
 
 def main() -> None:
     # Nothing here multiplies matrices, and NumPy's threads would only burn time as they start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Nor does it make much garbage, and looking for any is a sixth of a short command's time.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
     warnings.simplefilter("default", HopscopeWarning)
     try:
         app(prog_name="hopscope")
