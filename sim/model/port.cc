@@ -34,7 +34,8 @@ void Port::send(Frame* frame, Picoseconds now) {
       charges.framing_bytes + (frame->charged_bytes != 0
                                    ? frame->charged_bytes
                                    : std::max(frame->length(), kShortestFrame));
-  const auto exact = static_cast<Picoseconds>(bytes * byte_time_ + 0.5);
+  // Rounded up, so that no frame beats its wire, but not for the error of the product alone.
+  const auto exact = static_cast<Picoseconds>(bytes * byte_time_ + 0.999);
   const Picoseconds start = std::max(now, free_at_);
   free_at_ = start + (charges.whole_ns ? nic::whole_nanoseconds(exact) : exact);
   tx_bytes_ += bytes;
