@@ -26,7 +26,7 @@ _BLOCK_PS = 100 * units.MILLISECOND
 _BIN_BYTES = 1000
 _MAX_BLOCKS = 10_000
 _NOT_STARTED = len(OUTCOMES)
-_FLOWS_PER_WRITE = 65_536
+FLOWS_PER_WRITE = 65_536
 
 
 def create(path: Path, stack: ExitStack, mode: Literal["w", "a"] = "w") -> TextIO:
@@ -95,11 +95,10 @@ class TextOutputs:
     def unfinished(self) -> Ints:
         return np.flatnonzero(self._outcomes != OUTCOMES.index("finished"))
 
-    def write_unfinished(self, file: TextIO, stalled: dict[int, str]) -> None:
+    def write_unfinished(self, file: TextIO, unfinished: Ints, stalled: dict[int, str]) -> None:
         words = (*OUTCOMES, "not-started")
-        unfinished = self.unfinished()
-        for first in range(0, len(unfinished), _FLOWS_PER_WRITE):
-            ids = unfinished[first : first + _FLOWS_PER_WRITE]
+        for first in range(0, len(unfinished), FLOWS_PER_WRITE):
+            ids = unfinished[first : first + FLOWS_PER_WRITE]
             acked = [self._acked_bytes.get(n, 0) for n in ids.tolist()]
             why = [
                 words[self._outcomes[n]] + (f" at {stalled[n]}" if n in stalled else "")

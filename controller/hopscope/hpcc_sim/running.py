@@ -97,7 +97,7 @@ class _Job:
             )
             if self._files.fct.is_file():
                 file = outputs.create(unfinished_path(self._files.fct), self.stack)
-                self._text.write_unfinished(file, self.simulation.incidents.stalled())
+                self._text.write_unfinished(file, unfinished, self.simulation.incidents.stalled())
                 notes[-1] += f" {unfinished_path(self._files.fct)} lists them."
         self._say()
         return HpccResult(

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from hopscope.errors import InputError
-from hopscope.hpcc_sim.outputs import create, write_rows
+from hopscope.hpcc_sim.outputs import FLOWS_PER_WRITE, create, write_rows
 from hopscope.model import units
 from hopscope.model.documents import first_problem
 from hopscope.model.scenario import Scenario
@@ -19,7 +19,6 @@ _ORIGIN_NS = 2 * 10**9  # by that simulator's convention
 _PRIORITY = 3
 _HOSTS_PER_SWITCH = 256
 _USUAL_RATE = "10Gbps"  # as in traffic_gen.py
-_FLOWS_PER_WRITE = 65_536
 # The argument behind each of the scenario's keys.
 _BLAMED = {"duration": "time", "workload": "cdf", "rate": "bandwidth", "links": "bandwidth"}
 _BLAMED_IN_INCAST = {"size": "incast-size", "load": "incast-load"}
@@ -86,8 +85,8 @@ def write_traffic(
     with ExitStack() as stack:
         file = create(Path(out), stack)
         print(len(flows), file=file)
-        for first in range(0, len(flows), _FLOWS_PER_WRITE):
-            own = slice(first, first + _FLOWS_PER_WRITE)
+        for first in range(0, len(flows), FLOWS_PER_WRITE):
+            own = slice(first, first + FLOWS_PER_WRITE)
             start = np.divmod(_ORIGIN_NS + flows.start_ps[own] // units.NANOSECOND, 10**9)
             ends = numbers[flows.src[own]], numbers[flows.dst[own]]
             pattern = f"%d %d {_PRIORITY} %d %d %d.%09d\n"

@@ -46,7 +46,7 @@ def summarise(runs: Iterable[tuple[Cell, Path]], edges: Sequence[int]) -> pa.Tab
         own = groups.setdefault(tuple(cell.settings.items()), {size: [] for size in sizes})
         run = Run(folder, on_warning=lambda _: None)
         rows = run.fct(edges=edges).to_pylist()
-        in_jobs = sum(run.jobs()["flows"].to_pylist())
+        in_jobs = sum(run.table("jobs")["flows"].to_pylist())
         unstarted = in_jobs - len(run.table("job_transfers"))
         rows[-1] |= {key: rows[-1][key] + unstarted for key in ("flows", "unfinished")}
         for row in rows:
