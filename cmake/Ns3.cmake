@@ -11,10 +11,11 @@ endif()
 find_path(NS3_INCLUDE_DIR ns3/simulator.h ${only_there} NO_CACHE)
 
 add_library(ns3 INTERFACE)
-foreach(module core network)
+foreach(module core network internet)
   # A build of one's own has its version and profile in the name: libns3.44-core-optimized.so.
   list(TRANSFORM folders APPEND "/libns3*-${module}*.so" OUTPUT_VARIABLE patterns)
   file(GLOB found ${patterns})
+  list(FILTER found EXCLUDE REGEX "-internet-apps")
   if(NOT found OR NOT NS3_INCLUDE_DIR)
     message(FATAL_ERROR "hopscope needs ns-3 3.37 or later. On Debian: apt-get install libns3-dev. "
                         "For another, set NS3_PREFIX to where it is installed.")

@@ -9,13 +9,16 @@ add_library(hopscope_sim STATIC
   helper/incidents.cc
   helper/pcap_tap.cc
   helper/queue_histograms.cc
+  helper/rdma_carrier.cc
   helper/series.cc
+  helper/tcp_carrier.cc
   model/deadlock.cc
   model/device.cc
   model/engine.cc
   model/fabric_switch.cc
   model/port.cc
   model/rdma_host.cc
+  model/tcp_host.cc
   model/timing_wheel.cc)
 target_compile_features(hopscope_sim PUBLIC cxx_std_${NS3_CXX_STANDARD})
 target_link_libraries(hopscope_sim PUBLIC hopscope_nic hopscope_switch ns3)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from hopscope.analyse.run import Run
     from hopscope.analyse.slowdowns import slowdowns
     from hopscope.api import demo, replay, run_lab, simulate
+    from hopscope.capacity import size
     from hopscope.daemon import Controller
     from hopscope.hpcc_sim.fct_files import read_fct
     from hopscope.hpcc_sim.running import HpccResult, run_hpcc_config
@@ -53,6 +54,7 @@ __all__ = [
     "run_hpcc_config",
     "run_lab",
     "simulate",
+    "size",
     "slowdowns",
     "sweep",
     "write_traffic",
@@ -70,6 +72,7 @@ _HOMES = {
     "read_fct": "hpcc_sim.fct_files",
     "write_traffic": "hpcc_sim.traffic",
     "slowdowns": "analyse.slowdowns",
+    "size": "capacity",
     "sweep": "sweeps.running",
     "Agent": "agent",
     "Client": "service.client",

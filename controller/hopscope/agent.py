@@ -276,6 +276,11 @@ class Connection:
         with native_errors():
             return Stats(*self._native.stats(self._qp))
 
+    def delays(self) -> tuple[list[list[int]], list[list[int]]]:
+        """For the lab: the rows of `Delays::report` in nic/core/delay_log.h."""
+        with native_errors():
+            return self._native.delays(self._qp)
+
     def close(self) -> Stats:
         """Cancels what has not ended."""
         with native_errors():

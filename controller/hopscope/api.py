@@ -5,14 +5,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from hopscope import _native, resources
 from hopscope.analyse.run import Run
+from hopscope.decode.pool import Workers
 from hopscope.errors import InputError
-from hopscope.model.documents import first_problem
 from hopscope.model.scenario import Scenario, as_scenario
-from hopscope.model.telemetry import Telemetry
+from hopscope.model.telemetry import parse_telemetry
 from hopscope.targets.progress import Progress, quiet
 from hopscope.targets.replay import DEFAULT_FLOWS, DEFAULT_LOSSES, record_capture
 from hopscope.targets.sim.driver import record_simulation
@@ -24,15 +22,32 @@ def simulate(
     *,
     progress: Progress = quiet,
     ground_truth: str | PathLike[str] | None = None,
+    decode: str | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
 ) -> Run:
     """Runs a scenario, its file, or what such a file would hold, in ns-3.
 
     `ground_truth` names a folder for the simulator's own record of every flow, drop and queue, to
     compare the telemetry with. On Ctrl-C the fabric drains and the run is completed up to that
     moment, and then `KeyboardInterrupt` is raised.
+
+    `decode`, net or single, replaces the scenario's. Decoding takes so many `workers`, by default a
+    thread for each core, or else the Dask cluster at the address `scheduler`.
     """
+    loaded = as_scenario(scenario)
+    if decode is not None:
+        telemetry = loaded.telemetry.model_copy(
+            update={"decode": parse_telemetry({"decode": decode}).decode}
+        )
+        loaded = loaded.model_copy(update={"telemetry": telemetry})
     truth = None if ground_truth is None else Path(ground_truth)
-    record_simulation(as_scenario(scenario), Path(out), progress, truth)
+    repairer = None
+    if loaded.repairs:
+        from hopscope.repair.repairer import Repairer
+
+        repairer = Repairer
+    record_simulation(loaded, Path(out), progress, truth, Workers(workers, scheduler), repairer)
     return Run(out)
 
 
@@ -70,22 +85,26 @@ def replay(
     drop: str | PathLike[str] | Iterable[int] = (),
     seed: int = 1,
     progress: Progress = quiet,
+    decode: str | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
 ) -> Run:
     """Sends a pcap or pcapng file through two switches, `s1` and then `s2`.
 
     `flows` and `losses` are what the sketches must hold in one epoch. `drop` has the numbers of the
     frames to lose between the switches, from 1, or names a file of them. `seed` picks the hashes.
+    The last three are as for `simulate`.
     """
-    settings = {"epoch": epoch, "flows": flows, "losses": losses}
-    try:
-        telemetry = Telemetry.model_validate(settings)
-    except ValidationError as error:
-        raise InputError(first_problem(error, settings)[1]) from None
+    telemetry = parse_telemetry(
+        {"epoch": epoch, "flows": flows, "losses": losses, "decode": decode}
+    )
     if seed < 0:
         raise InputError(f"seed: {seed} is negative")
     drops = Path(drop) if isinstance(drop, str | PathLike) else drop
     try:
-        record_capture(Path(capture), Path(out), telemetry, drops, seed, progress)
+        record_capture(
+            Path(capture), Path(out), telemetry, drops, seed, progress, Workers(workers, scheduler)
+        )
     except _native.CaptureError as error:
         raise InputError(f"{capture}: {error}") from None
     return Run(out)

@@ -4,16 +4,19 @@ import asyncio
 import threading
 import time
 from concurrent.futures import Future, wait
+from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
 from hopscope.analyse.run import Run
+from hopscope.decode.pool import Pool, Workers
 from hopscope.errors import InputError
 from hopscope.model.fabric import Fabric, load_fabric
 from hopscope.plan.fabric import FabricPlan
 from hopscope.plan.live import plan_live
+from hopscope.repair.repairer import Repairer, forgotten
 from hopscope.service.server import ApiServer
 from hopscope.store.manifest import Manifest
 from hopscope.store.rolling import RollingWriter
@@ -29,7 +32,7 @@ def plan_devices(fabric: Fabric) -> FabricPlan:
     """Raises `InputError` for a fabric that the compiled programs have no room for."""
     planned = plan_live(fabric)
     try:
-        for node in planned.plan.nodes:
+        for node in filter(lambda own: own.ours, planned.plan.nodes):
             built_in(node.registers.is_switch).check_room(node)
     except ValueError as error:
         raise InputError(f"{fabric.scenario().source}: {error}") from None
@@ -40,17 +43,27 @@ def _wiring(data: dict[str, Any]) -> object:
     """What a run's tables of hosts, ports and links depend on."""
     hosts = [(host["name"], host["address"], "grpc" in host) for host in data["hosts"]]
     switches = [switch["name"] for switch in data["switches"]]
-    return hosts, switches, [link["ends"] for link in data["links"]], data["telemetry"]["enabled"]
+    meters = data["telemetry"]["enabled"], data["telemetry"].get("digests", True)
+    ends = [link["ends"] for link in data["links"]]
+    return hosts, switches, ends, meters, set(data.get("blackboxes", ()))
 
 
 class Controller:
     """Programs a fabric and records it into the run `out`, from entering until leaving.
 
     A run that an earlier controller wrote for the same wiring goes on, after a gap. Leaving stores
-    the live epoch, and the switches keep forwarding.
+    the live epoch, and the switches keep forwarding. For `workers` and `scheduler`, see `simulate`.
     """
 
-    def __init__(self, fabric: Fabric | str | PathLike[str], out: str | PathLike[str]) -> None:
+    def __init__(
+        self,
+        fabric: Fabric | str | PathLike[str],
+        out: str | PathLike[str],
+        *,
+        workers: int | None = None,
+        scheduler: str | None = None,
+    ) -> None:
+        self._workers = Workers(workers, scheduler)
         self.fabric = fabric if isinstance(fabric, Fabric) else load_fabric(fabric)
         self.folder = Path(out)
         self._planned = plan_devices(self.fabric)
@@ -84,9 +97,11 @@ class Controller:
         await collector.started.wait()
         self._ready.set_result(collector)
 
-    async def _run(self) -> None:
-        plan = self._planned.plan
-        api = ApiServer(self.fabric, plan, self.folder)
+    async def _run(self, pool: Pool) -> None:
+        plan, repairer = self._planned.plan, None
+        if (scenario := self.fabric.scenario()).repairs:
+            repairer = Repairer(scenario, self._planned, self.manifest, self.fabric.wiring)
+        api = ApiServer(self.fabric, plan, self.folder, self.restore)
         self.manifest.api = api.bind()
         await api.start()
         try:
@@ -98,8 +113,15 @@ class Controller:
                     ):
                         writer.add(rows)
                     writer.commit()
-                collector = Collector(self.fabric, self._planned, writer)
+                collector = Collector(self.fabric, self._planned, writer, pool, repairer)
                 collector.listeners.append(api.publish)
+                if self.manifest.statistics.get("repairs"):
+                    log, now_ns = (
+                        self.run().repairs().to_pylist(),
+                        time.time_ns() - self.manifest.start_unix_ns,
+                    )
+                    for rows in forgotten(log, self.manifest, now_ns):
+                        collector.more_rows.put(rows)
                 announcer = asyncio.create_task(self._announce(collector))
                 try:
                     await collector.run(self._prepare)
@@ -112,14 +134,16 @@ class Controller:
 
     def __enter__(self) -> Self:
         """Returns when the first epoch has begun. Devices that do not answer join later."""
-        self._task = background.start(self._run())
-        try:
-            while not self._ready.done():
-                self.wait(0.01)
-        except KeyboardInterrupt:
-            self._task.cancel()
-            self._closed.wait(_CLOSING_SECONDS)
-            raise
+        with ExitStack() as stack:
+            self._task = background.start(self._run(stack.enter_context(self._workers.start())))
+            try:
+                while not self._ready.done():
+                    self.wait(0.01)
+            except KeyboardInterrupt:
+                self._task.cancel()
+                self._closed.wait(_CLOSING_SECONDS)
+                raise
+            self._stack = stack.pop_all()
         self._collector = self._ready.result()
         return self
 
@@ -129,8 +153,9 @@ class Controller:
         async def stop() -> None:
             self._collector.stopping.set()
 
-        background.run(stop())
-        self.wait()
+        with self._stack:
+            background.run(stop())
+            self.wait()
 
     def wait(self, seconds: float | None = None) -> None:
         """Raises whatever stops the controller meanwhile, such as a full disk."""
@@ -146,6 +171,12 @@ class Controller:
     def problems(self) -> dict[str, str]:
         """By device: why it is not being read now."""
         return self._collector.problems()
+
+    def restore(self) -> None:
+        """Puts back the links that repair has left, when the live epoch ends."""
+        if not self._ready.done() or (repairer := self._ready.result().repairer) is None:
+            raise InputError(f"{self.folder}: its controller does not run with `repair`")
+        repairer.restore()
 
     def run(self) -> Run:
         """What is stored so far."""

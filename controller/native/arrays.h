@@ -13,14 +13,14 @@ namespace nb = nanobind;
 template <typename T, std::size_t Dimensions>
 using Array = nb::ndarray<const T, nb::ndim<Dimensions>, nb::c_contig, nb::device::cpu>;
 
-// Hands a vector's memory to NumPy.
-template <typename T>
-nb::ndarray<nb::numpy, T> to_numpy(std::vector<T>&& values,
-                                   std::initializer_list<std::size_t> shape) {
+// Hands a vector's memory to NumPy, as numbers of which each item has one or more.
+template <typename T, typename Number = T>
+nb::ndarray<nb::numpy, Number> to_numpy(std::vector<T>&& values,
+                                        std::initializer_list<std::size_t> shape) {
   auto* kept = new std::vector<T>(std::move(values));
   kept->reserve(1);  // NumPy wants an address even for no elements
   const nb::capsule owner(kept, [](void* p) noexcept { delete static_cast<std::vector<T>*>(p); });
-  return nb::ndarray<nb::numpy, T>(kept->data(), shape, owner);
+  return nb::ndarray<nb::numpy, Number>(kept->data(), shape, owner);
 }
 
 void bind_agent(nb::module_& module);

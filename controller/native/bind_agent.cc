@@ -64,6 +64,16 @@ std::uint8_t* memory(std::uintptr_t address) { return reinterpret_cast<std::uint
 
 auto row(const SenderStats& s) { return std::tuple(s.acked_bytes, s.resent_packets, s.timeouts); }
 
+auto delays(Agent& agent, QueuePair qp) {
+  using Rows = std::vector<std::vector<std::int64_t>>;
+  const auto into = [](Rows& rows) {
+    return [&rows](auto... values) { rows.push_back({static_cast<std::int64_t>(values)...}); };
+  };
+  std::pair<Rows, Rows> rows;
+  if (const auto found = agent.delays(qp)) found->report(into(rows.first), into(rows.second));
+  return rows;
+}
+
 auto poll(Agent& agent, std::int64_t timeout_ns) {
   std::vector<std::tuple<uint64_t, int, std::int64_t, std::int64_t>> rows;
   for (const Completion& c : agent.poll(timeout_ns)) {
@@ -102,6 +112,7 @@ void bind_agent(nb::module_& module) {
            })
       .def("close", [](Agent& a, QueuePair qp) { return row(a.close(qp)); })
       .def("stats", [](Agent& a, QueuePair qp) { return row(a.stats(qp)); })
+      .def("delays", delays)
       .def("write",
            [](Agent& a, QueuePair qp, uint64_t id, uint64_t bytes, uint64_t offset, uint32_t key,
               std::uintptr_t data) { a.write(qp, {id, bytes, offset, key, memory(data)}); })

@@ -3,6 +3,8 @@
 #include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
+
 #include "controller/native/arrays.h"
 #include "generated/host_program.h"
 #include "generated/switch_program.h"
@@ -86,6 +88,27 @@ nb::object process(Pipeline& pipeline, const nb::bytes& bytes, u16 port, u64 arr
   return nb::make_tuple(*out, nb::bytes(frame.data, frame.held));
 }
 
+// Each row of `headers` starts a frame of that many `lengths`. Gives the ports by which they left,
+// and what `kept_bytes` of each had become.
+nb::tuple process_many(Pipeline& pipeline, const Array<u8, 2>& headers,
+                       const Array<u32, 1>& lengths, u16 port, u64 now_ns, std::size_t kept_bytes) {
+  const std::size_t count = headers.shape(0);
+  const auto held = static_cast<u32>(headers.shape(1));
+  if (lengths.size() != count) throw std::invalid_argument("each frame needs a length");
+  std::vector<u8> buffer(kHeadroom + held), kept(count * kept_bytes);
+  std::vector<u16> ports(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    std::copy_n(headers.data() + i * held, held, buffer.data() + kHeadroom);
+    const u32 length = lengths.data()[i];
+    FrameView frame{buffer.data(), buffer.data() + kHeadroom, std::min(held, length), length};
+    ports[i] = pipeline.process(frame, {port, now_ns + i}, {now_ns + i}).value_or(kDropPort);
+    std::copy_n(frame.data, std::min<std::size_t>(frame.held, kept_bytes),
+                kept.data() + i * kept_bytes);
+  }
+  return nb::make_tuple(to_numpy(std::move(ports), {count}),
+                        to_numpy(std::move(kept), {count, kept_bytes}));
+}
+
 nb::tuple read(Pipeline& pipeline, const std::string& name, u32 first, u32 words,
                u32 words_per_row) {
   SparseRows rows = pipeline.find_register(name).read(first, words, words_per_row);
@@ -111,6 +134,7 @@ void bind_pipeline(nb::module_& module) {
       .def("apply", apply)
       .def("process", process, "frame"_a, "port"_a, "arrival_ns"_a, "departure_ns"_a, nb::kw_only(),
            "traffic_manager"_a = true, "queue_bytes"_a = 0, "tx_bytes"_a = 0, "full"_a = false)
+      .def("process_many", process_many)
       .def("read", read)
       .def("clear", clear);
   nb::class_<live::LiveProgram>(module, "LiveProgram")

@@ -29,6 +29,7 @@ struct FilterBits {
 class Mixer {
  public:
   using Hash = u64;
+  static constexpr bool kLinear = false;
 
   explicit Mixer(u64 seed) : seed_(seed) {}
 
@@ -69,6 +70,8 @@ class Crc {
   struct Hash {
     std::array<std::uint8_t, 32> bytes;
   };
+
+  static constexpr bool kLinear = true;
 
   // `polynomials` has the table's, then the filter's or the check's.
   Crc(u64 seed, const std::vector<u32>& polynomials, int table_parts, int key_bits)

@@ -1,4 +1,4 @@
-// The table of an invertible Bloom filter, as flowsets and digests both need it for peeling.
+// The cells of an invertible Bloom filter: as a snapshot has them, and as peeling needs them.
 #pragma once
 
 #include <algorithm>
@@ -18,6 +18,20 @@ struct SparseCells {
   const u64* rows;
   std::size_t count;
 };
+
+inline void check_parts(const Geometry& geometry, int most) {
+  if (geometry.parts < 1 || geometry.parts > most || geometry.part_size == 0) {
+    throw std::invalid_argument("a sketch has too many parts, none, or empty ones");
+  }
+}
+
+inline void check_indexes(const SparseCells& sparse, const Geometry& geometry) {
+  bool rising = true;
+  for (std::size_t i = 1; i < sparse.count; ++i) rising &= sparse.index[i - 1] < sparse.index[i];
+  if (!rising || (sparse.count > 0 && sparse.index[sparse.count - 1] >= geometry.size())) {
+    throw std::invalid_argument("cells are out of order, or outside their layout");
+  }
+}
 
 template <std::size_t KeyWords, std::size_t Sums>
 struct Cell {
@@ -56,9 +70,7 @@ template <typename CellType>
 class Scratch {
  public:
   explicit Scratch(const Geometry& geometry) : size_(geometry.size()) {
-    if (geometry.parts < 1 || geometry.parts > kMaxParts || geometry.part_size == 0) {
-      throw std::invalid_argument("a sketch has 1 to 4 parts, and cells in each");
-    }
+    check_parts(geometry, kMaxParts);
     if (cells_.size() < size_) {
       cells_.resize(size_);
       in_use_.resize(size_);

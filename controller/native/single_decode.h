@@ -3,103 +3,110 @@
 
 #include <vector>
 
-#include "controller/native/peeling.h"
+#include "controller/native/flow_table.h"
 
 namespace hopscope::decode {
 
-using FlowCell = Cell<2, 2>;  // the sums are packets and bytes
-
-struct FlowsetShape {
-  Geometry table;
-  Geometry filter;
-  int count_bits;
-  int packet_bits;
-  int byte_bits;
-};
-
 struct DecodedFlows {
-  std::vector<u64> rows;  // key, key, packets, bytes
-  u64 held = 0;           // the flows that the table took in
-  bool peeled = false;    // all of them are in `rows`
+  std::vector<FlowCell> flows;
+  u64 held = 0;         // the flows that the table took in
+  bool peeled = false;  // all of them are in `flows`
   // No packet is left over, so the filter hid no flow. Otherwise no counter can be trusted: a
   // hidden flow's packets are credited to whichever flows share its cells.
   bool balanced = false;
 };
 
+// Takes flows out of the cells that hold only one. The time goes to cache misses and to branches
+// that cannot be foreseen, so it works in batches that fetch their cells first.
+template <typename Family>
+void peel(const Family& family, const Geometry& geometry, const SparseCells& used, FlowTable& cells,
+          std::vector<FlowCell>& flows) {
+  constexpr std::size_t kBatch = 64;
+  const u64 one = cells.one();
+  // Counts only fall, so a cell joins this once.
+  const std::unique_ptr<u32[]> pure(new u32[used.count + 1]);
+  std::size_t head = 0, tail = 0;
+  for (std::size_t i = 0; i < used.count; ++i) {
+    pure[tail] = used.index[i];
+    tail += cells.count(used.index[i]) == one;
+  }
+
+  while (head < tail) {
+    u32 batch[kBatch];
+    std::size_t size = 0;
+    for (const std::size_t end = std::min(head + kBatch, tail); head < end; ++head) {
+      batch[size] = pure[head];
+      size += cells.count(pure[head]) == one;
+    }
+    for (std::size_t i = head; i < std::min(head + kBatch, tail); ++i) cells.prefetch(pure[i]);
+
+    Places places[kBatch];
+    for (std::size_t i = 0; i < size; ++i) {
+      places[i] = places_of(family, family.hash(cells[batch[i]].plain_key()), geometry);
+      for (int part = 0; part < geometry.parts; ++part) cells.prefetch(places[i][part]);
+    }
+
+    for (std::size_t i = 0; i < size; ++i) {
+      // A count of 1 is one flow unless it has wrapped, or the snapshot is damaged.
+      bool hashes_back = false, present = true;
+      for (int part = 0; part < geometry.parts; ++part) {
+        hashes_back |= places[i][part] == batch[i];
+        present &= cells.count(places[i][part]) != 0;
+      }
+      if (!(hashes_back & present)) continue;
+      const FlowCell& cell = cells[batch[i]];
+      const FlowCell flow{cell.plain_key(), cell.packets, cell.bytes};
+      flows.push_back(flow);
+      for (int part = 0; part < geometry.parts; ++part) {
+        pure[tail] = places[i][part];
+        tail += cells.add(places[i][part], flow, kMinus) == one;
+      }
+    }
+  }
+}
+
+inline u64 held_flows(const FlowsetShape& shape, const SparseCells& table) {
+  u64 held = 0;
+  for (std::size_t i = 0; i < table.count && table.index[i] < shape.table.part_size; ++i) {
+    held += table.rows[i * FlowCell::kRowWords + 2] & low_bits(shape.count_bits);
+  }
+  return held;
+}
+
 // `filter` has one word a row.
 template <typename Family>
 DecodedFlows single_decode(const Family& family, const FlowsetShape& shape,
                            const SparseCells& table, const SparseCells& filter) {
-  if (shape.filter.parts < 1 || shape.filter.parts > kMaxFilterParts) {
-    throw std::invalid_argument("a flow filter has 1 to 8 parts");
-  }
-  Scratch<FlowCell> cells(shape.table);
-  cells.add(table, kPlus);
-  const u64 count_mask = low_bits(shape.count_bits);
-  const u64 packet_mask = low_bits(shape.packet_bits);
-  const u64 byte_mask = low_bits(shape.byte_bits);
-
-  const auto in_filter = [&](const typename Family::Hash& hash) {
-    for (int part = 0; part < shape.filter.parts; ++part) {
-      const FilterBits bits = family.filter(hash, part, shape.filter.part_size);
-      const u32 word = part * shape.filter.part_size + bits.word;
-      const u32* found = std::lower_bound(filter.index, filter.index + filter.count, word);
-      if (found == filter.index + filter.count || *found != word ||
-          (filter.rows[found - filter.index] & bits.mask) != bits.mask) {
-        return false;
-      }
-    }
-    return true;
-  };
-
+  FlowTable cells(shape, table);
   DecodedFlows result;
-  std::vector<u32> pure;
-  for (const u32 at : cells.used()) {
-    if (at < shape.table.part_size) result.held += cells[at].count & count_mask;
-    if ((cells[at].count & count_mask) == 1) pure.push_back(at);
-  }
+  result.held = held_flows(shape, table);
+  result.flows.reserve(std::min<u64>(result.held, table.count));
+  peel(family, shape.table, table, cells, result.flows);
 
-  for (std::size_t next = 0; next < pure.size(); ++next) {
-    FlowCell flow = cells[pure[next]];
-    if ((flow.count & count_mask) != 1) continue;
-    const auto hash = family.hash(flow.key);
-    u32 places[kMaxParts];
-    bool hashes_back = false;
-    bool present = true;
-    for (int part = 0; part < shape.table.parts; ++part) {
-      places[part] = part * shape.table.part_size + family.cell(hash, part, shape.table.part_size);
-      hashes_back |= places[part] == pure[next];
-      present &= (cells[places[part]].count & count_mask) != 0;
+  u64 keys = 0, packets = 0, bytes = 0;
+  for (std::size_t i = 0; i < table.count; ++i) {
+    const FlowCell& cell = cells[table.index[i]];
+    keys |= cell.key[0] | cell.key[1];
+    packets |= cell.packets;
+    bytes |= cell.bytes;
+  }
+  const u64 packet_mask = low_bits(shape.packet_bits), byte_mask = low_bits(shape.byte_bits);
+  cells.is_zero = (keys | packets | bytes) == 0;
+  result.peeled = keys == 0;
+  result.balanced = (keys | (packets & packet_mask) | (bytes & byte_mask)) == 0;
+  if (~(packet_mask & byte_mask) != 0) {
+    for (FlowCell& flow : result.flows) {
+      flow.packets &= packet_mask;
+      flow.bytes &= byte_mask;
     }
-    // A count of 1 is one flow unless it has wrapped, or the snapshot is damaged.
-    if (!hashes_back || !present) continue;
-
-    for (int part = 0; part < shape.table.parts; ++part) {
-      FlowCell& cell = cells.change(places[part]);
-      cell.add(flow, kMinus);
-      if ((cell.count & count_mask) == 1) pure.push_back(places[part]);
-    }
-    result.rows.insert(result.rows.end(), {flow.key[0], flow.key[1], flow.sums[0] & packet_mask,
-                                           flow.sums[1] & byte_mask});
   }
-
-  result.peeled = result.balanced = true;
-  for (const u32 at : cells.used()) {
-    const FlowCell& cell = cells[at];
-    result.peeled &= (cell.count & count_mask) == 0 && cell.key_is_zero();
-    result.balanced &= (cell.sums[0] & packet_mask) == 0 && (cell.sums[1] & byte_mask) == 0;
-  }
-  result.balanced &= result.peeled;
 
   if (!result.peeled) {
     // Nothing has cancelled to vouch for these keys, so the filter must.
-    auto kept = result.rows.begin();
-    for (auto row = result.rows.begin(); row != result.rows.end(); row += 4) {
-      if (in_filter(family.hash(std::array<u64, 2>{row[0], row[1]}))) {
-        kept = kept == row ? row + 4 : std::copy_n(row, 4, kept);
-      }
-    }
-    result.rows.erase(kept, result.rows.end());
+    const FlowFilter bits(family, shape.filter, filter);
+    const auto unknown = [&](const FlowCell& flow) { return !bits.has(family.hash(flow.key)); };
+    result.flows.erase(std::remove_if(result.flows.begin(), result.flows.end(), unknown),
+                       result.flows.end());
   }
   return result;
 }

@@ -69,6 +69,11 @@ SenderStats Agent::stats(QueuePair qp) {
   return engine_->transport.stats(qp);
 }
 
+std::optional<Delays> Agent::delays(QueuePair qp) {
+  const auto held = engine_->lock();
+  return engine_->transport.delays(qp, engine_->now());
+}
+
 void Agent::write(QueuePair qp, WriteRequest request) {
   const auto held = engine_->lock();
   if (engine_->post(qp, request.id)) engine_->transport.write(qp, request, engine_->now());

@@ -74,6 +74,7 @@ class Agent {
   // Cancels what has not completed.
   SenderStats close(QueuePair qp);
   SenderStats stats(QueuePair qp);
+  std::optional<Delays> delays(QueuePair qp);
 
   // A request's address counts from the start of the peer's memory.
   void write(QueuePair qp, WriteRequest request);

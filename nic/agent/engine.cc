@@ -55,7 +55,7 @@ Agent::Engine::Engine(const AgentConfig& given)
       first_qp_(2 + random_() % (kMask24 - 2)),
       scheme_(make_scheme(given.scheme, given.settings)),
       transport({given.address, given.payload_bytes, given.overhead_bytes, given.retry, true,
-                 first_qp_, given.recovery},
+                 first_qp_, given.recovery, 0, /*times_delays=*/true},
                 *scheme_, ledger) {
   if (config.ports.empty() || config.ports.size() > kMaxPorts) {
     throw std::invalid_argument("an agent has from 1 to 254 ports");

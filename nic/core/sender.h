@@ -115,6 +115,11 @@ class Sender {
   // False when the connection gives up.
   bool on_timeout(Picoseconds now);
 
+  bool has_unsent() const { return repairing() || next_.seq != end_seq_; }
+  bool resends_next() const { return repairing() || next_.seq < sent_seq_; }
+  // A packet that is known to be lost has yet to be acknowledged.
+  bool recovering() const { return timeouts_in_a_row_ > 0 || acked_.seq < lost_seq_; }
+
   std::uint64_t acked_seq() const { return acked_.seq; }
   std::uint64_t next_seq() const { return next_.seq; }
   SenderStats stats() const { return {acked_.byte, resent_packets_, timeouts_}; }

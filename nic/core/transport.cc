@@ -79,9 +79,17 @@ void Transport::connect(QueuePair qp, const Peer& peer, Picoseconds now) {
   port.scheduler->reset(slot, port.rate_bps, now);
 }
 
+void Transport::post(Connection& c, const WriteRequest& request, Verb verb, Picoseconds now) {
+  if (config_.times_delays && !c.sender.has_unsent()) {
+    if (!c.log) c.log = std::make_unique<DelayLog>();
+    c.log->begin(now, listener_.paused_time(c.peer.port, now));
+  }
+  c.sender.post(request, verb);
+}
+
 void Transport::write(QueuePair qp, const WriteRequest& request, Picoseconds now) {
   const std::uint32_t slot = require(qp, true);
-  slots_[slot].connection->sender.post(request);
+  post(*slots_[slot].connection, request, Verb::kWrite, now);
   refresh(slot, now);
 }
 
@@ -91,7 +99,7 @@ void Transport::read(QueuePair qp, const ReadRequest& request, Picoseconds now) 
   if (!c.reads) c.reads = std::make_unique<Reads>();
   for_each_part(request, kMaxMessageBytes, [&](const ReadRequest& part, bool is_last) {
     c.reads->awaited.push_back({part, is_last});
-    c.sender.post({part.id, part.bytes, part.address, part.key}, Verb::kReadRequest);
+    post(c, {part.id, part.bytes, part.address, part.key}, Verb::kReadRequest, now);
   });
   refresh(slot, now);
 }
@@ -116,12 +124,21 @@ void Transport::set_port(QueuePair qp, std::size_t port, Picoseconds now) {
     changed->scheduler->reset(slot, changed->rate_bps, now);
   }
   own = port;
+  if (const auto& log = slots_[slot].connection->log)
+    log->begin(now, listener_.paused_time(port, now));
   refresh(slot, now);
 }
 
 Standing Transport::standing(QueuePair qp) const {
   const Connection& c = *slots_[require(qp, true)].connection;
   return {allowance(c), c.rtt, c.sender.waiting_since(), c.peer.context};
+}
+
+std::optional<Delays> Transport::delays(QueuePair qp, Picoseconds now) const {
+  const Connection& c = *slots_[require(qp, true)].connection;
+  if (!c.log) return std::nullopt;
+  return c.log->until(now, listener_.paused_time(c.peer.port, now), c.sender.has_unsent(),
+                      c.sender.recovering());
 }
 
 SenderStats Transport::stats(QueuePair qp) const {
@@ -179,7 +196,9 @@ Allowance Transport::allowance(const Connection& c) {
 void Transport::refresh(std::uint32_t slot, Picoseconds now) {
   const Connection& c = *slots_[slot].connection;
   const auto [window_bytes, rate_bps] = allowance(c);
-  ports_[c.peer.port].scheduler->update(slot, rate_bps, head_bytes(c, window_bytes), now);
+  const std::uint32_t bytes = head_bytes(c, window_bytes);
+  if (c.log) c.log->on_window(bytes != 0, c.sender.recovering(), now);
+  ports_[c.peer.port].scheduler->update(slot, rate_bps, bytes, now);
 }
 
 void Transport::fail(std::uint32_t slot, Failure failure, Picoseconds now) {
@@ -216,10 +235,16 @@ bool Transport::transmit_data(std::size_t port, Picoseconds now, Packet& packet)
   packet.telemetry.count = 0;
   packet.telemetry.flags = scheme_.signal() == Signal::kPint ? Telemetry::kPint : 0;
   packet.telemetry.path = 0;
-  const double window_bytes = allowance(c).window_bytes;
+  const auto [window_bytes, rate_bps] = allowance(c);
+  if (c.log) {
+    c.log->on_send({now, listener_.paused_time(port, now), head_bytes(c, window_bytes),
+                    ports_[port].rate_bps, c.limit_bps, rate_bps, c.sender.resends_next()});
+  }
   c.sender.send_next(packet, window_bytes, now);
   arm_timer(*slot);
-  scheduler.sent(*slot, head_bytes(c, window_bytes));
+  const std::uint32_t next_bytes = head_bytes(c, window_bytes);
+  if (c.log) c.log->on_window(next_bytes != 0, c.sender.recovering(), now);
+  scheduler.sent(*slot, next_bytes);
   return true;
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "nic/core/congestion/scheme.h"
+#include "nic/core/delay_log.h"
 #include "nic/core/early_packets.h"
 #include "nic/core/indexed_heap.h"
 #include "nic/core/receiver.h"
@@ -32,6 +33,7 @@ struct TransportConfig {
   Recovery recovery = {};
   // If not 0, the pacer takes a packet for its payload and this many bytes, whatever its headers.
   std::uint32_t paced_header_bytes = 0;
+  bool times_delays = false;
 };
 
 struct ReadRequest {
@@ -82,6 +84,8 @@ class Listener {
   }
   virtual void on_read_served(QueuePair /*qp*/, std::uint32_t /*key*/) {}
   virtual void on_round_trip(Picoseconds /*rtt*/) {}
+  // How long the port has been paused, in all.
+  virtual Picoseconds paused_time(std::size_t /*port*/, Picoseconds /*now*/) const { return 0; }
   // WRITEs complete in order, and so do READs. A WRITE may complete before an earlier READ.
   virtual void on_complete(QueuePair qp, std::uint64_t request_id) = 0;
   // The connection sends nothing more, and stays until it is destroyed.
@@ -108,6 +112,8 @@ class Transport {
   void set_port(QueuePair qp, std::size_t port, Picoseconds now);
   SenderStats stats(QueuePair qp) const;
   Standing standing(QueuePair qp) const;
+  // Nothing without `times_delays`, or before the connection has had anything to send.
+  std::optional<Delays> delays(QueuePair qp, Picoseconds now) const;
   void destroy(QueuePair qp, Picoseconds now);
 
   void receive(std::size_t port, const Packet& packet, Picoseconds now);
@@ -144,6 +150,7 @@ class Transport {
     Receiver receiver;
     std::unique_ptr<CongestionControl> control;
     std::unique_ptr<Reads> reads = nullptr;  // while any is awaited
+    std::unique_ptr<DelayLog> log = nullptr;
     double limit_bps = std::numeric_limits<double>::infinity();
     double limit_bytes = std::numeric_limits<double>::infinity();  // in flight
     Picoseconds rtt = 0;
@@ -172,6 +179,7 @@ class Transport {
     return slot != kNoSlot && slots_[slot].qp == qp ? slot : kNoSlot;
   }
   std::uint32_t require(QueuePair qp, bool connected) const;
+  void post(Connection& c, const WriteRequest& request, Verb verb, Picoseconds now);
   void address(Connection& c, Packet& packet) const;
   std::uint32_t head_bytes(const Connection& c, double window_bytes) const;
   static Allowance allowance(const Connection& c);

@@ -41,7 +41,7 @@ Syndrome Transport::take(std::uint32_t slot, const Packet& packet, Picoseconds n
     const auto data =
         listener_.on_read(packet.qp, packet.key, packet.address, packet.message_bytes);
     if (!data) return Syndrome::kNakRemoteAccess;
-    c.sender.post({packet.key, packet.message_bytes, 0, 0, *data}, Verb::kReadResponse);
+    post(c, {packet.key, packet.message_bytes, 0, 0, *data}, Verb::kReadResponse, now);
     refresh(slot, now);
   } else if (!listener_.on_data(packet.qp, c.receiver.key(packet), c.receiver.address(packet),
                                 packet.payload, packet.payload_bytes)) {
@@ -129,6 +129,7 @@ void Transport::on_acknowledge(std::uint32_t slot, const Packet& ack, Picosecond
   if (rtt != 0) listener_.on_round_trip(c.rtt = rtt);
   c.control->on_feedback({now, c.sender.acked_seq(), c.sender.next_seq(),
                           ack.has_int ? &ack.telemetry : nullptr, ack.echoes_mark, rtt});
+  if (c.log && ack.has_int) c.log->on_records(ack.telemetry, c.control->busiest_hop());
   arm_timer(slot);
   refresh(slot, now);
 

@@ -12,7 +12,7 @@
 
 // A Bloom filter in up to 8 parts. A flow sets 3 bits of one word in each, which costs about
 // 5% more memory than 24 separate bits, and a third of the accesses.
-@name(".flow_filter") register<bit<64>>(80 * 1024) flow_filter;
+@name(".flow_filter") register<bit<64>>(96 * 1024) flow_filter;
 
 // Two words a cell: the number of flows (23 bits) above the XOR of their keys (105), then packets
 // (64) above bytes (64). Each hash has its own part, so no key lands twice in one cell.

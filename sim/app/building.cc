@@ -8,6 +8,8 @@
 #include "nic/core/congestion/catalog.h"
 #include "sim/app/decoding.h"
 #include "sim/app/server.h"
+#include "sim/helper/rdma_carrier.h"
+#include "sim/helper/tcp_carrier.h"
 
 namespace hopscope::sim {
 namespace {
@@ -69,10 +71,23 @@ void Server::add_hosts(const Message& request, Message&) {
   transport.retry.few_packets = request.number32("few_packets");
   transport.recovery = {request.flag("selective"), request.number32("ack_interval"),
                         request.number32("chunk_packets")};
+  transport.times_delays = request.flag("times_delays");
   const p4::RegisterSizes sizes = register_sizes(request);
   for (const std::uint64_t address : request.numbers("addresses")) {
     transport.address = static_cast<std::uint32_t>(address);
     fabric().add_host(config, sizes);
+  }
+}
+
+// In place of `add_hosts`, for all of them.
+void Server::add_tcp_hosts(const Message& request, Message&) {
+  runs_tcp_ = true;
+  TcpCarrier::configure({request.text("variant"), request.number32("payload_bytes"),
+                         request.number32("buffer_bytes"), request.number32("ack_interval"),
+                         request.number<Picoseconds>("min_rto_ps"), request.flag("checksums")});
+  const p4::RegisterSizes sizes = register_sizes(request);
+  for (const std::uint64_t address : request.numbers("addresses")) {
+    fabric().add_tcp_host(static_cast<std::uint32_t>(address), request.flag("metered"), sizes);
   }
 }
 
@@ -98,7 +113,11 @@ void Server::add_links(const Message& request, Message&) {
     fabric().add_link(a[i], b.at(i),
                       {static_cast<double>(rate.at(i)), delay.at(i), headroom.at(i), alpha.at(i)});
   }
-  flows_ = std::make_unique<FlowRunner>(fabric());
+  if (runs_tcp_) {
+    flows_ = std::make_unique<FlowRunner>(std::make_unique<TcpCarrier>(fabric()));
+  } else {
+    flows_ = std::make_unique<FlowRunner>(std::make_unique<RdmaCarrier>(fabric()));
+  }
   incidents_ =
       std::make_unique<Incidents>(fabric(), *flows_, request.number<Picoseconds>("stall_ps"));
 }
@@ -125,6 +144,7 @@ void Server::add_flows(const Message& request, Message&) {
   const auto bdp = request.numbers<double>("bdp_bytes");
   const auto gate = request.numbers("gate");
   const auto dport = request.numbers("dport");  // or none
+  const auto limit = request.numbers("limit_bps");
   // Pairs of a flow and a gate that waits for it, in the flows' order.
   const auto counted = request.numbers("counted_flow");
   const auto counting = request.numbers("counting_gate");
@@ -137,7 +157,8 @@ void Server::add_flows(const Message& request, Message&) {
                  static_cast<std::uint16_t>(sport.at(i)), static_cast<std::uint16_t>(port.at(i)),
                  static_cast<std::uint8_t>(traffic_class.at(i)), rtt.at(i), bdp.at(i),
                  u32(gate.at(i)), std::move(counts_at),
-                 dport.empty() ? std::nullopt : std::optional<std::uint16_t>(dport.at(i))});
+                 dport.empty() ? std::nullopt : std::optional<std::uint16_t>(dport.at(i)),
+                 limit.at(i)});
   }
   for (const std::uint64_t watched : request.numbers("watched")) {
     if (series_) series_->watch_flow(u32(watched));

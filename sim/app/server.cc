@@ -10,6 +10,7 @@ Message Server::handle(const Message& request) {
   static const std::map<std::string, void (Server::*)(const Message&, Message&)> kCommands = {
       {"begin", &Server::begin},
       {"add_hosts", &Server::add_hosts},
+      {"add_tcp_hosts", &Server::add_tcp_hosts},
       {"add_switch", &Server::add_switch},
       {"add_links", &Server::add_links},
       {"add_gates", &Server::add_gates},
@@ -24,6 +25,7 @@ Message Server::handle(const Message& request) {
       {"write_entries", &Server::write_entries},
       {"read_register", &Server::read_register},
       {"clear_register", &Server::clear_register},
+      {"read_pause_counters", &Server::read_pause_counters},
       {"set_wire", &Server::set_wire},
       {"set_blackholes", &Server::set_blackholes},
       {"list_flows", &Server::list_flows},
@@ -68,6 +70,19 @@ void Server::clear_register(const Message& request, Message&) {
       .pipeline()
       .find_register(request.text("register"))
       .clear(request.number32("first"), request.number32("words"));
+}
+
+// What a chip's or a NIC's MAC counts, beside the P4 program: totals that are never cleared.
+void Server::read_pause_counters(const Message&, Message& reply) {
+  Rows rows;
+  for (std::uint32_t id = 0; id < fabric().size(); ++id) {
+    for (std::size_t number = 0; number < fabric().node(id).port_count(); ++number) {
+      const Port& port = fabric().node(id).port(number);
+      const Picoseconds paused = port.paused_time(simulator_now());
+      if (paused != 0) rows.add(id, number, paused, port.watchdog_drops);
+    }
+  }
+  reply.append("counters", rows.cells.data(), rows.cells.size());
 }
 
 void Server::set_wire(const Message& request, Message&) {

@@ -27,6 +27,7 @@ class Server {
   // In building.cc. `add_links` completes the fabric.
   void begin(const Message& request, Message& reply);
   void add_hosts(const Message& request, Message& reply);
+  void add_tcp_hosts(const Message& request, Message& reply);
   void add_switch(const Message& request, Message& reply);
   void add_links(const Message& request, Message& reply);
   void add_gates(const Message& request, Message& reply);
@@ -45,6 +46,7 @@ class Server {
   void write_entries(const Message& request, Message& reply);
   void read_register(const Message& request, Message& reply);
   void clear_register(const Message& request, Message& reply);
+  void read_pause_counters(const Message& request, Message& reply);
   void set_wire(const Message& request, Message& reply);
   void set_blackholes(const Message& request, Message& reply);
   void list_flows(const Message& request, Message& reply);
@@ -56,6 +58,7 @@ class Server {
   FlowRunner& flows();
   Device& node(const Message& request) { return fabric().node(request.number("node")); }
 
+  bool runs_tcp_ = false;
   std::unique_ptr<Fabric> fabric_;
   std::unique_ptr<FlowRunner> flows_;
   std::unique_ptr<Incidents> incidents_;

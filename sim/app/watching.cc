@@ -66,6 +66,8 @@ void Server::report(Message& reply) {
   reply.append("next_event_ps", static_cast<std::uint64_t>(Engine::get().next_time()));
   hand_over(std::move(flows().starts), "starts", reply);
   hand_over(std::move(flows().ends), "ends", reply);
+  hand_over(std::move(flows().delays), "delays", reply);
+  hand_over(std::move(flows().hop_delays), "hop_delays", reply);
   hand_over(std::move(incidents_->pauses), "pauses", reply);
   hand_over(std::move(incidents_->deadlocks), "deadlocks", reply);
   hand_over(std::move(incidents_->stalls), "stalls", reply);

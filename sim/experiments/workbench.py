@@ -1,8 +1,11 @@
 """Runs the figures' scenarios, and holds what the figures share."""
 
+import argparse
 import os
+import re
 import shutil
-from collections.abc import Mapping
+import sys
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -36,17 +39,20 @@ class Workbench:
     folder: Path
     quick: bool
     findings: list[Finding] = field(default_factory=list)
+    keeps_drops: bool = False  # the simulator's own record of them, in each run's folder
 
     def _run(self, name: str, keys: Scenario) -> hopscope.Run:
         """One that is already there, and whole, is used again."""
         scenario = hopscope.parse_scenario({"telemetry": False, "buffer": "32MiB", **keys})
-        folder = self.folder / "runs" / name.lower().replace(" ", "-")
+        folder = self.folder / "runs" / re.sub(r"[ ']", "-", name.lower())
         if (folder / "manifest.json").exists():
             old = hopscope.Run(folder).manifest
             if (old.status, old.scenario) != ("finished", scenario.to_data()):
                 shutil.rmtree(folder)
         if not (folder / "manifest.json").exists():
-            hopscope.simulate(scenario, folder)
+            hopscope.simulate(scenario, folder, ground_truth=folder if self.keeps_drops else None)
+            for name in ("flows.csv", "queues.csv"):
+                (folder / name).unlink(missing_ok=True)
         return hopscope.Run(folder)
 
     def run(self, figure: str, scenarios: Mapping[str, Scenario]) -> dict[str, hopscope.Run]:
@@ -79,3 +85,36 @@ def draw_cdf(axes: Any, values: Floats, label: str) -> None:
     shares = np.linspace(0, 1, 2001)
     axes.plot(np.quantile(values, shares), shares, label=label)
     axes.set_ylabel("CDF")
+
+
+def redraw(
+    figures: Mapping[str, Callable[[Workbench], None]],
+    about: str | None,
+    *,
+    keeps_drops: bool = False,
+) -> None:
+    """A script's whole work, by its command line."""
+    parser = argparse.ArgumentParser(description=about)
+    parser.add_argument(
+        "-o", "--out", type=Path, required=True, help="the folder for the figures and their runs"
+    )
+    parser.add_argument("--quick", action="store_true", help="shorter runs, on a smaller fabric")
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        choices=figures,
+        default=figures,
+        metavar="FIGURE",
+        help=f"of {', '.join(figures)}",
+    )
+    arguments = parser.parse_args()
+
+    bench = Workbench(arguments.out, arguments.quick, keeps_drops=keeps_drops)
+    bench.folder.mkdir(parents=True, exist_ok=True)
+    for number in arguments.only:
+        print(f"Figure {number}", file=sys.stderr)
+        figures[number](bench)
+    rows = [("Figure", "What", "The paper", "Here"), ("---",) * 4, *bench.findings]
+    table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
+    (bench.folder / "findings.md").write_text(table, encoding="utf-8")
+    print(table, end="")

@@ -6,6 +6,7 @@
 
 #include "sim/model/fabric_switch.h"
 #include "sim/model/rdma_host.h"
+#include "sim/model/tcp_host.h"
 
 namespace hopscope::sim {
 
@@ -17,6 +18,9 @@ class Fabric {
 
   RdmaHost& add_host(const HostConfig& config, const p4::RegisterSizes& sizes) {
     return keep(ns3::CreateObject<RdmaHost>(size(), medium_, config, *scheme_, sizes));
+  }
+  TcpHost& add_tcp_host(std::uint32_t address, bool metered, const p4::RegisterSizes& sizes) {
+    return keep(ns3::CreateObject<TcpHost>(size(), medium_, address, metered, sizes));
   }
   FabricSwitch& add_switch(const p4::RegisterSizes& sizes) {
     return keep(ns3::CreateObject<FabricSwitch>(size(), medium_, queued_, sizes));

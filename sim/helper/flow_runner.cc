@@ -5,8 +5,10 @@
 
 namespace hopscope::sim {
 
-FlowRunner::FlowRunner(Fabric& fabric) : fabric_(fabric) {
-  fabric.connect("End", ns3::MakeCallback(&FlowRunner::on_end, this));
+FlowRunner::FlowRunner(std::unique_ptr<Carrier> carrier) : carrier_(std::move(carrier)) {
+  carrier_->on_end = [this](std::uint32_t id, bool finished) {
+    end(id, finished ? Outcome::kFinished : Outcome::kGaveUp);
+  };
 }
 
 void FlowRunner::add(FlowSpec flow) {
@@ -33,43 +35,18 @@ void FlowRunner::ring(Picoseconds now) {
 }
 
 void FlowRunner::start(Flow& flow, Picoseconds now) {
-  const FlowSpec& spec = flow.spec;
-  RdmaHost& src = fabric_.host(spec.src);
-  RdmaHost& dst = fabric_.host(spec.dst);
-  flow.sender_qp = src.transport().create();
-  flow.receiver_qp = dst.transport().create();
-  nic::Peer peer{dst.address(), flow.receiver_qp, spec.sport,
-                 src.lane(src.port(spec.port), spec.traffic_class), spec.base_rtt};
-  peer.bdp_bytes = spec.bdp_bytes;
-  peer.priority = fabric_.medium().classes.priorities[spec.traffic_class];
-  peer.context = spec.id;
-  peer.fixed_ip_id = spec.dport;
-  src.transport().connect(flow.sender_qp, peer, now);
-  peer.address = src.address();
-  peer.qp = flow.sender_qp;
-  peer.port = 0;
-  if (spec.dport) std::swap(peer.sport, *peer.fixed_ip_id);
-  dst.transport().connect(flow.receiver_qp, peer, now);
-
+  flow.running = true;
   ++running_;
-  starts.add(spec.id, now);
-  src.transport().write(flow.sender_qp, {spec.id, spec.bytes}, now);
+  starts.add(flow.spec.id, now);
+  carrier_->open(flow, now);
   started(flow);
-  src.poll(now);
+  carrier_->send(flow, now);
 }
 
 void FlowRunner::set_port(std::uint32_t id, std::uint16_t port) {
   Flow& flow = flows_.at(id);
   flow.spec.port = port;
-  if (flow.sender_qp == 0) return;
-  RdmaHost& src = fabric_.host(flow.spec.src);
-  const Picoseconds now = simulator_now();
-  src.transport().set_port(flow.sender_qp, src.lane(src.port(port), flow.spec.traffic_class), now);
-  src.poll(now);
-}
-
-void FlowRunner::on_end(RdmaHost& host, nic::QueuePair qp, bool finished) {
-  end(host.transport().standing(qp).context, finished ? Outcome::kFinished : Outcome::kGaveUp);
+  if (flow.running) carrier_->move(flow, simulator_now());
 }
 
 void FlowRunner::end(std::uint32_t id, Outcome outcome) {
@@ -77,11 +54,12 @@ void FlowRunner::end(std::uint32_t id, Outcome outcome) {
   const auto taken = flows_.extract(id);
   const Flow& flow = taken.mapped();
   ending(flow, outcome);
-  nic::Transport& sender = fabric_.host(flow.spec.src).transport();
-  const nic::SenderStats stats = sender.stats(flow.sender_qp);
+  if (const auto times = carrier_->delays(flow, now)) {
+    times->report([&](auto... row) { delays.add(id, row...); },
+                  [&](auto... row) { hop_delays.add(id, row...); });
+  }
+  const nic::SenderStats stats = carrier_->close(flow, now);
   ends.add(id, outcome, now, stats.acked_bytes, stats.resent_packets, stats.timeouts);
-  sender.destroy(flow.sender_qp, now);
-  fabric_.host(flow.spec.dst).transport().destroy(flow.receiver_qp, now);
   --running_;
   if (outcome != Outcome::kFinished) return;
 
@@ -99,12 +77,13 @@ void FlowRunner::end(std::uint32_t id, Outcome outcome) {
 void FlowRunner::stop_all() {
   std::vector<std::uint32_t> ids;
   for (const auto& [id, flow] : flows_) {
-    if (flow.sender_qp != 0) ids.push_back(id);
+    if (flow.running) ids.push_back(id);
   }
   std::sort(ids.begin(), ids.end());
   for (const std::uint32_t id : ids) end(id, Outcome::kStopped);
   flows_.clear();
   due_ = {};
+  carrier_->shut_down();
 }
 
 }  // namespace hopscope::sim

@@ -27,6 +27,7 @@ GroundTruth::GroundTruth(Fabric& fabric, const std::string& folder, Picoseconds 
   drops_ << "from,to,src,dst,sport,dport,ip_id,time_ns,reason\n";
   queues_ << "switch,port,time_ps,bytes\n";
   fabric.connect("Send", ns3::MakeCallback(&GroundTruth::on_send, this));
+  fabric.connect("SendSegment", ns3::MakeCallback(&GroundTruth::on_segment, this));
   fabric.connect("Arrival", ns3::MakeCallback(&GroundTruth::on_arrival, this));
   fabric.connect("Drop", ns3::MakeCallback(&GroundTruth::on_drop, this));
   fabric.connect("QueueBytes", ns3::MakeCallback(&GroundTruth::on_queue, this));
@@ -47,6 +48,13 @@ void GroundTruth::on_send(const Frame& frame, const nic::Packet& packet) {
                   packet.has_int ? nic::kIntPort : nic::kRocePort};
   journeys_[&frame] = {flow, packet.ip_id, static_cast<std::uint32_t>(nic::ip_bytes(plain)),
                        simulator_now(), 0};
+}
+
+void GroundTruth::on_segment(const Frame& frame) {
+  const std::uint8_t* ip = frame.data() + 14;
+  const Flow flow{nic::load32(ip + 12), nic::load32(ip + 16), nic::load16(ip + 20),
+                  nic::load16(ip + 22)};
+  journeys_[&frame] = {flow, nic::load16(ip + 4), nic::load16(ip + 2), simulator_now(), 0};
 }
 
 void GroundTruth::on_arrival(const Frame& frame, const Port& port) {

@@ -1,5 +1,5 @@
 // What really happened, as CSV files for tests and experiments to compare the telemetry with. It
-// follows frames through the model's trace sources, and reads no tag, register or header.
+// follows frames through the model's trace sources, and reads no tag or register.
 // The controller never opens these files.
 #pragma once
 
@@ -26,12 +26,13 @@ class GroundTruth {
   struct Journey {
     Flow flow;
     std::uint16_t ip_id;
-    std::uint32_t bytes;  // of the plain RoCEv2 packet
+    std::uint32_t bytes;  // without our headers
     Picoseconds seen;     // by the latest node whose pipeline it entered
     Picoseconds seen_before;
   };
 
   void on_send(const Frame& frame, const nic::Packet& packet);
+  void on_segment(const Frame& frame);
   void on_arrival(const Frame& frame, const Port& port);
   void on_drop(const Frame& frame, const Port& port, DropReason reason);
   void on_queue(const Port& port);

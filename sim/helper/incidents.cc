@@ -49,7 +49,7 @@ void Incidents::survey_queues() {
 void Incidents::on_ending(const FlowRunner::Flow& flow, FlowRunner::Outcome outcome) {
   const FlowSpec& spec = flow.spec;
   const auto dropped = last_drops_.extract(spec.id);
-  if (outcome == FlowRunner::Outcome::kFinished) return;
+  if (outcome == FlowRunner::Outcome::kFinished || flow.sender_qp == 0) return;
   RdmaHost& sender = fabric_.host(spec.src);
   const Picoseconds since = sender.transport().standing(flow.sender_qp).waiting_since;
   if (simulator_now() - since < patience_) return;

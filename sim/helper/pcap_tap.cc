@@ -12,6 +12,7 @@ constexpr std::uint32_t kEthernetLinkType = 1;
 constexpr std::uint32_t kSnapLength = 65535;
 constexpr std::size_t kIpOffset = 14;
 constexpr std::uint8_t kTagProto = 253;
+constexpr std::uint8_t kUdp = 17;
 
 // IEEE 802.1Qbb, for one priority: the longest pause, or none.
 void write_flow_control(std::uint8_t* out, unsigned priority, bool pause) {
@@ -41,7 +42,8 @@ void PcapTap::write(const Frame& frame, const Port&, Picoseconds start) {
   bytes_.resize(frame.length());
   if (!frame.is_flow_control()) {
     std::uint8_t* ip = bytes_.data() + kIpOffset;
-    nic::seal(ip, ip + 20 + (ip[9] == kTagProto ? 12 : 0));
+    const bool tagged = ip[9] == kTagProto;
+    if (ip[tagged ? 20 : 9] == kUdp) nic::seal(ip, ip + 20 + (tagged ? 12 : 0));
   } else {
     write_flow_control(bytes_.data(), classes_.priorities[frame.traffic_class],
                        frame.kind == Frame::Kind::kPause);

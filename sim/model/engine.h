@@ -8,6 +8,7 @@
 #include <list>
 #include <memory>
 #include <unordered_map>
+#include <utility>
 
 #include "sim/model/timing_wheel.h"
 
@@ -26,6 +27,14 @@ class Engine final : public ns3::SimulatorImpl {
   void schedule(Event& event, Picoseconds at) { wheel_.push(at, &event); }
   // Runs every event up to and including `until`, and stands there. False if it was stopped first.
   bool run(Picoseconds until);
+
+  // Calls into a node of ns-3's own, which expects to be the context.
+  template <typename Call>
+  void within(std::uint32_t context, Call call) {
+    const std::uint32_t outer = std::exchange(context_, context);
+    call();
+    context_ = outer;
+  }
 
   void Run() override;
   void Stop() override { stopped_ = true; }

@@ -141,7 +141,7 @@ void FabricSwitch::watch_paused(Port& out, Picoseconds now) {
     if (now >= std::max(out.paused_since(c), queue.watched_at) + timeout) {
       if (const Deadlock found = find_deadlock(out, c); !found.cycle.empty()) {
         deadlocked_(found);
-        while (queue.head != nullptr)
+        for (; queue.head != nullptr; ++out.watchdog_drops)
           discard(dequeue(out, c, now), out, now, DropReason::kDeadlock);
         continue;
       }

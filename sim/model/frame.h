@@ -22,6 +22,8 @@ class alignas(64) Frame final : public Event {
   // The longest ACK with its tag takes 194 bytes. The rest is for headers that a user adds.
   static constexpr std::uint32_t kCapacity = 280;
 
+  static constexpr std::uint32_t kNoFlow = ~0U;
+
   // Fetches the fields and the usual headers, which lie at the end. Any address is harmless.
   static void prefetch(const Event* event) {
     const auto start = reinterpret_cast<std::uintptr_t>(event);

@@ -74,6 +74,7 @@ void Port::set_down(bool down, Picoseconds now) {
 
 void Port::obey(Frame* frame, Picoseconds now) {
   const unsigned bit = 1U << frame->traffic_class;
+  ended_pauses_[frame->traffic_class] = paused_time(frame->traffic_class, now);
   if (paused_ != 0) paused_time_ += now;
   paused_ = static_cast<std::uint8_t>(frame->kind == Frame::Kind::kPause ? paused_ | bit
                                                                          : paused_ & ~bit);

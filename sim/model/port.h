@@ -44,6 +44,10 @@ class alignas(64) Port final : private Alarm {
   double tx_bytes_by(Picoseconds now) const;
   // How long any class has been paused, in all.
   Picoseconds paused_time(Picoseconds now) const { return paused_time_ + (paused_ != 0 ? now : 0); }
+  Picoseconds paused_time(unsigned traffic_class, Picoseconds now) const {
+    const bool under_way = (paused_ >> traffic_class & 1) != 0;
+    return ended_pauses_[traffic_class] + (under_way ? now - paused_since_[traffic_class] : 0);
+  }
 
   // The frame follows the one that is being sent, if any.
   void send(Frame* frame, Picoseconds now);
@@ -90,6 +94,10 @@ class alignas(64) Port final : private Alarm {
   ns3::Ptr<ns3::UniformRandomVariable> random_;
   Picoseconds paused_time_ = 0;  // less the start of a pause that is under way
   std::array<Picoseconds, Classes::kMost> paused_since_{};
+  std::array<Picoseconds, Classes::kMost> ended_pauses_{};
+
+ public:
+  std::uint64_t watchdog_drops = 0;  // the device's, from this port's queues
 };
 
 }  // namespace hopscope::sim

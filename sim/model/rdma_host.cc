@@ -2,23 +2,9 @@
 
 #include <ns3/trace-source-accessor.h>
 
-#include "nic/core/bytes.h"
 #include "nic/core/senic_scheduler.h"
 
 namespace hopscope::sim {
-namespace {
-
-constexpr std::uint32_t kEthernetBytes = 14;
-constexpr std::uint16_t kIpv4 = 0x0800;
-constexpr std::uint16_t kStackSide = 256;  // see p4src/v1model/host.p4
-
-// The planner's MAC address of a port: 02, the node's id (3 bytes) and the port's number (2).
-void store_mac(std::uint8_t* at, std::uint32_t node, std::uint16_t port) {
-  nic::store32(at, 0x02000000 | node);
-  nic::store16(at + 4, port);
-}
-
-}  // namespace
 
 ns3::TypeId RdmaHost::GetTypeId() {
   static const ns3::TypeId id =
@@ -36,10 +22,9 @@ ns3::TypeId RdmaHost::GetTypeId() {
 
 RdmaHost::RdmaHost(std::uint32_t id, Medium& medium, const HostConfig& config,
                    const nic::CongestionScheme& scheme, const p4::RegisterSizes& sizes)
-    : Device(id, medium),
+    : Host(id, medium, config.transport.address, config.metered, sizes),
       config_(config),
-      transport_(config.transport, scheme, *this),
-      meters_(sizes) {}
+      transport_(config.transport, scheme, *this) {}
 
 Port& RdmaHost::add_port(const PortConfig& config) {
   // A class can be held up by the packet on the wire and by the one that is picked before it.
@@ -55,10 +40,6 @@ Port& RdmaHost::add_port(const PortConfig& config) {
     }
   }
   return Device::add_port(config);
-}
-
-bool RdmaHost::meter(p4::FrameView& view, std::uint16_t port, Picoseconds now) {
-  return !config_.metered || meters_.process(view, {port, nanoseconds(now)}, {nanoseconds(now)});
 }
 
 void RdmaHost::receive(Port& in, Frame* frame, Picoseconds now) {
@@ -119,13 +100,9 @@ void RdmaHost::transmit(Port& out, Picoseconds now) {
 
 void RdmaHost::send(Port& out, unsigned traffic_class, const nic::Packet& packet, Picoseconds now) {
   Frame* frame = medium_.frames.take();
-  std::uint8_t* bytes =
-      frame->reset(kEthernetBytes + static_cast<std::uint32_t>(nic::header_bytes(packet)),
-                   kEthernetBytes + static_cast<std::uint32_t>(nic::ip_bytes(packet)));
-  store_mac(bytes, out.peer_id(), out.peer_number());
-  store_mac(bytes + 6, id(), out.number());
-  nic::store16(bytes + 12, kIpv4);
-  nic::write_headers(packet, bytes + kEthernetBytes);
+  nic::write_headers(packet,
+                     begin_frame(*frame, out, static_cast<std::uint32_t>(nic::header_bytes(packet)),
+                                 static_cast<std::uint32_t>(nic::ip_bytes(packet))));
 
   const Charges& charges = medium_.charges;
   const bool is_ack = packet.opcode == nic::Opcode::kAcknowledge;
@@ -136,12 +113,7 @@ void RdmaHost::send(Port& out, unsigned traffic_class, const nic::Packet& packet
                              ? charges.ack_bytes
                              : charges.header_bytes + packet.payload_bytes;
   sent_(*frame, packet);
-
-  p4::FrameView view = frame->view();
-  const auto stack_side = static_cast<std::uint16_t>(kStackSide + out.number());
-  if (!meter(view, stack_side, now)) return drop(frame, out, DropReason::kPipeline);
-  frame->adopt(view);
-  out.send(frame, now);
+  meter_and_send(frame, out, now);
 }
 
 }  // namespace hopscope::sim

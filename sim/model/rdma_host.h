@@ -2,10 +2,9 @@
 // Each class of each NIC is a port of the transport, so that a pause stops only that class.
 #pragma once
 
-#include "generated/host_program.h"
 #include "nic/core/round_robin_scheduler.h"
 #include "nic/core/transport.h"
-#include "sim/model/device.h"
+#include "sim/model/host.h"
 
 namespace hopscope::sim {
 
@@ -13,10 +12,10 @@ struct HostConfig {
   nic::TransportConfig transport;
   std::optional<nic::RoundRobinScheduler::Options> round_robin;  // in place of SENIC's scheduler
   bool pauses_hold_acks = true;
-  bool metered = true;  // a host without meters has no use for their program
+  bool metered = true;
 };
 
-class RdmaHost final : public Device, private nic::Listener, private Alarm {
+class RdmaHost final : public Host, private nic::Listener, private Alarm {
  public:
   static ns3::TypeId GetTypeId();
 
@@ -24,12 +23,10 @@ class RdmaHost final : public Device, private nic::Listener, private Alarm {
   RdmaHost(std::uint32_t id, Medium& medium, const HostConfig& config,
            const nic::CongestionScheme& scheme, const p4::RegisterSizes& sizes);
 
-  p4::Pipeline& pipeline() override { return meters_; }
   Port& add_port(const PortConfig& config) override;
   void receive(Port& in, Frame* frame, Picoseconds now) override;
   void on_port_ready(Port& out, Picoseconds now) override;
 
-  std::uint32_t address() const { return config_.transport.address; }
   using Device::lane;
   // Call `poll` after giving it work.
   nic::Transport& transport() { return transport_; }
@@ -41,11 +38,13 @@ class RdmaHost final : public Device, private nic::Listener, private Alarm {
     return true;
   }
   void on_round_trip(Picoseconds rtt) override { medium_.round_trips.add(rtt); }
+  Picoseconds paused_time(std::size_t lane, Picoseconds now) const override {
+    return port(lane / medium_.classes.count).paused_time(lane % medium_.classes.count, now);
+  }
   void on_complete(nic::QueuePair qp, std::uint64_t) override { ended_(*this, qp, true); }
   void on_failure(nic::QueuePair qp, nic::Failure) override { ended_(*this, qp, false); }
   void ring(Picoseconds now) override;
 
-  bool meter(p4::FrameView& view, std::uint16_t port, Picoseconds now);
   void transmit(Port& out, Picoseconds now);
   void send(Port& out, unsigned traffic_class, const nic::Packet& packet, Picoseconds now);
 
@@ -53,7 +52,6 @@ class RdmaHost final : public Device, private nic::Listener, private Alarm {
   const HostConfig config_;
   nic::Transport transport_;
   ns3::TracedCallback<RdmaHost&, nic::QueuePair, bool> ended_;
-  p4::HostProgram meters_;
 };
 
 }  // namespace hopscope::sim

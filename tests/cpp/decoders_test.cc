@@ -32,7 +32,7 @@ void check_noise(const Family& family, int check_bits) {
     const DecodedFlows flows =
         single_decode(family, {table, {1, 1}, 16, 32, 32}, noise.cells(), none);
     EXPECT_FALSE(flows.balanced);
-    EXPECT_TRUE(flows.rows.empty());
+    EXPECT_TRUE(flows.flows.empty());
     const DecodedDifference losses =
         decode_difference(family, {table, 16, check_bits}, noise.cells(), {});
     EXPECT_FALSE(losses.peeled);

@@ -9,6 +9,7 @@ import pytest
 from hopscope.decode.digests import decode_link
 from hopscope.decode.flowsets import decode_flowset
 from hopscope.model.acl import Rule
+from hopscope.model.acl_table import AclTable
 from hopscope.model.records import UNKNOWN, Status
 from hopscope.model.snapshot import FLOW_KEY, Cells, DigestLayout, FlowsetLayout, Hashing
 from hopscope.plan.sketches import digest_layout, flowset_layout
@@ -87,7 +88,9 @@ def some_packets(dice, count):
 
 def decoded_serials(layout, sent, *arrived, rules=(), denied=0):
     downstream = [encode_digest(layout, packets, denied) for packets in arrived]
-    decoded = decode_link(encode_digest(layout, sent), downstream, LATEST_NS, rules)
+    decoded = decode_link(
+        encode_digest(layout, sent), downstream, LATEST_NS, [AclTable.of(rules)] * len(arrived)
+    )
     names = ("src", "dst", "proto", "sport", "dport", "ip_id", "ttl", "syn")
     serials = []
     for serial, time_ns, *fields in rows_of(decoded.columns, ("serial", "time_ns", *names)):

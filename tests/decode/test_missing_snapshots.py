@@ -6,7 +6,8 @@ import pytest
 from scapy.layers.inet import IP, UDP
 
 import hopscope
-from hopscope.decode.epochs import EpochDecoder
+from hopscope.decode.links import LinkDecoder
+from hopscope.decode.pool import Pool
 from hopscope.errors import TargetError
 from hopscope.model.snapshot import Meter, MeteredLink, Snapshot, Strays
 from hopscope.plan.routes import bridge
@@ -101,7 +102,7 @@ def test_port_counters_behind_a_missing_snapshot_are_unknown(tmp_path):
 
 def test_a_stray_that_seems_early_may_be_very_late():
     link = MeteredLink(0, 0, 1, Meter(0, 0), (Meter(1, 0),))
-    decoder = EpochDecoder([link], [])
+    decoder = LinkDecoder([link], Pool())
     quiet = Snapshot(0, 1, 0, 0, 0)
     assert not list(decoder.decode(39_999, {0: quiet, 1: quiet}))
     strays = {0: Strays(1, epochs_behind=0, epochs_ahead=(3 - 40_001) % 65_536)}

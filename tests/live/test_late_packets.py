@@ -6,6 +6,7 @@ import numpy as np
 from scapy.layers.inet import IP, UDP
 
 from hopscope.decode.live import LiveDecoder
+from hopscope.decode.pool import Pool
 from hopscope.model.fabric import load_fabric
 from hopscope.plan.live import plan_live
 from hopscope.plan.sketches import epoch_entries
@@ -33,7 +34,7 @@ class TwoSwitches:
         for node, device in self.devices.items():
             for entries in self.plan.nodes[node].entries:
                 device.write(entries)
-        self.decoder = LiveDecoder(self.plan.links, [2, 3], 1024)
+        self.decoder = LiveDecoder(self.plan.links, Pool(), 1024)
         self.live = 0
         self._set(0)
 

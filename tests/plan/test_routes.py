@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import hopscope
+from hopscope.model.acl_table import cover_range
 from hopscope.plan.fabric import plan_fabric
-from hopscope.plan.prefixes import cover_range
 from hopscope.plan.routes import ROUTES
 from hopscope.targets.native import NativeDevice
 

@@ -1,6 +1,7 @@
 """One node on a bench, with small sketches and a route for each thing that a test needs."""
 
 from hopscope.model.acl import Rule
+from hopscope.model.acl_table import AclTable
 from hopscope.model.snapshot import DigestLayout, FlowsetLayout, Hashing
 from hopscope.plan.acl import acl_entries
 from hopscope.plan.entries import default_entry, entries
@@ -80,7 +81,7 @@ def switch_entries():
         entries("ingress.routing.next_hops", "route", {"port": routed}, hops),
         entries("ingress.routing.next_hops", "bridge", {"port": PLAIN}, {"mtu": 2**32 - 1}),
         stamping,
-        *acl_entries(RULES),
+        *acl_entries(AclTable.of(RULES)),
         *flowset_entries([EDGE], FLOWSET, SWITCH),
         *meter_entries(METERS, DIGEST, SWITCH),
         *turn(0),

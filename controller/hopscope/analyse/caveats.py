@@ -1,20 +1,29 @@
 """Says what an answer lacks, and how to get it."""
 
+import inspect
+import traceback
 import warnings
 from collections.abc import Sequence
+from itertools import takewhile
 
 from hopscope.errors import HopscopeWarning, IncompleteWarning, InputError
 from hopscope.model import units
-from hopscope.store.reader import RunReader
+from hopscope.store.reader import Reader
 
 _LISTED = 5
 
 
-def warn(reader: RunReader, message: str, kind: type[Warning] = IncompleteWarning) -> None:
+def warn(reader: Reader, message: str, kind: type[Warning] = IncompleteWarning) -> None:
     if reader.on_warning is not None:
         reader.on_warning(kind(f"{reader.folder}: {message}"))
-    else:  # the level is that of whoever called a method of Run
-        warnings.warn(f"{reader.folder}: {message}", kind, stacklevel=5)
+        return
+    # The level is that of whoever called a method of Run.
+    frames = [
+        frame.f_globals.get("__name__", "")
+        for frame, _ in traceback.walk_stack(inspect.currentframe())
+    ]
+    level = sum(1 for _ in takewhile(lambda name: name.startswith("hopscope.analyse"), frames))
+    warnings.warn(f"{reader.folder}: {message}", kind, stacklevel=level + 1)
 
 
 def listed(names: Sequence[str]) -> str:
@@ -22,12 +31,12 @@ def listed(names: Sequence[str]) -> str:
     return ", ".join(names[:_LISTED]) + more
 
 
-def setting(reader: RunReader, key: str) -> str:
+def setting(reader: Reader, key: str) -> str:
     """How the user sets one of the sketches' sizes."""
     return f"--{key}" if "capture" in reader.manifest.scenario else f"telemetry.{key}"
 
 
-def warn_if_unfinished(reader: RunReader) -> None:
+def warn_if_unfinished(reader: Reader) -> None:
     endings = {
         "running": "is still being written, or its process was killed",
         "interrupted": "was interrupted",
@@ -39,7 +48,7 @@ def warn_if_unfinished(reader: RunReader) -> None:
         warn(reader, f"the run {ending}. It has nothing after {reached}.")
 
 
-def warn_if_trimmed(reader: RunReader, since_ns: int) -> None:
+def warn_if_trimmed(reader: Reader, since_ns: int) -> None:
     if since_ns < (kept_ns := reader.manifest.kept_from_ns):
         first = units.format_time(kept_ns * units.NANOSECOND)
         warn(
@@ -47,7 +56,7 @@ def warn_if_trimmed(reader: RunReader, since_ns: int) -> None:
         )
 
 
-def warn_if_widened(reader: RunReader, since_ns: int, until_ns: int) -> None:
+def warn_if_widened(reader: Reader, since_ns: int, until_ns: int) -> None:
     sql = """
         SELECT min(start_ns) AS first, max(stop_ns) AS last FROM epochs
         WHERE stop_ns > $since AND start_ns < $until
@@ -62,7 +71,7 @@ def warn_if_widened(reader: RunReader, since_ns: int, until_ns: int) -> None:
         )
 
 
-def warn_of_emulator(reader: RunReader) -> None:
+def warn_of_emulator(reader: Reader) -> None:
     counts, where = reader.manifest.statistics, "The manifest's notes say where."
     unmetered = counts.get("unmetered_drops", 0)
     if listed := counts.get("emulator_drops", 0) - unmetered:
@@ -75,7 +84,14 @@ def warn_of_emulator(reader: RunReader) -> None:
         warn(reader, f"{cause}. {where}", HopscopeWarning)
 
 
-def require_sketches(reader: RunReader) -> None:
+def require_digests(reader: Reader) -> None:
+    require_sketches(reader)
+    if reader.manifest.loss_capacity is None:
+        cause = "it ran with digests off; `path --loss` has each flow's loss, by its counters"
+        raise InputError(f"{reader.folder}: {cause}")
+
+
+def require_sketches(reader: Reader) -> None:
     if reader.manifest.flow_capacity is None:
         raise InputError(
             f"{reader.folder}: it ran with telemetry off, so it has no flows or losses"

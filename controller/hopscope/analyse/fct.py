@@ -7,7 +7,7 @@ import pyarrow as pa
 from hopscope.analyse import caveats
 from hopscope.errors import InputError
 from hopscope.model.documents import suggestion
-from hopscope.store.reader import RunReader
+from hopscope.store.reader import Reader
 
 NO_JOB = "-"
 
@@ -53,7 +53,7 @@ _JOBS = f"""
 """
 
 
-def _warn_of_unfinished(reader: RunReader, job: str | None) -> None:
+def _warn_of_unfinished(reader: Reader, job: str | None) -> None:
     stopped = "were still running when the run ended."
     if reader.manifest.status == "finished":
         stopped += " A longer `grace` gives them more time."
@@ -64,13 +64,13 @@ def _warn_of_unfinished(reader: RunReader, job: str | None) -> None:
         caveats.warn(reader, f"{unstarted:,} flows of jobs never started, and are not counted.")
 
 
-def check_job(reader: RunReader, job: str | None) -> None:
+def check_job(reader: Reader, job: str | None) -> None:
     if job not in (None, NO_JOB, *reader.manifest.jobs):
         hint = suggestion(str(job), reader.manifest.jobs)
         raise InputError(f"job: {reader.folder} has no job {job!r}{hint}")
 
 
-def fct(reader: RunReader, job: str | None, in_full: bool) -> pa.Table:
+def fct(reader: Reader, job: str | None, in_full: bool) -> pa.Table:
     """A row for each flow: `in_full`, or with its size and its times alone."""
     if "traffic" not in reader.manifest.scenario:
         raise InputError(
@@ -83,7 +83,7 @@ def fct(reader: RunReader, job: str | None, in_full: bool) -> pa.Table:
     return answer
 
 
-def jobs(reader: RunReader) -> pa.Table:
+def jobs(reader: Reader) -> pa.Table:
     names: Sequence[str] = reader.manifest.jobs or [NO_JOB]
     answer = reader.query(_JOBS, {"job": None, "names": names})
     caveats.warn_if_unfinished(reader)

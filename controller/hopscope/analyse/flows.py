@@ -1,10 +1,13 @@
 """Flows, summed over the chosen time."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import pyarrow as pa
 
 from hopscope.analyse import caveats
 from hopscope.analyse.selection import CHOSEN_EPOCHS, Selection
-from hopscope.store.reader import RunReader
+from hopscope.store.reader import Reader
 
 # Any flow may be in the part of an epoch that was not decoded, so one such epoch leaves every sum
 # at that switch unchecked. The epochs that were checked still give a least value.
@@ -41,9 +44,9 @@ _GAPS = f"""
 """
 
 
-def _warn_of_gaps(reader: RunReader, selection: Selection) -> None:
+def warn_of_gaps(reader: Reader, parameters: Mapping[str, Any]) -> None:
     capacity = reader.manifest.flow_capacity or 0
-    for gap in reader.query(_GAPS, selection.parameters).to_pylist():
+    for gap in reader.query(_GAPS, parameters).to_pylist():
         where = f"{gap['epochs']:,} flowsets, at {caveats.listed(gap['switches'])},"
         if gap["status"] == "missing":
             caveats.warn(reader, f"{where} never arrived. The flows in them are unknown.")
@@ -60,7 +63,7 @@ def _warn_of_gaps(reader: RunReader, selection: Selection) -> None:
         )
 
 
-def flows(reader: RunReader, selection: Selection, top: int | None) -> pa.Table:
+def flows(reader: Reader, selection: Selection, top: int | None) -> pa.Table:
     caveats.require_sketches(reader)
     if selection.parameters["switch"] is not None:
         place = "switch = $switch"
@@ -71,5 +74,5 @@ def flows(reader: RunReader, selection: Selection, top: int | None) -> pa.Table:
     caveats.warn_if_unfinished(reader)
     caveats.warn_if_trimmed(reader, selection.parameters["since"])
     caveats.warn_if_widened(reader, selection.parameters["since"], selection.parameters["until"])
-    _warn_of_gaps(reader, selection)
+    warn_of_gaps(reader, selection.parameters)
     return answer

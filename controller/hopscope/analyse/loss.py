@@ -7,7 +7,7 @@ import pyarrow as pa
 from hopscope.analyse import caveats
 from hopscope.analyse.selection import CHOSEN_EPOCHS, Selection, known_node
 from hopscope.errors import InputError
-from hopscope.store.reader import RunReader
+from hopscope.store.reader import Reader
 
 _ON_CHOSEN_LINKS = """
     ($switch IS NULL OR $switch IN ("from", "to")) AND ($a IS NULL OR "from" = $a AND "to" = $b)
@@ -17,7 +17,7 @@ _ON_CHOSEN_LINKS = """
 # was perhaps not lost. Nor is it certain that no more will come late, until a packet of a later
 # epoch has come through the same queue, or the run has drained. A live switch may forget its
 # late packets during a gap, so there the proof must come from the same stretch between gaps.
-_VERDICTS = f"""
+VERDICTS = f"""
     WITH {CHOSEN_EPOCHS},
     stretches AS (
         SELECT *, count(*) FILTER ($live AND status = 'missing')
@@ -48,7 +48,7 @@ _VERDICTS = f"""
 
 # Where a filter cuts into an epoch, only the packets that were decoded can be counted.
 _BY_LINK = f"""
-    {_VERDICTS},
+    {VERDICTS},
     matched AS (SELECT link, epoch, count(*) AS decoded FROM packets GROUP BY ALL)
     SELECT "from", "to",
            sum(CASE WHEN known AND inside AND $whole THEN lost
@@ -65,7 +65,7 @@ _BY_LINK = f"""
 """
 
 _PACKETS = f"""
-    {_VERDICTS}
+    {VERDICTS}
     SELECT "from", "to", src, dst, proto, sport, dport, ip_id, time_ns, ttl, syn, port,
            confirmed, sender.name AS src_host, receiver.name AS dst_host
     FROM packets
@@ -75,7 +75,7 @@ _PACKETS = f"""
 """
 
 _GAPS = f"""
-    {_VERDICTS}
+    {VERDICTS}
     SELECT verdict, count(*) AS epochs, max(lost) AS lost,
            list(DISTINCT "from" || ':' || "to" ORDER BY "from" || ':' || "to") AS links
     FROM verdicts WHERE verdict <> 'complete' GROUP BY verdict ORDER BY verdict
@@ -89,7 +89,7 @@ _UNCOVERED = f"""
 """
 
 
-def _link_ends(reader: RunReader, link: str | tuple[str, str] | None) -> dict[str, str | None]:
+def _link_ends(reader: Reader, link: str | tuple[str, str] | None) -> dict[str, str | None]:
     if link is None:
         return {"a": None, "b": None}
     ends = link.split(":") if isinstance(link, str) else link
@@ -102,7 +102,7 @@ def _link_ends(reader: RunReader, link: str | tuple[str, str] | None) -> dict[st
     return {"a": a, "b": b}
 
 
-def _explain(reader: RunReader, gap: dict[str, Any]) -> str:
+def _explain(reader: Reader, gap: dict[str, Any]) -> str:
     capacity = reader.manifest.loss_capacity or 0
     larger = f"{caveats.setting(reader, 'losses')} from {capacity:,}, or shorten the epoch."
     if gap["verdict"] == "partial" and gap["lost"] > capacity:
@@ -120,27 +120,34 @@ def _explain(reader: RunReader, gap: dict[str, Any]) -> str:
     }[gap["verdict"]]
 
 
-def _warn_of_gaps(reader: RunReader, parameters: dict[str, Any]) -> None:
+def warn_of_unknown_losses(reader: Reader, parameters: dict[str, Any]) -> None:
+    caveats.warn_if_unfinished(reader)
+    caveats.warn_if_trimmed(reader, parameters["since"])
     for gap in reader.query(_GAPS.format(packets="true"), parameters).to_pylist():
         where = f"in {gap['epochs']:,} link-epochs, on {caveats.listed(gap['links'])},"
         caveats.warn(reader, f"{where} {_explain(reader, gap)}")
     if hosts := reader.query(_UNCOVERED, parameters)[0].to_pylist():
         names = caveats.listed(hosts)
         caveats.warn(reader, f"the wires of hosts without a meter are uncovered: {names}.")
+    caveats.warn_of_emulator(reader)
 
 
-def loss(
-    reader: RunReader, selection: Selection, link: str | tuple[str, str] | None, each_packet: bool
-) -> pa.Table:
-    caveats.require_sketches(reader)
+def verdict_parameters(
+    reader: Reader, selection: Selection, link: str | tuple[str, str] | None = None
+) -> dict[str, Any]:
     parameters = selection.parameters | _link_ends(reader, link)
     parameters |= {"drained": reader.manifest.drained, "whole": not selection.packet_tests}
     parameters["live"] = reader.manifest.is_live
     parameters["tick"] = reader.manifest.time_unit_ns  # a bound is rounded as the times were
+    return parameters
+
+
+def loss(
+    reader: Reader, selection: Selection, link: str | tuple[str, str] | None, each_packet: bool
+) -> pa.Table:
+    caveats.require_digests(reader)
+    parameters = verdict_parameters(reader, selection, link)
     sql = (_PACKETS if each_packet else _BY_LINK).format(packets=selection.packets)
     answer = reader.query(sql, parameters)
-    caveats.warn_if_unfinished(reader)
-    caveats.warn_if_trimmed(reader, selection.parameters["since"])
-    _warn_of_gaps(reader, parameters)
-    caveats.warn_of_emulator(reader)
+    warn_of_unknown_losses(reader, parameters)
     return answer

@@ -5,7 +5,7 @@ import pyarrow as pa
 from hopscope.analyse import caveats
 from hopscope.analyse.selection import CHOSEN_EPOCHS, Selection
 from hopscope.model.snapshot import PORT_COUNTERS
-from hopscope.store.reader import RunReader
+from hopscope.store.reader import Reader
 
 _TOTALS = ", ".join(
     f"CASE WHEN complete THEN {'max' if name.startswith('max') else 'sum'}({name})::BIGINT END "
@@ -31,7 +31,7 @@ _PORTS = f"""
 """
 
 
-def ports(reader: RunReader, selection: Selection) -> pa.Table:
+def ports(reader: Reader, selection: Selection) -> pa.Table:
     answer = reader.query(_PORTS, selection.parameters)
     caveats.warn_if_unfinished(reader)
     caveats.warn_if_trimmed(reader, selection.parameters["since"])

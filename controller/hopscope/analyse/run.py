@@ -91,6 +91,75 @@ class Run:
         selection = Selection.of(self._reader, switch, src, dst, since, until)
         return loss(self._reader, selection, link, each_packet=True)
 
+    def paths(
+        self,
+        *,
+        flow: int | str | None = None,
+        switch: str | None = None,
+        src: str | None = None,
+        dst: str | None = None,
+        since: Moment = None,
+        until: Moment = None,
+        notable: bool = False,
+    ) -> pa.Table:
+        """A row for each flow in each epoch, with its path.
+
+        `flow` is an id of `flow_times`, or "SRC:DST[:SPORT[:DPORT]]". `notable` keeps only loops,
+        blackholes, changes of path, and departures from our routes.
+        """
+        from hopscope.analyse.paths import paths
+
+        selection = Selection.of(self._reader, switch, src, dst, since, until, flow)
+        return paths(self._reader, selection, notable)
+
+    def flow_loss(
+        self,
+        *,
+        flow: int | str | None = None,
+        switch: str | None = None,
+        src: str | None = None,
+        dst: str | None = None,
+        since: Moment = None,
+        until: Moment = None,
+    ) -> pa.Table:
+        """A row for each flow and place at which it lost packets, also without digests."""
+        from hopscope.analyse.flow_loss import flow_loss
+
+        return flow_loss(
+            self._reader, Selection.of(self._reader, switch, src, dst, since, until, flow)
+        )
+
+    def diagnose(
+        self,
+        *,
+        switch: str | None = None,
+        since: Moment = None,
+        until: Moment = None,
+        each: str = "incident",
+        baseline: bool = False,
+    ) -> pa.Table:
+        """A row for `each` "incident", or for each "flow" or "packet" that an incident lost.
+
+        `baseline` judges as LossRadar's Algorithms 10 and 11 do, by the lost packets alone.
+        """
+        from hopscope.analyse.diagnosis import diagnosis
+
+        selection = Selection.of(self._reader, switch, since=since, until=until)
+        return diagnosis(self._reader, selection, each, baseline)
+
+    def why_slow(self, flow: int | str | None = None) -> pa.Table:
+        """A row for each part of a flow's time above its ideal, the largest first.
+
+        `flow` is as for `paths`. Of several, and by default of all, the slowest is taken.
+        """
+        from hopscope.analyse.why_slow import why_slow
+
+        return why_slow(self._reader, flow)
+
+    def repairs(self) -> pa.Table:
+        """A row for each link that repair has left, kept or put back, in order of time."""
+        return self._reader.query('FROM repairs ORDER BY time_ns, repair, "from", port')
+
     def fct(
         self,
         *,

@@ -7,7 +7,7 @@ from typing import Any
 from hopscope.errors import InputError
 from hopscope.model import units
 from hopscope.model.documents import suggestion
-from hopscope.store.reader import RunReader
+from hopscope.store.reader import Reader
 
 # Nanoseconds from the run's start, or text with a unit such as "5ms".
 Moment = int | str | None
@@ -33,7 +33,7 @@ def _nanoseconds(value: Moment, name: str, absent: int) -> int:
     return max(0, min(int(value), _FOREVER_NS))
 
 
-def known_node(reader: RunReader, name: str, option: str) -> str:
+def known_node(reader: Reader, name: str, option: str) -> str:
     nodes = reader.manifest.nodes
     if name not in nodes:
         hint = suggestion(name, nodes[-2000:])
@@ -41,7 +41,11 @@ def known_node(reader: RunReader, name: str, option: str) -> str:
     return name
 
 
-def _host_address(reader: RunReader, name: str) -> str | None:
+def _is_number(text: str) -> bool:
+    return text.isascii() and text.isdecimal() and len(text) <= 18
+
+
+def _host_address(reader: Reader, name: str) -> str | None:
     found = reader.query("SELECT address FROM hosts WHERE name = $name", {"name": name})
     return str(found[0][0]) if len(found) else None
 
@@ -54,12 +58,13 @@ class Selection:
     @classmethod
     def of(
         cls,
-        reader: RunReader,
+        reader: Reader,
         switch: str | None = None,
         src: str | None = None,
         dst: str | None = None,
         since: Moment = None,
         until: Moment = None,
+        flow: int | str | None = None,
     ) -> "Selection":
         """`$switch` is null for all. An address may be a host's name, or a prefix."""
         first, last = _nanoseconds(since, "since", 0), _nanoseconds(until, "until", _FOREVER_NS)
@@ -77,9 +82,28 @@ class Selection:
         for column, text in (("src", src), ("dst", dst)):
             if text is not None:
                 selection._match_address(reader, column, text)
+        if flow is not None:
+            if selection.packet_tests:
+                raise InputError("flow: it names its own hosts, so give no src or dst")
+            selection._match_flow(reader, str(flow))
         return selection
 
-    def _match_address(self, reader: RunReader, column: str, text: str) -> None:
+    def _match_flow(self, reader: Reader, text: str) -> None:
+        fields = text.split(":")
+        if _is_number(text):
+            sql = "SELECT src, dst, sport::VARCHAR FROM transfers WHERE id = $id"
+            if not (found := reader.query(sql, {"id": int(text)}).to_pylist()):
+                raise InputError(f"flow: {reader.folder} has no flow with the id {text}")
+            fields = list(found[0].values())
+        elif not 2 <= len(fields) <= 4 or not all(map(_is_number, fields[2:])):
+            raise InputError(f"flow: {text!r} is neither an id nor SRC:DST[:SPORT[:DPORT]]")
+        for column, address in zip(("src", "dst"), fields, strict=False):
+            self._match_address(reader, column, address)
+        for column, port in zip(("sport", "dport"), fields[2:], strict=False):
+            self.packet_tests.append(f"{column} = ${column}")
+            self.parameters[column] = int(port)
+
+    def _match_address(self, reader: Reader, column: str, text: str) -> None:
         try:
             network = IPv4Network(_host_address(reader, text) or text, strict=False)
         except ValueError:
@@ -96,5 +120,5 @@ class Selection:
 
     @property
     def packets(self) -> str:
-        """A condition on `src` and `dst`."""
+        """A condition on the five-tuple's columns."""
         return " AND ".join(self.packet_tests) or "true"

@@ -6,7 +6,7 @@ from hopscope.analyse import caveats
 from hopscope.analyse.fct import check_job
 from hopscope.analyse.selection import Selection, known_node
 from hopscope.errors import InputError
-from hopscope.store.reader import RunReader
+from hopscope.store.reader import Reader
 
 _IN_TIME = "time_ns > $since AND time_ns <= $until"
 
@@ -47,13 +47,13 @@ _PAUSES = """
 """
 
 
-def _require(reader: RunReader, what: str) -> None:
+def _require(reader: Reader, what: str) -> None:
     if not reader.manifest.scenario.get("series", {}).get(what):
         raise InputError(f"{reader.folder}: its scenario has no `series` of {what}")
 
 
 def port_series(
-    reader: RunReader, selection: Selection, node: str | None, peer: str | None
+    reader: Reader, selection: Selection, node: str | None, peer: str | None
 ) -> pa.Table:
     _require(reader, "ports")
     ends = {k: v and known_node(reader, v, k) for k, v in (("node", node), ("peer", peer))}
@@ -61,7 +61,7 @@ def port_series(
     return reader.query(_PORTS, selection.parameters | ends | {"nodes": reader.manifest.nodes})
 
 
-def flow_series(reader: RunReader, selection: Selection, job: str | None) -> pa.Table:
+def flow_series(reader: Reader, selection: Selection, job: str | None) -> pa.Table:
     _require(reader, "flows")
     check_job(reader, job)
     caveats.warn_if_unfinished(reader)
@@ -69,7 +69,7 @@ def flow_series(reader: RunReader, selection: Selection, job: str | None) -> pa.
     return reader.query(sql, selection.parameters | {"job": job})
 
 
-def pauses(reader: RunReader) -> pa.Table:
+def pauses(reader: Reader) -> pa.Table:
     # A simulation whose scenario lacks this key was made by a version that kept none.
     if reader.manifest.target != "sim" or "thresholds" not in reader.manifest.scenario:
         raise InputError(f"{reader.folder}: it has no record of pauses")

@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 FabricPath = Annotated[Path, Argument(metavar="FABRIC", help="A fabric's YAML file.")]
 Listen = Annotated[str, Option(metavar="ADDRESS", help="For P4Runtime: HOST:PORT or unix:PATH.")]
 DeviceId = Annotated[int, Option(metavar="N", min=0, max=2**64 - 1, help="Its P4Runtime id.")]
+Workers = Annotated[
+    int | None, Option(metavar="N", help="Threads that decode; by default one a core.")
+]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Decode on this Dask cluster.")]
 Ca = Annotated[Path | None, Option(metavar="FILE", help="For TLS: who may sign the other end.")]
 Cert = Annotated[Path | None, Option(metavar="FILE", help="For TLS: this end's certificate.")]
 Key = Annotated[Path | None, Option(metavar="FILE", help="For TLS: this end's key.")]
@@ -51,12 +55,17 @@ def controller(
     out: Annotated[
         Path, Option("--out", "-o", metavar="RUN", help="The run's folder: new, or to go on with.")
     ],
+    workers: Workers = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Program switches that already run, and record them until Ctrl-C.
 
     Example: hopscope controller fabric.yaml -o today
     """
-    with _as_daemon(), hopscope.Controller(fabric, out) as running:
+    with (
+        _as_daemon(),
+        hopscope.Controller(fabric, out, workers=workers, scheduler=scheduler) as running,
+    ):
         logging.getLogger(__name__).info(
             "recording into %s; the API is at %s", out, running.address
         )

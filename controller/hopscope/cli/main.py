@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from hopscope.cli import experiments, lab, live, queries, recording, watch
+from hopscope.cli import diagnosis, experiments, lab, live, queries, recording, watch
 from hopscope.errors import HopscopeError, HopscopeWarning, InputError
 
 _LONG_LIVED = ("controller", "watch", "switch", "agent", "lab", "sweep")
@@ -34,14 +34,26 @@ for command in (
 for query in (
     queries.flows,
     queries.loss,
+    diagnosis.diagnose,
+    diagnosis.path,
+    diagnosis.why_slow,
+    diagnosis.repairs,
     queries.fct,
     queries.ports,
     queries.jobs,
     queries.series,
     queries.pauses,
+    diagnosis.size,
 ):
     app.command()(query)
-for daemon in (live.controller, watch.watch, live.switch, live.agent, live.nic_options):
+for daemon in (
+    live.controller,
+    watch.watch,
+    diagnosis.restore,
+    live.switch,
+    live.agent,
+    live.nic_options,
+):
     app.command()(daemon)
 _lab.command()(lab.run)
 _lab.command()(lab.up)

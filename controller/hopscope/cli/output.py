@@ -38,6 +38,8 @@ def _print_json(answer: pa.Table) -> None:
 
 
 def _csv_value(value: object) -> object:
+    if isinstance(value, list):
+        return " ".join("?" if item is None else str(item) for item in value)
     if isinstance(value, str) and value.startswith(("=", "+", "-", "@")):
         return f"./{value}"  # only a run's path can start so; a spreadsheet would run it
     return str(value).lower() if isinstance(value, bool) else value

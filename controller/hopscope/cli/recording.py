@@ -6,17 +6,30 @@ import shlex
 import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
 import hopscope
-from hopscope.cli import progress, queries
+from hopscope.cli import diagnosis, progress, queries
+from hopscope.cli.live import Scheduler, Workers
 from hopscope.errors import InputError
 
 _OUT = Option("--out", "-o", metavar="RUN", help="The folder for the new run.")
 Out = Annotated[Path, _OUT]
+
+
+class Decoder(StrEnum):
+    NET = "net"
+    SINGLE = "single"
+
+
+Decode = Annotated[
+    Decoder | None,
+    Option(case_sensitive=False, help="single: without help from other switches' flowsets."),
+]
 
 INTERRUPTED = 130
 
@@ -56,9 +69,12 @@ def summarise(run: hopscope.Run, said: Collection[str] = ()) -> None:
             )
         if run.manifest.flow_capacity is not None:
             run.flows(top=1)
+        if run.manifest.loss_capacity is not None:
             links = run.loss().to_pylist()
             sure = "" if all(link["complete"] for link in links) else "at least "
             facts.append(f"{sure}{sum(link['lost'] for link in links):,} packets lost")
+        if repairs := run.manifest.statistics.get("repairs"):
+            facts.append(f"{repairs:,} decisions of repair (see `hopscope repairs`)")
         print(f"{run.folder}: {', '.join(facts)}.")
 
 
@@ -75,6 +91,8 @@ def demo(out: Out) -> None:
     queries.flows(out, top=5)
     print(f"\nLost packets by link: hopscope loss {run}")
     queries.loss(out)
+    print(f"\nWhy they were lost: hopscope diagnose {run}")
+    diagnosis.diagnose(out)
     print(f"\nFlow completion times: hopscope fct {run}")
     queries.fct([out])
     print(f"\nTo list each lost packet: hopscope loss {run} --packets")
@@ -98,6 +116,9 @@ def sim(
     telemetry: Annotated[
         bool, Option("--telemetry", help="With --hpcc-config and -o: keep flowsets and digests.")
     ] = False,
+    decode: Decode = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Run a scenario, or a config of the HPCC authors' simulator, in ns-3.
 
@@ -108,6 +129,8 @@ def sim(
     if (scenario is None) == (config is None):
         raise InputError("give either a SCENARIO or --hpcc-config CONFIG")
     if config is not None:
+        if decode or workers is not None or scheduler:
+            raise InputError("--decode, --workers and --scheduler go with a SCENARIO")
         _run_config(config, out, changes or [], telemetry)
     elif changes or telemetry:
         raise InputError("--set and --telemetry go with --hpcc-config; a scenario has its own keys")
@@ -115,7 +138,14 @@ def sim(
         raise InputError("the option --out (-o) is missing: a scenario needs a folder for its run")
     else:
         with working("simulating", out) as report:
-            run = hopscope.simulate(scenario, out, progress=report)
+            run = hopscope.simulate(
+                scenario,
+                out,
+                progress=report,
+                decode=decode and decode.value,
+                workers=workers,
+                scheduler=scheduler,
+            )
         summarise(run)
 
 
@@ -147,6 +177,9 @@ def replay(
             metavar="FILE", help="Frames to lose between the switches: a number a line, from 1."
         ),
     ] = None,
+    decode: Decode = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Send a capture through two switches, s1 and then s2.
 
@@ -154,6 +187,15 @@ def replay(
     """
     with working("replaying", out) as report:
         run = hopscope.replay(
-            capture, out, epoch=epoch, flows=flows, losses=losses, drop=drop or (), progress=report
+            capture,
+            out,
+            epoch=epoch,
+            flows=flows,
+            losses=losses,
+            drop=drop or (),
+            progress=report,
+            decode=decode and decode.value,
+            workers=workers,
+            scheduler=scheduler,
         )
     summarise(run)

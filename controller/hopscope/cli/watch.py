@@ -100,11 +100,14 @@ class _Screen:
         parts = [
             Text(f"Epoch {report.epoch:,}, {span}", "bold"),
             *(Text(problem, "red") for problem in problems),
+            *(Text(warning[0].upper() + warning[1:], "yellow") for warning in report.warnings),
             self._table(ports, self._port_rows(report)),
             "",
         ]
         if not report.measures_losses:
-            return Group(*parts, "Losses are not measured: telemetry is off.", "")
+            return Group(
+                *parts, "Losses are not measured: telemetry is off, or its digests are.", ""
+            )
         headings = "from|>port|to|>lost|>since this watch began"
         parts.append(self._table(headings, losses) if losses else "No losses.")
         if hosts := listed(report.uncovered_hosts):

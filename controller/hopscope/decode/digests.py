@@ -1,14 +1,14 @@
 """Decodes the digests of one link and epoch, and says how far the result can be trusted."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hopscope import _native
-from hopscope.model.acl import Rule, denied_in_digest
+from hopscope.model.acl_table import AclTable, pack
 from hopscope.model.records import UNKNOWN, Status
 from hopscope.model.snapshot import SIGNATURE, Cells, Digest, unpack
 
@@ -26,6 +26,8 @@ class DecodedLosses:
     intended: int  # denied by the ACL as it was planned; not in `lost`
     extra: int  # arrived without having been sent: copied, or altered on the way
     status: Status
+    # By the place of a downstream digest: its ACL denied so many that the planned one permits.
+    wrongly_denied: Mapping[int, int] = field(default_factory=dict)
 
     @property
     def decoded(self) -> int:
@@ -41,9 +43,12 @@ def decode_link(
     upstream: Digest | None,
     downstream: Sequence[Digest],
     latest_ns: int,
-    rules: Sequence[Rule] = (),
+    acls: Sequence[AclTable] = (),
 ) -> DecodedLosses:
-    """None is an empty digest. `latest_ns` is the upstream node's latest arrival in the epoch."""
+    """None is an empty digest. `latest_ns` is the upstream node's latest arrival in the epoch.
+
+    `acls` has the planned one ahead of each downstream digest.
+    """
     layout = (upstream or downstream[0]).layout
     if any(digest.layout != layout for digest in downstream):
         raise ValueError("the two ends of a link have different digest layouts")
@@ -57,15 +62,25 @@ def decode_link(
 
     columns: dict[str, NDArray[Any]] = unpack(rows, SIGNATURE)
     columns["time_ns"] = _times_ns(columns.pop("time"), latest_ns, layout.time_shift)
-    matching = denied_in_digest(rules, columns)
+    denying = {place: acl for place, acl in enumerate(acls) if downstream[place].denied}
+    expected = {place: acl.denies_in_digest(pack(columns)) for place, acl in denying.items()}
+    matching = np.zeros(len(rows), bool)
+    for own in expected.values():
+        matching |= own
     columns = {name: column[~matching] for name, column in columns.items()}
-    denied = sum(digest.denied for digest in downstream) if rules else 0
+    denied = sum(downstream[place].denied for place, acl in denying.items() if len(acl))
 
     if peeled:
         # More may match the rules than reached them. Those were lost, but which is unknown.
-        intended = min(int(matching.sum()), denied)
+        beyond = {
+            place: downstream[place].denied - int(own.sum()) for place, own in expected.items()
+        }
+        wrong = {place: packets for place, packets in beyond.items() if packets > 0}
+        intended = min(
+            int(matching.sum()), sum(downstream[p].denied - wrong.get(p, 0) for p in denying)
+        )
         status = Status.COMPLETE if intended == matching.sum() else Status.PARTIAL
-        return DecodedLosses(columns, sent, len(rows) - intended, intended, extra, status)
+        return DecodedLosses(columns, sent, len(rows) - intended, intended, extra, status, wrong)
 
     # Counts give the losses only if no extra packet cancels one, and if no count has wrapped.
     may_wrap = int(cells.rows[:, _COUNT].max(initial=0)) >= 2 ** (layout.count_bits - 1)

@@ -1,99 +1,100 @@
 """Decodes a whole fabric, one epoch after another."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from hopscope.decode.digests import decode_link
 from hopscope.decode.flowsets import decode_flowset
+from hopscope.decode.links import LinkDecoder
+from hopscope.decode.network import Held, NetDecoder
+from hopscope.decode.pool import Pool
 from hopscope.model.records import UNKNOWN, Rows, Status
-from hopscope.model.snapshot import EPOCH_NUMBERS, PORT_COUNTERS, Meter, MeteredLink, Snapshot
-
-_LINK_COLUMNS = ("link", "sent", "lost", "decoded", "intended", "extra", "status")
+from hopscope.model.snapshot import PORT_COUNTERS, Snapshot
 
 
-class EpochDecoder:
-    """Quiet switches, links and ports yield no rows. Whatever is unknown does."""
+@dataclass
+class Epoch:
+    """Quiet switches, links and ports have no rows in it. Whatever is unknown has."""
 
-    def __init__(self, links: Sequence[MeteredLink], switches: Sequence[int]) -> None:
-        self._links = links
-        self._switches = switches
-        self._link_of = {
-            meter: number
-            for number, link in enumerate(links)
-            for meter in (link.upstream, *link.downstream)
-        }
-        self._strays: dict[Meter, int] = {}
-        self._last_heard: dict[int, int] = {}
+    number: int
+    start_ns: int
+    stop_ns: int
+    rows: list[Rows] = field(default_factory=list)  # all but those of `flowsets`
+    flowsets: list[Held] = field(default_factory=list)
+    problems: Mapping[str, str] = field(default_factory=dict)  # by device: why it is not being read
 
-    def decode(self, epoch: int, snapshots: Mapping[int, Snapshot]) -> Iterator[Rows]:
-        """`snapshots` is by node, and lacks those that did not come."""
-        yield from self._flows(epoch, snapshots)
-        yield from self._losses(epoch, snapshots)
-        for node, snapshot in snapshots.items():
-            yield from self._late(epoch, node, snapshot)
-            if snapshot.ports:
-                counters = np.array(list(snapshot.ports.values()))
-                columns = {name: counters[:, place] for name, place in PORT_COUNTERS.items()}
-                where = {"switch": node, "epoch": epoch}
-                yield Rows("ports", {**where, "port": list(snapshot.ports), **columns})
+    def all_rows(self) -> Iterator[Rows]:
+        span = {"epoch": self.number, "start_ns": self.start_ns, "stop_ns": self.stop_ns}
+        yield Rows("epochs", span)
+        yield from self.rows
+        for own in self.flowsets:
+            where, columns = {"switch": own.node, "epoch": self.number}, own.flows.columns
+            counts = {"held": own.flows.held, "decoded": len(columns["src"])}
+            yield Rows("flows", {**where, **columns})
+            yield Rows("flowsets", where | counts | {"status": own.flows.status})
 
-    def _flows(self, epoch: int, snapshots: Mapping[int, Snapshot]) -> Iterator[Rows]:
-        for node in self._switches:
+    def stalled(self) -> list[Held]:
+        return [own for own in self.flowsets if not own.flows.counted]
+
+
+def _port_rows(epoch: int, snapshots: Mapping[int, Snapshot]) -> Iterator[Rows]:
+    for node, snapshot in snapshots.items():
+        if snapshot.ports:
+            counters = np.array(list(snapshot.ports.values()))
+            columns = {name: counters[:, place] for name, place in PORT_COUNTERS.items()}
             where = {"switch": node, "epoch": epoch}
+            yield Rows("ports", {**where, "port": list(snapshot.ports), **columns})
+
+
+class FabricDecoder:
+    """Without a `network` decoder, each flowset is decoded alone."""
+
+    def __init__(
+        self, links: LinkDecoder, switches: Sequence[int], network: NetDecoder | None, pool: Pool
+    ) -> None:
+        self.links = links
+        self._switches = switches
+        self._network = network
+        self._pool = pool
+        self._last: Epoch | None = None
+        self._holds_last = False
+
+    def _decode_alone(self, epoch: Epoch, snapshots: Mapping[int, Snapshot]) -> None:
+        used = {}
+        for node in self._switches:
             if node not in snapshots:
-                yield Rows(
-                    "flowsets", where | {"held": UNKNOWN, "decoded": 0, "status": Status.MISSING}
+                unknown = {"held": UNKNOWN, "decoded": 0, "status": Status.MISSING}
+                epoch.rows.append(
+                    Rows("flowsets", {"switch": node, "epoch": epoch.number} | unknown)
                 )
-                continue
-            flowset = snapshots[node].flowset
-            if flowset is not None and len(flowset.table.indexes):
-                flows = decode_flowset(flowset)
-                decoded = len(flows.columns["src"])
-                yield Rows("flows", {**where, **flows.columns})
-                yield Rows(
-                    "flowsets",
-                    where | {"held": flows.held, "decoded": decoded, "status": flows.status},
-                )
+            elif (flowset := snapshots[node].flowset) is not None and len(flowset.table.indexes):
+                used[node] = flowset
+        cells = sum(len(flowset.table.indexes) for flowset in used.values())
+        decoded = self._pool.map(decode_flowset, [(flowset,) for flowset in used.values()], cells)
+        for (node, flowset), flows in zip(used.items(), decoded, strict=True):
+            epoch.flowsets.append(Held(node, epoch.number, flowset, flows))
 
-    def _losses(self, epoch: int, snapshots: Mapping[int, Snapshot]) -> Iterator[Rows]:
-        summary: list[tuple[int, ...]] = []
-        for number, link in enumerate(self._links):
-            try:
-                sender = snapshots[link.upstream.node]
-                upstream = sender.digests.get(link.upstream.number)
-                downstream = [snapshots[node].digests.get(meter) for node, meter in link.downstream]
-            except KeyError:
-                summary.append((number, UNKNOWN, UNKNOWN, 0, 0, 0, Status.MISSING))
-                continue
-            arrived = [digest for digest in downstream if digest is not None]
-            if upstream is None and not arrived:
-                continue
-            found = decode_link(upstream, arrived, sender.latest_arrival_ns, link.rules)
-            counts = found.sent, found.lost, found.decoded, found.intended, found.extra
-            summary.append((number, *counts, found.status))
-            if found.columns:
-                yield Rows("lost_packets", {"link": number, "epoch": epoch, **found.columns})
-        if summary:
-            columns = dict(zip(_LINK_COLUMNS, np.array(summary).T, strict=True))
-            yield Rows("link_epochs", {"epoch": epoch, **columns})
+    def decode(self, epoch: Epoch, snapshots: Mapping[int, Snapshot]) -> list[Epoch]:
+        """Fills in `epoch`. `snapshots` is by node, and lacks those that did not come.
 
-    def _late(self, epoch: int, node: int, snapshot: Snapshot) -> Iterator[Rows]:
-        """The epochs that stray packets may belong to: what is missing from those may have come."""
-        first_open = self._last_heard.get(node, -1) + 1
-        self._last_heard[node] = epoch
-        for meter, new in self._count_strays(node, snapshot):
-            strays = snapshot.strays[meter.number]
-            first, last = first_open - strays.epochs_behind, epoch
-            if strays.epochs_ahead:  # or so far behind that the number has wrapped
-                first, last = first_open - EPOCH_NUMBERS, epoch + 1 + strays.epochs_ahead
-            span = {"first_epoch": first, "last_epoch": last}
-            yield Rows("late", {"link": self._link_of[meter], "packets": new, **span})
+        Gives the epochs that are now final. One with a stalled flowset waits for the next.
+        """
+        epoch.rows += self.links.decode(epoch.number, snapshots)
+        epoch.rows += _port_rows(epoch.number, snapshots)
+        self._decode_alone(epoch, snapshots)
+        if self._network is None:
+            return [epoch]
 
-    def _count_strays(self, node: int, snapshot: Snapshot) -> Iterator[tuple[Meter, int]]:
-        """The meters that have had strays since their last snapshot, and how many."""
-        for number, strays in snapshot.strays.items():
-            meter = Meter(node, number)
-            if new := (strays.packets - self._strays.get(meter, 0)) % 2**32:
-                self._strays[meter] = strays.packets
-                yield meter, new
+        held = self.finish()
+        if stalled := [own for waiting in (*held, epoch) for own in waiting.stalled()]:
+            flowsets = [*(self._last.flowsets if self._last else ()), *epoch.flowsets]
+            self._network.decode(stalled, {(own.node, own.epoch): own for own in flowsets})
+        self._last, self._holds_last = epoch, bool(epoch.stalled())
+        return held if self._holds_last else [*held, epoch]
+
+    def finish(self) -> list[Epoch]:
+        """Gives the epoch that is waiting, if any."""
+        held = [self._last] if self._last and self._holds_last else []
+        self._holds_last = False
+        return held

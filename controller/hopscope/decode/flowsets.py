@@ -1,6 +1,8 @@
-"""Decodes one flowset, and says how far the result can be trusted."""
+"""Decodes one flowset, alone or with others' flows, and says how far the result can be trusted."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,25 +10,69 @@ from numpy.typing import NDArray
 
 from hopscope import _native
 from hopscope.model.records import UNKNOWN, Status
-from hopscope.model.snapshot import FLOW_KEY, Flowset, unpack
+from hopscope.model.snapshot import FLOW_KEY, Flowset, FlowsetLayout, Words, unpack
+
+# In a row's second word, above the key. See controller/native/flow_decode.h.
+_COUNTED, _PRESENT, _SUSPECT = (np.uint64(1 << bit) for bit in (63, 62, 61))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class DecodedFlows:
-    """Every flow here was at the switch. Its counters are true, or `UNKNOWN`."""
-
-    columns: dict[str, NDArray[Any]]  # the key's fields, `packets` and `bytes`
+    layout: FlowsetLayout
+    # Key, key, packets and bytes. Until they are `counted` these are leads, for other flowsets.
+    rows: Words
     held: int  # the flows that the flowset took in; its filter may have hidden more
-    status: Status
+    peeled: bool  # all of those are in `rows`
+    counted: bool
+    has_bytes: bool = True
+
+    @property
+    def status(self) -> Status:
+        return Status.COMPLETE if self.counted else Status.PARTIAL
+
+    @cached_property
+    def leads(self) -> Words:
+        if not self.counted:
+            return self.rows
+        rows = self.rows.copy()
+        rows[:, 1] |= _COUNTED
+        return rows
+
+    @property
+    def columns(self) -> dict[str, NDArray[Any]]:
+        """Every flow here was at the switch. Its `packets` and `bytes` are true, or `UNKNOWN`."""
+        rows = self.rows if self.counted else self.rows[self.rows[:, 1] & _PRESENT != 0]
+        packets, size = rows[:, 2].astype(np.int64), rows[:, 3].astype(np.int64)
+        if not self.counted:
+            packets[:] = UNKNOWN
+        if not (self.counted and self.has_bytes):
+            size[:] = UNKNOWN
+        if self.layout.byte_bits < 64:
+            size[packets >= 2**self.layout.byte_bits // self.layout.max_packet_bytes] = UNKNOWN
+        return {**unpack(rows, FLOW_KEY), "packets": packets, "bytes": size}
 
 
 def decode_flowset(flowset: Flowset) -> DecodedFlows:
-    layout = flowset.layout
-    rows, held, _, balanced = _native.decode_flowset(layout, flowset.table, flowset.filter)
-    packets, size = rows[:, 2].astype(np.int64), rows[:, 3].astype(np.int64)
+    """FlowRadar's SingleDecode."""
+    rows, held, peeled, balanced = _native.decode_flowset(
+        flowset.layout, flowset.table, flowset.filter
+    )
     if not balanced:
-        packets[:] = size[:] = UNKNOWN
-    if layout.byte_bits < 64:
-        size[packets >= 2**layout.byte_bits // layout.max_packet_bytes] = UNKNOWN
-    columns = {**unpack(rows, FLOW_KEY), "packets": packets, "bytes": size}
-    return DecodedFlows(columns, held, Status.COMPLETE if balanced else Status.PARTIAL)
+        rows[:, 1] |= _COUNTED | _PRESENT
+    return DecodedFlows(flowset.layout, rows, held, peeled, balanced)
+
+
+def find_flows(flowset: Flowset, held: int, leads: Sequence[Words], at_edge: bool) -> DecodedFlows:
+    """FlowDecode. The best `leads` come first. `at_edge`: flows enter the fabric at this switch."""
+    rows, peeled = _native.find_flows(flowset.layout, flowset.table, flowset.filter, leads, at_edge)
+    return DecodedFlows(flowset.layout, rows, held, peeled, False)
+
+
+def solve_counters(flowset: Flowset, found: DecodedFlows) -> DecodedFlows:
+    """CounterDecode, for flows that are `peeled`. Where it fails they stay as they were."""
+    rows, has_packets, has_bytes = _native.solve_counters(flowset.layout, flowset.table, found.rows)
+    if not has_packets:
+        return found
+    rows = rows[rows[:, 2] != 0]  # a suspect that has packets was hidden by the filter
+    rows[:, 1] &= ~(_COUNTED | _PRESENT | _SUSPECT)
+    return DecodedFlows(found.layout, rows, found.held, True, True, has_bytes)

@@ -1,17 +1,18 @@
-"""Decodes a live fabric, whose nodes have their own clocks, and come and go."""
+"""Decodes the digests of a live fabric, whose nodes have their own clocks, and come and go."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from hopscope.decode.epochs import EpochDecoder
+from hopscope.decode.links import LinkDecoder
+from hopscope.decode.pool import Pool
 from hopscope.model.records import Rows, Status
 from hopscope.model.snapshot import Meter, MeteredLink, Snapshot
 
 
-class LiveDecoder(EpochDecoder):
-    def __init__(self, links: Sequence[MeteredLink], switches: Sequence[int], tick_ns: int) -> None:
-        super().__init__(links, switches)
+class LiveDecoder(LinkDecoder):
+    def __init__(self, links: Sequence[MeteredLink], pool: Pool, tick_ns: int) -> None:
+        super().__init__(links, pool)
         self._tick_ns = tick_ns
         # By link, since its last gap: the earliest epoch that a packet still under way may be of.
         self._unsettled: dict[int, int] = {}

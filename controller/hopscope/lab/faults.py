@@ -1,7 +1,7 @@
 """Plants a scenario's faults in the lab: in the kernel, where no P4 program sees them.
 
 Rules are on the sender's egress hook, since an agent gets its frames ahead of any ingress rule.
-Only a loop needs table entries, and those are written past the controller.
+A loop, an MTU and a flipped bit need table entries, and those are written past the controller.
 """
 
 from ipaddress import IPv4Address
@@ -11,7 +11,7 @@ from finsy.proto import p4r
 
 from hopscope.lab.fitting import Fitted
 from hopscope.lab.network import Network
-from hopscope.plan.routes import ONE_HOST, ROUTES, route_to_port
+from hopscope.plan.entries import Operation
 from hopscope.targets import background
 from hopscope.targets.faults import End, FaultState, fault_state
 from hopscope.targets.p4runtime import codec
@@ -59,30 +59,38 @@ class FaultPlanter:
         for namespace, script in scripts.items():
             self._network.run(namespace, ["nft", "-f", "-"], script)
 
-    async def _pin(self, node: int, address: int, port: int | None) -> None:
+    def _changes(self, state: FaultState, node: int) -> dict[codec.Key, codec.Call | None]:
+        return {
+            key: None if entries.operation is Operation.ERASE else call
+            for entries in state.tampering.get(node, ())
+            for key, call in codec.from_plan(built_in(True), entries)
+        }
+
+    async def _tamper(self, node: int, old: FaultState, new: FaultState) -> None:
         """A backup is told the primary's election id, and that is all that a write needs."""
         program = built_in(True)
-        ((key, pin),) = codec.from_plan(program, route_to_port(address, ONE_HOST, port or 0))
-        routes = (e for e in self._fitted.planned.plan.nodes[node].entries if e.table == ROUTES)
-        planned = dict(pair for entries in routes for pair in codec.from_plan(program, entries))
-        call = planned.get(key) if port is None else pin
+        before, after = self._changes(old, node), self._changes(new, node)
+        if before == after:
+            return
+        plan = self._fitted.planned.plan.nodes[node].entries
+        planned = dict(pair for entries in plan for pair in codec.from_plan(program, entries))
         session = Session(self._fitted.fabric.nodes[node], None)
         try:
             _, session.election_id = await session.bid(None)
-            exists = key in await read_entries(session, program, key.table)
-            if call or exists:
-                change = p4r.Update.MODIFY if exists else p4r.Update.INSERT
-                entry = codec.to_message(program, key, call)
-                await session.write([update(change if call else p4r.Update.DELETE, entry)])
+            held = await read_entries(session, program)
+            for key, call in ({key: planned.get(key) for key in before} | after).items():
+                if call != held.get(key):
+                    change = p4r.Update.MODIFY if key in held else p4r.Update.INSERT
+                    entry = codec.to_message(program, key, call)
+                    await session.write([update(change if call else p4r.Update.DELETE, entry)])
         finally:
             await session.close()
 
     def set_time(self, time_ps: int) -> None:
         old = self._state
-        self._state = new = fault_state(self._fitted.scenario, self._fitted.planned.paths, time_ps)
+        self._state = new = fault_state(self._fitted.scenario, self._fitted.planned, time_ps)
         self._set_rules(self._rules(old), self._rules(new))
         for end in self._unplugged(old) ^ self._unplugged(new):
             self._network.set_wire(*end, up=end not in self._unplugged(new))
-        for place in old.pins.keys() | new.pins.keys():
-            if old.pins.get(place) != new.pins.get(place):
-                background.run(self._pin(*place, new.pins.get(place)))
+        for node in old.tampering.keys() | new.tampering.keys():
+            background.run(self._tamper(node, old, new))

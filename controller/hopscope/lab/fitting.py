@@ -29,7 +29,7 @@ T = TypeVar("T")
 
 MAX_HOSTS, MAX_SWITCHES, MAX_LINKS, MAX_FLOWS = 128, 64, 512, 1_000_000
 _FEWEST_QUEUED_FRAMES = 32
-_FABRIC_KEYS = ("cc", "ecn", "recovery", "payload", "seed", "telemetry", "acl")
+_FABRIC_KEYS = ("cc", "ecn", "recovery", "payload", "seed", "telemetry", "acl", "repair")
 _USUAL_LOSSES = (1024, 512, 256)  # the first that can be swept in time
 
 
@@ -70,7 +70,7 @@ def _slowed(scenario: Scenario, factor: int, latency_ps: int) -> Scenario:
         for link in topology.links
     ]
     changes = {
-        "topology": Topology(topology.hosts, topology.switches, links),
+        "topology": topology.changed(links=links),
         "grace_ps": (scenario.deadline_ps - scenario.duration_ps) * factor,
     }
     stretched = _stretched(scenario, factor)
@@ -99,7 +99,7 @@ def _nodes(topology: Topology, sockets: Path) -> dict[str, Any]:
         {"name": topology.names[node], "grpc": f"unix:{sockets}/switch{node}", "device-id": 1}
         for node in topology.switch_nodes
     ]
-    return {"switches": switches, "hosts": hosts}
+    return {"switches": switches, "hosts": hosts, "blackboxes": topology.blackbox_names}
 
 
 def _links(scenario: Scenario, sizes: WireSizes) -> list[dict[str, Any]]:
@@ -182,6 +182,7 @@ class _Fitter:
         for key, used in (
             ("jobs", self._flows.jobs),
             ("priorities", self._flows.priority.any()),
+            ("`tcp`", original.tcp),
             ("`series`", original.series),
             ("`profile`", original.profile != Profile()),
             ("`reroute`", any(getattr(f, "reroute_ps", None) is not None for f in original.faults)),
@@ -205,7 +206,11 @@ class _Fitter:
         scenario = _slowed(original, factor, capacity.COSTS[self._switch].latency_ps)
         telemetry = scenario.telemetry.model_copy(update={"epoch_ps": epoch_ps})
         scenario = scenario.model_copy(update={"telemetry": telemetry})
-        flows = replace(self._flows, start_ps=self._flows.start_ps * factor)
+        flows = replace(
+            self._flows,
+            start_ps=self._flows.start_ps * factor,
+            limit_bps=-(-self._flows.limit_bps // factor),
+        )
         data = _fabric_data(scenario, flows, self._sizes, self._sockets)
         for losses in (telemetry.losses,) if telemetry.losses else _USUAL_LOSSES:
             data["telemetry"]["losses"] = losses

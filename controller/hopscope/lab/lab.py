@@ -120,6 +120,10 @@ class Lab:
         self._switches = switches.Switches(self.switch, fabric, self.network, folder)
         stack.callback(self._switches.stop)
         self._dataplane.submit(self._switches.start, list(fabric.topology.switch_nodes)).result()
+        for node in fabric.topology.blackboxes:
+            background.run(
+                switches.program(fabric.nodes[node], self._fitted.planned.plan.nodes[node])
+            )
         self._dataplane.submit(self._start_agents, stack).result()
 
         meters = {

@@ -18,6 +18,7 @@ from hopscope.targets.live.collector import Collector
 class LabController(Controller):
     def __init__(self, fitted: Fitted, switch: str, out: Path, prepare: Callable[[], None]) -> None:
         super().__init__(fitted.fabric, out)
+        self._planned = fitted.planned  # one plan, so that the lab knows what repair has changed
         self._prepare_lab = prepare
         manifest = self.manifest
         manifest.target, manifest.scenario = "lab", fitted.original.to_data()

@@ -12,8 +12,11 @@ from pathlib import Path
 from hopscope.errors import InputError, TargetError
 from hopscope.lab.network import Network
 from hopscope.lab.processes import DIES_WITH_ITS_PARENT
-from hopscope.model.fabric import Fabric
+from hopscope.model.fabric import Fabric, Node
+from hopscope.plan.sketches import NodePlan
 from hopscope.targets.in_band import CPU_PORT
+from hopscope.targets.p4runtime.installer import Installer
+from hopscope.targets.p4runtime.session import Session
 
 BMV2 = "simple_switch_grpc"
 _START_SECONDS = 120
@@ -54,6 +57,18 @@ def widen_send_buffers(pid: int) -> None:
                     own.setsockopt(socket.SOL_SOCKET, _SO_SNDBUFFORCE, 1 << 29)
     finally:
         os.close(process)
+
+
+async def program(node: Node, planned: NodePlan) -> None:
+    """Plays the owner of a blackbox, and gives it its routes."""
+    session = Session(node, None)
+    try:
+        await session.bid(1)
+        installer = Installer(session, planned)
+        await installer.load_program()
+        await installer.install()
+    finally:
+        await session.close()
 
 
 class Switches:

@@ -12,8 +12,10 @@ from hopscope.lab.fitting import Fitted
 from hopscope.model import units
 from hopscope.model.records import OUTCOMES, Rows
 from hopscope.model.workloads import MAX_FLOW_BYTES
+from hopscope.targets.delays import HOP_COLUMNS, TIME_COLUMNS, delay_rows
 
 _POLL_SECONDS = 0.02  # an agent times a flow itself, so this does not blur its completion time
+_LEAST_LIMIT_BPS = 1000  # an agent's
 _OUTCOMES = {"done": "finished", "cancelled": "stopped"}
 
 
@@ -31,6 +33,7 @@ class Traffic:
         self._paths = fitted.planned.paths.of_flows(f.src, f.dst, f.size_bytes, np.arange(len(f)))
         self._deadline_ns = fitted.scenario.deadline_ps // units.NANOSECOND
         self._agents = agents
+        self._rates = fitted.planned.scheme.rates
         self._record = record
         self._sinks = [agent.expose(MAX_FLOW_BYTES, write=True) for agent in agents]
         self._running: dict[int, _Running] = {}
@@ -44,6 +47,8 @@ class Traffic:
         receiver = self._agents[dst].open()
         sender.connect(receiver.endpoint, sport)
         receiver.connect(sender.endpoint, sport)
+        if limit_bps := int(f.limit_bps[number]):
+            sender.set_limit(max(limit_bps, _LEAST_LIMIT_BPS))
         row = {"id": number, "src": src, "dst": dst, "sport": sport, "size_bytes": size}
         times = {
             "start_ns": time.monotonic_ns() - origin_ns,
@@ -54,6 +59,12 @@ class Traffic:
 
     def _end(self, number: int) -> None:
         request, sender, receiver = self._running.pop(number)
+        times, hops = (
+            np.array([[number, *row] for row in own], np.int64).reshape(-1, columns).T
+            for own, columns in zip(sender.delays(), (TIME_COLUMNS, HOP_COLUMNS), strict=True)
+        )
+        for rows in delay_rows(times, hops, self._flows.limit_bps, self._rates):
+            self._record(rows)
         stats = sender.close()
         receiver.close()
         while request.status is None:

@@ -1,12 +1,9 @@
 """Access rules: as a scenario gives them, and as the planner and the decoder use them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from ipaddress import IPv4Network
 from typing import Literal
 
-import numpy as np
-from numpy.typing import NDArray
 from pydantic import ConfigDict
 
 from hopscope.model.documents import Section, at
@@ -58,7 +55,7 @@ class AclSection(Section):
     def check(self, topology: Topology) -> None:
         with at("switch"):
             if self.switch is not None:
-                topology.switch(self.switch)
+                topology.own_switch(self.switch)
         self.resolve(topology)
 
     def resolve(self, topology: Topology) -> Rule:
@@ -74,18 +71,3 @@ class AclSection(Section):
                     named = _PROTOCOLS.get(text.lower(), text) if field == "proto" else text
                     ranges.append(_numbers(named, bits))
         return Rule(tuple(ranges), self.action == "deny", self.bypass)
-
-
-def denied_in_digest(
-    rules: Sequence[Rule], packets: dict[str, NDArray[np.uint64]]
-) -> NDArray[np.bool_]:
-    """Which packets these rules drop without metering them as delivered."""
-    undecided = np.ones(len(packets["src"]), bool)
-    denied = np.zeros_like(undecided)
-    for rule in rules:
-        matches = undecided.copy()
-        for field, (first, last) in zip(FIELD_BITS, rule.ranges, strict=True):
-            matches &= (packets[field] >= first) & (packets[field] <= last)
-        denied |= matches & (rule.deny and not rule.bypass)
-        undecided &= ~matches
-    return denied

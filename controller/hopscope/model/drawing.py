@@ -38,7 +38,9 @@ def _count_within(groups: Ints) -> Ints:
     return counts
 
 
-def _source_ports(src: Ints, dst: Ints, profile: Profile) -> Ints:
+def _source_ports(src: Ints, dst: Ints, profile: Profile, tcp: bool) -> Ints:
+    if tcp:  # a socket has its port to itself
+        return _FIRST_PORT + _count_within(src) % (65_536 - _FIRST_PORT)
     if profile.ecmp == "hpcc-sim":
         return (_FIRST_PORT + _count_within(src << 32 | dst)) % 65_536
     # Counted for both directions of a pair at once, so that no flow looks like another's ACKs.
@@ -80,7 +82,12 @@ def _gates(
 
 
 def draw_flows(
-    traffic: Sequence[Item], topology: Topology, duration_ps: int, seed: int, profile: Profile
+    traffic: Sequence[Item],
+    topology: Topology,
+    duration_ps: int,
+    seed: int,
+    profile: Profile,
+    tcp: bool = False,
 ) -> Flows:
     """Each item has its own random stream, so adding one leaves the others' flows as they were."""
     drawn = [
@@ -102,15 +109,17 @@ def draw_flows(
         next(p for p in (item.priority, own.priority, profile.usual_priority) if p is not None)
         for item, own in zip(traffic, drawn, strict=True)
     )
+    limits = [item.limit_bps or 0 for item in traffic]
     src, dst = column(own.src for own in drawn), column(own.dst for own in drawn)
     return Flows(
         column(own.start_ps for own in drawn),
         src,
         dst,
         column(own.size_bytes for own in drawn),
-        _source_ports(src, dst, profile),
+        _source_ports(src, dst, profile, tcp),
         column((own.dport for own in drawn), np.uint16),
         column(priorities, np.uint8),
+        column(limits) if any(limits) else np.broadcast_to(np.int64(0), src.shape),
         column((NONE if name is None else jobs[name] for name in names), np.int32),
         column(waits, np.int32),
         tuple(jobs),

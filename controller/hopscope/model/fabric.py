@@ -21,6 +21,7 @@ from hopscope.model.acl import AclSection
 from hopscope.model.connections import Address, Tls
 from hopscope.model.documents import Document, Rate, Section, Size, Time, WrongAt, at, short_for
 from hopscope.model.flow_control import Ecn, Recovery, RecoverySetting
+from hopscope.model.repair import RepairSetting
 from hopscope.model.scenario import MAX_BUFFER_BYTES, Payload, Scenario, TelemetrySetting
 from hopscope.model.schemes import Scheme
 from hopscope.model.telemetry import Telemetry
@@ -46,13 +47,16 @@ class Node(Section):
     server_name: str | None = Field(None, alias="server-name")  # in its certificate
 
 
+_Mac = Annotated[str, AfterValidator(_mac)]
+
+
 class _Switch(Node):
-    grpc: Address
+    mac: _Mac | None = None  # of a blackbox that takes only frames for its own
 
 
 class _Host(Node):
     address: IPv4Address
-    mac: Annotated[str, AfterValidator(_mac)]
+    mac: _Mac
 
 
 class _Link(Section):
@@ -88,6 +92,8 @@ class Fabric(Section):
     seed: NonNegativeInt = Field(1, lt=2**63)
     telemetry: TelemetrySetting = Telemetry()
     acl: tuple[AclSection, ...] = ()
+    blackboxes: tuple[str, ...] | None = None
+    repair: RepairSetting | None = None
     tls: Tls | None = None
     api: Api = Api()
     keep: Retention = Retention()
@@ -95,7 +101,7 @@ class Fabric(Section):
     _source: str = PrivateAttr("fabric")
 
     @property
-    def nodes(self) -> tuple[Node, ...]:
+    def nodes(self) -> tuple[_Host | _Switch, ...]:
         return (*self.hosts, *self.switches)
 
     @cached_property
@@ -110,7 +116,9 @@ class Fabric(Section):
             )
             for link in self.links
         ]
-        return Topology(hosts, [switch.name for switch in self.switches], links)
+        return Topology(
+            hosts, [switch.name for switch in self.switches], links, self.blackboxes or ()
+        )
 
     @cached_property
     def wiring(self) -> list[dict[int, int | None]]:
@@ -135,6 +143,8 @@ class Fabric(Section):
                     f"write {name} alone: a host's ports follow the order of its links"
                 )
             return next_port
+        if text is None and node in self.topology.blackboxes:
+            return next_port
         if text is None or not text.isdecimal() or int(text) >= MAX_SWITCH_PORTS:
             raise ValueError(
                 f"{name} needs a port from 0 to {MAX_SWITCH_PORTS - 1}, as in {name}:1"
@@ -157,6 +167,7 @@ class Fabric(Section):
                 "payload": self.payload_bytes,
                 "telemetry": Telemetry().model_copy(update=_TELEMETRY | given),
                 "acl": self.acl,
+                "repair": self.repair,
             }
         )
         scenario._source = self._source
@@ -171,6 +182,9 @@ class Fabric(Section):
                 hosts = len(self.hosts)
                 place = ("hosts", number) if number < hosts else ("switches", number - hosts)
                 raise WrongAt(place, f"{owner} has the same grpc address and device-id")
+        for number, switch in enumerate(self.switches):
+            if switch.grpc is None and switch.name not in (self.blackboxes or ()):
+                raise WrongAt(("switches", number), "the key 'grpc' is missing")
         unshaped = any(None in ports.values() for ports in self.wiring)
         if unshaped and self.cc is not None and self.cc.signal:
             cause = "needs a `queue` on every link, to know it in bytes"

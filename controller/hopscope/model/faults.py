@@ -1,11 +1,14 @@
 """The faults that a scenario can plant. The controller is never told of them."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, NonNegativeInt
 
-from hopscope.model.documents import Time, WrongAt, at, suggestion
+from hopscope.model.acl import FIELD_BITS, AclSection
+from hopscope.model.acl_table import covers
+from hopscope.model.documents import Size, Time, WrongAt, at, suggestion
 from hopscope.model.references import Period, link_ports
 from hopscope.model.topology import Topology
 
@@ -69,7 +72,49 @@ class Loop(_SwitchFault):
             )
 
 
-_KINDS = ("random", "blackhole", "loop", "down")
+class SmallMtu(_WireFault):
+    """The switches at its ends send nothing longer over it."""
+
+    kind: Literal["mtu"]
+    mtu_bytes: Size = Field(alias="mtu", ge=68, le=65_535)
+
+    def check(self, topology: Topology) -> None:
+        super().check(topology)
+        if not self.sending_ports(topology):
+            raise WrongAt(("one-way",), f"{self.link[0]} is a host, and an MTU is a switch port's")
+
+    def sending_ports(self, topology: Topology) -> list[tuple[int, int]]:
+        ends = (topology.ports[node][port][1:] for node, port in self.receiving_ports(topology))
+        return [end for end in ends if not topology.is_host(end[0])]
+
+
+class FlippedBit(Period):
+    """In one of the entries that a rule of the ACL comes to, at one switch."""
+
+    kind: Literal["acl"]
+    switch: str
+    rule: NonNegativeInt
+    entry: NonNegativeInt = 0
+    field: Literal["action", "src", "dst", "proto", "sport", "dport"]
+    bit: NonNegativeInt = 0  # from the least significant
+    in_mask: bool = Field(False, alias="mask")
+
+    def check(self, topology: Topology) -> None:
+        with at("switch"):
+            topology.own_switch(self.switch)
+        if self.bit >= (bits := FIELD_BITS.get(self.field, 1)):
+            raise WrongAt(("bit",), f"the bits of `{self.field}` are 0 to {bits - 1}")
+
+    def check_rule(self, acl: Sequence[AclSection], topology: Topology) -> None:
+        if self.rule >= len(acl):
+            raise WrongAt(("rule",), f"rules count from 0, and `acl` has {len(acl):,}")
+        if acl[self.rule].switch not in (None, self.switch):
+            raise WrongAt(("rule",), f"that rule is on {acl[self.rule].switch} alone")
+        if self.entry >= (count := math.prod(map(len, covers(acl[self.rule].resolve(topology))))):
+            raise WrongAt(("entry",), f"entries count from 0, and that rule comes to {count:,}")
+
+
+_KINDS = ("random", "blackhole", "loop", "down", "mtu", "acl")
 
 
 def _known_kind(value: Any) -> Any:
@@ -83,7 +128,7 @@ def _known_kind(value: Any) -> Any:
 
 
 Fault = Annotated[
-    RandomLoss | Blackhole | Loop | LinkDown,
+    RandomLoss | Blackhole | Loop | LinkDown | SmallMtu | FlippedBit,
     Field(discriminator="kind"),
     BeforeValidator(_known_kind),
 ]

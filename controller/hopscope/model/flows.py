@@ -47,6 +47,7 @@ class Flows:
     sport: Ints
     dport: NDArray[np.uint16]  # the HPCC simulator's; RoCE has its own
     priority: NDArray[np.uint8]
+    limit_bps: Ints  # on the wire, or 0
     job: NDArray[np.int32]  # its place in `jobs`, or `NONE`
     gate: NDArray[np.int32]  # that it waits for, or `NONE`
     jobs: tuple[str, ...]

@@ -9,6 +9,7 @@ from pydantic import (
     BeforeValidator,
     Discriminator,
     Field,
+    ModelWrapValidatorHandler,
     NonNegativeInt,
     PlainSerializer,
     PlainValidator,
@@ -33,14 +34,16 @@ from hopscope.model.documents import (
     folder_of,
 )
 from hopscope.model.drawing import draw_flows, job_names
-from hopscope.model.faults import Fault
+from hopscope.model.faults import Fault, FlippedBit, LinkDown
 from hopscope.model.flow_control import Ecn, Recovery, RecoverySetting, Thresholds
 from hopscope.model.flow_files import FlowFile
 from hopscope.model.flows import MAX_FLOWS, Flows
 from hopscope.model.profile import Profile, ProfileSetting
 from hopscope.model.references import link_ports
+from hopscope.model.repair import Repair, RepairSetting
 from hopscope.model.schemes import CongestionControl, Scheme
 from hopscope.model.series import Series
+from hopscope.model.tcp import TcpSetting
 from hopscope.model.telemetry import Telemetry
 from hopscope.model.text_files import read_text
 from hopscope.model.topology import Topology
@@ -107,6 +110,8 @@ class Scenario(Section):
     pcap: tuple[tuple[str, str], ...] = ()
     series: Series | None = None
     profile: ProfileSetting = Profile()
+    tcp: TcpSetting | None = None
+    repair: RepairSetting | None = None
 
     _source: str = PrivateAttr("scenario")
 
@@ -120,6 +125,56 @@ class Scenario(Section):
         """When flows that have not finished are stopped."""
         usual = max(self.duration_ps, _SHORTEST_GRACE_PS)
         return self.duration_ps + (usual if self.grace_ps is None else self.grace_ps)
+
+    @property
+    def repairs(self) -> Repair | None:
+        """The settings of repair, if it is on."""
+        return self.repair if self.repair and self.repair.enabled else None
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _tcp_names_the_scheme(cls, data: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        scenario = validate(data)
+        if scenario.tcp is None:
+            return scenario
+        if "cc" in scenario.model_fields_set and scenario.cc.name != scenario.tcp.scheme:
+            raise WrongAt(("cc",), "`tcp` has its own congestion control, so leave this out")
+        for what, used in (
+            ("priorities", any(item.priority for item in scenario.traffic)),
+            ("rate limits", any(item.limit_bps for item in scenario.traffic)),
+            ("series of flows", scenario.series and scenario.series.flows),
+            ("`irn`", scenario.recovery.selective),
+            ("`profile`", scenario.profile != Profile()),
+            (
+                "second link",
+                any(
+                    len(scenario.topology.ports[n]) > 1 for n in range(len(scenario.topology.hosts))
+                ),
+            ),
+        ):
+            if used:
+                raise WrongAt(("tcp",), f"hosts that run TCP have no {what}")
+        return scenario.model_copy(update={"cc": CongestionControl(name=scenario.tcp.scheme)})
+
+    @model_validator(mode="after")
+    def _faults_and_meters_fit(self) -> Self:
+        for number, fault in enumerate(self.faults):
+            with at("faults", number):
+                if isinstance(fault, FlippedBit):
+                    fault.check_rule(self.acl, self.topology)
+                if isinstance(fault, LinkDown) and fault.reroute_ps is not None and self.repairs:
+                    raise WrongAt(("reroute",), "`repair` moves the routes too; choose one")
+        if self.repairs and not self.telemetry.has_digests:
+            raise WrongAt(("repair",), "it finds faults by the digests, which are off")
+        for node in self.topology.blackboxes if self.telemetry.has_digests else ():
+            for port in self.topology.ports[node]:
+                if self.topology.is_host(port.peer) and not self.topology.hosts[port.peer].meter:
+                    host, blackbox = (self.topology.names[n] for n in (port.peer, node))
+                    raise WrongAt(
+                        ("topology",),
+                        f"{host} needs a meter, to take off our tags behind blackbox {blackbox}",
+                    )
+        return self
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -156,7 +211,14 @@ class Scenario(Section):
         return self
 
     def draw_flows(self) -> Flows:
-        return draw_flows(self.traffic, self.topology, self.duration_ps, self.seed, self.profile)
+        return draw_flows(
+            self.traffic,
+            self.topology,
+            self.duration_ps,
+            self.seed,
+            self.profile,
+            self.tcp is not None,
+        )
 
     def taps(self) -> list[tuple[int, int, str]]:
         """The node, port and file name of each capture."""

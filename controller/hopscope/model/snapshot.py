@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hopscope.model.acl import Rule
+from hopscope.model.acl_table import FIVE_TUPLE, AclTable
 
 Words = NDArray[np.uint64]
 
@@ -19,16 +19,8 @@ FLOW_KEY_BITS = 105
 SIGNATURE_BITS = 177
 EPOCH_NUMBERS = 2**16  # in a tag
 
-# Each field's word in the key, its lowest bit there, and its width.
-_FIVE_TUPLE = {
-    "src": (0, 32, 32),
-    "dst": (0, 0, 32),
-    "proto": (1, 32, 8),
-    "sport": (1, 16, 16),
-    "dport": (1, 0, 16),
-}
-FLOW_KEY = _FIVE_TUPLE | {"entered": (1, 40, 1)}
-SIGNATURE = _FIVE_TUPLE | {
+FLOW_KEY = FIVE_TUPLE | {"entered": (1, 40, 1)}
+SIGNATURE = FIVE_TUPLE | {
     "ip_id": (1, 40, 16),
     "ttl": (1, 56, 8),
     "time": (2, 0, 32),
@@ -170,4 +162,4 @@ class MeteredLink:
     target: int
     upstream: Meter
     downstream: tuple[Meter, ...]
-    rules: tuple[Rule, ...] = ()  # of the ACL ahead of the downstream meters
+    acls: tuple[AclTable, ...] = ()  # that ahead of each downstream meter; by default none

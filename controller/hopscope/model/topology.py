@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from hopscope.model import units
 from hopscope.model.documents import Place, WrongAt, at, suggestion
+from hopscope.model.graphs import connected_groups
 
 MAX_HOSTS = 65_536
 MAX_SWITCHES = 8_192
@@ -61,11 +62,16 @@ class Port(NamedTuple):
 class Topology:
     """Nodes are numbered hosts first. A node's ports count from 0, in the order of its links.
 
+    `blackboxes` names the switches that are not ours: they route, and report nothing.
     Raises `WrongAt`, a ValueError, for a fabric that cannot work.
     """
 
     def __init__(
-        self, hosts: Sequence[Host], switches: Sequence[str], links: Sequence[Link]
+        self,
+        hosts: Sequence[Host],
+        switches: Sequence[str],
+        links: Sequence[Link],
+        blackboxes: Sequence[str] = (),
     ) -> None:
         self.hosts = tuple(hosts)
         self.switches = tuple(switches)
@@ -84,6 +90,14 @@ class Topology:
                 self._attach(link)
         self._check_addresses()
         self._check_connected()
+        with at("blackboxes"):
+            self.blackboxes = frozenset(map(self.switch, blackboxes))
+
+    def changed(
+        self, *, links: Sequence[Link] | None = None, blackboxes: Sequence[str] | None = None
+    ) -> "Topology":
+        names = self.blackbox_names if blackboxes is None else blackboxes
+        return Topology(self.hosts, self.switches, self.links if links is None else links, names)
 
     def _place(self, node: int) -> Place:
         return ("hosts", node) if self.is_host(node) else ("switches", node - len(self.hosts))
@@ -94,6 +108,21 @@ class Topology:
     @cached_property
     def switch_nodes(self) -> range:
         return range(len(self.hosts), len(self.names))
+
+    @cached_property
+    def own_switches(self) -> list[int]:
+        return [node for node in self.switch_nodes if node not in self.blackboxes]
+
+    @property
+    def blackbox_names(self) -> list[str]:
+        return [self.names[node] for node in sorted(self.blackboxes)]
+
+    @cached_property
+    def regions(self) -> list[list[int]]:
+        """The groups of blackboxes that are joined to each other."""
+        return connected_groups(
+            sorted(self.blackboxes), lambda node: (port.peer for port in self.ports[node])
+        )
 
     @cached_property
     def numbers(self) -> list[int]:
@@ -120,6 +149,11 @@ class Topology:
     def switch(self, name: str) -> int:
         if self.is_host(node := self.node(name)):
             raise ValueError(f"{name} is a host, not a switch")
+        return node
+
+    def own_switch(self, name: str) -> int:
+        if (node := self.switch(name)) in self.blackboxes:
+            raise ValueError(f"{name} is a blackbox, whose tables are not ours")
         return node
 
     def ports_toward(self, node: int, peer: int) -> list[int]:
@@ -165,13 +199,10 @@ class Topology:
                 cause = f"the topology is disconnected: {self.names[node]} has no link"
                 raise WrongAt(self._place(node), cause)
 
-        island: dict[int, int] = {}
-        for first in self.switch_nodes:
-            stack = [first]
-            while stack:
-                if not self.is_host(node := stack.pop()) and node not in island:
-                    island[node] = first
-                    stack += (port.peer for port in self.ports[node])
+        groups = connected_groups(
+            self.switch_nodes, lambda node: (port.peer for port in self.ports[node])
+        )
+        island = {node: group[0] for group in groups for node in group}
 
         hosts: dict[frozenset[int], int] = {}
         for node in range(len(self.hosts)):
@@ -200,7 +231,7 @@ class Topology:
                 }
                 for link in self.links
             ],
-        }
+        } | ({"blackboxes": self.blackbox_names} if self.blackboxes else {})
 
 
 def check_counts(hosts: int, switches: int, links: int) -> None:

@@ -1,5 +1,6 @@
 """A topology as users give it: a generator, lists of nodes and links, or a file of either."""
 
+from collections.abc import Mapping
 from ipaddress import IPv4Address
 from os import PathLike
 from pathlib import Path
@@ -10,7 +11,7 @@ from pydantic.functional_validators import AfterValidator
 
 from hopscope import resources
 from hopscope.model import generators, units
-from hopscope.model.documents import Document, Rate, Section, Time, short_for
+from hopscope.model.documents import Document, Rate, Section, Time, at, short_for
 from hopscope.model.hpcc_topology import parse_hpcc_topology
 from hopscope.model.text_files import read_text, rows
 from hopscope.model.topology import Host, Link, Topology, default_address
@@ -55,8 +56,13 @@ class _TopologySection(Section):
     hosts: tuple[Annotated[_HostSection, short_for("name")], ...] = ()
     switches: tuple[str, ...] = ()
     links: tuple[Annotated[_LinkSection, short_for("ends")], ...] = ()
+    blackboxes: tuple[str, ...] = ()
 
     def build(self) -> Topology:
+        whole = self._wire()
+        return whole.changed(blackboxes=self.blackboxes) if self.blackboxes else whole
+
+    def _wire(self) -> Topology:
         listed = self.hosts or self.switches or self.links
         shapes = (self.fat_tree, self.leaf_spine, self.clos, self.star, self.dumbbell, listed)
         if sum(map(bool, shapes)) != 1:
@@ -93,6 +99,11 @@ class _TopologySection(Section):
         return Topology(hosts, self.switches, links)
 
 
+class _MarkedFile(Section):
+    file: Path
+    blackboxes: tuple[str, ...] = ()
+
+
 # Building is part of validating, so that its errors get a place in the document too.
 _BUILDER = TypeAdapter(Annotated[_TopologySection, AfterValidator(_TopologySection.build)])
 
@@ -116,12 +127,17 @@ def resolve_topology(value: Any, folder: Path) -> Topology:
     """A scenario's `topology`. A name that is no file may be one of those that hopscope ships."""
     if isinstance(value, Topology):
         return value
+    if isinstance(value, Mapping) and "file" in value:
+        marked = _MarkedFile.model_validate(value)
+        with at("file"):
+            whole = resolve_topology(marked.file, folder)
+        return whole.changed(blackboxes=[*whole.blackbox_names, *marked.blackboxes])
     if not isinstance(value, str | PathLike):
         return _build(value)
     shipped = {path.stem: path for path in resources.TOPOLOGIES.glob("*.yaml")}
     if (folder / value).is_file():
         return load_topology(folder / value)
-    if value not in shipped:
+    if str(value) not in shipped:
         names = ", ".join(sorted(shipped))
         raise ValueError(f"there is no file {folder / value}, and the built-in ones are {names}")
     return load_topology(shipped[str(value)])

@@ -16,10 +16,10 @@ from pydantic import (
 )
 
 from hopscope.model import units
-from hopscope.model.documents import Section, Size, Time, WrongAt, at, folder_of
+from hopscope.model.documents import Rate, Section, Size, Time, WrongAt, at, folder_of
 from hopscope.model.flows import INCAST_PORT, Drawn, Ints
 from hopscope.model.references import Period
-from hopscope.model.topology import Topology, check_name
+from hopscope.model.topology import MAX_RATE_BPS, MIN_RATE_BPS, Topology, check_name
 from hopscope.model.workloads import MAX_FLOW_BYTES, SizeDistribution, resolve_distribution
 
 FlowSize = Annotated[Size, Field(alias="size", ge=1, le=MAX_FLOW_BYTES)]
@@ -31,6 +31,9 @@ class Item(Section):
 
     start_ps: Time = Field(0, alias="start")
     priority: int | None = Field(None, ge=0, le=7)
+    limit_bps: Rate | None = Field(
+        None, alias="limit", ge=MIN_RATE_BPS, le=MAX_RATE_BPS
+    )  # of each flow
     job: _JobName | None = None
     after: Annotated[
         tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)

@@ -108,18 +108,25 @@ def pint_entries(base_rtt_ps: int, log_base: float, rates_bps: Sequence[int], se
     return entries("egress.stamp_pint.ports", "estimate", {"port": range(len(rates_bps))}, params)
 
 
-def signal_entries(
-    scenario: Scenario, scheme: SchemePlan, rates_bps: Sequence[int], labels: ArrayLike, seed: int
+def marking_entries(
+    scenario: Scenario, scheme: SchemePlan, rates_bps: Sequence[int], seed: int
 ) -> list[Entries]:
-    """For one switch, whose ports have these rates and these labels in INT."""
+    """ECN, for one switch whose ports have these rates."""
     signal, ramps = scenario.cc.signal, scenario.ecn
     if ramps is None and signal in _USUAL_RAMPS:
         rate_bps = round(100e9 / scheme.values.get("time-scale", 1))
         ramps = (EcnRamp.model_validate(_USUAL_RAMPS[signal] | {"rate": rate_bps}),)
-    planned = [ecn_entries(ramps, rates_bps, seed)] if ramps else []
+    return [ecn_entries(ramps, rates_bps, seed)] if ramps else []
+
+
+def stamping_entries(
+    scenario: Scenario, scheme: SchemePlan, rates_bps: Sequence[int], labels: ArrayLike, seed: int
+) -> list[Entries]:
+    """INT or PINT, for one switch whose ports have these rates and these labels."""
+    signal = scenario.cc.signal
     if signal.has_records:
         arrivals = signal is Signal.INT_ARRIVALS
-        planned.append(int_entries(scheme.rates, rates_bps, labels, arrivals=arrivals))
-    elif signal is Signal.PINT:
-        planned.append(pint_entries(scheme.base_rtt_ps, scheme.values["log-base"], rates_bps, seed))
-    return planned
+        return [int_entries(scheme.rates, rates_bps, labels, arrivals=arrivals)]
+    if signal is Signal.PINT:
+        return [pint_entries(scheme.base_rtt_ps, scheme.values["log-base"], rates_bps, seed)]
+    return []

@@ -1,7 +1,7 @@
 """Table entries, as arrays that any target can take."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
@@ -54,6 +54,10 @@ def entries(
     return Entries(
         table, action, operation, count, columns(keys), columns(masks), order, columns(params)
     )
+
+
+def erased(written: Entries) -> Entries:
+    return replace(written, operation=Operation.ERASE)
 
 
 def default_entry(table: str, action: str, params: Mapping[str, ArrayLike]) -> Entries:

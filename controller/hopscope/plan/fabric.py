@@ -3,20 +3,21 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from hopscope.errors import InputError
+from hopscope.model.acl_table import AclTable, acl_tables
 from hopscope.model.flows import Flows
 from hopscope.model.scenario import Scenario
-from hopscope.model.topology import Topology
-from hopscope.plan import load
+from hopscope.plan import detours, load, spans
 from hopscope.plan.acl import acl_entries
-from hopscope.plan.congestion import SchemePlan, plan_scheme, signal_entries
+from hopscope.plan.congestion import SchemePlan, marking_entries, plan_scheme, stamping_entries
 from hopscope.plan.paths import Paths
 from hopscope.plan.routes import Router
-from hopscope.plan.sketches import Capacity, End, Plan, Site, Span, plan_sketches
-from hopscope.plan.wire import FRAMING, MAX_INT_HOPS, HpccSimSizes, WireSizes
+from hopscope.plan.sketches import Capacity, Plan, plan_sketches
+from hopscope.plan.wire import FRAMING, MAX_INT_HOPS, HpccSimSizes, TcpSizes, WireSizes
 
 _MAX_SWITCHES_ON_PATH = 60  # hosts send a TTL of 64
 _SEED_STREAM = 3
@@ -30,6 +31,7 @@ class FabricPlan:
     sizes: WireSizes
     scheme: SchemePlan
     route_seeds: Mapping[int, int]  # by switch
+    acls: Mapping[int, AclTable]  # by switch of ours
 
 
 @contextmanager
@@ -41,31 +43,11 @@ def blame(scenario: Scenario, key: str) -> Iterator[None]:
         raise InputError(f"{scenario.source}: {key}: {error}") from None
 
 
-def _sites(topology: Topology) -> list[Site]:
-    return [
-        Site(
-            name,
-            not topology.is_host(node),
-            len(ports),
-            [number for number, port in enumerate(ports) if topology.is_host(port.peer)],
-        )
-        for node, (name, ports) in enumerate(zip(topology.names, topology.ports, strict=True))
-    ]
-
-
-def _spans(topology: Topology) -> Iterator[Span]:
-    def metered(node: int) -> bool:
-        return not topology.is_host(node) or topology.hosts[node].meter
-
-    for node in filter(metered, range(len(topology.names))):
-        for number, port in enumerate(topology.ports[node]):
-            end = End(port.peer, port.peer_port) if metered(port.peer) else End(node, number, True)
-            yield Span(node, number, port.peer, [end])
-
-
 def wire_sizes(scenario: Scenario, *, live: bool = False) -> WireSizes:
     cc = scenario.cc
-    tagged = scenario.telemetry.enabled and all(host.meter for host in scenario.topology.hosts)
+    tagged = scenario.telemetry.has_digests and all(host.meter for host in scenario.topology.hosts)
+    if scenario.tcp:
+        return TcpSizes(scenario.payload_bytes, tagged, False)
     if scenario.profile.sizes == "hpcc-sim":
         # Room for five records, a utilisation, or a timestamp.
         extra = 42 if cc.signal.has_records else 2 if cc.signal.in_band else 8 * cc.is_timely
@@ -93,34 +75,40 @@ def plan_fabric(scenario: Scenario, flows: Flows, *, live: bool = False) -> Fabr
         check_lengths(scenario, paths)
         scheme = plan_scheme(scenario, paths, sizes, live)
 
+    with blame(scenario, "acl"):
+        acls = acl_tables(scenario.acl, topology)
+    with blame(scenario, "topology"):
+        metered = spans.spans(topology) if telemetry.enabled else []
+    if scenario.repairs:
+        with blame(scenario, "repair"):
+            detours.check_size(topology, paths)
     capacity = None
     if telemetry.enabled:
-        capacity = Capacity(
-            telemetry.flows or load.flows_per_epoch(scenario, flows, paths),
-            telemetry.losses or load.losses_per_epoch(scenario, flows, sizes),
-            telemetry.failure_rate,
-        )
-    resolved = [(section.switch, section.resolve(topology)) for section in scenario.acl]
-    rules = {
-        node: [rule for switch, rule in resolved if switch in (None, topology.names[node])]
-        for node in topology.switch_nodes
-    }
+        losses = 0
+        if telemetry.has_digests:
+            meters = spans.count_meters(metered)
+            losses = telemetry.losses or load.losses_per_epoch(scenario, flows, sizes, meters)
+        held = telemetry.flows or load.flows_per_epoch(scenario, flows, paths)
+        capacity = Capacity(held, losses, telemetry.failure_rate)
     with blame(scenario, "telemetry"):
-        spans = list(_spans(topology))
         epoch_ns = max(telemetry.epoch_ns, _LONGEST_LIVE_EPOCH_NS * live)
-        plan = plan_sketches(_sites(topology), spans, capacity, epoch_ns, scenario.seed, rules)
+        plan = plan_sketches(
+            spans.sites(topology), metered, capacity, epoch_ns, scenario.seed, acls
+        )
 
     router = Router(scenario, paths, sizes.mtu_bytes)
     random = np.random.default_rng([scenario.seed, _SEED_STREAM])
+    entries_of = cache(acl_entries)
     seeds = {}
     for node in topology.switch_nodes:
         planned = plan.nodes[node].entries
         seeds[node] = int(random.integers(2**63))
         with blame(scenario, "topology"):
             planned += router.entries(node, seeds[node])
-        with blame(scenario, "acl"):
-            planned += acl_entries(rules[node])
         rates = [port.link.rate_bps for port in topology.ports[node]]
         labels = 1 + random.choice(2**12 - 1, len(rates), replace=False)
-        planned += signal_entries(scenario, scheme, rates, labels, seeds[node])
-    return FabricPlan(plan, paths, sizes, scheme, seeds)
+        planned += marking_entries(scenario, scheme, rates, seeds[node])
+        if node not in topology.blackboxes:
+            planned += entries_of(acls[node])
+            planned += stamping_entries(scenario, scheme, rates, labels, seeds[node])
+    return FabricPlan(plan, paths, sizes, scheme, seeds, acls)

@@ -14,10 +14,13 @@ from hopscope.plan.int_units import mirror_entry
 from hopscope.plan.routes import NEXT_HOPS
 from hopscope.plan.sketches import METER_IDS, NodePlan
 
+_PORT_IDS = 512
 
-def _rewired(planned: Entries, numbers: Words, meter_ids: Words) -> Entries:
+
+def rewired(planned: Entries, **tables: Words) -> Entries:
+    """With the values of these fields looked up in these tables."""
+
     def columns(given: dict[str, Words]) -> dict[str, Words]:
-        tables = {"port": numbers, "meter_id": meter_ids}
         return {
             name: tables[name][given[name]] if name in tables else given[name] for name in given
         }
@@ -33,17 +36,16 @@ def _node(fabric: Fabric, node: int, planned: NodePlan, meter_ids: Words) -> Nod
         for index, (port, queue) in enumerate(
             zip(topology.ports[node], wiring.values(), strict=True)
         ):
-            if topology.is_host(port.peer):
-                hops.params["dst_mac"][index] = int(
-                    fabric.hosts[port.peer].mac.replace(":", ""), 16
-                )
+            if mac := fabric.nodes[port.peer].mac:
+                hops.params["dst_mac"][index] = int(mac.replace(":", ""), 16)
             if queue is not None:
                 entries.append(mirror_entry(index, port.link.rate_bps, queue))
     numbers = np.array(list(wiring), np.uint64)
     return NodePlan(
         planned.name,
         replace(planned.registers, ports=max(wiring) + 1),
-        [_rewired(batch, numbers, meter_ids) for batch in entries],
+        [rewired(batch, port=numbers, meter_id=meter_ids) for batch in entries],
+        planned.ours,
     )
 
 
@@ -55,10 +57,15 @@ def plan_live(fabric: Fabric) -> FabricPlan:
         replace(link, port=list(fabric.wiring[link.source])[link.port])
         for link in planned.plan.links
     ]
-    if len(links) > METER_IDS:
-        raise InputError(f"{scenario.source}: links: the limit is {METER_IDS // 2:,}")
+    blackboxes = fabric.topology.blackboxes
+    if len(links) > (limit := METER_IDS - _PORT_IDS * bool(blackboxes)):
+        raise InputError(f"{scenario.source}: links: the limit is {limit // 2:,}")
     # A meter's id is its port, so that tags in flight stay good when the rest of the file changes.
-    meter_ids = np.array([link.port for link in links], np.uint64)
+    # Those that share a blackbox's ways out must differ too.
+    ids = [
+        _PORT_IDS + n if link.target in blackboxes else link.port for n, link in enumerate(links)
+    ]
+    meter_ids = np.array(ids, np.uint64)
     nodes = [_node(fabric, node, own, meter_ids) for node, own in enumerate(planned.plan.nodes)]
     return replace(planned, plan=replace(planned.plan, nodes=nodes, links=links))
 

@@ -48,7 +48,7 @@ def flows_per_epoch(scenario: Scenario, flows: Flows, paths: Paths) -> int:
     return max(_FEWEST_FLOWS, min(2 * len(flows), math.ceil(_FLOW_MARGIN * peak) + _FEWEST_FLOWS))
 
 
-def losses_per_epoch(scenario: Scenario, flows: Flows, sizes: WireSizes) -> int:
+def losses_per_epoch(scenario: Scenario, flows: Flows, sizes: WireSizes, meters: int) -> int:
     """On one link: a share of its packets, and without PFC what an incast may lose."""
     if not len(flows):
         return _FEWEST_LOSSES
@@ -61,7 +61,7 @@ def losses_per_epoch(scenario: Scenario, flows: Flows, sizes: WireSizes) -> int:
     wanted = _LOSS_SHARE * min(busiest, scenario.telemetry.epoch_ps / packet_ps)
     if not scenario.pfc:
         wanted = max(wanted, min(2 * busiest, _LOSSY_FABRIC_LOSSES))
-    bytes_per_loss = 4 * len(topology.links) * _DIGEST_BYTES_PER_LOSS
+    bytes_per_loss = max(4 * len(topology.links), meters) * _DIGEST_BYTES_PER_LOSS
     cheap = min(_USUAL_LOSSES, _CHEAP_DIGEST_BYTES // bytes_per_loss)
     affordable = _DIGEST_BUDGET_BYTES // bytes_per_loss
     afforded = min(max(math.ceil(wanted), _FEWEST_LOSSES), affordable)

@@ -1,4 +1,4 @@
-"""Covers ranges and labelled addresses with as few prefixes as will do, none inside another."""
+"""Covers labelled addresses with as few prefixes as will do, none inside another."""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
@@ -6,14 +6,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from hopscope.model.flows import Ints
-
-
-def cover_range(first: int, last: int, bits: int) -> Iterator[tuple[int, int]]:
-    """The value and mask of each prefix."""
-    while first <= last:
-        size = min(first & -first or 1 << bits, 1 << (last - first + 1).bit_length() - 1)
-        yield first, (1 << bits) - size
-        first += size
 
 
 def cover_labels(addresses: Sequence[int], labels: Ints) -> Iterator[tuple[int, int, int]]:

@@ -10,17 +10,22 @@ import numpy as np
 # the width of that threshold in a finite table. The last two are fitted to simulated peeling.
 _THRESHOLDS = {3: (1.2218, 1.0, 0.80), 4: (1.2949, 1.0, 0.72)}
 
+# CounterDecode needs independent equations, which four hashes give from 1.0237 cells a flow on.
+# The solver needs a little more. The other two are again fitted.
+_SOLVABLE = (1.03, 1.0, 0.6)
+NET_GAIN = _THRESHOLDS[4][0] / _SOLVABLE[0]
+
 FILTER_SHARE = 0.1  # of a flowset's failures, as in the FlowRadar paper
 
 
 @cache
-def part_cells(items: int, parts: int, failure_rate: float) -> int:
-    """The cells in each part of a table from which `items` keys are to be peeled.
+def part_cells(items: int, parts: int, failure_rate: float, *, solved: bool = False) -> int:
+    """The cells in each part of a table from which `items` keys are to be peeled, or `solved`.
 
     Small tables fail when two keys share all their cells, and large ones when they are too near
     the threshold. Each of the two gets half of the failure rate.
     """
-    ratio, shift, width = _THRESHOLDS[parts]
+    ratio, shift, width = _SOLVABLE if solved else _THRESHOLDS[parts]
     deviations = -NormalDist().inv_cdf(failure_rate / 2)
     bulk = ratio * items + shift * items ** (1 / 3) + width * deviations * math.sqrt(items)
     pairs = (math.comb(items, 2) / (failure_rate / 2)) ** (1 / parts)

@@ -1,12 +1,13 @@
 """Flowsets and meters: their layouts, their places, and the entries that turn them on."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from hopscope.model.acl import Rule
+from hopscope.model.acl_table import NO_ACL, AclTable
 from hopscope.model.snapshot import (
     EPOCH_NUMBERS,
     DigestLayout,
@@ -26,7 +27,7 @@ UPSTREAM, DOWNSTREAM, LINK_END = (
     "ingress.find_downstream",
     "egress.find_link_end",
 )
-_TABLE_PARTS = 4
+TABLE_PARTS = 4
 _FILTER_PARTS = 8
 METER_IDS = 1 << 16  # a downstream meter need only tell apart those that reach its port
 _SEED_STREAM = 2
@@ -39,6 +40,7 @@ class Site(NamedTuple):
     is_switch: bool
     ports: int
     edge_ports: Sequence[int] = ()  # where packets enter the fabric
+    ours: bool = True  # a blackbox only routes
 
 
 class End(NamedTuple):
@@ -58,7 +60,7 @@ class Span(NamedTuple):
 
 class Capacity(NamedTuple):
     flows: int
-    losses: int
+    losses: int  # 0: no digests
     failure_rate: float
 
 
@@ -67,6 +69,7 @@ class NodePlan:
     name: str
     registers: RegisterMap
     entries: list[Entries] = field(default_factory=list)
+    ours: bool = True  # a blackbox's entries are for whoever plays its owner
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,14 @@ class Plan:
     nodes: Sequence[NodePlan]
     links: Sequence[MeteredLink]
     capacity: Capacity | None  # None: no flowsets and no digests
+    # By switch of ours: the next ones, beyond any blackboxes, and whether hosts come before it.
+    neighbours: Mapping[int, Sequence[int]] = field(default_factory=dict)
+    edges: Collection[int] = ()
     boot: int = 1
+
+    @property
+    def switches(self) -> list[int]:
+        return [n for n, node in enumerate(self.nodes) if node.ours and node.registers.is_switch]
 
     def turn(self, epoch: int, is_switch: bool) -> list[Entries]:
         """Starts `epoch` at once. Tags of the one before are still taken."""
@@ -90,10 +100,16 @@ def epoch_entries(live: int, taken: tuple[int, int], boot: int, is_switch: bool)
 
 
 def flowset_layout(flows: int, failure_rate: float, seed: int) -> FlowsetLayout:
+    """For SingleDecode. Its filter also has room for the flows that NetDecode adds."""
+    cells = sizing.part_cells(flows, TABLE_PARTS, failure_rate * (1 - sizing.FILTER_SHARE))
+    return sized_flowset(cells, math.ceil(flows * sizing.NET_GAIN), failure_rate, seed)
+
+
+def sized_flowset(part_cells: int, flows: int, failure_rate: float, seed: int) -> FlowsetLayout:
     return FlowsetLayout(
         Hashing("mixer", seed),
-        _TABLE_PARTS,
-        sizing.part_cells(flows, _TABLE_PARTS, failure_rate * (1 - sizing.FILTER_SHARE)),
+        TABLE_PARTS,
+        part_cells,
         _FILTER_PARTS,
         sizing.filter_part_words(flows, _FILTER_PARTS, failure_rate * sizing.FILTER_SHARE),
         max_packet_bytes=2**32,
@@ -101,10 +117,10 @@ def flowset_layout(flows: int, failure_rate: float, seed: int) -> FlowsetLayout:
 
 
 def digest_layout(losses: int, failure_rate: float, seed: int, epoch_ns: int) -> DigestLayout:
-    cells = sizing.part_cells(losses, _TABLE_PARTS, failure_rate)
+    cells = sizing.part_cells(losses, TABLE_PARTS, failure_rate)
     # A tag's 32 bits of time span at least two epochs, since one may run over.
     time_shift = max(0, (2 * epoch_ns).bit_length() - 32)
-    return DigestLayout(Hashing("mixer", seed), _TABLE_PARTS, cells, time_shift)
+    return DigestLayout(Hashing("mixer", seed), TABLE_PARTS, cells, time_shift)
 
 
 def flowset_entries(
@@ -152,18 +168,10 @@ def meter_entries(
     return planned
 
 
-def plan_sketches(
-    sites: Sequence[Site],
-    spans: Sequence[Span],
-    capacity: Capacity | None,
-    epoch_ns: int,
-    seed: int,
-    rules: Mapping[int, Sequence[Rule]] | None = None,
-) -> Plan:
-    """Raises ValueError if the sketches would take too much memory."""
-    if capacity is None:
-        return Plan([NodePlan(s.name, RegisterMap(s.is_switch, s.ports)) for s in sites], [], None)
-
+def _place_meters(
+    sites: Sequence[Site], spans: Sequence[Span], acls: Mapping[int, AclTable]
+) -> tuple[list[MeteredLink], list[list[tuple[str, int, int]]]]:
+    """Also gives each node's meters, as `meter_entries` takes them."""
     meters: list[list[tuple[str, int, int]]] = [[] for _ in sites]
 
     def add_meter(node: int, control: str, port: int, meter_id: int) -> Meter:
@@ -177,22 +185,52 @@ def plan_sketches(
             add_meter(node, LINK_END if in_egress else DOWNSTREAM, port, number)
             for node, port, in_egress in span.ends
         )
-        ahead = tuple((rules or {}).get(span.target, ()))
+        ahead = tuple(NO_ACL if end.in_egress else acls.get(end.node, NO_ACL) for end in span.ends)
         links.append(MeteredLink(span.node, span.port, span.target, upstream, downstream, ahead))
+    if any(len(set(own)) < len(own) for own in meters):
+        raise ValueError(f"with blackboxes, the limit is {METER_IDS // 2:,} links")
+    return links, meters
+
+
+def _neighbours(sites: Sequence[Site], spans: Sequence[Span]) -> dict[int, list[int]]:
+    found: dict[int, set[int]] = {}
+    for span in spans:
+        for node in {end.node for end in span.ends} - {span.node}:
+            if sites[span.node].is_switch and sites[node].is_switch:
+                found.setdefault(span.node, set()).add(node)
+                found.setdefault(node, set()).add(span.node)
+    return {node: sorted(others) for node, others in found.items()}
+
+
+def plan_sketches(
+    sites: Sequence[Site],
+    spans: Sequence[Span],
+    capacity: Capacity | None,
+    epoch_ns: int,
+    seed: int,
+    acls: Mapping[int, AclTable] | None = None,
+) -> Plan:
+    """Raises ValueError if the sketches would take too much memory."""
+    nodes = [NodePlan(s.name, RegisterMap(s.is_switch, s.ports), ours=s.ours) for s in sites]
+    if capacity is None:
+        return Plan(nodes, [], None)
+    links, meters = _place_meters(sites, spans if capacity.losses else (), acls or {})
 
     # Each flowset has a seed of its own, so that where one stalls its neighbours do not.
     random = np.random.default_rng([seed, _SEED_STREAM])
     digest_seed, *seeds = random.integers(2**64, size=len(sites) + 1, dtype=np.uint64).tolist()
-    digest = digest_layout(capacity.losses, capacity.failure_rate, digest_seed, epoch_ns)
-    nodes = []
-    for site, own, own_seed in zip(sites, meters, seeds, strict=True):
+    digest = None
+    if capacity.losses:
+        digest = digest_layout(capacity.losses, capacity.failure_rate, digest_seed, epoch_ns)
+    for node, site, own, own_seed in zip(nodes, sites, meters, seeds, strict=True):
         flowset = None
-        if site.is_switch:
+        if site.is_switch and site.ours:
             flowset = flowset_layout(capacity.flows, capacity.failure_rate, own_seed)
-        registers = RegisterMap(site.is_switch, site.ports, flowset, digest, len(own))
-        node = NodePlan(site.name, registers, meter_entries(own, digest, registers))
+        node.registers = registers = RegisterMap(
+            site.is_switch, site.ports, flowset, digest, len(own)
+        )
+        node.entries += meter_entries(own, digest, registers) if digest else []
         node.entries += flowset_entries(site.edge_ports, flowset, registers) if flowset else []
-        nodes.append(node)
 
     total_bytes = sum(node.registers.sketch_bytes for node in nodes)
     if total_bytes > MAX_SKETCH_BYTES:
@@ -200,4 +238,5 @@ def plan_sketches(
             f"sketches for {capacity.flows:,} flows and {capacity.losses:,} losses take "
             f"{total_bytes / 1e9:.0f} GB in all, over the limit of {MAX_SKETCH_BYTES // 10**9} GB"
         )
-    return Plan(nodes, links, capacity)
+    edges = {node for node, site in enumerate(sites) if site.edge_ports}
+    return Plan(nodes, links, capacity, _neighbours(sites, spans), edges)

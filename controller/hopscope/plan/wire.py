@@ -18,6 +18,7 @@ INT_HEADER = 4
 INT_HOP = 8
 MAX_INT_HOPS = 15
 _ROCE = 20 + 8 + 12 + 4  # IP, UDP, BTH, ICRC
+_TCP = 20 + 20
 _RETH = 16
 _AETH = 4
 USUAL_MTU = 1500
@@ -96,6 +97,29 @@ class WireSizes:
             axis=0,
         )
         return np.asarray(2 * path.delay + forward + self.ack_bytes * path.byte)
+
+
+@dataclass(frozen=True)
+class TcpSizes(WireSizes):
+    """Segments without options. A flow starts with a handshake."""
+
+    @property
+    def _overhead_bytes(self) -> int:
+        return self.link_overhead_bytes + _TCP
+
+    @property
+    def ack_bytes(self) -> int:
+        return self._overhead_bytes
+
+    def flow_bytes(self, size_bytes: Ints) -> tuple[Ints, Ints, Ints]:
+        full = (size_bytes - 1) // self.payload_bytes
+        tail = size_bytes - full * self.payload_bytes + self._overhead_bytes
+        total = full * self.data_bytes + tail
+        return total, np.minimum(total, self.data_bytes), tail
+
+    def ideal_fct_ps(self, size_bytes: Ints, path: PathCosts) -> Floats:
+        handshake = 2 * (path.delay + self.ack_bytes * path.byte)
+        return np.asarray(handshake + super().ideal_fct_ps(size_bytes, path))
 
 
 @dataclass(frozen=True)

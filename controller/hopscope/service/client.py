@@ -18,6 +18,8 @@ from hopscope.service.controller_pb2 import (
     LossEvent,
     QueryReply,
     QueryRequest,
+    RestoreReply,
+    RestoreRequest,
     WatchRequest,
 )
 from hopscope.store.manifest import read_manifest
@@ -88,7 +90,7 @@ class Client:
         return self._replies(call)
 
     def query(self, name: str, **filters: str | int | None) -> pa.Table:
-        """As `Run`'s method of that name: flows, loss, lost_packets, ports, fct or flow_times."""
+        """As `Run`'s method of that name. controller.proto lists them."""
         given = {key: str(value) for key, value in filters.items() if value is not None}
         replies = list(self._call("Query", QueryRequest(name=name, filters=given), QueryReply))
         if not replies:
@@ -100,6 +102,10 @@ class Client:
             for message in messages:
                 warnings.warn(message, kind, stacklevel=2)
         return pa.ipc.open_stream(b"".join(reply.arrow for reply in replies)).read_all()
+
+    def restore(self) -> None:
+        """Puts back the links that repair has left, when the live epoch ends."""
+        list(self._call("Restore", RestoreRequest(), RestoreReply))
 
     def losses(self) -> Iterator[LossEvent]:
         """Those of the epochs that are stored from now on. See controller.proto."""

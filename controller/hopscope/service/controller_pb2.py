@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!hopscope/service/controller.proto\x12\x0bhopscope.v1\"\x85\x01\n\x0cQueryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x37\n\x07\x66ilters\x18\x02 \x03(\x0b\x32&.hopscope.v1.QueryRequest.FiltersEntry\x1a.\n\x0c\x46iltersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\";\n\nQueryReply\x12\r\n\x05\x61rrow\x18\x01 \x01(\x0c\x12\x0c\n\x04gaps\x18\x02 \x03(\t\x12\x10\n\x08warnings\x18\x03 \x03(\t\"\x0e\n\x0cWatchRequest\"s\n\nLostPacket\x12\x0b\n\x03src\x18\x01 \x01(\t\x12\x0b\n\x03\x64st\x18\x02 \x01(\t\x12\r\n\x05proto\x18\x03 \x01(\r\x12\r\n\x05sport\x18\x04 \x01(\r\x12\r\n\x05\x64port\x18\x05 \x01(\r\x12\r\n\x05ip_id\x18\x06 \x01(\r\x12\x0f\n\x07time_ns\x18\x07 \x01(\x03\"\x8d\x02\n\tLossEvent\x12)\n\x04kind\x18\x01 \x01(\x0e\x32\x1b.hopscope.v1.LossEvent.Kind\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x0c\n\x04port\x18\x03 \x01(\r\x12\x0e\n\x06target\x18\x04 \x01(\t\x12\r\n\x05\x65poch\x18\x05 \x01(\x03\x12\x13\n\x0b\x66irst_epoch\x18\x06 \x01(\x03\x12\x0c\n\x04sent\x18\x07 \x01(\x04\x12\x0c\n\x04lost\x18\x08 \x01(\x04\x12(\n\x07packets\x18\t \x03(\x0b\x32\x17.hopscope.v1.LostPacket\"=\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x08\n\x04LOST\x10\x01\x12\x0b\n\x07UNKNOWN\x10\x02\x12\x08\n\x04LATE\x10\x03\"\xa5\x01\n\nPortReport\x12\x0e\n\x06switch\x18\x01 \x01(\t\x12\x0c\n\x04port\x18\x02 \x01(\r\x12\x0c\n\x04peer\x18\x03 \x01(\t\x12\x10\n\x08rate_bps\x18\x04 \x01(\x04\x12\r\n\x05known\x18\x05 \x01(\x08\x12\x10\n\x08tx_bytes\x18\x06 \x01(\x04\x12\x10\n\x08rx_bytes\x18\x07 \x01(\x04\x12\x17\n\x0fmax_queue_bytes\x18\x08 \x01(\x04\x12\r\n\x05\x64rops\x18\t \x01(\x04\"\xac\x02\n\x0b\x45pochReport\x12\r\n\x05\x65poch\x18\x01 \x01(\x03\x12\x10\n\x08start_ns\x18\x02 \x01(\x03\x12\x0f\n\x07stop_ns\x18\x03 \x01(\x03\x12&\n\x05ports\x18\x04 \x03(\x0b\x32\x17.hopscope.v1.PortReport\x12&\n\x06losses\x18\x05 \x03(\x0b\x32\x16.hopscope.v1.LossEvent\x12\x38\n\x08problems\x18\x06 \x03(\x0b\x32&.hopscope.v1.EpochReport.ProblemsEntry\x12\x17\n\x0fmeasures_losses\x18\x07 \x01(\x08\x12\x17\n\x0funcovered_hosts\x18\x08 \x03(\t\x1a/\n\rProblemsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x32\xcb\x01\n\nController\x12=\n\x05Query\x12\x19.hopscope.v1.QueryRequest\x1a\x17.hopscope.v1.QueryReply0\x01\x12=\n\x06Losses\x12\x19.hopscope.v1.WatchRequest\x1a\x16.hopscope.v1.LossEvent0\x01\x12?\n\x06\x45pochs\x12\x19.hopscope.v1.WatchRequest\x1a\x18.hopscope.v1.EpochReport0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!hopscope/service/controller.proto\x12\x0bhopscope.v1\"\x85\x01\n\x0cQueryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x37\n\x07\x66ilters\x18\x02 \x03(\x0b\x32&.hopscope.v1.QueryRequest.FiltersEntry\x1a.\n\x0c\x46iltersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\";\n\nQueryReply\x12\r\n\x05\x61rrow\x18\x01 \x01(\x0c\x12\x0c\n\x04gaps\x18\x02 \x03(\t\x12\x10\n\x08warnings\x18\x03 \x03(\t\"\x0e\n\x0cWatchRequest\"\x10\n\x0eRestoreRequest\"\x0e\n\x0cRestoreReply\"s\n\nLostPacket\x12\x0b\n\x03src\x18\x01 \x01(\t\x12\x0b\n\x03\x64st\x18\x02 \x01(\t\x12\r\n\x05proto\x18\x03 \x01(\r\x12\r\n\x05sport\x18\x04 \x01(\r\x12\r\n\x05\x64port\x18\x05 \x01(\r\x12\r\n\x05ip_id\x18\x06 \x01(\r\x12\x0f\n\x07time_ns\x18\x07 \x01(\x03\"\x8d\x02\n\tLossEvent\x12)\n\x04kind\x18\x01 \x01(\x0e\x32\x1b.hopscope.v1.LossEvent.Kind\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x0c\n\x04port\x18\x03 \x01(\r\x12\x0e\n\x06target\x18\x04 \x01(\t\x12\r\n\x05\x65poch\x18\x05 \x01(\x03\x12\x13\n\x0b\x66irst_epoch\x18\x06 \x01(\x03\x12\x0c\n\x04sent\x18\x07 \x01(\x04\x12\x0c\n\x04lost\x18\x08 \x01(\x04\x12(\n\x07packets\x18\t \x03(\x0b\x32\x17.hopscope.v1.LostPacket\"=\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x08\n\x04LOST\x10\x01\x12\x0b\n\x07UNKNOWN\x10\x02\x12\x08\n\x04LATE\x10\x03\"\xa5\x01\n\nPortReport\x12\x0e\n\x06switch\x18\x01 \x01(\t\x12\x0c\n\x04port\x18\x02 \x01(\r\x12\x0c\n\x04peer\x18\x03 \x01(\t\x12\x10\n\x08rate_bps\x18\x04 \x01(\x04\x12\r\n\x05known\x18\x05 \x01(\x08\x12\x10\n\x08tx_bytes\x18\x06 \x01(\x04\x12\x10\n\x08rx_bytes\x18\x07 \x01(\x04\x12\x17\n\x0fmax_queue_bytes\x18\x08 \x01(\x04\x12\r\n\x05\x64rops\x18\t \x01(\x04\"\xbe\x02\n\x0b\x45pochReport\x12\r\n\x05\x65poch\x18\x01 \x01(\x03\x12\x10\n\x08start_ns\x18\x02 \x01(\x03\x12\x0f\n\x07stop_ns\x18\x03 \x01(\x03\x12&\n\x05ports\x18\x04 \x03(\x0b\x32\x17.hopscope.v1.PortReport\x12&\n\x06losses\x18\x05 \x03(\x0b\x32\x16.hopscope.v1.LossEvent\x12\x38\n\x08problems\x18\x06 \x03(\x0b\x32&.hopscope.v1.EpochReport.ProblemsEntry\x12\x17\n\x0fmeasures_losses\x18\x07 \x01(\x08\x12\x17\n\x0funcovered_hosts\x18\x08 \x03(\t\x12\x10\n\x08warnings\x18\t \x03(\t\x1a/\n\rProblemsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x32\x90\x02\n\nController\x12=\n\x05Query\x12\x19.hopscope.v1.QueryRequest\x1a\x17.hopscope.v1.QueryReply0\x01\x12=\n\x06Losses\x12\x19.hopscope.v1.WatchRequest\x1a\x16.hopscope.v1.LossEvent0\x01\x12?\n\x06\x45pochs\x12\x19.hopscope.v1.WatchRequest\x1a\x18.hopscope.v1.EpochReport0\x01\x12\x43\n\x07Restore\x12\x1b.hopscope.v1.RestoreRequest\x1a\x19.hopscope.v1.RestoreReply0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -43,18 +43,22 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_QUERYREPLY']._serialized_end=245
   _globals['_WATCHREQUEST']._serialized_start=247
   _globals['_WATCHREQUEST']._serialized_end=261
-  _globals['_LOSTPACKET']._serialized_start=263
-  _globals['_LOSTPACKET']._serialized_end=378
-  _globals['_LOSSEVENT']._serialized_start=381
-  _globals['_LOSSEVENT']._serialized_end=650
-  _globals['_LOSSEVENT_KIND']._serialized_start=589
-  _globals['_LOSSEVENT_KIND']._serialized_end=650
-  _globals['_PORTREPORT']._serialized_start=653
-  _globals['_PORTREPORT']._serialized_end=818
-  _globals['_EPOCHREPORT']._serialized_start=821
-  _globals['_EPOCHREPORT']._serialized_end=1121
-  _globals['_EPOCHREPORT_PROBLEMSENTRY']._serialized_start=1074
-  _globals['_EPOCHREPORT_PROBLEMSENTRY']._serialized_end=1121
-  _globals['_CONTROLLER']._serialized_start=1124
-  _globals['_CONTROLLER']._serialized_end=1327
+  _globals['_RESTOREREQUEST']._serialized_start=263
+  _globals['_RESTOREREQUEST']._serialized_end=279
+  _globals['_RESTOREREPLY']._serialized_start=281
+  _globals['_RESTOREREPLY']._serialized_end=295
+  _globals['_LOSTPACKET']._serialized_start=297
+  _globals['_LOSTPACKET']._serialized_end=412
+  _globals['_LOSSEVENT']._serialized_start=415
+  _globals['_LOSSEVENT']._serialized_end=684
+  _globals['_LOSSEVENT_KIND']._serialized_start=623
+  _globals['_LOSSEVENT_KIND']._serialized_end=684
+  _globals['_PORTREPORT']._serialized_start=687
+  _globals['_PORTREPORT']._serialized_end=852
+  _globals['_EPOCHREPORT']._serialized_start=855
+  _globals['_EPOCHREPORT']._serialized_end=1173
+  _globals['_EPOCHREPORT_PROBLEMSENTRY']._serialized_start=1126
+  _globals['_EPOCHREPORT_PROBLEMSENTRY']._serialized_end=1173
+  _globals['_CONTROLLER']._serialized_start=1176
+  _globals['_CONTROLLER']._serialized_end=1448
 # @@protoc_insertion_point(module_scope)

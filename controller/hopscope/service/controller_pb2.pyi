@@ -36,6 +36,14 @@ class WatchRequest(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
 
+class RestoreRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class RestoreReply(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
 class LostPacket(_message.Message):
     __slots__ = ("src", "dst", "proto", "sport", "dport", "ip_id", "time_ns")
     SRC_FIELD_NUMBER: _ClassVar[int]
@@ -109,7 +117,7 @@ class PortReport(_message.Message):
     def __init__(self, switch: _Optional[str] = ..., port: _Optional[int] = ..., peer: _Optional[str] = ..., rate_bps: _Optional[int] = ..., known: _Optional[bool] = ..., tx_bytes: _Optional[int] = ..., rx_bytes: _Optional[int] = ..., max_queue_bytes: _Optional[int] = ..., drops: _Optional[int] = ...) -> None: ...
 
 class EpochReport(_message.Message):
-    __slots__ = ("epoch", "start_ns", "stop_ns", "ports", "losses", "problems", "measures_losses", "uncovered_hosts")
+    __slots__ = ("epoch", "start_ns", "stop_ns", "ports", "losses", "problems", "measures_losses", "uncovered_hosts", "warnings")
     class ProblemsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -125,6 +133,7 @@ class EpochReport(_message.Message):
     PROBLEMS_FIELD_NUMBER: _ClassVar[int]
     MEASURES_LOSSES_FIELD_NUMBER: _ClassVar[int]
     UNCOVERED_HOSTS_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
     epoch: int
     start_ns: int
     stop_ns: int
@@ -133,4 +142,5 @@ class EpochReport(_message.Message):
     problems: _containers.ScalarMap[str, str]
     measures_losses: bool
     uncovered_hosts: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, epoch: _Optional[int] = ..., start_ns: _Optional[int] = ..., stop_ns: _Optional[int] = ..., ports: _Optional[_Iterable[_Union[PortReport, _Mapping]]] = ..., losses: _Optional[_Iterable[_Union[LossEvent, _Mapping]]] = ..., problems: _Optional[_Mapping[str, str]] = ..., measures_losses: _Optional[bool] = ..., uncovered_hosts: _Optional[_Iterable[str]] = ...) -> None: ...
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, epoch: _Optional[int] = ..., start_ns: _Optional[int] = ..., stop_ns: _Optional[int] = ..., ports: _Optional[_Iterable[_Union[PortReport, _Mapping]]] = ..., losses: _Optional[_Iterable[_Union[LossEvent, _Mapping]]] = ..., problems: _Optional[_Mapping[str, str]] = ..., measures_losses: _Optional[bool] = ..., uncovered_hosts: _Optional[_Iterable[str]] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from hopscope.decode.epochs import Epoch
 from hopscope.model.fabric import Fabric
 from hopscope.model.records import UNKNOWN, Status
 from hopscope.model.snapshot import PORT_COUNTERS
 from hopscope.plan.sketches import Plan
 from hopscope.service.controller_pb2 import EpochReport, LossEvent, PortReport
-from hopscope.targets.live.collector import Epoch
+from hopscope.targets.fullness import close_to_full
 
 _PACKET_NUMBERS = ("proto", "sport", "dport", "ip_id", "time_ns")
 
@@ -59,7 +60,7 @@ def epoch_report(fabric: Fabric, plan: Plan, epoch: Epoch) -> EpochReport:
     flowsets = _records(epoch, "flowsets")
     missing = {row["switch"] for row in flowsets if row["status"] == Status.MISSING}
     ports = []
-    for node in topology.switch_nodes:
+    for node in topology.own_switches:
         for number, port in zip(fabric.wiring[node], topology.ports[node], strict=True):
             row = counted.get((node, number), dict.fromkeys(PORT_COUNTERS, 0))
             ports.append(
@@ -84,4 +85,5 @@ def epoch_report(fabric: Fabric, plan: Plan, epoch: Epoch) -> EpochReport:
         problems=epoch.problems,
         measures_losses=bool(plan.links),
         uncovered_hosts=[host.name for host in topology.hosts if not host.meter],
+        warnings=map(str, close_to_full(plan, epoch)),
     )

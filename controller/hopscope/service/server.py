@@ -10,6 +10,7 @@ import grpc
 import pyarrow as pa
 
 from hopscope.analyse.run import Run
+from hopscope.decode.epochs import Epoch
 from hopscope.errors import IncompleteWarning, InputError
 from hopscope.model.fabric import Fabric
 from hopscope.plan.sketches import Plan
@@ -20,12 +21,24 @@ from hopscope.service.controller_pb2 import (
     LossEvent,
     QueryReply,
     QueryRequest,
+    RestoreReply,
+    RestoreRequest,
     WatchRequest,
 )
 from hopscope.targets import channels
-from hopscope.targets.live.collector import Epoch
 
-QUERIES = ("flows", "loss", "lost_packets", "ports", "fct", "flow_times")
+QUERIES = (
+    "flows",
+    "loss",
+    "lost_packets",
+    "ports",
+    "fct",
+    "flow_times",
+    "paths",
+    "flow_loss",
+    "diagnose",
+    "repairs",
+)
 _CHUNK_BYTES = 1 << 20
 _MAX_EPOCHS_BEHIND = 256
 _QUERIES_AT_ONCE = 2  # the rest wait, so that epochs keep their time
@@ -54,8 +67,11 @@ def _answer(folder: Path, request: QueryRequest) -> tuple[pa.Buffer, list[Warnin
 class ApiServer:
     """Its methods run on the event loop."""
 
-    def __init__(self, fabric: Fabric, plan: Plan, folder: Path) -> None:
+    def __init__(
+        self, fabric: Fabric, plan: Plan, folder: Path, restore: Callable[[], None]
+    ) -> None:
         self._fabric = fabric
+        self._restore_links = restore
         self._plan = plan
         self._folder = folder
         self._watchers: set[asyncio.Queue[Epoch | None]] = set()
@@ -99,6 +115,13 @@ class ApiServer:
         async for epoch in self._stored(context):
             yield reports.epoch_report(self._fabric, self._plan, epoch)
 
+    async def _restore(self, _: RestoreRequest, context: Context) -> AsyncIterator[RestoreReply]:
+        try:
+            self._restore_links()
+        except InputError as error:
+            await context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
+        yield RestoreReply()
+
     def bind(self) -> str:
         """Gives its address. Raises `InputError`."""
 
@@ -111,6 +134,7 @@ class ApiServer:
             "Query": method(self._query, QueryRequest),
             "Losses": method(self._losses, WatchRequest),
             "Epochs": method(self._epochs, WatchRequest),
+            "Restore": method(self._restore, RestoreRequest),
         }
         name = DESCRIPTOR.services_by_name["Controller"].full_name
         self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(name, methods)])

@@ -42,27 +42,22 @@ def _damaged(folder: Path, error: Exception) -> InputError:
     return InputError(f"{folder}: a table is missing or damaged: {str(error).splitlines()[0]}")
 
 
-class RunReader:
-    def __init__(self, folder: Path) -> None:
+class Reader:
+    """Tables in memory. Those that it is not given are empty."""
+
+    def __init__(self, folder: Path, manifest: Manifest, tables: Mapping[str, Any]) -> None:
         self.folder = folder
+        self.manifest = manifest
         self.on_warning: Callable[[Warning], None] | None = None  # in place of Python's warnings
-        self.manifest, mapped = _map_segments(folder)
         self._database = duckdb.connect(config={"autoinstall_known_extensions": False})
         self._database.execute("SET enable_progress_bar = false")
         for table in TABLES:
-            if table in mapped:
-                self._database.register(table, _dataset(table, mapped[table]))
-                continue
-            paths = [part_path(folder, table, n) for n in range(self.manifest.parts.get(table, 0))]
-            if not paths:
-                self._database.register(table, schema(table).empty_table())
-                continue
-            # DuckDB takes a path for a pattern, and a folder called `key=value` for a column.
-            patterns = [glob.escape(str(path.absolute())) for path in paths]
-            try:
-                self._database.read_parquet(patterns, hive_partitioning=False).create_view(table)
-            except duckdb.Error as error:
-                raise _damaged(folder, error) from None
+            self._open(table, tables)
+
+    def _open(self, table: str, tables: Mapping[str, Any]) -> None:
+        self._database.register(
+            table, tables[table] if table in tables else schema(table).empty_table()
+        )
 
     def query(self, sql: str, parameters: Mapping[str, Any] | None = None) -> pa.Table:
         """Users' text goes in `parameters`. Those that the query does not name are ignored."""
@@ -71,4 +66,22 @@ class RunReader:
         try:
             return self._database.sql(sql, params=named).to_arrow_table()
         except (duckdb.IOException, duckdb.InvalidInputException) as error:
+            raise _damaged(self.folder, error) from None
+
+
+class RunReader(Reader):
+    def __init__(self, folder: Path) -> None:
+        manifest, mapped = _map_segments(folder)
+        datasets = {table: _dataset(table, files) for table, files in mapped.items()}
+        super().__init__(folder, manifest, datasets)
+
+    def _open(self, table: str, tables: Mapping[str, Any]) -> None:
+        parts = range(0 if table in tables else self.manifest.parts.get(table, 0))
+        if not parts:
+            return super()._open(table, tables)
+        # DuckDB takes a path for a pattern, and a folder called `key=value` for a column.
+        patterns = [glob.escape(str(part_path(self.folder, table, n).absolute())) for n in parts]
+        try:
+            self._database.read_parquet(patterns, hive_partitioning=False).create_view(table)
+        except duckdb.Error as error:
             raise _damaged(self.folder, error) from None

@@ -1,5 +1,6 @@
 """The tables of a run, and how decoded numbers become their columns."""
 
+from collections.abc import Sequence, Sized
 from enum import Enum, auto
 from typing import Any
 
@@ -8,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from hopscope.model.records import OUTCOMES, UNKNOWN, Status
+from hopscope.model.records import OUTCOMES, UNKNOWN, Rows, Status
 from hopscope.model.snapshot import PORT_COUNTERS
 from hopscope.store.manifest import Manifest
 
@@ -23,6 +24,7 @@ class Kind(Enum):
     ADDRESS = auto()  # text, which has room for IPv6
     STATUS = auto()
     OUTCOME = auto()
+    TEXT = auto()  # may be None
 
 
 def _ints(*names: str) -> dict[str, Kind]:
@@ -34,6 +36,7 @@ _FIVE_TUPLE = {"src": Kind.ADDRESS, "dst": Kind.ADDRESS, **_ints("proto", "sport
 TABLES: dict[str, dict[str, Kind]] = {
     "hosts": {"name": Kind.NODE, "address": Kind.ADDRESS, "meter": Kind.BOOL},
     "switch_ports": {"switch": Kind.NODE, "port": Kind.INT, "peer": Kind.NODE},
+    "blackboxes": {"switch": Kind.NODE},
     "links": {"link": Kind.INT, "from": Kind.NODE, "port": Kind.INT, "to": Kind.NODE},
     "epochs": _ints("epoch", "start_ns", "stop_ns"),
     "flowsets": {
@@ -64,8 +67,18 @@ TABLES: dict[str, dict[str, Kind]] = {
         **_ints("ip_id", "ttl", "serial", "time_ns"),
         "syn": Kind.BOOL,
     },
+    "denials": {**_ints("link", "epoch"), "switch": Kind.NODE, "packets": Kind.INT},
     "late": _ints("link", "first_epoch", "last_epoch", "packets"),
     "ports": {"switch": Kind.NODE, **_ints("port", "epoch", *PORT_COUNTERS)},
+    "port_pauses": {"node": Kind.NODE, **_ints("port", "epoch", "paused_ns", "watchdog_drops")},
+    "repairs": {
+        **_ints("time_ns", "repair"),
+        **dict.fromkeys(("action", "cause"), Kind.TEXT),
+        "from": Kind.NODE,
+        "port": Kind.INT,
+        "to": Kind.NODE,
+        **dict.fromkeys(("dst", "reason"), Kind.TEXT),
+    },
     "transfers": {
         "id": Kind.INT,
         "src": Kind.NODE,
@@ -79,6 +92,10 @@ TABLES: dict[str, dict[str, Kind]] = {
         "elapsed_ns": Kind.FLOAT,
         **_ints("acked_bytes", "resent_packets", "timeouts"),
     },
+    "transfer_delays": _ints(
+        "id", "paused_ns", "limited_ns", "held_ns", "port_ns", "recovery_ns", "limit_bps"
+    ),
+    "transfer_hops": {**_ints("id", "hop", "held_ns"), "queue_ns": Kind.FLOAT},
     "jobs": {"job": Kind.JOB, "flows": Kind.INT},
     "job_transfers": {"id": Kind.INT, "job": Kind.JOB},
     "pauses": {"node": Kind.NODE, **_ints("port", "priority", "time_ns"), "paused": Kind.BOOL},
@@ -106,12 +123,9 @@ def schema(table: str) -> pa.Schema:
     return pa.schema({name: _TYPES.get(kind, "string") for name, kind in TABLES[table].items()})
 
 
-def number_type(kind: Kind) -> str:
-    """The NumPy type in which a column waits to be written."""
-    return _TYPES.get(kind, "int64")
-
-
-def to_arrow(kind: Kind, values: NDArray[Any], manifest: Manifest) -> pa.Array:
+def _to_arrow(kind: Kind, values: NDArray[Any], manifest: Manifest) -> pa.Array:
+    if kind is Kind.TEXT:
+        return pa.array(values, "string")
     if kind is Kind.ADDRESS:
         distinct, places = np.unique(values, return_inverse=True)
         octets = (pa.array(distinct >> shift & 255).cast("string") for shift in (24, 16, 8, 0))
@@ -125,3 +139,21 @@ def to_arrow(kind: Kind, values: NDArray[Any], manifest: Manifest) -> pa.Array:
     if kind in words:
         return pa.array(words[kind], "string").take(values)
     return pa.array(values, mask=values == UNKNOWN if kind is Kind.COUNT else None)
+
+
+def count_rows(rows: Rows) -> int:
+    columns = rows.columns.values()
+    return max(
+        (len(c) for c in columns if isinstance(c, Sized) and not isinstance(c, str)), default=1
+    )
+
+
+def to_table(name: str, chunks: Sequence[Rows], manifest: Manifest) -> pa.Table:
+    ends = np.cumsum([0, *map(count_rows, chunks)]).tolist()
+    columns = {}
+    for column, kind in TABLES[name].items():
+        values = np.empty(ends[-1], "object" if kind is Kind.TEXT else _TYPES.get(kind, "int64"))
+        for rows, first, last in zip(chunks, ends, ends[1:], strict=False):
+            values[first:last] = rows.columns[column]
+        columns[column] = _to_arrow(kind, values, manifest)
+    return pa.table(columns)

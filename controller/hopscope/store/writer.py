@@ -1,25 +1,21 @@
 """Writes a run so that it opens at any moment: while it grows, and after `kill -9`."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from types import TracebackType
-from typing import Any, BinaryIO, Self
+from typing import BinaryIO, Self
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from numpy.typing import ArrayLike, NDArray
 
 from hopscope.errors import InputError, TargetError
 from hopscope.model.records import Rows
 from hopscope.store.manifest import FILE_NAME, Manifest, part_path, status_after
-from hopscope.store.tables import TABLES, Kind, number_type, to_arrow
+from hopscope.store.tables import count_rows, to_table
 
 CAPTURES = "captures"
-
-_Chunk = tuple[int, Mapping[str, ArrayLike]]  # so many rows, by column
 
 
 def check_free(folder: Path) -> None:
@@ -49,15 +45,6 @@ def write_table(path: Path, table: pa.Table) -> None:
     publish(path, partial(pq.write_table, table, compression="zstd"))
 
 
-def _joined(chunks: Sequence[_Chunk], column: str, kind: Kind) -> NDArray[Any]:
-    values = np.empty(sum(count for count, _ in chunks), number_type(kind))
-    at = 0
-    for count, columns in chunks:
-        values[at : at + count] = columns[column]
-        at += count
-    return values
-
-
 class RunWriter:
     """Rows wait in memory until `commit`. Leaving the context records how the run ended."""
 
@@ -65,7 +52,7 @@ class RunWriter:
         self.folder = folder
         self.manifest = manifest
         self.waiting_rows = 0
-        self._waiting: dict[str, list[_Chunk]] = {}
+        self._waiting: dict[str, list[Rows]] = {}
         try:
             self._claim()
         except OSError as error:
@@ -94,19 +81,14 @@ class RunWriter:
             self._write_manifest()
 
     def add(self, rows: Rows) -> None:
-        count = max((len(c) for c in rows.columns.values() if isinstance(c, Sized)), default=1)
-        if count:
-            self._waiting.setdefault(rows.table, []).append((count, rows.columns))
+        if count := count_rows(rows):
+            self._waiting.setdefault(rows.table, []).append(rows)
             self.waiting_rows += count
 
     def _take_waiting(self) -> Iterator[tuple[str, pa.Table]]:
         waiting, self._waiting, self.waiting_rows = self._waiting, {}, 0
         for name, chunks in waiting.items():
-            columns = {
-                column: to_arrow(kind, _joined(chunks, column, kind), self.manifest)
-                for column, kind in TABLES[name].items()
-            }
-            yield name, pa.table(columns)
+            yield name, to_table(name, chunks, self.manifest)
 
     def commit(self) -> None:
         """Call it between epochs: readers see all of these rows, or none."""

@@ -11,11 +11,11 @@ from typing import Any
 import distributed
 
 from hopscope.api import simulate
-from hopscope.errors import InputError, TargetError
+from hopscope.decode.pool import connect
+from hopscope.errors import InputError
 from hopscope.sweeps.grid import Cell
 
 _RETRIES = 2  # after a simulator has died. Dask itself hands on the tasks of a worker that has.
-_CONNECT_SECONDS = 10
 _LEAVE_THE_TERMINAL = "import os\nos.setpgid(0, 0)"  # so Ctrl-C reaches us alone
 
 Files = dict[str, bytes]
@@ -26,7 +26,7 @@ def run_remotely(scenario: dict[str, Any], seed: int) -> Files | InputError:
     # Dask clears this folder away even after a worker is killed.
     with tempfile.TemporaryDirectory(dir=distributed.get_worker().local_directory) as folder:
         try:
-            simulate(scenario | {"seed": seed}, folder)
+            simulate(scenario | {"seed": seed}, folder, workers=1)
         except InputError as error:
             return error
         paths = filter(Path.is_file, Path(folder).rglob("*"))
@@ -46,13 +46,7 @@ def _connect(stack: ExitStack, scheduler: str | None, workers: int) -> Any:
             silence_logs=logging.CRITICAL,
         )
     )
-    try:
-        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except ValueError as error:
-        raise InputError(f"scheduler: {scheduler} is no address: {error}") from None
-    except OSError:
-        raise TargetError(f"no Dask scheduler answers at {scheduler}") from None
-    return stack.enter_context(client)
+    return stack.enter_context(connect(address))
 
 
 def run_cells(

@@ -3,10 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from hopscope.model.faults import Blackhole, LinkDown, Loop, RandomLoss
+import numpy as np
+
+from hopscope.model.faults import Blackhole, FlippedBit, LinkDown, Loop, RandomLoss, SmallMtu
 from hopscope.model.scenario import Scenario
 from hopscope.model.topology import Topology
+from hopscope.plan.acl import acl_entries
+from hopscope.plan.entries import Entries, entries, erased
+from hopscope.plan.fabric import FabricPlan
 from hopscope.plan.paths import Paths
+from hopscope.plan.routes import NEXT_HOPS, ONE_HOST, route_to_port
 
 End = tuple[int, int]  # the node and port at which a wire's frames arrive
 
@@ -16,7 +22,8 @@ class FaultState:
     survival: dict[End, float] = field(default_factory=dict)  # the share of frames that arrive
     down: set[End] = field(default_factory=set)
     blackholes: dict[int, list[int]] = field(default_factory=dict)  # addresses, by switch
-    pins: dict[tuple[int, int], int] = field(default_factory=dict)  # a port, by switch and address
+    # By switch: what has been done to its tables, in this order.
+    tampering: dict[int, list[Entries]] = field(default_factory=dict)
 
 
 def _rerouted(scenario: Scenario) -> Iterator[tuple[LinkDown, int]]:
@@ -52,7 +59,31 @@ def _neighbour(topology: Topology, paths: Paths, fault: Loop) -> int:
     return min(switches, key=lambda peer: int(distance[peer - len(topology.hosts)]))
 
 
-def fault_state(scenario: Scenario, paths: Paths, time_ps: int) -> FaultState:
+def _tampering(
+    topology: Topology, fabric: FabricPlan, fault: Loop | SmallMtu | FlippedBit
+) -> Iterator[tuple[int, Entries]]:
+    if isinstance(fault, Loop):
+        ends = topology.switch(fault.switch), _neighbour(topology, fabric.paths, fault)
+        address = topology.hosts[topology.host(fault.dst)].address
+        for node, peer in (ends, ends[::-1]):
+            yield node, route_to_port(address, ONE_HOST, topology.ports_toward(node, peer)[0])
+    elif isinstance(fault, SmallMtu):
+        for node, port in fault.sending_ports(topology):
+            (hops,) = (own for own in fabric.plan.nodes[node].entries if own.table == NEXT_HOPS)
+            params = {name: column[port] for name, column in hops.params.items()}
+            yield (
+                node,
+                entries(NEXT_HOPS, "route", {"port": port}, params | {"mtu": fault.mtu_bytes}),
+            )
+    else:
+        acl = fabric.acls[node := topology.switch(fault.switch)]
+        entry = int(np.searchsorted(acl.rule, fault.rule)) + fault.entry
+        (sound,) = acl_entries(acl.rows([entry]))
+        (flipped,) = acl_entries(acl.flipped(entry, fault.field, fault.bit, fault.in_mask))
+        yield from ((node, erased(sound)), (node, flipped))
+
+
+def fault_state(scenario: Scenario, fabric: FabricPlan, time_ps: int) -> FaultState:
     topology = scenario.topology
     state = FaultState(
         {
@@ -70,13 +101,10 @@ def fault_state(scenario: Scenario, paths: Paths, time_ps: int) -> FaultState:
                 state.survival[end] = state.survival.get(end, 1) * (1 - fault.rate)
         elif isinstance(fault, LinkDown):
             state.down.update(fault.receiving_ports(topology))
-        else:
-            here = topology.switch(fault.switch)
+        elif isinstance(fault, Blackhole):
             address = topology.hosts[topology.host(fault.dst)].address
-            if isinstance(fault, Blackhole):
-                state.blackholes.setdefault(here, []).append(address)
-                continue
-            there = _neighbour(topology, paths, fault)
-            for node, peer in ((here, there), (there, here)):
-                state.pins[node, address] = topology.ports_toward(node, peer)[0]
+            state.blackholes.setdefault(topology.switch(fault.switch), []).append(address)
+        else:
+            for node, change in _tampering(topology, fabric, fault):
+                state.tampering.setdefault(node, []).append(change)
     return state

@@ -1,14 +1,19 @@
 """Programs a target, turns its epochs, and stores what their snapshots decode to."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from importlib.metadata import version
-from typing import Any, NamedTuple
+from typing import Any, Protocol
 
-from hopscope.decode.epochs import EpochDecoder
+from hopscope.decode.epochs import Epoch, FabricDecoder
+from hopscope.decode.links import LinkDecoder
+from hopscope.decode.network import NetDecoder
+from hopscope.decode.pool import Pool
 from hopscope.errors import TargetError
 from hopscope.model.records import Rows
 from hopscope.model.snapshot import Snapshot
 from hopscope.model.topology import Topology
+from hopscope.plan.entries import Entries, erased
+from hopscope.plan.routes import ROUTES, VIRTUAL_PORTS
 from hopscope.plan.sketches import Plan
 from hopscope.store.manifest import Manifest
 from hopscope.store.writer import RunWriter
@@ -19,10 +24,16 @@ _COMMIT_ROWS = 250_000
 _COMMIT_EPOCHS = 2_000
 
 
-class _Epoch(NamedTuple):
-    number: int
-    start_ns: int
-    stop_ns: int
+class Repairer(Protocol):
+    """Routes around faults. See hopscope.repair."""
+
+    def consider(
+        self, epoch: Epoch, now_ns: int
+    ) -> tuple[Mapping[int, Sequence[Entries]], list[Rows]]:
+        """Changes the plan. Gives the routes that it replaced, by switch, and rows for its log."""
+
+    def restore(self) -> None:
+        """The next `consider` puts all links back. Any thread may call this."""
 
 
 def new_manifest(
@@ -37,7 +48,7 @@ def new_manifest(
         scenario=scenario,
         nodes=[node.name for node in plan.nodes],
         flow_capacity=plan.capacity.flows if plan.capacity else None,
-        loss_capacity=plan.capacity.losses if plan.capacity else None,
+        loss_capacity=plan.capacity.losses or None if plan.capacity else None,
         time_unit_ns=1 << digest.time_shift if digest else 1,
     )
 
@@ -60,10 +71,16 @@ def topology_rows(topology: Topology, numbers: Sequence[Collection[int]] = ()) -
         "meter": [host.meter for host in topology.hosts],
     }
     yield Rows("hosts", hosts)
+    yield Rows("blackboxes", {"switch": sorted(topology.blackboxes)})
     for node in topology.switch_nodes:
         peers = [port.peer for port in topology.ports[node]]
         ports = list(numbers[node] if numbers else range(len(peers)))
         yield Rows("switch_ports", {"switch": node, "port": ports, "peer": peers})
+
+
+def fabric_decoder(plan: Plan, links: LinkDecoder, network_wide: bool, pool: Pool) -> FabricDecoder:
+    network = NetDecoder(plan.neighbours, plan.edges, pool) if network_wide else None
+    return FabricDecoder(links, plan.switches, network, pool)
 
 
 class Recorder:
@@ -74,15 +91,24 @@ class Recorder:
     sequence, and a time in which nothing moved needs none.
     """
 
-    def __init__(self, plan: Plan, devices: Sequence[Device], writer: RunWriter) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        devices: Sequence[Device],
+        writer: RunWriter,
+        pool: Pool | None = None,
+        network_wide: bool = True,
+        repairer: Repairer | None = None,
+    ) -> None:
         self._plan = plan
-        self._devices = devices
+        self._devices = {n: device for n, device in enumerate(devices) if plan.nodes[n].ours}
         self._writer = writer
-        switches = [node for node, planned in enumerate(plan.nodes) if planned.registers.is_switch]
-        self._decoder = EpochDecoder(plan.links, switches)
-        self._live = 0
+        pool = pool or Pool()
+        self._decoder = fabric_decoder(plan, LinkDecoder(plan.links, pool), network_wide, pool)
+        self._repairer = repairer
+        self.live = 0  # the epoch that is being recorded
         self._uncleared: set[tuple[int, int]] = set()  # by node and bank
-        self._unswept: _Epoch | None = None
+        self._unswept: Epoch | None = None
 
         for device, planned in zip(devices, plan.nodes, strict=True):
             for entries in planned.entries:
@@ -90,49 +116,63 @@ class Recorder:
         self._open()
         writer.add(link_rows(plan))
 
-    def turn(self, start_ns: int, stop_ns: int) -> None:
-        """Ends the live epoch, which covered this time, and starts the next."""
-        self._sweep()
-        self._unswept = _Epoch(self._live, start_ns, stop_ns)
-        self._live += 1
+    def turn(self, start_ns: int, stop_ns: int, rows: Sequence[Rows] = ()) -> None:
+        """Ends the live epoch, which covered this time and also has these rows."""
+        swept = self._sweep()
+        if swept and self._repairer:
+            self._repair(self._repairer, swept, stop_ns)
+        self._unswept = Epoch(self.live, start_ns, stop_ns, list(rows))
+        self.live += 1
         self._open()
-        if self._writer.waiting_rows >= _COMMIT_ROWS or self._live % _COMMIT_EPOCHS == 0:
+        if self._writer.waiting_rows >= _COMMIT_ROWS or self.live % _COMMIT_EPOCHS == 0:
             self._writer.commit()
 
     def finish(self) -> None:
         """Call it after the last turn, when nothing is in flight."""
         self._sweep()
+        self._store(self._decoder.finish())
         self._writer.manifest.drained = True
+
+    def _repair(self, repairer: Repairer, epoch: Epoch, now_ns: int) -> None:
+        replaced, log = repairer.consider(epoch, now_ns)
+        for node, old in replaced.items():
+            new = (e for e in self._plan.nodes[node].entries if e.table in (VIRTUAL_PORTS, ROUTES))
+            for entries in (*map(erased, old), *new):
+                self._devices[node].write(entries)
+        for rows in log:
+            self._writer.add(rows)
 
     def _open(self) -> None:
         kinds = {node.registers.is_switch for node in self._plan.nodes}
-        turns = {kind: self._plan.turn(self._live, kind) for kind in kinds}
-        for device, planned in zip(self._devices, self._plan.nodes, strict=True):
-            for entries in turns[planned.registers.is_switch]:
+        turns = {kind: self._plan.turn(self.live, kind) for kind in kinds}
+        for node, device in self._devices.items():
+            for entries in turns[self._plan.nodes[node].registers.is_switch]:
                 device.write(entries)
 
-    def _sweep(self) -> None:
-        if (epoch := self._unswept) is None:
-            return
-        self._unswept = None
-        snapshots = {
-            node: snapshot
-            for node in range(len(self._devices))
-            if (snapshot := self._snapshot(node, epoch)) is not None
-        }
-        self._writer.add(
-            Rows("epochs", dict(zip(("epoch", "start_ns", "stop_ns"), epoch, strict=True)))
-        )
-        for rows in self._decoder.decode(epoch.number, snapshots):
-            self._writer.add(rows)
+    def _store(self, epochs: Sequence[Epoch]) -> None:
+        for epoch in epochs:
+            for rows in epoch.all_rows():
+                self._writer.add(rows)
 
-    def _snapshot(self, node: int, epoch: _Epoch) -> Snapshot | None:
+    def _sweep(self) -> Epoch | None:
+        epoch, self._unswept = self._unswept, None
+        if epoch is not None:
+            taken = ((node, self._snapshot(node, epoch)) for node in self._devices)
+            self._store(self._decoder.decode(epoch, {n: s for n, s in taken if s is not None}))
+        return epoch
+
+    def _snapshot(self, node: int, epoch: Epoch) -> Snapshot | None:
         """None if the node does not answer. Its bank then stays full, which spoils its next use."""
         bank = node, epoch.number % 2
         registers = self._plan.nodes[node].registers
         try:
             snapshot = sweep(
-                self._devices[node], registers, epoch.number, self._plan.boot, *epoch[1:]
+                self._devices[node],
+                registers,
+                epoch.number,
+                self._plan.boot,
+                epoch.start_ns,
+                epoch.stop_ns,
             )
         except TargetError:
             self._uncleared.add(bank)

@@ -7,6 +7,7 @@ from numbers import Integral
 from pathlib import Path
 
 from hopscope import _native
+from hopscope.decode.pool import Workers
 from hopscope.errors import InputError
 from hopscope.model.records import Rows
 from hopscope.model.telemetry import Telemetry
@@ -75,6 +76,7 @@ def record_capture(
     drop: Path | Iterable[int],
     seed: int,
     progress: Progress,
+    workers: Workers,
 ) -> None:
     check_free(out)
     progress(0, "checking the capture")
@@ -103,8 +105,12 @@ def record_capture(
             f"The capture ends inside frame {survey.frames + 1}, which is left out."
         )
 
-    with deferred_interrupt() as interrupted, RunWriter(out, manifest) as writer:
-        recorder = Recorder(plan, devices, writer)
+    with (
+        workers.start() as pool,
+        deferred_interrupt() as interrupted,
+        RunWriter(out, manifest) as writer,
+    ):
+        recorder = Recorder(plan, devices, writer, pool, telemetry.decodes_network_wide)
         writer.add(Rows("switch_ports", {"switch": [0, 1], "port": [_OUT, _IN], "peer": [1, 0]}))
         committed = 0
         # Where time runs backwards across a boundary, the earlier time gets another epoch.

@@ -72,6 +72,8 @@ class Hpcc final : public HpccControl {
     last_at_ = ack.now;
   }
 
+  int busiest_hop() const override { return busiest_hop_; }
+
  private:
   struct Sample {
     double utilisation = -1;  // negative: there is none
@@ -113,7 +115,10 @@ class Hpcc final : public HpccControl {
     Sample busiest;
     for (int i = 0; i < now.count; ++i) {
       const Sample sample = measure(now.hops[i], last_.hops[i], new_round);
-      if (sample.utilisation > busiest.utilisation) busiest = sample;
+      if (sample.utilisation > busiest.utilisation) {
+        busiest = sample;
+        busiest_hop_ = i;
+      }
     }
     if (busiest.utilisation < 0) return false;
     path_.take(busiest);
@@ -133,6 +138,7 @@ class Hpcc final : public HpccControl {
         hop.take(sample);
         rate = next_rate(hop.reference, hop.utilisation, new_round);
       }
+      if (rate < lowest) busiest_hop_ = i;
       lowest = std::min(lowest, rate);
     }
     if (measured) set_rate(lowest);
@@ -143,6 +149,7 @@ class Hpcc final : public HpccControl {
   const double per_rtt_;
   const double per_window_time_;  // the same, unless the full window is not line rate x T
   Estimate path_{};
+  int busiest_hop_ = -1;
   Picoseconds last_at_ = 0;
   Picoseconds max_gap_ = -1;  // an ACK later than this after the last may hide a wrap
   Telemetry last_{};          // L

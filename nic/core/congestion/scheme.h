@@ -54,6 +54,8 @@ class CongestionControl {
   virtual Picoseconds next_timer() const { return kNever; }
   virtual void on_timer(Picoseconds /*now*/) {}
   virtual Allowance allowance() const = 0;
+  // The place among the last ACK's records of the hop that sets the rate; negative if unknown.
+  virtual int busiest_hop() const { return -1; }
 };
 
 // A scheme's configuration. It outlives the connections that it starts.

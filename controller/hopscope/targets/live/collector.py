@@ -5,18 +5,21 @@ import contextlib
 import logging
 import queue
 import time
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
+from hopscope.decode.epochs import Epoch
 from hopscope.decode.live import LiveDecoder
+from hopscope.decode.pool import Pool
 from hopscope.model import units
 from hopscope.model.fabric import Fabric
 from hopscope.model.records import Rows
-from hopscope.model.snapshot import Snapshot
 from hopscope.plan.fabric import FabricPlan
 from hopscope.store.manifest import RunStatus
 from hopscope.store.rolling import RollingWriter
+from hopscope.targets.fullness import close_to_full
 from hopscope.targets.live.rounds import Rounds
+from hopscope.targets.recorder import Repairer, fabric_decoder
 
 _FIRST_CONTACT_SECONDS = 30
 _LONGEST_MARGIN_SECONDS = 0.5
@@ -25,23 +28,23 @@ _OVERRUN = 1.5  # an epoch that lasts this many times what was asked is worth a 
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Epoch:
-    """What was stored for one epoch."""
-
-    number: int
-    start_ns: int
-    stop_ns: int
-    rows: list[Rows]
-    problems: Mapping[str, str]  # by device: why it is not being read
-
-
 class Collector:
-    def __init__(self, fabric: Fabric, planned: FabricPlan, writer: RollingWriter) -> None:
+    def __init__(
+        self,
+        fabric: Fabric,
+        planned: FabricPlan,
+        writer: RollingWriter,
+        pool: Pool,
+        repairer: Repairer | None,
+    ) -> None:
         self._writer = writer
+        self._plan = planned.plan
         self._rounds = Rounds(fabric, planned)
         self._tick_ns = writer.manifest.time_unit_ns
-        self._decoder = LiveDecoder(planned.plan.links, fabric.topology.switch_nodes, self._tick_ns)
+        self._links = LiveDecoder(planned.plan.links, pool, self._tick_ns)
+        network_wide = fabric.telemetry.decodes_network_wide
+        self._decoder = fabric_decoder(planned.plan, self._links, network_wide, pool)
+        self.repairer = repairer
         self._has_tags = bool(planned.plan.links)
         self._epoch_ns = fabric.scenario().telemetry.epoch_ns
         # What a packet may take over a link, apart from its queue.
@@ -65,21 +68,33 @@ class Collector:
         now_ns = time.monotonic_ns() - self.origin_ns
         return now_ns - now_ns % self._tick_ns
 
-    def _store(self, epoch: Epoch, whole: Mapping[int, Snapshot]) -> None:
-        span = {"epoch": epoch.number, "start_ns": epoch.start_ns, "stop_ns": epoch.stop_ns}
-        epoch.rows.extend([Rows("epochs", span), *self._decoder.decode(epoch.number, whole)])
+    def _store(self, epoch: Epoch) -> None:
         while not self.more_rows.empty():
             epoch.rows.append(self.more_rows.get())
-        for rows in epoch.rows:
+        for rows in epoch.all_rows():
             self._writer.add(rows)
         self._writer.commit_epoch(epoch.number, epoch.start_ns, epoch.stop_ns)
+
+    async def _publish(self, epochs: Sequence[Epoch]) -> None:
+        for epoch in epochs:
+            for fullness in close_to_full(self._plan, epoch):
+                self._count_and_warn(f"nearly_full_{fullness.key}", str(fullness).rstrip("."))
+            await asyncio.to_thread(self._store, epoch)
+            for listener in self.listeners:
+                listener(epoch)
+
+    async def _repair(self, repairer: Repairer, epoch: Epoch) -> None:
+        replaced, log = await asyncio.to_thread(repairer.consider, epoch, self._now_ns())
+        await self._rounds.install_routes(replaced)
+        for rows in log:
+            self.more_rows.put(rows)
 
     async def _collect(self, ended: int, span: tuple[int, int] | None) -> None:
         """An epoch without a span is only cleared away."""
         start_ns, stop_ns = span or (0, 0)
         whole, others = await self._rounds.collect(ended, start_ns, stop_ns)
         for node, snapshot in others.items():
-            self._decoder.note_strays(node, snapshot)
+            self._links.note_strays(node, snapshot)
         if span is None:
             return
         if self._has_tags and self._now_ns() - start_ns >= self._tick_ns << 32:
@@ -88,22 +103,23 @@ class Collector:
             node: replace(snapshot, clock_offset_ns=snapshot.clock_offset_ns - self.origin_ns)
             for node, snapshot in whole.items()
         }
-        epoch = Epoch(ended, start_ns, stop_ns, [], self.problems())
-        await asyncio.to_thread(self._store, epoch, whole)
-        for listener in self.listeners:
-            listener(epoch)
+        epoch = Epoch(ended, start_ns, stop_ns, problems=self.problems())
+        final = await asyncio.to_thread(self._decoder.decode, epoch, whole)
+        if self.repairer:
+            await self._repair(self.repairer, epoch)
+        await self._publish(final)
+
+    def _count_and_warn(self, statistic: str, message: str) -> None:
+        """The first time, the second, the fourth and so on."""
+        statistics = self._writer.manifest.statistics
+        statistics[statistic] = count = statistics.get(statistic, 0) + 1
+        if count.bit_count() == 1:
+            _log.warning("%s (%d so far)", message, count)
 
     def _note_overrun(self, lasted_ns: int) -> None:
-        statistics = self._writer.manifest.statistics
         if lasted_ns > _OVERRUN * self._epoch_ns:
-            statistics["long_epochs"] = statistics.get("long_epochs", 0) + 1
-            if statistics["long_epochs"].bit_count() == 1:
-                _log.warning(
-                    "an epoch lasted %.2f s: a deep queue, a slow sweep or a silent device held up "
-                    "its end (%d so far)",
-                    lasted_ns / 1e9,
-                    statistics["long_epochs"],
-                )
+            cause = "a deep queue, a slow sweep or a silent device held up its end"
+            self._count_and_warn("long_epochs", f"an epoch lasted {lasted_ns / 1e9:.2f} s: {cause}")
 
     def _set_origin(self, resumed_at_ns: int | None) -> None:
         manifest = self._writer.manifest
@@ -132,7 +148,7 @@ class Collector:
             await asyncio.sleep(self._margin_seconds + await self._rounds.queue_seconds(live))
             await self._collect(live, None if start_ns is None else (start_ns, stop_ns))
             if last:
-                return
+                return await self._publish(self._decoder.finish())
             live, start_ns = live + 1, stop_ns
             with contextlib.suppress(TimeoutError):
                 left_ns = start_ns + self._epoch_ns - self._now_ns()

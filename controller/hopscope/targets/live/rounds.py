@@ -12,7 +12,7 @@ import asyncio
 import itertools
 import secrets
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import TypeVar
@@ -38,7 +38,7 @@ class Rounds:
         self.members = {
             number: Member(node, planned.plan.nodes[number], fabric.tls, election_ids)
             for number, node in enumerate(fabric.nodes)
-            if node.grpc is not None
+            if node.grpc is not None and planned.plan.nodes[number].ours
         }
         self._tenures: dict[int, Tenure] = {}
         # Tags from an earlier controller, which may still be in queues, must not pass for ours.
@@ -75,6 +75,15 @@ class Rounds:
     async def check(self) -> None:
         """Before a turn, which would hide that a device has lost its entries."""
         await self._each(lambda _, tenure: tenure.sweeps.check())
+
+    async def install_routes(self, nodes: Collection[int]) -> None:
+        """The plan's, which have changed. A device that is away gets them when it is back."""
+
+        async def install(node: int, tenure: Tenure) -> None:
+            if node in nodes:
+                await tenure.installer.install_routes()
+
+        await self._each(install)
 
     async def turn(self, live: int) -> None:
         await self._set(live, live - 1)
@@ -114,6 +123,7 @@ class Rounds:
                 if all(meter.node in ports for meter in (link.upstream, *link.downstream)):
                     ports[link.upstream.node].add(link.port)
             await self._each(lambda node, tenure: tenure.installer.finish(ports[node]))
+            await self.install_routes(newcomers)  # which may have changed as they connected
 
     async def collect(
         self, ended: int, start_ns: int, stop_ns: int

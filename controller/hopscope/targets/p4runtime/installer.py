@@ -7,7 +7,7 @@ from finsy.proto import p4r
 
 from hopscope.errors import TargetError
 from hopscope.plan.entries import Entries
-from hopscope.plan.routes import ROUTES
+from hopscope.plan.routes import ROUTES, VIRTUAL_PORTS
 from hopscope.plan.sketches import DOWNSTREAM, EPOCH_TABLES, LINK_END, UPSTREAM, NodePlan
 from hopscope.targets.p4runtime import codec
 from hopscope.targets.p4runtime.codec import Call, Key
@@ -37,6 +37,7 @@ class Installer:
 
     def __init__(self, session: Session, planned: NodePlan) -> None:
         self._session = session
+        self._planned = planned
         self._program = program = built_in(planned.registers.is_switch)
         self._wanted = dict(pair for e in planned.entries for pair in codec.from_plan(program, e))
         self._held: dict[Key, Call] = {}
@@ -92,6 +93,18 @@ class Installer:
             ]
         )
         return changes
+
+    async def install_routes(self) -> None:
+        """The plan's present ones. The new come before the old go, so no packet is without."""
+        tables = VIRTUAL_PORTS, ROUTES
+        planned = (own for own in self._planned.entries if own.table in tables)
+        new = dict(pair for own in planned for pair in codec.from_plan(self._program, own))
+        ids = {self._program.ids.get(table) for table in tables}
+        self._wanted = {
+            key: call for key, call in self._wanted.items() if key.table not in ids
+        } | new
+        await self._change(new)
+        await self._change([key for key in self._held if key.table in ids])
 
     async def finish(self, ports: Collection[int]) -> None:
         """Starts to tag on these ports, and removes the old listeners."""

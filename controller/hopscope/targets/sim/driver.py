@@ -7,20 +7,27 @@ from pathlib import Path
 
 import numpy as np
 
+from hopscope.decode.pool import Workers
 from hopscope.errors import InputError
 from hopscope.model.flows import NONE
 from hopscope.model.records import Rows
 from hopscope.model.scenario import Scenario
+from hopscope.plan.fabric import FabricPlan
+from hopscope.store.manifest import Manifest
 from hopscope.store.writer import CAPTURES, RunWriter, check_free
 from hopscope.targets.interruption import deferred_interrupt
 from hopscope.targets.progress import Progress
-from hopscope.targets.recorder import Recorder, new_manifest, topology_rows
+from hopscope.targets.recorder import Recorder, Repairer, new_manifest, topology_rows
+from hopscope.targets.sim.pause_counters import PauseCounters
 from hopscope.targets.sim.process import SimulatedDevice, Simulator
 from hopscope.targets.sim.setup import Prepared, build_fabric, prepare
 from hopscope.targets.sim.simulation import Simulation, Sink
 
 _TRANSMISSIONS_PER_COMMIT = 2_000_000
 _MOST_WAITING_ROWS = 500_000
+_EACH_CORE = Workers()
+
+MakeRepairer = Callable[[Scenario, FabricPlan, Manifest], Repairer]
 
 
 def _tap_links(simulator: Simulator, scenario: Scenario, folder: Path) -> None:
@@ -46,6 +53,8 @@ def record_prepared(
     out: Path,
     progress: Progress,
     start: Callable[[Simulator, Sink], Simulation],
+    workers: Workers = _EACH_CORE,
+    repairer: MakeRepairer | None = None,
 ) -> None:
     """`start` makes the simulation, once its fabric is built and its run is open."""
     scenario, plan, flows = prepared.scenario, prepared.fabric.plan, prepared.flows
@@ -53,7 +62,7 @@ def record_prepared(
     manifest.notes += filter(None, [prepared.buffers.note])
     manifest.jobs = list(flows.jobs)
 
-    with deferred_interrupt() as interrupted, Simulator() as simulator:
+    with workers.start() as pool, deferred_interrupt() as interrupted, Simulator() as simulator:
         manifest.versions["ns-3"] = build_fabric(simulator, prepared)
         with RunWriter(out, manifest) as writer:
             _tap_links(simulator, scenario, out / CAPTURES)
@@ -62,14 +71,17 @@ def record_prepared(
             members = np.bincount(flows.job[flows.job != NONE], minlength=len(flows.jobs))
             writer.add(Rows("jobs", {"job": range(len(members)), "flows": members}))
             devices = [SimulatedDevice(simulator, node) for node in range(len(plan.nodes))]
-            recorder = Recorder(plan, devices, writer)
+            mender = repairer(scenario, prepared.fabric, manifest) if repairer else None
+            network_wide = scenario.telemetry.decodes_network_wide
+            recorder = Recorder(plan, devices, writer, pool, network_wide, mender)
+            pauses = PauseCounters(simulator, plan)
             simulation = start(simulator, writer)
             writer.commit()
 
             committed = 0
             for epoch in simulation.steps(interrupted, progress):
                 if epoch:
-                    recorder.turn(*epoch)
+                    recorder.turn(*epoch, [pauses.read(recorder.live)] if scenario.pfc else ())
                 worked = simulation.transmissions - committed >= _TRANSMISSIONS_PER_COMMIT
                 if (epoch and worked) or writer.waiting_rows >= _MOST_WAITING_ROWS:
                     committed = simulation.transmissions
@@ -82,7 +94,12 @@ def record_prepared(
 
 
 def record_simulation(
-    scenario: Scenario, out: Path, progress: Progress, ground_truth: Path | None
+    scenario: Scenario,
+    out: Path,
+    progress: Progress,
+    ground_truth: Path | None,
+    workers: Workers,
+    repairer: MakeRepairer | None,
 ) -> None:
     check_free(out)
     progress(0, "planning")
@@ -96,4 +113,4 @@ def record_simulation(
             simulator.call("record_truth", folder=folder, interval_ps=interval_ps)
         return Simulation(simulator, prepared, [writer])
 
-    record_prepared(prepared, out, progress, start)
+    record_prepared(prepared, out, progress, start, workers, repairer)

@@ -9,6 +9,7 @@ from hopscope.model import units
 from hopscope.model.flows import NONE
 from hopscope.model.records import Rows
 from hopscope.plan.paths import Paths
+from hopscope.targets.delays import HOP_COLUMNS, TIME_COLUMNS, delay_rows
 from hopscope.targets.sim.process import Reply, Simulator
 from hopscope.targets.sim.setup import Prepared
 
@@ -62,6 +63,7 @@ class FlowFeed:
             traffic_class=np.searchsorted(self._prepared.priorities, f.priority[ids]),
             base_rtt_ps=paths.base_rtt_ps,
             bdp_bytes=paths.bdp_bytes.tobytes(),
+            limit_bps=f.limit_bps[ids],
             gate=f.gate[ids].astype(np.uint32),
             counted_flow=f.gates.flow[pairs],
             counting_gate=f.gates.gate[pairs],
@@ -95,3 +97,5 @@ class FlowFeed:
             "ideal_fct_ns": self._ideal_ps[ends["id"]] / units.NANOSECOND,
         }
         yield Rows("transfer_ends", ends | times)
+        delays = reply.table("delays", TIME_COLUMNS), reply.table("hop_delays", HOP_COLUMNS)
+        yield from delay_rows(*delays, f.limit_bps, self._prepared.fabric.scheme.rates)

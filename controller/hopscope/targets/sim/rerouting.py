@@ -1,16 +1,14 @@
 """Routes that avoid dead links, as a routing protocol would find them."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from hopscope.model import units
 from hopscope.model.flows import Flows
 from hopscope.model.scenario import Scenario
-from hopscope.plan.entries import Entries, Operation
+from hopscope.plan.entries import Entries, erased
 from hopscope.plan.fabric import FabricPlan, check_lengths
 from hopscope.plan.paths import Paths
-from hopscope.plan.routes import ROUTES, Router
+from hopscope.plan.routes import ROUTES, VIRTUAL_PORTS, Router
 from hopscope.targets.faults import End, avoided_ends, change_times_ps
 from hopscope.targets.sim.process import SimulatedDevice, Simulator
 
@@ -36,9 +34,9 @@ class Rerouter:
         self.paths = fabric.paths
         self._entries = {node: fabric.plan.nodes[node].entries for node in fabric.route_seeds}
 
-    def routes(self, node: int) -> list[Entries]:
+    def entries(self, node: int) -> list[Entries]:
         """Those that the switch is meant to have now."""
-        return [entries for entries in self._entries[node] if entries.table == ROUTES]
+        return self._entries[node]
 
     def avoid(self, ends: frozenset[End]) -> None:
         if ends == frozenset(self.paths.down):
@@ -46,12 +44,14 @@ class Rerouter:
         self.paths = Paths(self._scenario.topology, self._fabric.sizes, ends)
         router = Router(self._scenario, self.paths, self._fabric.sizes.mtu_bytes)
         for node, seed in self._fabric.route_seeds.items():
-            erased = [replace(old, operation=Operation.ERASE) for old in self.routes(node)]
-            self._entries[node] = router.entries(node, seed)
-            for entries in (*erased, *self._entries[node]):
+            old = [own for own in self._entries[node] if own.table == ROUTES]
+            kept = [own for own in self._entries[node] if own.table not in (VIRTUAL_PORTS, ROUTES)]
+            new = router.routes(node, seed)
+            self._entries[node] = kept + new
+            for entries in (*map(erased, old), *new):
                 SimulatedDevice(self._simulator, node).write(entries)
 
         listed = self._simulator.call("list_flows").table("flows", 2)
-        ids, old = listed[:, np.argsort(listed[0])]
-        new = self.paths.sender_ports(self._flows.src[ids], self._flows.dst[ids], ids, old)
-        self._simulator.call("move_flows", id=ids[new != old], port=new[new != old])
+        ids, had = listed[:, np.argsort(listed[0])]
+        ports = self.paths.sender_ports(self._flows.src[ids], self._flows.dst[ids], ids, had)
+        self._simulator.call("move_flows", id=ids[ports != had], port=ports[ports != had])

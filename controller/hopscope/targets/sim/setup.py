@@ -5,8 +5,10 @@ from itertools import groupby
 
 import numpy as np
 
+from hopscope.model import units
 from hopscope.model.flows import Flows
 from hopscope.model.scenario import Scenario
+from hopscope.model.tcp import Tcp
 from hopscope.plan.congestion import SchemePlan
 from hopscope.plan.fabric import FabricPlan, blame, plan_fabric
 from hopscope.plan.int_units import PortUnits
@@ -18,6 +20,8 @@ from hopscope.targets.sim.rerouting import check_reroutes
 _FIRST_TIMEOUT_RTTS = 16  # as in nic/core/sender.h
 _UNSWEPT = {"port_counters": 0, "latest_arrival": 0}
 _FEW_PACKETS = 3  # IRN's: up to this many in flight, a needless resend costs little
+_TCP_VARIANTS = {"dctcp": "ns3::TcpDctcp", "cubic": "ns3::TcpCubic", "newreno": "ns3::TcpNewReno"}
+_TCP_BUFFER_BDPS = 4
 
 
 @dataclass(frozen=True)
@@ -73,15 +77,38 @@ def _begin(simulator: Simulator, prepared: Prepared) -> str:
     return reply["ns3"].decode()
 
 
+def _tcp(prepared: Prepared, tcp: Tcp) -> dict[str, object]:
+    scenario = prepared.scenario
+    rate_bps = max(
+        ports[0].link.rate_bps for ports in scenario.topology.ports[: len(scenario.topology.hosts)]
+    )
+    bdp_bytes = rate_bps * prepared.fabric.paths.base_rtt_ps // (8 * units.SECOND)
+    return {
+        "variant": _TCP_VARIANTS[tcp.name],
+        "min_rto_ps": tcp.min_rto_ps,
+        "buffer_bytes": min(max(_TCP_BUFFER_BDPS * bdp_bytes, 2**17), 2**29),
+        "checksums": bool(scenario.pcap),
+    }
+
+
 def _add_hosts(simulator: Simulator, prepared: Prepared) -> None:
     scenario, recovery = prepared.scenario, prepared.scenario.recovery
     queueing_ps = recovery.queueing_ps
     planned = zip(scenario.topology.hosts, prepared.fabric.plan.nodes, strict=False)
     for registers, alike in groupby(planned, lambda pair: pair[1].registers):
+        common = {
+            "addresses": [host.address for host, _ in alike],
+            "payload_bytes": scenario.payload_bytes,
+            "ack_interval": recovery.ack_interval,
+            "metered": registers.meters > 0,
+            **prefixed("size", registers.sizes),
+        }
+        if scenario.tcp:
+            simulator.call("add_tcp_hosts", **common, **_tcp(prepared, scenario.tcp))
+            continue
         simulator.call(
             "add_hosts",
-            addresses=[host.address for host, _ in alike],
-            payload_bytes=scenario.payload_bytes,
+            **common,
             link_overhead_bytes=prepared.fabric.sizes.link_overhead_bytes,
             round_robin=scenario.profile.nic == "round-robin",
             retimes=scenario.cc.signal.in_band,
@@ -89,10 +116,8 @@ def _add_hosts(simulator: Simulator, prepared: Prepared) -> None:
             queueing_ps=prepared.buffers.drain_ps if queueing_ps is None else queueing_ps,
             few_packets=0 if scenario.pfc else _FEW_PACKETS,
             selective=recovery.selective,
-            ack_interval=recovery.ack_interval,
             chunk_packets=recovery.chunk_packets,
-            metered=registers.meters > 0,
-            **prefixed("size", registers.sizes),
+            times_delays=scenario.telemetry.enabled,
         )
 
 

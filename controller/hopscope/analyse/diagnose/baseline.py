@@ -1,0 +1,70 @@
+"""LossRadar's Algorithms 10 and 11, with the settings of its Table 5.3, on the packets alone."""
+
+import numpy as np
+
+from hopscope.analyse.diagnose.evidence import Cause, Link, Mask
+from hopscope.model.flows import Ints
+
+GAP_NS = 20_000
+_BURST_PACKETS = 5
+_BURSTY_BLACKHOLE_PACKETS = 30
+_BLACKHOLE_PACKETS = 5
+_SYN_SHARE = 0.9
+_EVEN_SHARE = 0.5
+_LONG_TERM_NS = 100_000_000
+
+
+def bursts(times_ns: Ints, gap_ns: float) -> Ints:
+    """For times in rising order: the number of each one's burst, or -1."""
+    number = np.cumsum(np.diff(times_ns, prepend=times_ns[:1]) >= gap_ns)
+    return np.where(np.bincount(number)[number] >= _BURST_PACKETS, number, -1)
+
+
+def _groups(places: Ints, labels: Ints) -> list[Ints]:
+    order = places[np.argsort(labels[places], kind="stable")]
+    return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1) if len(order) else []
+
+
+def _is_consecutive(link: Link, places: Ints) -> bool:
+    return bool(np.all(np.diff(link.packets["ip_id"][places]) % 2**16 == 1))
+
+
+def _judge_bursts(link: Link, batch: Ints) -> None:
+    number = np.full(len(link.cause), -1)
+    number[batch] = bursts(link.packets["time_ns"][batch], GAP_NS)
+    for burst in _groups(batch[number[batch] >= 0], number):
+        link.cause[burst] = Cause.CONGESTION
+        flows = _groups(burst, link.flow)
+        if all(_is_consecutive(link, own) for own in flows):
+            for own in flows:
+                if len(own) > _BURSTY_BLACKHOLE_PACKETS:
+                    link.cause[own] = Cause.BLACKHOLE
+
+
+def _is_even(times_ns: Ints) -> bool:
+    if len(times_ns) < _BURST_PACKETS:  # so few are always evenly spread
+        return False
+    filled = np.count_nonzero(np.histogram(times_ns, len(times_ns))[0])
+    return bool(filled > _EVEN_SHARE * len(times_ns))
+
+
+def _judge_rest(link: Link, period: Ints) -> None:
+    for own in _groups(period, link.flow):
+        unnamed = own[link.cause[own] == Cause.OPEN]
+        if len(unnamed) >= _BLACKHOLE_PACKETS and _is_consecutive(link, own):
+            link.cause[unnamed] = Cause.BLACKHOLE
+    rest = period[link.cause[period] == Cause.OPEN]
+    syn: Mask = link.packets["syn"][rest]
+    if np.count_nonzero(syn) > _SYN_SHARE * len(rest):
+        link.cause[rest[syn]], rest = Cause.BLACKHOLE, rest[~syn]
+    link.cause[rest] = Cause.RANDOM if _is_even(link.packets["time_ns"][rest]) else Cause.UNKNOWN
+
+
+def judge(link: Link) -> None:
+    link.cause[(link.packets["ttl"] <= 1) & link.ends_at_switch] = Cause.LOOP
+    places = np.flatnonzero(link.open)
+    for batch in _groups(places, link.row):
+        _judge_bursts(link, batch)
+    for period in _groups(places, link.packets["time_ns"] // _LONG_TERM_NS):
+        _judge_rest(link, period)
+    link.add_unlisted(Cause.UNKNOWN, link.unexplained)

@@ -1,0 +1,109 @@
+"""A run's incidents as tables: one row for each, or for each of their flows or packets."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from hopscope.analyse import caveats
+from hopscope.analyse.diagnose import words
+from hopscope.analyse.diagnose.incidents import Incident
+from hopscope.analyse.diagnose.judging import Judge
+from hopscope.analyse.diagnose.patterns import Pattern
+from hopscope.analyse.diagnose.sightings import five_tuple
+from hopscope.analyse.layout import Layout
+from hopscope.analyse.loss import verdict_parameters, warn_of_unknown_losses
+from hopscope.analyse.paths import FLOW_COLUMNS, HOST_COLUMNS, host_names
+from hopscope.analyse.selection import Selection
+from hopscope.errors import InputError
+from hopscope.store.reader import Reader
+
+_NAMED_FLOWS = 5
+_WHICH = {"incident": "int64", "cause": "string"}
+_INCIDENTS = pa.schema(
+    _WHICH
+    | {"fault": "bool", "nodes": pa.list_(pa.string())}
+    | dict.fromkeys(("start_ns", "stop_ns", "packets", "flows"), "int64")
+    | {"top_flows": pa.list_(pa.string()), "pattern": "string", "evidence": "string"}
+    | {"rules": pa.list_(pa.int64()), "complete": "bool"}
+)
+_FLOWS = pa.schema(_WHICH | FLOW_COLUMNS | {"packets": "int64"} | HOST_COLUMNS)
+_PACKETS = pa.schema(
+    _WHICH
+    | {"from": "string", "to": "string"}
+    | FLOW_COLUMNS
+    | dict.fromkeys(("ip_id", "time_ns", "ttl"), "int64")
+    | HOST_COLUMNS
+)
+
+
+def _flows(incident: Incident, layout: Layout) -> list[dict[str, Any]]:
+    """Those that lost the most come first."""
+    keys, counts = np.unique(incident.keys, axis=0, return_counts=True)
+    rows = (
+        five_tuple(keys[n]) | {"packets": int(counts[n])}
+        for n in np.argsort(-counts, kind="stable")
+    )
+    return [row | host_names(layout, row) for row in rows]
+
+
+def _packets(incident: Incident, layout: Layout) -> list[dict[str, Any]]:
+    rows = []
+    for link, chosen, _ in incident.parts:
+        places = np.flatnonzero(chosen)
+        flows = {int(link.flow[n]): n for n in places}
+        named = {flow: five_tuple(link.keys[n]) for flow, n in flows.items()}
+        for row in named.values():
+            row |= host_names(layout, row) | {"from": link.source, "to": link.target}
+        own = (link.packets[name][places].tolist() for name in ("ip_id", "time_ns", "ttl"))
+        for flow, ip_id, time_ns, ttl in zip(link.flow[places].tolist(), *own, strict=True):
+            rows.append(named[flow] | {"ip_id": ip_id, "time_ns": time_ns, "ttl": ttl})
+    return sorted(rows, key=lambda row: row["time_ns"])
+
+
+def _summary(incident: Incident, layout: Layout, baseline: bool) -> dict[str, Any]:
+    flows, (start_ns, stop_ns) = _flows(incident, layout), incident.span_ns
+    syn = incident.column("syn")
+    return {
+        "fault": incident.cause.is_fault,
+        "nodes": incident.nodes,
+        "start_ns": start_ns,
+        "stop_ns": stop_ns,
+        "packets": incident.packets,
+        "flows": len(flows),
+        "top_flows": [
+            f"{layout.name(row['src'])}:{layout.name(row['dst'])}:{row['sport']}:{row['dport']}"
+            for row in flows[:_NAMED_FLOWS]
+        ],
+        "pattern": str(Pattern(incident.keys, layout)) + " syn" * bool(len(syn) and syn.all()),
+        "evidence": "by LossRadar's Algorithms 10 and 11" if baseline else words.evidence(incident),
+        "rules": incident.rules,
+        "complete": all(p.link.epochs["complete"][p.lost > 0].all() for p in incident.parts),
+    }
+
+
+def _chosen(incidents: Sequence[Incident], selection: Selection) -> list[tuple[int, Incident]]:
+    """They keep their numbers, and their whole extent."""
+    switch, since, until = (selection.parameters[key] for key in ("switch", "since", "until"))
+    return [
+        (number, own)
+        for number, own in enumerate(incidents, 1)
+        if switch in (None, *own.nodes) and own.span_ns[1] >= since and own.span_ns[0] < until
+    ]
+
+
+def diagnosis(reader: Reader, selection: Selection, each: str, baseline: bool) -> pa.Table:
+    schemas = {"incident": _INCIDENTS, "flow": _FLOWS, "packet": _PACKETS}
+    if each not in schemas:
+        raise InputError(f"each: {each!r} is none of {', '.join(schemas)}")
+    caveats.require_digests(reader)
+    judge, rows = Judge(reader), []
+    for number, incident in _chosen(judge.incidents(baseline), selection):
+        if each == "incident":
+            own = [_summary(incident, judge.layout, baseline)]
+        else:
+            own = (_flows if each == "flow" else _packets)(incident, judge.layout)
+        rows += [{"incident": number, "cause": incident.cause.word} | row for row in own]
+    warn_of_unknown_losses(reader, verdict_parameters(reader, selection))
+    return pa.Table.from_pylist(rows, schemas[each])

@@ -1,0 +1,102 @@
+"""A run's fabric as a graph, from its own tables."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from ipaddress import IPv4Address
+
+from hopscope.model.acl import AclSection
+from hopscope.model.acl_table import NO_ACL, AclTable, acl_tables
+from hopscope.model.fabric import parse_fabric
+from hopscope.model.graphs import connected_groups, depths
+from hopscope.model.topology import Topology
+from hopscope.model.topology_files import resolve_topology
+from hopscope.store.reader import Reader
+
+
+class Layout:
+    """Nodes go by their names."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        hosts = reader.query("SELECT address, name FROM hosts").to_pydict()
+        self.host_at: dict[str, str] = dict(zip(hosts["address"], hosts["name"], strict=True))
+        self.hosts = set(hosts["name"])
+        self.blackboxes: list[str] = reader.query("FROM blackboxes")[0].to_pylist()
+        # By node and neighbour: the node's ports toward it, in the order of the parallel links.
+        self.ports: dict[str, dict[str, list[int]]] = defaultdict(dict)
+        for switch, port, peer in zip(
+            *reader.query("FROM switch_ports").to_pydict().values(), strict=True
+        ):
+            self.ports[switch].setdefault(peer, []).append(port)
+            if peer in self.hosts:
+                self.ports[peer].setdefault(switch, [])
+        regions = connected_groups(self.blackboxes, self.ports.__getitem__)
+        self.region_of = {node: region for region in regions for node in region}
+        self._beyond: dict[str, set[str]] = {}
+        self._distances: dict[frozenset[str], dict[str, int]] = {}
+
+    @cached_property
+    def addresses(self) -> dict[int, str]:
+        return {int(IPv4Address(text)): name for text, name in self.host_at.items()}
+
+    def name(self, address: int | str) -> str:
+        text = str(IPv4Address(address))
+        return self.host_at.get(text, text)
+
+    def is_own_switch(self, node: str) -> bool:
+        return node not in self.hosts and node not in self.region_of
+
+    def far_port(self, node: str, port: int, peer: str) -> int | None:
+        """Of a link to a switch. None for a host's parallel links, whose order is not stored."""
+        own, far = self.ports[node].get(peer, []), self.ports[peer].get(node, [])
+        return far[own.index(port)] if port in own and far else far[0] if len(far) == 1 else None
+
+    def beyond(self, node: str) -> set[str]:
+        """The next hosts and switches of ours, through any blackboxes."""
+        if node not in self._beyond:
+            near = {node}.union(*(self.region_of.get(peer, ()) for peer in self.ports[node]))
+            found = {peer for own in near for peer in self.ports[own]}
+            self._beyond[node] = found - self.region_of.keys() - {node}
+        return self._beyond[node]
+
+    def distances(self, host: str) -> dict[str, int]:
+        """From each switch to this host, in switches. The routes that we install lower it."""
+        if (firsts := frozenset(self.ports[host])) not in self._distances:
+            switches = self.ports.keys() - self.hosts
+            self._distances[firsts] = depths(firsts, switches, self.ports.__getitem__)
+        return self._distances[firsts]
+
+    @cached_property
+    def topology(self) -> Topology | None:
+        """With its links' rates, as the run was asked for. A replay has none."""
+        data = self._reader.manifest.scenario
+        if "switches" in data:
+            return parse_fabric({**data, "acl": None, "tls": None, "api": None}, "fabric").topology
+        return (
+            resolve_topology(data["topology"], self._reader.folder) if "topology" in data else None
+        )
+
+    def rate_bps(self, node: str, peer: str) -> int | None:
+        """Of the slowest link between them, as it ran: a lab may have been slowed."""
+        if (topology := self.topology) is None:
+            return None
+        here = topology.node(node)
+        own = (
+            topology.ports[here][port] for port in topology.ports_toward(here, topology.node(peer))
+        )
+        return min(port.link.rate_bps for port in own) // self._reader.manifest.statistics.get(
+            "slowed_by", 1
+        )
+
+    @cached_property
+    def _acls(self) -> dict[str, AclTable]:
+        rules: Sequence[object] = self._reader.manifest.scenario.get("acl", ())
+        if not rules or (topology := self.topology) is None:
+            return {}
+        tables = acl_tables(list(map(AclSection.model_validate, rules)), topology)
+        return {topology.names[node]: table for node, table in tables.items()}
+
+    def acl(self, switch: str) -> AclTable:
+        """As it was planned."""
+        return self._acls.get(switch, NO_ACL)

@@ -1,0 +1,195 @@
+"""Each flow's path in each epoch: its counters, where it changed, and where it left our routes."""
+
+from collections.abc import Iterator
+from ipaddress import IPv4Address
+from typing import Any
+
+import pyarrow as pa
+
+from hopscope.analyse import caveats
+from hopscope.analyse.flows import warn_of_gaps
+from hopscope.analyse.layout import Layout
+from hopscope.analyse.selection import Selection
+from hopscope.analyse.trails import Coverage, Trail, levels, loops, trails
+from hopscope.model.acl_table import pack
+from hopscope.store.reader import Reader
+
+FLOW_COLUMNS = {"src": "string", "dst": "string"} | dict.fromkeys(
+    ("proto", "sport", "dport"), "int64"
+)
+HOST_COLUMNS = {"src_host": "string", "dst_host": "string"}
+_SCHEMA = pa.schema(
+    FLOW_COLUMNS
+    | dict.fromkeys(("epoch", "start_ns", "stop_ns"), "int64")
+    | {
+        "path": pa.list_(pa.string()),
+        "packets": pa.list_(pa.int64()),
+        "bytes": pa.list_(pa.int64()),
+    }
+    | {"state": "string", "at": pa.list_(pa.string())}
+    | {"changed_at": "string", "departs_at": "string", "complete": "bool"}
+    | HOST_COLUMNS
+)
+
+# When each link was left by repair. Parallel links count only if all are.
+_AVOIDED = """
+    SELECT a."from", a."to", a.dst, a.time_ns AS start_ns, min(r.time_ns) AS stop_ns,
+           count(DISTINCT a.port) AS ports
+    FROM repairs a LEFT JOIN repairs r ON r.repair = a.repair AND r.action = 'restore'
+    WHERE a.action = 'avoid' GROUP BY ALL
+"""
+
+
+def host_names(layout: Layout, key: dict[str, Any]) -> dict[str, str | None]:
+    return {f"{end}_host": layout.host_at.get(key[end]) for end in ("src", "dst")}
+
+
+def is_denied(layout: Layout, key: dict[str, Any], switch: str) -> bool:
+    """By the planned ACL."""
+    numbers = key | {end: int(IPv4Address(key[end])) for end in ("src", "dst")}
+    acl = layout.acl(switch)
+    return bool(len(acl) and acl.denies(pack({name: [n] for name, n in numbers.items()}))[0])
+
+
+class _Walker:
+    def __init__(self, reader: Reader) -> None:
+        self._layout = Layout(reader)
+        self._coverage = Coverage(reader)
+        self._avoided = reader.query(_AVOIDED).to_pylist()
+
+    def _is_left(self, here: str, there: str, dst: str, epoch: int) -> bool:
+        """By repair, since before the epoch ahead of this one: a packet may have been queued."""
+        spans = self._coverage.spans
+        since_ns, until_ns = spans.get(epoch - 1, spans[epoch])[0], spans[epoch][1]
+        ports = sum(
+            row["ports"]
+            for row in self._avoided
+            if (row["from"], row["to"]) == (here, there)
+            and row["dst"] in (None, dst)
+            and row["start_ns"] <= since_ns
+            and (row["stop_ns"] is None or row["stop_ns"] >= until_ns)
+        )
+        return ports >= len(self._layout.ports[here].get(there, [None]))
+
+    def _departure(
+        self, dst: str | None, steps: dict[str, set[str]], around: list[str], epoch: int
+    ) -> str | None:
+        """The first switch that sent the flow to one that its routes do not name."""
+        if dst is None:
+            return None
+        distance = self._layout.distances(dst)
+
+        def is_installed(here: str, there: str) -> bool:
+            return distance.get(there, 0) < distance.get(here, 0)
+
+        for here, onward in steps.items():
+            others = [
+                s for s in self._layout.beyond(here) if s in distance and is_installed(here, s)
+            ]
+            has_choice = not all(self._is_left(here, s, dst, epoch) for s in others)
+            for there in onward:
+                if not is_installed(here, there) or (
+                    has_choice and self._is_left(here, there, dst, epoch)
+                ):
+                    return here
+            if here in around and len(around) > 1 and not any(s in around for s in others):
+                return here
+        return None
+
+    def _ending(self, trail: Trail, epoch: int, last: list[str], dst: str | None) -> str:
+        """Of a way whose furthest switches are `last`."""
+        layout, coverage = self._layout, self._coverage
+        if any(is_denied(layout, trail.key, switch) for switch in last):
+            return "denied"
+        if dst is None or any(dst in layout.beyond(switch) for switch in last):
+            return "ok"
+        onward = set().union(*map(layout.beyond, last))
+        if not coverage.covers(onward, epoch, epoch + 1):
+            return "unknown"
+        fresh = (trail.switches([epoch + 1]) - trail.switches([epoch])) & onward
+        # A packet that is sent again may take another way, so one that came on must be a spare one.
+        arrived = sum(trail.total(s, [epoch + 1]) for s in fresh)
+        followed = sum(trail.total(s, [epoch + 1]) for s in last)
+        later = [e for e in trail.epochs if e > epoch]
+        if not coverage.saw_end(epoch) or arrived > followed or (fresh and not followed):
+            return "in-flight"
+        unsent = sum(
+            trail.total(s, later)
+            for s in (trail.switches(later) - trail.switches([epoch])) & onward
+        )
+        return "in-flight" if unsent > sum(trail.total(s, later) for s in last) else "blackhole"
+
+    def rows(self, trail: Trail) -> Iterator[dict[str, Any]]:
+        layout, names = self._layout, host_names(self._layout, trail.key)
+        known_steps: dict[str, set[str]] = {}
+        for epoch, counts in trail.epochs.items():
+            level = levels(layout, trail, [epoch])
+            if level.keys() != counts.keys():  # some of these entered in another epoch
+                level = levels(layout, trail, [epoch - 1, epoch, epoch + 1])
+            path = sorted(counts, key=lambda switch: (level.get(switch, len(level)), switch))
+            steps = {
+                here: {
+                    s
+                    for s in layout.beyond(here) & counts.keys()
+                    if level.get(s) == level[here] + 1
+                }
+                for here in path
+                if here in level
+            }
+            changed = [s for s, onward in steps.items() if onward - known_steps.get(s, onward)]
+            changed += (
+                s for s, onward in steps.items() if len(onward) > 1 and s not in known_steps
+            )
+            known_steps |= {here: onward for here, onward in steps.items() if onward}
+
+            around = [s for loop in loops(layout, self._coverage, trail, epoch) for s in loop]
+            last = [switch for switch in path if not steps.get(switch)]
+            state = "loop" if around else self._ending(trail, epoch, last, names["dst_host"])
+            near = set(path).union(*map(layout.beyond, path))
+            yield (
+                trail.key
+                | names
+                | {
+                    "epoch": epoch,
+                    "start_ns": self._coverage.spans[epoch][0],
+                    "stop_ns": self._coverage.spans[epoch][1],
+                    "path": path,
+                    "packets": [counts[switch].packets for switch in path],
+                    "bytes": [counts[switch].bytes for switch in path],
+                    "state": state,
+                    "at": around or ([] if state == "ok" else last),
+                    "changed_at": next(iter(changed), None),
+                    "departs_at": self._departure(names["dst_host"], steps, around, epoch),
+                    "complete": self._coverage.covers(near, epoch, epoch),
+                }
+            )
+
+
+def _is_notable(row: dict[str, Any]) -> bool:
+    return bool(row["state"] in ("loop", "blackhole") or row["changed_at"] or row["departs_at"])
+
+
+def path_rows(reader: Reader, selection: Selection) -> Iterator[dict[str, Any]]:
+    walker, since, until = (
+        _Walker(reader),
+        selection.parameters["since"],
+        selection.parameters["until"],
+    )
+    for trail in trails(reader, selection):
+        for row in walker.rows(trail):
+            if row["stop_ns"] > since and row["start_ns"] < until:
+                yield row
+
+
+def paths(reader: Reader, selection: Selection, notable: bool) -> pa.Table:
+    caveats.require_sketches(reader)
+    switch = selection.parameters["switch"]
+    rows = [
+        row
+        for row in path_rows(reader, selection)
+        if (switch is None or switch in row["path"]) and (not notable or _is_notable(row))
+    ]
+    caveats.warn_if_unfinished(reader)
+    caveats.warn_if_trimmed(reader, selection.parameters["since"])
+    warn_of_gaps(reader, selection.parameters | {"switch": None})
+    return pa.Table.from_pylist(rows, _SCHEMA)

@@ -1,0 +1,138 @@
+"""What the switches say of the links on one flow's way, while it ran."""
+
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+from hopscope.analyse.layout import Layout
+from hopscope.analyse.selection import CHOSEN_EPOCHS, Selection
+from hopscope.analyse.trails import levels, trails
+from hopscope.store.reader import Reader
+
+_PORTS = f"""
+    WITH {CHOSEN_EPOCHS},
+    busy AS (SELECT switch, port, max(max_queue_bytes) AS queue_bytes, sum(tx_bytes) AS tx_bytes
+             FROM ports SEMI JOIN chosen USING (epoch) WHERE switch = $node GROUP BY ALL),
+    paused AS (SELECT node AS switch, port, sum(paused_ns) AS paused_ns
+               FROM port_pauses SEMI JOIN chosen USING (epoch) WHERE node = $node GROUP BY ALL)
+    SELECT peer, coalesce(max(queue_bytes), 0), coalesce(sum(tx_bytes), 0)::BIGINT,
+           coalesce(sum(paused_ns), 0)::BIGINT
+    FROM switch_ports LEFT JOIN busy USING (switch, port) LEFT JOIN paused USING (switch, port)
+    WHERE switch = $node GROUP BY peer ORDER BY peer
+"""
+
+# Where senders of ours report their flows, those that ran at another time in the same epoch are
+# left out, and so are their ACKs.
+_OTHERS = f"""
+    WITH {CHOSEN_EPOCHS},
+    own AS (
+        SELECT a.address AS src, b.address AS dst, sport,
+               start_ns < $until AND coalesce(start_ns + elapsed_ns > $since, true) AS meets
+        FROM transfers t LEFT JOIN transfer_ends USING (id)
+        JOIN hosts a ON a.name = t.src JOIN hosts b ON b.name = t.dst),
+    idle AS (
+        (SELECT src, dst, sport FROM own UNION SELECT dst, src, sport FROM own)
+        EXCEPT SELECT src, dst, sport FROM own WHERE meets)
+    SELECT src, dst, sport, dport, list(DISTINCT switch) AS switches,
+           max(coalesce(bytes, 0)) AS bytes
+    FROM flows SEMI JOIN chosen USING (epoch) ANTI JOIN idle USING (src, dst, sport)
+    WHERE list_contains($switches::VARCHAR[], switch)
+    GROUP BY ALL ORDER BY bytes DESC, src, dst, sport, dport
+"""
+
+
+@dataclass(frozen=True)
+class Hop:
+    """A switch's way out toward one neighbour."""
+
+    source: str
+    target: str
+    queue_ns: float = 0  # to drain the deepest that it was
+    sending_ns: float = 0
+    paused_ns: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.source} -> {self.target}"
+
+    @property
+    def paused_share(self) -> float:
+        """Of the time in which a packet waits there, when the port either sends or is paused."""
+        return self.paused_ns / (self.paused_ns + self.sending_ns) if self.paused_ns else 0
+
+
+class Surroundings:
+    def __init__(self, reader: Reader, layout: Layout, flow: dict[str, Any]) -> None:
+        """`flow` has its hosts' names, its `sport`, and its `start_ns` and `stop_ns`."""
+        self._reader = reader
+        self._layout = layout
+        self._flow = flow
+        self._time = {"since": flow["start_ns"], "until": flow["stop_ns"] + 1}
+
+    def _hops_of(self, node: str) -> dict[str, Hop]:
+        rows = self._reader.query(_PORTS, self._time | {"node": node}).to_pydict().values()
+        hops = {}
+        for peer, queue_bytes, tx_bytes, paused_ns in zip(*rows, strict=True):
+            byte_ns = 8e9 / (self._layout.rate_bps(node, peer) or 1)
+            hops[peer] = Hop(node, peer, queue_bytes * byte_ns, tx_bytes * byte_ns, paused_ns)
+        return hops
+
+    def _toward(self, here: str, there: str) -> str:
+        """The neighbour on the way: `there` itself, or a blackbox."""
+        layout = self._layout
+        if there in layout.ports[here]:
+            return there
+        boxes = (peer for peer in layout.ports[here] if peer in layout.region_of)
+        return next(
+            (b for b in boxes if any(there in layout.ports[n] for n in layout.region_of[b])), there
+        )
+
+    def way(self) -> list[Hop]:
+        """From the sender on, by the switches that most of its packets took."""
+        flow, layout = self._flow, self._layout
+        name = f"{flow['src']}:{flow['dst']}:{flow['sport']}"
+        epochs = self._reader.query(f"WITH {CHOSEN_EPOCHS} SELECT epoch FROM chosen", self._time)[
+            0
+        ].to_pylist()
+        nodes = [flow["src"]]
+        for trail in trails(self._reader, Selection.of(self._reader, flow=name)):
+            level = levels(layout, trail, epochs)
+            while onward := [
+                s for s in level if level[s] == len(nodes) - 1 and s in layout.beyond(nodes[-1])
+            ]:
+                nodes.append(max(onward, key=partial(trail.total, epochs=epochs)))
+        if flow["dst"] in layout.beyond(nodes[-1]):
+            nodes.append(flow["dst"])
+        ends = [(here, self._toward(here, there)) for here, there in pairwise(nodes)]
+        return [self._hops_of(here).get(there) or Hop(here, there) for here, there in ends]
+
+    def root_of_pause(self, paused: Hop) -> Hop | None:
+        """The queue that filled up first: the deepest, until one that was not itself paused."""
+        hop, seen = paused, set()
+        while hop.target not in seen and self._layout.is_own_switch(hop.target):
+            seen.add(hop.target)
+            hop = max(self._hops_of(hop.target).values(), key=lambda own: own.queue_ns)
+            if not hop.paused_ns:
+                return hop
+        return None
+
+    def rivals(self, hop: Hop) -> list[str]:
+        """The other flows on this link at that time, the largest first."""
+        layout, flow = self._layout, self._flow
+        switches = [node for node in (hop.source, hop.target) if layout.is_own_switch(node)]
+        found = []
+        for row in self._reader.query(_OTHERS, self._time | {"switches": switches}).to_pylist():
+            src, dst = layout.name(row["src"]), layout.name(row["dst"])
+            if len(row["switches"]) < len(switches) or (src, dst, row["sport"]) == (
+                flow["src"],
+                flow["dst"],
+                flow["sport"],
+            ):
+                continue
+            if hop.source in layout.hosts or hop.target in layout.hosts:
+                takes_it = src == hop.source or dst == hop.target
+            else:
+                distance = layout.distances(dst) if dst in layout.hosts else {}
+                takes_it = distance.get(hop.target, 0) < distance.get(hop.source, 0)
+            found += [f"{src}:{dst}:{row['sport']}:{row['dport']}"] * takes_it
+        return found

@@ -1,0 +1,201 @@
+"""Splits a flow's time above its ideal into parts, each with its place. See docs/diagnosis.md.
+
+The sender's NIC times its own waits. What it cannot place is shared out by what the switches say.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from hopscope.analyse import caveats
+from hopscope.analyse.diagnose.judging import Judge
+from hopscope.analyse.flows import warn_of_gaps
+from hopscope.analyse.layout import Layout
+from hopscope.analyse.selection import Selection
+from hopscope.analyse.surroundings import Hop, Surroundings
+from hopscope.errors import InputError
+from hopscope.model import units
+from hopscope.store.reader import Reader
+
+_NAMED_RIVALS = 10
+_SCHEMA = pa.schema(
+    {"part": "string", "from": "string", "to": "string", "time_ns": "int64", "share": "float64"}
+    | {
+        "basis": "string",
+        "detail": "string",
+        "rivals": "int64",
+        "top_rivals": pa.list_(pa.string()),
+    }
+    | {"id": "int64", "src": "string", "dst": "string", "sport": "int64", "outcome": "string"}
+    | dict.fromkeys(("size_bytes", "elapsed_ns", "ideal_ns"), "int64")
+)
+
+# A flow that did not finish is held against the ideal of what it did deliver.
+_SLOWEST = """
+    WITH flows AS (
+        SELECT id, t.src AS src_host, t.dst AS dst_host, a.address AS src, b.address AS dst, sport,
+               size_bytes, start_ns, ideal_fct_ns
+        FROM transfers t JOIN hosts a ON a.name = t.src JOIN hosts b ON b.name = t.dst)
+    SELECT * EXCLUDE (src, dst, src_host, dst_host, elapsed_ns), src_host AS src, dst_host AS dst,
+           ceil(e.elapsed_ns)::BIGINT AS elapsed_ns,
+           start_ns + ceil(e.elapsed_ns)::BIGINT AS stop_ns,
+           ceil(ideal_fct_ns * acked_bytes / size_bytes)::BIGINT AS ideal_ns
+    FROM (FROM flows WHERE {which}) LEFT JOIN transfer_ends e USING (id)
+    LEFT JOIN transfer_delays USING (id)
+    ORDER BY e.elapsed_ns / ideal_fct_ns DESC NULLS LAST, id LIMIT 1
+"""
+
+
+@dataclass(frozen=True)
+class _Part:
+    name: str
+    hop: Hop | None
+    time_ns: float
+    basis: str
+    detail: str = ""
+
+
+def _choose(reader: Reader, flow: int | str | None) -> dict[str, Any]:
+    selection = Selection.of(reader, flow=flow)
+    tests = [test for test in selection.packet_tests if not test.startswith("dport")]
+    if str(flow).isdecimal():
+        tests, selection.parameters["id"] = ["id = $id"], int(str(flow))
+    sql = _SLOWEST.format(which=" AND ".join(tests) or "true")
+    if not (found := reader.query(sql, selection.parameters).to_pylist()):
+        which = "no flow" if flow is None else f"no flow {flow}"
+        raise InputError(f"flow: {reader.folder} has {which} from a sender of ours")
+    if found[0]["elapsed_ns"] is None:
+        raise InputError(
+            f"flow: {found[0]['id']} is still under way, and its NIC reports at its end"
+        )
+    if found[0]["held_ns"] is None:
+        cause = (
+            "its hosts ran TCP"
+            if "tcp" in reader.manifest.scenario
+            else "it is from before they did"
+        )
+        raise InputError(f"{reader.folder}: its NICs timed no delays, since {cause}")
+    return dict(found[0])
+
+
+def _shares(total: float, weights: Sequence[float]) -> list[float]:
+    return [total * weight / (sum(weights) or 1) for weight in weights]
+
+
+def _within_excess(flow: dict[str, Any]) -> dict[str, float]:
+    """The ideal already has the wait for a link that is slower than the NIC."""
+    names = "held_ns", "limited_ns", "port_ns", "recovery_ns", "paused_ns"
+    times = {name: float(flow[name]) for name in names}
+    over = sum(times.values()) - max(flow["elapsed_ns"] - flow["ideal_ns"], 0)
+    for name in names:
+        spared = min(max(over, 0), times[name])
+        times[name], over = times[name] - spared, over - spared
+    return times | {"fabric_ns": max(-over, 0)}
+
+
+def _at_switches(
+    reader: Reader, flow: dict[str, Any], hops: Sequence[Hop], held_ns: float, fabric_ns: float
+) -> Iterator[_Part]:
+    records = {
+        row["hop"]: row
+        for row in reader.query("FROM transfer_hops WHERE id = $id", flow).to_pylist()
+    }
+    stamped = [records.get(n, {"queue_ns": 0, "held_ns": 0}) for n in range(len(hops))]
+    has_int = any(row["queue_ns"] for row in stamped)
+    basis = "int" if has_int else "ports"
+    queues = [
+        row["queue_ns"] if has_int else hop.queue_ns for row, hop in zip(stamped, hops, strict=True)
+    ]
+    weights = [q / (1 - min(hop.paused_share, 0.999)) for q, hop in zip(queues, hops, strict=True)]
+
+    # No packet waits longer than the deepest queue takes.
+    waits = _shares(fabric_ns, weights)
+    waits = [min(wait, hop.queue_ns + hop.paused_ns) for wait, hop in zip(waits, hops, strict=True)]
+    followed = [row["held_ns"] for row in stamped]
+    holds = _shares(held_ns, followed if any(followed) else weights)
+    for hop, wait, hold in zip(hops, waits, holds, strict=True):
+        sending = 1 - hop.paused_share
+        yield _Part("queueing", hop, wait * sending, basis)
+        yield _Part("congestion-control", hop, hold * sending, "int" if any(followed) else basis)
+        yield _Part("pause", hop, (wait + hold) * hop.paused_share, "ports")
+    unplaced = "on its ACKs' way, in blackboxes, or for the bytes of INT"
+    yield _Part("queueing", None, fabric_ns - sum(waits), "rest", unplaced)
+    yield _Part(
+        "congestion-control", None, held_ns - sum(holds), "nic", "no switch of ours had a queue"
+    )
+
+
+def _retransmission(
+    reader: Reader, layout: Layout, flow: dict[str, Any], time_ns: float
+) -> Iterator[_Part]:
+    if not time_ns:
+        return
+    lost: dict[tuple[str, str], Counter[str]] = {}
+    hosts = {flow["src"], flow["dst"]}
+    addresses = [number for number, name in layout.addresses.items() if name in hosts]
+    for incident in Judge(reader, layout).incidents():
+        for link, chosen, _ in incident.parts:
+            p = link.packets
+            own = chosen & np.isin(p["src"], addresses) & np.isin(p["dst"], addresses)
+            own &= (p["sport"] == flow["sport"]) & (
+                p["time_ns"] >= flow["start_ns"] - reader.manifest.time_unit_ns
+            )
+            if count := int(np.count_nonzero(own & (p["time_ns"] <= flow["stop_ns"]))):
+                lost.setdefault((link.source, link.target), Counter())[incident.cause.word] += count
+    shares = _shares(time_ns, [causes.total() for causes in lost.values()])
+    for (ends, causes), share in zip(lost.items(), shares, strict=True):
+        detail = ", ".join(f"{count:,} lost by {cause}" for cause, count in causes.most_common())
+        yield _Part(
+            "retransmission", Hop(*ends), share, "digests", detail.replace("by random", "at random")
+        )
+    if not lost:
+        yield _Part("retransmission", None, time_ns, "nic", "no digest lists a packet of it")
+
+
+def _explained(part: _Part, around: Surroundings) -> tuple[_Part, list[str]]:
+    """With the flows that it competed with."""
+    if part.hop is None or part.name == "rate-limit":
+        return part, []
+    if part.name == "pause":
+        if (root := around.root_of_pause(part.hop)) is None:
+            return replace(
+                part, detail="the pauses go round in a circle, or come from a blackbox"
+            ), []
+        return replace(part, detail=f"it spread from the full queue of {root}"), around.rivals(root)
+    is_shared = part.name != "retransmission" or "congestion" in part.detail
+    return part, around.rivals(part.hop) if is_shared else []
+
+
+def why_slow(reader: Reader, chosen: int | str | None) -> pa.Table:
+    caveats.require_sketches(reader)
+    flow, layout = _choose(reader, chosen), Layout(reader)
+    around, times = Surroundings(reader, layout, flow), _within_excess(flow)
+    nic, *hops = around.way() or [Hop(flow["src"], next(iter(layout.ports[flow["src"]])))]
+    limit = f"it is limited to {units.format_rate(flow['limit_bps'])}"
+    parts = [
+        _Part("queueing", nic, times["port_ns"], "nic"),
+        _Part("pause", nic, times["paused_ns"], "nic"),
+        _Part("rate-limit", nic, times["limited_ns"], "nic", limit),
+        *_retransmission(reader, layout, flow, times["recovery_ns"]),
+        *_at_switches(reader, flow, hops, times["held_ns"], times["fabric_ns"]),
+    ]
+    parts.sort(key=lambda part: -part.time_ns)
+    # Rounding the running sum keeps the total.
+    whole_ns = np.diff(np.rint(np.cumsum([part.time_ns for part in parts])), prepend=0).astype(int)
+    rows = []
+    for own, time_ns in zip(parts, whole_ns.tolist(), strict=True):
+        if time_ns > 0:
+            part, rivals = _explained(own, around)
+            ends = (part.hop.source, part.hop.target) if part.hop else (None, None)
+            rows.append(
+                flow
+                | {"part": part.name, "from": ends[0], "to": ends[1], "time_ns": time_ns}
+                | {"share": time_ns / whole_ns.sum(), "basis": part.basis, "detail": part.detail}
+                | {"rivals": len(rivals), "top_rivals": rivals[:_NAMED_RIVALS]}
+            )
+    warn_of_gaps(reader, {"since": flow["start_ns"], "until": flow["stop_ns"] + 1, "switch": None})
+    return pa.Table.from_pylist(rows, _SCHEMA)

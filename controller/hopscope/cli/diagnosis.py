@@ -1,0 +1,160 @@
+"""The commands that ask what went wrong, and how large the sketches must be."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+import hopscope
+from hopscope.cli import diagnosis_views as views
+from hopscope.cli import live, progress
+from hopscope.cli.output import Format, show
+from hopscope.cli.queries import Dst, Form, RunPath, Since, Src, Switch, Until, warnings_last
+from hopscope.errors import InputError
+
+Flow = Annotated[
+    str | None,
+    Option("--flow", metavar="FLOW", help="An id from `fct --flows`, or SRC:DST[:SPORT[:DPORT]]."),
+]
+
+
+def path(
+    run: RunPath,
+    flow: Flow = None,
+    src: Src = None,
+    dst: Dst = None,
+    switch: Switch = None,
+    since: Since = None,
+    until: Until = None,
+    notable: Annotated[
+        bool, Option("--notable", help="Only loops, blackholes, changes and departures.")
+    ] = False,
+    loss: Annotated[bool, Option("--loss", help="Each flow's loss, and where it was.")] = False,
+    form: Form = Format.TABLE,
+) -> None:
+    """Show flows' paths in each epoch, with their counters at each switch.
+
+    Example: hopscope path RUN --flow h0:h5
+    """
+    if loss and notable:
+        raise InputError("give --loss or --notable, not both")
+    with warnings_last():
+        opened = hopscope.Run(run)
+        if loss:
+            answer = opened.flow_loss(
+                flow=flow, switch=switch, src=src, dst=dst, since=since, until=until
+            )
+        else:
+            answer = opened.paths(
+                flow=flow,
+                switch=switch,
+                src=src,
+                dst=dst,
+                since=since,
+                until=until,
+                notable=notable,
+            )
+        show(
+            answer,
+            form,
+            views.FLOW_LOSS if loss else views.PATHS,
+            "No losses found." if loss else "No flows.",
+        )
+
+
+def diagnose(
+    run: RunPath,
+    flows: Annotated[bool, Option("--flows", help="List the flows of each incident.")] = False,
+    packets: Annotated[bool, Option("--packets", help="List each packet, with its cause.")] = False,
+    switch: Switch = None,
+    since: Since = None,
+    until: Until = None,
+    baseline: Annotated[
+        bool, Option("--baseline", help="Judge as the LossRadar paper does, by the packets alone.")
+    ] = False,
+    form: Form = Format.TABLE,
+) -> None:
+    """Say why packets were lost: what broke, where, since when, and whom it hurts.
+
+    Example: hopscope diagnose RUN
+    """
+    if flows and packets:
+        raise InputError("give --flows or --packets, not both")
+    each = "flow" if flows else "packet" if packets else "incident"
+    with warnings_last():
+        answer = hopscope.Run(run).diagnose(
+            switch=switch, since=since, until=until, each=each, baseline=baseline
+        )
+        if form is Format.TABLE and each == "incident" and len(answer):
+            print(*map(views.incident, answer.to_pylist()), sep="\n\n")
+        else:
+            show(
+                answer,
+                form,
+                views.INCIDENT_PACKETS if packets else views.INCIDENT_FLOWS,
+                "No losses found.",
+            )
+
+
+def why_slow(run: RunPath, flow: Flow = None, form: Form = Format.TABLE) -> None:
+    """Split a flow's time above its ideal into its causes. By default it is the slowest flow.
+
+    Example: hopscope why-slow RUN --flow h0:h5
+    """
+    with warnings_last():
+        answer = hopscope.Run(run).why_slow(flow)
+        if form is Format.TABLE and len(answer):
+            print(views.slow_flow(answer.to_pylist()[0]), end="\n\n")
+        show(answer, form, views.WHY_SLOW, "It took no longer than its ideal time.")
+
+
+def repairs(run: RunPath, form: Form = Format.TABLE) -> None:
+    """Show which links repair has left, kept or put back, and why.
+
+    Example: hopscope repairs RUN
+    """
+    show(hopscope.Run(run).repairs(), form, views.REPAIRS, "No repairs.")
+
+
+def restore(
+    where: Annotated[
+        str, Argument(metavar="RUN|ADDRESS", help="A run that is being written, or its API.")
+    ] = "127.0.0.1:9560",
+    ca: live.Ca = None,
+    cert: live.Cert = None,
+    key: live.Key = None,
+) -> None:
+    """Have a running controller put back the links that repair has left.
+
+    Example: hopscope restore RUN
+    """
+    with hopscope.Client(where, ca=ca, cert=cert, key=key) as client:
+        client.restore()
+    print("They are put back when this epoch ends.")
+
+
+def size(
+    flows: Annotated[int | None, Option(metavar="N", help="At one switch, in one epoch.")] = None,
+    losses: Annotated[int | None, Option(metavar="N", help="On one link, in one epoch.")] = None,
+    failure_rate: Annotated[
+        float, Option(metavar="SHARE", help="Of the epochs with that load.")
+    ] = 1e-4,
+    epoch: Annotated[str, Option(metavar="TIME", help="For the export's rate.")] = "10ms",
+    trials: Annotated[
+        int | None, Option(metavar="N", help="Of each sketch. By default a few seconds' worth.")
+    ] = None,
+    form: Form = Format.TABLE,
+) -> None:
+    """Give the cells, bytes and export rate of sketches for a load, and try them out.
+
+    Example: hopscope size --flows 100000 --losses 500 --failure-rate 0.01
+    """
+    with progress.shown("trying") as report:
+        answer = hopscope.size(
+            flows=flows,
+            losses=losses,
+            failure_rate=failure_rate,
+            epoch=epoch,
+            trials=trials,
+            progress=report,
+        )
+    show(answer, form, views.SIZES, "")

@@ -1,0 +1,117 @@
+"""How paths, incidents, delays, repairs and sizes look to people."""
+
+from hopscope.cli.output import Columns, Row
+from hopscope.cli.views import FIVE_TUPLE, microseconds, number, text, yes_or_no
+
+_SHOWN_RIVALS = 3
+
+
+def _some(names: list[str], count: int) -> str:
+    return ", ".join(names) + f" and {count - len(names):,} more" * (count > len(names))
+
+
+def _hops(row: Row) -> str:
+    counts = ("?" if packets is None else f"{packets:,}" for packets in row["packets"])
+    return " > ".join(
+        f"{switch} ({count})" for switch, count in zip(row["path"], counts, strict=True)
+    )
+
+
+def _remarks(row: Row) -> str:
+    places = {"loop": "loop through", "blackhole": "blackhole after", "denied": "denied at"}
+    remarks = [f"{places.get(row['state'], row['state'] + ' after')} {' '.join(row['at'])}"] * (
+        row["state"] != "ok"
+    )
+    remarks += [f"changed at {row['changed_at']}"] * bool(row["changed_at"])
+    remarks += [f"left our routes at {row['departs_at']}"] * bool(row["departs_at"])
+    return "; ".join(remarks + ["incomplete"] * (not row["complete"]))
+
+
+PATHS: Columns = {
+    **FIVE_TUPLE,
+    ">from (us)": microseconds("start_ns"),
+    "path (packets)": _hops,
+    "remarks": _remarks,
+}
+
+FLOW_LOSS: Columns = {
+    **FIVE_TUPLE,
+    "from": lambda row: " ".join(row["from"]),
+    "to": lambda row: " ".join(row["to"]) or "-",
+    ">lost": number("lost"),
+    "by": text("method"),
+    "complete": yes_or_no("complete"),
+}
+
+
+def incident(row: Row) -> str:
+    times = " to ".join(f"{row[end] / 1e6:,.3f}" for end in ("start_ns", "stop_ns"))
+    sure = "" if row["complete"] else " (incomplete)"
+    lines = [
+        f"{row['incident']}. {row['cause']} at {' '.join(row['nodes'])}, from {times} ms: "
+        f"{row['packets']:,} packets{sure}",
+        f"evidence  {row['evidence']}",
+    ]
+    lines += [f"pattern   {row['pattern']}"] * bool(row["pattern"])
+    lines += [f"flows     {_some(row['top_flows'], row['flows'])}"] * bool(row["flows"])
+    return "\n   ".join(lines)
+
+
+_WHICH: Columns = {">incident": text("incident"), "cause": text("cause")}
+INCIDENT_FLOWS: Columns = {**_WHICH, **FIVE_TUPLE, ">packets": number("packets")}
+INCIDENT_PACKETS: Columns = {
+    **_WHICH,
+    ">time (us)": microseconds("time_ns"),
+    "from": text("from"),
+    "to": text("to"),
+    **FIVE_TUPLE,
+    ">ip id": text("ip_id"),
+}
+
+
+def slow_flow(row: Row) -> str:
+    took, ideal = (f"{row[key] / 1000:,.3f} us" for key in ("elapsed_ns", "ideal_ns"))
+    name = (
+        f"Flow {row['id']} ({row['src']}:{row['dst']}:{row['sport']}, {row['size_bytes']:,} bytes)"
+    )
+    if row["outcome"] == "finished":
+        return f"{name} took {took}, where its ideal is {ideal}."
+    return f"{name} did not finish in {took}. The ideal for what it delivered is {ideal}."
+
+
+def _why(row: Row) -> str:
+    rivals = _some(row["top_rivals"][:_SHOWN_RIVALS], row["rivals"])
+    return "; ".join(filter(None, [row["detail"], rivals and f"shared with {rivals}"]))
+
+
+WHY_SLOW: Columns = {
+    "part": text("part"),
+    "from": text("from"),
+    "to": text("to"),
+    ">time (us)": microseconds("time_ns"),
+    ">share": number("share", ".1%"),
+    "why": _why,
+}
+
+REPAIRS: Columns = {
+    ">time (us)": microseconds("time_ns"),
+    **{name: text(name) for name in ("action", "cause", "from")},
+    ">port": text("port"),
+    "to": text("to"),
+    "for": lambda row: row["dst"] or "all",
+    "why": text("reason"),
+}
+
+SIZES: Columns = {
+    "sketch": text("sketch"),
+    "decoder": text("decoder"),
+    ">holds": number("items"),
+    ">setting": number("setting"),
+    ">cells": number("cells"),
+    ">bank bytes": number("bank_bytes"),
+    ">export (Mbit/s)": lambda row: f"{row['export_bps'] / 1e6:,.1f}",
+    ">paper's fields": number("paper_bytes"),
+    ">with bytes": number("paper_with_bytes"),
+    ">failed": lambda row: f"{row['failures']:,} of {row['trials']:,}",
+    ">rate is under": number("failure_bound", ".2g"),
+}

@@ -1,0 +1,84 @@
+"""Decodes the digests of a whole fabric's links, one epoch after another."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from hopscope.decode.digests import decode_link
+from hopscope.decode.pool import Pool
+from hopscope.model.records import UNKNOWN, Rows, Status
+from hopscope.model.snapshot import EPOCH_NUMBERS, Meter, MeteredLink, Snapshot
+
+_LINK_COLUMNS = ("link", "sent", "lost", "decoded", "intended", "extra", "status")
+
+
+class LinkDecoder:
+    def __init__(self, links: Sequence[MeteredLink], pool: Pool) -> None:
+        self._links = links
+        self._pool = pool
+        self._link_of = {
+            meter: number
+            for number, link in enumerate(links)
+            for meter in (link.upstream, *link.downstream)
+        }
+        self._strays: dict[Meter, int] = {}
+        self._last_heard: dict[int, int] = {}
+
+    def decode(self, epoch: int, snapshots: Mapping[int, Snapshot]) -> Iterator[Rows]:
+        """`snapshots` is by node, and lacks those that did not come."""
+        yield from self._losses(epoch, snapshots)
+        for node, snapshot in snapshots.items():
+            yield from self._late(epoch, node, snapshot)
+
+    def _losses(self, epoch: int, snapshots: Mapping[int, Snapshot]) -> Iterator[Rows]:
+        summary: list[tuple[int, ...]] = []
+        calls, cells = {}, 0
+        for number, link in enumerate(self._links):
+            try:
+                sender = snapshots[link.upstream.node]
+                upstream = sender.digests.get(link.upstream.number)
+                downstream = [snapshots[node].digests.get(meter) for node, meter in link.downstream]
+            except KeyError:
+                summary.append((number, UNKNOWN, UNKNOWN, 0, 0, 0, Status.MISSING))
+                continue
+            arrived = [digest for digest in downstream if digest is not None]
+            if upstream is not None or arrived:
+                ahead = zip(downstream, link.acls, strict=False)
+                acls = [acl for digest, acl in ahead if digest is not None]
+                calls[number] = upstream, arrived, sender.latest_arrival_ns, acls
+                cells += len(upstream.cells.indexes) if upstream else 0
+
+        decoded = self._pool.map(decode_link, list(calls.values()), cells)
+        for number, found in zip(calls, decoded, strict=True):
+            counts = found.sent, found.lost, found.decoded, found.intended, found.extra
+            summary.append((number, *counts, found.status))
+            where = {"link": number, "epoch": epoch}
+            if found.columns:
+                yield Rows("lost_packets", {**where, **found.columns})
+            for place, packets in found.wrongly_denied.items():
+                ends = self._links[number].downstream
+                nodes = [node for node, meter in ends if meter in snapshots[node].digests]
+                yield Rows("denials", where | {"switch": nodes[place], "packets": packets})
+        if summary:
+            columns = dict(zip(_LINK_COLUMNS, np.array(sorted(summary)).T, strict=True))
+            yield Rows("link_epochs", {"epoch": epoch, **columns})
+
+    def _late(self, epoch: int, node: int, snapshot: Snapshot) -> Iterator[Rows]:
+        """The epochs that stray packets may belong to: what is missing from those may have come."""
+        first_open = self._last_heard.get(node, -1) + 1
+        self._last_heard[node] = epoch
+        for meter, new in self._count_strays(node, snapshot):
+            strays = snapshot.strays[meter.number]
+            first, last = first_open - strays.epochs_behind, epoch
+            if strays.epochs_ahead:  # or so far behind that the number has wrapped
+                first, last = first_open - EPOCH_NUMBERS, epoch + 1 + strays.epochs_ahead
+            span = {"first_epoch": first, "last_epoch": last}
+            yield Rows("late", {"link": self._link_of[meter], "packets": new, **span})
+
+    def _count_strays(self, node: int, snapshot: Snapshot) -> Iterator[tuple[Meter, int]]:
+        """The meters that have had strays since their last snapshot, and how many."""
+        for number, strays in snapshot.strays.items():
+            meter = Meter(node, number)
+            if new := (strays.packets - self._strays.get(meter, 0)) % 2**32:
+                self._strays[meter] = strays.packets
+                yield meter, new

@@ -1,0 +1,128 @@
+"""An access list as a switch holds it: ternary entries, of which the first that matches decides."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hopscope import _native
+from hopscope.model.acl import FIELD_BITS, AclSection, Rule
+from hopscope.model.topology import Topology
+
+Words = NDArray[np.uint64]
+
+MAX_ENTRIES = 1_048_576
+# Each field's word in a key, its lowest bit there, and its width. A signature starts so too.
+FIVE_TUPLE = {
+    "src": (0, 32, 32),
+    "dst": (0, 0, 32),
+    "proto": (1, 32, 8),
+    "sport": (1, 16, 16),
+    "dport": (1, 0, 16),
+}
+
+
+def pack(columns: Mapping[str, Any]) -> Words:
+    """A row of two words for each five-tuple."""
+    keys = np.zeros((len(columns["src"]), 2), np.uint64)
+    for name, (word, shift, _) in FIVE_TUPLE.items():
+        keys[:, word] |= np.asarray(columns[name]).astype(np.uint64) << np.uint64(shift)
+    return keys
+
+
+def cover_range(first: int, last: int, bits: int) -> Iterator[tuple[int, int]]:
+    """The value and mask of each of the fewest prefixes that make up this range."""
+    while first <= last:
+        size = min(first & -first or 1 << bits, 1 << (last - first + 1).bit_length() - 1)
+        yield first, (1 << bits) - size
+        first += size
+
+
+def covers(rule: Rule) -> list[list[tuple[int, int]]]:
+    """For each field. The rule has an entry for each way to take one prefix of each."""
+    spans = zip(rule.ranges, FIELD_BITS.values(), strict=True)
+    return [list(cover_range(*span, bits)) for span, bits in spans]
+
+
+@dataclass(frozen=True, eq=False)
+class AclTable:
+    """A row of each array is one entry."""
+
+    values: Words
+    masks: Words
+    rule: NDArray[np.int64]  # its place in the user's list
+    priority: NDArray[np.int64]
+    deny: NDArray[np.bool_]
+    bypass: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, rules: Sequence[Rule], numbers: Sequence[int] | None = None) -> "AclTable":
+        """`numbers` are the rules' places in a longer list. Raises ValueError past the limit."""
+        choices: list[tuple[tuple[int, int], ...]] = []
+        counts = []
+        for rule in rules:
+            before = len(choices)
+            choices += product(*covers(rule))
+            counts.append(len(choices) - before)
+            if len(choices) > MAX_ENTRIES:
+                raise ValueError(f"the ACL comes to more than the limit of {MAX_ENTRIES:,} entries")
+        halves = np.array(choices, np.uint64).reshape(-1, len(FIELD_BITS), 2).T
+        values, masks = (pack(dict(zip(FIELD_BITS, half, strict=True))) for half in halves)
+        own = np.repeat(np.arange(len(rules)), counts)
+        return cls(
+            values,
+            masks,
+            own if numbers is None else np.array(numbers, np.int64)[own],
+            len(rules) - own,
+            np.array([rule.deny for rule in rules], bool)[own],
+            np.array([rule.bypass for rule in rules], bool)[own],
+        )
+
+    def __len__(self) -> int:
+        return len(self.rule)
+
+    def rows(self, chosen: Any) -> "AclTable":
+        """A copy, given a list of entries."""
+        return AclTable(*(column[chosen] for column in vars(self).values()))
+
+    def first_matches(self, keys: Words, first: int = 0) -> NDArray[np.int64]:
+        """Among the entries from `first` on. Where none matches, it is the number of entries."""
+        distinct, places = np.unique(keys, axis=0, return_inverse=True)
+        return _native.first_matches(self.values, self.masks, distinct, first)[places.ravel()]
+
+    def denies(self, keys: Words, first: int = 0) -> NDArray[np.bool_]:
+        return np.asarray(np.append(self.deny, False)[self.first_matches(keys, first)])
+
+    def denies_in_digest(self, keys: Words) -> NDArray[np.bool_]:
+        """Which packets it drops without metering them as delivered."""
+        return np.asarray(np.append(self.deny & ~self.bypass, False)[self.first_matches(keys)])
+
+    def flipped(self, entry: int, field: str, bit: int = 0, in_mask: bool = False) -> "AclTable":
+        """That entry alone, with one bit of its `action` or of a field changed."""
+        new = self.rows([entry])
+        if field == "action":
+            new.deny[0], new.bypass[0] = not new.deny[0], False
+        else:
+            word, shift, _ = FIVE_TUPLE[field]
+            (new.masks if in_mask else new.values)[0, word] ^= np.uint64(1 << shift + bit)
+            new.values[0] &= new.masks[0]
+        return new
+
+
+NO_ACL = AclTable.of(())
+
+
+def acl_tables(sections: Sequence[AclSection], topology: Topology) -> dict[int, AclTable]:
+    """For each of our switches. Raises ValueError past the limit."""
+    rules = [section.resolve(topology) for section in sections]
+
+    def table(name: str | None) -> AclTable:
+        own = [number for number, section in enumerate(sections) if section.switch in (None, name)]
+        return AclTable.of([rules[number] for number in own], own)
+
+    named, shared = {section.switch for section in sections}, table(None)
+    names = ((node, topology.names[node]) for node in topology.own_switches)
+    return {node: table(name) if name in named else shared for node, name in names}

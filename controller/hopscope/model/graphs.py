@@ -1,0 +1,32 @@
+"""Walks over a graph, given by a function from a node to its neighbours."""
+
+from collections.abc import Callable, Container, Hashable, Iterable
+from typing import TypeVar
+
+Node = TypeVar("Node", bound=Hashable)
+
+
+def depths(
+    firsts: Iterable[Node], among: Container[Node], neighbours: Callable[[Node], Iterable[Node]]
+) -> dict[Node, int]:
+    """The fewest steps to each node that can be reached, the nearest first."""
+    found = dict.fromkeys(firsts, 0)
+    for node in (queue := list(found)):
+        for other in neighbours(node):
+            if other in among and other not in found:
+                found[other] = found[node] + 1
+                queue.append(other)
+    return found
+
+
+def connected_groups(
+    nodes: Iterable[Node], neighbours: Callable[[Node], Iterable[Node]]
+) -> list[list[Node]]:
+    """Each starts with its first in `nodes`."""
+    left, groups = dict.fromkeys(nodes), []
+    for first in list(left):
+        if first in left:
+            groups.append(list(depths([first], left, neighbours)))
+            for node in groups[-1]:
+                del left[node]
+    return groups

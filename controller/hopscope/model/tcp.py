@@ -1,0 +1,27 @@
+"""Hosts that run ns-3's own TCP, in place of our transport."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from hopscope.model import units
+from hopscope.model.documents import Section, Time, short_for
+
+
+class Tcp(Section):
+    name: Literal["dctcp", "cubic", "newreno"] = "dctcp"
+    min_rto_ps: Time = Field(
+        10 * units.MILLISECOND, alias="min-rto", ge=10 * units.MICROSECOND, le=60 * units.SECOND
+    )
+
+    @property
+    def scheme(self) -> str:
+        """The one of ours that asks the same of the switches."""
+        return "dctcp" if self.name == "dctcp" else "none"
+
+
+TcpSetting = Annotated[
+    Tcp,
+    short_for("name"),
+    BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value),
+]

@@ -1,0 +1,77 @@
+"""What could be done about an incident."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hopscope.analyse.diagnose.evidence import Cause
+from hopscope.analyse.diagnose.incidents import Incident, Part
+from hopscope.model.topology import Topology
+from hopscope.plan.detours import Avoided
+
+_FEWEST_UNLISTED = 100
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """For the losses on one link."""
+
+    incident: Incident
+    link: Avoided  # that link alone
+    options: Sequence[Avoided]  # the best first; none for a host's own link
+    victims: Sequence[tuple[int, int]]  # pairs of hosts
+    latest_ns: int  # of its losses
+
+
+def _is_flood(part: Part) -> bool:
+    """Too many silent losses for the digest to list. Whatever they are, it is no congestion."""
+    confirmed = part.link.epochs["confirmed"][part.lost > 0].all()
+    return bool(part.unlisted.sum() >= _FEWEST_UNLISTED and confirmed and not part.link.region)
+
+
+class Proposer:
+    def __init__(self, topology: Topology, numbers: Sequence[list[int]], loss_rate: float) -> None:
+        self._topology = topology
+        self._numbers = numbers
+        self._loss_rate = loss_rate
+        self._host_at = {host.address: node for node, host in enumerate(topology.hosts)}
+
+    def _is_trunk(self, node: int, port: int) -> bool:
+        ends = node, self._topology.ports[node][port].peer
+        return not any(map(self._topology.is_host, ends)) and node not in self._topology.blackboxes
+
+    def _propose(self, incident: Incident, part: Part, host: int | None = None) -> Proposal:
+        topology, link = self._topology, part.link
+        node = topology.node(link.source)
+        port = node, self._numbers[node].index(link.port)
+        own = Avoided(frozenset([port]), host)
+        options = [own] if self._is_trunk(*port) else []
+        if host is not None and options:
+            # By another link into the same switch, the flow would only be lost again.
+            into = (p[1:] for name in incident.nodes for p in topology.ports[topology.node(name)])
+            options.insert(0, Avoided(frozenset(end for end in into if self._is_trunk(*end)), host))
+
+        ends = (link.packets[end][part.chosen].tolist() for end in ("src", "dst"))
+        known, pairs = self._host_at, set(zip(*ends, strict=True))
+        victims = [(known[src], known[dst]) for src, dst in pairs if src in known and dst in known]
+        unlisted_ns = link.epochs["start_ns"][part.unlisted > 0].max(initial=0)
+        latest_ns = int(link.packets["time_ns"][part.chosen].max(initial=unlisted_ns))
+        return Proposal(incident, own, options, victims, latest_ns)
+
+    def proposals(self, incident: Incident) -> Iterator[Proposal]:
+        for part in incident.parts:
+            is_lossy = incident.cause is Cause.RANDOM or (
+                incident.cause is Cause.UNKNOWN and _is_flood(part)
+            )
+            if incident.cause is Cause.LINK_DOWN or (
+                is_lossy and part.lost.sum() >= self._loss_rate * part.total("sent")
+            ):
+                yield self._propose(incident, part)
+            elif incident.cause is Cause.BLACKHOLE:
+                addresses = part.link.packets["dst"]
+                for dst in sorted(
+                    self._host_at.keys() & set(np.unique(addresses[part.chosen]).tolist())
+                ):
+                    own = part._replace(chosen=part.chosen & (addresses == dst))
+                    yield self._propose(incident, own, self._host_at[dst])

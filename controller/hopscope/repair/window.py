@@ -1,0 +1,51 @@
+"""The latest epochs of a running fabric, as tables that diagnosis can read."""
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from hopscope.analyse.diagnose.incidents import Incident
+from hopscope.analyse.diagnose.judging import Judge
+from hopscope.analyse.layout import Layout
+from hopscope.decode.epochs import Epoch
+from hopscope.model.records import Rows
+from hopscope.store.manifest import Manifest
+from hopscope.store.reader import Reader
+from hopscope.store.tables import count_rows, to_table
+
+EPOCHS = 8
+
+
+def _total(epoch: Epoch, table: str, column: str) -> int:
+    return sum(
+        int(np.clip(r.columns[column], 0, None).sum()) for r in epoch.rows if r.table == table
+    )
+
+
+class Window:
+    def __init__(self, manifest: Manifest, fabric: Sequence[Rows]) -> None:
+        """`fabric` has the rows of its hosts, ports and links."""
+        self._manifest = manifest
+        self._fabric = fabric
+        self._epochs: deque[Epoch] = deque(maxlen=EPOCHS)
+        self._layout = Layout(self._reader(fabric))
+
+    def _reader(self, rows: Iterable[Rows]) -> Reader:
+        chunks: dict[str, list[Rows]] = {}
+        for own in filter(count_rows, rows):
+            chunks.setdefault(own.table, []).append(own)
+        tables = {name: to_table(name, own, self._manifest) for name, own in chunks.items()}
+        return Reader(Path(), self._manifest, tables)
+
+    def add(self, epoch: Epoch) -> list[Incident]:
+        """Gives the incidents of the window, if the last two epochs add anything to them."""
+        self._epochs.append(epoch)
+        latest = list(self._epochs)[-2:]
+        if all(
+            _total(e, "link_epochs", "lost") <= _total(e, "ports", "drop_buffer") for e in latest
+        ):
+            return []
+        rows = (own for e in self._epochs for own in e.all_rows())
+        return Judge(self._reader([*self._fabric, *rows]), self._layout).incidents()

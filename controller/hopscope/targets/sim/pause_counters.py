@@ -1,0 +1,30 @@
+"""Reads the counters of pauses that a switch's chip or a NIC keeps beside its P4 program."""
+
+import numpy as np
+
+from hopscope.model import units
+from hopscope.model.records import Rows
+from hopscope.plan.sketches import Plan
+from hopscope.targets.sim.process import Simulator
+
+
+class PauseCounters:
+    def __init__(self, simulator: Simulator, plan: Plan) -> None:
+        self._simulator = simulator
+        self._plan = plan
+        self._totals: dict[tuple[int, int], tuple[int, int]] = {}
+
+    def read(self, epoch: int) -> Rows:
+        """What has been added since the last time, which was an epoch ago."""
+        rows = []
+        for node, port, paused_ps, drops in (
+            self._simulator.call("read_pause_counters").table("counters", 4).T.tolist()
+        ):
+            new = paused_ps // units.NANOSECOND, drops
+            old = self._totals.get((node, port), (0, 0))
+            if new != old and self._plan.nodes[node].ours:
+                self._totals[node, port] = new
+                rows.append((node, port, new[0] - old[0], new[1] - old[1]))
+        names = "node", "port", "paused_ns", "watchdog_drops"
+        columns = dict(zip(names, np.array(rows, np.int64).reshape(-1, 4).T, strict=True))
+        return Rows("port_pauses", {"epoch": epoch, **columns})

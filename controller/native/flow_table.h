@@ -1,0 +1,152 @@
+// A flowset as its decoders work on it: a dense counting table, and the filter.
+#pragma once
+
+#include <sys/mman.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+#include <new>
+#include <vector>
+
+#include "controller/native/peeling.h"
+
+namespace hopscope::decode {
+
+using FlowKey = std::array<u64, 2>;
+
+struct FlowsetShape {
+  Geometry table;
+  Geometry filter;
+  int count_bits;
+  int packet_bits;
+  int byte_bits;
+};
+
+// A cell, or one flow. A cell has its count of flows in the top bits of `key[1]`.
+struct alignas(32) FlowCell {
+  static constexpr std::size_t kRowWords = 5;  // in a snapshot: key, key, count, packets, bytes
+  static constexpr int kMostCountBits = 23;
+  static constexpr u64 kKeyMask = ~u64{0} >> kMostCountBits;
+
+  FlowKey key;
+  u64 packets;
+  u64 bytes;
+
+  FlowKey plain_key() const { return {key[0], key[1] & kKeyMask}; }
+};
+
+using Places = std::array<u32, kMaxParts>;
+
+template <typename Family>
+Places places_of(const Family& family, const typename Family::Hash& hash, const Geometry& table) {
+  Places places{};
+  for (int part = 0; part < table.parts; ++part) {
+    places[part] = part * table.part_size + family.cell(hash, part, table.part_size);
+  }
+  return places;
+}
+
+// Each thread keeps the memory, and finds it zero. So a quiet epoch of a large flowset costs only
+// the cells that it used.
+class FlowTable {
+ public:
+  FlowTable(const FlowsetShape& shape, const SparseCells& sparse)
+      : geometry_(shape.table),
+        sparse_(sparse),
+        one_(one_flow(shape)),
+        cells_(memory(shape.table)) {
+    check_indexes(sparse, geometry_);
+    for (std::size_t i = 0; i < sparse.count; ++i) {
+      const u64* row = sparse.rows + i * FlowCell::kRowWords;
+      cells_[sparse.index[i]] = {
+          {row[0], (row[1] & FlowCell::kKeyMask) | row[2] * one_}, row[3], row[4]};
+    }
+  }
+  FlowTable(const FlowTable&) = delete;
+  FlowTable& operator=(const FlowTable&) = delete;
+  ~FlowTable() {
+    if (changed_anywhere) std::memset(cells_, 0, geometry_.size() * sizeof(FlowCell));
+    for (std::size_t i = 0; !is_zero && i < sparse_.count; ++i) cells_[sparse_.index[i]] = {};
+  }
+
+  const FlowCell& operator[](u32 at) const { return cells_[at]; }
+  // Shifted, and so wrapping as the switch's does: compare it with 0, `one()` or its negative.
+  u64 count(u32 at) const { return cells_[at].key[1] & ~FlowCell::kKeyMask; }
+  u64 one() const { return one_; }
+  void prefetch(u32 at) const { __builtin_prefetch(cells_ + at, 1); }
+
+  // `sign` is kPlus or kMinus, and the flow has its plain key. Gives the cell's new count.
+  u64 add(u32 at, const FlowCell& flow, u64 sign) {
+    FlowCell& cell = cells_[at];
+    const u64 word = (cell.key[1] ^ flow.key[1]) + sign * one_;
+    cell = {{cell.key[0] ^ flow.key[0], word},
+            cell.packets + sign * flow.packets,
+            cell.bytes + sign * flow.bytes};
+    return word & ~FlowCell::kKeyMask;
+  }
+
+  // What its user knows, for the clearing. Otherwise only the snapshot's cells have changed.
+  bool is_zero = false;
+  bool changed_anywhere = false;
+
+ private:
+  static u64 one_flow(const FlowsetShape& shape) {
+    if (shape.count_bits < 2 || shape.count_bits > FlowCell::kMostCountBits) {
+      throw std::invalid_argument("a cell counts its flows in 2 to 23 bits");
+    }
+    return u64{1} << (64 - shape.count_bits);
+  }
+
+  static FlowCell* memory(const Geometry& geometry) {
+    constexpr std::size_t kHugePage = 2 << 20;
+    check_parts(geometry, kMaxParts);
+    thread_local std::unique_ptr<FlowCell, void (*)(void*)> cells(nullptr, std::free);
+    thread_local std::size_t held_bytes = 0;
+    const std::size_t bytes = (geometry.size() * sizeof(FlowCell) / kHugePage + 1) * kHugePage;
+    if (bytes > held_bytes) {
+      void* larger = std::aligned_alloc(kHugePage, bytes);
+      if (larger == nullptr) throw std::bad_alloc();
+      madvise(larger, bytes, MADV_HUGEPAGE);
+      cells.reset(static_cast<FlowCell*>(std::memset(larger, 0, bytes)));
+      held_bytes = bytes;
+    }
+    return cells.get();
+  }
+
+  const Geometry geometry_;
+  const SparseCells sparse_;
+  const u64 one_;
+  FlowCell* const cells_;
+};
+
+template <typename Family>
+class FlowFilter {
+ public:
+  // `sparse` has one word a row.
+  FlowFilter(const Family& family, const Geometry& geometry, const SparseCells& sparse)
+      : family_(family), geometry_(geometry) {
+    check_parts(geometry, kMaxFilterParts);
+    check_indexes(sparse, geometry);
+    words_.resize(geometry.size());
+    for (std::size_t i = 0; i < sparse.count; ++i) words_[sparse.index[i]] = sparse.rows[i];
+  }
+
+  bool part_has(const typename Family::Hash& hash, int part) const {
+    const FilterBits bits = family_.filter(hash, part, geometry_.part_size);
+    return (words_[part * geometry_.part_size + bits.word] & bits.mask) == bits.mask;
+  }
+
+  bool has(const typename Family::Hash& hash) const {
+    bool found = true;
+    for (int part = 0; part < geometry_.parts; ++part) found &= part_has(hash, part);
+    return found;
+  }
+
+ private:
+  const Family& family_;
+  const Geometry geometry_;
+  std::vector<u64> words_;
+};
+
+}  // namespace hopscope::decode

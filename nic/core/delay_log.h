@@ -1,0 +1,124 @@
+// Where a connection's time went, by the NIC's own timers. The time from each packet to the next,
+// beyond what the first takes on the wire, is put down to one cause after another.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+#include "nic/core/telemetry.h"
+#include "nic/core/units.h"
+
+namespace hopscope::nic {
+
+struct Delays {
+  // Of one switch that stamps INT, in the order of the path.
+  struct Hop {
+    Picoseconds held = 0;      // the part of `Delays::held` in which it was the busiest
+    std::uint64_t queued = 0;  // the sum of its records' queues, in the units of `rate_code`
+    std::uint64_t records = 0;
+    unsigned rate_code = 0;
+  };
+
+  Picoseconds paused = 0;    // the NIC's own port was
+  Picoseconds limited = 0;   // by the connection's rate limit
+  Picoseconds held = 0;      // by congestion control's rate or window
+  Picoseconds port = 0;      // others had their turn on the wire
+  Picoseconds recovery = 0;  // finding out that packets were lost, and sending them again
+  std::array<Hop, kMaxHops> hops;
+
+  // For controller/hopscope/targets/delays.py: one row of times, and one for each hop.
+  template <typename Times, typename Hops>
+  void report(Times add_times, Hops add_hop) const {
+    add_times(paused, limited, held, port, recovery);
+    for (int i = 0; i < kMaxHops && hops[i].records != 0; ++i) {
+      add_hop(i, hops[i].rate_code, hops[i].records, hops[i].queued, hops[i].held);
+    }
+  }
+};
+
+class DelayLog {
+ public:
+  struct Sending {
+    Picoseconds now;
+    Picoseconds port_paused;  // in all, so far
+    std::uint32_t wire_bytes;
+    double line_bps;
+    double limit_bps;
+    double allowed_bps;  // by the limit and by congestion control
+    bool is_resend;
+  };
+
+  // There is something to send again, after a time with nothing.
+  void begin(Picoseconds now, Picoseconds port_paused) {
+    last_ = {now, port_paused, 0, 1, 1, 1, false};
+    blocked_ = false;
+  }
+
+  // Whether the window lets a packet out. `recovering`: it was shut for a packet that is lost.
+  void on_window(bool open, bool recovering, Picoseconds now) {
+    if (blocked_) {
+      opened_at_ = now;
+      blocked_by_loss_ |= recovering;
+    }
+    blocked_ = !open;
+  }
+
+  void on_send(const Sending& next) {
+    Picoseconds left = next.now - last_.now;
+    const auto spend = [&left](Picoseconds most) {
+      const Picoseconds spent = std::clamp<Picoseconds>(most, 0, left);
+      left -= spent;
+      return spent;
+    };
+    const auto time_at = [this](double bps) {
+      return static_cast<Picoseconds>(last_.wire_bytes * kBitPicosecondsPerByte / bps);
+    };
+    const Picoseconds wire = next.is_resend ? 0 : spend(time_at(next.line_bps));
+    delays_.paused += spend(next.port_paused - last_.port_paused);
+    if (next.is_resend) delays_.recovery += spend(left);
+    const Picoseconds limited = spend(time_at(next.limit_bps) - wire);
+    delays_.limited += limited;
+    const Picoseconds paced = time_at(std::min(last_.allowed_bps, next.allowed_bps));
+    const Picoseconds held = spend(std::max(paced, opened_at_ - last_.now) - wire - limited);
+    if (blocked_by_loss_) {
+      delays_.recovery += held;
+    } else {
+      delays_.held += held;
+      if (busiest_ >= 0) delays_.hops[busiest_].held += held;
+    }
+    delays_.port += left;
+    last_ = next;
+    blocked_ = blocked_by_loss_ = false;
+  }
+
+  // `busiest` is the place in `records` of the hop that congestion control follows, or negative.
+  void on_records(const Telemetry& records, int busiest) {
+    for (int i = 0; i < records.count; ++i) {
+      Delays::Hop& hop = delays_.hops[records.count - 1 - i];
+      hop.queued += records.hops[i].queue();
+      hop.rate_code = records.hops[i].rate_code();
+      ++hop.records;
+    }
+    if (busiest >= 0 && busiest < records.count) busiest_ = records.count - 1 - busiest;
+  }
+
+  // For a connection that is `stuck` behind a loss, the time since its last packet counts too.
+  Delays until(Picoseconds now, Picoseconds port_paused, bool has_unsent, bool stuck) const {
+    Delays sum = delays_;
+    const Picoseconds paused = has_unsent || stuck ? port_paused - last_.port_paused : 0;
+    sum.paused += paused;
+    if (stuck) sum.recovery += now - last_.now - paused;
+    return sum;
+  }
+
+ private:
+  Sending last_{};
+  Picoseconds opened_at_ = 0;
+  bool blocked_ = false;
+  bool blocked_by_loss_ = false;
+  int busiest_ = -1;
+  Delays delays_;
+};
+
+}  // namespace hopscope::nic

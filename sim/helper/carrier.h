@@ -1,0 +1,63 @@
+// A flow, and the transport that carries it.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "nic/core/transport.h"
+
+namespace hopscope::sim {
+
+using nic::Picoseconds;
+
+struct FlowSpec {
+  static constexpr std::uint32_t kNoGate = ~0U;
+
+  std::uint32_t id;
+  Picoseconds start;  // the earliest
+  std::uint32_t src;
+  std::uint32_t dst;
+  std::uint64_t bytes;
+  std::uint16_t sport;
+  std::uint16_t port;  // the sender's
+  std::uint8_t traffic_class;
+  Picoseconds base_rtt;
+  double bdp_bytes;
+  std::uint32_t gate = kNoGate;          // that it waits for
+  std::vector<std::uint32_t> counts_at;  // the gates that wait for it
+  // The HPCC simulator's. It goes in the IP id, and its ACKs have the two ports the other way
+  // round.
+  std::optional<std::uint16_t> dport;
+  std::uint64_t limit_bps = 0;  // 0: none
+};
+
+struct Flow {
+  FlowSpec spec;
+  bool running = false;
+  nic::QueuePair sender_qp = 0;  // these two stay 0 under TCP
+  nic::QueuePair receiver_qp = 0;
+};
+
+class Carrier {
+ public:
+  virtual ~Carrier() = default;
+
+  // Nothing leaves before `send`.
+  virtual void open(Flow& flow, Picoseconds now) = 0;
+  virtual void send(const Flow& flow, Picoseconds now) = 0;
+  virtual nic::SenderStats close(const Flow& flow, Picoseconds now) = 0;
+  // To the port in its spec.
+  virtual void move(const Flow& /*flow*/, Picoseconds /*now*/) {}
+  virtual std::optional<nic::Delays> delays(const Flow& /*flow*/, Picoseconds /*now*/) {
+    return std::nullopt;
+  }
+  // The run is over, and all flows are closed.
+  virtual void shut_down() {}
+
+  // Hears of each flow that has finished (true), or given up.
+  std::function<void(std::uint32_t id, bool finished)> on_end;
+};
+
+}  // namespace hopscope::sim

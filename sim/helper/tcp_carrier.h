@@ -1,0 +1,45 @@
+// Carries each flow on a connection of ns-3's own TCP.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <unordered_map>
+
+#include "sim/helper/carrier.h"
+#include "sim/helper/fabric.h"
+
+namespace hopscope::sim {
+
+struct TcpConfig {
+  std::string variant;  // ns-3's name for it
+  std::uint32_t segment_bytes;
+  std::uint32_t buffer_bytes;  // of each socket, each way
+  std::uint32_t ack_interval;
+  Picoseconds min_rto;
+  bool checksums;  // they take time, and only a capture shows them
+};
+
+class TcpCarrier final : public Carrier {
+ public:
+  static constexpr std::uint16_t kPort = 5001;
+
+  // Call it before the first host is made.
+  static void configure(const TcpConfig& config);
+
+  // Make it after the fabric's last host.
+  explicit TcpCarrier(Fabric& fabric);
+  ~TcpCarrier() override;
+
+  void open(Flow& flow, Picoseconds now) override;
+  void send(const Flow& flow, Picoseconds now) override;
+  nic::SenderStats close(const Flow& flow, Picoseconds now) override;
+  void shut_down() override;
+
+ private:
+  class Connection;
+
+  std::vector<TcpHost*> hosts_;
+  std::unordered_map<std::uint32_t, std::unique_ptr<Connection>> connections_;
+};
+
+}  // namespace hopscope::sim

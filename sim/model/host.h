@@ -1,0 +1,61 @@
+// What every host has, whatever its transport: an address, and the translated P4 meters.
+#pragma once
+
+#include "generated/host_program.h"
+#include "nic/core/bytes.h"
+#include "sim/model/device.h"
+
+namespace hopscope::sim {
+
+class Host : public Device {
+ public:
+  p4::Pipeline& pipeline() override { return meters_; }
+  std::uint32_t address() const { return address_; }
+
+ protected:
+  static constexpr std::uint32_t kEthernetBytes = 14;
+
+  // A host that is not `metered` has no use for their program.
+  Host(std::uint32_t id, Medium& medium, std::uint32_t address, bool metered,
+       const p4::RegisterSizes& sizes)
+      : Device(id, medium), address_(address), metered_(metered), meters_(sizes) {}
+
+  // Starts a frame, and gives the place for `held` of the packet's `ip_bytes`.
+  std::uint8_t* begin_frame(Frame& frame, const Port& out, std::uint32_t held,
+                            std::uint32_t ip_bytes) const {
+    std::uint8_t* bytes = frame.reset(kEthernetBytes + held, kEthernetBytes + ip_bytes);
+    store_mac(bytes, out.peer_id(), out.peer_number());
+    store_mac(bytes + 6, id(), out.number());
+    nic::store16(bytes + 12, kIpv4);
+    return bytes + kEthernetBytes;
+  }
+
+  bool meter(p4::FrameView& view, std::uint16_t port, Picoseconds now) {
+    return !metered_ || meters_.process(view, {port, nanoseconds(now)}, {nanoseconds(now)});
+  }
+
+  void meter_and_send(Frame* frame, Port& out, Picoseconds now) {
+    p4::FrameView view = frame->view();
+    const auto stack_side = static_cast<std::uint16_t>(kStackSide + out.number());
+    if (!meter(view, stack_side, now)) return drop(frame, out, DropReason::kPipeline);
+    frame->adopt(view);
+    out.send(frame, now);
+  }
+
+  static constexpr std::uint16_t kIpv4 = 0x0800;
+
+ private:
+  static constexpr std::uint16_t kStackSide = 256;  // see p4src/v1model/host.p4
+
+  // The planner's MAC address of a port: 02, the node's id (3 bytes) and the port's number (2).
+  static void store_mac(std::uint8_t* at, std::uint32_t node, std::uint16_t port) {
+    nic::store32(at, 0x02000000 | node);
+    nic::store16(at + 4, port);
+  }
+
+  const std::uint32_t address_;
+  const bool metered_;
+  p4::HostProgram meters_;
+};
+
+}  // namespace hopscope::sim
