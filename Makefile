@@ -13,8 +13,8 @@ NATIVE_SOURCES := $(shell find nic switch sim controller/native cmake p4src topo
                    CMakeLists.txt pyproject.toml
 CXX_FILES := $(shell find nic switch sim controller tests bench -name '*.h' -o -name '*.cc')
 
-.PHONY: build demo lab test test-all lint format test-cpp aarch64 bench bench-live bench-peers bench-scale figures \
-        recording p4 proto clean build-packages test-packages
+.PHONY: build demo lab test test-all lint format test-cpp aarch64 bench bench-decode bench-live bench-peers \
+        bench-scale figures recording p4 proto clean build-packages test-packages
 
 build: $(BIN)/.built
 
@@ -75,6 +75,10 @@ bench: build
 	$(call cmake_build,bench,$(BENCH_OPTIONS))
 	$(BIN)/python bench/run.py build/bench/bench/pipeline_bench
 
+bench-decode: build
+	$(call cmake_build,bench,$(BENCH_OPTIONS))
+	$(BIN)/python bench/decode.py build/bench/bench/peeling_bench
+
 bench-live: lab
 	$(call cmake_build,bench,$(BENCH_OPTIONS))
 	$(BIN)/python bench/live.py build/bench/bench $(PARTS)
@@ -88,6 +92,7 @@ bench-scale: build
 
 figures: $(BIN)/.figures
 	$(BIN)/python sim/experiments/hpcc.py -o runs/figures$(if $(QUICK),-quick --quick)
+	$(BIN)/python sim/experiments/radars.py -o runs/radar-figures$(if $(QUICK),-quick --quick)
 
 recording: $(BIN)/.dev
 	HOPSCOPE_RECORD=1 $(BIN)/pytest tests/p4/test_differential.py -k recording

@@ -14,7 +14,7 @@ from hopscope.decode.epochs import Epoch, FabricDecoder
 from hopscope.decode.flowsets import decode_flowset, find_flows, solve_counters
 from hopscope.decode.links import LinkDecoder
 from hopscope.decode.network import NetDecoder
-from hopscope.decode.pool import Pool
+from hopscope.decode.pool import Pool, Workers
 from hopscope.model.records import UNKNOWN, Status
 from hopscope.model.snapshot import FlowsetLayout, Hashing
 from hopscope.plan.sketches import flowset_layout
@@ -90,7 +90,7 @@ def test_a_neighbour_whose_epochs_are_shifted_helps_from_the_next_or_the_last(le
 
 
 def test_flows_that_a_poor_filter_plants_are_put_back_and_those_that_it_hides_are_found():
-    poor, roomy = replace(LAYOUT, filter_part_words=120), flowset_layout(30_000, 1e-3, 0)
+    poor, roomy = replace(LAYOUT, filter_part_words=100), flowset_layout(30_000, 1e-3, 0)
     own = snapshot(poor, 1, range(3500))
     neighbour = snapshot(roomy, 2, range(30_000))
     assert decode_flowset(own.flowset).held < 3500
@@ -126,7 +126,7 @@ def test_a_neighbours_counters_are_not_believed_where_the_cells_cannot_tell_flow
 @pytest.mark.parametrize("sequential", [False, True])
 def test_crcs_and_counters_that_wrap(sequential):
     narrow = {"count_bits": 16, "packet_bits": 32, "byte_bits": 32, "max_packet_bytes": 1500}
-    layout = FlowsetLayout(Hashing("crc", 1, POLYNOMIALS), 4, 256, 3, 2**11, **narrow)
+    layout = FlowsetLayout(Hashing("crc", 1, POLYNOMIALS), 4, 256, 2, 2**14, **narrow)
     dice = random.Random(1)
     keys = [
         {
@@ -191,7 +191,7 @@ OVERLOADED = {
     "duration": "3ms",
     "traffic": [{"workload": "storage", "load": 0.4}],
     "faults": [{"kind": "random", "link": ["s16", "s24"], "rate": 0.02}],
-    "telemetry": {"epoch": "1ms", "flows": 40},
+    "telemetry": {"epoch": "1ms", "flows": 23},
 }
 
 
@@ -212,6 +212,10 @@ def test_threads_and_a_cluster_give_the_same_files(tmp_path, monkeypatch):
     with distributed.LocalCluster(n_workers=1, threads_per_worker=2, **loopback) as cluster:
         remote = files("cluster", scheduler=cluster.scheduler_address)
         assert cluster.scheduler.n_tasks > 20
+        with Workers(scheduler=cluster.scheduler_address).start() as pool:
+            cluster.close()
+            with pytest.raises(hopscope.TargetError, match="Dask cluster"):
+                pool.map(abs, [(-1,)], 1)
     assert files("alone", workers=1) == files("threads", workers=3) == remote
     with pytest.raises(hopscope.InputError, match="workers"):
         hopscope.simulate(OVERLOADED, tmp_path / "none", workers=0)

@@ -16,7 +16,7 @@ FABRIC = {
     "duration": "6ms",
     "grace": "3ms",
     "pfc": False,
-    "buffer": "300KB",
+    "buffer": "150KB",
     "telemetry": {"epoch": "1ms"},
     "traffic": [
         {"workload": "storage", "load": 0.15},

@@ -6,15 +6,16 @@ fabric is on a loop, and a way that ends early, and stays so, ends in a blackhol
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any, NamedTuple
 
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.selection import Selection
-from hopscope.model.graphs import connected_groups, depths
+from hopscope.model.graphs import connected_groups, depths, full_tours
 from hopscope.store.reader import Reader
 
 FIVE_TUPLE = ("src", "dst", "proto", "sport", "dport")
+_LONGEST_DETOUR = 10  # switches
 
 _SEEN = """
     SELECT src, dst, proto, sport, dport, epoch, switch,
@@ -95,7 +96,20 @@ def levels(layout: Layout, trail: Trail, epochs: Collection[int]) -> dict[str, i
     """The steps from where the flow entered to each switch that it reached. Others are left out."""
     present = trail.switches(epochs)
     entries = {s for e in epochs for s, count in trail.epochs.get(e, {}).items() if count.entered}
-    return depths(sorted(entries), present, lambda node: sorted(layout.beyond(node) & present))
+
+    def near(switch: str) -> list[str]:
+        return sorted(layout.beyond(switch) & present)
+
+    level = depths(sorted(entries), present, near)
+    # Two switches at one depth are two ways, unless it was one way that passed a shorter one by.
+    if len(entries) == 1 and len(set(level.values())) < len(level) <= _LONGEST_DETOUR:
+        dst = layout.host_at.get(trail.key["dst"])
+        tours = (
+            own for own in full_tours([*entries], near, len(level)) if dst in layout.beyond(own[-1])
+        )
+        if len(found := list(islice(tours, 2))) == 1:
+            return {switch: step for step, switch in enumerate(found[0])}
+    return level
 
 
 def loops(layout: Layout, coverage: Coverage, trail: Trail, epoch: int) -> list[list[str]]:

@@ -65,7 +65,11 @@ def _choose(reader: Reader, flow: int | str | None) -> dict[str, Any]:
     if str(flow).isdecimal():
         tests, selection.parameters["id"] = ["id = $id"], int(str(flow))
     sql = _SLOWEST.format(which=" AND ".join(tests) or "true")
-    if not (found := reader.query(sql, selection.parameters).to_pylist()):
+    found = reader.query(sql, selection.parameters).to_pylist()
+    if not found and len(fields := str(flow).split(":")) > 2:  # it may be a flow of ACKs
+        back = Selection.of(reader, flow=":".join([*fields[1::-1], *fields[2:]]))
+        found = reader.query(sql, back.parameters).to_pylist()
+    if not found:
         which = "no flow" if flow is None else f"no flow {flow}"
         raise InputError(f"flow: {reader.folder} has {which} from a sender of ours")
     if found[0]["elapsed_ns"] is None:

@@ -1,10 +1,12 @@
 """Where decoding runs: on this machine's cores, or on a Dask cluster. The results are the same."""
 
+import operator
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import chain, repeat
+from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
 from hopscope.errors import InputError, TargetError
@@ -34,10 +36,12 @@ class Pool:
         """In the order of `calls`, which have about so many cells to decode in all."""
         if self._executor is None or not calls or cells < self._least:
             return _call_each(function, calls)
-        step = -(-len(calls) // self._batches)
-        batches = [calls[first : first + step] for first in range(0, len(calls), step)]
-        functions = repeat(function, len(batches))
-        return list(chain.from_iterable(self._executor.map(_call_each, list(functions), batches)))
+        done = self._executor.map(partial(_call_each, function), self._batched(calls))
+        return list(chain.from_iterable(done))
+
+    def _batched(self, calls: Sequence[Sequence[Any]]) -> list[Sequence[Sequence[Any]]]:
+        step = len(calls) // self._batches + 1
+        return [calls[first : first + step] for first in range(0, len(calls), step)]
 
 
 def connect(address: Any) -> Any:
@@ -52,6 +56,28 @@ def connect(address: Any) -> Any:
         raise TargetError(f"no Dask scheduler answers at {address}") from None
 
 
+class _Cluster(Pool):
+    def __init__(self, client: Any, address: str) -> None:
+        if not (threads := sum(client.nthreads().values())):
+            raise TargetError(f"the Dask scheduler at {address} has no workers")
+        super().__init__(None, threads)
+        self._client = client
+        self._address = address
+
+    def map(
+        self, function: Callable[..., T], calls: Sequence[Sequence[Any]], cells: int
+    ) -> list[T]:
+        import distributed
+
+        try:
+            work = [partial(_call_each, function, batch) for batch in self._batched(calls)]
+            sent = self._client.scatter(work, hash=False, timeout=_CONNECT_SECONDS) if work else []
+            done = self._client.gather(self._client.map(operator.call, sent, pure=False))
+        except (OSError, CancelledError, distributed.KilledWorker, ImportError) as error:
+            raise TargetError(f"the Dask cluster at {self._address} failed: {error}") from None
+        return list(chain.from_iterable(done))
+
+
 class Workers(NamedTuple):
     """So many threads, by default one a core, or else the cluster of a Dask `scheduler`."""
 
@@ -64,9 +90,7 @@ class Workers(NamedTuple):
             raise InputError(f"workers: give a number from 1 to {MAX_WORKERS:,}, and no scheduler")
         if self.scheduler:
             with connect(self.scheduler) as client:
-                if not (threads := sum(client.nthreads().values())):
-                    raise TargetError(f"the Dask scheduler at {self.scheduler} has no workers")
-                yield Pool(client.get_executor(pure=False), threads)
+                yield _Cluster(client, self.scheduler)
             return
         threads = self.threads or len(os.sched_getaffinity(0))
         with ThreadPoolExecutor(threads, "decode") as executor:

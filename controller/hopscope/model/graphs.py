@@ -1,6 +1,6 @@
 """Walks over a graph, given by a function from a node to its neighbours."""
 
-from collections.abc import Callable, Container, Hashable, Iterable
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 from typing import TypeVar
 
 Node = TypeVar("Node", bound=Hashable)
@@ -30,3 +30,14 @@ def connected_groups(
             for node in groups[-1]:
                 del left[node]
     return groups
+
+
+def full_tours(
+    begun: list[Node], neighbours: Callable[[Node], Iterable[Node]], nodes: int
+) -> Iterator[list[Node]]:
+    """Each way to go on from `begun` through so many nodes in all, none of them twice."""
+    if len(begun) == nodes:
+        yield begun
+    for node in neighbours(begun[-1]):
+        if node not in begun:
+            yield from full_tours([*begun, node], neighbours, nodes)

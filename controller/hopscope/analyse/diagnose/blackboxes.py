@@ -12,7 +12,7 @@ from hopscope.model.flows import Ints
 _PAPERS_RATE_BPS = 10**10
 _ATTEMPTS = 3  # of one flow in a row, each lost while no other flow lost anything
 _QUIET_GAPS = 5
-_FEWEST_GAPS = 30
+_FEWEST_GAPS = 60
 _LARGEST_DEVIATION = 1.63  # Kolmogorov and Smirnov's, at 1%, times the root of the sample's size
 _LOWEST_TTL = 8  # with which a packet may expire inside
 
@@ -62,7 +62,8 @@ def _name_random(link: Link) -> None:
     places = np.flatnonzero(link.open)
     order = places[np.argsort(link.flow[places], kind="stable")]
     gaps = np.diff(link.packets["ip_id"][order]) % 2**16
-    if _is_memoryless(gaps[np.diff(link.flow[order]) == 0]):
+    in_bursts = np.count_nonzero(link.cause == Cause.CONGESTION)
+    if in_bursts < len(places) and _is_memoryless(gaps[np.diff(link.flow[order]) == 0]):
         link.cause[places] = Cause.RANDOM
 
 
@@ -85,6 +86,13 @@ def name_inside(links: Sequence[Link], rate_bps: int) -> None:
     close = (np.diff(times[order]) < gap_ns) & (np.diff(flows[order]) != 0)
     crowded = np.zeros(len(times), bool)
     crowded[order] = (np.pad(close, (1, 0)) | np.pad(close, (0, 1)))[: len(times)]
+    # A queue that is held full may take one flow's packets again and again.
+    epochs = np.concatenate([link.packets["epoch"] for link in links])
+    dark = np.concatenate([link.dark for link in links])
+    unlisted = np.concatenate(
+        [link.epochs["epoch"][link.unexplained > link.by_epoch(link.open)] for link in links]
+    )
+    crowded |= np.isin(epochs, np.append(epochs[crowded & ~dark], unlisted))
     for link, own in zip(links, np.split(crowded, ends), strict=True):
         _name_blackholes(link, own, gap_ns)
     _adopt(links)

@@ -50,10 +50,13 @@ def count_drops(link: Link, *, queue_rate_bps: int | None, has_drained: bool) ->
         (Cause.LOOP, e["drop_ttl"], False),
         (Cause.BLACKHOLE, e["drop_no_route"], False),
     ]
+    drops = [
+        (cause, np.where(e["known"], own, np.minimum(own, room) * queued), queued)
+        for cause, own, queued in drops
+    ]
     if not has_drained and queue_rate_bps:
         drops.append((*_still_queued(link, queue_rate_bps), True))
     for cause, own, queued in drops:
-        own = np.where(e["known"], own, np.minimum(own, room)) if queued else own * e["known"]
         placed = _backdated(link, np.maximum(own, 0), room, queued=queued)
         if cause is Cause.LOOP:
             placed = np.maximum(placed, np.minimum(link.by_epoch(expired), room))

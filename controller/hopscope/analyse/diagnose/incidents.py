@@ -76,6 +76,12 @@ class Incident:
         own, others = self.epochs, other.epochs
         return bool(own[0] <= others[-1] + 1 and others[0] <= own[-1] + 1)
 
+    def is_way_back(self, other: "Incident") -> bool:
+        """Whether it lost packets in the other direction of that one's link, at the same time."""
+        ends = other.parts[0].link.target, other.parts[0].link.source
+        on_it = any((own.link.source, own.link.target) == ends for own in self.parts)
+        return on_it and self.overlaps(other)
+
 
 def part_of(link: Link, cause: Cause) -> Part:
     return Part(
@@ -163,12 +169,7 @@ class Grouper:
             & (packets["epoch"][chosen] < epochs[-1])
         ):
             return True  # that host is still reached, by other links
-        return any(
-            (own.link.source, own.link.target) == (link.target, link.source)
-            and other.overlaps(incident)
-            for other in others
-            for own in other.parts
-        )
+        return any(other.is_way_back(incident) for other in others)
 
     def _merged(self, incidents: list[Incident]) -> list[Incident]:
         """Blackholes for several hosts are one, if nothing with their pattern got through."""
@@ -228,9 +229,10 @@ class Grouper:
             for parts in self._at_nodes(links, Cause.BLACKHOLE)
             for own in self._blackholes(parts)
         ]
+        unnamed = [own for own in one_way if own.cause is Cause.UNKNOWN and len(own.keys) > 1]
         solid = [
             own
-            for own in holes
+            for own in holes + unnamed
             if len(own.parts) == 1 and Streaks.of_link(*own.parts[0][:2]).count == 1
         ]
         solid += (own for own in both_ways if own.cause is Cause.LINK_DOWN)
@@ -239,6 +241,11 @@ class Grouper:
             incident.cause, incident.nodes = Cause.LINK_DOWN, [link.source, link.target]
             holes.remove(incident)
             both_ways.append(incident)
+            for back in [own for own in unnamed if own in solid and own.is_way_back(incident)]:
+                back.cause = Cause.LINK_DOWN
+                solid.remove(back)
+                one_way.remove(back)
+                both_ways.append(back)
 
         for parts in self._at_nodes(links, Cause.ACL):
             target = parts[0].link.target

@@ -29,9 +29,14 @@ def name_dead_link(link: Link, to_host: bool) -> None:
         hosts = np.unique(link.packets["dst"][own], return_counts=True)[1]
         if to_host or hosts.sum() - hosts.max() >= 2:
             link.cause[link.best(own, link.unexplained, link.packets["time_ns"])] = Cause.LINK_DOWN
-    unlisted = link.unexplained * (link.by_epoch(link.open) == 0)
+
+    # A full digest lists too few for streaks. Where those are all for one host, they are left open.
+    unlisted = link.unexplained - link.by_epoch(link.open)
     dead = (link.epochs["lost"] == link.epochs["sent"]) & (unlisted >= _FEWEST_OF_DEAD_EPOCH)
-    link.add_unlisted(Cause.LINK_DOWN, unlisted * dead)
+    listed = link.open & dead[link.row]
+    if to_host or len(np.unique(link.packets["dst"][listed])) != 1 or listed.sum() < _FEWEST_EVENTS:
+        link.cause[listed] = Cause.LINK_DOWN
+        link.add_unlisted(Cause.LINK_DOWN, unlisted * dead)
 
 
 def _surprise(link: Link, streaks: Streaks) -> Ints:

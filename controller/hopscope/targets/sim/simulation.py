@@ -33,6 +33,9 @@ class Agenda(Protocol):
         """Everything before `next_change_ps` has happened."""
 
 
+_REPAIR_LAG_EPOCHS = 2  # one until an epoch is swept, and one to rule out a pause
+
+
 class Simulation:
     """Make it once the fabric is built.
 
@@ -110,18 +113,21 @@ class Simulation:
 
     def steps(self, interrupted: Event, progress: Progress) -> Iterator[tuple[int, int] | None]:
         """Runs until the fabric has drained, and yields after each step: the start and the stop of
-        an epoch that has just ended, if anything moved in it."""
+        an epoch that has just ended, if anything moved in it or repair has yet to see such a one."""
+        owed = 0  # idle epochs
         epoch_ps = self._scenario.telemetry.epoch_ps
         while self._sending or self._in_flight:
             start_ps, sent_before, busy = self._now_ps, self.transmissions, self._in_flight > 0
-            idle_ps = 0 if busy else int(min(self._next_event_ps, self._next_duty_ps()))
+            idle_ps = 0 if busy or owed else int(min(self._next_event_ps, self._next_duty_ps()))
             stop_ps = max(start_ps + epoch_ps, idle_ps - idle_ps % epoch_ps)
             while self._now_ps < stop_ps:
                 self._step(stop_ps, interrupted)
                 self._show(progress)
                 yield None
-            if busy or self.transmissions > sent_before:
+            moved = busy or self.transmissions > sent_before
+            if moved or owed:
                 yield start_ps // units.NANOSECOND, stop_ps // units.NANOSECOND
+                owed = _REPAIR_LAG_EPOCHS * bool(self._scenario.repair) if moved else owed - 1
         self._add(self._samples.round_trips())
         for agenda in self._reports:
             while not interrupted.is_set() and agenda.next_change_ps < math.inf:
