@@ -163,9 +163,9 @@ def switches_per_core(epochs: int = 60) -> None:
                 writer.commit()
         total = time.process_time() - start
     for what, seconds in (("decoding", decoding), ("with storing", total)):
-        print(
-            f"{FLOWS:,} flows in 10 ms epochs, {what}: {1e3 * seconds / epochs:.1f} ms an epoch, or {epochs * EPOCH_NS / 1e9 / seconds:.2f} switches a core"
-        )
+        share = seconds * 1e9 / epochs / EPOCH_NS
+        print(f"{FLOWS:,} flows in 10 ms epochs, {what}: {10 * share:.1f} ms an epoch,")
+        print(f"  or {1 / share:.2f} switches a core")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The paper's figures, in their quick form, show what the paper says."""
+"""The papers' figures, in their quick form, show what the papers say."""
 
 import re
 import subprocess

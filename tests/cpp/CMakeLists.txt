@@ -7,6 +7,7 @@ else()
 endif()
 
 add_executable(unit_tests
+  delay_log_test.cc
   hpcc_test.cc
   pipeline_test.cc
   read_test.cc
@@ -21,6 +22,7 @@ add_executable(unit_tests
 target_link_libraries(unit_tests PRIVATE hopscope_agent GTest::gtest_main)
 if(NOT CMAKE_CROSSCOMPILING)
   # User-mode emulation has no packet rings.
-  target_sources(unit_tests PRIVATE agent_test.cc decoders_test.cc sim_test.cc)
+  target_sources(unit_tests PRIVATE agent_test.cc decoders_test.cc sim_test.cc
+    ${PROJECT_SOURCE_DIR}/controller/native/equations.cc)
   target_link_libraries(unit_tests PRIVATE hopscope_sim)
 endif()

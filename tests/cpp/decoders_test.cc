@@ -1,10 +1,11 @@
 // The decoders on cells of pure noise. tests/decode checks what they find in real sketches.
 #include <gtest/gtest.h>
 
+#include <numeric>
 #include <random>
 
+#include "controller/native/counter_decode.h"
 #include "controller/native/digest_decode.h"
-#include "controller/native/single_decode.h"
 
 namespace hopscope::decode {
 namespace {
@@ -23,6 +24,16 @@ struct Noise {
 };
 
 template <typename Family>
+void check_net_decode(const Family& family, const FlowsetShape& shape, const Noise& table,
+                      const Noise& filter) {
+  const Offer offer{table.rows.data(), table.rows.size() / 4};
+  FoundFlows found =
+      FlowDecoder(family, shape, table.cells(), filter.cells()).decode({offer}, true);
+  EXPECT_FALSE(found.peeled);
+  EXPECT_FALSE(counter_decode(family, shape, table.cells(), found.flows).packets);
+}
+
+template <typename Family>
 void check_noise(const Family& family, int check_bits) {
   std::mt19937_64 random(1);
   const SparseCells none{nullptr, nullptr, 0};
@@ -33,6 +44,7 @@ void check_noise(const Family& family, int check_bits) {
         single_decode(family, {table, {1, 1}, 16, 32, 32}, noise.cells(), none);
     EXPECT_FALSE(flows.balanced);
     EXPECT_TRUE(flows.flows.empty());
+    check_net_decode(family, {table, {1, 4}, 16, 32, 32}, noise, Noise(random, 4));
     const DecodedDifference losses =
         decode_difference(family, {table, 16, check_bits}, noise.cells(), {});
     EXPECT_FALSE(losses.peeled);
@@ -41,6 +53,36 @@ void check_noise(const Family& family, int check_bits) {
     EXPECT_TRUE(
         decode_difference(family, {table, 16, check_bits}, noise.cells(), {noise.cells()}).peeled);
   }
+}
+
+// Between the loads at which peeling stalls and at which there are more flows than cells.
+TEST(CounterDecode, GivesTheTrueCountersOrNone) {
+  const Mixer mixer(1);
+  const FlowsetShape shape{{4, 250}, {1, 1}, 16, 64, 64};
+  std::mt19937_64 random(1);
+  std::vector<FlowCell> flows(900);
+  std::vector<u32> index(shape.table.size());
+  std::iota(index.begin(), index.end(), 0);
+  std::vector<u64> rows(index.size() * FlowCell::kRowWords);
+  for (FlowCell& flow : flows) {
+    const u64 packets = 1 + random() % 1000;
+    flow = {{random(), 0}, packets, packets * 64 + random() % (packets * 1400)};
+    for (const u32 at : places_of(mixer, mixer.hash(flow.key), shape.table)) {
+      rows[at * FlowCell::kRowWords + 3] += flow.packets;
+      rows[at * FlowCell::kRowWords + 4] += flow.bytes;
+    }
+  }
+  std::vector<FlowCell> solved = flows;
+  for (FlowCell& flow : solved) flow.packets = flow.bytes = 0;
+  const SparseCells cells{index.data(), rows.data(), index.size()};
+  ASSERT_TRUE(counter_decode(mixer, shape, cells, solved).bytes);
+  EXPECT_EQ(std::memcmp(solved.data(), flows.data(), flows.size() * sizeof(FlowCell)), 0);
+
+  ++rows[4];
+  const SolvedCounters one_byte_off = counter_decode(mixer, shape, cells, solved);
+  EXPECT_TRUE(one_byte_off.packets && !one_byte_off.bytes);
+  ++rows[3];
+  EXPECT_FALSE(counter_decode(mixer, shape, cells, solved).packets);
 }
 
 TEST(Decoders, FindNothingInNoiseUnderTheMixer) { check_noise(Mixer(1), 32); }

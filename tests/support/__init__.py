@@ -10,6 +10,7 @@ SCENARIOS = ROOT / "topologies" / "scenarios"
 
 def wait_for(condition):
     deadline = time.monotonic() + 120
-    while not condition():
+    while not (result := condition()):
         assert time.monotonic() < deadline, "it did not happen in two minutes"
         time.sleep(0.01)
+    return result

@@ -37,6 +37,7 @@ QUERIES = (
     "paths",
     "flow_loss",
     "diagnose",
+    "why_slow",
     "repairs",
 )
 _CHUNK_BYTES = 1 << 20

@@ -113,7 +113,7 @@ class Simulation:
 
     def steps(self, interrupted: Event, progress: Progress) -> Iterator[tuple[int, int] | None]:
         """Runs until the fabric has drained, and yields after each step: the start and the stop of
-        an epoch that has just ended, if anything moved in it or repair has yet to see such a one."""
+        an epoch that has just ended, if anything moved in it or repair waits for it."""
         owed = 0  # idle epochs
         epoch_ps = self._scenario.telemetry.epoch_ps
         while self._sending or self._in_flight:
@@ -127,7 +127,7 @@ class Simulation:
             moved = busy or self.transmissions > sent_before
             if moved or owed:
                 yield start_ps // units.NANOSECOND, stop_ps // units.NANOSECOND
-                owed = _REPAIR_LAG_EPOCHS * bool(self._scenario.repair) if moved else owed - 1
+                owed = _REPAIR_LAG_EPOCHS * bool(self._scenario.repairs) if moved else owed - 1
         self._add(self._samples.round_trips())
         for agenda in self._reports:
             while not interrupted.is_set() and agenda.next_change_ps < math.inf:
