@@ -7,12 +7,11 @@ import sys
 from support import ROOT
 
 
-def test_the_quick_figures(tmp_path):
-    command = [sys.executable, ROOT / "sim/experiments/hpcc.py", "--quick", "-o", tmp_path]
+def redraw(script, folder):
+    """Gives the figures' numbers, and a function that finds the numbers of a finding."""
+    command = [sys.executable, ROOT / "sim/experiments" / script, "--quick", "-o", folder]
     subprocess.run(command, check=True, capture_output=True)
-    drawn = {path.stem.removeprefix("figure-") for path in tmp_path.glob("*.png")}
-    assert drawn == {"2.6", *(f"2.{n}" for n in range(9, 15))}
-    rows = [line.split(" | ") for line in (tmp_path / "findings.md").read_text().splitlines()]
+    rows = [line.split(" | ") for line in (folder / "findings.md").read_text().splitlines()]
 
     def found(figure, words=""):
         (ours,) = (row[3] for row in rows if row[0] == f"| {figure}" and words in row[1])
@@ -20,6 +19,30 @@ def test_the_quick_figures(tmp_path):
             float(number.replace(",", "")) for number in re.findall(r"\d[\d,]*\.?\d*(?<!,)", ours)
         ]
 
+    return {path.stem.removeprefix("figure-") for path in folder.glob("*.png")}, found, rows
+
+
+@pytest.mark.slow
+def test_flowradars_and_lossradars(tmp_path):
+    drawn, found, _ = redraw("radars.py", tmp_path)
+    assert drawn == {"4.3", "4.5", "5.8", "5.9", "5.10", "5.11"}
+    assert found("4.3", "SingleDecode, 100,000")[0] <= 1.05 * 2.88
+    assert found("4.3", "NetDecode, 100,000")[0] <= 1.05 * 2.36
+    assert found("4.5", "10,000")[-1] >= 24
+    for hosts in ("HPCC", "DCTCP"):
+        assert found("5.9", f"{hosts}, diagnose: faults") == [6, 6, 0]
+        for cause, papers in (("random", 90.3), ("blackhole", 73.1)):
+            precision, recall = found("5.9", f"{hosts}, diagnose: {cause}")
+            assert precision >= 98 and recall > papers
+    moved_ms, resumed_ms, timeout_ms = found("5.10")
+    assert moved_ms <= 50 and resumed_ms < 2 * timeout_ms and found("5.11")[0] <= 50
+    among, flips, mean, _ = found("5.7.4")
+    assert among == flips and mean <= 3
+
+
+def test_hpccs(tmp_path):
+    drawn, found, rows = redraw("hpcc.py", tmp_path)
+    assert drawn == {"2.6", *(f"2.{n}" for n in range(9, 15))}
     for figure, words in (
         ("2.6", ""),
         ("2.9a,b", ""),

@@ -20,9 +20,10 @@ class Fullness(NamedTuple):
 
     def __str__(self) -> str:
         sketch = "flowset of" if self.key == "flows" else "digest of"
+        state = "close to full" if self.held <= self.capacity else "full"
         return (
-            f"the {sketch} {self.place} is {'close to ' * (self.held <= self.capacity)}full: it held "
-            f"{self.held:,} {self.key} in one epoch, {self.held / self.capacity:.0%} of what it is sized for. "
+            f"the {sketch} {self.place} is {state}: it held {self.held:,} {self.key} in one epoch, "
+            f"which is {self.held / self.capacity:.0%} of what it is sized for. "
             f"Raise telemetry.{self.key} from {self.capacity:,}, or shorten the epoch."
         )
 
