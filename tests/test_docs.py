@@ -67,5 +67,8 @@ def test_the_run_page_lists_each_tables_columns():
 def test_links_lead_to_pages_and_headings(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         text = (page.parent / path if path else page).read_text()
-        headings = {h.lower().replace(" ", "-") for h in re.findall(r"^#+ (.*)", text, re.M)}
+        headings = {
+            re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-")
+            for h in re.findall(r"^#+ (.*)", text, re.M)
+        }
         assert not anchor or anchor in headings

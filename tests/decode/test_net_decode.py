@@ -201,6 +201,7 @@ def test_a_fabric_with_losses_is_exact_where_single_decode_stalls(simulate):
     simulate(**OVERLOADED).check_exact()
 
 
+@pytest.mark.slow
 def test_threads_and_a_cluster_give_the_same_files(tmp_path, monkeypatch):
     monkeypatch.setattr("hopscope.decode.pool._FEWEST_SHARED_CELLS", 0)
 

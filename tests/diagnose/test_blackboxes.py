@@ -68,6 +68,7 @@ def test_a_flow_counts_once_where_it_reaches_our_first_switch(simulate):
 @pytest.mark.parametrize(
     "hosts", [{}, {"cc": "none"}, {"cc": "none", "tcp": {"name": "newreno", "min-rto": "1ms"}}]
 )
+@pytest.mark.slow
 def test_congestion_inside_is_never_a_fault(simulate, hosts):
     long_flows = [{"src": f"h{n}", "dst": f"h{15 - n % 2}", "size": "20MB"} for n in range(6)]
     keys = BUSY | hosts | {"duration": "20ms", "traffic": long_flows + BUSY["traffic"][1:]}
@@ -85,6 +86,7 @@ def test_congestion_inside_is_never_a_fault(simulate, hosts):
     ],
     ids=lambda fault: fault["kind"],
 )
+@pytest.mark.slow
 def test_a_fault_inside_is_named(simulate, fault):
     long_flows = [{"src": f"h{n}", "dst": "h5", "size": "4MB"} for n in (0, 2, 8, 10, 12, 14)]
     keys = BUSY | {"duration": "20ms", "traffic": long_flows + BUSY["traffic"][:1]}
@@ -126,3 +128,44 @@ def test_a_topologys_file_can_be_marked_and_too_many_meters_are_refused(tmp_path
     large = {"fat-tree": 20, "blackboxes": [f"s{n}" for n in range(2000, 2500)]}
     with pytest.raises(hopscope.InputError, match="4,002,000 meters"):
         hopscope.simulate({"topology": large, "duration": "1ms"}, tmp_path / "run")
+
+
+# Leaves s6 to s8, and spines s9 and s10.
+SMALL = {"leaf-spine": {"leaves": 3, "spines": 2, "hosts": 2}, "rate": "10Gbps"}
+
+
+@pytest.mark.parametrize("epoch", ["1ms", "10ms"])
+def test_a_flow_that_a_full_queue_shuts_out_is_in_no_blackhole(simulate, epoch):
+    shape = {"leaves": 3, "spines": 2, "hosts": 4}
+    topology = SMALL | {"leaf-spine": shape, "blackboxes": ["s12", "s15", "s16"]}
+    traffic = [{"src": src, "dst": "h0", "size": "20MB"} for src in ("h4", "h1")]
+    traffic.append({"src": "h8", "dst": "h0", "size": "2KB", "count": 5, "start": "1ms"})
+    keys = {"duration": "15ms", "grace": "25ms", "cc": "dcqcn", "pfc": False, "buffer": "40KB"}
+    run = simulate(**keys, topology=topology, traffic=traffic, telemetry={"epoch": epoch}).run
+    assert len(run.lost_packets()) > 100 and not faults(run)
+
+
+@pytest.mark.parametrize(
+    ("fault", "causes"),
+    [
+        ({"kind": "blackhole", "switch": "s9", "dst": "h2"}, {"blackhole"}),
+        ({"kind": "random", "link": ["s7", "s9"], "rate": 0.05}, {"random"}),
+        # From the other leaves, the hosts behind that link are in a blackhole.
+        ({"kind": "down", "link": ["s7", "s9"]}, {"link-down", "blackhole"}),
+    ],
+    ids=["blackhole", "random", "down"],
+)
+@pytest.mark.slow
+def test_short_flows_show_a_fault_and_repair_goes_around_it(simulate, fault, causes):
+    run = simulate(
+        topology=SMALL | {"blackboxes": ["s9"]},
+        duration="12ms",
+        grace="40ms",
+        telemetry={"epoch": "1ms"},
+        traffic=[{"workload": "hadoop", "load": 0.25}],
+        faults=[fault | {"start": "2ms"}],
+        repair=True,
+    ).run
+    assert {row["cause"] for row in faults(run)} == causes
+    assert {(row["action"], row["to"]) for row in run.repairs().to_pylist()} == {("avoid", "s9")}
+    assert set(run.flow_times()["outcome"].to_pylist()) == {"finished"}

@@ -116,6 +116,7 @@ def test_senders_whose_ip_id_says_nothing(simulate):
     assert {row["cause"] for row in faults(result.run)} == {"random", "blackhole"}
 
 
+@pytest.mark.slow
 def test_a_fault_that_comes_back_is_another_incident(simulate):
     for kind in ("blackhole", "link-down", "random"):
         fault = FAULTS[kind][0] | {"rate": 0.1} if kind == "random" else FAULTS[kind][0]

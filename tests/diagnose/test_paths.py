@@ -122,3 +122,17 @@ def test_by_counters_a_loops_losses_are_what_went_in_and_did_not_come_out(simula
     result = simulate(**ONE_FLOW | {"telemetry": {"digests": False}}, faults=[fault])
     ((row,), _) = quietly(result.run.flow_loss)
     assert (row["from"], row["lost"]) == (way[:3], len(result.truth("drops")))
+
+
+@pytest.mark.parametrize("epoch", ["200us", "1ms"])
+def test_a_queue_that_drains_for_epochs_is_no_loop(simulate, epoch):
+    run = simulate(
+        topology={"leaf-spine": {"leaves": 3, "spines": 2, "hosts": 2}, "rate": "10Gbps"},
+        duration="12ms",
+        grace=0,
+        cc="dcqcn",
+        ecn=False,
+        telemetry={"epoch": epoch},
+        traffic=[{"incast": 5, "dst": "h0", "size": "5MB"}],
+    ).run
+    assert len(run.table("late")) and not len(run.paths(notable=True))

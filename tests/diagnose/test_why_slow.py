@@ -107,3 +107,10 @@ def test_the_parts_of_any_flow_add_up(simulate):
     assert len(kinds) > 1
     with pytest.raises(hopscope.InputError, match="no flow h0:h0"):
         run.why_slow("h0:h0")
+
+
+def test_a_flow_that_the_acl_denies(simulate):
+    traffic = [{"src": "h0", "dst": "h1", "size": "1KB"}]
+    keys = {"topology": {"star": 2}, "duration": "1ms", "grace": "5ms", "acl": [{"dst": "h1"}]}
+    (row,) = simulate(**keys, traffic=traffic).run.why_slow().to_pylist()
+    assert (row["part"], row["detail"]) == ("retransmission", "the planned ACL denies it at s2")

@@ -35,6 +35,10 @@ def faults(run):
     return [(row["cause"], set(row["nodes"])) for row in unsure(run.diagnose) if row["fault"]]
 
 
+def actions_at_s1(run):
+    return [row for row in run.repairs().to_pylist() if row["from"] == "s1"]
+
+
 def middles(run, **when):
     return {row["path"][1] for row in unsure(run.paths, src="h0", **when) if len(row["path"]) == 3}
 
@@ -89,7 +93,7 @@ def test_repair_leaves_a_link_and_the_user_puts_it_back(switch, condition, tmp_p
         (used,) = wait_for(lambda: middles(hopscope.Run(folder)))
         nft_drop(lab, "s1", f"s1-eth{2 + 'ab'.index(used)}", condition)
         broken_ns = time.monotonic_ns() - lab.controller.origin_ns
-        (moved,) = wait_for(lambda: hopscope.Run(folder).repairs().to_pylist())
+        (moved,) = wait_for(lambda: actions_at_s1(hopscope.Run(folder)))
         await_epochs(folder, 3)
         lab.run("s1", ["nft", "flush", "ruleset"])
         subprocess.run([HOPSCOPE, "restore", folder], check=True)
@@ -100,7 +104,7 @@ def test_repair_leaves_a_link_and_the_user_puts_it_back(switch, condition, tmp_p
     epochs = [row["stop_ns"] for row in run.table("epochs").to_pylist()]
     assert sum(broken_ns < stop_ns <= moved["time_ns"] for stop_ns in epochs) <= 5
     assert not unsure(run.lost_packets, since=moved["time_ns"] + 200_000_000)
-    _, back = run.repairs().to_pylist()
+    _, back = actions_at_s1(run)
     assert back["action"] == "restore"
     assert middles(run, since=moved["time_ns"], until=back["time_ns"]) >= {"a", "b"} - {used}
     assert middles(run, since=sorted(epochs)[-3] + 1) == {used}

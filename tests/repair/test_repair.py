@@ -60,6 +60,7 @@ def test_a_blackholed_flow_moves_in_time_and_resumes_at_its_next_retransmission(
 @pytest.mark.parametrize(
     "fault", [{"kind": "random", "rate": 0.05}, {"kind": "down"}], ids=["lossy", "down"]
 )
+@pytest.mark.slow
 def test_flows_leave_a_bad_link_and_no_others_move(simulate, before, fault, hop):
     link = before["h0", "h15"][hop : hop + 2]
     run = simulate(
@@ -148,6 +149,7 @@ def test_a_link_that_has_healed_is_put_back_as_it_was(simulate, before):
     assert ways(run, since="5ms", until="6ms") != before == ways(run, since="13ms")
 
 
+@pytest.mark.slow
 def test_one_that_has_not_is_tried_ever_more_rarely_and_then_no_more(simulate, before):
     fault = {"kind": "random", "link": before["h0", "h15"][1:3], "rate": 0.1, "one-way": True}
     keys = SOUND | {"duration": "120ms", "traffic": TRAFFIC[:1]}
@@ -183,3 +185,33 @@ def test_a_blackhole_in_a_blackbox_is_gone_around(simulate, before):
 def test_what_does_not_go_with_it(keys, cause):
     with pytest.raises(hopscope.InputError, match=cause):
         hopscope.parse_scenario(SOUND | {"repair": "on"} | keys)
+
+
+# Leaves s6 to s8, and spines s9 and s10.
+SMALL = {"leaf-spine": {"leaves": 3, "spines": 2, "hosts": 2}, "rate": "10Gbps"}
+
+
+def test_a_link_that_has_come_back_is_not_left_for_its_old_losses(simulate):
+    faults = [
+        {"kind": "down", "link": ["s6", "s9"], "start": "2ms"},
+        {"kind": "down", "link": ["s6", "s10"], "start": "6ms", "stop": "15ms"},
+    ]
+    keys = {"duration": "12ms", "grace": "30ms", "telemetry": {"epoch": "1ms"}, "faults": faults}
+    traffic = [{"workload": "hadoop", "load": 0.25}]
+    log = actions(simulate(**keys, topology=SMALL, traffic=traffic, repair={"retry": "2ms"}).run)
+    second = [row for row in log if "s10" in (row["from"], row["to"])]
+    assert second[-1]["action"] == "keep" and second[-1]["time_ns"] < 15 * EPOCH_NS
+
+
+def test_going_back_to_a_lossy_link_is_no_departure_from_the_routes(simulate):
+    faults = [
+        {"kind": "random", "link": ["s6", "s9"], "rate": 0.02, "start": "1ms"},
+        {"kind": "blackhole", "switch": "s10", "dst": "h2", "start": "8ms"},
+    ]
+    traffic = [{"src": "h0", "dst": "h2", "size": "2MB", "limit": "500Mbps", "count": 8}]
+    run = simulate(
+        **SOUND | {"topology": SMALL, "traffic": traffic}, faults=faults, repair=True
+    ).run
+    late = run.flows(src="h0", since="13ms", until="14ms")["switch"].to_pylist()
+    assert set(late) == {"s6", "s9", "s7"}
+    assert not any(row["departs_at"] for row in run.paths().to_pylist())

@@ -57,10 +57,13 @@ class _Walker:
         self._coverage = Coverage(reader)
         self._avoided = reader.query(_AVOIDED).to_pylist()
 
-    def _is_left(self, here: str, there: str, dst: str, epoch: int) -> bool:
-        """By repair, since before the epoch ahead of this one: a packet may have been queued."""
+    def _is_left(self, here: str, there: str, dst: str, epoch: int, at_all: bool = False) -> bool:
+        """By repair, throughout this epoch and the one before, in which a packet may have been
+        queued; or else `at_all` in that time."""
         spans = self._coverage.spans
         since_ns, until_ns = spans.get(epoch - 1, spans[epoch])[0], spans[epoch][1]
+        if at_all:
+            since_ns, until_ns = until_ns, since_ns
         ports = sum(
             row["ports"]
             for row in self._avoided
@@ -86,7 +89,7 @@ class _Walker:
             others = [
                 s for s in self._layout.beyond(here) if s in distance and is_installed(here, s)
             ]
-            has_choice = not all(self._is_left(here, s, dst, epoch) for s in others)
+            has_choice = not all(self._is_left(here, s, dst, epoch, True) for s in others)
             for there in onward:
                 if not is_installed(here, there) or (
                     has_choice and self._is_left(here, there, dst, epoch)
@@ -160,7 +163,7 @@ class _Walker:
                     "at": around or ([] if state == "ok" else last),
                     "changed_at": next(iter(changed), None),
                     "departs_at": self._departure(names["dst_host"], steps, around, epoch),
-                    "complete": self._coverage.covers(near, epoch, epoch),
+                    "complete": state != "unknown" and self._coverage.covers(near, epoch, epoch),
                 }
             )
 

@@ -112,11 +112,24 @@ def levels(layout: Layout, trail: Trail, epochs: Collection[int]) -> dict[str, i
     return level
 
 
+def _backlog(layout: Layout, trail: Trail, switch: str, epoch: int) -> int:
+    """The most packets that can have been waiting ahead of this switch as the epoch began."""
+    dst = layout.host_at.get(trail.key["dst"])
+    lasts = layout.beyond(dst) if dst else set()
+    ahead = undelivered = 0
+    for earlier in (e for e in trail.epochs if e < epoch):
+        entered = sum(count.entered for count in trail.epochs[earlier].values())
+        ahead = max(ahead + entered - trail.total(switch, [earlier]), 0)
+        undelivered = max(undelivered + entered - sum(trail.total(s, [earlier]) for s in lasts), 0)
+    return min(ahead, undelivered)
+
+
 def loops(layout: Layout, coverage: Coverage, trail: Trail, epoch: int) -> list[list[str]]:
     """The switches of each loop that the flow went around in this epoch.
 
-    All that a switch counts in one epoch entered in that one, the one before or, by another clock,
-    the next. A short loop in a long flow is lost in that margin, and shows in the flowlet's sum.
+    All that a switch counts in one epoch had been waiting, or entered in that one, the one before
+    or, by another clock, the next. A short loop in a long flow is lost in that margin, and shows in
+    the flowlet's sum.
     """
     flowlet = next(own for own in trail.flowlets() if epoch in own)
     entries = {s for e in flowlet for s, count in trail.epochs[e].items() if count.entered}
@@ -131,9 +144,11 @@ def loops(layout: Layout, coverage: Coverage, trail: Trail, epoch: int) -> list[
             return False
         around = sum(entered.get(e, 0) for e in (epoch - 1, epoch, epoch + 1))
         if here > 2 * around and coverage.saw_start(epoch) and coverage.saw_end(epoch):
-            return True
+            return here > around + _backlog(layout, trail, switch, epoch - 1)
         excess = trail.total(switch, flowlet) - sum(entered.values())
+        if not settled or excess <= 0 or excess <= _backlog(layout, trail, switch, flowlet[0]):
+            return False
         surplus = {e: trail.total(switch, [e]) - entered[e] for e in flowlet}
-        return settled and excess > 0 and 4 * surplus[epoch] >= min(excess, max(surplus.values()))
+        return 4 * surplus[epoch] >= min(excess, max(surplus.values()))
 
     return connected_groups(sorted(filter(is_on_loop, trail.epochs[epoch])), layout.beyond)

@@ -15,6 +15,7 @@ from hopscope.analyse import caveats
 from hopscope.analyse.diagnose.judging import Judge
 from hopscope.analyse.flows import warn_of_gaps
 from hopscope.analyse.layout import Layout
+from hopscope.analyse.paths import path_rows
 from hopscope.analyse.selection import Selection
 from hopscope.analyse.surroundings import Hop, Surroundings
 from hopscope.errors import InputError
@@ -98,7 +99,11 @@ def _within_excess(flow: dict[str, Any]) -> dict[str, float]:
     for name in names:
         spared = min(max(over, 0), times[name])
         times[name], over = times[name] - spared, over - spared
-    return times | {"fabric_ns": max(-over, 0)}
+    times["fabric_ns"] = 0
+    # The NIC's timers are each rounded, and so little is no time in the fabric.
+    rest = "fabric_ns" if -over > len(names) else max(times, key=times.__getitem__)
+    times[rest] += max(-over, 0)
+    return times
 
 
 def _at_switches(
@@ -133,11 +138,10 @@ def _at_switches(
     )
 
 
-def _retransmission(
-    reader: Reader, layout: Layout, flow: dict[str, Any], time_ns: float
-) -> Iterator[_Part]:
-    if not time_ns:
-        return
+def _lost_by_link(
+    reader: Reader, layout: Layout, flow: dict[str, Any]
+) -> dict[tuple[str, str], Counter[str]]:
+    """Its packets and its ACKs, by their cause."""
     lost: dict[tuple[str, str], Counter[str]] = {}
     hosts = {flow["src"], flow["dst"]}
     addresses = [number for number, name in layout.addresses.items() if name in hosts]
@@ -150,6 +154,29 @@ def _retransmission(
             )
             if count := int(np.count_nonzero(own & (p["time_ns"] <= flow["stop_ns"]))):
                 lost.setdefault((link.source, link.target), Counter())[incident.cause.word] += count
+    return lost
+
+
+def _unlisted(reader: Reader, flow: dict[str, Any], time_ns: float) -> Iterator[_Part]:
+    """Where no digest has a packet of it, the flowsets may still say where they went."""
+    name = f"{flow['src']}:{flow['dst']}:{flow['sport']}"
+    rows = list(path_rows(reader, Selection.of(reader, flow=name)))
+    if denied := next((row["at"] for row in rows if row["state"] == "denied"), None):
+        yield _Part(
+            "retransmission", None, time_ns, "nic", f"the planned ACL denies it at {denied[0]}"
+        )
+    elif reader.manifest.loss_capacity is None:
+        yield _Part("retransmission", None, time_ns, "nic", "digests are off; see `path --loss`")
+    else:
+        yield _Part("retransmission", None, time_ns, "nic", "no digest lists a packet of it")
+
+
+def _retransmission(
+    reader: Reader, layout: Layout, flow: dict[str, Any], time_ns: float
+) -> Iterator[_Part]:
+    if not time_ns:
+        return
+    lost = _lost_by_link(reader, layout, flow)
     shares = _shares(time_ns, [causes.total() for causes in lost.values()])
     for (ends, causes), share in zip(lost.items(), shares, strict=True):
         detail = ", ".join(f"{count:,} lost by {cause}" for cause, count in causes.most_common())
@@ -157,7 +184,7 @@ def _retransmission(
             "retransmission", Hop(*ends), share, "digests", detail.replace("by random", "at random")
         )
     if not lost:
-        yield _Part("retransmission", None, time_ns, "nic", "no digest lists a packet of it")
+        yield from _unlisted(reader, flow, time_ns)
 
 
 def _explained(part: _Part, around: Surroundings) -> tuple[_Part, list[str]]:

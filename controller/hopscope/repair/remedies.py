@@ -11,6 +11,7 @@ from hopscope.model.topology import Topology
 from hopscope.plan.detours import Avoided
 
 _FEWEST_UNLISTED = 100
+_FRESH_EPOCHS = 3
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,16 @@ def _is_flood(part: Part) -> bool:
     """Too many silent losses for the digest to list. Whatever they are, it is no congestion."""
     confirmed = part.link.epochs["confirmed"][part.lost > 0].all()
     return bool(part.unlisted.sum() >= _FEWEST_UNLISTED and confirmed and not part.link.region)
+
+
+def _is_over(incident: Incident, part: Part, newest_epoch: int) -> bool:
+    """A link that has to be kept at first must not be left later for the same losses."""
+    epochs = part.link.epochs
+    last = epochs["epoch"][part.lost > 0].max()
+    if incident.cause is Cause.LINK_DOWN:
+        delivers = epochs["known"] & (epochs["sent"] > epochs["lost"])
+        return bool(np.any(delivers & (epochs["epoch"] > last)))
+    return bool(last <= newest_epoch - _FRESH_EPOCHS)
 
 
 class Proposer:
@@ -59,8 +70,10 @@ class Proposer:
         latest_ns = int(link.packets["time_ns"][part.chosen].max(initial=unlisted_ns))
         return Proposal(incident, own, options, victims, latest_ns)
 
-    def proposals(self, incident: Incident) -> Iterator[Proposal]:
+    def proposals(self, incident: Incident, newest_epoch: int) -> Iterator[Proposal]:
         for part in incident.parts:
+            if _is_over(incident, part, newest_epoch):
+                continue
             is_lossy = incident.cause is Cause.RANDOM or (
                 incident.cause is Cause.UNKNOWN and _is_flood(part)
             )

@@ -152,7 +152,7 @@ class Repairer:
             self._put_back(self._active, "the user asked for it")
         self._put_back([own for own in self._active if own.retry_ns <= now_ns], "it is tried again")
         for incident in self._window.add(epoch):
-            for proposal in self._proposer.proposals(incident):
+            for proposal in self._proposer.proposals(incident, epoch.number):
                 self._take_up(proposal)
         return self._replaced, self._rows
 

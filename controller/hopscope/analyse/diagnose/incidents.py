@@ -224,6 +224,18 @@ class Grouper:
                 elif cause not in (Cause.BLACKHOLE, Cause.ACL):
                     (both_ways if cause.is_fault else one_way).extend(self._of_link(part, cause))
 
+        # What is lost at random on the way from several sides of blackboxes is lost inside them.
+        inside = [
+            own for own in both_ways if own.cause is Cause.RANDOM and own.parts[0].link.region
+        ]
+        for incident in inside:
+            link = incident.parts[0].link
+            if any(
+                own.parts[0].link is not link and own.parts[0].link.region == link.region
+                for own in inside
+            ):
+                incident.nodes = link.region
+
         holes = [
             own
             for parts in self._at_nodes(links, Cause.BLACKHOLE)

@@ -68,7 +68,9 @@ class Judge:
                 for node in region
                 for peer in self.layout.ports[node]
             )
-            blackboxes.name_inside(inside, min(filter(None, rates)))
+            rate_bps = min(filter(None, rates))
+            busy = blackboxes.busy_epochs(self._reader, self.layout, region, rate_bps)
+            blackboxes.name_inside(inside, rate_bps, busy)
         for link in links:
             silent.name_rest(link)
 

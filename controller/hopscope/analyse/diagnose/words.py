@@ -49,7 +49,12 @@ def _blackhole(incident: Incident) -> str:
     if missed := _total(incident, "drop_no_route"):
         return f"{incident.nodes[0]} counted {missed:,} packets for which it had no route"
     longest = max(Streaks.of_flows(p.link, p.chosen).lengths.max(initial=0) for p in incident.parts)
-    found = f"no counter saw them; on {_links(incident)}, a flow lost up to {longest:,.0f} in a row"
+    what = (
+        f"a flow lost up to {longest:,.0f} in a row"
+        if longest > 4
+        else "flows for this host were shut out"
+    )
+    found = f"no counter saw them; on {_links(incident)}, {what}"
     if len(incident.parts) == 1 and Streaks.of_link(*incident.parts[0][:2]).count == 1:
         return f"{found}. That link carried nothing else meanwhile, so it may be down instead"
     return f"{found}, while other packets got through"
