@@ -146,3 +146,30 @@ for port in range(1, 91): socket.socket(2, 2).sendto(b"", ("11.0.1.1", port))"""
         lab.run("h0", python(spray))
         (report,) = await_epochs(tmp_path / "run")
     assert "s1" in report.warnings[0] and "full" in caplog.text
+
+
+def test_a_new_controller_puts_the_links_back_and_says_so(switch, tmp_path):
+    folder = tmp_path / "run"
+    with (
+        hopscope.Lab(scenario(topology=DIAMOND, repair=True), None, switch=switch) as lab,
+        background(lab, "h0", numbered_packets("h2", 1, 6000, gap_seconds=0.01)),
+    ):
+        with hopscope.Controller(lab.fabric_file, folder):
+            (used,) = wait_for(lambda: middles(hopscope.Run(folder)))
+            nft_drop(lab, "s1", f"s1-eth{2 + 'ab'.index(used)}", "numgen random mod 10 == 0")
+            wait_for(lambda: actions_at_s1(hopscope.Run(folder)))
+        lab.run("s1", ["nft", "flush", "ruleset"])
+        with hopscope.Controller(lab.fabric_file, folder):
+            await_epochs(folder, 3)
+    run = hopscope.Run(folder)
+    _, back = actions_at_s1(run)
+    assert (back["action"], back["reason"]) == ("restore", "the controller was started again")
+    assert middles(run, since=max(run.table("epochs")["start_ns"].to_pylist()) - 10**9) == {used}
+
+
+def test_an_address_without_a_route_is_a_counted_blackhole(switch, tmp_path):
+    with hopscope.Lab(scenario(), tmp_path / "run", switch=switch) as lab:
+        lab.run("h0", numbered_packets("h99", 1, 20))
+    (row,) = unsure(hopscope.Run(tmp_path / "run").diagnose)
+    assert (row["cause"], row["nodes"], row["packets"]) == ("blackhole", ["s1"], 20)
+    assert "no route" in row["evidence"]

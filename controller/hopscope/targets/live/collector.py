@@ -86,8 +86,9 @@ class Collector:
     async def _repair(self, repairer: Repairer, epoch: Epoch) -> None:
         replaced, log = await asyncio.to_thread(repairer.consider, epoch, self._now_ns())
         await self._rounds.install_routes(replaced)
+        installed = {"time_ns": self._now_ns()}  # diagnosis takes a while
         for rows in log:
-            self.more_rows.put(rows)
+            self.more_rows.put(Rows(rows.table, {**rows.columns, **installed}))
 
     async def _collect(self, ended: int, span: tuple[int, int] | None) -> None:
         """An epoch without a span is only cleared away."""
