@@ -7,14 +7,23 @@ import pytest
 
 import hopscope
 from support import wait_for
-from support.labs import address, background, nft_drop, numbered_packets, python, scenario, unsure
+from support.labs import (
+    CHAIN,
+    address,
+    background,
+    nft_drop,
+    numbered_packets,
+    python,
+    scenario,
+    unsure,
+)
 from support.live import HOPSCOPE, await_epochs
 
 pytestmark = pytest.mark.slow
 
 # From s1 to s2 there are two ways, by a and by b.
 DIAMOND = {
-    "rate": "4Mbps",
+    "rate": "2Mbps",
     "delay": "0s",
     "hosts": ["h0", "h1", "h2"],
     "switches": ["s1", "a", "b", "s2"],
@@ -60,7 +69,12 @@ def test_each_fault_is_named(switch, fault, cause, nodes, tmp_path):
         {"src": "h0", "dst": "h2", "size": "500KB", "limit": "1Mbps"},
         {"src": "h2", "dst": "h1", "size": "500KB", "limit": "1Mbps"},
     ]
-    data = scenario(traffic=flows, acl=[{"dst": "11.0.18.1"}], faults=[fault | WHILE])
+    data = scenario(
+        topology=CHAIN | {"rate": "2Mbps"},
+        traffic=flows,
+        acl=[{"dst": "11.0.18.1"}],
+        faults=[fault | WHILE],
+    )
     run = hopscope.run_lab(data, tmp_path / "run", switch=switch)
     assert faults(run) == [(cause, nodes)]
     parts = unsure(run.why_slow, flow="h0:h2")
@@ -137,15 +151,17 @@ def test_a_blackbox_is_metered_around(switch, tmp_path):
 
 
 def test_the_controller_says_when_a_flowset_is_close_to_full(switch, tmp_path, caplog):
-    spray = """import socket
-for port in range(1, 91): socket.socket(2, 2).sendto(b"", ("11.0.1.1", port))"""
+    spray = """import socket, time
+for port in range(1, 91):
+    socket.socket(2, 2).sendto(b"", ("11.0.1.1", port))
+    time.sleep(0.003)"""
     data = scenario(telemetry={"flows": 100, "epoch": "3s"})
     with hopscope.Lab(data, tmp_path / "run", switch=switch) as lab:
         await_epochs(tmp_path / "run")
         assert "full" not in caplog.text
         lab.run("h0", python(spray))
-        (report,) = await_epochs(tmp_path / "run")
-    assert "s1" in report.warnings[0] and "full" in caplog.text
+        (warning,) = (text for own in await_epochs(tmp_path / "run", 2) for text in own.warnings)
+    assert "s1 is close to full" in warning and "full" in caplog.text
 
 
 def test_a_new_controller_puts_the_links_back_and_says_so(switch, tmp_path):
