@@ -5,9 +5,8 @@ See docs/experiments.md.
 
 import flipped_rules
 import flow_capacity
-import recovery
-
 import loss_causes
+import recovery
 from workbench import redraw
 
 FIGURES = {
