@@ -42,6 +42,7 @@ def test_flowradars_and_lossradars(tmp_path):
     assert among == flips and mean <= 3
 
 
+@pytest.mark.slow
 def test_hpccs(tmp_path):
     drawn, found, rows = redraw("hpcc.py", tmp_path)
     assert drawn == {"2.6", *(f"2.{n}" for n in range(9, 15))}

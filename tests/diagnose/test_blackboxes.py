@@ -135,6 +135,7 @@ SMALL = {"leaf-spine": {"leaves": 3, "spines": 2, "hosts": 2}, "rate": "10Gbps"}
 
 
 @pytest.mark.parametrize("epoch", ["1ms", "10ms"])
+@pytest.mark.slow
 def test_a_flow_that_a_full_queue_shuts_out_is_in_no_blackhole(simulate, epoch):
     shape = {"leaves": 3, "spines": 2, "hosts": 4}
     topology = SMALL | {"leaf-spine": shape, "blackboxes": ["s12", "s15", "s16"]}

@@ -104,11 +104,13 @@ def test_congestion_alone_is_never_a_fault(simulate, keys):
 
 
 @pytest.mark.parametrize("rate", [0.003, 0.3, 0.7])
+@pytest.mark.slow
 def test_a_lossy_link_is_no_blackhole_at_any_rate(simulate, rate):
     fault = {"kind": "random", "link": ["s16", "s20"], "rate": rate, "start": "1900us"}
     assert [row["cause"] for row in faults(simulate(**FABRIC, faults=[fault]).run)] == ["random"]
 
 
+@pytest.mark.slow
 def test_senders_whose_ip_id_says_nothing(simulate):
     planted = [FAULTS[cause][0] | WHILE for cause in ("random", "blackhole")]
     result = simulate(**FABRIC, profile={"ecmp": "hpcc-sim"}, faults=planted)

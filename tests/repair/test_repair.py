@@ -191,6 +191,7 @@ def test_what_does_not_go_with_it(keys, cause):
 SMALL = {"leaf-spine": {"leaves": 3, "spines": 2, "hosts": 2}, "rate": "10Gbps"}
 
 
+@pytest.mark.slow
 def test_a_link_that_has_come_back_is_not_left_for_its_old_losses(simulate):
     faults = [
         {"kind": "down", "link": ["s6", "s9"], "start": "2ms"},
@@ -203,6 +204,7 @@ def test_a_link_that_has_come_back_is_not_left_for_its_old_losses(simulate):
     assert second[-1]["action"] == "keep" and second[-1]["time_ns"] < 15 * EPOCH_NS
 
 
+@pytest.mark.slow
 def test_going_back_to_a_lossy_link_is_no_departure_from_the_routes(simulate):
     faults = [
         {"kind": "random", "link": ["s6", "s9"], "rate": 0.02, "start": "1ms"},

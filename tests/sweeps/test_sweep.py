@@ -61,6 +61,7 @@ def test_the_table_has_students_interval_over_the_seeds(swept, tmp_path):
     assert len((swept[0] / "table.csv").read_text().splitlines()) == 13
 
 
+@pytest.mark.slow
 def test_it_goes_on_from_an_interruption_and_runs_only_what_is_missing(swept, tmp_path):
     def interrupt(share, words):
         if words.startswith("5 of"):
@@ -100,6 +101,7 @@ def test_it_survives_a_killed_worker(swept, tmp_path):
     assert len(killed) == 1
 
 
+@pytest.mark.slow
 def test_the_command_uses_a_cluster_by_its_address(swept, cli, tmp_path):
     (tmp_path / "base.yaml").write_text(json.dumps(BASE))
     (tmp_path / "sweep.yaml").write_text(json.dumps(GRID | {"scenario": "base.yaml"}))
@@ -130,6 +132,7 @@ def test_flows_that_never_start_are_counted_and_notes_are_passed_on(tmp_path):
     assert "104 flows of jobs never started" in str(said[-1].message)
 
 
+@pytest.mark.slow
 def test_ctrl_c_ends_the_workers_quietly(tmp_path):
     endless = BASE | {"duration": "1s", "traffic": [{"incast": 3, "size": "100GB"}]}
     (tmp_path / "sweep.yaml").write_text(json.dumps({"scenario": endless}))
