@@ -47,7 +47,7 @@ def _by_counters(
         return
     has_ended = coverage.saw_end(epochs[-1])
     sent_in = epochs if has_ended else epochs[:-1]
-    entered = sum(count.entered for e in epochs for count in trail.epochs[e].values())
+    entered = sum(map(trail.entered, epochs))
     dst = layout.host_at.get(trail.key["dst"])
 
     def sent(switch: str) -> int:

@@ -46,6 +46,9 @@ class Trail:
             self.epochs[e][switch].packets or 0 for e in epochs if switch in self.epochs.get(e, ())
         )
 
+    def entered(self, epoch: int) -> int:
+        return sum(count.entered for count in self.epochs[epoch].values())
+
     def switches(self, epochs: Collection[int]) -> set[str]:
         return {switch for epoch in epochs for switch in self.epochs.get(epoch, ())}
 
@@ -118,7 +121,7 @@ def _backlog(layout: Layout, trail: Trail, switch: str, epoch: int) -> int:
     lasts = layout.beyond(dst) if dst else set()
     ahead = undelivered = 0
     for earlier in (e for e in trail.epochs if e < epoch):
-        entered = sum(count.entered for count in trail.epochs[earlier].values())
+        entered = trail.entered(earlier)
         ahead = max(ahead + entered - trail.total(switch, [earlier]), 0)
         undelivered = max(undelivered + entered - sum(trail.total(s, [earlier]) for s in lasts), 0)
     return min(ahead, undelivered)
@@ -135,7 +138,7 @@ def loops(layout: Layout, coverage: Coverage, trail: Trail, epoch: int) -> list[
     entries = {s for e in flowlet for s, count in trail.epochs[e].items() if count.entered}
     if not entries or not coverage.covers(entries, flowlet[0] - 1, flowlet[-1] + 1):
         return []
-    entered = {e: sum(count.entered for count in trail.epochs[e].values()) for e in flowlet}
+    entered = {e: trail.entered(e) for e in flowlet}
     settled = coverage.saw_start(flowlet[0]) and coverage.saw_end(flowlet[-1])
 
     def is_on_loop(switch: str) -> bool:

@@ -20,6 +20,7 @@ from hopscope.plan.prefixes import cover_labels
 
 ROUTES = "ingress.routing.routes"
 VIRTUAL_PORTS = "ingress.routing.virtual_ports"
+ROUTING_TABLES = VIRTUAL_PORTS, ROUTES  # those that change when routes move
 NEXT_HOPS = "ingress.routing.next_hops"
 _MAX_VIRTUAL_PORTS = 65_535
 _GROUP_SIZE = 64

@@ -9,7 +9,7 @@ from hopscope.plan.detours import Avoided, Detours
 from hopscope.plan.entries import Entries
 from hopscope.plan.fabric import FabricPlan
 from hopscope.plan.live import rewired
-from hopscope.plan.routes import ROUTES, VIRTUAL_PORTS, Router
+from hopscope.plan.routes import ROUTES, ROUTING_TABLES, Router
 
 
 def _content(planned: Sequence[Entries]) -> list[object]:
@@ -43,10 +43,8 @@ class Steering:
         replaced = {}
         for node, new in wanted.items():
             entries = self._planned.plan.nodes[node].entries
-            old = [own for own in entries if own.table in (VIRTUAL_PORTS, ROUTES)]
+            old = [own for own in entries if own.table in ROUTING_TABLES]
             if _content(old) != _content(new):
-                entries[:] = [
-                    own for own in entries if own.table not in (VIRTUAL_PORTS, ROUTES)
-                ] + new
+                entries[:] = [own for own in entries if own.table not in ROUTING_TABLES] + new
                 replaced[node] = [own for own in old if own.table == ROUTES]
         return replaced

@@ -13,7 +13,7 @@ from hopscope.model.records import Rows
 from hopscope.model.snapshot import Snapshot
 from hopscope.model.topology import Topology
 from hopscope.plan.entries import Entries, erased
-from hopscope.plan.routes import ROUTES, VIRTUAL_PORTS
+from hopscope.plan.routes import ROUTING_TABLES
 from hopscope.plan.sketches import Plan
 from hopscope.store.manifest import Manifest
 from hopscope.store.writer import RunWriter
@@ -136,7 +136,7 @@ class Recorder:
     def _repair(self, repairer: Repairer, epoch: Epoch, now_ns: int) -> None:
         replaced, log = repairer.consider(epoch, now_ns)
         for node, old in replaced.items():
-            new = (e for e in self._plan.nodes[node].entries if e.table in (VIRTUAL_PORTS, ROUTES))
+            new = (e for e in self._plan.nodes[node].entries if e.table in ROUTING_TABLES)
             for entries in (*map(erased, old), *new):
                 self._devices[node].write(entries)
         for rows in log:

@@ -37,8 +37,8 @@ def _still_queued(link: Link, rate_bps: int | None) -> tuple[Cause, Ints]:
     return Cause.PAUSE if e["paused_ns"][-1] else Cause.UNKNOWN, waiting
 
 
-def count_drops(link: Link, *, queue_rate_bps: int | None, has_drained: bool) -> None:
-    """Fills in `link.counted`. `queue_rate_bps` is None where the link starts at a host."""
+def count_drops(link: Link, *, queue_rate_bps: int | None) -> None:
+    """Fills in `link.counted`. `queue_rate_bps` is None unless a switch may still hold packets."""
     e = link.epochs
     room = e["lost"].copy()  # an epoch with late packets takes its own drops too
     expired = (link.packets["ttl"] <= 1) & link.ends_at_switch
@@ -54,7 +54,7 @@ def count_drops(link: Link, *, queue_rate_bps: int | None, has_drained: bool) ->
         (cause, np.where(e["known"], own, np.minimum(own, room) * queued), queued)
         for cause, own, queued in drops
     ]
-    if not has_drained and queue_rate_bps:
+    if queue_rate_bps:
         drops.append((*_still_queued(link, queue_rate_bps), True))
     for cause, own, queued in drops:
         placed = _backdated(link, np.maximum(own, 0), room, queued=queued)

@@ -1,6 +1,7 @@
 """From a run's tables to its incidents: first what switches counted, and then the silent rest."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -28,17 +29,18 @@ class Judge:
         self.layout = layout or Layout(reader)
         self._sightings = Sightings(reader, self.layout)
 
+    @cached_property
+    def _newest_epoch(self) -> int:
+        return int(self._reader.query("SELECT max(epoch) FROM epochs")[0][0].as_py())
+
     def _count(self, link: Link) -> None:
         manifest, layout = self._reader.manifest, self.layout
         has_queue = layout.is_own_switch(link.source) and not manifest.drained
         rate_bps = layout.rate_bps(link.source, link.target) if has_queue else None
-        counted.count_drops(link, queue_rate_bps=rate_bps, has_drained=manifest.drained)
+        counted.count_drops(link, queue_rate_bps=rate_bps)
         if has_queue and manifest.target == "sim":
             # A pause that began after the newest epoch is in no counter yet.
-            newest = (
-                link.epochs["epoch"]
-                == self._reader.query("SELECT max(epoch) FROM epochs")[0][0].as_py()
-            )
+            newest = link.epochs["epoch"] == self._newest_epoch
             doubted = link.unexplained * (newest & ~link.epochs["confirmed"])
             link.counted[Cause.UNKNOWN] = link.counted.get(Cause.UNKNOWN, 0) + doubted
         counted.name_table_drops(link)

@@ -7,7 +7,7 @@ from finsy.proto import p4r
 
 from hopscope.errors import TargetError
 from hopscope.plan.entries import Entries
-from hopscope.plan.routes import ROUTES, VIRTUAL_PORTS
+from hopscope.plan.routes import ROUTES, ROUTING_TABLES
 from hopscope.plan.sketches import DOWNSTREAM, EPOCH_TABLES, LINK_END, UPSTREAM, NodePlan
 from hopscope.targets.p4runtime import codec
 from hopscope.targets.p4runtime.codec import Call, Key
@@ -96,10 +96,9 @@ class Installer:
 
     async def install_routes(self) -> None:
         """The plan's present ones. The new come before the old go, so no packet is without."""
-        tables = VIRTUAL_PORTS, ROUTES
-        planned = (own for own in self._planned.entries if own.table in tables)
+        planned = (own for own in self._planned.entries if own.table in ROUTING_TABLES)
         new = dict(pair for own in planned for pair in codec.from_plan(self._program, own))
-        ids = {self._program.ids.get(table) for table in tables}
+        ids = {self._program.ids.get(table) for table in ROUTING_TABLES}
         self._wanted = {
             key: call for key, call in self._wanted.items() if key.table not in ids
         } | new

@@ -8,7 +8,7 @@ from hopscope.model.scenario import Scenario
 from hopscope.plan.entries import Entries, erased
 from hopscope.plan.fabric import FabricPlan, check_lengths
 from hopscope.plan.paths import Paths
-from hopscope.plan.routes import ROUTES, VIRTUAL_PORTS, Router
+from hopscope.plan.routes import ROUTES, ROUTING_TABLES, Router
 from hopscope.targets.faults import End, avoided_ends, change_times_ps
 from hopscope.targets.sim.process import SimulatedDevice, Simulator
 
@@ -45,7 +45,7 @@ class Rerouter:
         router = Router(self._scenario, self.paths, self._fabric.sizes.mtu_bytes)
         for node, seed in self._fabric.route_seeds.items():
             old = [own for own in self._entries[node] if own.table == ROUTES]
-            kept = [own for own in self._entries[node] if own.table not in (VIRTUAL_PORTS, ROUTES)]
+            kept = [own for own in self._entries[node] if own.table not in ROUTING_TABLES]
             new = router.routes(node, seed)
             self._entries[node] = kept + new
             for entries in (*map(erased, old), *new):
