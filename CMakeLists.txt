@@ -34,6 +34,7 @@ endif()
 include(cmake/Require.cmake)
 require_library(zlib HEADER zlib.h LIBRARY z PACKAGE zlib1g-dev)
 
+add_subdirectory(clock)
 add_subdirectory(nic)
 add_subdirectory(switch)
 if(HOPSCOPE_SIM)

@@ -9,10 +9,10 @@ AARCH64_PACKAGES := g++-aarch64-linux-gnu qemu-user
 
 BIN := .venv/bin
 TOOLS := $(CURDIR)/build/tools/usr/bin:$(CURDIR)/build/tools/usr/sbin
-NATIVE_SOURCES := $(shell find nic switch sim controller/native cmake p4src topologies integrations -type f \
+NATIVE_SOURCES := $(shell find clock nic switch sim controller/native cmake p4src topologies integrations -type f \
                           -not -name '*.pyc' -not -path 'sim/experiments/*') \
                    CMakeLists.txt pyproject.toml
-CXX_FILES := $(shell find nic switch sim controller tests bench -name '*.h' -o -name '*.cc')
+CXX_FILES := $(shell find clock nic switch sim controller tests bench -name '*.h' -o -name '*.cc')
 
 .PHONY: build demo lab test test-all lint format test-cpp fuzz bench-queries aarch64 bench bench-decode bench-live bench-peers \
         bench-scale bench-tofino figures recording p4 tofino proto clean build-packages test-packages

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from hopscope.analyse.slowdowns import slowdowns
     from hopscope.api import demo, replay, run_lab, simulate
     from hopscope.capacity import size
+    from hopscope.clocks.planning import check_clock_plan, plan_clocks
     from hopscope.daemon import Controller
     from hopscope.exports.writing import export
     from hopscope.hpcc_sim.fct_files import read_fct
@@ -47,12 +48,14 @@ __all__ = [
     "Scenario",
     "TargetError",
     "Topology",
+    "check_clock_plan",
     "demo",
     "export",
     "load_fabric",
     "load_scenario",
     "load_topology",
     "parse_scenario",
+    "plan_clocks",
     "plot_slowdowns",
     "read_fct",
     "replay",
@@ -82,6 +85,8 @@ _HOMES = {
     "report": "reporting.page",
     "plot_slowdowns": "reporting.figure",
     "size": "capacity",
+    "plan_clocks": "clocks.planning",
+    "check_clock_plan": "clocks.planning",
     "sweep": "sweeps.running",
     "Agent": "agent",
     "Client": "service.client",

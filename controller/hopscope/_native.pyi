@@ -8,6 +8,7 @@ from hopscope.plan.congestion import SchemePlan
 from hopscope.plan.entries import Entries
 
 _Words = NDArray[np.uint64]
+_Ids = NDArray[np.int32]
 
 def decode_flowset(
     layout: FlowsetLayout, table: Cells, filter: Cells, /
@@ -138,3 +139,16 @@ class Agent:
     def meters(self) -> LiveProgram: ...
     def dropped(self) -> tuple[int, int]: ...
     def stop(self) -> None: ...
+
+def plan_clocks(
+    nodes: int,
+    hosts: int,
+    links: _Ids,
+    domains: int,
+    nodes_in: _Ids,
+    links_in: _Ids,
+    root: int,
+    hold: int,
+    backups: bool,
+    /,
+) -> tuple[int, int, _Ids, _Ids, _Ids, _Ids]: ...

@@ -28,6 +28,7 @@ nb::ndarray<nb::numpy, Number> to_numpy(std::vector<T>&& values,
 p4::EntryBatch batch(const nb::object& entries);  // from hopscope.plan.entries.Entries
 
 void bind_agent(nb::module_& module);
+void bind_clock(nb::module_& module);
 void bind_decoders(nb::module_& module);
 void bind_pipeline(nb::module_& module);
 void bind_replay(nb::module_& module);

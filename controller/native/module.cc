@@ -7,5 +7,6 @@ NB_MODULE(_native, module) {
   hopscope::bindings::bind_pipeline(module);
   hopscope::bindings::bind_replay(module);
   hopscope::bindings::bind_agent(module);
+  hopscope::bindings::bind_clock(module);
   hopscope::bindings::bind_schemes(module);
 }

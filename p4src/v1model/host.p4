@@ -21,6 +21,7 @@ control ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metad
     Classify() classify;
     OpenChecksum() open_checksum;
     DownstreamMeter() downstream;
+    TimeLink() time_link;
     UpstreamMeter() upstream;
     CloseChecksum() close_checksum;
 
@@ -43,6 +44,7 @@ control ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metad
                 open_checksum.apply(hdr, meta);
                 if (meta.tagged == 1) {
                     downstream.apply(hdr, meta, hdr.tag, listener, epoch);
+                    time_link.apply(hdr.tag, listener, epoch, now_ns);
                     REMOVE_TAG(hdr.tag);
                 }
                 upstream.apply(hdr, meta, std.egress_spec, epoch, now_ns);

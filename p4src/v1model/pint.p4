@@ -73,6 +73,9 @@ control StampPint(inout headers_t hdr, in metadata_t meta, in port_t port, in bi
         utilisations.read(last_ns, at);
         utilisations.read(last_bytes, at + 1);
         utilisations.read(before, at + 2);
+        if (last_ns > now_ns) {  // a synchronised clock has stepped back
+            last_ns = now_ns;
+        }
 
         // U = (1 - t/T) U + (t/T) queue / (B T) + sent / (B T), over the time t since the last.
         bit<64> used = (bit<64>)queue_bytes * byte_share >> 16;

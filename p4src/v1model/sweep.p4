@@ -4,7 +4,7 @@
 #ifndef HOPSCOPE_SWEEP_P4
 #define HOPSCOPE_SWEEP_P4
 
-#include "meters.p4"
+#include "delays.p4"
 
 #define EACH_WORD(DO, reg, block)                                                       \
     DO(reg, block, 0)  DO(reg, block, 1)  DO(reg, block, 2)  DO(reg, block, 3)          \
@@ -67,6 +67,7 @@ control SweepMeters(inout headers_t hdr, in standard_metadata_t std) {
         EXPORT_WIDE(1, digests, 128)
         EXPORT(2, strays, 64)
         EXPORT(3, serials, 64)
+        EXPORT(8, delays, 64)
     }
 }
 

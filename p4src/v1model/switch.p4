@@ -29,6 +29,7 @@ control ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metad
     Acl() acl;
     Routing() routing;
     DownstreamMeter() downstream;
+    TimeLink() time_link;
     UpstreamMeter() upstream;
 
     apply {
@@ -56,6 +57,7 @@ control ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metad
                 }
                 if (meta.tagged == 1) {
                     downstream.apply(hdr, meta, hdr.tag, listener, epoch);
+                    time_link.apply(hdr.tag, listener, epoch, now_ns);
                     REMOVE_TAG(hdr.tag);
                 }
             }

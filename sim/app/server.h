@@ -7,6 +7,8 @@
 
 #include "sim/app/message.h"
 #include "sim/helper/binary_trace.h"
+#include "sim/helper/clock_truth.h"
+#include "sim/helper/clocks.h"
 #include "sim/helper/flow_runner.h"
 #include "sim/helper/ground_truth.h"
 #include "sim/helper/incidents.h"
@@ -43,6 +45,15 @@ class Server {
   void count_round_trips(const Message& request, Message& reply);
   void report(Message& reply);
 
+  // In timekeeping.cc. `record_truth` comes before `add_clocks`.
+  void add_clocks(const Message& request, Message& reply);
+  void configure_clocks(const Message& request, Message& reply);
+  void read_clocks(const Message& request, Message& reply);
+  void disturb_clock(const Message& request, Message& reply);
+  void close_clocks(const Message& request, Message& reply);
+  Clocks& clocks();
+  NodeClock& clock_of(std::uint64_t node);
+
   void write_entries(const Message& request, Message& reply);
   void read_register(const Message& request, Message& reply);
   void clear_register(const Message& request, Message& reply);
@@ -63,6 +74,9 @@ class Server {
   std::unique_ptr<FlowRunner> flows_;
   std::unique_ptr<Incidents> incidents_;
   std::unique_ptr<GroundTruth> truth_;
+  std::string truth_folder_;
+  std::unique_ptr<Clocks> clocks_;
+  std::unique_ptr<ClockTruth> clock_truth_;
   std::unique_ptr<Series> series_;
   std::unique_ptr<BinaryTrace> trace_;
   std::unique_ptr<QueueHistograms> histograms_;

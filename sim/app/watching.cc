@@ -19,7 +19,8 @@ void Server::capture(const Message& request, Message&) {
 }
 
 void Server::record_truth(const Message& request, Message&) {
-  truth_ = std::make_unique<GroundTruth>(fabric(), request.text("folder"),
+  truth_folder_ = request.text("folder");
+  truth_ = std::make_unique<GroundTruth>(fabric(), truth_folder_,
                                          request.number<Picoseconds>("interval_ps"));
 }
 
@@ -60,7 +61,8 @@ void Server::count_round_trips(const Message&, Message& reply) {
 
 void Server::report(Message& reply) {
   reply.append("now_ps", static_cast<std::uint64_t>(simulator_now()));
-  reply.append("transmissions", fabric().medium().transmissions);
+  reply.append("transmissions",
+               fabric().medium().transmissions - fabric().medium().sync_transmissions);
   reply.append("frames_in_flight", fabric().medium().frames.in_use());
   reply.append("has_flows", flows().running() > 0 || flows().next_start() != kNever);
   reply.append("next_event_ps", static_cast<std::uint64_t>(Engine::get().next_time()));
@@ -71,6 +73,12 @@ void Server::report(Message& reply) {
   hand_over(std::move(incidents_->pauses), "pauses", reply);
   hand_over(std::move(incidents_->deadlocks), "deadlocks", reply);
   hand_over(std::move(incidents_->stalls), "stalls", reply);
+  if (clocks_) {
+    hand_over(std::move(clocks_->notices), "clock_notices", reply);
+    hand_over(std::move(clocks_->samples), "clock_samples", reply);
+    hand_over(std::move(clocks_->outages), "clock_outages", reply);
+    hand_over(std::move(clocks_->syncs), "clock_syncs", reply);
+  }
   if (!series_) return;
   hand_over(std::move(series_->port_rows), "port_samples", reply);
   hand_over(std::move(series_->flow_rows), "flow_samples", reply);

@@ -40,11 +40,11 @@ void PcapTap::check() const {
 void PcapTap::write(const Frame& frame, const Port&, Picoseconds start) {
   bytes_.assign(frame.data(), frame.data() + frame.held());
   bytes_.resize(frame.length());
-  if (!frame.is_flow_control()) {
+  if (frame.is_packet()) {
     std::uint8_t* ip = bytes_.data() + kIpOffset;
     const bool tagged = ip[9] == kTagProto;
     if (ip[tagged ? 20 : 9] == kUdp) nic::seal(ip, ip + 20 + (tagged ? 12 : 0));
-  } else {
+  } else if (frame.is_flow_control()) {
     write_flow_control(bytes_.data(), classes_.priorities[frame.traffic_class],
                        frame.kind == Frame::Kind::kPause);
   }

@@ -7,7 +7,7 @@
 #include <memory>
 #include <vector>
 
-#include "sim/model/port.h"
+#include "sim/model/node_clock.h"
 
 namespace hopscope::sim {
 
@@ -36,11 +36,14 @@ class Device : public ns3::Object {
     medium_.frames.give_back(frame);
   }
 
+  NodeClock* clock = nullptr;  // none: it keeps perfect time
+
  protected:
   Device(std::uint32_t id, Medium& medium) : id_(id), medium_(medium) {}
 
-  static std::uint64_t nanoseconds(Picoseconds time) {
-    return static_cast<std::uint64_t>(time) / nic::kNanosecond;
+  // What its pipeline takes the time to be.
+  std::uint64_t own_nanoseconds(Picoseconds now) const {
+    return static_cast<std::uint64_t>(clock == nullptr ? now : clock->time(now)) / nic::kNanosecond;
   }
   // One class of one port.
   std::size_t lane(const Port& port, unsigned traffic_class) const {

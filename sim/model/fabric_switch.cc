@@ -79,7 +79,7 @@ void FabricSwitch::receive(Port& in, Frame* frame, Picoseconds now) {
 
   QueuedFrame* queued = queued_.take();
   p4::FrameView view = frame->view();
-  if (!program_.ingress(view, {in.number(), nanoseconds(now)}, queued->state) ||
+  if (!program_.ingress(view, {in.number(), own_nanoseconds(now)}, queued->state) ||
       queued->state.egress_port >= ports_.size()) {
     queued_.give_back(queued);
     return drop(frame, in, DropReason::kPipeline);
@@ -177,8 +177,8 @@ p4::Departure FabricSwitch::departure(const Port& out, unsigned c, Picoseconds n
   if (out.backlog != 0) {
     bytes = reports_whole_port_ ? queue_bytes(out) : is_express(c) ? 0 : queue_bytes(out, c);
   }
-  return {nanoseconds(now), static_cast<std::uint32_t>(std::min<std::uint64_t>(bytes, UINT32_MAX)),
-          out.tx_bytes()};
+  return {own_nanoseconds(now),
+          static_cast<std::uint32_t>(std::min<std::uint64_t>(bytes, UINT32_MAX)), out.tx_bytes()};
 }
 
 void FabricSwitch::depart(QueuedFrame* queued, Port& out, Picoseconds now) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "nic/core/bytes.h"
 #include "sim/model/timing_wheel.h"
 #include "switch/runtime/pipeline.h"
 
@@ -15,9 +16,17 @@ enum class DropReason { kRandomLoss, kLinkDown, kBlackhole, kPipeline, kBufferFu
 
 inline bool is_in_queue(DropReason reason) { return reason >= DropReason::kBufferFull; }
 
+inline constexpr std::uint32_t kShortestFrame = 60;
+
+// The planner's MAC address of a port: 02, the node's id (3 bytes) and the port's number (2).
+inline void store_mac(std::uint8_t* at, std::uint32_t node, std::uint16_t port) {
+  nic::store32(at, 0x02000000 | node);
+  nic::store16(at + 4, port);
+}
+
 class alignas(64) Frame final : public Event {
  public:
-  enum class Kind : std::uint8_t { kData, kAck, kPause, kResume };
+  enum class Kind : std::uint8_t { kData, kAck, kSync, kPause, kResume };
 
   // The longest ACK with its tag takes 194 bytes. The rest is for headers that a user adds.
   static constexpr std::uint32_t kCapacity = 280;
@@ -46,6 +55,7 @@ class alignas(64) Frame final : public Event {
     return bytes_ + offset_;
   }
 
+  bool is_packet() const { return kind < Kind::kSync; }
   bool is_flow_control() const { return kind >= Kind::kPause; }
   const std::uint8_t* data() const { return bytes_ + offset_; }
   std::uint32_t held() const { return kCapacity - offset_; }

@@ -31,7 +31,9 @@ class Host : public Device {
   }
 
   bool meter(p4::FrameView& view, std::uint16_t port, Picoseconds now) {
-    return !metered_ || meters_.process(view, {port, nanoseconds(now)}, {nanoseconds(now)});
+    if (!metered_) return true;
+    const std::uint64_t own_ns = own_nanoseconds(now);
+    return meters_.process(view, {port, own_ns}, {own_ns}).has_value();
   }
 
   void meter_and_send(Frame* frame, Port& out, Picoseconds now) {
@@ -46,12 +48,6 @@ class Host : public Device {
 
  private:
   static constexpr std::uint16_t kStackSide = 256;  // see p4src/v1model/host.p4
-
-  // The planner's MAC address of a port: 02, the node's id (3 bytes) and the port's number (2).
-  static void store_mac(std::uint8_t* at, std::uint32_t node, std::uint16_t port) {
-    nic::store32(at, 0x02000000 | node);
-    nic::store16(at + 4, port);
-  }
 
   const std::uint32_t address_;
   const bool metered_;

@@ -47,6 +47,9 @@ struct Medium {
   Charges charges;
   Classes classes;
   RoundTrips round_trips;
+  // Sync messages never cease, so they are kept apart from what must drain.
+  Pool<Frame> sync_frames;
+  std::uint64_t sync_transmissions = 0;  // among `transmissions`
 };
 
 }  // namespace hopscope::sim

@@ -28,16 +28,24 @@ double Port::tx_bytes_by(Picoseconds now) const {
   return static_cast<double>(tx_bytes_) - left / byte_time_;
 }
 
+Picoseconds Port::time_to_send(std::uint32_t bytes) const {
+  // Rounded up, so that no frame beats its wire, but not for the error of the product alone.
+  const auto exact = static_cast<Picoseconds>(bytes * byte_time_ + 0.999);
+  return medium_.charges.whole_ns ? nic::whole_nanoseconds(exact) : exact;
+}
+
+Picoseconds Port::sync_latency() const {
+  return time_to_send(medium_.charges.framing_bytes + kShortestFrame) + delay_;
+}
+
 void Port::send(Frame* frame, Picoseconds now) {
   const Charges& charges = medium_.charges;
   const std::uint32_t bytes =
       charges.framing_bytes + (frame->charged_bytes != 0
                                    ? frame->charged_bytes
                                    : std::max(frame->length(), kShortestFrame));
-  // Rounded up, so that no frame beats its wire, but not for the error of the product alone.
-  const auto exact = static_cast<Picoseconds>(bytes * byte_time_ + 0.999);
   const Picoseconds start = std::max(now, free_at_);
-  free_at_ = start + (charges.whole_ns ? nic::whole_nanoseconds(exact) : exact);
+  free_at_ = start + time_to_send(bytes);
   tx_bytes_ += bytes;
   sent(*frame, *this, start);
   frame->to = peer_;
@@ -65,11 +73,9 @@ void Port::set_loss(double probability, std::int64_t random_stream) {
 
 void Port::set_down(bool down, Picoseconds now) {
   faulty_ = true;
-  if (down) {
-    dead_until_ = kNever;
-  } else if (dead_until_ == kNever) {
-    dead_until_ = now + delay_;  // what is on the wire now was sent into a dead link
-  }
+  if (down != has_carrier()) return;
+  dead_until_ = down ? kNever : now + delay_;  // what is on the wire now was sent into a dead link
+  if (device_.clock != nullptr) device_.clock->on_carrier(*this, now);
 }
 
 void Port::obey(Frame* frame, Picoseconds now) {
@@ -85,13 +91,22 @@ void Port::obey(Frame* frame, Picoseconds now) {
   device_.on_port_ready(*this, now);
 }
 
+std::optional<DropReason> Port::fate(Picoseconds now) {
+  if (now < dead_until_) return DropReason::kLinkDown;
+  if (loss_ > 0 && random_->GetValue() < loss_) return DropReason::kRandomLoss;
+  return std::nullopt;
+}
+
+void Port::take_sync(Frame* frame, Picoseconds now) {
+  if (!fate(now)) device_.clock->receive(*this, *frame, now);
+  medium_.sync_frames.give_back(frame);
+}
+
 void Port::arrive(Frame* frame, Picoseconds now) {
-  if (frame->is_flow_control()) return obey(frame, now);
+  if (!frame->is_packet())
+    return frame->is_flow_control() ? obey(frame, now) : take_sync(frame, now);
   if (faulty_) {
-    if (now < dead_until_) return device_.drop(frame, *this, DropReason::kLinkDown);
-    if (loss_ > 0 && random_->GetValue() < loss_) {
-      return device_.drop(frame, *this, DropReason::kRandomLoss);
-    }
+    if (const auto reason = fate(now)) return device_.drop(frame, *this, *reason);
   }
   device_.receive(*this, frame, now);
 }

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "sim/model/alarm.h"
 #include "sim/model/medium.h"
@@ -58,13 +59,17 @@ class alignas(64) Port final : private Alarm {
   // Faults of the wire that ends here. Neither touches pause frames.
   void set_loss(double probability, std::int64_t random_stream);
   void set_down(bool down, Picoseconds now);
+  bool has_carrier() const { return dead_until_ != kNever; }
+  // From the first bit of a sync message at one end to its last at the other.
+  Picoseconds sync_latency() const;
 
   void arrive(Frame* frame, Picoseconds now);
 
  private:
-  static constexpr std::uint32_t kShortestFrame = 60;
-
+  Picoseconds time_to_send(std::uint32_t bytes) const;
+  std::optional<DropReason> fate(Picoseconds now);
   void ring(Picoseconds now) override;
+  void take_sync(Frame* frame, Picoseconds now);
   void obey(Frame* frame, Picoseconds now);
 
   // What every frame needs comes first, to share a cache line.

@@ -169,6 +169,7 @@ def check_translation(program, steps):
 def check_coverage(program, steps, device):
     outputs = Counter(step[-1] and step[-1][0] for step in steps if step[0] == "frame")
     assert all(outputs[port] >= 10 for port in PORTS[program])
+    assert len(device.read("delays", 0, REGISTERS[program].sizes["delays"], 4).indexes) > 0
     assert len(device.read("strays", 0, 32, 1).indexes) > 0
     assert len(device.read("digests", 0, REGISTERS[program].sizes["digests"], 2).indexes) > 50
     if program == "switch":

@@ -37,6 +37,7 @@ def test_a_direct_read_equals_the_in_band_sweep(reply_loss):
     for epoch, is_empty in ((0, False), (1, False), (0, True)):
         expected = sweep(direct, bench.SWITCH, epoch, 77, 0, 0)
         assert bool(expected.digests and expected.ports and expected.strays) != is_empty
+        assert bool(expected.delays) != is_empty
         np.testing.assert_equal(
             asdict(sweep(registers, bench.SWITCH, epoch, 77, 0, 0)), asdict(expected)
         )

@@ -13,6 +13,7 @@ from hopscope.plan.sketches import (
     EPOCH_TABLES,
     LINK_END,
     UPSTREAM,
+    delay_entries,
     flowset_entries,
     meter_entries,
 )
@@ -43,8 +44,9 @@ RULES = [
 
 FLOWSET = FlowsetLayout(Hashing("mixer", 0x1234_5678_9ABC_DEF0), 4, 61, 8, 13)
 DIGEST = DigestLayout(Hashing("mixer", 0xFEDC_BA98_7654_3210), 4, 23)
-SWITCH = RegisterMap(True, 510, FLOWSET, DIGEST, len(METERS))
-HOST = RegisterMap(False, 3, None, DIGEST, len(HOST_METERS))
+DELAY_BIAS = 2**30
+SWITCH = RegisterMap(True, 510, FLOWSET, DIGEST, len(METERS), DELAY_BIAS)
+HOST = RegisterMap(False, 3, None, DIGEST, len(HOST_METERS), DELAY_BIAS)
 
 
 def turn(live, registers=SWITCH, from_ns=0):
@@ -84,12 +86,13 @@ def switch_entries():
         *acl_entries(AclTable.of(RULES)),
         *flowset_entries([EDGE], FLOWSET, SWITCH),
         *meter_entries(METERS, DIGEST, SWITCH),
+        *delay_entries(SWITCH),
         *turn(0),
     ]
 
 
 def host_entries():
-    return [*meter_entries(HOST_METERS, DIGEST, HOST), *turn(0, HOST)]
+    return [*meter_entries(HOST_METERS, DIGEST, HOST), *delay_entries(HOST), *turn(0, HOST)]
 
 
 class NativeSwitch(NativeDevice):

@@ -102,6 +102,24 @@ def warn_if_widened(reader: Reader, since_ns: int, until_ns: int) -> None:
             f"counters are kept by epoch, so this covers {first} to {last}.",
             HopscopeWarning,
         )
+    if span["first"] is not None and "clock_epochs" in reader.manifest.parts:
+        _warn_of_skew(reader, span["first"], span["last"])
+
+
+def _warn_of_skew(reader: Reader, first_ns: int, last_ns: int) -> None:
+    """It moves packets between epochs, which matters only where the chosen ones meet others."""
+    sql = """
+        SELECT count(*) AS nodes, count(run_error_ns) AS known, max(run_error_ns) AS error_ns
+        FROM clock_epochs JOIN epochs USING (epoch)
+        WHERE start_ns = $first AND epoch > 0
+              OR stop_ns = $last AND epoch < (SELECT max(epoch) FROM epochs)
+    """
+    (ends,) = reader.query(sql, {"first": first_ns, "last": last_ns}).to_pylist()
+    if ends["nodes"]:
+        known = f"up to {units.format_time((ends['error_ns'] or 0) * units.NANOSECOND)}"
+        off = known if ends["known"] == ends["nodes"] else "an unknown amount"
+        cause = "each switch turns its epochs by its own clock"
+        warn(reader, f"{cause}, so the ends of this time may be off by {off}.", HopscopeWarning)
 
 
 def warn_of_emulator(reader: Reader) -> None:

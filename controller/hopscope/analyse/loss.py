@@ -46,6 +46,16 @@ VERDICTS = f"""
               AND {{packets}})
 """
 
+# The lost packets that may belong on the other side of a chosen time, by their meter's clock.
+# Even a clock without a bound cannot move a packet by more than the epochs that are open.
+_BLURRED = f"""
+    SELECT link, "from", "to" FROM lost_packets JOIN links USING (link) JOIN epochs USING (epoch)
+    JOIN clock_epochs c ON c.node = "from" AND c.epoch = epochs.epoch
+    WHERE {_ON_CHOSEN_LINKS} AND {{packets}}
+          AND least(CASE WHEN $since > 0 THEN abs(time_ns - $since) END, abs($until - time_ns))
+              <= coalesce(run_error_ns, 2 * (stop_ns - start_ns))
+"""
+
 # Where a filter cuts into an epoch, only the packets that were decoded can be counted.
 _BY_LINK = f"""
     {VERDICTS},
@@ -54,7 +64,8 @@ _BY_LINK = f"""
            sum(CASE WHEN known AND inside AND $whole THEN lost
                     ELSE coalesce(decoded, 0) END)::BIGINT AS lost,
            sum(coalesce(decoded, 0))::BIGINT AS decoded,
-           bool_and(verdict = 'complete') AND $compared AS complete,
+           bool_and(verdict = 'complete') AND $compared
+               AND link NOT IN (SELECT link FROM ({_BLURRED})) AS complete,
            count(*) FILTER (NOT known) AS unknown_epochs,
            coalesce(sum(sent) FILTER (known), 0)::BIGINT AS sent,
            port
@@ -67,8 +78,10 @@ _BY_LINK = f"""
 _PACKETS = f"""
     {VERDICTS}
     SELECT "from", "to", src, dst, proto, sport, dport, ip_id, time_ns, ttl, syn, port,
-           confirmed, sender.name AS src_host, receiver.name AS dst_host
+           confirmed, sender.name AS src_host, receiver.name AS dst_host,
+           CASE WHEN c.node NOT NULL THEN run_error_ns WHEN NOT $live THEN 0 END AS time_error_ns
     FROM packets
+    LEFT JOIN clock_epochs c ON c.node = "from" AND c.epoch = packets.epoch
     LEFT JOIN hosts sender ON sender.address = src
     LEFT JOIN hosts receiver ON receiver.address = dst
     ORDER BY time_ns, link, serial
@@ -89,7 +102,7 @@ _UNCOVERED = f"""
 """
 
 
-def _link_ends(reader: Reader, link: str | tuple[str, str] | None) -> dict[str, str | None]:
+def link_ends(reader: Reader, link: str | tuple[str, str] | None) -> dict[str, str | None]:
     if link is None:
         return {"a": None, "b": None}
     ends = link.split(":") if isinstance(link, str) else link
@@ -133,10 +146,20 @@ def warn_of_unknown_losses(reader: Reader, parameters: dict[str, Any]) -> None:
     caveats.warn_of_comparison(reader)
 
 
+def _warn_if_blurred(reader: Reader, selection: Selection, parameters: dict[str, Any]) -> None:
+    if rows := reader.query(_BLURRED.format(packets=selection.packets), parameters).to_pylist():
+        links = caveats.listed(sorted({f"{row['from']}:{row['to']}" for row in rows}))
+        caveats.warn(
+            reader,
+            f"lost packets on {links} ({len(rows):,}) are nearer to an end of the chosen time than "
+            "their clocks are sure, so they may belong on its other side.",
+        )
+
+
 def verdict_parameters(
     reader: Reader, selection: Selection, link: str | tuple[str, str] | None = None
 ) -> dict[str, Any]:
-    parameters = selection.parameters | _link_ends(reader, link)
+    parameters = selection.parameters | link_ends(reader, link)
     parameters |= {"drained": reader.manifest.drained, "whole": not selection.packet_tests}
     parameters["compared"] = caveats.is_wholly_compared(reader)
     parameters["live"] = reader.manifest.is_live
@@ -152,4 +175,6 @@ def loss(
     sql = (_PACKETS if each_packet else _BY_LINK).format(packets=selection.packets)
     answer = reader.query(sql, parameters)
     warn_of_unknown_losses(reader, parameters)
+    if "clock_epochs" in reader.manifest.parts:
+        _warn_if_blurred(reader, selection, parameters)
     return answer

@@ -56,6 +56,8 @@ class _Walker:
         self._layout = Layout(reader)
         self._coverage = Coverage(reader)
         self._avoided = reader.query(_AVOIDED).to_pylist()
+        self._clocks_drift = "clock_epochs" in reader.manifest.parts
+        self._turns_apart = self._clocks_drift or reader.manifest.is_live
 
     def _is_left(self, here: str, there: str, dst: str, epoch: int, at_all: bool = False) -> bool:
         """By repair, throughout this epoch and the one before, in which a packet may have been
@@ -120,7 +122,31 @@ class _Walker:
             trail.total(s, later)
             for s in (trail.switches(later) - trail.switches([epoch])) & onward
         )
-        return "in-flight" if unsent > sum(trail.total(s, later) for s in last) else "blackhole"
+        if unsent > sum(trail.total(s, later) for s in last):
+            return "in-flight"
+        return self._by_slower_clocks(trail, epoch, last, onward)
+
+    def _by_slower_clocks(self, trail: Trail, epoch: int, last: list[str], onward: set[str]) -> str:
+        """A next switch that turns later counts these packets in the epoch before."""
+        if not self._turns_apart:
+            return "blackhole"
+        if not self._coverage.covers(onward, epoch - 1, epoch - 1):
+            return "unknown"
+        level = levels(self._layout, trail, [epoch - 1, epoch, epoch + 1])
+        before = [e for e in trail.epochs if e < epoch]
+        state = "blackhole"
+        for here in last:
+            early = [
+                there
+                for there in self._layout.beyond(here) & trail.switches([epoch - 1])
+                if level.get(there, 0) > level.get(here, -1) and there not in trail.epochs[epoch]
+            ]
+            spare = sum(trail.total(there, before) for there in early) - trail.total(here, before)
+            if early and spare > 0:
+                return "in-flight"
+            if early and spare < 0 and self._clocks_drift:  # earlier losses may hide spare ones
+                state = "unknown"
+        return state
 
     def rows(self, trail: Trail) -> Iterator[dict[str, Any]]:
         layout, names = self._layout, host_names(self._layout, trail.key)

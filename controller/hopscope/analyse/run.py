@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from hopscope.analyse.clocks import clocks
+from hopscope.analyse.delays import delays
 from hopscope.analyse.fct import fct, jobs
 from hopscope.analyse.flows import check_top, flows
 from hopscope.analyse.loss import loss
@@ -215,6 +217,34 @@ class Run:
     ) -> pa.Table:
         """A row for each switch port that saw a frame: its counters, and its drops by reason."""
         return ports(self._reader, Selection.of(self._reader, switch, since=since, until=until))
+
+    def delays(
+        self,
+        *,
+        link: str | tuple[str, str] | None = None,
+        switch: str | None = None,
+        since: Moment = None,
+        until: Moment = None,
+    ) -> pa.Table:
+        """A row for each directed link of a simulation: its one-way delays, and their bound."""
+        selection = Selection.of(self._reader, switch, since=since, until=until)
+        return delays(self._reader, selection, link)
+
+    def clocks(
+        self,
+        *,
+        by: str = "time",
+        node: str | None = None,
+        since: Moment = None,
+        until: Moment = None,
+        steps: int | None = None,
+    ) -> pa.Table:
+        """The clocks' bound `by` "time" or "depth", or the reach of each "failure".
+
+        By time, there is a row for each sample, or at most so many `steps`.
+        """
+        selection = Selection.of(self._reader, since=since, until=until)
+        return clocks(self._reader, selection, by, node, steps)
 
     def counters(
         self, *, switch: str | None = None, since: Moment = None, until: Moment = None

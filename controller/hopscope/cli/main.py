@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from hopscope.cli import (
+    clocks,
     diagnosis,
     experiments,
     lab,
@@ -24,14 +25,14 @@ from hopscope.errors import HopscopeError, HopscopeWarning, InputError
 
 _LONG_LIVED = ("controller", "watch", "switch", "agent", "lab", "sweep")
 
-app, _lab = (
+app, _lab, _clock = (
     typer.Typer(
         no_args_is_help=True,
         add_completion=is_main,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    for is_main in (True, False)
+    for is_main in (True, False, False)
 )
 for command in (
     recording.demo,
@@ -50,6 +51,7 @@ for query in (
     diagnosis.repairs,
     queries.fct,
     queries.ports,
+    clocks.delays,
     queries.jobs,
     queries.series,
     queries.pauses,
@@ -78,6 +80,15 @@ app.add_typer(
     name="lab",
     help="Run a scenario on real packets, in Mininet.\n\n"
     "Example: hopscope lab run topologies/scenarios/lab.yaml -o live",
+)
+_clock.command()(clocks.plan)
+_clock.command()(clocks.check)
+_clock.command("show")(clocks.show_run)
+app.add_typer(
+    _clock,
+    name="clock",
+    help="Plan Sundial's clock tree, and see how a run's clocks did.\n\n"
+    "Example: hopscope clock plan hpcc-320",
 )
 
 

@@ -73,6 +73,9 @@ def summarise(run: hopscope.Run, said: Collection[str] = ()) -> None:
             links = run.loss().to_pylist()
             sure = "" if all(link["complete"] for link in links) else "at least "
             facts.append(f"{sure}{sum(link['lost'] for link in links):,} packets lost")
+        sampled = "clock_samples" in run.manifest.parts
+        if sampled and (most_ns := run.clocks(steps=1)["most_ns"][0].as_py()) is not None:
+            facts.append(f"clock bounds up to {most_ns:,.0f} ns (see `hopscope clock show`)")
         if repairs := run.manifest.statistics.get("repairs"):
             facts.append(f"{repairs:,} decisions of repair (see `hopscope repairs`)")
         print(f"{run.folder}: {', '.join(facts)}.")

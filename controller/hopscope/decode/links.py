@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
+from hopscope.decode.delays import delay_rows
 from hopscope.decode.digests import decode_link
 from hopscope.decode.pool import Pool
 from hopscope.model.records import UNKNOWN, Rows, Status
@@ -13,8 +15,13 @@ _LINK_COLUMNS = ("link", "sent", "lost", "decoded", "intended", "extra", "status
 
 
 class LinkDecoder:
-    def __init__(self, links: Sequence[MeteredLink], pool: Pool) -> None:
+    """A `tick_ns` is for nodes with clocks of their own: times become the run's, in such units."""
+
+    def __init__(
+        self, links: Sequence[MeteredLink], pool: Pool, tick_ns: int | None = None
+    ) -> None:
         self._links = links
+        self._tick_ns = tick_ns
         self._pool = pool
         self._link_of = {
             meter: number
@@ -29,6 +36,14 @@ class LinkDecoder:
         yield from self._losses(epoch, snapshots)
         for node, snapshot in snapshots.items():
             yield from self._late(epoch, node, snapshot)
+        yield from delay_rows(epoch, self._links, self._link_of, snapshots)
+
+    def _on_the_runs_clock(self, times: NDArray[np.int64], sender: Snapshot) -> NDArray[np.int64]:
+        if self._tick_ns is None:
+            return times
+        # No node turns at the very moment, and that must not move a packet's epoch.
+        times = np.clip(times + sender.clock_offset_ns, sender.start_ns, sender.stop_ns - 1)
+        return times - times % self._tick_ns
 
     def _losses(self, epoch: int, snapshots: Mapping[int, Snapshot]) -> Iterator[Rows]:
         summary: list[tuple[int, ...]] = []
@@ -54,7 +69,9 @@ class LinkDecoder:
             summary.append((number, *counts, found.status))
             where = {"link": number, "epoch": epoch}
             if found.columns:
-                yield Rows("lost_packets", {**where, **found.columns})
+                sender = snapshots[self._links[number].upstream.node]
+                times = self._on_the_runs_clock(found.columns["time_ns"], sender)
+                yield Rows("lost_packets", {**where, **found.columns, "time_ns": times})
             for place, packets in found.wrongly_denied.items():
                 ends = self._links[number].downstream
                 nodes = [node for node, meter in ends if meter in snapshots[node].digests]

@@ -12,8 +12,7 @@ from hopscope.model.snapshot import Meter, MeteredLink, Snapshot
 
 class LiveDecoder(LinkDecoder):
     def __init__(self, links: Sequence[MeteredLink], pool: Pool, tick_ns: int) -> None:
-        super().__init__(links, pool)
-        self._tick_ns = tick_ns
+        super().__init__(links, pool, tick_ns)
         # By link, since its last gap: the earliest epoch that a packet still under way may be of.
         self._unsettled: dict[int, int] = {}
         self._new_strays: dict[int, int] = {}
@@ -30,18 +29,11 @@ class LiveDecoder(LinkDecoder):
                 self._new_strays[link] = self._new_strays.get(link, 0) + new
         return iter(())
 
-    def _on_the_runs_clock(self, rows: Rows, snapshots: Mapping[int, Snapshot]) -> Rows:
-        sender = snapshots[self._links[int(np.asarray(rows.columns["link"]))].upstream.node]
-        times = np.asarray(rows.columns["time_ns"]) + sender.clock_offset_ns
-        # Nodes turn a moment after the controller asks, which must not move a packet's epoch.
-        times = np.clip(times, sender.start_ns, sender.stop_ns - 1)
-        return Rows(rows.table, {**rows.columns, "time_ns": times - times % self._tick_ns})
-
     def decode(self, epoch: int, snapshots: Mapping[int, Snapshot]) -> Iterator[Rows]:
         self._new_strays = {}
         missing, arrived = set(), set()
         for rows in super().decode(epoch, snapshots):
-            yield self._on_the_runs_clock(rows, snapshots) if rows.table == "lost_packets" else rows
+            yield rows
             if rows.table == "link_epochs":
                 c = {name: np.asarray(column) for name, column in rows.columns.items()}
                 missing = set(c["link"][c["status"] == Status.MISSING].tolist())

@@ -184,6 +184,7 @@ class _Fitter:
             ("priorities", self._flows.priority.any()),
             ("`tcp`", original.tcp),
             ("`series`", original.series),
+            ("`clocks`", original.drifting_clocks),
             ("`profile`", original.profile != Profile()),
             ("`reroute`", any(getattr(f, "reroute_ps", None) is not None for f in original.faults)),
         ):

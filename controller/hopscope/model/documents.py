@@ -46,6 +46,12 @@ Time = Annotated[
     PlainSerializer(units.format_time),
     WithJsonSchema(_A_TIME | {"examples": ["10ms"]}),
 ]
+Offset = Annotated[  # a time that may be negative
+    int,
+    BeforeValidator(units.parse_offset),
+    PlainSerializer(lambda value: "-" * (value < 0) + units.format_time(abs(value))),
+    WithJsonSchema({"type": ["string", "number"], "examples": ["-2us"]}),
+]
 Rate = Annotated[
     int,
     BeforeValidator(units.parse_rate),

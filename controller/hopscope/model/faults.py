@@ -6,11 +6,20 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, NonNegativeInt
 
+from hopscope.model import units
 from hopscope.model.acl import FIELD_BITS, AclSection
 from hopscope.model.acl_table import covers
-from hopscope.model.documents import Size, Time, WrongAt, at, suggestion
+from hopscope.model.clocks import Ppm
+from hopscope.model.documents import Offset, Size, Time, WrongAt, at, suggestion
 from hopscope.model.references import Period, link_ports
-from hopscope.model.topology import Topology
+from hopscope.model.topology import Domain, Topology
+
+
+def _receivers(
+    topology: Topology, senders: list[tuple[int, int]], one_way: bool
+) -> list[tuple[int, int]]:
+    far = [topology.ports[node][port][1:] for node, port in senders]
+    return far if one_way else far + senders
 
 
 class _WireFault(Period):
@@ -23,9 +32,7 @@ class _WireFault(Period):
             link_ports(topology, self.link, self.index)
 
     def receiving_ports(self, topology: Topology) -> list[tuple[int, int]]:
-        near = link_ports(topology, self.link, self.index)
-        far = [topology.ports[node][port][1:] for node, port in near]
-        return far if self.one_way else far + near
+        return _receivers(topology, link_ports(topology, self.link, self.index), self.one_way)
 
 
 class RandomLoss(_WireFault):
@@ -33,10 +40,55 @@ class RandomLoss(_WireFault):
     rate: float = Field(ge=0, le=1)
 
 
-class LinkDown(_WireFault):
+class LinkDown(Period):
+    """A link, or every link of a node or of a failure domain."""
+
+    link: tuple[str, str] | None = None
+    index: NonNegativeInt | None = None
+    one_way: bool = Field(False, alias="one-way")
     kind: Literal["down"]
     # How long routes take to leave the link, and to return to it. By default they stay.
     reroute_ps: Time | None = Field(None, alias="reroute")
+    node: str | None = None
+    domain: str | None = None
+
+    def check(self, topology: Topology) -> None:
+        given = [key for key in ("link", "node", "domain") if getattr(self, key) is not None]
+        if len(given) != 1:
+            raise ValueError("give one of `link`, `node` and `domain`")
+        if self.link is None and (self.one_way or self.index is not None):
+            raise WrongAt(("one-way" if self.one_way else "index",), "it goes with `link`")
+        with at(given[0]):
+            self.receiving_ports(topology)
+
+    def receiving_ports(self, topology: Topology) -> list[tuple[int, int]]:
+        if self.link is not None:
+            return _receivers(topology, link_ports(topology, self.link, self.index), self.one_way)
+        if self.domain is not None:
+            domain = topology.domain(self.domain)
+        else:
+            domain = Domain("", (topology.node(self.node or ""),))
+        near = [(node, port) for node in domain.nodes for port in range(len(topology.ports[node]))]
+        for link in domain.links:
+            node = topology.link_ends[link][0]
+            near.append((node, topology.link_at[node].index(link)))
+        return _receivers(topology, near, one_way=False)
+
+
+class BrokenClock(Period):
+    """Its oscillator jumps by `step`, and is off by `drift` more for as long as it lasts."""
+
+    kind: Literal["clock"]
+    node: str
+    drift_ppm: Ppm = Field(0, alias="drift", ge=-100_000, le=100_000)
+    step_ps: Offset = Field(0, alias="step", ge=-units.SECOND, le=units.SECOND)
+
+    def check(self, topology: Topology) -> None:
+        with at("node"):
+            if topology.node(self.node) in topology.blackboxes:
+                raise ValueError(f"{self.node} is a blackbox, whose clock is not ours")
+        if not (self.drift_ppm or self.step_ps):
+            raise ValueError("give it a `drift` or a `step`")
 
 
 class _SwitchFault(Period):
@@ -114,7 +166,7 @@ class FlippedBit(Period):
             raise WrongAt(("entry",), f"entries count from 0, and that rule comes to {count:,}")
 
 
-_KINDS = ("random", "blackhole", "loop", "down", "mtu", "acl")
+_KINDS = ("random", "blackhole", "loop", "down", "mtu", "acl", "clock")
 
 
 def _known_kind(value: Any) -> Any:
@@ -128,7 +180,7 @@ def _known_kind(value: Any) -> Any:
 
 
 Fault = Annotated[
-    RandomLoss | Blackhole | Loop | LinkDown | SmallMtu | FlippedBit,
+    RandomLoss | Blackhole | Loop | LinkDown | SmallMtu | FlippedBit | BrokenClock,
     Field(discriminator="kind"),
     BeforeValidator(_known_kind),
 ]

@@ -1,9 +1,9 @@
 """Regular fabrics. Hosts are h0, h1 and so on, and the switches' numbers go on from theirs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from hopscope.model.topology import Host, Link, Topology, check_counts, default_address
+from hopscope.model.topology import Domain, Host, Link, Topology, check_counts, default_address
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,12 @@ class Cabling:
 
 
 def _build(
-    racks: int, rack_hosts: int, switches: int, trunks: Iterable[tuple[int, int]], cabling: Cabling
+    racks: int,
+    rack_hosts: int,
+    switches: int,
+    trunks: Iterable[tuple[int, int]],
+    cabling: Cabling,
+    domains: Iterable[Domain] = (),
 ) -> Topology:
     """The first `racks` switches have the hosts. Trunks number the switches from 0."""
     hosts = racks * rack_hosts
@@ -27,7 +32,8 @@ def _build(
     for a, b in trunks:
         links.append(Link(names[a], names[b], cabling.fabric_rate_bps, cabling.delay_ps))
         check_counts(hosts, switches, len(links))
-    return Topology([Host(f"h{n}", default_address(n)) for n in range(hosts)], names, links)
+    listed = [Host(f"h{n}", default_address(n)) for n in range(hosts)]
+    return Topology(listed, names, links, domains=list(domains))
 
 
 def star(hosts: int, cabling: Cabling) -> Topology:
@@ -44,7 +50,10 @@ def leaf_spine(leaves: int, spines: int, leaf_hosts: int, cabling: Cabling) -> T
 
 
 def clos(pods: int, tors: int, aggs: int, cores: int, tor_hosts: int, cabling: Cabling) -> Topology:
-    """Three tiers. `tors` and `aggs` are for each pod; a pod's aggs share out the cores."""
+    """Three tiers. `tors` and `aggs` are for each pod; a pod's aggs share out the cores.
+
+    Each pod, with its hosts, is a failure domain.
+    """
     if cores % aggs:
         raise ValueError(f"{cores} cores cannot be shared evenly by a pod's {aggs} aggs")
     first_agg, first_core, share = pods * tors, pods * (tors + aggs), cores // aggs
@@ -56,7 +65,14 @@ def clos(pods: int, tors: int, aggs: int, cores: int, tor_hosts: int, cabling: C
             first = first_core + agg % aggs * share
             yield from ((first_agg + agg, core) for core in range(first, first + share))
 
-    return _build(pods * tors, tor_hosts, first_core + cores, trunks(), cabling)
+    def domains() -> Iterator[Domain]:
+        hosts = pods * tors * tor_hosts
+        tiers = (0, tors * tor_hosts), (hosts, tors), (hosts + first_agg, aggs)
+        for pod in range(pods):
+            nodes = (first + pod * size + n for first, size in tiers for n in range(size))
+            yield Domain(f"pod{pod}", tuple(nodes))
+
+    return _build(pods * tors, tor_hosts, first_core + cores, trunks(), cabling, domains())
 
 
 def fat_tree(k: int, cabling: Cabling) -> Topology:

@@ -77,9 +77,10 @@ def scenario_schema() -> Json:
     for own in keys.values():
         if "after" in own:
             own["after"] = _either(_WORD, own["after"])
-    short = {name: keys[name]["name"] for name in ("Recovery", "Tcp", "Profile")}
+    short = {name: keys[name]["name"] for name in ("Recovery", "Tcp", "Profile", "Clocks")}
     short |= {"Telemetry": _FLAG, "Repair": _FLAG, "_HostSection": _WORD}
-    short["_LinkSection"] = keys["_LinkSection"]["ends"]
+    short |= {name: keys[name]["ends"] for name in ("_LinkSection", "_DomainLink")}
+    short["_DomainSection"] = keys["_DomainSection"]["nodes"]
     for name, form in short.items():
         sections[name] = _either(form, sections[name])
     sections["CongestionControl"] = _schemes(keys["CongestionControl"])

@@ -16,12 +16,14 @@ from pydantic import (
     PrivateAttr,
     Tag,
     ValidationError,
+    ValidationInfo,
     model_validator,
 )
 
 from hopscope.errors import InputError
 from hopscope.model import units
 from hopscope.model.acl import AclSection
+from hopscope.model.clocks import Clocks, ClocksSetting
 from hopscope.model.collectives import AllReduce, AllToAll
 from hopscope.model.documents import (
     Document,
@@ -34,7 +36,7 @@ from hopscope.model.documents import (
     folder_of,
 )
 from hopscope.model.drawing import draw_flows, job_names
-from hopscope.model.faults import Fault, FlippedBit, LinkDown
+from hopscope.model.faults import BrokenClock, Fault, FlippedBit, LinkDown
 from hopscope.model.flow_control import Ecn, Recovery, RecoverySetting, Thresholds
 from hopscope.model.flow_files import FlowFile
 from hopscope.model.flows import MAX_FLOWS, Flows
@@ -46,7 +48,7 @@ from hopscope.model.series import Series
 from hopscope.model.tcp import TcpSetting
 from hopscope.model.telemetry import Telemetry
 from hopscope.model.text_files import read_text
-from hopscope.model.topology import Topology
+from hopscope.model.topology import Topology, check_counts
 from hopscope.model.topology_files import resolve_topology
 from hopscope.model.traffic import Flow, Incast, Item, Workload
 
@@ -72,6 +74,12 @@ def _switched(value: Any) -> Any:
     return value if isinstance(value, Mapping | Telemetry) else {"enabled": value}
 
 
+def _runnable(value: Any, info: ValidationInfo) -> Topology:
+    topology = resolve_topology(value, folder_of(info))
+    check_counts(len(topology.hosts), len(topology.switches), len(topology.links), to_run=True)
+    return topology
+
+
 Traffic = Annotated[
     Annotated[Workload, Tag("Workload")]
     | Annotated[Incast, Tag("Incast")]
@@ -88,11 +96,7 @@ Payload = Annotated[Size, Field(alias="payload", ge=64, le=9000, multiple_of=4)]
 class Scenario(Section):
     """Make one with `load_scenario` or `parse_scenario`."""
 
-    topology: Annotated[
-        Topology,
-        PlainValidator(lambda value, info: resolve_topology(value, folder_of(info))),
-        PlainSerializer(Topology.to_data),
-    ]
+    topology: Annotated[Topology, PlainValidator(_runnable), PlainSerializer(Topology.to_data)]
     duration_ps: Time = Field(alias="duration")  # in which flows start
     grace_ps: Time | None = Field(None, alias="grace")  # for them to finish, after that
     seed: NonNegativeInt = Field(1, lt=2**63)
@@ -112,6 +116,7 @@ class Scenario(Section):
     profile: ProfileSetting = Profile()
     tcp: TcpSetting | None = None
     repair: RepairSetting | None = None
+    clocks: ClocksSetting | None = None
 
     _source: str = PrivateAttr("scenario")
 
@@ -130,6 +135,17 @@ class Scenario(Section):
     def repairs(self) -> Repair | None:
         """The settings of repair, if it is on."""
         return self.repair if self.repair and self.repair.enabled else None
+
+    @property
+    def drifting_clocks(self) -> Clocks | None:
+        """The settings of the clocks, unless they are perfect."""
+        return self.clocks if self.clocks and self.clocks.name != "perfect" else None
+
+    @property
+    def heeds_domains(self) -> bool:
+        return any(getattr(own, "domain", None) for own in self.faults) or bool(
+            self.drifting_clocks
+        )
 
     @model_validator(mode="wrap")
     @classmethod
@@ -164,6 +180,8 @@ class Scenario(Section):
                     fault.check_rule(self.acl, self.topology)
                 if isinstance(fault, LinkDown) and fault.reroute_ps is not None and self.repairs:
                     raise WrongAt(("reroute",), "`repair` moves the routes too; choose one")
+                if isinstance(fault, BrokenClock) and getattr(self.clocks, "name", "") != "sundial":
+                    raise ValueError("only `clocks: sundial` can tell that a clock is broken")
         if self.repairs and not self.telemetry.has_digests:
             raise WrongAt(("repair",), "it finds faults by the digests, which are off")
         for node in self.topology.blackboxes if self.telemetry.has_digests else ():
@@ -201,6 +219,9 @@ class Scenario(Section):
 
         with at("traffic"):
             jobs = list(filter(None, job_names(self.traffic)))
+        if self.drifting_clocks:
+            with at("clocks"):
+                self.drifting_clocks.check(self.topology, self.duration_ps)
         if self.series:
             with at("series"):
                 self.series.check(self.topology, jobs, self.duration_ps)

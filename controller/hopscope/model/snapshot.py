@@ -146,6 +146,27 @@ class Strays(NamedTuple):
     epochs_ahead: int
 
 
+class ClockBound(NamedTuple):
+    """Over all the time that an epoch's bank was open."""
+
+    epsilon_ns: int  # from the clock that all nodes follow
+    run_error_ns: int  # from the run's time, once the snapshot's offset is added
+    drift: float  # of the clock that all follow: the share by which a span of its time may be off
+
+
+PERFECT = ClockBound(0, 0, 0)
+
+
+class Delays(NamedTuple):
+    """Of the packets that reached one downstream meter, by two nodes' clocks."""
+
+    packets: int
+    least_ns: int
+    mean_ns: float
+    most_ns: int
+    unit_ns: int  # of the times that they are the differences of
+
+
 @dataclass(frozen=True)
 class Snapshot:
     epoch: int
@@ -159,6 +180,8 @@ class Snapshot:
     strays: Mapping[int, Strays] = field(default_factory=dict)
     ports: Mapping[int, Words] = field(default_factory=dict)  # see PORT_COUNTERS
     clock_offset_ns: int = 0  # turns the node's own time into the run's
+    clock: ClockBound | None = None  # None: nothing bounds it
+    delays: Mapping[int, Delays] = field(default_factory=dict)  # by meter, where they are measured
     # A switch of several pipes has a flowset in each. `flowset` is the first, and its digests and
     # counters are the sums over all.
     later_flowsets: tuple[Flowset, ...] = ()

@@ -15,6 +15,9 @@ from hopscope.model.graphs import connected_groups
 MAX_HOSTS = 65_536
 MAX_SWITCHES = 8_192
 MAX_LINKS = 262_144
+_LARGEST = 131_072, 32_768, 1_048_576  # the same three, for a topology that is only planned for
+MAX_DOMAINS = 16_384
+MAX_DOMAIN_MEMBERS = 2_000_000  # of all together
 MAX_SWITCH_PORTS = 510  # P4 ports are 9 bits; 510 is the CPU's, and 511 drops
 MAX_HOST_PORTS = 254
 MIN_RATE_BPS = 10**4
@@ -32,7 +35,7 @@ def check_name(name: str) -> str:
 
 def default_address(number: int) -> int:
     """11.x.y.1, as in the HPCC authors' simulator."""
-    return 11 << 24 | number << 8 | 1
+    return (11 << 24) + (number << 8) + 1
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,15 @@ class Link:
     rate_bps: int
     delay_ps: int
     loss: float = 0.0
+
+
+@dataclass(frozen=True)
+class Domain:
+    """Nodes and links that fail together. A node takes its links with it."""
+
+    name: str
+    nodes: tuple[int, ...] = ()
+    links: tuple[int, ...] = ()  # by their places in the topology
 
 
 class Port(NamedTuple):
@@ -72,6 +84,7 @@ class Topology:
         switches: Sequence[str],
         links: Sequence[Link],
         blackboxes: Sequence[str] = (),
+        domains: Sequence[Domain] = (),
     ) -> None:
         self.hosts = tuple(hosts)
         self.switches = tuple(switches)
@@ -92,12 +105,21 @@ class Topology:
         self._check_connected()
         with at("blackboxes"):
             self.blackboxes = frozenset(map(self.switch, blackboxes))
+        self.domains = {domain.name: domain for domain in domains}
+        with at("domains"):
+            self._check_domains()
 
     def changed(
-        self, *, links: Sequence[Link] | None = None, blackboxes: Sequence[str] | None = None
+        self,
+        *,
+        links: Sequence[Link] | None = None,
+        blackboxes: Sequence[str] | None = None,
+        domains: Sequence[Domain] = (),
     ) -> "Topology":
+        """`domains` are added to its own, and replace those of the same name."""
         names = self.blackbox_names if blackboxes is None else blackboxes
-        return Topology(self.hosts, self.switches, self.links if links is None else links, names)
+        links = self.links if links is None else links
+        return Topology(self.hosts, self.switches, links, names, [*self.domains.values(), *domains])
 
     def _place(self, node: int) -> Place:
         return ("hosts", node) if self.is_host(node) else ("switches", node - len(self.hosts))
@@ -133,6 +155,19 @@ class Topology:
         ]
 
     @cached_property
+    def link_ends(self) -> list[tuple[int, int]]:
+        return [(self._ids[link.a], self._ids[link.b]) for link in self.links]
+
+    @cached_property
+    def link_at(self) -> list[list[int]]:
+        """By node and port: the place of its link."""
+        found: list[list[int]] = [[] for _ in self.names]
+        for number, (a, b) in enumerate(self.link_ends):
+            found[a].append(number)
+            found[b].append(number)
+        return found
+
+    @cached_property
     def slowest_nic_bps(self) -> int:
         return min(p.link.rate_bps for ports in self.ports[: len(self.hosts)] for p in ports)
 
@@ -155,6 +190,12 @@ class Topology:
         if (node := self.switch(name)) in self.blackboxes:
             raise ValueError(f"{name} is a blackbox, whose tables are not ours")
         return node
+
+    def domain(self, name: str) -> Domain:
+        if name not in self.domains:
+            hint = suggestion(name, self.domains) or "; the topology has none" * (not self.domains)
+            raise ValueError(f"unknown domain {name!r}{hint}")
+        return self.domains[name]
 
     def ports_toward(self, node: int, peer: int) -> list[int]:
         """One for each of the parallel links."""
@@ -192,6 +233,18 @@ class Topology:
                 cause = f"{owner} and {host.name} both have the address {IPv4Address(host.address)}"
                 raise WrongAt(("hosts", node), cause)
 
+    def _check_domains(self) -> None:
+        members = sum(len(own.nodes) + len(own.links) for own in self.domains.values())
+        for count, limit, what in (
+            (len(self.domains), MAX_DOMAINS, "domains"),
+            (members, MAX_DOMAIN_MEMBERS, "members of domains"),
+        ):
+            if count > limit:
+                raise ValueError(f"{count:,} {what} are more than the limit of {limit:,}")
+        for name in self.domains:
+            with at(name):
+                check_name(name)
+
     def _check_connected(self) -> None:
         """Hosts do not forward, so any two must share an island of switches."""
         for node, ports in enumerate(self.ports):
@@ -214,8 +267,18 @@ class Topology:
             cause = f"no path of switches joins {self.names[apart[0]]} and {self.names[apart[1]]}"
             raise WrongAt(self._place(apart[1]), f"the topology is disconnected: {cause}")
 
+    def _domain_data(self, domain: Domain) -> dict[str, Any]:
+        links = []
+        for number in domain.links:
+            a, b = self.link_ends[number]
+            index = self.ports_toward(a, b).index(self.link_at[a].index(number))
+            links.append({"ends": [self.names[a], self.names[b]], "index": index})
+        return {"nodes": [self.names[node] for node in domain.nodes], "links": links}
+
     def to_data(self) -> dict[str, Any]:
         """In the topology file's format."""
+        domains = {name: self._domain_data(own) for name, own in self.domains.items()}
+        marks = {"blackboxes": self.blackbox_names, "domains": domains}
         return {
             "hosts": [
                 {"name": h.name, "address": str(IPv4Address(h.address)), "meter": h.meter}
@@ -231,16 +294,17 @@ class Topology:
                 }
                 for link in self.links
             ],
-        } | ({"blackboxes": self.blackbox_names} if self.blackboxes else {})
+        } | {key: own for key, own in marks.items() if own}
 
 
-def check_counts(hosts: int, switches: int, links: int) -> None:
+def check_counts(hosts: int, switches: int, links: int, *, to_run: bool = False) -> None:
     if hosts < 2:
         raise ValueError("a topology needs at least two hosts")
-    for count, limit, what in (
-        (hosts, MAX_HOSTS, "hosts"),
-        (switches, MAX_SWITCHES, "switches"),
-        (links, MAX_LINKS, "links"),
-    ):
-        if count > limit:
-            raise ValueError(f"{count:,} {what} are more than the limit of {limit:,}")
+    counts = {"hosts": hosts, "switches": switches, "links": links}
+    limits = MAX_HOSTS, MAX_SWITCHES, MAX_LINKS
+    for (what, count), limit, largest in zip(counts.items(), limits, _LARGEST, strict=True):
+        if count > (limit if to_run else largest):
+            raise ValueError(
+                f"{count:,} {what} are more than the limit of {limit:,} "
+                f"({largest:,} for `clock plan`)"
+            )

@@ -6,15 +6,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, cast
 
-from pydantic import Field, PositiveInt, TypeAdapter
+from pydantic import Field, NonNegativeInt, PositiveInt, TypeAdapter
 from pydantic.functional_validators import AfterValidator
 
 from hopscope import resources
 from hopscope.model import generators, units
 from hopscope.model.documents import Document, Rate, Section, Time, at, short_for
 from hopscope.model.hpcc_topology import parse_hpcc_topology
+from hopscope.model.references import link_ports
 from hopscope.model.text_files import read_text, rows
-from hopscope.model.topology import Host, Link, Topology, default_address
+from hopscope.model.topology import Domain, Host, Link, Topology, default_address
 
 
 class _HostSection(Section):
@@ -28,6 +29,46 @@ class _LinkSection(Section):
     rate_bps: Rate | None = Field(None, alias="rate")
     delay_ps: Time | None = Field(None, alias="delay")
     loss: float = 0.0
+
+
+class _DomainLink(Section):
+    ends: tuple[str, str]
+    index: NonNegativeInt | None = None  # one of parallel links; by default all
+
+
+class _DomainSection(Section):
+    nodes: tuple[str, ...] = ()
+    links: tuple[Annotated[_DomainLink, short_for("ends")], ...] = ()
+
+    def build(self, name: str, topology: Topology) -> Domain:
+        nodes: set[int] = set()
+        links: set[int] = set()
+        for number, node in enumerate(self.nodes):
+            with at("nodes", number):
+                nodes.add(topology.node(node))
+        for number, link in enumerate(self.links):
+            with at("links", number):
+                ends = link_ports(topology, link.ends, link.index)
+                links.update(topology.link_at[own][port] for own, port in ends)
+        if not (nodes or links):
+            raise ValueError("a domain needs nodes or links")
+        return Domain(name, tuple(sorted(nodes)), tuple(sorted(links)))
+
+
+class _Marks(Section):
+    """What can be said of any topology, beside its wiring."""
+
+    blackboxes: tuple[str, ...] = ()
+    domains: dict[str, Annotated[_DomainSection, short_for("nodes")]] | None = None
+
+    def mark(self, whole: Topology) -> Topology:
+        if not (self.blackboxes or self.domains):
+            return whole
+        domains = []
+        for name, section in (self.domains or {}).items():
+            with at("domains", name):
+                domains.append(section.build(name, whole))
+        return whole.changed(blackboxes=[*whole.blackbox_names, *self.blackboxes], domains=domains)
 
 
 class _LeafSpine(Section):
@@ -44,7 +85,7 @@ class _Clos(Section):
     hosts: PositiveInt
 
 
-class _TopologySection(Section):
+class _TopologySection(_Marks):
     rate_bps: Rate = Field(100 * 10**9, alias="rate")
     fabric_rate_bps: Rate | None = Field(None, alias="fabric-rate")
     delay_ps: Time = Field(units.MICROSECOND, alias="delay")
@@ -56,11 +97,9 @@ class _TopologySection(Section):
     hosts: tuple[Annotated[_HostSection, short_for("name")], ...] = ()
     switches: tuple[str, ...] = ()
     links: tuple[Annotated[_LinkSection, short_for("ends")], ...] = ()
-    blackboxes: tuple[str, ...] = ()
 
     def build(self) -> Topology:
-        whole = self._wire()
-        return whole.changed(blackboxes=self.blackboxes) if self.blackboxes else whole
+        return self.mark(self._wire())
 
     def _wire(self) -> Topology:
         listed = self.hosts or self.switches or self.links
@@ -99,9 +138,8 @@ class _TopologySection(Section):
         return Topology(hosts, self.switches, links)
 
 
-class _MarkedFile(Section):
+class _MarkedFile(_Marks):
     file: Path
-    blackboxes: tuple[str, ...] = ()
 
 
 TOPOLOGY_FORMS = _TopologySection | _MarkedFile
@@ -133,7 +171,7 @@ def resolve_topology(value: Any, folder: Path) -> Topology:
         marked = _MarkedFile.model_validate(value)
         with at("file"):
             whole = resolve_topology(marked.file, folder)
-        return whole.changed(blackboxes=[*whole.blackbox_names, *marked.blackboxes])
+        return marked.mark(whole)
     if not isinstance(value, str | PathLike):
         return _build(value)
     shipped = {path.stem: path for path in resources.TOPOLOGIES.glob("*.yaml")}

@@ -100,8 +100,11 @@ def plan_fabric(
         capacity = Capacity(held, losses, telemetry.failure_rate)
     with blame(scenario, "telemetry"):
         epoch_ns = max(telemetry.epoch_ns, _LONGEST_LIVE_EPOCH_NS * live)
+        bias = None if live else 0
+        if scenario.drifting_clocks:  # a quarter of a tag's times is for delays below 0
+            epoch_ns, bias = 2 * epoch_ns, 2**30
         plan = plan_sketches(
-            spans.sites(topology), metered, capacity, epoch_ns, scenario.seed, acls, chips
+            spans.sites(topology), metered, capacity, epoch_ns, scenario.seed, acls, chips, bias
         )
 
     router = Router(scenario, paths, sizes.mtu_bytes)

@@ -8,6 +8,7 @@ from hopscope.model.snapshot import DigestLayout, FlowsetLayout
 WORDS_PER_CELL = 2
 PORT_COUNTER_WORDS = 16  # for each port and bank
 PORT_BANK_WORDS = 512 * PORT_COUNTER_WORDS
+DELAY_WORDS = 4  # for each meter and bank
 ARRIVAL_WORDS = 16  # for each bank
 _ALIGNMENT = 32  # words, so that no sweep request straddles two banks
 LIVE_COUNTERS = ("received", "enqueued", "dequeued", "ingress.acl.hits")  # for P4Runtime alone
@@ -24,6 +25,8 @@ class RegisterMap:
     flowset: FlowsetLayout | None = None
     digest: DigestLayout | None = None
     meters: int = 0
+    # What is added to each one-way delay, in the tags' units. None: they are not measured.
+    delay_bias: int | None = None
 
     @cached_property
     def filter_bank_words(self) -> int:
@@ -45,9 +48,14 @@ class RegisterMap:
         return _aligned(WORDS_PER_CELL * self.digest_rows * self.meters)
 
     @cached_property
+    def delay_bank_words(self) -> int:
+        return 0 if self.delay_bias is None else _aligned(DELAY_WORDS * self.meters)
+
+    @cached_property
     def sizes(self) -> dict[str, int]:
         """In words. A native target allocates these, and BMv2 must have at least as many."""
         sizes = {"digests": 2 * self.digest_bank_words, "strays": _aligned(self.meters)}
+        sizes["delays"] = 2 * self.delay_bank_words
         if self.is_switch:
             sizes["flow_filter"] = 2 * self.filter_bank_words
             sizes["flow_table"] = 2 * self.table_bank_words

@@ -93,16 +93,18 @@ class Plan:
         """The switches whose profile has no flowset, though flows are asked for."""
         return {n for n in self.switches if self.capacity and not self.nodes[n].registers.flowset}
 
-    def turn(self, epoch: int, is_switch: bool) -> list[Entries]:
-        """Starts `epoch` at once. Tags of the one before are still taken."""
-        return epoch_entries(epoch, (epoch - 1, epoch), self.boot, is_switch)
+    def turn(self, epoch: int, is_switch: bool, from_ns: int = 0) -> list[Entries]:
+        """Starts `epoch` at that time by a node's own clock. Tags of the last are taken too."""
+        return epoch_entries(epoch, (epoch - 1, epoch), self.boot, is_switch, from_ns)
 
 
-def epoch_entries(live: int, taken: tuple[int, int], boot: int, is_switch: bool) -> list[Entries]:
+def epoch_entries(
+    live: int, taken: tuple[int, int], boot: int, is_switch: bool, from_ns: int = 0
+) -> list[Entries]:
     """Packets are recorded in epoch `live`, and tags of the two `taken` epochs are metered."""
     epochs = {"live": live, "first_open": taken[0], "last_open": taken[1]}
     params = {name: epoch % EPOCH_NUMBERS for name, epoch in epochs.items()}
-    params |= {"from_ns": 0, "boot": boot}
+    params |= {"from_ns": from_ns, "boot": boot}
     return [default_entry(table, "turn", params) for table in EPOCH_TABLES[: 1 + is_switch]]
 
 
@@ -175,6 +177,14 @@ def meter_entries(
     return planned
 
 
+def delay_entries(registers: RegisterMap) -> list[Entries]:
+    if registers.digest is None or registers.delay_bias is None or not registers.meters:
+        return []
+    params = {"time_shift": registers.digest.time_shift, "bias": registers.delay_bias}
+    params["bank_words"] = registers.delay_bank_words
+    return [default_entry("ingress.time_link.timing", "measure", params)]
+
+
 def _place_meters(
     sites: Sequence[Site], spans: Sequence[Span], acls: Mapping[int, AclTable]
 ) -> tuple[list[MeteredLink], list[list[tuple[str, int, int]]]]:
@@ -217,6 +227,7 @@ def plan_sketches(
     seed: int,
     acls: Mapping[int, AclTable] | None = None,
     chips: Mapping[int, ChipProfile] | None = None,
+    delay_bias: int | None = None,
 ) -> Plan:
     """Raises ValueError if the sketches would take too much memory. `chips` is by node."""
     chips = chips or {}
@@ -243,9 +254,10 @@ def plan_sketches(
         elif site.is_switch and site.ours:
             flowset = flowset_layout(capacity.flows, capacity.failure_rate, own_seed)
         node.registers = registers = RegisterMap(
-            site.is_switch, site.ports, flowset, digest, len(own)
+            site.is_switch, site.ports, flowset, digest, len(own), delay_bias
         )
         node.entries += meter_entries(own, digest, registers) if digest else []
+        node.entries += delay_entries(registers)
         node.entries += flowset_entries(site.edge_ports, flowset, registers) if flowset else []
 
     total_bytes = sum(node.registers.sketch_bytes for node in nodes)

@@ -18,8 +18,9 @@ class Kind(Enum):
     INT = auto()
     COUNT = auto()  # may be unknown
     FLOAT = auto()
+    BOUND = auto()  # a float that may be unknown, which NaN stands for
     BOOL = auto()
-    NODE = auto()  # a name
+    NODE = auto()  # a name, or unknown
     JOB = auto()  # a name
     ADDRESS = auto()  # text, which has room for IPv6
     STATUS = auto()
@@ -66,6 +67,12 @@ TABLES: dict[str, dict[str, Kind]] = {
         **_FIVE_TUPLE,
         **_ints("ip_id", "ttl", "serial", "time_ns"),
         "syn": Kind.BOOL,
+    },
+    "link_delays": {
+        **_ints("link", "epoch"),
+        "receiver": Kind.NODE,
+        "packets": Kind.INT,
+        **dict.fromkeys(("least_ns", "mean_ns", "most_ns", "bound_ns"), Kind.BOUND),
     },
     "denials": {**_ints("link", "epoch"), "switch": Kind.NODE, "packets": Kind.INT},
     "late": _ints("link", "first_epoch", "last_epoch", "packets"),
@@ -120,9 +127,54 @@ TABLES: dict[str, dict[str, Kind]] = {
         "window_bytes": Kind.COUNT,
         "rtt_ns": Kind.COUNT,
     },
+    "clock_epochs": {
+        "node": Kind.NODE,
+        "epoch": Kind.INT,
+        **dict.fromkeys(("epsilon_ns", "run_error_ns"), Kind.COUNT),
+    },
+    "clock_plans": {
+        **_ints("plan", "time_ns"),
+        **dict.fromkeys(("node", "parent", "backup_parent"), Kind.NODE),
+        **dict.fromkeys(("depth", "backup_depth"), Kind.COUNT),
+        "role": Kind.TEXT,
+        "protected": Kind.BOOL,
+    },
+    "clock_samples": {
+        "time_ns": Kind.INT,
+        **dict.fromkeys(("node", "root"), Kind.NODE),
+        "depth": Kind.COUNT,
+        **dict.fromkeys(("epsilon_ns", "most_epsilon_ns"), Kind.BOUND),
+        **dict.fromkeys(("protected", "on_backup", "cut_off"), Kind.BOOL),
+    },
+    "clock_syncs": {
+        "time_ns": Kind.INT,
+        "node": Kind.NODE,
+        **dict.fromkeys(("before_ns", "after_ns"), Kind.BOUND),
+        "correction_ns": Kind.FLOAT,
+    },
+    "clock_events": {
+        "time_ns": Kind.INT,
+        "node": Kind.NODE,
+        "event": Kind.TEXT,
+        "port": Kind.COUNT,
+    },
+    "clock_failures": {
+        "time_ns": Kind.INT,
+        "kind": Kind.TEXT,
+        "what": Kind.TEXT,
+        "cut_off": Kind.INT,
+    },
+    "clock_outages": {
+        "node": Kind.NODE,
+        **_ints("start_ns", "stop_ns"),
+        "most_epsilon_ns": Kind.BOUND,
+        **dict.fromkeys(("protected", "cut_off"), Kind.BOOL),
+        "ended_by": Kind.TEXT,
+    },
 }
 
-_TYPES = {Kind.INT: "int64", Kind.COUNT: "int64", Kind.FLOAT: "float64", Kind.BOOL: "bool"}
+_TYPES = {Kind.INT: "int64", Kind.COUNT: "int64", Kind.BOOL: "bool"}
+_TYPES |= dict.fromkeys((Kind.FLOAT, Kind.BOUND), "float64")
 
 
 def schema(table: str) -> pa.Schema:
@@ -143,7 +195,9 @@ def _to_arrow(kind: Kind, values: NDArray[Any], manifest: Manifest) -> pa.Array:
         Kind.OUTCOME: OUTCOMES,
     }
     if kind in words:
-        return pa.array(words[kind], "string").take(values)
+        return pa.array(words[kind], "string").take(pa.array(values, mask=values == UNKNOWN))
+    if kind is Kind.BOUND:
+        return pa.array(values, mask=np.isnan(values))
     return pa.array(values, mask=values == UNKNOWN if kind is Kind.COUNT else None)
 
 

@@ -123,7 +123,9 @@ class Sweep(Section):
         cells = {}
         for values in product(*axes.values()):
             chosen = dict(zip(axes, values, strict=True))
-            data = self._resolved(base, chosen, folder).to_data()
+            data = (scenario := self._resolved(base, chosen, folder)).to_data()
+            if not scenario.heeds_domains:  # they then change no result, and so no run's name
+                data["topology"].pop("domains", None)
             usual_seed = data.pop("seed")
             digest = hashlib.sha256(json.dumps([release, data]).encode()).hexdigest()[:10]
             settings = {key: _label(value) for key, value in chosen.items()}

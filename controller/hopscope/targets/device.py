@@ -8,6 +8,7 @@ import numpy as np
 from hopscope.model.snapshot import (
     FLOW_KEY_BITS,
     Cells,
+    Delays,
     Digest,
     Flowset,
     Snapshot,
@@ -17,6 +18,7 @@ from hopscope.model.snapshot import (
 from hopscope.plan.entries import Entries
 from hopscope.plan.registers import (
     ARRIVAL_WORDS,
+    DELAY_WORDS,
     PORT_BANK_WORDS,
     PORT_COUNTER_WORDS,
     WORDS_PER_CELL,
@@ -103,6 +105,27 @@ def _strays(device: Registers, registers: RegisterMap) -> dict[int, Strays]:
     }
 
 
+def _delays(device: Registers, registers: RegisterMap, bank: int) -> dict[int, Delays]:
+    """From the words of p4src/v1model/delays.p4."""
+    if registers.digest is None or registers.delay_bias is None or not registers.meters:
+        return {}
+    words, bias = registers.delay_bank_words, registers.delay_bias
+    indexes, rows = _take(device, "delays", bank * words, words, DELAY_WORDS)
+    unit_ns = 1 << registers.digest.time_shift
+    return {
+        meter: Delays(
+            packets,
+            unit_ns * (2**32 - 1 - inverted - bias),
+            unit_ns * (total - packets * bias) / packets,
+            unit_ns * (most - bias),
+            unit_ns,
+        )
+        for meter, (packets, total, most, inverted) in zip(
+            indexes.tolist(), rows.tolist(), strict=True
+        )
+    }
+
+
 def peek_ports(device: Registers, registers: RegisterMap, bank: int) -> dict[int, Words]:
     """A switch's port counters, which it leaves as they are."""
     words = registers.ports * PORT_COUNTER_WORDS
@@ -133,4 +156,5 @@ def sweep(
         digests=_digests(device, registers, bank),
         strays=_strays(device, registers),
         ports=_ports(device, registers, bank),
+        delays=_delays(device, registers, bank),
     )

@@ -1,11 +1,20 @@
 """What a scenario's faults come to at one moment. They may overlap."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from hopscope.model.faults import Blackhole, FlippedBit, LinkDown, Loop, RandomLoss, SmallMtu
+from hopscope.model.faults import (
+    Blackhole,
+    BrokenClock,
+    FlippedBit,
+    LinkDown,
+    Loop,
+    RandomLoss,
+    SmallMtu,
+)
 from hopscope.model.scenario import Scenario
 from hopscope.model.topology import Topology
 from hopscope.plan.acl import acl_entries
@@ -13,6 +22,8 @@ from hopscope.plan.entries import Entries, entries, erased
 from hopscope.plan.fabric import FabricPlan
 from hopscope.plan.paths import Paths
 from hopscope.plan.routes import NEXT_HOPS, ONE_HOST, route_to_port
+
+_WILDEST_PPM = 400_000  # of faults that overlap; see sim/model/oscillator.h
 
 End = tuple[int, int]  # the node and port at which a wire's frames arrive
 
@@ -24,6 +35,9 @@ class FaultState:
     blackholes: dict[int, list[int]] = field(default_factory=dict)  # addresses, by switch
     # By switch: what has been done to its tables, in this order.
     tampering: dict[int, list[Entries]] = field(default_factory=dict)
+    # By node: the sum of its clock's jumps so far, and how much faster it runs now.
+    clock_steps_ps: Counter[int] = field(default_factory=Counter)
+    clock_drifts_ppm: dict[int, float] = field(default_factory=dict)
 
 
 def _rerouted(scenario: Scenario) -> Iterator[tuple[LinkDown, int]]:
@@ -94,6 +108,14 @@ def fault_state(scenario: Scenario, fabric: FabricPlan, time_ps: int) -> FaultSt
         }
     )
     for fault in scenario.faults:
+        if isinstance(fault, BrokenClock):
+            node = topology.node(fault.node)
+            state.clock_steps_ps[node] += fault.step_ps * (fault.start_ps <= time_ps)
+            drift_ppm = state.clock_drifts_ppm.get(node, 0) + fault.drift_ppm * fault.covers(
+                time_ps
+            )
+            state.clock_drifts_ppm[node] = max(-_WILDEST_PPM, min(drift_ppm, _WILDEST_PPM))
+            continue
         if not fault.covers(time_ps):
             continue
         if isinstance(fault, RandomLoss):

@@ -23,6 +23,7 @@ REGISTERS = {
     "flow_table": (5, 2),
     "port_counters": (6, 1),
     "queue_mirrors": (7, 1),
+    "delays": (8, 1),
 }
 
 _WIDE = {READ: READ_WIDE, CLEAR: CLEAR_WIDE}

@@ -1,6 +1,7 @@
 """Programs a target, turns its epochs, and stores what their snapshots decode to."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any, Protocol
 
@@ -9,8 +10,8 @@ from hopscope.decode.links import LinkDecoder
 from hopscope.decode.network import NetDecoder
 from hopscope.decode.pool import Pool
 from hopscope.errors import TargetError
-from hopscope.model.records import Rows
-from hopscope.model.snapshot import Snapshot
+from hopscope.model.records import UNKNOWN, Rows
+from hopscope.model.snapshot import PERFECT, ClockBound, Snapshot
 from hopscope.model.topology import Topology
 from hopscope.plan.entries import Entries, erased
 from hopscope.plan.routes import ROUTING_TABLES
@@ -34,6 +35,19 @@ class Repairer(Protocol):
 
     def restore(self) -> None:
         """The next `consider` puts all links back. Any thread may call this."""
+
+
+class DriftingClocks(Protocol):
+    """Those of a target whose nodes do not all have the run's time."""
+
+    def read(self) -> None:
+        """At each turn, and at the end."""
+
+    def agreed_ns(self, run_ns: int) -> int: ...
+
+    def offset_ns(self) -> int: ...
+
+    def bound(self, node: int) -> ClockBound | None: ...
 
 
 def new_manifest(
@@ -78,6 +92,15 @@ def topology_rows(topology: Topology, numbers: Sequence[Collection[int]] = ()) -
         yield Rows("switch_ports", {"switch": node, "port": ports, "peer": peers})
 
 
+def _clock_rows(epoch: int, snapshots: Mapping[int, Snapshot]) -> Rows:
+    bounds = [own.clock for own in snapshots.values()]
+    columns = {
+        name: [getattr(own, name) if own else UNKNOWN for own in bounds]
+        for name in ("epsilon_ns", "run_error_ns")
+    }
+    return Rows("clock_epochs", {"node": list(snapshots), "epoch": epoch, **columns})
+
+
 def fabric_decoder(plan: Plan, links: LinkDecoder, network_wide: bool, pool: Pool) -> FabricDecoder:
     network = NetDecoder(plan.neighbours, plan.edges, pool) if network_wide else None
     return FabricDecoder(links, plan.switches, network, pool, plan.blind)
@@ -89,6 +112,8 @@ class Recorder:
     An epoch is swept a whole epoch after its end, just before its bank is needed again, which
     gives its packets as long as there is to reach their downstream meters. Epochs are numbered in
     sequence, and a time in which nothing moved needs none.
+
+    With `clocks`, turn a little early: each node then goes on until the agreed time on its own.
     """
 
     def __init__(
@@ -99,12 +124,16 @@ class Recorder:
         pool: Pool | None = None,
         network_wide: bool = True,
         repairer: Repairer | None = None,
+        clocks: DriftingClocks | None = None,
     ) -> None:
         self._plan = plan
         self._devices = {n: device for n, device in enumerate(devices) if plan.nodes[n].ours}
         self._writer = writer
         pool = pool or Pool()
-        self._decoder = fabric_decoder(plan, LinkDecoder(plan.links, pool), network_wide, pool)
+        tick_ns = writer.manifest.time_unit_ns if clocks else None
+        links = LinkDecoder(plan.links, pool, tick_ns)
+        self._decoder = fabric_decoder(plan, links, network_wide, pool)
+        self._clocks = clocks
         self._repairer = repairer
         self.live = 0  # the epoch that is being recorded
         self._uncleared: set[tuple[int, int]] = set()  # by node and bank
@@ -113,7 +142,7 @@ class Recorder:
         for device, planned in zip(devices, plan.nodes, strict=True):
             for entries in planned.entries:
                 device.write(entries)
-        self._open()
+        self._open(0)
         writer.add(link_rows(plan))
 
     def turn(self, start_ns: int, stop_ns: int, rows: Sequence[Rows] = ()) -> None:
@@ -123,7 +152,7 @@ class Recorder:
             self._repair(self._repairer, swept, stop_ns)
         self._unswept = Epoch(self.live, start_ns, stop_ns, list(rows))
         self.live += 1
-        self._open()
+        self._open(self._clocks.agreed_ns(stop_ns) if self._clocks else 0)
         if self._writer.waiting_rows >= _COMMIT_ROWS or self.live % _COMMIT_EPOCHS == 0:
             self._writer.commit()
 
@@ -142,9 +171,9 @@ class Recorder:
         for rows in log:
             self._writer.add(rows)
 
-    def _open(self) -> None:
+    def _open(self, from_ns: int) -> None:
         kinds = {node.registers.is_switch for node in self._plan.nodes}
-        turns = {kind: self._plan.turn(self.live, kind) for kind in kinds}
+        turns = {kind: self._plan.turn(self.live, kind, from_ns) for kind in kinds}
         for node, device in self._devices.items():
             for entries in turns[self._plan.nodes[node].registers.is_switch]:
                 device.write(entries)
@@ -156,9 +185,14 @@ class Recorder:
 
     def _sweep(self) -> Epoch | None:
         epoch, self._unswept = self._unswept, None
+        if self._clocks:
+            self._clocks.read()
         if epoch is not None:
             taken = ((node, self._snapshot(node, epoch)) for node in self._devices)
-            self._store(self._decoder.decode(epoch, {n: s for n, s in taken if s is not None}))
+            snapshots = {node: own for node, own in taken if own is not None}
+            if self._clocks:
+                epoch.rows.append(_clock_rows(epoch.number, snapshots))
+            self._store(self._decoder.decode(epoch, snapshots))
         return epoch
 
     def _snapshot(self, node: int, epoch: Epoch) -> Snapshot | None:
@@ -180,4 +214,7 @@ class Recorder:
         if bank in self._uncleared:
             self._uncleared.remove(bank)
             return None
-        return snapshot
+        if self._clocks is None:
+            return replace(snapshot, clock=PERFECT)
+        offset_ns, bound = self._clocks.offset_ns(), self._clocks.bound(node)
+        return replace(snapshot, clock_offset_ns=offset_ns, clock=bound)

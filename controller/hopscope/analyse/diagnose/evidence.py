@@ -81,6 +81,7 @@ _EPOCHS = f"""
 """
 
 # With each packet, what the flowsets at both ends have of its flow in its epoch; -1 if unknown.
+# Where their clocks may be over a hundredth of an epoch apart, the far one's epoch is another.
 _PACKETS = f"""
     {VERDICTS.format(packets="true")},
     places AS (SELECT "from" AS switch, epoch, dst FROM packets
@@ -90,13 +91,19 @@ _PACKETS = f"""
                sum(packets) AS packets, sum(bytes) // sum(packets) AS mean_bytes
         FROM flows SEMI JOIN places USING (switch, epoch, dst) GROUP BY ALL),
     gaps AS (SELECT switch, epoch FROM flowsets WHERE status <> 'complete'),
+    skewed AS (
+        SELECT link, epoch FROM (SELECT DISTINCT link, "from", "to", epoch FROM packets)
+        JOIN epochs USING (epoch) JOIN clock_epochs USING (epoch) WHERE node IN ("from", "to")
+        GROUP BY link, epoch, start_ns, stop_ns
+        HAVING count(epsilon_ns) < count(*) OR 100 * sum(epsilon_ns) > stop_ns - start_ns),
     reached AS (SELECT DISTINCT switch, epoch, dst FROM seen)
-    SELECT link, p.epoch, time_ns, {as_number("p.src")} AS src, {as_number("p.dst")} AS dst,
+    SELECT p.link, p.epoch, time_ns, {as_number("p.src")} AS src, {as_number("p.dst")} AS dst,
            p.proto, p.sport, p.dport, ip_id, ttl, serial, syn,
            coalesce(a.packets, -1)::BIGINT AS offered,
            coalesce(a.mean_bytes, 0)::BIGINT AS mean_bytes,
-           CASE WHEN gaps.switch IS NULL THEN coalesce(b.packets, 0) ELSE -1 END::BIGINT AS arrived,
-           gaps.switch IS NOT NULL OR reached.switch IS NOT NULL AS dst_arrived
+           CASE WHEN gaps.switch IS NULL AND skewed.link IS NULL THEN coalesce(b.packets, 0)
+                ELSE -1 END::BIGINT AS arrived,
+           arrived = -1 OR reached.switch IS NOT NULL AS dst_arrived
     FROM packets p
     LEFT JOIN seen a ON (a.switch, a.epoch, a.src, a.dst, a.proto, a.sport, a.dport)
                       = ("from", p.epoch, p.src, p.dst, p.proto, p.sport, p.dport)
@@ -104,7 +111,8 @@ _PACKETS = f"""
                       = ("to", p.epoch, p.src, p.dst, p.proto, p.sport, p.dport)
     LEFT JOIN gaps ON (gaps.switch, gaps.epoch) = ("to", p.epoch)
     LEFT JOIN reached ON (reached.switch, reached.epoch, reached.dst) = ("to", p.epoch, p.dst)
-    ORDER BY link, p.epoch, time_ns, serial
+    LEFT JOIN skewed ON (skewed.link, skewed.epoch) = (p.link, p.epoch)
+    ORDER BY p.link, p.epoch, time_ns, serial
 """
 
 Columns = dict[str, NDArray[Any]]

@@ -18,6 +18,7 @@ from hopscope.store.writer import CAPTURES, RunWriter, check_free
 from hopscope.targets.interruption import deferred_interrupt
 from hopscope.targets.progress import Progress
 from hopscope.targets.recorder import Recorder, Repairer, new_manifest, topology_rows
+from hopscope.targets.sim.clocks.epochs import EpochClocks
 from hopscope.targets.sim.own_counters import OwnCounters
 from hopscope.targets.sim.pause_counters import PauseCounters
 from hopscope.targets.sim.process import SimulatedDevice, Simulator
@@ -38,7 +39,7 @@ def _tap_links(simulator: Simulator, scenario: Scenario, folder: Path) -> None:
 
 
 def _prepare_truth_folder(folder: Path) -> None:
-    for name in ("flows.csv", "drops.csv", "queues.csv"):
+    for name in ("flows.csv", "drops.csv", "queues.csv", "clocks.csv"):
         if (folder / name).exists():
             raise InputError(f"{folder}: it already holds {name}; choose another for ground_truth")
     try:
@@ -74,7 +75,9 @@ def record_prepared(
             devices = [SimulatedDevice(simulator, node) for node in range(len(plan.nodes))]
             mender = repairer(scenario, prepared.fabric, manifest) if repairer else None
             network_wide = scenario.telemetry.decodes_network_wide
-            recorder = Recorder(plan, devices, writer, pool, network_wide, mender)
+            drifting = scenario.drifting_clocks
+            clocks = EpochClocks(simulator, drifting, len(plan.nodes)) if drifting else None
+            recorder = Recorder(plan, devices, writer, pool, network_wide, mender, clocks)
             pauses, counters = PauseCounters(simulator, plan), OwnCounters(devices, plan)
             simulation = start(simulator, writer)
             writer.commit()

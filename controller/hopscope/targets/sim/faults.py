@@ -36,6 +36,11 @@ class FaultPlanter:
         for node in {*old.blackholes, *new.blackholes}:
             addresses = new.blackholes.get(node, [])
             self._simulator.call("set_blackholes", node=node, addresses=addresses)
+        for node, drift_ppm in new.clock_drifts_ppm.items():
+            step_ps = float(new.clock_steps_ps[node] - old.clock_steps_ps[node])
+            if step_ps or drift_ppm != old.clock_drifts_ppm.get(node, 0):
+                excess = {"step_ps": step_ps, "excess_ppb": 1000.0 * drift_ppm}
+                self._simulator.call("disturb_clock", node=node, **excess)
         for node, changes in old.tampering.items():
             tables = {change.table for change in changes}
             planned = (own for own in self._routes.entries(node) if own.table in tables)

@@ -9,11 +9,13 @@ from hopscope.model import units
 from hopscope.model.flows import Flows
 from hopscope.model.scenario import Scenario
 from hopscope.model.tcp import Tcp
+from hopscope.plan.clock_tree import ClockTree
 from hopscope.plan.congestion import SchemePlan
 from hopscope.plan.fabric import FabricPlan, blame, plan_fabric
 from hopscope.plan.int_units import PortUnits
 from hopscope.plan.wire import HpccSimSizes
 from hopscope.targets.sim.buffers import Buffers, check_epoch, plan_buffers
+from hopscope.targets.sim.clocks.setup import first_tree
 from hopscope.targets.sim.process import Simulator, prefixed
 from hopscope.targets.sim.rerouting import check_reroutes
 
@@ -31,6 +33,7 @@ class Prepared:
     fabric: FabricPlan
     buffers: Buffers
     priorities: list[int]  # in use, rising. The simulator knows each by its place here.
+    clock_tree: ClockTree | None = None  # the first, where clocks are synchronised
 
 
 def prepare(scenario: Scenario) -> Prepared:
@@ -47,7 +50,10 @@ def prepare(scenario: Scenario) -> Prepared:
         check_epoch(scenario, buffers, len(priorities) > 1)
     with blame(scenario, "faults"):
         check_reroutes(scenario, fabric)
-    return Prepared(scenario, flows, fabric, buffers, priorities)
+    with blame(scenario, "clocks"):
+        clocks = scenario.drifting_clocks
+        tree = first_tree(scenario, clocks) if clocks and clocks.is_synchronised else None
+    return Prepared(scenario, flows, fabric, buffers, priorities, tree)
 
 
 def _scheme(plan: SchemePlan) -> dict[str, object]:

@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import count
 from threading import Event
 from typing import Protocol
 
 from hopscope.model import units
 from hopscope.model.records import Rows
 from hopscope.targets.progress import Progress
+from hopscope.targets.sim.clocks.controller import ClockController
+from hopscope.targets.sim.clocks.epochs import lead_ps
 from hopscope.targets.sim.faults import FaultPlanter
 from hopscope.targets.sim.feed import FlowFeed
 from hopscope.targets.sim.incidents import Incidents
@@ -57,6 +60,10 @@ class Simulation:
         self._samples = Samples(simulator, prepared)
         self._routes = Rerouter(simulator, scenario, prepared.fabric, prepared.flows)
         self._agendas = [FaultPlanter(simulator, scenario, prepared.fabric, self._routes), *reports]
+        self._clocks = None
+        if clocks := scenario.drifting_clocks:
+            self._clocks = ClockController(simulator, scenario, clocks, prepared.clock_tree)
+            self._agendas.append(self._clocks)
         self._reports = reports
         self._now_ps = 0  # everything before this has happened
         self._next_event_ps = 0  # nothing happens in the simulator before this
@@ -76,6 +83,8 @@ class Simulation:
         self._next_event_ps = reply.number("next_event_ps")
         self._has_flows = bool(reply.number("has_flows"))
         for rows in (*self._feed.rows(reply), *self._samples.rows(reply)):
+            self._add(rows)
+        for rows in self._clocks.rows(reply) if self._clocks else ():
             self._add(rows)
         self.incidents.take(reply)
 
@@ -108,12 +117,54 @@ class Simulation:
     def _show(self, progress: Progress) -> None:
         done = self._feed.ended
         share = (self._feed.started + done) / 2 / max(self._flow_count, 1)
+        if self._clocks:
+            share = min(share if self._flow_count else 1, self._now_ps / self._scenario.duration_ps)
         now = f"{self._now_ps / units.MILLISECOND:,.3f} ms"
         progress(share, f"{now}, {done:,} of {self._flow_count:,} flows done")
 
     def steps(self, interrupted: Event, progress: Progress) -> Iterator[tuple[int, int] | None]:
         """Runs until the fabric has drained, and yields after each step: the start and the stop of
-        an epoch that has just ended, if anything moved in it or repair waits for it."""
+        an epoch, if it is time to turn from it."""
+        if self._clocks:
+            yield from self._every_epoch(interrupted, progress)
+            for rows in self._clocks.close():
+                self._add(rows)
+        else:
+            yield from self._busy_epochs(interrupted, progress)
+        self._add(self._samples.round_trips())
+        for agenda in self._reports:
+            while not interrupted.is_set() and agenda.next_change_ps < math.inf:
+                agenda.change()
+
+    def _every_epoch(
+        self, interrupted: Event, progress: Progress
+    ) -> Iterator[tuple[int, int] | None]:
+        """Each a little before its end, since the nodes turn by their own clocks. Those run for the
+        whole `duration`, with traffic or without."""
+        epoch_ps, duration_ps = self._scenario.telemetry.epoch_ps, self._scenario.duration_ps
+
+        def goes_on() -> bool:
+            is_early = self._now_ps < duration_ps and not interrupted.is_set()
+            return bool(self._sending or self._in_flight or is_early)
+
+        for start_ps in count(0, epoch_ps):
+            sent_before, busy = self.transmissions, self._in_flight > 0
+            turn_ps = start_ps + epoch_ps - lead_ps(epoch_ps)
+            while self._now_ps < turn_ps and goes_on():
+                # Past the duration it stops often, to see whether there is more to wait for.
+                end_ps = duration_ps if self._now_ps < duration_ps else self._now_ps * 33 // 32 + 1
+                self._step(min(turn_ps, end_ps), interrupted)
+                self._show(progress)
+                yield None
+            if busy or self.transmissions > sent_before or self._now_ps > start_ps or not start_ps:
+                yield start_ps // units.NANOSECOND, (start_ps + epoch_ps) // units.NANOSECOND
+            if not goes_on():
+                return
+
+    def _busy_epochs(
+        self, interrupted: Event, progress: Progress
+    ) -> Iterator[tuple[int, int] | None]:
+        """Each at its end, if anything moved in it or repair waits for it."""
         owed = 0  # idle epochs
         epoch_ps = self._scenario.telemetry.epoch_ps
         while self._sending or self._in_flight:
@@ -128,10 +179,6 @@ class Simulation:
             if moved or owed:
                 yield start_ps // units.NANOSECOND, stop_ps // units.NANOSECOND
                 owed = _REPAIR_LAG_EPOCHS * bool(self._scenario.repairs) if moved else owed - 1
-        self._add(self._samples.round_trips())
-        for agenda in self._reports:
-            while not interrupted.is_set() and agenda.next_change_ps < math.inf:
-                agenda.change()
 
     def notes(self) -> list[str]:
         notes = self.incidents.notes()

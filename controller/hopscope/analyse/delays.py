@@ -1,0 +1,55 @@
+"""One-way delays by link, each with the most that the two clocks can have put it off."""
+
+from typing import Any
+
+import pyarrow as pa
+
+from hopscope.analyse import caveats
+from hopscope.analyse.loss import link_ends
+from hopscope.analyse.selection import CHOSEN_EPOCHS, Selection
+from hopscope.errors import InputError
+from hopscope.store.reader import Reader
+
+# A packet that came after its epoch had been read was not timed, and it was among the slowest.
+_DELAYS = f"""
+    WITH {CHOSEN_EPOCHS},
+    gaps AS (
+        SELECT link FROM late, chosen WHERE epoch BETWEEN first_epoch AND last_epoch
+        UNION SELECT link FROM link_epochs SEMI JOIN chosen USING (epoch) WHERE status = 'missing'),
+    timed AS (
+        SELECT d.*, "from", port, "to" AS next, packets * (bound_ns NOT NULL)::INT AS known
+        FROM link_delays d SEMI JOIN chosen USING (epoch) JOIN links USING (link))
+    SELECT "from", receiver AS "to", port, sum(known)::BIGINT AS packets,
+           min(least_ns)::BIGINT AS least_ns,
+           sum(mean_ns * known) / nullif(sum(known), 0) AS mean_ns,
+           max(most_ns)::BIGINT AS most_ns, max(bound_ns)::BIGINT AS bound_ns,
+           count(*) FILTER (bound_ns IS NULL) AS unknown_epochs,
+           unknown_epochs = 0 AND link NOT IN (FROM gaps) AS complete
+    FROM timed
+    WHERE ($switch IS NULL OR $switch IN ("from", next, receiver))
+          AND ($a IS NULL OR "from" = $a AND next = $b)
+    GROUP BY link, "from", port, receiver ORDER BY max(most_ns) DESC NULLS LAST, link, receiver
+"""
+
+
+def delays(reader: Reader, selection: Selection, link: str | tuple[str, str] | None) -> pa.Table:
+    if reader.manifest.target != "sim":
+        cause = "one-way delays need clocks with a bound, and only a simulation has those"
+        raise InputError(f"{reader.folder}: {cause}")
+    if reader.manifest.loss_capacity is None:
+        raise InputError(f"{reader.folder}: it ran with digests off, so no packet carried a time")
+    if "link_delays" not in reader.manifest.parts and len(reader.query("FROM link_epochs LIMIT 1")):
+        caveats.warn(reader, "it has no one-way delays: they need a meter at both ends of a wire.")
+    parameters: dict[str, Any] = selection.parameters | link_ends(reader, link)
+    answer = reader.query(_DELAYS, parameters)
+    caveats.warn_if_unfinished(reader)
+    caveats.warn_if_widened(reader, parameters["since"], parameters["until"])
+    if unsure := [
+        f"{row['from']}:{row['to']}" for row in answer.to_pylist() if not row["complete"]
+    ]:
+        caveats.warn(
+            reader,
+            f"some packets on {caveats.listed(unsure)} are left out: a clock had no bound or "
+            "another root, or they came after their epoch had been read.",
+        )
+    return answer

@@ -1,0 +1,1 @@
+"""Clock plans as users ask for them, and their independent check."""

@@ -1,0 +1,1 @@
+"""Clocks that drift, in the simulator: Sundial's controller, and epochs on their time."""

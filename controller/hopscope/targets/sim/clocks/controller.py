@@ -1,0 +1,116 @@
+"""Sundial's controller in a simulation: it plans, hears of failures, and plans again."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from hopscope.model.clocks import Clocks
+from hopscope.model.records import Rows
+from hopscope.model.scenario import Scenario
+from hopscope.plan.clock_tree import NONE, ClockPlanner, ClockTree, Hold
+from hopscope.targets.sim.clocks import reports, setup
+from hopscope.targets.sim.clocks.health import Failure, Health
+from hopscope.targets.sim.clocks.reports import Notice
+from hopscope.targets.sim.process import Reply, Simulator
+
+
+def _failure_rows(failure: Failure) -> Rows:
+    columns = failure._asdict()
+    return Rows("clock_failures", {"time_ns": reports.nearest_ns(failure.time_ps), **columns})
+
+
+class ClockController:
+    """Without a `tree`, the clocks run free, and it only collects their samples."""
+
+    def __init__(
+        self, simulator: Simulator, scenario: Scenario, clocks: Clocks, tree: ClockTree | None
+    ) -> None:
+        self._simulator = simulator
+        self._topology = scenario.topology
+        self._clocks = clocks
+        self._planner = ClockPlanner(scenario.topology, domains=bool(clocks.domains))
+        self._health = Health(scenario.topology, clocks.timeouts_ps[0])
+        self._unanswered: list[Notice] = []
+        self._rows: list[Rows] = []
+        self._plans = 0
+        setup.add_clocks(simulator, scenario, clocks, None if tree is None else tree.root)
+        self._tree = tree
+        if tree is not None:
+            self._put_in_force(tree, 0, pardoned=False)
+
+    @property
+    def next_change_ps(self) -> float:
+        if not self._unanswered or self._clocks.replan_ps is None:
+            return math.inf
+        return self._unanswered[0].time_ps + self._clocks.replan_ps
+
+    def _put_in_force(self, tree: ClockTree, time_ps: int, *, pardoned: bool) -> None:
+        number, evicted = self._plans, self._health.evicted
+        setup.configure(
+            self._simulator,
+            self._topology,
+            self._clocks,
+            tree,
+            number=number,
+            evicted=evicted,
+            pardoned=pardoned,
+        )
+        self._tree, self._health.root, self._plans = tree, tree.root, number + 1
+        nodes, roles = setup.own_nodes(self._topology), tree.roles
+        columns = {
+            name: getattr(tree, name)[nodes]
+            for name in ("parent", "backup_parent", "depth", "backup_depth", "protected")
+        }
+        columns["role"] = ["evicted" if node in evicted else roles[node] for node in nodes]
+        when = {"plan": number, "time_ns": reports.nearest_ns(time_ps)}
+        self._rows.append(Rows("clock_plans", {**when, "node": nodes, **columns}))
+
+    def _plan(self, avoided: set[int]) -> ClockTree:
+        """The acting root stays if it can, since another one's time is not quite the same."""
+        health, wanted = self._health, self._clocks.root
+        root = health.root if wanted is None else self._topology.node(wanted)
+        return self._planner.plan(
+            None if root == NONE else root,
+            Hold.LOOSELY if wanted is None else Hold.FIRMLY,
+            backups=bool(self._clocks.backups),
+            without_nodes=health.evicted,
+            without_links=health.down_links | avoided,
+        )
+
+    def _judge(self) -> bool:
+        assert self._tree is not None
+        notices, self._unanswered = self._unanswered, []
+        failures, pardoned = self._health.judge(notices, self._tree)
+        self._rows += map(_failure_rows, failures)
+        return pardoned
+
+    def change(self) -> None:
+        """A silent link is avoided, unless some node has no other."""
+        time_ps, pardoned = int(self.next_change_ps), self._judge()
+        avoided, tree = set(self._health.silent_links), self._plan(set())
+        while avoided:
+            wary = self._plan(avoided)
+            lost = set(np.flatnonzero((wary.depth == NONE) & (tree.depth != NONE)).tolist())
+            if not lost:
+                tree = wary
+                break
+            ends = self._topology.link_ends
+            avoided -= {link for link in avoided if not lost.isdisjoint(ends[link])} or avoided
+        self._put_in_force(tree, time_ps, pardoned=pardoned)
+
+    def rows(self, reply: Reply) -> Iterator[Rows]:
+        """Takes in a report of the simulator's."""
+        if self._tree is not None and (notices := reports.notices(reply)):
+            self._unanswered += notices
+            self._rows += map(_failure_rows, self._health.take(notices))
+            self._rows.append(reports.event_rows(notices))
+        rows, self._rows = self._rows, []
+        yield from rows
+        yield from reports.measurement_rows(reply, len(self._topology.names))
+
+    def close(self) -> Iterator[Rows]:
+        yield from self.rows(self._simulator.call("close_clocks"))
+        if self._unanswered:
+            self._judge()
+        yield from self._rows
