@@ -15,7 +15,7 @@ NATIVE_SOURCES := $(shell find clock nic switch sim controller/native cmake p4sr
 CXX_FILES := $(shell find clock nic switch sim controller tests bench -name '*.h' -o -name '*.cc')
 
 .PHONY: build demo lab test test-all lint format test-cpp fuzz bench-queries aarch64 bench bench-decode bench-live bench-peers \
-        bench-scale bench-tofino figures recording p4 tofino proto clean build-packages test-packages
+        bench-clocks bench-scale bench-tofino figures recording p4 tofino proto clean build-packages test-packages
 
 build: $(BIN)/.built
 
@@ -98,6 +98,9 @@ bench-peers: build
 bench-scale: build
 	$(BIN)/python bench/scale.py
 
+bench-clocks: build
+	$(BIN)/python bench/clock_plan.py
+
 bench-queries: build
 	@scripts/install-packages tshark
 	@scripts/unpack-packages build/tools softflowd
@@ -109,6 +112,7 @@ bench-tofino: $(BIN)/.dev
 figures: $(BIN)/.figures
 	$(BIN)/python sim/experiments/hpcc.py -o runs/figures$(if $(QUICK),-quick --quick)
 	$(BIN)/python sim/experiments/radars.py -o runs/radar-figures$(if $(QUICK),-quick --quick)
+	$(BIN)/python sim/experiments/sundial.py -o runs/clock-figures$(if $(QUICK),-quick --quick)
 
 recording: $(BIN)/.dev
 	HOPSCOPE_RECORD=1 $(BIN)/pytest tests/p4/test_differential.py -k recording

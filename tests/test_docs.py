@@ -7,6 +7,7 @@ import warnings
 import pytest
 
 import hopscope
+from hopscope.model.clocks import Clocks
 from hopscope.model.schemes import SCHEMES
 from hopscope.service.metrics import METRICS
 from hopscope.store.tables import TABLES
@@ -30,6 +31,17 @@ def test_the_scenario_pages_examples_run(tmp_path):
     assert {row["to"] for row in run.loss().to_pylist()} == {"s16", "s17", "s20"}
     (tmp_path / "topology.yaml").write_text(topology)
     assert len(hopscope.load_topology(tmp_path / "topology.yaml").links) == 5
+
+
+def test_the_clock_pages_example_runs(tmp_path):
+    (clocks,) = examples("clocks.md", "yaml")
+    (tmp_path / "scenario.yaml").write_text("topology: {fat-tree: 4}\nduration: 7ms\n" + clocks)
+    run = hopscope.simulate(tmp_path / "scenario.yaml", tmp_path / "run")
+    assert run.clocks(by="failure")["what"].to_pylist() == ["pod3", "s18"]
+    named = set(re.findall(r"`(\w+)`", (ROOT / "docs/clocks.md").read_text()))
+    for answer in (run.delays(), *(run.clocks(by=by) for by in ("time", "depth", "failure"))):
+        assert set(answer.column_names) <= named
+    assert set(Clocks.known_keys()) <= named
 
 
 def test_the_controller_pages_fabric_is_sound(tmp_path):

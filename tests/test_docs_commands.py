@@ -51,7 +51,7 @@ def clone(tmp_path):
 @pytest.mark.slow
 def test_the_readme_and_the_pages_run(clone):
     require("tshark")
-    pages = ["../README.md", "repair.md", "report.md", "integrations.md"]
+    pages = ["../README.md", "repair.md", "report.md", "integrations.md", "clocks.md"]
     assert {page for page in PAGES if examples(page, "sh")} == {*pages, "first-tasks.md"}
     said = shell("".join(block for page in pages for block in examples(page, "sh")), clone)
     assert "blackhole at s17" in said and "Cisco NetFlow/IPFIX" in said and "RC RDMA" in said

@@ -67,3 +67,19 @@ def test_hpccs(tmp_path):
         for line in (ROOT / "docs/experiments.md").read_text().splitlines()
         if line.startswith("| ")
     }
+
+
+@pytest.mark.slow
+def test_sundials(tmp_path):
+    drawn, found, rows = redraw("sundial.py", tmp_path)
+    assert drawn == {"epochs", *(f"3.{n}" for n in range(18, 23))}
+    assert all(found(f"3.{n}", "true offset") == [0] for n in range(18, 22))
+    assert round(found("3.18", "idle")[0]) == 43 and found("3.18", "PTP") == [800, 20]
+    assert found("3.19", "Sundial")[1] == 270
+    most_ns, depth = found("3.20", "protected")
+    assert 73 < most_ns <= 5 * depth + 75
+    ptp, frequent, synchronous, sundial = found("3.21", "peak")
+    assert ptp > 10 * frequent > 10 * synchronous > 1000 * sundial
+    perfect, sundial, free = (found("epochs", own)[0] for own in ("perfect", "Sundial", "±100"))
+    assert sundial < 1.5 * perfect and free > 10 * sundial
+    assert all(f"| {row[1]} |" in (ROOT / "docs/experiments.md").read_text() for row in rows[2:])

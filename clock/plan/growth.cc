@@ -127,11 +127,13 @@ class Growth {
     if (shuffles_) std::rotate(arcs.begin(), arcs.begin() + random_() % arcs.size(), arcs.end());
     std::stable_sort(arcs.begin(), arcs.end(),
                      [&](Arc a, Arc b) { return distance_[a.node] < distance_[b.node]; });
-    for (const bool shortest : {true, false}) {
+    // At best that neighbour can have the backup root for its own backup parent in turn.
+    for (const auto& [mutual, shortest] : {std::pair(true, true), {true, false}, {false, false}}) {
       for (const Arc arc : arcs) {
         ban(child.node, arc);
         if (!in_block_[arc.node] || !path_is_clear(child.node)) continue;
         ban(arc.node, {child.node, arc.link});
+        if (!mutual) ++round_;  // lifts the ban on its domains
         for (const Id domain : graph_.domains_of_link[child.link]) {
           const bool spared =
               !graph_.holds(domain, child.node) && !graph_.holds(domain, plan_.root);

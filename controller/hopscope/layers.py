@@ -22,6 +22,7 @@ TAG_PROTO = 253
 INT_PORT = 14791
 INT_MAGIC = 0xC7
 SWEEP_TYPE = 0x88B5
+SYNC_TYPE = 0x88B6
 _OPERATIONS = ("probe", "read", "clear", "read-wide", "clear-wide")
 _REGISTERS = (
     "latest_arrival",
@@ -32,6 +33,7 @@ _REGISTERS = (
     "flow_table",
     "port_counters",
     "queue_mirrors",
+    "delays",
 )
 _WORD_BYTES = 16
 
@@ -111,6 +113,22 @@ class Sweep(Packet):
         return [int.from_bytes(content[at : at + _WORD_BYTES]) for at in starts]
 
 
+class Sync(Packet):
+    """Sundial's message, from a node to its neighbour."""
+
+    name = "hopscope sync"
+    fields_desc = (  # type: ignore[assignment]
+        IntField("reign", 0),
+        BitField("round", 0, 48),
+        ShortField("depth", 0),
+        IntField("root", 0),
+        IntField("root_since", 0),
+        IntField("reserved", 0),
+        LongField("time_ps", 0),
+        LongField("epsilon_ps", 0),
+    )
+
+
 bind_layers(IP, Tag, proto=TAG_PROTO)
 bind_layers(Tag, ICMP, next_proto=1)
 bind_layers(Tag, TCP, next_proto=6)
@@ -118,3 +136,4 @@ bind_layers(Tag, UDP, next_proto=17)
 bind_layers(UDP, Int, dport=INT_PORT)
 bind_bottom_up(Int, BTH)
 bind_layers(Ether, Sweep, type=SWEEP_TYPE)
+bind_layers(Ether, Sync, type=SYNC_TYPE)

@@ -1,19 +1,20 @@
--- Dissects hopscope's tag, INT and sweeps, as docs/wire-format.md has them. Copy this file to
+-- Dissects hopscope's tag, INT, sweeps and sync messages, as docs/wire-format.md has them. Copy it to
 -- ~/.local/lib/wireshark/plugins/, or run: tshark -X lua_script:hopscope.lua -r CAPTURE
 
 local TAG_PROTO, INT_PORT, ROCE_PORT, SWEEP_TYPE = 253, 14791, 4791, 0x88b5
 local TAG_BYTES, INT_BYTES, HOP_BYTES, SWEEP_BYTES, WORD_BYTES = 12, 4, 8, 20, 16
 local INT_MAGIC = 0xc7
+local SYNC_TYPE, SYNC_BYTES = 0x88b6, 40
 local OPERATIONS = { [0] = "probe", "read", "clear", "read wide", "clear wide" }
 local REGISTERS = { [0] = "latest_arrival", "digests", "strays", "serials", "flow_filter",
-                    "flow_table", "port_counters", "queue_mirrors" }
+                    "flow_table", "port_counters", "queue_mirrors", "delays" }
 
 local data = Dissector.get("data")
 local fragment_offset = Field.new("ip.frag_offset")
 
 -- A layout has, for each field: its name, label, first byte, bytes, and a mask or names of values.
 local function declare(protocol, prefix, layout)
-  local kinds = { "uint8", "uint16", nil, "uint32", [8] = "uint64" }
+  local kinds = { "uint8", "uint16", nil, "uint32", [6] = "uint64", [8] = "uint64" }
   for _, own in ipairs(layout) do
     own.field = ProtoField[kinds[own[4]]](prefix .. own[1], own[2], base.DEC, own.names, own.mask)
     protocol.fields[prefix .. own[1]] = own.field
@@ -116,6 +117,25 @@ function sweep.dissector(bytes, info, tree)
   return bytes:len()
 end
 
+local sync = Proto("hopscope_sync", "hopscope Sundial message")
+local add_sync = declare(sync, "hopscope.sync.", {
+  { "reign", "Reign", 0, 4 },
+  { "round", "Round", 4, 6 },
+  { "depth", "Sender's depth", 10, 2 },
+  { "root", "Root", 12, 4 },
+  { "root_since", "Root since reign", 16, 4 },
+  { "time", "Time, in ps", 24, 8 },
+  { "epsilon", "Bound, in ps", 32, 8 },
+})
+
+function sync.dissector(bytes, info, tree)
+  if bytes:len() < SYNC_BYTES then return 0 end
+  info.cols.protocol, info.cols.info = "hopscope", "Sync"
+  add_sync(tree:add(sync, bytes(0, SYNC_BYTES)), bytes, 0)
+  return bytes:len()
+end
+
+DissectorTable.get("ethertype"):add(SYNC_TYPE, sync)
 DissectorTable.get("ip.proto"):add(TAG_PROTO, tag)
 DissectorTable.get("udp.port"):add(INT_PORT, int)
 DissectorTable.get("ethertype"):add(SWEEP_TYPE, sweep)

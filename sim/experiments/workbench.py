@@ -44,7 +44,7 @@ class Workbench:
     def _run(self, name: str, keys: Scenario) -> hopscope.Run:
         """One that is already there, and whole, is used again."""
         scenario = hopscope.parse_scenario({"telemetry": False, "buffer": "32MiB", **keys})
-        folder = self.folder / "runs" / re.sub(r"[ ']", "-", name.lower())
+        folder = self.folder / "runs" / re.sub(r"[ ':]", "-", name.lower())
         if (folder / "manifest.json").exists():
             old = hopscope.Run(folder).manifest
             if (old.status, old.scenario) != ("finished", scenario.to_data()):

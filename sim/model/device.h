@@ -36,14 +36,13 @@ class Device : public ns3::Object {
     medium_.frames.give_back(frame);
   }
 
-  NodeClock* clock = nullptr;  // none: it keeps perfect time
-
  protected:
   Device(std::uint32_t id, Medium& medium) : id_(id), medium_(medium) {}
 
   // What its pipeline takes the time to be.
   std::uint64_t own_nanoseconds(Picoseconds now) const {
-    return static_cast<std::uint64_t>(clock == nullptr ? now : clock->time(now)) / nic::kNanosecond;
+    if (__builtin_expect(clock != nullptr, 0)) now = clock->time(now);
+    return static_cast<std::uint64_t>(now) / nic::kNanosecond;
   }
   // One class of one port.
   std::size_t lane(const Port& port, unsigned traffic_class) const {
@@ -54,6 +53,9 @@ class Device : public ns3::Object {
   const std::uint32_t id_;
   ns3::TracedCallback<const Frame&, const Port&, DropReason> dropped_;
   ns3::TracedCallback<const Frame&, const Port&> flow_control_;
+
+ public:
+  NodeClock* clock = nullptr;  // none: it keeps perfect time
 
  protected:
   Medium& medium_;

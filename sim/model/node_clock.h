@@ -45,7 +45,8 @@ class NodeClock final : private Alarm {
   Device& device() const { return device_; }
   const clock::Sundial& core() const { return core_; }
   Picoseconds counter(Picoseconds now) { return oscillator_.read(now); }
-  Picoseconds time(Picoseconds now) { return core_.time(counter(now)); }
+  // Not inlined, to keep the path of a frame short where clocks are perfect.
+  [[gnu::noinline]] Picoseconds time(Picoseconds now) { return core_.time(counter(now)); }
   std::optional<Picoseconds> epsilon(Picoseconds now) { return core_.epsilon(counter(now)); }
 
   // `listeners` are the ports of its children, and of those whose backup parent it is.

@@ -69,7 +69,7 @@ class alignas(64) Port final : private Alarm {
   Picoseconds time_to_send(std::uint32_t bytes) const;
   std::optional<DropReason> fate(Picoseconds now);
   void ring(Picoseconds now) override;
-  void take_sync(Frame* frame, Picoseconds now);
+  [[gnu::noinline]] void take_sync(Frame* frame, Picoseconds now);
   void obey(Frame* frame, Picoseconds now);
 
   // What every frame needs comes first, to share a cache line.

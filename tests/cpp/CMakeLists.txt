@@ -22,9 +22,9 @@ add_executable(unit_tests
 target_link_libraries(unit_tests PRIVATE hopscope_agent GTest::gtest_main)
 if(NOT CMAKE_CROSSCOMPILING)
   # User-mode emulation has no packet rings.
-  target_sources(unit_tests PRIVATE agent_test.cc decoders_test.cc sim_test.cc
+  target_sources(unit_tests PRIVATE agent_test.cc decoders_test.cc sim_test.cc sundial_test.cc
     ${PROJECT_SOURCE_DIR}/controller/native/equations.cc)
-  target_link_libraries(unit_tests PRIVATE hopscope_sim)
+  target_link_libraries(unit_tests PRIVATE hopscope_clock_plan hopscope_sim)
 endif()
 if(HOPSCOPE_SANITIZE)
   target_sources(unit_tests PRIVATE fuzz_findings_test.cc)

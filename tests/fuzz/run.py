@@ -23,6 +23,7 @@ BUILD = ROOT / "build/fuzz"
 
 def seeds():
     from support import captures, hpcc_files
+    from support.clock_fabrics import plan_of
     from support.pages import examples
     from support.varied_frames import varied_frame
 
@@ -59,6 +60,7 @@ def seeds():
         "lists": ["1\n2.0\n"],
         "manifest": [(path.read_text()) for path in ROOT.glob("tests/store/data/*/manifest.json")]
         + ['{"format_version": 1}'],
+        "clock-plan": [json.dumps(plan_of({"star": 4}))],
         "bfrt": [json.dumps({"tables": [table]})],
         "registers": [bytes(300) + b"\1"],
     }

@@ -74,6 +74,7 @@ def test_it_warns_of_what_it_ignores_and_of_nothing_else():
     ("changes", "slow", "words"),
     [
         ({"topology": "hpcc-320"}, 1, "320 hosts are over the lab's limit of 128"),
+        ({"clocks": "sundial"}, 1, "the lab has no `clocks`"),
         ({}, 1000, "a link would be under the limit of 10Kbps"),
         ({"duration": "1h"}, 25, "over the limit of 24h"),
         ({}, "1.5", "neither a whole number"),

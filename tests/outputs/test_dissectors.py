@@ -9,7 +9,7 @@ from scapy.layers.l2 import Ether
 from scapy.utils import rdpcap, wrpcap
 
 from hopscope import _native
-from hopscope.layers import Hop, Int, Sweep, Tag
+from hopscope.layers import Hop, Int, Sweep, Sync, Tag
 from hopscope.plan.registers import RegisterMap
 from hopscope.resources import INTEGRATIONS
 from hopscope.targets import in_band
@@ -73,6 +73,23 @@ def test_a_sweeps_request_and_reply(tmp_path):
     asked, answered = tshark(tmp_path / "sweep.pcap", *fields)
     assert (asked, answered[:3]) == (["1", "6", "0", ""], ["1", "6", "7000"])
     assert [int(word, 16) for word in answered[3].split(",")] == layer.words()
+
+
+def test_both_read_the_same_sync_messages(simulate):
+    keys = {"topology": {"dumbbell": 1}, "duration": "300us", "pcap": [["s3", "h1"]]}
+    capture = simulate(**keys, clocks={"root": "s2"}).run.folder / "captures/s3+h1.pcap"
+    names = {
+        "round": "round",
+        "depth": "depth",
+        "root": "root",
+        "time": "time_ps",
+        "epsilon": "epsilon_ps",
+    }
+    expected = [
+        [str(getattr(frame[Sync], n)) for n in names.values()] for frame in rdpcap(str(capture))
+    ]
+    assert tshark(capture, *(f"hopscope.sync.{name}" for name in names)) == expected
+    assert [row[:3] for row in expected] == [[str(n), "1", "2"] for n in (1, 2, 3, 4)]
 
 
 def test_fragments_short_frames_and_other_uses_of_our_numbers(tmp_path):

@@ -9,7 +9,7 @@ import pytest
 
 import hopscope
 from hopscope.reporting import fabric_map, flow_list
-from support import ROOT
+from support import ROOT, SCENARIOS
 from support.captures import pcap
 from support.namespaces import require
 from support.truth import quietly
@@ -173,6 +173,37 @@ def test_clicks_in_a_browser(run, browse):
     with page.expect_download() as saved:
         chart.locator(".modebar-btn").first.click()
     assert "Flow size" in saved.value.path().read_text()
+
+
+@pytest.fixture(scope="module")
+def clock_runs(tmp_path_factory):
+    folder, light = tmp_path_factory.mktemp("clocks"), {"traffic": [{"incast": 4, "size": "50KB"}]}
+    return [
+        hopscope.simulate(
+            hopscope.load_scenario(SCENARIOS / "clocks.yaml", light | own), folder / name
+        )
+        for name, own in (("sundial", {}), ("free", {"clocks": "free-running"}))
+    ]
+
+
+def test_it_has_the_clocks_and_the_delays(clock_runs, run, tmp_path):
+    sundial, free, perfect = hopscope.report([*clock_runs, run], page := tmp_path / "report.html")
+    assert (
+        "Under Sundial, the clocks stayed within 103 ns of their root, through 3 failures."
+        in sundial
+    )
+    assert any("of true time" in own for own in free) and "clocks" not in " ".join(perfect)
+    data = data_of(page)[0]
+    assert data["clocks"]["failures"] == clock_runs[0].clocks(by="failure").to_pylist()
+    assert data["delays"]["rows"][0] == clock_runs[0].delays().to_pylist()[0]
+    assert "<td>domain pod3</td>" in page.read_text()
+
+
+@pytest.mark.slow
+def test_the_clocks_are_drawn(clock_runs, run, browse):
+    page = browse(run, *clock_runs)
+    charts = page.evaluate("all('#clocks .js-plotly-plot').map(own => largest(own.data[0].y))")
+    assert [round(most) for most in charts[:2]] == [103, 103] and len(charts) == 3
 
 
 @pytest.mark.slow

@@ -91,6 +91,14 @@ def test_pint_averages_to_hpccs_utilisation(switch, base, load, queue_bytes):
     assert np.mean(base**codes / 512) == pytest.approx(expected, rel=0.002, abs=1.5 / 512)
 
 
+def test_pint_holds_when_the_clock_steps_back(switch):
+    switch.write(pint_entries(10 * units.MICROSECOND, 1.05, RATES, seed=1))
+    steady = pint_codes(switch, 1, 0, 200, packet(pint=1))[-1]
+    switch.now_ns -= 1010
+    left = switch.send(EDGE, packet(pint=1), tx_bytes=199 * 12_500 + 100)[1]
+    assert abs(struct.unpack_from("!H", left, INT_AT)[0] - steady) <= 1
+
+
 def test_pint_keeps_a_higher_code_and_leaves_an_echo_and_records_alone(switch):
     switch.write(pint_entries(10 * units.MICROSECOND, 1.05, RATES, seed=1))
     assert set(pint_codes(switch, 1, 0, 100, packet(pint=1, path=900))) == {900}

@@ -83,6 +83,7 @@ TARGETS = {
     "fct": ("fct.txt", hopscope.read_fct),
     "lists": ("list.txt", lambda path: (read_frame_numbers(path, 99), read_traced(path))),
     "manifest": ("manifest.json", lambda path: read_manifest(path.parent)),
+    "clock-plan": ("plan.json", lambda path: hopscope.check_clock_plan(_star(), path)),
     "bfrt": ("bfrt.json", _bfrt),
     "registers": ("registers", _registers),
 }

@@ -27,9 +27,9 @@ class Simulated:
         with (self.folder / f"{name}.csv").open() as file:
             rows = list(csv.DictReader(file))
         nodes = self.run.manifest.nodes
-        convert = dict.fromkeys(("switch", "from", "to"), lambda value: nodes[int(value)])
+        convert = dict.fromkeys(("switch", "from", "to", "node"), lambda value: nodes[int(value)])
         convert |= dict.fromkeys(("src", "dst"), lambda value: str(IPv4Address(int(value))))
-        convert["reason"] = str
+        convert |= {"reason": str, "excess_ps": lambda value: int(value) if value else None}
         return [{key: convert.get(key, int)(value) for key, value in row.items()} for row in rows]
 
     def true_flows(self):
@@ -51,6 +51,12 @@ class Simulated:
 
     def true_losses(self):
         return Counter(map(packet, self.truth("drops")))
+
+    def beyond_their_bounds(self):
+        """The periods and nodes in which a clock was further from its root than it said."""
+        rows = self.truth("clocks")
+        assert rows
+        return {(row["time_ns"], row["node"]) for row in rows if (row["excess_ps"] or 0) > 0}
 
     def check_exact(self):
         """Each flow in each epoch at each switch, and each lost packet on its link."""

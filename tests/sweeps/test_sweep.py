@@ -14,6 +14,7 @@ import psutil
 import pytest
 
 import hopscope
+from hopscope.sweeps.grid import as_sweep
 from support import ROOT
 
 BASE = {
@@ -184,3 +185,12 @@ def test_a_wrong_sweep_starts_nothing(tmp_path, change, message):
     with pytest.raises(hopscope.InputError, match=re.escape(message)):
         hopscope.sweep(tmp_path / "sweep.yaml", tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_domains_are_in_a_runs_name_only_where_they_count():
+    def name(domains=None, **keys):
+        scenario = {"topology": {"fat-tree": 4, "domains": domains}, "duration": "1ms", **keys}
+        return as_sweep({"scenario": scenario}).cells[0].name
+
+    power = {"power": ["s32", "s33"]}
+    assert name() == name(power) and name(clocks="sundial") != name(power, clocks="sundial")

@@ -39,7 +39,8 @@ def delays(reader: Reader, selection: Selection, link: str | tuple[str, str] | N
     if reader.manifest.loss_capacity is None:
         raise InputError(f"{reader.folder}: it ran with digests off, so no packet carried a time")
     if "link_delays" not in reader.manifest.parts and len(reader.query("FROM link_epochs LIMIT 1")):
-        caveats.warn(reader, "it has no one-way delays: they need a meter at both ends of a wire.")
+        cause = "no wire had a meter at both ends, or an earlier hopscope made it"
+        caveats.warn(reader, f"it has no one-way delays: {cause}.")
     parameters: dict[str, Any] = selection.parameters | link_ends(reader, link)
     answer = reader.query(_DELAYS, parameters)
     caveats.warn_if_unfinished(reader)

@@ -6,6 +6,7 @@ from typing import Any
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.run import Run
 from hopscope.analyse.slowdowns import slowdowns
+from hopscope.reporting import timekeeping
 from hopscope.reporting.curves import curves
 from hopscope.reporting.fabric_map import fabric_map
 from hopscope.reporting.flow_list import flow_list
@@ -59,6 +60,8 @@ def contents(folder: Path, name: str) -> dict[str, Any]:
         "fabric": fabric_map(reader, layout),
         "flows": flow_list(reader, layout) if manifest.flow_capacity else None,
         "curves": curves(reader),
+        "clocks": timekeeping.clocks(run),
+        "delays": timekeeping.delays(run),
     }
     warnings = (str(warning).removeprefix(f"{folder}: ") for warning in said)
     caveats = dict.fromkeys([*manifest.notes, *warnings])

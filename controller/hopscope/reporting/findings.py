@@ -29,7 +29,7 @@ def scaled(value: float, units: Sequence[str]) -> str:
     return f"{float(f'{value / 1000**power:.3g}'):,g} {units[power]}"
 
 
-def _time(ns: float) -> str:
+def duration(ns: float) -> str:
     return scaled(ns, ("ns", "µs", "ms", "s"))
 
 
@@ -52,7 +52,7 @@ def _fault(row: Row) -> str:
         where = f"The link between {nodes[0]} and {nodes[1]}"
     else:
         where = f"Switch{'es' * (len(nodes) > 1)} {', '.join(nodes)}"
-    when = f"from {_time(row['start_ns'])} to {_time(row['stop_ns'])}"
+    when = f"from {duration(row['start_ns'])} to {duration(row['stop_ns'])}"
     return f"{_FAULTS[row['cause']].format(where=where)}: {_packets([row])}, {when}."
 
 
@@ -86,6 +86,19 @@ def _peak(run: Row, what: str) -> tuple[float, Row] | None:
     return max((peak for peak in peaks if peak[0] > 0), key=lambda peak: peak[0], default=None)
 
 
+def _clocks(clocks: Row) -> Iterator[str]:
+    whole, failures = clocks["whole"], clocks["failure_count"]
+    if whole["most_ns"] is not None:
+        kinds = {"sundial": "Under Sundial", "ptp": "Under PTP", "free-running": "Running free"}
+        reference = "true time" if clocks["kind"] == "free-running" else "their root"
+        through = f", through {_count(failures, 'failure')}" * bool(failures)
+        within = f"stayed within {duration(whole['most_ns'])} of {reference}"
+        yield f"{kinds[clocks['kind']]}, the clocks {within}{through}."
+    for key, what in (("cut_off", "had no link"), ("unbounded", "could give no bound")):
+        if whole[key]:
+            yield f"That leaves out the time in which {_count(whole[key], 'node')} {what}."
+
+
 def findings(run: Row) -> list[str]:
     found = list(_losses(run))
     if (times := run["times"]) and times["flows"]:
@@ -102,12 +115,16 @@ def findings(run: Row) -> list[str]:
     if load := _peak(run, "load"):
         step = max(stop - start for start, stop in run["fabric"]["steps"])
         where = "{from} to {to}".format(**load[1])
-        found.append(f"The busiest link, {where}, was up to {load[0]:.0%} full over {_time(step)}.")
+        found.append(
+            f"The busiest link, {where}, was up to {load[0]:.0%} full over {duration(step)}."
+        )
     if queue := run["deepest"]:
         where = "at {switch} toward {peer}".format(**queue)
         found.append(f"The deepest queue, {where}, reached {_size(queue['max_queue_bytes'])}.")
     if run["pauses"]:
         found.append(f"PFC paused a port {_count(run['pauses'], 'time')}.")
+    if run["clocks"]:
+        found += _clocks(run["clocks"])
     return found
 
 
@@ -131,6 +148,7 @@ def figures(run: Row) -> dict[str, str | None]:
     times, load, queue = run["times"] or {}, _peak(run, "load"), run["deepest"]
     slowdowns = {f"Slowdown, {p}th percentile": times.get(f"slowdown_p{p}") for p in (50, 95, 99)}
     lost = None if run["lost"] is None else "≥ " * (not run["lost_is_exact"]) + f"{run['lost']:,}"
+    most_ns = run["clocks"] and run["clocks"]["whole"]["most_ns"]
     return {
         "Made by": run["target"],
         "Congestion control": run["scheme"],
@@ -142,4 +160,5 @@ def figures(run: Row) -> dict[str, str | None]:
         "Busiest link": f"{load[0]:.0%}" if load else None,
         "Deepest queue": _size(queue["max_queue_bytes"]) if queue else None,
         "Pauses": None if run["pauses"] is None else f"{run['pauses']:,}",
+        "Greatest bound of a clock": None if most_ns is None else duration(most_ns),
     }

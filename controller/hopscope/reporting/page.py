@@ -46,8 +46,11 @@ def report(runs: AnyRun | Sequence[AnyRun], out: str | PathLike[str]) -> list[li
 
     assets = resources.files("hopscope.reporting") / "assets"
     templates = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    templates.filters["time"] = lambda ns: "-" if ns is None else findings.duration(ns)
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    scripts = (assets / f"{name}.js" for name in ("words", "map", "flows", "charts", "main"))
+    scripts = (
+        assets / f"{name}.js" for name in ("words", "map", "flows", "charts", "clocks", "main")
+    )
     page = templates.from_string((assets / "page.html").read_text("utf-8")).render(
         runs=shown,
         comparison=findings.comparison(shown),

@@ -60,4 +60,5 @@ one("#play").onclick = togglePlay;
 paint();
 drawSlowdowns(runs);
 drawSeries(runs);
+drawClocks(runs);
 document.body.dataset.ready = "";

@@ -1,0 +1,31 @@
+"""What the report shows of a run's clocks, and of the one-way delays that rest on them."""
+
+from typing import Any
+
+from hopscope.analyse.run import Run
+
+MOST_POINTS = 1000
+MOST_FAILURES = 200
+MOST_DELAYS = 10
+
+
+def clocks(run: Run) -> dict[str, Any] | None:
+    if "clock_samples" not in run.manifest.parts:
+        return None
+    steps, failures = run.clocks(steps=MOST_POINTS), run.clocks(by="failure").to_pylist()
+    widest = sorted(failures, key=lambda row: -row["silent_ns"])[:MOST_FAILURES]
+    return {
+        "kind": run.manifest.scenario["clocks"]["name"],
+        "whole": run.clocks(steps=1).to_pylist()[0],
+        "time": steps.select(["stop_ns", "median_ns", "most_ns", "protected_most_ns"]).to_pydict(),
+        "depth": run.clocks(by="depth").to_pydict(),
+        "failures": sorted(widest, key=lambda row: row["failure"]),
+        "failure_count": len(failures),
+    }
+
+
+def delays(run: Run) -> dict[str, Any] | None:
+    if "link_delays" not in run.manifest.parts:
+        return None
+    links = run.delays()
+    return {"rows": links[:MOST_DELAYS].to_pylist(), "total": len(links)}

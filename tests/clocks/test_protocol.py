@@ -1,0 +1,329 @@
+"""Sundial in ns-3: its bound against the true offsets, and what failures do to it."""
+
+import random
+from collections import Counter
+
+import pytest
+from scapy.utils import rdpcap
+
+import hopscope
+from hopscope.clocks.planning import as_topology
+from hopscope.layers import Sync
+from support.clock_fabrics import plan_of, random_topology
+
+FAT_TREE = {"fat-tree": 4}
+ROWS = {row["node"]: row for row in plan_of(FAT_TREE)}
+(ROOT,), (BACKUP_ROOT,) = (
+    [node for node, row in ROWS.items() if row["role"] == role] for role in ("root", "backup-root")
+)
+# A switch two steps or more below the root, with a child.
+MIDDLE = next(row["parent"] for row in ROWS.values() if row["depth"] == 3 and row["protected"])
+
+
+@pytest.fixture
+def sundial(simulate):
+    """Whatever else a test asks, no clock is ever beyond its bound, but for the `broken` ones."""
+
+    def run(*faults, clocks=(), broken=(), **keys):
+        usual = {"topology": FAT_TREE, "duration": "5ms", "telemetry": False, "faults": faults}
+        result = simulate(**usual | keys, clocks={"replan": "2ms", "every": "50us", **dict(clocks)})
+        result.beyond = result.beyond_their_bounds()
+        assert {node for _, node in result.beyond} <= set(broken)
+        return result
+
+    return run
+
+
+def rows(result, by, **filters):
+    return result.run.clocks(by=by, **filters).to_pylist()
+
+
+def events(result, event):
+    table = result.run.table("clock_events").to_pylist()
+    return {row["node"]: row["time_ns"] for row in table if row["event"] == event}
+
+
+def plan(result, number):
+    table = result.run.table("clock_plans").to_pylist()
+    return {row["node"]: row for row in table if row["plan"] == number}
+
+
+def uplink(node, key="parent"):
+    return [ROWS[node][key], node]
+
+
+def test_at_depth_5_an_idle_fabric_has_43_ns(sundial):
+    result = sundial(duration="30ms")
+    by_depth = {row["depth"]: row["most_ns"] for row in rows(result, "depth")}
+    assert {depth: round(ns) for depth, ns in by_depth.items()} == {
+        0: 0,
+        **{depth: 5 * depth + 18 for depth in range(1, 7)},
+    }
+    assert by_depth[5] < 43.1 and not len(result.run.table("clock_events"))
+    # The bound is not idle: oscillators and timestamps use most of it.
+    assert max(row["offset_ps"] for row in result.truth("clocks")) > 15_000
+
+
+def test_load_adds_what_a_message_waits_behind_one_frame_a_hop(sundial):
+    slow = FAT_TREE | {"rate": "1Gbps"}
+    traffic = [{"all-to-all": "all", "size": "100KB"}]
+    idle, busy = (
+        rows(sundial(topology=slow, traffic=own, grace=0), "time", steps=1)[0]["most_ns"]
+        for own in ([], traffic)
+    )
+    assert idle + 1 < busy < idle + 6 * 2 * 9 * 0.2  # a frame takes 9 us, and each 0.2 ns of drift
+
+
+def test_a_dead_link_is_left_within_three_intervals(sundial):
+    result = sundial({"kind": "down", "link": uplink(MIDDLE), "start": "1ms"})
+    below = {MIDDLE}
+    for _ in range(6):
+        below |= {node for node, row in ROWS.items() if row["parent"] in below}
+    (failure,) = rows(result, "failure")
+    assert (failure["kind"], set(failure["what"].split(":"))) == ("link", set(uplink(MIDDLE)))
+    assert events(result, "timed-out").keys() == below and failure["nodes"] == len(below)
+    assert 265_000 < failure["longest_ns"] < 280_000 and failure["complete"]
+    assert (failure["time_ns"], failure["replanned_ns"]) == (1_000_000, 3_000_000)
+    assert plan(result, 1)[MIDDLE]["parent"] != ROWS[MIDDLE]["parent"]
+    on_backup = [row["on_backup"] for row in rows(result, "time", steps=5)]
+    assert on_backup[0] == on_backup[-1] == 0 < on_backup[1] == on_backup[2]
+
+
+def test_the_backup_root_takes_over_after_both_timeouts(sundial):
+    result = sundial({"kind": "down", "node": ROOT, "start": "1ms"})
+    last_heard_ns = 990_000 + 1_000
+    assert events(result, "elected") == {
+        BACKUP_ROOT: pytest.approx(last_heard_ns + 365_000, abs=200)
+    }
+    (failure,) = rows(result, "failure")
+    assert (failure["kind"], failure["what"], failure["nodes"]) == ("root", ROOT, len(ROWS) - 1)
+    assert 73 < failure["most_ns"] <= 5 * max(row["backup_depth"] for row in ROWS.values()) + 75
+    assert rows(result, "time", since="1.5ms", steps=1)[0]["roots"] == [BACKUP_ROOT]
+
+
+def test_the_backup_root_does_not_take_over_when_only_its_link_dies(sundial):
+    result = sundial({"kind": "down", "link": uplink(BACKUP_ROOT), "start": "1ms"})
+    assert BACKUP_ROOT in events(result, "timed-out") and not events(result, "elected")
+
+
+def test_without_backups_the_bound_grows_until_the_new_plan(sundial):
+    first = plan(sundial(clocks={"backups": False}, duration="1us"), 0)
+    node = next(node for node, row in first.items() if row["depth"] == 2 and node[0] == "s")
+    fault = {"kind": "down", "link": [node, first[node]["parent"]], "start": "1ms"}
+    (failure,) = rows(sundial(fault, clocks={"backups": False}), "failure")
+    assert 400 < failure["most_ns"] < 460 and failure["protected_nodes"] == 0
+
+
+def test_a_plan_that_ignores_a_domain_does_not_survive_it(sundial):
+    shape = {"leaf-spine": {"leaves": 4, "spines": 4, "hosts": 1}}
+    blind = {row["node"]: row for row in plan_of(shape)}
+    node = next(n for n, row in blind.items() if row["depth"] == 2 and row["protected"])
+    shape["domains"] = {"d": [blind[node]["parent"], blind[node]["backup_parent"]]}
+    fault = {"kind": "down", "domain": "d", "start": "1ms"}
+    heeded, ignored = (
+        rows(sundial(fault, topology=shape, clocks={"domains": own}), "failure")[0]
+        for own in (True, False)
+    )
+    assert (heeded["kind"], heeded["what"]) == ("domain", "d")
+    assert (heeded["protected_most_ns"] or 0) < 100 < 400 < ignored["protected_most_ns"]
+
+
+def test_a_link_that_loses_all_and_keeps_its_carrier_is_avoided(sundial):
+    fault = {"kind": "random", "link": uplink(MIDDLE), "rate": 1, "start": "1ms"}
+    result = sundial(fault, duration="8ms")
+    (failure,) = rows(result, "failure")
+    assert failure["kind"] == "silence" and failure["nodes"] > 1
+    assert ROWS[MIDDLE]["parent"] not in map(
+        plan(result, 1)[MIDDLE].get, ("parent", "backup_parent")
+    )
+    assert not plan(result, 2)
+
+
+def test_a_hosts_only_link_is_kept_though_it_was_silent(sundial):
+    fault = {"kind": "random", "link": uplink("h0"), "rate": 1, "start": "1ms", "stop": "2ms"}
+    result = sundial(fault)
+    assert plan(result, 1)["h0"]["parent"] == ROWS["h0"]["parent"]
+    assert rows(result, "time", node="h0", since="3ms", steps=1)[0]["most_ns"] < 50
+
+
+def test_a_switch_that_comes_back_joins_again(sundial):
+    result = sundial({"kind": "down", "node": ROOT, "start": "1ms", "stop": "4ms"}, duration="8ms")
+    assert plan(result, 1)[ROOT]["depth"] is None and plan(result, 2)[ROOT]["protected"]
+    (end,) = rows(result, "time", since="6.5ms", steps=1)
+    assert end["cut_off"] == 0 and end["most_ns"] < 60 and len(end["roots"]) == 1
+
+
+@pytest.mark.parametrize("node", [MIDDLE, BACKUP_ROOT, "h5"])
+@pytest.mark.parametrize(
+    ("fault", "within_ns"),
+    [({"step": "-1us"}, 200_000), ({"drift": "2000ppm"}, 200_000), ({"drift": "-330ppm"}, 900_000)],
+)
+def test_a_broken_clock_evicts_itself_and_no_other(sundial, node, fault, within_ns):
+    result = sundial({"kind": "clock", "node": node, "start": "1ms", **fault}, broken=[node])
+    ((evicted, time_ns),) = events(result, "evicted").items()
+    assert evicted == node and time_ns < 1_000_000 + within_ns
+    detected_ns = events(result, "invalid").get(node, time_ns)
+    assert result.beyond or "step" not in fault
+    assert all(1_000_000 <= own <= detected_ns + 50_000 for own, _ in result.beyond)
+    assert plan(result, 1)[node]["role"] == "evicted"
+    assert [(row["kind"], row["what"]) for row in rows(result, "failure")] == [("clock", node)]
+    assert rows(result, "time", node=node, since="2ms", steps=1)[0]["most_ns"] is None
+
+
+@pytest.mark.parametrize("fault", [{"step": "2us"}, {"drift": "3000ppm"}, {"drift": "300ppm"}])
+def test_a_broken_root_is_replaced(sundial, fault):
+    fault = {"kind": "clock", "node": ROOT, "start": "1ms", **fault}
+    result = sundial(fault, broken=ROWS, duration="9ms")
+    roles = {node: row["role"] for node, row in plan(result, 1).items()}
+    assert [node for node, role in roles.items() if role == "evicted"] == [ROOT]
+    replanned_ns = plan(result, 1)[ROOT]["time_ns"]
+    assert all(time_ns < replanned_ns + 200_000 for time_ns, _ in result.beyond)
+    (end,) = rows(result, "time", since="8ms", steps=1)
+    assert end["unbounded"] == 1 and end["most_ns"] < 60
+
+
+def test_a_cold_start_is_bounded_too(sundial):
+    first, *_, last = rows(sundial(clocks={"offset": "10ms"}), "time")
+    assert first["most_ns"] > 20e6 and last["most_ns"] < 50
+
+
+def test_long_links_count_for_more_than_a_hop(sundial):
+    clocks = {"interval": "2ms", "replan": "20ms", "drift": "1000ppm", "hop": "1ns"}
+    result = sundial(topology=FAT_TREE | {"delay": "300us"}, clocks=clocks, duration="40ms")
+    assert not len(result.run.table("clock_events"))
+
+
+def random_faults(topology, dice, count, until_us):
+    for _ in range(count):
+        link = dice.choice(topology.links)
+        start = dice.randrange(until_us * 1000)
+        span = {"start": f"{start}ns", "stop": f"{start + dice.randrange(1000, 3_000_000)}ns"}
+        yield span | dice.choice(
+            [
+                {"kind": "down", "link": [link.a, link.b], "one-way": dice.random() < 0.3},
+                {"kind": "random", "link": [link.a, link.b], "rate": dice.random()},
+                {"kind": "down", "node": dice.choice(topology.switches)},
+                {"kind": "down", "domain": dice.choice(list(topology.domains))},
+            ]
+        )
+
+
+@pytest.mark.parametrize(
+    "seed", [*range(16), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(16, 200))]
+)
+def test_the_bound_holds_through_concurrent_failures(sundial, seed):
+    topology = as_topology(FAT_TREE) if seed % 2 else random_topology(seed, 10, 12, 3, hosts=6)
+    faults = random_faults(topology, random.Random(seed), 40, until_us=10_000)
+    clocks = {"replan": "700us"} | (
+        {"name": "ptp", "interval": "200us", "recovery": "1ms"} if seed % 8 == 7 else {}
+    )
+    traffic = [{"workload": "storage", "load": 0.02}] * (seed % 4 == 1)
+    result = sundial(
+        *faults,
+        topology=topology,
+        clocks=clocks,
+        seed=seed,
+        duration="16ms",
+        grace=0,
+        traffic=traffic,
+        pfc=False,
+    )
+    assert len(rows(result, "failure")) > 5 and not events(result, "invalid") | events(
+        result, "evicted"
+    )
+    (end,) = rows(result, "time", since="15ms", steps=1)
+    assert len(end["roots"]) == 1 and end["cut_off"] == end["on_backup"] == 0
+
+
+def test_fifty_failures_on_931_devices(sundial):
+    """Each strikes the first plan's tree, and a new plan comes before the next."""
+    shape, dice = {"fat-tree": 14}, random.Random(1)
+    first = [row for row in plan_of(shape) if row["protected"]]
+    (root,) = (row["node"] for row in first if row["role"] == "root")
+    # The last two pods fail whole, so nothing else is taken from them.
+    topology = as_topology(shape)
+    doomed = {topology.names[n] for name in ("pod12", "pod13") for n in topology.domain(name).nodes}
+    members = [row for row in first if row["parent"] and not doomed & {row["node"], row["parent"]}]
+    chosen = dice.sample(members, 47)
+    links = [{"link": [row["parent"], row["node"]]} for row in chosen[:24]]
+    others = [
+        *({"node": row["node"]} for row in chosen[24:]),
+        {"domain": "pod12"},
+        {"domain": "pod13"},
+    ]
+    targets = [*links, {"node": root}, *dice.sample(others, 25)]
+    faults = [
+        {"kind": "down", "start": f"{2000 * n + dice.randrange(500)}us", **target}
+        for n, target in enumerate(targets, start=1)
+    ]
+    clocks = {"replan": "1ms", "every": "500us"}
+    result = sundial(
+        *faults,
+        topology=shape,
+        clocks=clocks,
+        duration="103ms",
+        telemetry={"enabled": False, "epoch": "1s"},
+    )
+
+    failures = rows(result, "failure")
+    assert Counter(row["kind"] for row in failures) == {
+        "link": 24,
+        "switch": 23,
+        "domain": 2,
+        "root": 1,
+    }
+    assert sum(row["protected_nodes"] > 0 for row in failures) >= 25
+    plans = result.run.table("clock_plans").to_pylist()
+    for number, failure in enumerate(failures):
+        own = plans[931 * number : 931 * (number + 1)]
+        most_ns = 5 * max(row["backup_depth"] for row in own if row["protected"]) + 75
+        span = {"since": own[0]["time_ns"], "until": failure["replanned_ns"]}
+        assert rows(result, "time", steps=1, **span)[0]["protected_most_ns"] <= most_ns
+        assert own[0]["time_ns"] < failure["time_ns"] and failure["complete"]
+
+
+def test_ptp_must_always_allow_for_an_outage_that_it_cannot_see(sundial):
+    keys = {"duration": "5s", "telemetry": {"enabled": False, "epoch": "1s"}}
+    result = sundial(clocks={"name": "ptp", "every": "10ms"}, **keys)
+    most_us = [round(row["most_ns"] / 1000) for row in rows(result, "depth")]
+    assert most_us == [0, 400, 800, 800, 800]
+
+
+def test_a_watched_node_has_its_whole_sawtooth(sundial):
+    syncs = sundial(clocks={"watch": [MIDDLE]}).run.table("clock_syncs").to_pylist()
+    assert len(syncs) == 56 and {row["node"] for row in syncs} == {MIDDLE}
+    assert {(round(row["before_ns"]), round(row["after_ns"])) for row in syncs[1:]} == {(28, 10)}
+
+
+def test_messages_are_on_the_wire(sundial):
+    run = sundial(pcap=[uplink("h0")], duration="1ms").run
+    (capture,) = (run.folder / "captures").iterdir()
+    frames = rdpcap(str(capture))
+    assert len(frames) == 12 and {(len(own), own[Sync].depth) for own in frames} == {(60, 1)}
+    assert [own[Sync].round for own in frames] == list(range(1, 13))
+    assert {round(own[Sync].epsilon_ps / 1000) for own in frames} == {5}
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"clocks": "atomic"}, "should be 'perfect', 'free-running', 'sundial' or 'ptp'"),
+        ({"clocks": {"name": "free-running", "interval": "1ms"}}, "clocks.interval: unknown key"),
+        ({"clocks": {"drift": 100}}, "parts per million"),
+        ({"clocks": {"timeout": "90us"}}, "longer than the interval"),
+        ({"clocks": {"replan": "100us"}}, "at least the two timeouts together, 365us"),
+        ({"clocks": {"root": "h0"}}, "clocks.root: h0 is a host"),
+        ({"clocks": {"every": "1us"}, "duration": "10s"}, "samples are over the limit"),
+        ({"clocks": "sundial", "topology": FAT_TREE | {"rate": "10Mbps"}}, "`interval` to 672us"),
+        ({"clocks": "sundial", "topology": FAT_TREE | {"delay": "50us"}}, "raise `election`"),
+        ({"faults": [{"kind": "clock", "node": "h0", "step": "1us"}]}, "only `clocks: sundial`"),
+        ({"clocks": "sundial", "faults": [{"kind": "clock", "node": "h0"}]}, "`drift` or a `step`"),
+        ({"faults": [{"kind": "down"}]}, "one of `link`, `node` and `domain`"),
+        ({"faults": [{"kind": "down", "domain": "pod9"}]}, "unknown domain 'pod9'"),
+        ({"faults": [{"kind": "down", "node": "s16", "one-way": True}]}, "goes with `link`"),
+    ],
+)
+def test_settings_that_cannot_work_are_refused(tmp_path, keys, message):
+    with pytest.raises(hopscope.InputError, match=message):
+        hopscope.simulate({"topology": FAT_TREE, "duration": "1ms"} | keys, tmp_path / "run")
+    assert not (tmp_path / "run").exists()
