@@ -49,11 +49,13 @@ VERDICTS = f"""
 # The lost packets that may belong on the other side of a chosen time, by their meter's clock.
 # Even a clock without a bound cannot move a packet by more than the epochs that are open.
 _BLURRED = f"""
-    SELECT link, "from", "to" FROM lost_packets JOIN links USING (link) JOIN epochs USING (epoch)
+    SELECT link, "from", "to", count(*) AS packets
+    FROM lost_packets JOIN links USING (link) JOIN epochs USING (epoch)
     JOIN clock_epochs c ON c.node = "from" AND c.epoch = epochs.epoch
     WHERE {_ON_CHOSEN_LINKS} AND {{packets}}
           AND least(CASE WHEN $since > 0 THEN abs(time_ns - $since) END, abs($until - time_ns))
               <= coalesce(run_error_ns, 2 * (stop_ns - start_ns))
+    GROUP BY ALL ORDER BY link
 """
 
 # Where a filter cuts into an epoch, only the packets that were decoded can be counted.
@@ -65,7 +67,7 @@ _BY_LINK = f"""
                     ELSE coalesce(decoded, 0) END)::BIGINT AS lost,
            sum(coalesce(decoded, 0))::BIGINT AS decoded,
            bool_and(verdict = 'complete') AND $compared
-               AND link NOT IN (SELECT link FROM ({_BLURRED})) AS complete,
+               AND NOT list_contains($blurred::BIGINT[], link) AS complete,
            count(*) FILTER (NOT known) AS unknown_epochs,
            coalesce(sum(sent) FILTER (known), 0)::BIGINT AS sent,
            port
@@ -146,14 +148,13 @@ def warn_of_unknown_losses(reader: Reader, parameters: dict[str, Any]) -> None:
     caveats.warn_of_comparison(reader)
 
 
-def _warn_if_blurred(reader: Reader, selection: Selection, parameters: dict[str, Any]) -> None:
-    if rows := reader.query(_BLURRED.format(packets=selection.packets), parameters).to_pylist():
-        links = caveats.listed(sorted({f"{row['from']}:{row['to']}" for row in rows}))
-        caveats.warn(
-            reader,
-            f"lost packets on {links} ({len(rows):,}) are nearer to an end of the chosen time than "
-            "their clocks are sure, so they may belong on its other side.",
-        )
+def _warn_of_blurred(reader: Reader, rows: list[dict[str, Any]]) -> None:
+    links = caveats.listed([f"{row['from']}:{row['to']}" for row in rows])
+    caveats.warn(
+        reader,
+        f"lost packets on {links} ({sum(row['packets'] for row in rows):,}) are nearer to an end "
+        "of the chosen time than their clocks are sure, so they may belong on its other side.",
+    )
 
 
 def verdict_parameters(
@@ -173,8 +174,11 @@ def loss(
     caveats.require_digests(reader)
     parameters = verdict_parameters(reader, selection, link)
     sql = (_PACKETS if each_packet else _BY_LINK).format(packets=selection.packets)
-    answer = reader.query(sql, parameters)
-    warn_of_unknown_losses(reader, parameters)
+    blurred = []
     if "clock_epochs" in reader.manifest.parts:
-        _warn_if_blurred(reader, selection, parameters)
+        blurred = reader.query(_BLURRED.format(packets=selection.packets), parameters).to_pylist()
+    answer = reader.query(sql, parameters | {"blurred": [row["link"] for row in blurred]})
+    warn_of_unknown_losses(reader, parameters)
+    if blurred:
+        _warn_of_blurred(reader, blurred)
     return answer
