@@ -37,9 +37,11 @@ def test_the_clock_pages_example_runs(tmp_path):
     (clocks,) = examples("clocks.md", "yaml")
     (tmp_path / "scenario.yaml").write_text("topology: {fat-tree: 4}\nduration: 7ms\n" + clocks)
     run = hopscope.simulate(tmp_path / "scenario.yaml", tmp_path / "run")
-    assert run.clocks(by="failure")["what"].to_pylist() == ["pod3", "s18"]
+    with pytest.warns(hopscope.IncompleteWarning, match="broken"):
+        answers = [run.clocks(by=by) for by in ("time", "depth", "failure")]
+    assert answers[2]["what"].to_pylist() == ["pod3", "s18"]
     named = set(re.findall(r"`(\w+)`", (ROOT / "docs/clocks.md").read_text()))
-    for answer in (run.delays(), *(run.clocks(by=by) for by in ("time", "depth", "failure"))):
+    for answer in (run.delays(), *answers):
         assert set(answer.column_names) <= named
     assert set(Clocks.known_keys()) <= named
 

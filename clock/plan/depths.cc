@@ -16,9 +16,8 @@ Pairs by_parent(const Plan& plan) {
 // A failure touches only the nodes below it, so all failures together cost nodes times depth.
 class Failures {
  public:
-  Failures(const Graph& graph, const Plan& plan)
-      : greatest(plan.depth),
-        graph_(graph),
+  Failures(const Graph& graph, Plan& plan)
+      : graph_(graph),
         plan_(plan),
         children_(graph.size(), by_parent(plan)),
         now_(plan.depth),
@@ -27,6 +26,7 @@ class Failures {
   template <typename Nodes, typename Links>
   void apply(const Nodes& nodes, const Links& links) {
     for (const Id node : nodes) touch(node, kLost);
+    const std::size_t dead = touched_.size();
     for (const Id link : links) {
       is_cut_[link] = true;
       for (const Id end : {graph_.ends[link].first, graph_.ends[link].second}) {
@@ -40,16 +40,17 @@ class Failures {
       now_[plan_.backup_root] = 0;
     }
     for (const Id node : touched_) settle(node);
+    for (std::size_t n = dead; n < touched_.size(); ++n) {
+      if (now_[touched_[n]] == kLost) plan_.is_protected[touched_[n]] = false;
+    }
 
     for (const Id node : touched_) {
-      greatest[node] = std::max(greatest[node], now_[node]);
+      plan_.backup_depth[node] = std::max(plan_.backup_depth[node], now_[node]);
       now_[node] = plan_.depth[node];
     }
     touched_.clear();
     for (const Id link : links) is_cut_[link] = false;
   }
-
-  std::vector<Id> greatest;
 
  private:
   static constexpr Id kLost = -2, kPending = -3;
@@ -75,7 +76,7 @@ class Failures {
   }
 
   const Graph& graph_;
-  const Plan& plan_;
+  Plan& plan_;
   const Lists<Id> children_;
   std::vector<Id> now_;
   std::vector<bool> is_cut_;
@@ -84,8 +85,12 @@ class Failures {
 
 }  // namespace
 
-std::vector<Id> backup_depths(const Graph& graph, const Plan& plan) {
-  if (plan.backup_root == kNone) return plan.depth;
+void apply_failures(const Graph& graph, Plan& plan) {
+  plan.backup_depth = plan.depth;
+  for (Id node = 0; node < graph.size(); ++node) {
+    plan.is_protected.push_back(node == plan.root || plan.backup[node].node != kNone);
+  }
+  if (plan.backup_root == kNone) return;
   Failures failures(graph, plan);
   const std::initializer_list<Id> none;
   for (Id node = 0; node < graph.size(); ++node) {
@@ -97,7 +102,6 @@ std::vector<Id> backup_depths(const Graph& graph, const Plan& plan) {
   for (Id domain = 0; domain < graph.nodes_of_domain.size(); ++domain) {
     failures.apply(graph.nodes_of_domain[domain], graph.links_of_domain[domain]);
   }
-  return std::move(failures.greatest);
 }
 
 }  // namespace hopscope::clock

@@ -4,8 +4,8 @@
 
 namespace hopscope::clock {
 
-// Each node's greatest depth under the plan: as it is, or after any single failure that leaves the
-// node with a root. It is exact, where the chapter's recurrence gives a bound.
-std::vector<Id> backup_depths(const Graph& graph, const Plan& plan);
+// Fills in who is protected, and each node's greatest depth: as it is, or after any single failure
+// that leaves it with a root. That is exact, where the chapter's recurrence gives a bound.
+void apply_failures(const Graph& graph, Plan& plan);
 
 }  // namespace hopscope::clock

@@ -67,15 +67,19 @@ struct Graph {
 // The fewest steps from any of `firsts`, or kNone.
 std::vector<Id> distances(const Graph& graph, std::vector<Id> firsts);
 
-// A node has a backup parent only if it is protected: it recovers from any single failure.
+// A node has a backup parent if that gets it through the failure of any one link or node. It is
+// protected if it gets through that of any domain too.
 struct Plan {
   explicit Plan(Id nodes) : parent(nodes), backup(nodes), depth(nodes, kNone) {}
 
   Id root = kNone;
   Id backup_root = kNone;
   std::vector<Arc> parent, backup;
-  std::vector<Id> depth;         // kNone for a node that the root cannot reach
+  std::vector<Id> depth;  // kNone for a node that the root cannot reach
+
+  // From `apply_failures`.
   std::vector<Id> backup_depth;  // the greatest after any single failure, or none
+  std::vector<std::uint8_t> is_protected;
 };
 
 }  // namespace hopscope::clock

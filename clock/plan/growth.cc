@@ -30,10 +30,21 @@ class Growth {
     plan_.depth[root] = 0;
   }
 
-  Plan run(Arc backup_root) {
-    if (backup_root.node != kNone && close_loop(backup_root)) spread();
+  Plan run(Arc backup_root, bool all_or_none) {
+    if (backup_root.node == kNone) {
+      attach_the_rest();
+      return std::move(plan_);
+    }
+    const bool loop_heeds = close_loop(backup_root);
+    spread();
+    if (all_or_none && lacks_backups()) return Plan(0);
+    // A node that some domain cuts off can still get through all other failures.
+    heeds_domains_ = false;
+    if (!loop_heeds) close_loop(backup_root);
+    if (lacks_backups()) offer_again();
+    spread();
     attach_the_rest();
-    if (plan_.backup_root != kNone) shorten_backups();
+    if (plan_.backup_root != kNone) shorten_backups(loop_heeds);
     return std::move(plan_);
   }
 
@@ -64,8 +75,8 @@ class Growth {
     for (const Id domain : graph_.domains_of_node[node]) banned_in_[domain] = 0;
   }
   bool is_banned(Lists<Id>::View domains) const {
-    return std::any_of(domains.begin(), domains.end(),
-                       [&](Id domain) { return banned_in_[domain] == round_; });
+    return heeds_domains_ && std::any_of(domains.begin(), domains.end(),
+                                         [&](Id domain) { return banned_in_[domain] == round_; });
   }
   bool is_banned(Arc arc) const {
     return arc.node == banned_node_ || is_banned(graph_.domains_of_node[arc.node]) ||
@@ -141,23 +152,32 @@ class Growth {
         }
         if (!find_path(arc.node, shortest ? distance_[arc.node] : kAnyDepth)) continue;
         plan_.backup_root = child.node;
-        protect({child.node, arc});
+        give_backup({child.node, arc});
         return true;
       }
     }
     return false;
   }
 
-  void protect(Offer offer) {
+  void give_backup(Offer offer) {
     plan_.backup[offer.node] = offer.backup;
-    newly_protected_.push_back(offer.node);
+    newly_backed_.push_back(offer.node);
+    backed_.push_back(offer.node);
   }
+
+  bool lacks_backups() const {
+    for (Id node = 0; node < graph_.size(); ++node) {
+      if (wants_backup(node)) return true;
+    }
+    return false;
+  }
+  void offer_again() { newly_backed_.assign(backed_.begin(), backed_.end()); }
 
   bool accept(Offer offer, Id most_depth) {
     if (!wants_backup(offer.node)) return true;
     ban(offer.node, offer.backup);
     if (!find_path(offer.node, most_depth)) return false;
-    protect(offer);
+    give_backup(offer);
     return true;
   }
 
@@ -166,8 +186,8 @@ class Growth {
     std::vector<Offer> waiting;
     LeastFirst<std::tuple<Id, std::uint32_t, std::size_t>> detours;
     for (;;) {
-      for (; !newly_protected_.empty(); newly_protected_.pop_front()) {
-        const Id node = newly_protected_.front();
+      for (; !newly_backed_.empty(); newly_backed_.pop_front()) {
+        const Id node = newly_backed_.front();
         for (const Arc arc : graph_.arcs[node]) {
           const Offer offer{arc.node, {node, arc.link}};
           if (accept(offer, distance_[arc.node]) || has_path(arc.node)) continue;
@@ -201,14 +221,16 @@ class Growth {
   }
 
   // The chapter's Algorithm 4, on the tree as it came out: each backup path is then the shortest.
-  void shorten_backups() {
+  void shorten_backups(bool loop_heeds) {
     const Arc own = plan_.backup[plan_.backup_root];
     std::fill(plan_.backup.begin(), plan_.backup.end(), Arc{});
-    for (protect({plan_.backup_root, own}); !newly_protected_.empty();
-         newly_protected_.pop_front()) {
-      const Id node = newly_protected_.front();
-      for (const Arc arc : graph_.arcs[node]) accept({arc.node, {node, arc.link}}, kAnyDepth);
-    }
+    backed_.clear();
+    give_backup({plan_.backup_root, own});
+    heeds_domains_ = loop_heeds;
+    spread();
+    heeds_domains_ = false;
+    if (lacks_backups()) offer_again();
+    spread();
   }
 
   const Graph& graph_;
@@ -217,7 +239,9 @@ class Growth {
   Plan plan_;
   const bool shuffles_;
   std::minstd_rand random_;
-  std::deque<Id> newly_protected_;
+  bool heeds_domains_ = true;
+  std::vector<Id> backed_;
+  std::deque<Id> newly_backed_;  // that have yet to make their offers
 
   std::uint32_t round_ = 0;  // counts the bans, so that no mark needs clearing
   Id banned_node_ = kNone;
@@ -229,8 +253,8 @@ class Growth {
 }  // namespace
 
 Plan grow(const Graph& graph, const std::vector<bool>& in_block, const std::vector<Id>& distance,
-          Id root, Arc backup_root, std::uint32_t shuffle) {
-  return Growth(graph, in_block, distance, root, shuffle).run(backup_root);
+          Id root, Arc backup_root, std::uint32_t shuffle, bool all_or_none) {
+  return Growth(graph, in_block, distance, root, shuffle).run(backup_root, all_or_none);
 }
 
 }  // namespace hopscope::clock

@@ -13,8 +13,8 @@ namespace hopscope::clock {
 
 // `in_block` marks the nodes that may be protected, and `distance` is from the root. The plan has
 // no backup root if `backup_root` is none, or cannot be protected. A `shuffle` other than 0 breaks
-// ties at random.
+// ties at random. With `all_or_none`, it gives up as soon as a domain leaves some node unprotected.
 Plan grow(const Graph& graph, const std::vector<bool>& in_block, const std::vector<Id>& distance,
-          Id root, Arc backup_root, std::uint32_t shuffle);
+          Id root, Arc backup_root, std::uint32_t shuffle, bool all_or_none);
 
 }  // namespace hopscope::clock

@@ -36,6 +36,10 @@ Id in_largest_part(const Graph& graph) {
   return best.second;
 }
 
+// Less is better: minus the nodes that are protected, and minus those with a backup parent; whether
+// the root is another than was wished for; the greatest depth, and the greatest backup depth.
+using Cost = std::tuple<Id, Id, bool, Id, Id>;
+
 class Planner {
  public:
   Planner(const Graph& graph, Wishes wishes, Id first)
@@ -61,17 +65,17 @@ class Planner {
   Plan run() {
     for (const auto& block : blocks(graph_, first_)) {
       if (!wishes_.backups) break;
-      if (static_cast<Id>(block.size()) - 1 < protected_ + !has_wish(block)) continue;
+      if (static_cast<Id>(block.size()) - 1 < protects() + !has_wish(block)) continue;
       for (const Id node : block) in_block_[node] = true;
       search(block);
       for (const Id node : block) in_block_[node] = false;
     }
-    if (protected_ == 0) {
+    if (best_.root == kNone) {
       std::vector<Id> all(graph_.size());
       std::iota(all.begin(), all.end(), 0);
       const Id root = roots(all).front();
-      best_ = grow(graph_, in_block_, {}, root, {}, 0);
-      best_.backup_depth = best_.depth;
+      best_ = grow(graph_, in_block_, {}, root, {}, 0, false);
+      apply_failures(graph_, best_);
     }
     return std::move(best_);
   }
@@ -133,13 +137,14 @@ class Planner {
 
   void search(const std::vector<Id>& block) {
     const std::vector<Id> candidates = roots(block);
-    const auto is_complete = [&] { return protected_ >= static_cast<Id>(block.size()) - 1; };
+    const auto is_complete = [&] { return protects() >= static_cast<Id>(block.size()) - 1; };
     const auto try_root = [&](Id root, std::size_t backups, std::uint32_t shuffle) {
       const auto distance = distances(graph_, {root});
       auto children = backup_roots(root);
       children.resize(std::min(children.size(), backups));
-      for (const Arc child : children)
-        consider(grow(graph_, in_block_, distance, root, child, shuffle));
+      for (const Arc child : children) {
+        consider(grow(graph_, in_block_, distance, root, child, shuffle, is_complete()));
+      }
       return children.size();
     };
 
@@ -153,22 +158,27 @@ class Planner {
     }
   }
 
+  // Failures are applied only to a plan that may be the best, since that takes as long as growing
+  // it.
   void consider(Plan plan) {
-    const auto count = static_cast<Id>(std::count_if(plan.backup.begin(), plan.backup.end(),
-                                                     [](Arc arc) { return arc.node != kNone; }));
+    if (plan.backup_root == kNone) return;
     const auto deepest = [](const std::vector<Id>& own) {
       return *std::max_element(own.begin(), own.end());
     };
-    const auto cost = [&](const Plan& own, Id protects) {
-      return std::tuple(-protects, own.root != wishes_.root, deepest(own.depth));
-    };
-    const auto theirs = cost(best_, protected_), ours = cost(plan, count);
-    if (count == 0 || ours > theirs) return;
-    plan.backup_depth = backup_depths(graph_, plan);
-    if (ours == theirs && deepest(plan.backup_depth) >= deepest(best_.backup_depth)) return;
+    const auto backed = static_cast<Id>(std::count_if(plan.backup.begin(), plan.backup.end(),
+                                                      [](Arc arc) { return arc.node != kNone; }));
+    Cost cost{-backed, -backed, plan.root != wishes_.root, deepest(plan.depth), 0};
+    if (cost >= least_) return;
+    apply_failures(graph_, plan);
+    const auto count = std::count(plan.is_protected.begin(), plan.is_protected.end(), true);
+    std::get<0>(cost) = 1 - static_cast<Id>(count);
+    std::get<4>(cost) = deepest(plan.backup_depth);
+    if (cost >= least_) return;
     best_ = std::move(plan);
-    protected_ = count;
+    least_ = cost;
   }
+
+  Id protects() const { return -std::get<0>(least_); }  // beside the root
 
   const Graph& graph_;
   Wishes wishes_;
@@ -178,7 +188,7 @@ class Planner {
   std::vector<bool> in_block_;
   std::size_t spare_tries_ = std::min(kMostTries, kSearchLinks / graph_.ends.size());
   Plan best_;
-  Id protected_ = 0;  // by `best_`, without its root
+  Cost least_{};
 };
 
 }  // namespace
@@ -188,7 +198,7 @@ Plan make_plan(const Graph& graph, Wishes wishes) {
     return Planner(graph, wishes, wishes.hold == Wishes::Hold::kAlways ? wishes.root : first).run();
   }
   Plan empty(graph.size());
-  empty.backup_depth = empty.depth;
+  apply_failures(graph, empty);
   return empty;
 }
 

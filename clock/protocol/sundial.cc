@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <tuple>
-#include <utility>
 
 namespace hopscope::clock {
 
@@ -39,6 +38,7 @@ Event Sundial::configure(const Duty& duty, Picoseconds counter) {
   duty_ = duty;
   on_backup_ = false;
   if (duty.pardoned) range_.reset();
+  in_doubt_ |= duty.misled;
   if (is_evicted() && !duty.pardoned) return Event::kNone;
   if (duty.role == Duty::Role::kEvicted) return evict();
   if (duty.role == Duty::Role::kRoot) {
@@ -60,7 +60,7 @@ Event Sundial::configure(const Duty& duty, Picoseconds counter) {
 Event Sundial::receive(std::uint16_t port, const Message& message, Picoseconds stamp,
                        Picoseconds counter) {
   const std::optional<Source>& source = on_backup_ ? duty_.backup : duty_.parent;
-  if (is_root() || is_evicted() || !source || source->port != port) return Event::kNone;
+  if (is_root() || !source || source->port != port) return Event::kNone;
   if (!settings_.blind_for && std::tie(message.reign, message.round) <= std::tie(reign_, round_)) {
     return Event::kNone;
   }
@@ -73,8 +73,12 @@ Event Sundial::receive(std::uint16_t port, const Message& message, Picoseconds s
   if (range_ && message.timeline == timeline_) {
     const Picoseconds slack = drifted(counter - synced_at_);
     range = {std::max(range.low, range_->low - slack), std::min(range.high, range_->high + slack)};
-    if (range.low > range.high) return refuse(message, counter);
+    if (range.low > range.high) {
+      // A sound node is within `slack` of one that agrees with the root, less that one's errors.
+      return refuse(message, range.low - range.high > slack + 4 * settings_.hop, counter);
+    }
   }
+  if (is_evicted()) return Event::kNone;
   range_ = range;
   return take(message, offset, error, counter);
 }
@@ -98,14 +102,18 @@ Event Sundial::take(const Message& message, Picoseconds offset, Picoseconds erro
 
 // One of two clocks is broken. A second opinion says which: the backup parent's, or that of the
 // parent's own parent, whose message it has just found valid. Nothing vouches for a root.
-Event Sundial::refuse(const Message& message, Picoseconds counter) {
+Event Sundial::refuse(const Message& message, bool gross, Picoseconds counter) {
+  const bool is_news = !in_doubt_ || (gross && !is_gross_);
+  is_gross_ = gross || (in_doubt_ && is_gross_);
+  if (is_evicted()) return is_news ? Event::kInvalid : Event::kNone;
   if (duty_.backup && !on_backup_) {
     in_doubt_ = true;
     fall_silent(counter);
     return Event::kInvalid;
   }
   if (message.depth > 0) return evict();
-  return std::exchange(in_doubt_, true) ? Event::kNone : Event::kInvalid;
+  in_doubt_ = true;
+  return is_news ? Event::kInvalid : Event::kNone;
 }
 
 void Sundial::fall_silent(Picoseconds counter) {

@@ -40,8 +40,10 @@ struct Duty {
   std::uint32_t plan = 0;
   Role role = Role::kMember;
   std::optional<Source> parent, backup;
-  Picoseconds patience = 0;  // beyond the timeout, for the first message to come all the way
-  bool pardoned = false;     // what it took for invalid was the root's fault
+  Picoseconds patience = 0;   // beyond the timeout, for the first message to come all the way
+  bool pardoned = false;      // what it took for invalid may have been the root's fault
+  bool misled = false;        // the root that it last heard has been found broken
+  bool is_protected = false;  // for its reports alone
 };
 
 enum class Event : std::uint8_t {
@@ -78,6 +80,9 @@ class Sundial {
   bool is_root() const { return state_ == State::kRoot; }
   bool is_evicted() const { return state_ == State::kEvicted; }
   bool is_on_backup() const { return on_backup_; }
+  // Of its invalid messages: were the fault the root's, all the root's children would have seen
+  // it. An evicted node goes on listening, since a drift can come to that later.
+  bool is_gross() const { return is_gross_; }
   const Duty& duty() const { return duty_; }
 
  private:
@@ -91,7 +96,7 @@ class Sundial {
   Picoseconds drifted(Picoseconds ticks) const;
   Picoseconds proven(Picoseconds counter) const;
   Event take(const Message& message, Picoseconds offset, Picoseconds error, Picoseconds counter);
-  Event refuse(const Message& message, Picoseconds counter);
+  Event refuse(const Message& message, bool gross, Picoseconds counter);
   void fall_silent(Picoseconds counter);
   Event take_over(std::uint32_t reign, Picoseconds counter);
   Event send_own(Picoseconds counter);
@@ -103,6 +108,7 @@ class Sundial {
   State state_ = State::kSilent;
   bool on_backup_ = false;
   bool in_doubt_ = false;
+  bool is_gross_ = false;
   Picoseconds deadline_ = nic::kNever;
   Picoseconds send_at_ = nic::kNever;
 

@@ -26,7 +26,8 @@ void bind_clock(nb::module_& module) {
     return nb::make_tuple(
         plan.root, plan.backup_root, to_numpy<clock::Arc, Id>(std::move(plan.parent), {count, 2}),
         to_numpy<clock::Arc, Id>(std::move(plan.backup), {count, 2}),
-        to_numpy(std::move(plan.depth), {count}), to_numpy(std::move(plan.backup_depth), {count}));
+        to_numpy(std::move(plan.depth), {count}), to_numpy(std::move(plan.backup_depth), {count}),
+        to_numpy<std::uint8_t, bool>(std::move(plan.is_protected), {count}));
   });
 }
 

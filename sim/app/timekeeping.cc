@@ -56,11 +56,16 @@ void Server::configure_clocks(const Message& request, Message&) {
       listeners[port.peer_id()].push_back(port.peer_number());
     }
   }
+  for (const std::uint64_t node : request.numbers("protected")) duties.at(node).is_protected = true;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    duties.at(nodes[i]).role = static_cast<clock::Duty::Role>(roles.at(i));
+  }
   for (const bool root : {false, true}) {
     for (std::size_t i = 0; i < nodes.size(); ++i) {
       clock::Duty& duty = duties.at(nodes[i]);
       duty.plan = request.number32("plan");
-      duty.role = static_cast<clock::Duty::Role>(roles.at(i));
+      const std::uint32_t heard = clock_of(nodes[i]).core().timeline().root;
+      duty.misled = duties.at(heard).role == clock::Duty::Role::kEvicted;
       duty.patience = request.number<Picoseconds>("patience_ps");
       duty.pardoned = request.flag("pardoned");
       if (root == (duty.role == clock::Duty::Role::kRoot)) {

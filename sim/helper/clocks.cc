@@ -5,7 +5,7 @@ namespace {
 
 constexpr std::size_t kMostWaitingClockCells = 1 << 20;
 
-bool is_protected(const clock::Sundial& core) { return core.is_root() || core.duty().backup; }
+bool is_protected(const clock::Sundial& core) { return core.is_root() || core.duty().is_protected; }
 
 }  // namespace
 
@@ -61,7 +61,12 @@ void Clocks::after(NodeClock& node, clock::Event event, Picoseconds now) {
   // The controller needs no word of what it has ordered itself.
   const clock::Duty::Role role = node.core().duty().role;
   const bool ordered = role == clock::Duty::Role::kRoot || role == clock::Duty::Role::kEvicted;
-  if (event >= Event::kElected && !ordered) notify(node, static_cast<int>(event), -1, now);
+  if (event < Event::kElected || ordered) return;
+  notify(node, static_cast<int>(event), -1, now);
+  if (event < Event::kInvalid) return;
+  const bool disputes = !node.core().is_gross();
+  record.disputes_in = disputes ? std::optional(node.core().duty().plan) : std::nullopt;
+  record.disputed_in_read |= disputes;
 }
 
 void Clocks::end_silence(Record& record, int flags, Picoseconds now) {
@@ -89,7 +94,8 @@ void Clocks::on_carrier(NodeClock& node, const Port& port, Picoseconds now) {
 }
 
 void Clocks::notify(const NodeClock& node, int what, int port, Picoseconds now) {
-  notices.add(now, node.device().id(), what, port);
+  notices.add(now, node.device().id(), what, port, node.core().timeline().root,
+              node.core().is_gross());
   summons_.ring_by(now + recording_.replan);
 }
 
@@ -99,8 +105,10 @@ Rows Clocks::read(Picoseconds now) {
     Record& record = records_[node.device().id()];
     const clock::Sundial& core = node.core();
     look(record, now);
+    const bool disputed =
+        std::exchange(record.disputed_in_read, record.disputes_in == core.duty().plan);
     rows.add(node.device().id(), node.time(now), core.timeline().root, core.timeline().since_reign,
-             record.cut_off * kCutOff | core.is_root() * kIsRoot,
+             record.cut_off * kCutOff | disputed * kDisputes,
              std::exchange(record.in_read, {}).epsilon,
              core.jumps() - std::exchange(record.jumps_read, core.jumps()));
     look(record, now);

@@ -34,7 +34,7 @@ class Clocks final : private ClockWatcher, private Alarm {
   // Ends the last sample, and the outages that go on.
   void close(Picoseconds now);
 
-  Rows notices;  // time, node, event or notice, port
+  Rows notices;  // time, node, event or notice, port, its root, whether a fault is gross
   Rows samples;  // time, node, root, depth, bound, the worst bound, flags
   Rows outages;  // node, start, stop, the worst bound, flags
   Rows syncs;    // of watched nodes: time, node, the bound before and after, correction
@@ -46,7 +46,7 @@ class Clocks final : private ClockWatcher, private Alarm {
     kOnBackup = 4,
     kEvicted = 8,
     kUnended = 16,
-    kIsRoot = 32
+    kDisputes = 32
   };
 
   // The worst bound over some time.
@@ -63,6 +63,9 @@ class Clocks final : private ClockWatcher, private Alarm {
     Picoseconds heard_at = 0;
     Picoseconds epsilon = 0, time = 0;  // before the step that is under way
     std::size_t ports_down = 0;
+    // The plan under which it has found its root a little off, which may be the fault of either.
+    std::optional<std::uint32_t> disputes_in;
+    bool disputed_in_read = false;
     bool watched = false;
     bool was_root = false;
     bool cut_off = false;  // it has had no carrier, and no message since

@@ -85,6 +85,14 @@ def test_a_backup_root_that_cannot_tell_whether_the_root_lives():
     assert ("link r:b", "would", "b") in found
 
 
+def test_a_backup_parent_that_has_no_time_itself():
+    fabric = FABRIC | {"switches": [*"rabxyz", "o"], "links": [*FABRIC["links"], ["b", "o"]]}
+    rows = [{"node": node, **dict(zip(KEYS, own, strict=True))} for node, own in SOUND.items()]
+    rows[2]["backup_parent"] = "o"
+    found = hopscope.check_clock_plan(fabric, [*rows, {"node": "o"}]).to_pylist()
+    assert [(row["failure"], row["nodes"]) for row in found] == [("link r:b", ["b"])]
+
+
 def test_a_depth_that_is_too_small():
     assert problems(a={"backup_depth": 1}) == {("link r:a", "lies", "a")}
 

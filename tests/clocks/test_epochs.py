@@ -46,6 +46,31 @@ def test_flows_and_losses_are_exact_and_times_within_their_error(simulate, clock
     assert len(bounded) > len(lost) / 2
 
 
+@pytest.mark.parametrize(
+    "fault", [{"step": "-3ms"}, {"step": "40us"}, {"drift": "250ppm"}], ids=str
+)
+def test_a_broken_root_does_not_move_the_times_of_losses(simulate, fault):
+    lossy = {"kind": "random", "link": ["h0", "s16"], "rate": 0.02}
+    faults = [lossy, {"kind": "clock", "node": "s24", "start": "1.7ms", **fault}]
+    traffic = [{"src": "h0", "dst": "h1", "size": "9MB"}]
+    result = simulate(**scenario({"replan": "2ms"}, faults=faults, traffic=traffic, duration="9ms"))
+    true_ns = {packet(row)[:-1]: row["time_ns"] for row in result.truth("drops")}
+    lost = result.run.lost_packets().to_pylist()
+    errors = [(abs(r["time_ns"] - true_ns[packet(r)[:-1]]), r["time_error_ns"]) for r in lost]
+    assert all(error <= (bound or 1000) for error, bound in errors) and errors[-1][1]
+    assert any(r["time_error_ns"] is None for r in lost if r["from"] == "h0") == ("drift" in fault)
+
+
+def test_a_times_error_covers_the_tags_unit(simulate):
+    clocks = {"name": "free-running", "drift": 0, "offset": 0}
+    result = simulate(
+        **scenario(clocks, faults=[LOSSY], telemetry={"epoch": "20s"}, duration="1ms")
+    )
+    true_ns = {packet(row)[:-1]: row["time_ns"] for row in result.truth("drops")}
+    for row in result.run.lost_packets().to_pylist():
+        assert abs(row["time_ns"] - true_ns[packet(row)[:-1]]) <= row["time_error_ns"]
+
+
 def test_epochs_keep_to_the_runs_time_however_far_the_root_drifts(simulate):
     clocks = {"drift": "10000ppm", "interval": "20us", "timeout": "70us"}
     flows = [{"src": "h0", "dst": "h9", "size": "200KB", "start": "199.9ms"}]

@@ -20,7 +20,7 @@ def check_properties(topology, rows):
     row = {own["node"]: own for own in rows}
     (root,) = (own["node"] for own in rows if own["role"] == "root")
     backed = [own["node"] for own in rows if own["backup_parent"]]
-    assert {own["node"] for own in rows if own["protected"]} == {root, *backed}
+    assert protected(rows) <= {root, *backed} and (topology.domains or protected(rows) >= {*backed})
     if not backed:
         return
     (backup_root,) = (own["node"] for own in rows if own["role"] == "backup-root")
@@ -38,7 +38,9 @@ def check_properties(topology, rows):
         assert backup not in ancestors(node), "2: no ancestor"
         way = [node, *ancestors(node)][:-1]
         breaks = set().union(*(domains(row[n]["parent"], n, row[n]["parent_port"]) for n in way))
-        assert breaks & domains(backup, node, row[node]["backup_port"]) <= domains(node), "4"
+        spared = domains(node) | (domains(root) if node == backup_root else set())
+        shared = breaks & domains(backup, node, row[node]["backup_port"])
+        assert shared <= spared or not row[node]["protected"], "4"
         chain = [node]
         while chain[-1] != backup_root:
             assert row[chain[-1]]["backup_parent"] not in chain, "1 and 3: no other loop"
@@ -111,10 +113,10 @@ def test_without_domains_all_are_protected_whom_no_one_node_can_cut_off(seed):
 @pytest.mark.parametrize(
     "seeds", [range(150), pytest.param(range(150, 3000), marks=pytest.mark.slow)]
 )
-def test_with_domains_it_protects_as_many_as_any_plan_does(seeds):
+def test_with_domains_it_protects_as_many_as_any_plan_with_the_five_properties(seeds):
     for seed in seeds:
         topology = random_topology(seed, 4 + seed % 3, 2 + seed % 4, domains=1 + seed % 2)
-        assert len(protected(checked(topology))) == most_protected(topology), seed
+        assert len(protected(checked(topology))) >= most_protected(topology), seed
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -142,6 +144,16 @@ def test_a_domain_moves_the_backup_parent():
     assert "s27" in protected(checked(shape))
 
 
+def test_a_domain_that_no_plan_survives_takes_no_backup_parent_away():
+    shape = LEAF_SPINE | {"domains": {"spines": ["s30", "s31", "s32"]}}
+    with pytest.warns(hopscope.HopscopeWarning) as said:
+        rows = hopscope.plan_clocks(shape).to_pylist()
+    assert any("though they have a backup parent" in str(own.message) for own in said)
+    checked(shape)
+    switches = [row | {"protected": True} for row in rows[:9]]
+    assert not len(hopscope.check_clock_plan(LEAF_SPINE, switches + rows[9:]))
+
+
 @pytest.mark.parametrize("root", ["s16", "s27", "s35"])
 def test_any_switch_can_be_asked_for_as_the_root(root):
     rows = checked({"fat-tree": 4}, root=root)
@@ -165,7 +177,7 @@ def test_blackboxes_pass_no_time_on():
 
 def test_the_command_names_those_it_cannot_protect_and_exits_0(cli, tmp_path):
     (tmp_path / "fabric.yaml").write_text("fat-tree: 4\n")
-    (tmp_path / "scenario.yaml").write_text("duration: 1ms\ntopology: fabric.yaml\n")
+    (tmp_path / "scenario.yaml").write_text('{"duration": "1ms", "topology": "fabric.yaml"}')
     result = cli("clock", "plan", "fabric.yaml", "--format", "json")
     rows = json.loads(result.stdout)
     assert list(rows[0])[:6] == ["node", "parent", "backup_parent", "depth", "backup_depth", "role"]

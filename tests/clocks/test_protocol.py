@@ -10,6 +10,7 @@ import hopscope
 from hopscope.clocks.planning import as_topology
 from hopscope.layers import Sync
 from support.clock_fabrics import plan_of, random_topology
+from support.truth import quietly
 
 FAT_TREE = {"fat-tree": 4}
 ROWS = {row["node"]: row for row in plan_of(FAT_TREE)}
@@ -153,33 +154,109 @@ def test_a_switch_that_comes_back_joins_again(sundial):
     assert end["cut_off"] == 0 and end["most_ns"] < 60 and len(end["roots"]) == 1
 
 
+def verdicts(result):
+    """What the controller named, and whom its last plan leaves out."""
+    failures, warning = quietly(result.run.clocks, by="failure")
+    assert "broken or in dispute" in warning
+    last = plan(result, max(result.run.table("clock_plans")["plan"].to_pylist()))
+    evicted = {node for node, row in last.items() if row["role"] == "evicted"}
+    return [(row["kind"], row["what"]) for row in failures], evicted
+
+
+def check_all_others_end_in_step(result, evicted, since):
+    (end,), _ = quietly(result.run.clocks, since=since, steps=1)
+    assert end["unbounded"] == len(evicted) and end["most_ns"] < 60 and len(end["roots"]) == 1
+
+
 @pytest.mark.parametrize("node", [MIDDLE, BACKUP_ROOT, "h5"])
 @pytest.mark.parametrize(
-    ("fault", "within_ns"),
-    [({"step": "-1us"}, 200_000), ({"drift": "2000ppm"}, 200_000), ({"drift": "-330ppm"}, 900_000)],
+    "fault",
+    [{"step": "-1us"}, {"drift": "2000ppm"}, {"drift": "2000ppm", "start": "1.045ms"}],
+    ids=str,
 )
-def test_a_broken_clock_evicts_itself_and_no_other(sundial, node, fault, within_ns):
+def test_a_broken_clock_is_found_at_the_next_message_and_harms_no_other(sundial, node, fault):
     result = sundial({"kind": "clock", "node": node, "start": "1ms", **fault}, broken=[node])
-    ((evicted, time_ns),) = events(result, "evicted").items()
-    assert evicted == node and time_ns < 1_000_000 + within_ns
-    detected_ns = events(result, "invalid").get(node, time_ns)
-    assert result.beyond or "step" not in fault
-    assert all(1_000_000 <= own <= detected_ns + 50_000 for own, _ in result.beyond)
-    assert plan(result, 1)[node]["role"] == "evicted"
-    assert [(row["kind"], row["what"]) for row in rows(result, "failure")] == [("clock", node)]
-    assert rows(result, "time", node=node, since="2ms", steps=1)[0]["most_ns"] is None
+    assert events(result, "evicted").keys() == {node}
+    assert result.beyond and all(1_000_000 <= own <= 1_100_000 for own, _ in result.beyond)
+    assert verdicts(result) == ([("clock", node)], {node})
+    assert plan(result, 1)[ROOT]["role"] == "root"
 
 
-@pytest.mark.parametrize("fault", [{"step": "2us"}, {"drift": "3000ppm"}, {"drift": "300ppm"}])
-def test_a_broken_root_is_replaced(sundial, fault):
-    fault = {"kind": "clock", "node": ROOT, "start": "1ms", **fault}
-    result = sundial(fault, broken=ROWS, duration="9ms")
-    roles = {node: row["role"] for node, row in plan(result, 1).items()}
-    assert [node for node, role in roles.items() if role == "evicted"] == [ROOT]
-    replanned_ns = plan(result, 1)[ROOT]["time_ns"]
-    assert all(time_ns < replanned_ns + 200_000 for time_ns, _ in result.beyond)
-    (end,) = rows(result, "time", since="8ms", steps=1)
-    assert end["unbounded"] == 1 and end["most_ns"] < 60
+def test_a_clock_that_is_a_little_off_is_named_at_once_or_under_a_second_root(sundial):
+    """Which, depends on where its own and the roots' oscillators lie within their tolerance."""
+    seen = Counter()
+    for node in (MIDDLE, BACKUP_ROOT, "s29", "s35", "h5", "h12"):
+        fault = {"kind": "clock", "node": node, "start": "1ms", "drift": "-330ppm"}
+        result = sundial(fault, broken=[node], duration="9ms")
+        (*before, last), evicted = verdicts(result)
+        assert (last, evicted) == (("clock", node), {node})
+        assert before in ([], [("dispute", f"{node}, {ROOT}")])
+        check_all_others_end_in_step(result, {node}, since="8ms")
+        seen[len(before)] += 1
+    assert seen.keys() == {0, 1}
+
+
+@pytest.mark.parametrize("topology", [FAT_TREE, {"star": 8}], ids=str)
+def test_two_broken_hosts_are_not_taken_for_a_broken_root(sundial, topology):
+    faults = [
+        {"kind": "clock", "node": "h3", "step": "1us", "start": "1ms"},
+        {"kind": "clock", "node": "h5", "drift": "5000ppm", "start": "2ms"},
+    ]
+    result = sundial(*faults, broken=["h3", "h5"], topology=topology)
+    assert verdicts(result) == ([("clock", "h3"), ("clock", "h5")], {"h3", "h5"})
+    check_all_others_end_in_step(result, {"h3", "h5"}, since="4ms")
+
+
+@pytest.mark.parametrize(
+    "fault", [{"step": "2us"}, {"step": "-2us"}, {"drift": "3000ppm"}], ids=str
+)
+def test_a_root_that_is_far_off_is_left_at_once_and_evicted(sundial, fault):
+    result = sundial({"kind": "clock", "node": ROOT, "start": "1ms", **fault}, broken=ROWS)
+    assert verdicts(result) == ([("clock", ROOT)], {ROOT})
+    assert max(result.beyond)[0] <= events(result, "elected")[BACKUP_ROOT] + 60_000 < 1_400_000
+    check_all_others_end_in_step(result, {ROOT}, since="3.2ms")
+
+
+@pytest.mark.parametrize("step", ["-100us", "-3ms"])
+def test_a_root_that_jumps_far_back_falls_silent_and_no_link_is_blamed(sundial, step):
+    result = sundial({"kind": "clock", "node": ROOT, "start": "1ms", "step": step}, broken=ROWS)
+    assert [(row["kind"], row["what"]) for row in rows(result, "failure")] == [("root", ROOT)]
+    assert max(result.beyond)[0] <= 1_400_000
+    (end,) = rows(result, "time", since="3.5ms", steps=1)
+    assert end["roots"] == [BACKUP_ROOT] and end["most_ns"] < 60
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_root_that_is_a_little_off_gets_no_sound_node_evicted(sundial, seed):
+    fault = {"kind": "clock", "node": "s12", "start": "1ms", "drift": f"{110 + 20 * seed}ppm"}
+    shape = {"leaf-spine": {"leaves": 4, "spines": 2, "hosts": 2}}
+    keys = {"topology": shape, "seed": seed, "duration": "30ms", "clocks": {"root": "s12"}}
+    result = sundial(fault, broken=as_topology(shape).names, **keys)
+    if complaints := events(result, "invalid") | events(result, "evicted"):
+        assert verdicts(result)[1] <= {"s12"}
+        replanned_ns = plan(result, 1)["s12"]["time_ns"]
+        assert replanned_ns <= min(complaints.values()) + 2_000_000 + 500_000
+        assert {node for time_ns, node in result.beyond if time_ns > replanned_ns + 50_000} <= {
+            "s12"
+        }
+        check_all_others_end_in_step(result, verdicts(result)[1], since="29ms")
+    else:  # its oscillator was slow to begin with, and is still within the tolerance of all others
+        assert not result.beyond
+
+
+def test_nodes_that_an_evicted_root_leaves_without_time_give_no_bound(sundial):
+    fault = {"kind": "clock", "node": "s36", "start": "1ms", "drift": "291ppm"}
+    names = as_topology("hpcc-testbed").names
+    result = sundial(fault, broken=names, topology="hpcc-testbed", duration="9ms")
+    assert max(result.beyond)[0] <= plan(result, 1)["s36"]["time_ns"] + 50_000
+    assert quietly(result.run.clocks, since="8ms", steps=1)[0][0]["unbounded"] == 19
+
+
+def test_a_timeout_that_load_can_outlast_is_warned_of(sundial):
+    keys = {"topology": FAT_TREE | {"rate": "1Gbps"}, "traffic": [{"incast": 2, "size": 1}]}
+    assert not sundial(**keys).run.manifest.notes
+    (note,) = sundial(**keys, payload=9000).run.manifest.notes
+    assert "past their timeout" in note
 
 
 def test_a_cold_start_is_bounded_too(sundial):

@@ -59,6 +59,7 @@ def middles(run, **when):
         ({"kind": "blackhole", "switch": "s2", "dst": "h2"}, "blackhole", {"s2"}),
         ({"kind": "loop", "switch": "s2", "dst": "h2"}, "loop", {"s1", "s2"}),
         ({"kind": "down", "link": ["s1", "s2"]}, "link-down", {"s1", "s2"}),
+        ({"kind": "down", "domain": "trunk"}, "link-down", {"s1", "s2"}),
         ({"kind": "mtu", "link": ["s1", "s2"], "mtu": 900}, "mtu", {"s1", "s2"}),
         ({"kind": "acl", "switch": "s2", "rule": 0, "field": "dst", "bit": 12}, "acl", {"s2"}),
     ],
@@ -70,7 +71,7 @@ def test_each_fault_is_named(switch, fault, cause, nodes, tmp_path):
         {"src": "h2", "dst": "h1", "size": "500KB", "limit": "1Mbps"},
     ]
     data = scenario(
-        topology=CHAIN | {"rate": "2Mbps"},
+        topology=CHAIN | {"rate": "2Mbps", "domains": {"trunk": {"links": [["s1", "s2"]]}}},
         traffic=flows,
         acl=[{"dst": "11.0.18.1"}],
         faults=[fault | WHILE],

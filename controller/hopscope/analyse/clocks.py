@@ -28,8 +28,8 @@ _BY_TIME = f"""
            count(DISTINCT node) FILTER (on_backup AND NOT cut_off) AS on_backup,
            count(DISTINCT node) FILTER (cut_off) AS cut_off,
            count(DISTINCT node) FILTER (most_epsilon_ns IS NULL AND NOT cut_off) AS unbounded,
-           coalesce(list(DISTINCT root ORDER BY root) FILTER (root NOT NULL AND NOT cut_off), [])
-               AS roots
+           coalesce(list(DISTINCT root ORDER BY root)
+                    FILTER (root NOT NULL AND epsilon_ns NOT NULL AND NOT cut_off), []) AS roots
     FROM samples GROUP BY place * least(coalesce($steps, places), places) // places ORDER BY 1
 """
 
@@ -82,6 +82,18 @@ def clock_kind(reader: Reader) -> str | None:
     return str(reader.manifest.scenario.get("clocks", {}).get("name", "perfect"))
 
 
+def _warn_of_broken_clocks(reader: Reader) -> None:
+    sql = "SELECT DISTINCT what FROM clock_failures WHERE kind IN ('clock', 'dispute') ORDER BY 1"
+    if found := reader.query(sql)[0].to_pylist():
+        names = sorted({name for own in found for name in own.split(", ")})
+        caveats.warn(
+            reader,
+            f"clocks were broken or in dispute ({caveats.listed(names)}). A broken one's bound was "
+            "wrong until that showed; and if it was the root, each node's was, until it heard "
+            "another root.",
+        )
+
+
 def clocks(
     reader: Reader, selection: Selection, by: str, node: str | None, steps: int | None
 ) -> pa.Table:
@@ -100,4 +112,5 @@ def clocks(
         "due_ns": interval_ps * 5 // 4 // units.NANOSECOND,
     }
     caveats.warn_if_unfinished(reader)
+    _warn_of_broken_clocks(reader)
     return reader.query(_QUERIES[by], parameters)

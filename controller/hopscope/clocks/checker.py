@@ -124,7 +124,8 @@ class _Checker:
             source = self._backup.get(node) or self._parent[node]
             if source.link not in failure.links and source.node not in failure.nodes:
                 listeners[source.node].append(node)
-        depths = {node: self._row[node].depth or 0 for node in listeners.keys() - silenced}
+        unharmed = (self._row[node] for node in listeners.keys() - silenced)
+        depths = {row.node: row.depth for row in unharmed if row.depth is not None}
         if self._roots[0] in failure.nodes:
             depths = dict.fromkeys(silenced.intersection(self._backup_roots), 0)
         for sender in (senders := list(depths)):
@@ -142,7 +143,7 @@ class _Checker:
             if node in depths:
                 if depths[node] > (row.backup_depth or 0):
                     yield "lies deeper than its backup depth", node
-            elif row.role == "backup-root":
+            elif row.is_called_protected and row.role == "backup-root":
                 yield "would elect itself while the root lives", node
             elif row.is_called_protected:
                 yield "reaches no root", node

@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel, PlainValidator, ValidationError
 
@@ -34,7 +35,7 @@ class _InScenario(BaseModel):
 def as_topology(given: AnyTopology) -> Topology:
     """From a topology, its file or a scenario's, a built-in one's name, or what a file holds."""
     if isinstance(given, str | PathLike) and (path := Path(given)).is_file():
-        if not re.search("^topology *:", text := read_text(path), re.M):
+        if not re.search(r'^[^#\n]*\btopology"? *:', text := read_text(path), re.M):
             return load_topology(path)
         check = _InScenario.model_validate
         document = Document(path, text)
@@ -76,10 +77,12 @@ def _table(topology: Topology, tree: ClockTree) -> pa.Table:
 
 def _shortfalls(topology: Topology, tree: ClockTree) -> Iterable[str]:
     groups: dict[str, list[str]] = {}
-    for node, (depth, protected) in enumerate(zip(tree.depth, tree.protected, strict=True)):
-        if protected or node in topology.blackboxes:
+    for node in np.flatnonzero(~tree.protected).tolist():
+        if node in topology.blackboxes:
             continue
-        if depth == NONE:
+        if tree.backup_parent[node] != NONE:
+            cause = "are not protected against some domain, though they have a backup parent"
+        elif tree.depth[node] == NONE:
             cause = "get no time, since blackboxes stand between them and the root"
         elif len(topology.ports[node]) == 1:
             cause = "are not protected, since they have one link"

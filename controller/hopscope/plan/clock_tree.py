@@ -25,7 +25,7 @@ class Hold(IntEnum):
 
 @dataclass(frozen=True)
 class ClockTree:
-    """By node, with `NONE` where there is none. Only a protected node has a backup parent."""
+    """By node, with `NONE` where there is none."""
 
     root: int
     backup_root: int
@@ -35,16 +35,12 @@ class ClockTree:
     backup_link: Ids
     depth: Ids
     backup_depth: Ids
+    protected: NDArray[np.bool_]  # the root is: no failure that it survives leaves it without one
 
     @property
     def roles(self) -> list[str]:
         special = {self.root: "root", self.backup_root: "backup-root"}
         return [special.get(node, "member") for node in range(len(self.depth))]
-
-    @property
-    def protected(self) -> NDArray[np.bool_]:
-        """The root is: no failure that it survives leaves it without a root."""
-        return np.asarray((self.backup_parent != NONE) | (self.depth == 0))
 
 
 def _memberships(members: Sequence[Sequence[int]]) -> Ids:
@@ -75,7 +71,7 @@ class ClockPlanner:
         topology, ends = self._topology, self._ends.copy()
         ends[np.isin(ends, [*without_nodes, *topology.blackboxes])] = NONE
         ends[list(without_links)] = NONE
-        root, backup_root, parents, spares, depth, backup_depth = _native.plan_clocks(
+        root, backup_root, parents, spares, depth, deepest, protected = _native.plan_clocks(
             len(topology.names),
             len(topology.hosts),
             ends,
@@ -84,7 +80,7 @@ class ClockPlanner:
             Hold.LOOSELY if root is None else hold,
             backups,
         )
-        (parent, parent_link), (backup, backup_link) = parents.T, spares.T
+        (parent, parent_link), (spare, spare_link) = parents.T, spares.T
         return ClockTree(
-            root, backup_root, parent, parent_link, backup, backup_link, depth, backup_depth
+            root, backup_root, parent, parent_link, spare, spare_link, depth, deepest, protected
         )

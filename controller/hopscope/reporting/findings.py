@@ -92,7 +92,8 @@ def _clocks(clocks: Row) -> Iterator[str]:
         kinds = {"sundial": "Under Sundial", "ptp": "Under PTP", "free-running": "Running free"}
         reference = "true time" if clocks["kind"] == "free-running" else "their root"
         through = f", through {_count(failures, 'failure')}" * bool(failures)
-        within = f"stayed within {duration(whole['most_ns'])} of {reference}"
+        verb = "claimed to be" if clocks["were_broken"] else "stayed"
+        within = f"{verb} within {duration(whole['most_ns'])} of {reference}"
         yield f"{kinds[clocks['kind']]}, the clocks {within}{through}."
     for key, what in (("cut_off", "had no link"), ("unbounded", "could give no bound")):
         if whole[key]:

@@ -20,6 +20,7 @@ def clocks(run: Run) -> dict[str, Any] | None:
         "time": steps.select(["stop_ns", "median_ns", "most_ns", "protected_most_ns"]).to_pydict(),
         "depth": run.clocks(by="depth").to_pydict(),
         "failures": sorted(widest, key=lambda row: row["failure"]),
+        "were_broken": any(row["kind"] in ("clock", "dispute") for row in failures),
         "failure_count": len(failures),
     }
 

@@ -19,6 +19,7 @@ from hopscope.targets.interruption import deferred_interrupt
 from hopscope.targets.progress import Progress
 from hopscope.targets.recorder import Recorder, Repairer, new_manifest, topology_rows
 from hopscope.targets.sim.clocks.epochs import EpochClocks
+from hopscope.targets.sim.clocks.setup import jitter_note
 from hopscope.targets.sim.own_counters import OwnCounters
 from hopscope.targets.sim.pause_counters import PauseCounters
 from hopscope.targets.sim.process import SimulatedDevice, Simulator
@@ -62,6 +63,9 @@ def record_prepared(
     scenario, plan, flows = prepared.scenario, prepared.fabric.plan, prepared.flows
     manifest = new_manifest(plan, "sim", time.time_ns(), scenario.seed, scenario.to_data())
     manifest.notes += filter(None, [prepared.buffers.note])
+    if tree := prepared.clock_tree:
+        frame_bytes = prepared.fabric.sizes.longest_frame_bytes
+        manifest.notes += filter(None, [jitter_note(scenario, tree, frame_bytes)])
     manifest.jobs = list(flows.jobs)
 
     with workers.start() as pool, deferred_interrupt() as interrupted, Simulator() as simulator:
@@ -75,8 +79,9 @@ def record_prepared(
             devices = [SimulatedDevice(simulator, node) for node in range(len(plan.nodes))]
             mender = repairer(scenario, prepared.fabric, manifest) if repairer else None
             network_wide = scenario.telemetry.decodes_network_wide
-            drifting = scenario.drifting_clocks
-            clocks = EpochClocks(simulator, drifting, len(plan.nodes)) if drifting else None
+            clocks = None
+            if drifting := scenario.drifting_clocks:
+                clocks = EpochClocks(simulator, drifting, len(plan.nodes), manifest.time_unit_ns)
             recorder = Recorder(plan, devices, writer, pool, network_wide, mender, clocks)
             pauses, counters = PauseCounters(simulator, plan), OwnCounters(devices, plan)
             simulation = start(simulator, writer)

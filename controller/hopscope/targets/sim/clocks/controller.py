@@ -34,6 +34,7 @@ class ClockController:
         self._unanswered: list[Notice] = []
         self._rows: list[Rows] = []
         self._plans = 0
+        self._complained_ps = 0
         setup.add_clocks(simulator, scenario, clocks, None if tree is None else tree.root)
         self._tree = tree
         if tree is not None:
@@ -43,7 +44,9 @@ class ClockController:
     def next_change_ps(self) -> float:
         if not self._unanswered or self._clocks.replan_ps is None:
             return math.inf
-        return self._unanswered[0].time_ps + self._clocks.replan_ps
+        # Who else finds the same messages invalid is known only a little later.
+        heard_ps = self._complained_ps + self._clocks.timeouts_ps[0]
+        return max(self._unanswered[0].time_ps + self._clocks.replan_ps, heard_ps)
 
     def _put_in_force(self, tree: ClockTree, time_ps: int, *, pardoned: bool) -> None:
         number, evicted = self._plans, self._health.evicted
@@ -68,10 +71,13 @@ class ClockController:
 
     def _plan(self, avoided: set[int]) -> ClockTree:
         """The acting root stays if it can, since another one's time is not quite the same."""
-        health, wanted = self._health, self._clocks.root
-        root = health.root if wanted is None else self._topology.node(wanted)
+        health, name = self._health, self._clocks.root
+        wanted = health.stand_in
+        if wanted is None and name is not None:
+            wanted = self._topology.node(name)
+        acting = None if health.root == NONE else health.root
         return self._planner.plan(
-            None if root == NONE else root,
+            acting if wanted is None else wanted,
             Hold.LOOSELY if wanted is None else Hold.FIRMLY,
             backups=bool(self._clocks.backups),
             without_nodes=health.evicted,
@@ -79,11 +85,11 @@ class ClockController:
         )
 
     def _judge(self) -> bool:
+        """True if a node that has evicted itself, or doubts its clock, is taken back."""
         assert self._tree is not None
         notices, self._unanswered = self._unanswered, []
-        failures, pardoned = self._health.judge(notices, self._tree)
-        self._rows += map(_failure_rows, failures)
-        return pardoned
+        self._rows += map(_failure_rows, self._health.judge(notices, self._tree))
+        return not {own.node for own in notices if own.is_complaint} <= self._health.evicted
 
     def change(self) -> None:
         """A silent link is avoided, unless some node has no other."""
@@ -103,6 +109,8 @@ class ClockController:
         """Takes in a report of the simulator's."""
         if self._tree is not None and (notices := reports.notices(reply)):
             self._unanswered += notices
+            times_ps = (own.time_ps for own in notices if own.is_complaint)
+            self._complained_ps = max(times_ps, default=self._complained_ps)
             self._rows += map(_failure_rows, self._health.take(notices))
             self._rows.append(reports.event_rows(notices))
         rows, self._rows = self._rows, []

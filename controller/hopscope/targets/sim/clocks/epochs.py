@@ -29,12 +29,13 @@ class _Reading(NamedTuple):
 
 
 class EpochClocks:
-    """The run's time is the controller's. It asks the root for its time at each turn, and sets the
+    """The run's time is the controller's. It asks the nodes for theirs at each turn, and sets the
     next one by that, so that epochs stay in step with the run however the root drifts."""
 
-    def __init__(self, simulator: Simulator, clocks: Clocks, nodes: int) -> None:
+    def __init__(self, simulator: Simulator, clocks: Clocks, nodes: int, tick_ns: int) -> None:
         self._simulator = simulator
         self._nodes = nodes
+        self._tick_ns = tick_ns
         self._has_root = clocks.is_synchronised
         self._drift = clocks.tolerance / (1 - clocks.tolerance) * self._has_root
         self._readings = deque([_Reading(0, ORIGIN_PS, 0, np.zeros(nodes))] * 2, maxlen=3)
@@ -46,15 +47,15 @@ class EpochClocks:
         # Of several roots, as in a partition, it goes by the one that most nodes follow.
         reigns, counts = np.unique(reign, return_counts=True)
         follows = reign == reigns[counts.argmax()]
-        slack_ps = 0
-        if self._has_root and len(known := np.flatnonzero(follows & (worst_ps != UNKNOWN))):
-            # A root that has failed does not answer. Another's time is then off by its own bound.
-            unfit = Flag.CUT_OFF.among(flags[known])
-            best = known[np.lexsort([worst_ps[known], ~Flag.IS_ROOT.among(flags[known]), unfit])[0]]
-            ahead_ps = time_ps[best].item() - now_ps
-            slack_ps = 0 if Flag.IS_ROOT & flags[best].item() else worst_ps[best].item()
+        bounded, slack_ps = follows & (worst_ps != UNKNOWN), 0
+        if self._has_root and len(fit := np.flatnonzero(bounded & ~Flag.CUT_OFF.among(flags))):
+            # The middle one, since any one clock may have just broken, and the root's too.
+            middle = fit[np.argsort(time_ps[fit], kind="stable")[len(fit) // 2]]
+            ahead_ps, slack_ps = time_ps[middle].item() - now_ps, worst_ps[middle].item()
         bounds_ps = np.full(self._nodes, np.nan)
-        bounds_ps[node] = np.where(follows & (worst_ps != UNKNOWN), worst_ps + jumps_ps, np.nan)
+        # Until a dispute is settled, the root's may be the broken clock, and all follow that.
+        if not Flag.DISPUTES.among(flags).any():
+            bounds_ps[node[bounded]] = (worst_ps + jumps_ps)[bounded]
         self._readings.append(_Reading(now_ps, ahead_ps, slack_ps, bounds_ps))
 
     def agreed_ns(self, run_ns: int) -> int:
@@ -73,4 +74,5 @@ class EpochClocks:
         span_ps = max(middle.time_ps - first.time_ps, last.time_ps - middle.time_ps)
         error_ps = epsilon_ps + middle.slack_ps + self._drift * span_ps
         epsilon_ns, error_ns = (math.ceil(own / units.NANOSECOND) for own in (epsilon_ps, error_ps))
-        return ClockBound(epsilon_ns, error_ns + 2, self._drift)  # two times are rounded down
+        # A time is rounded down to a tick on the node's clock, and again on the run's.
+        return ClockBound(epsilon_ns, error_ns + 2 * self._tick_ns, self._drift)

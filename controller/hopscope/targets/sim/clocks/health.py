@@ -3,13 +3,15 @@
 It is not told of the scenario's faults. It has the ports' carriers and the protocol's own events.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+import numpy as np
+
 from hopscope.model.topology import Topology
 from hopscope.plan.clock_tree import NONE, ClockTree
+from hopscope.targets.sim.clocks.blame import Blame
 from hopscope.targets.sim.clocks.reports import Notice, What
 
 _NAMED = 4
@@ -17,7 +19,7 @@ _NAMED = 4
 
 class Failure(NamedTuple):
     time_ps: int
-    kind: str  # link, switch, host, root, domain, several, silence or clock
+    kind: str  # link, switch, host, root, domain, several, silence, clock or dispute
     what: str
     cut_off: int = 0  # the nodes that it left without any link
 
@@ -30,7 +32,8 @@ class Health:
         self.down_links: set[int] = set()
         self.silent_links: set[int] = set()  # they have a carrier, and brought no message
         self.evicted: set[int] = set()
-        self._pardoned: set[int] = set()
+        self._blame = Blame()
+        self.stand_in: int | None = None  # for a root that is in dispute
         self.root = NONE  # the latest to have been named or elected
 
     def _link_name(self, link: int) -> str:
@@ -65,8 +68,6 @@ class Health:
             for notice in together:
                 if notice.what is What.ELECTED:
                     self.root = notice.node
-                elif notice.what is What.EVICTED:
-                    self.evicted.add(notice.node)
                 elif notice.what >= What.CARRIER_LOST:
                     self.silent_links.discard(topology.link_at[notice.node][notice.port])
                     self._dark_ports ^= {(notice.node, notice.port)}
@@ -78,37 +79,56 @@ class Health:
                 dark = {n for n in ends if self.down_links.issuperset(topology.link_at[n])}
                 yield Failure(time_ps, *self._name(fresh, dark), len(dark))
 
-    def judge(self, notices: Sequence[Notice], tree: ClockTree) -> tuple[list[Failure], bool]:
-        """Of all notices since `tree` took effect: the failures that no carrier shows, and whether
-        those that found messages invalid are pardoned."""
-        first: dict[What, dict[int, int]] = defaultdict(dict)
-        for notice in notices:
-            first[notice.what].setdefault(notice.node, notice.time_ps)
-        flapped = {
-            self._topology.link_at[own.node][own.port] for own in notices if own.port != NONE
+    def _silences(self, notices: Sequence[Notice], tree: ClockTree) -> Iterator[Failure]:
+        """A node that timed out while its parent had no trouble blames the link between them."""
+        topology = self._topology
+        flapped = {topology.link_at[own.node][own.port] for own in notices if own.port != NONE}
+        known = {NONE} | flapped | self.down_links | self.silent_links
+        complainers = {own.node for own in notices if own.is_complaint}
+        timed_out = {own.node: own.time_ps for own in notices[::-1] if own.what is What.TIMED_OUT}
+        troubled = complainers | timed_out.keys()
+        silent = {
+            node: time_ps - self._timeout_ps
+            for node, time_ps in timed_out.items()
+            if tree.parent_link[node] not in known and node not in complainers
+            if tree.parent[node] not in troubled
         }
-        complaints = first[What.EVICTED] | first[What.INVALID]
-        troubled = complaints.keys() | first[What.TIMED_OUT].keys()
+        # A root that none of its children hear has stopped, or its clock has jumped back.
+        unheard = [node for node in silent if tree.parent[node] == tree.root]
+        if len(unheard) > 1 and not self._has_witness(tree.root, tree, troubled):
+            yield Failure(min(map(silent.pop, unheard)), "root", topology.names[tree.root])
+        for node, time_ps in silent.items():
+            self.silent_links.add(link := tree.parent_link[node].item())
+            yield Failure(time_ps, "silence", self._link_name(link))
 
-        failures, known = [], {NONE} | flapped | self.down_links | self.silent_links
-        for node, time_ps in first[What.TIMED_OUT].items():
-            link = tree.parent_link[node].item()
-            if link not in known and tree.parent[node] not in troubled:
-                self.silent_links.add(link)
-                failures.append(
-                    Failure(time_ps - self._timeout_ps, "silence", self._link_name(link))
-                )
+    def _has_witness(self, root: int, tree: ClockTree, troubled: Container[int]) -> bool:
+        children = np.flatnonzero(tree.parent == root).tolist()
+        return any(node not in troubled for node in children)
 
-        # Broken clocks are rare, so several complaints are the root's fault. Each node is
-        # believed only once, or two broken clocks would have one root after another evicted.
-        fresh = complaints.keys() - self._pardoned
-        if len(fresh) > 1 or (tree.backup_root in fresh and tree.backup_root not in self.evicted):
-            self._pardoned |= fresh
-            self.evicted = self.evicted - fresh | {tree.root}
-            broken, is_pardon = {tree.root: min(complaints.values())}, True
-        else:
-            self.evicted |= complaints.keys()
-            broken, is_pardon = complaints, False
-        names = self._topology.names
+    def _stand_in(self, dispute: Notice, tree: ClockTree) -> int | None:
+        others = set(self._topology.own_switches) - {dispute.node, dispute.root} - self.evicted
+        reached = (node for node in others if tree.depth[node] != NONE)
+        return min(reached, key=lambda node: (tree.depth[node], node), default=None)
+
+    def judge(self, notices: Sequence[Notice], tree: ClockTree) -> list[Failure]:
+        """Of all notices since `tree` took effect: the failures that no carrier shows."""
+        names, failures = self._topology.names, list(self._silences(notices, tree))
+        firsts = {own.node: own for own in notices[::-1] if own.is_complaint}
+        gross = {own.node for own in notices if own.is_complaint and own.gross}
+        complaints = sorted(own._replace(gross=node in gross) for node, own in firsts.items())
+        troubled = {own.node for own in notices if own.port == NONE}
+        broken, disputes = self._blame.judge(
+            complaints, lambda root: self._has_witness(root, tree, troubled)
+        )
+        self.evicted.update(broken)
         failures += (Failure(time_ps, "clock", names[node]) for node, time_ps in broken.items())
-        return failures, is_pardon
+        # Another root settles it: the broken one of the two disagrees with that one too.
+        for own in disputes:
+            failures.append(
+                Failure(own.time_ps, "dispute", f"{names[own.node]}, {names[own.root]}")
+            )
+            if (stand_in := self._stand_in(own, tree)) is None:
+                self.evicted.add(own.node)
+            else:
+                self.stand_in = stand_in
+        return failures

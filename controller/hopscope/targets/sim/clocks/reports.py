@@ -27,7 +27,7 @@ class Flag(IntFlag):
     ON_BACKUP = 4
     EVICTED = 8
     UNENDED = 16
-    IS_ROOT = 32
+    DISPUTES = 32
 
     def among(self, flags: NDArray[np.int64]) -> NDArray[np.bool_]:
         return np.asarray(flags & self.value != 0)
@@ -38,6 +38,12 @@ class Notice(NamedTuple):
     node: int
     what: What
     port: int  # of a carrier
+    root: int  # that the node follows
+    gross: bool  # of an invalid message: it was far off, and not a little
+
+    @property
+    def is_complaint(self) -> bool:
+        return self.what in (What.INVALID, What.EVICTED)
 
 
 def nearest_ns(time_ps: Any) -> Any:
@@ -46,8 +52,11 @@ def nearest_ns(time_ps: Any) -> Any:
 
 
 def notices(reply: Reply) -> list[Notice]:
-    rows = reply.table("clock_notices", 4).T.tolist()
-    return [Notice(time_ps, node, What(what), port) for time_ps, node, what, port in rows]
+    rows = reply.table("clock_notices", 6).T.tolist()
+    return [
+        Notice(time_ps, node, What(what), port, root, bool(gross))
+        for time_ps, node, what, port, root, gross in rows
+    ]
 
 
 def event_rows(events: list[Notice]) -> Rows:

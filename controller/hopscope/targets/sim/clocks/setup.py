@@ -60,6 +60,21 @@ def first_tree(scenario: Scenario, clocks: Clocks) -> ClockTree:
     return tree
 
 
+def jitter_note(scenario: Scenario, tree: ClockTree, frame_bytes: int) -> str | None:
+    """A message may wait for a frame at each hop, where the one before it waited for none."""
+    if (clocks := scenario.drifting_clocks) is None:
+        return None
+    slowest_bps = min(link.rate_bps for link in scenario.topology.links)
+    wait_ps = tree.depth.max().item() * 8 * (frame_bytes + FRAMING) * units.SECOND // slowest_bps
+    gap_us = math.ceil(((clocks.interval_ps or 0) + wait_ps) / units.MICROSECOND)
+    if gap_us * units.MICROSECOND <= clocks.timeouts_ps[0] or not scenario.traffic:
+        return None
+    return (
+        f"under load, sync messages can come {gap_us:,}us apart, which is past their timeout, so "
+        "sound links may be taken for silent ones. Raise `clocks.interval` or `clocks.timeout`."
+    )
+
+
 def add_clocks(simulator: Simulator, scenario: Scenario, clocks: Clocks, root: int | None) -> None:
     """Without a root, a clock's bound is from true time, so only its own oscillator counts."""
     topology, tolerance_ppb = scenario.topology, round(clocks.tolerance * 1e9)
@@ -118,6 +133,7 @@ def configure(
         roles=[_ROLES["evicted" if node in evicted else roles[node]] for node in nodes],
         patience_ps=max(tree.depth.max().item(), 0) * max(map(_latency_ps, topology.links)),
         pardoned=pardoned,
+        protected=np.flatnonzero(tree.protected),
         **prefixed("parent", _sources(topology, clocks, tree.parent_link)),
         **prefixed("backup", _sources(topology, clocks, tree.backup_link)),
     )
