@@ -107,6 +107,15 @@ def test_the_backup_root_does_not_take_over_when_only_its_link_dies(sundial):
     assert BACKUP_ROOT in events(result, "timed-out") and not events(result, "elected")
 
 
+def test_a_backup_root_that_is_cut_off_does_not_become_the_root(sundial):
+    faults = [{"kind": "down", "node": ROOT, "start": "1ms", "stop": "1.5ms"}]
+    first = sundial(*faults)
+    (spare,) = (node for node, row in plan(first, 1).items() if row["role"] == "backup-root")
+    faults.append({"kind": "down", "node": spare, "start": "4ms"})
+    result = sundial(*faults, duration="7ms")
+    assert spare in events(result, "elected") and plan(result, 2)[BACKUP_ROOT]["role"] == "root"
+
+
 def test_without_backups_the_bound_grows_until_the_new_plan(sundial):
     first = plan(sundial(clocks={"backups": False}, duration="1us"), 0)
     node = next(node for node, row in first.items() if row["depth"] == 2 and node[0] == "s")

@@ -39,6 +39,9 @@ class Health:
     def _link_name(self, link: int) -> str:
         return f"{self._topology.links[link].a}:{self._topology.links[link].b}"
 
+    def _is_dark(self, node: int) -> bool:
+        return self.down_links.issuperset(self._topology.link_at[node])
+
     def _name(self, fresh: set[int], dark: set[int]) -> tuple[str, str]:
         """The least thing that has all these links, and no other that is up."""
         topology = self._topology
@@ -66,7 +69,7 @@ class Health:
         for time_ps, together in groupby(notices, lambda own: own.time_ps):
             before, nodes = self.down_links, set()
             for notice in together:
-                if notice.what is What.ELECTED:
+                if notice.what is What.ELECTED and not self._is_dark(notice.node):
                     self.root = notice.node
                 elif notice.what >= What.CARRIER_LOST:
                     self.silent_links.discard(topology.link_at[notice.node][notice.port])
@@ -76,7 +79,7 @@ class Health:
                 self.down_links = {topology.link_at[n][port] for n, port in self._dark_ports}
             if fresh := self.down_links - before:
                 ends = {node for link in fresh for node in topology.link_ends[link]}
-                dark = {n for n in ends if self.down_links.issuperset(topology.link_at[n])}
+                dark = set(filter(self._is_dark, ends))
                 yield Failure(time_ps, *self._name(fresh, dark), len(dark))
 
     def _silences(self, notices: Sequence[Notice], tree: ClockTree) -> Iterator[Failure]:
