@@ -47,12 +47,14 @@ void Clocks::after(NodeClock& node, clock::Event event, Picoseconds now) {
   Record& record = records_[node.device().id()];
   const Picoseconds epsilon = look(record, now);
   record.unprotected_in_sample |= !is_protected(node.core());
+  if (record.was_root || now == 0) record.synced_at = now;
   if (record.was_root || event == Event::kEvicted || now == 0) {
     record.heard_at = now;
     record.protected_when_heard = is_protected(node.core());
   }
   if (event == Event::kSynced || event == Event::kElected) {
     end_silence(record, 0, now);
+    record.synced_at = now;
     record.cut_off = record.ports_down == node.device().port_count();
     if (record.watched) {
       syncs.add(now, node.device().id(), record.epsilon, epsilon, node.time(now) - record.time);
@@ -95,7 +97,7 @@ void Clocks::on_carrier(NodeClock& node, const Port& port, Picoseconds now) {
 
 void Clocks::notify(const NodeClock& node, int what, int port, Picoseconds now) {
   notices.add(now, node.device().id(), what, port, node.core().timeline().root,
-              node.core().is_gross());
+              node.core().is_gross(), records_[node.device().id()].synced_at);
   summons_.ring_by(now + recording_.replan);
 }
 

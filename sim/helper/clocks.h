@@ -34,7 +34,7 @@ class Clocks final : private ClockWatcher, private Alarm {
   // Ends the last sample, and the outages that go on.
   void close(Picoseconds now);
 
-  Rows notices;  // time, node, event or notice, port, its root, whether a fault is gross
+  Rows notices;  // time, node, event or notice, port, root, whether gross, its last valid message
   Rows samples;  // time, node, root, depth, bound, the worst bound, flags
   Rows outages;  // node, start, stop, the worst bound, flags
   Rows syncs;    // of watched nodes: time, node, the bound before and after, correction
@@ -60,7 +60,8 @@ class Clocks final : private ClockWatcher, private Alarm {
     NodeClock* clock = nullptr;
     Worst in_sample, in_read;
     Picoseconds jumps_read = 0;
-    Picoseconds heard_at = 0;
+    Picoseconds synced_at = 0;
+    Picoseconds heard_at = 0;           // or was evicted: an outage counts from then
     Picoseconds epsilon = 0, time = 0;  // before the step that is under way
     std::size_t ports_down = 0;
     // The plan under which it has found its root a little off, which may be the fault of either.

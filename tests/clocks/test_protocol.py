@@ -23,13 +23,21 @@ MIDDLE = next(row["parent"] for row in ROWS.values() if row["depth"] == 3 and ro
 
 @pytest.fixture
 def sundial(simulate):
-    """Whatever else a test asks, no clock is ever beyond its bound, but for the `broken` ones."""
+    """Whatever else a test asks, no clock is ever beyond its bound, but for the `broken` ones;
+    and each outage is put down to some failure."""
 
     def run(*faults, clocks=(), broken=(), **keys):
         usual = {"topology": FAT_TREE, "duration": "5ms", "telemetry": False, "faults": faults}
         result = simulate(**usual | keys, clocks={"replan": "2ms", "every": "50us", **dict(clocks)})
         result.beyond = result.beyond_their_bounds()
         assert {node for _, node in result.beyond} <= set(broken)
+        outages = [
+            row for row in result.run.table("clock_outages").to_pylist() if not row["cut_off"]
+        ]
+        failures, _ = quietly(result.run.clocks, by="failure")
+        assert sum(row["silent_ns"] for row in failures) == sum(
+            row["stop_ns"] - row["start_ns"] for row in outages
+        )
         return result
 
     return run
@@ -226,13 +234,64 @@ def test_a_root_that_is_far_off_is_left_at_once_and_evicted(sundial, fault):
     check_all_others_end_in_step(result, {ROOT}, since="3.2ms")
 
 
-@pytest.mark.parametrize("step", ["-100us", "-3ms"])
-def test_a_root_that_jumps_far_back_falls_silent_and_no_link_is_blamed(sundial, step):
-    result = sundial({"kind": "clock", "node": ROOT, "start": "1ms", "step": step}, broken=ROWS)
-    assert [(row["kind"], row["what"]) for row in rows(result, "failure")] == [("root", ROOT)]
+@pytest.mark.parametrize(("step", "clocks"), [("-100us", {}), ("-3ms", {"root": ROOT})])
+def test_a_root_that_jumps_far_back_falls_silent_and_no_link_is_blamed(sundial, step, clocks):
+    fault = {"kind": "clock", "node": ROOT, "start": "1ms", "step": step}
+    result = sundial(fault, broken=ROWS, clocks=clocks)
+    assert verdicts(result) == ([("silent-root", ROOT)], set())
     assert max(result.beyond)[0] <= 1_400_000
-    (end,) = rows(result, "time", since="3.5ms", steps=1)
+    (end,), _ = quietly(result.run.clocks, since="3.5ms", steps=1)
     assert end["roots"] == [BACKUP_ROOT] and end["most_ns"] < 60
+
+
+def test_an_elected_root_that_jumps_far_back_gets_no_link_blamed_either(sundial):
+    faults = [
+        {"kind": "down", "node": ROOT, "start": "1ms"},
+        {"kind": "clock", "node": BACKUP_ROOT, "start": "2ms", "step": "-3ms"},
+    ]
+    result = sundial(*faults, broken=ROWS)
+    assert verdicts(result) == ([("root", ROOT), ("silent-root", BACKUP_ROOT)], set())
+    (end,), _ = quietly(result.run.clocks, since="3.5ms", steps=1)
+    assert end["roots"] not in ([], [BACKUP_ROOT]) and end["most_ns"] < 60
+
+
+@pytest.mark.parametrize("root_fails", ["1ms", "4ms"])
+def test_a_root_that_fails_before_or_after_two_clocks_break_is_not_blamed(sundial, root_fails):
+    faults = [
+        {"kind": "clock", "node": "h8", "step": "2us", "start": "2ms"},
+        {"kind": "clock", "node": "h3", "drift": "3000ppm", "start": "3ms"},
+        {"kind": "down", "node": ROOT, "start": root_fails},
+    ]
+    result = sundial(*faults, broken=["h3", "h8"], clocks={"replan": "5ms"}, duration="8ms")
+    named, evicted = verdicts(result)
+    assert sorted(named) == [("clock", "h3"), ("clock", "h8"), ("root", ROOT)]
+    assert evicted == {"h3", "h8"}
+
+
+def test_a_broken_clock_has_the_reach_of_those_that_it_silenced(sundial):
+    late = {"kind": "clock", "node": ROOT, "start": "1ms", "step": "-50us"}
+    (failure,), _ = quietly(sundial(late, broken=ROWS).run.clocks, by="failure")
+    assert (failure["kind"], failure["nodes"], failure["complete"]) == (
+        "clock",
+        len(ROWS) - 1,
+        True,
+    )
+    early = {"kind": "clock", "node": ROWS["h8"]["parent"], "start": "1ms", "step": "200us"}
+    (failure,), _ = quietly(sundial(early, broken=ROWS).run.clocks, by="failure")
+    assert failure["nodes"] >= 2 and not failure["complete"]
+
+
+def test_a_backup_link_that_falls_silent_is_avoided_by_the_same_plan(sundial):
+    link = uplink(MIDDLE, "backup_parent")
+    faults = [
+        {"kind": "down", "node": ROOT, "start": "1ms"},
+        {"kind": "random", "link": link, "rate": 1, "start": "2ms"},
+    ]
+    result = sundial(*faults, duration="7ms")
+    _, silence = rows(result, "failure")
+    assert (silence["kind"], set(silence["what"].split(":"))) == ("silence", set(link))
+    assert 1_900_000 < silence["time_ns"] <= 2_010_000 and silence["replanned_ns"] == 3_000_000
+    assert not plan(result, 2)
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -319,6 +378,26 @@ def test_the_bound_holds_through_concurrent_failures(sundial, seed):
     )
     (end,) = rows(result, "time", since="15ms", steps=1)
     assert len(end["roots"]) == 1 and end["cut_off"] == end["on_backup"] == 0
+
+
+@pytest.mark.parametrize(
+    "seed", [*range(6), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(6, 100))]
+)
+def test_nothing_sound_is_blamed_among_concurrent_failures(sundial, seed):
+    topology = as_topology(FAT_TREE) if seed % 2 else random_topology(seed, 10, 12, 3, hosts=6)
+    dice = random.Random(seed)
+    faults = list(random_faults(topology, dice, 4, until_us=10_000))
+    lossy = {frozenset(own["link"]) for own in faults if own["kind"] == "random"}
+    broken = dice.sample(topology.names, 2)
+    for node in broken:
+        step, start = dice.choice(["2us", "200us", "-50us", "-300us"]), dice.randrange(10_000)
+        faults.append({"kind": "clock", "node": node, "step": step, "start": f"{start}us"})
+    keys = {"topology": topology, "seed": seed, "duration": "14ms", "clocks": {"replan": "3ms"}}
+    failures, _ = quietly(sundial(*faults, broken=topology.names, **keys).run.clocks, by="failure")
+    assert failures
+    for row in failures:
+        assert row["kind"] not in ("clock", "silent-root") or row["what"] in broken
+        assert row["kind"] != "silence" or frozenset(row["what"].split(":")) in lossy
 
 
 def test_fifty_failures_on_931_devices(sundial):

@@ -89,39 +89,6 @@ def warn_if_trimmed(reader: Reader, since_ns: int) -> None:
         )
 
 
-def warn_if_widened(reader: Reader, since_ns: int, until_ns: int) -> None:
-    sql = """
-        SELECT min(start_ns) AS first, max(stop_ns) AS last FROM epochs
-        WHERE stop_ns > $since AND start_ns < $until
-    """
-    (span,) = reader.query(sql, {"since": since_ns, "until": until_ns}).to_pylist()
-    if span["first"] is not None and (span["first"] < since_ns or span["last"] > until_ns):
-        first, last = (units.format_time(span[end] * units.NANOSECOND) for end in span)
-        warn(
-            reader,
-            f"counters are kept by epoch, so this covers {first} to {last}.",
-            HopscopeWarning,
-        )
-    if span["first"] is not None and "clock_epochs" in reader.manifest.parts:
-        _warn_of_skew(reader, span["first"], span["last"])
-
-
-def _warn_of_skew(reader: Reader, first_ns: int, last_ns: int) -> None:
-    """It moves packets between epochs, which matters only where the chosen ones meet others."""
-    sql = """
-        SELECT count(*) AS nodes, count(run_error_ns) AS known, max(run_error_ns) AS error_ns
-        FROM clock_epochs JOIN epochs USING (epoch)
-        WHERE start_ns = $first AND epoch > 0
-              OR stop_ns = $last AND epoch < (SELECT max(epoch) FROM epochs)
-    """
-    (ends,) = reader.query(sql, {"first": first_ns, "last": last_ns}).to_pylist()
-    if ends["nodes"]:
-        known = f"up to {units.format_time((ends['error_ns'] or 0) * units.NANOSECOND)}"
-        off = known if ends["known"] == ends["nodes"] else "an unknown amount"
-        cause = "each switch turns its epochs by its own clock"
-        warn(reader, f"{cause}, so the ends of this time may be off by {off}.", HopscopeWarning)
-
-
 def warn_of_emulator(reader: Reader) -> None:
     counts, where = reader.manifest.statistics, "The manifest's notes say where."
     unmetered = counts.get("unmetered_drops", 0)

@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from hopscope.analyse import caveats
+from hopscope.analyse import caveats, skew
 from hopscope.analyse.selection import Selection, known_node
 from hopscope.errors import InputError
 from hopscope.model import units
@@ -65,8 +65,7 @@ _BY_FAILURE = """
     SELECT failure, time_ns, kind, what, cut_off, coalesce(nodes, 0) AS nodes,
            coalesce(protected_nodes, 0) AS protected_nodes, coalesce(silent_ns, 0) AS silent_ns,
            longest_ns, most_ns, protected_most_ns,
-           (SELECT min(time_ns) FROM clock_plans p
-            WHERE plan > 0 AND p.time_ns >= failures.time_ns) AS replanned_ns,
+           (SELECT min(time_ns) FROM clock_plans WHERE plan = failures.plan + 1) AS replanned_ns,
            coalesce(complete, true) AS complete
     FROM failures LEFT JOIN reach USING (failure)
     WHERE time_ns >= $since AND time_ns < $until ORDER BY failure
@@ -80,18 +79,6 @@ def clock_kind(reader: Reader) -> str | None:
     if reader.manifest.target != "sim":
         return None
     return str(reader.manifest.scenario.get("clocks", {}).get("name", "perfect"))
-
-
-def _warn_of_broken_clocks(reader: Reader) -> None:
-    sql = "SELECT DISTINCT what FROM clock_failures WHERE kind IN ('clock', 'dispute') ORDER BY 1"
-    if found := reader.query(sql)[0].to_pylist():
-        names = sorted({name for own in found for name in own.split(", ")})
-        caveats.warn(
-            reader,
-            f"clocks were broken or in dispute ({caveats.listed(names)}). A broken one's bound was "
-            "wrong until that showed; and if it was the root, each node's was, until it heard "
-            "another root.",
-        )
 
 
 def clocks(
@@ -112,5 +99,5 @@ def clocks(
         "due_ns": interval_ps * 5 // 4 // units.NANOSECOND,
     }
     caveats.warn_if_unfinished(reader)
-    _warn_of_broken_clocks(reader)
+    skew.warn_of_broken_clocks(reader)
     return reader.query(_QUERIES[by], parameters)

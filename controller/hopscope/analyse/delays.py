@@ -4,7 +4,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from hopscope.analyse import caveats
+from hopscope.analyse import caveats, skew
 from hopscope.analyse.loss import link_ends
 from hopscope.analyse.selection import CHOSEN_EPOCHS, Selection
 from hopscope.errors import InputError
@@ -12,23 +12,28 @@ from hopscope.store.reader import Reader
 
 # A packet that came after its epoch had been read was not timed, and it was among the slowest.
 _DELAYS = f"""
-    WITH {CHOSEN_EPOCHS},
+    WITH {CHOSEN_EPOCHS}, {skew.CLOCK_BOUNDS},
     gaps AS (
         SELECT link FROM late, chosen WHERE epoch BETWEEN first_epoch AND last_epoch
         UNION SELECT link FROM link_epochs SEMI JOIN chosen USING (epoch) WHERE status = 'missing'),
     timed AS (
-        SELECT d.*, "from", port, "to" AS next, packets * (bound_ns NOT NULL)::INT AS known
+        SELECT d.*, "from", port, "to" AS next,
+               bound_ns NOT NULL AND NOT EXISTS (
+                   FROM voided v WHERE v.epoch = d.epoch AND node IN ("from", receiver)) AS known
         FROM link_delays d SEMI JOIN chosen USING (epoch) JOIN links USING (link))
-    SELECT "from", receiver AS "to", port, sum(known)::BIGINT AS packets,
-           min(least_ns)::BIGINT AS least_ns,
-           sum(mean_ns * known) / nullif(sum(known), 0) AS mean_ns,
-           max(most_ns)::BIGINT AS most_ns, max(bound_ns)::BIGINT AS bound_ns,
-           count(*) FILTER (bound_ns IS NULL) AS unknown_epochs,
+    SELECT "from", receiver AS "to", port,
+           coalesce(sum(packets) FILTER (known), 0)::BIGINT AS packets,
+           (min(least_ns) FILTER (known))::BIGINT AS least_ns,
+           sum(mean_ns * packets) FILTER (known) / sum(packets) FILTER (known) AS mean_ns,
+           (max(most_ns) FILTER (known))::BIGINT AS most_ns,
+           (max(bound_ns) FILTER (known))::BIGINT AS bound_ns,
+           count(*) FILTER (NOT known) AS unknown_epochs,
            unknown_epochs = 0 AND link NOT IN (FROM gaps) AS complete
     FROM timed
     WHERE ($switch IS NULL OR $switch IN ("from", next, receiver))
           AND ($a IS NULL OR "from" = $a AND next = $b)
-    GROUP BY link, "from", port, receiver ORDER BY max(most_ns) DESC NULLS LAST, link, receiver
+    GROUP BY link, "from", port, receiver
+    ORDER BY max(most_ns) FILTER (known) DESC NULLS LAST, link, receiver
 """
 
 
@@ -44,7 +49,8 @@ def delays(reader: Reader, selection: Selection, link: str | tuple[str, str] | N
     parameters: dict[str, Any] = selection.parameters | link_ends(reader, link)
     answer = reader.query(_DELAYS, parameters)
     caveats.warn_if_unfinished(reader)
-    caveats.warn_if_widened(reader, parameters["since"], parameters["until"])
+    skew.warn_if_widened(reader, parameters["since"], parameters["until"])
+    skew.warn_of_broken_clocks(reader)
     if unsure := [
         f"{row['from']}:{row['to']}" for row in answer.to_pylist() if not row["complete"]
     ]:

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from hopscope.analyse import caveats
+from hopscope.analyse import caveats, skew
 from hopscope.analyse.diagnose import words
 from hopscope.analyse.diagnose.incidents import Incident
 from hopscope.analyse.diagnose.judging import Judge
 from hopscope.analyse.diagnose.patterns import Pattern
 from hopscope.analyse.diagnose.sightings import five_tuple
 from hopscope.analyse.layout import Layout
-from hopscope.analyse.loss import verdict_parameters, warn_of_unknown_losses
+from hopscope.analyse.loss import blurred_links, verdict_parameters, warn_of_unknown_losses
 from hopscope.analyse.paths import FLOW_COLUMNS, HOST_COLUMNS, host_names
 from hopscope.analyse.selection import Selection
 from hopscope.errors import InputError
@@ -99,11 +99,16 @@ def diagnosis(reader: Reader, selection: Selection, each: str, baseline: bool) -
         raise InputError(f"each: {each!r} is none of {', '.join(schemas)}")
     caveats.require_digests(reader)
     judge, rows = Judge(reader), []
-    for number, incident in _chosen(judge.incidents(baseline), selection):
+    chosen = _chosen(judge.incidents(baseline), selection)
+    for number, incident in chosen:
         if each == "incident":
             own = [_summary(incident, judge.layout, baseline)]
         else:
             own = (_flows if each == "flow" else _packets)(incident, judge.layout)
         rows += [{"incident": number, "cause": incident.cause.word} | row for row in own]
-    warn_of_unknown_losses(reader, verdict_parameters(reader, selection))
+    parameters = verdict_parameters(reader, selection)
+    warn_of_unknown_losses(reader, parameters)
+    blurred_links(reader, selection, parameters)
+    if times_ns := [end for _, incident in chosen for end in incident.span_ns]:
+        skew.warn_of_own_clocks(reader, min(times_ns), max(times_ns))
     return pa.Table.from_pylist(rows, schemas[each])

@@ -9,7 +9,12 @@ import pyarrow as pa
 from hopscope.analyse import caveats
 from hopscope.analyse.flows import warn_of_gaps
 from hopscope.analyse.layout import Layout
-from hopscope.analyse.loss import VERDICTS, verdict_parameters, warn_of_unknown_losses
+from hopscope.analyse.loss import (
+    VERDICTS,
+    blurred_links,
+    verdict_parameters,
+    warn_of_unknown_losses,
+)
 from hopscope.analyse.paths import FLOW_COLUMNS, HOST_COLUMNS, host_names, is_denied
 from hopscope.analyse.selection import Selection
 from hopscope.analyse.trails import FIVE_TUPLE, Coverage, Trail, levels, trails
@@ -25,7 +30,8 @@ _SCHEMA = pa.schema(
 
 _LISTED = f"""
     {VERDICTS},
-    unsure AS (SELECT link FROM verdicts WHERE verdict <> 'complete')
+    unsure AS (SELECT link FROM verdicts WHERE verdict <> 'complete'
+               UNION SELECT unnest($blurred::BIGINT[]))
     SELECT src, dst, proto, sport, dport, ["from"] AS "from", ["to"] AS "to", count(*) AS lost,
            'digest' AS method, link NOT IN (FROM unsure) AS complete
     FROM packets GROUP BY src, dst, proto, sport, dport, packets."from", packets."to", link
@@ -90,6 +96,7 @@ def flow_loss(reader: Reader, selection: Selection) -> pa.Table:
     caveats.require_sketches(reader)
     layout, coverage = Layout(reader), Coverage(reader)
     parameters = verdict_parameters(reader, selection) | {"switch": None}
+    parameters["blurred"] = blurred_links(reader, selection, parameters)
     listed: dict[tuple[Any, ...], list[dict[str, Any]]] = {}
     for row in reader.query(_LISTED.format(packets=selection.packets), parameters).to_pylist():
         listed.setdefault(tuple(row[name] for name in FIVE_TUPLE), []).append(row)

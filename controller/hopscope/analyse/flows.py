@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from hopscope.analyse import caveats
+from hopscope.analyse import caveats, skew
 from hopscope.analyse.selection import CHOSEN_EPOCHS, Selection
 from hopscope.errors import InputError
 from hopscope.store.reader import Reader
@@ -73,7 +73,7 @@ def warn_of_gaps(reader: Reader, parameters: Mapping[str, Any]) -> None:
 def warn_of_flows(reader: Reader, selection: Selection) -> None:
     caveats.warn_if_unfinished(reader)
     caveats.warn_if_trimmed(reader, selection.parameters["since"])
-    caveats.warn_if_widened(reader, selection.parameters["since"], selection.parameters["until"])
+    skew.warn_if_widened(reader, selection.parameters["since"], selection.parameters["until"])
     warn_of_gaps(reader, selection.parameters)
 
 

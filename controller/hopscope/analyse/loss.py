@@ -4,7 +4,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from hopscope.analyse import caveats
+from hopscope.analyse import caveats, skew
 from hopscope.analyse.selection import CHOSEN_EPOCHS, Selection, known_node
 from hopscope.errors import InputError
 from hopscope.store.reader import Reader
@@ -47,14 +47,14 @@ VERDICTS = f"""
 """
 
 # The lost packets that may belong on the other side of a chosen time, by their meter's clock.
-# Even a clock without a bound cannot move a packet by more than the epochs that are open.
 _BLURRED = f"""
+    WITH {skew.CLOCK_BOUNDS}
     SELECT link, "from", "to", count(*) AS packets
     FROM lost_packets JOIN links USING (link) JOIN epochs USING (epoch)
-    JOIN clock_epochs c ON c.node = "from" AND c.epoch = epochs.epoch
+    JOIN clock_bounds c ON c.node = "from" AND c.epoch = epochs.epoch
     WHERE {_ON_CHOSEN_LINKS} AND {{packets}}
           AND least(CASE WHEN $since > 0 THEN abs(time_ns - $since) END, abs($until - time_ns))
-              <= coalesce(run_error_ns, 2 * (stop_ns - start_ns))
+              <= {skew.MOST_ERROR}
     GROUP BY ALL ORDER BY link
 """
 
@@ -78,12 +78,12 @@ _BY_LINK = f"""
 """
 
 _PACKETS = f"""
-    {VERDICTS}
+    {VERDICTS}, {skew.CLOCK_BOUNDS}
     SELECT "from", "to", src, dst, proto, sport, dport, ip_id, time_ns, ttl, syn, port,
            confirmed, sender.name AS src_host, receiver.name AS dst_host,
            CASE WHEN c.node NOT NULL THEN run_error_ns WHEN NOT $live THEN 0 END AS time_error_ns
     FROM packets
-    LEFT JOIN clock_epochs c ON c.node = "from" AND c.epoch = packets.epoch
+    LEFT JOIN clock_bounds c ON c.node = "from" AND c.epoch = packets.epoch
     LEFT JOIN hosts sender ON sender.address = src
     LEFT JOIN hosts receiver ON receiver.address = dst
     ORDER BY time_ns, link, serial
@@ -148,13 +148,19 @@ def warn_of_unknown_losses(reader: Reader, parameters: dict[str, Any]) -> None:
     caveats.warn_of_comparison(reader)
 
 
-def _warn_of_blurred(reader: Reader, rows: list[dict[str, Any]]) -> None:
-    links = caveats.listed([f"{row['from']}:{row['to']}" for row in rows])
-    caveats.warn(
-        reader,
-        f"lost packets on {links} ({sum(row['packets'] for row in rows):,}) are nearer to an end "
-        "of the chosen time than their clocks are sure, so they may belong on its other side.",
-    )
+def blurred_links(reader: Reader, selection: Selection, parameters: dict[str, Any]) -> list[int]:
+    """Those on which skew leaves it open which losses are of the chosen time. It warns of them."""
+    if not skew.clocks_drift(reader):
+        return []
+    if rows := reader.query(_BLURRED.format(packets=selection.packets), parameters).to_pylist():
+        links = caveats.listed([f"{row['from']}:{row['to']}" for row in rows])
+        caveats.warn(
+            reader,
+            f"lost packets on {links} ({sum(row['packets'] for row in rows):,}) are nearer to an "
+            "end of the chosen time than their clocks are sure, so they may belong on its other "
+            "side.",
+        )
+    return [row["link"] for row in rows]
 
 
 def verdict_parameters(
@@ -174,11 +180,7 @@ def loss(
     caveats.require_digests(reader)
     parameters = verdict_parameters(reader, selection, link)
     sql = (_PACKETS if each_packet else _BY_LINK).format(packets=selection.packets)
-    blurred = []
-    if "clock_epochs" in reader.manifest.parts:
-        blurred = reader.query(_BLURRED.format(packets=selection.packets), parameters).to_pylist()
-    answer = reader.query(sql, parameters | {"blurred": [row["link"] for row in blurred]})
+    parameters["blurred"] = blurred_links(reader, selection, parameters)
+    answer = reader.query(sql, parameters)
     warn_of_unknown_losses(reader, parameters)
-    if blurred:
-        _warn_of_blurred(reader, blurred)
     return answer

@@ -10,6 +10,7 @@ from hopscope.analyse import caveats
 from hopscope.analyse.flows import warn_of_gaps
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.selection import Selection
+from hopscope.analyse.skew import clocks_drift
 from hopscope.analyse.trails import Coverage, Trail, levels, loops, trails
 from hopscope.model.acl_table import pack
 from hopscope.store.reader import Reader
@@ -56,7 +57,7 @@ class _Walker:
         self._layout = Layout(reader)
         self._coverage = Coverage(reader)
         self._avoided = reader.query(_AVOIDED).to_pylist()
-        self._clocks_drift = "clock_epochs" in reader.manifest.parts
+        self._clocks_drift = clocks_drift(reader)
         self._turns_apart = self._clocks_drift or reader.manifest.is_live
 
     def _is_left(self, here: str, there: str, dst: str, epoch: int, at_all: bool = False) -> bool:

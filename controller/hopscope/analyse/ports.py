@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from hopscope.analyse import caveats
+from hopscope.analyse import caveats, skew
 from hopscope.analyse.selection import CHOSEN_EPOCHS, Selection
 from hopscope.errors import InputError
 from hopscope.model.snapshot import PORT_COUNTERS
@@ -36,7 +36,7 @@ def ports(reader: Reader, selection: Selection) -> pa.Table:
     answer = reader.query(_PORTS, selection.parameters)
     caveats.warn_if_unfinished(reader)
     caveats.warn_if_trimmed(reader, selection.parameters["since"])
-    caveats.warn_if_widened(reader, selection.parameters["since"], selection.parameters["until"])
+    skew.warn_if_widened(reader, selection.parameters["since"], selection.parameters["until"])
     if gaps := reader.query(f"{_GAPS} FROM gaps ORDER BY ALL", selection.parameters)[0].to_pylist():
         caveats.warn(reader, f"snapshots of {caveats.listed(gaps)} never arrived.")
     return answer
@@ -54,5 +54,5 @@ def counters(reader: Reader, selection: Selection) -> pa.Table:
     if reader.manifest.target != "sim":
         raise InputError(f"{reader.folder}: only a simulation records added counters")
     caveats.warn_if_unfinished(reader)
-    caveats.warn_if_widened(reader, selection.parameters["since"], selection.parameters["until"])
+    skew.warn_if_widened(reader, selection.parameters["since"], selection.parameters["until"])
     return reader.query(_COUNTERS, selection.parameters)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hopscope.analyse import caveats
+from hopscope.analyse import caveats, skew
 from hopscope.analyse.flows import warn_of_flows
 from hopscope.analyse.selection import CHOSEN_EPOCHS, Selection
 from hopscope.store.reader import Reader
@@ -54,5 +54,6 @@ def records_query(
     place = "entered" if selection.parameters["switch"] is None else "switch = $switch"
     sql = _RECORDS.format(where=f"{place} AND {selection.packets}", top=_TOP * (top is not None))
     warn_of_flows(reader, selection)
+    skew.warn_of_own_clocks(reader, selection.parameters["since"], selection.parameters["until"])
     chosen = {"top": top, "epochs": epochs, "split": split, "start": reader.manifest.start_unix_ns}
     return sql, selection.parameters | chosen

@@ -5,10 +5,17 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
+from hopscope.analyse import skew
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.selection import CHOSEN_EPOCHS, Selection
 from hopscope.analyse.trails import levels, trails
 from hopscope.store.reader import Reader
+
+# A switch whose clock is off may have counted the flow in the epoch before or after.
+_COUNTED = f"""
+    SELECT least($since, min(start_ns)) AS since, greatest($until, max(stop_ns)) AS until
+    FROM flows JOIN epochs USING (epoch) WHERE {skew.NEARBY} AND {{packets}}
+"""
 
 _PORTS = f"""
     WITH {CHOSEN_EPOCHS},
@@ -28,7 +35,7 @@ _OTHERS = f"""
     WITH {CHOSEN_EPOCHS},
     own AS (
         SELECT a.address AS src, b.address AS dst, sport,
-               start_ns < $until AND coalesce(start_ns + elapsed_ns > $since, true) AS meets
+               start_ns <= $stop AND coalesce(start_ns + elapsed_ns > $start, true) AS meets
         FROM transfers t LEFT JOIN transfer_ends USING (id)
         JOIN hosts a ON a.name = t.src JOIN hosts b ON b.name = t.dst),
     idle AS (
@@ -67,7 +74,12 @@ class Surroundings:
         self._reader = reader
         self._layout = layout
         self._flow = flow
-        self._time = {"since": flow["start_ns"], "until": flow["stop_ns"] + 1}
+        self._selection = Selection.of(reader, flow=f"{flow['src']}:{flow['dst']}:{flow['sport']}")
+        start_ns, stop_ns = flow["start_ns"], flow["stop_ns"]
+        self._time = {"start": start_ns, "stop": stop_ns, "since": start_ns, "until": stop_ns + 1}
+        if skew.clocks_drift(reader):
+            sql = _COUNTED.format(packets=self._selection.packets)
+            self._time |= reader.query(sql, self._selection.parameters | self._time).to_pylist()[0]
 
     def _hops_of(self, node: str) -> dict[str, Hop]:
         rows = self._reader.query(_PORTS, self._time | {"node": node}).to_pydict().values()
@@ -90,12 +102,11 @@ class Surroundings:
     def way(self) -> list[Hop]:
         """From the sender on, by the switches that most of its packets took."""
         flow, layout = self._flow, self._layout
-        name = f"{flow['src']}:{flow['dst']}:{flow['sport']}"
         epochs = self._reader.query(f"WITH {CHOSEN_EPOCHS} SELECT epoch FROM chosen", self._time)[
             0
         ].to_pylist()
         nodes = [flow["src"]]
-        for trail in trails(self._reader, Selection.of(self._reader, flow=name)):
+        for trail in trails(self._reader, self._selection):
             level = levels(layout, trail, epochs)
             while onward := [
                 s for s in level if level[s] == len(nodes) - 1 and s in layout.beyond(nodes[-1])

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from hopscope.analyse import caveats
+from hopscope.analyse import caveats, skew
 from hopscope.analyse.diagnose.judging import Judge
 from hopscope.analyse.flows import warn_of_gaps
 from hopscope.analyse.layout import Layout
@@ -145,14 +145,15 @@ def _lost_by_link(
     lost: dict[tuple[str, str], Counter[str]] = {}
     hosts = {flow["src"], flow["dst"]}
     addresses = [number for number, name in layout.addresses.items() if name in hosts]
+    errors_ns = skew.errors_ns(reader, flow["start_ns"], flow["stop_ns"] + 1)
     for incident in Judge(reader, layout).incidents():
         for link, chosen, _ in incident.parts:
-            p = link.packets
+            p, error_ns = link.packets, errors_ns.get(link.source, 0)
             own = chosen & np.isin(p["src"], addresses) & np.isin(p["dst"], addresses)
             own &= (p["sport"] == flow["sport"]) & (
-                p["time_ns"] >= flow["start_ns"] - reader.manifest.time_unit_ns
+                p["time_ns"] >= flow["start_ns"] - reader.manifest.time_unit_ns - error_ns
             )
-            if count := int(np.count_nonzero(own & (p["time_ns"] <= flow["stop_ns"]))):
+            if count := int(np.count_nonzero(own & (p["time_ns"] <= flow["stop_ns"] + error_ns))):
                 lost.setdefault((link.source, link.target), Counter())[incident.cause.word] += count
     return lost
 
@@ -228,5 +229,9 @@ def why_slow(reader: Reader, chosen: int | str | None) -> pa.Table:
                 | {"share": time_ns / whole_ns.sum(), "basis": part.basis, "detail": part.detail}
                 | {"rivals": len(rivals), "top_rivals": rivals[:_NAMED_RIVALS]}
             )
-    warn_of_gaps(reader, {"since": flow["start_ns"], "until": flow["stop_ns"] + 1, "switch": None})
+    since_ns, until_ns = flow["start_ns"], flow["stop_ns"] + 1
+    error_ns = max(skew.errors_ns(reader, since_ns, until_ns).values(), default=0)
+    warn_of_gaps(
+        reader, {"since": since_ns - error_ns, "until": until_ns + error_ns, "switch": None}
+    )
     return pa.Table.from_pylist(rows, _SCHEMA)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from hopscope.analyse.run import Run
+from hopscope.analyse.skew import SUSPECT_KINDS
 
 MOST_POINTS = 1000
 MOST_FAILURES = 200
@@ -20,7 +21,7 @@ def clocks(run: Run) -> dict[str, Any] | None:
         "time": steps.select(["stop_ns", "median_ns", "most_ns", "protected_most_ns"]).to_pydict(),
         "depth": run.clocks(by="depth").to_pydict(),
         "failures": sorted(widest, key=lambda row: row["failure"]),
-        "were_broken": any(row["kind"] in ("clock", "dispute") for row in failures),
+        "were_broken": any(row["kind"] in SUSPECT_KINDS for row in failures),
         "failure_count": len(failures),
     }
 

@@ -159,7 +159,7 @@ TABLES: dict[str, dict[str, Kind]] = {
         "port": Kind.COUNT,
     },
     "clock_failures": {
-        "time_ns": Kind.INT,
+        **_ints("time_ns", "plan"),
         "kind": Kind.TEXT,
         "what": Kind.TEXT,
         "cut_off": Kind.INT,

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.loss import VERDICTS
+from hopscope.analyse.skew import CLOCK_BOUNDS
 from hopscope.model.acl_table import Words, pack
 from hopscope.model.flows import Ints
 from hopscope.store.reader import Reader
@@ -84,6 +85,7 @@ _EPOCHS = f"""
 # Where their clocks may be over a hundredth of an epoch apart, the far one's epoch is another.
 _PACKETS = f"""
     {VERDICTS.format(packets="true")},
+    {CLOCK_BOUNDS},
     places AS (SELECT "from" AS switch, epoch, dst FROM packets
                UNION SELECT "to", epoch, dst FROM packets),
     seen AS (
@@ -93,7 +95,7 @@ _PACKETS = f"""
     gaps AS (SELECT switch, epoch FROM flowsets WHERE status <> 'complete'),
     skewed AS (
         SELECT link, epoch FROM (SELECT DISTINCT link, "from", "to", epoch FROM packets)
-        JOIN epochs USING (epoch) JOIN clock_epochs USING (epoch) WHERE node IN ("from", "to")
+        JOIN epochs USING (epoch) JOIN clock_bounds USING (epoch) WHERE node IN ("from", "to")
         GROUP BY link, epoch, start_ns, stop_ns
         HAVING count(epsilon_ns) < count(*) OR 100 * sum(epsilon_ns) > stop_ns - start_ns),
     reached AS (SELECT DISTINCT switch, epoch, dst FROM seen)

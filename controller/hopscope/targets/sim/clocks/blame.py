@@ -4,14 +4,14 @@ That alone says only that one of the two is. So no clock is named without a thir
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from hopscope.targets.sim.clocks.reports import Notice
 
 
 class Verdict(NamedTuple):
-    broken: dict[int, int]  # by node: when it was first in dispute
+    broken: dict[int, int]  # by node: the last valid message before its first dispute
     open_disputes: list[Notice]  # in which either side may be right
 
 
@@ -19,13 +19,12 @@ class Blame:
     def __init__(self) -> None:
         self._opponents: dict[int, set[int]] = defaultdict(set)
 
-    def judge(self, complaints: Sequence[Notice], has_witness: Callable[[int], bool]) -> Verdict:
-        """`has_witness` says of a root whether a child of its own went on agreeing with it."""
+    def judge(self, complaints: Sequence[Notice], refuted: Container[int]) -> Verdict:
+        """`refuted` has the nodes against which a third clock has already spoken."""
         broken, disputes = {}, []
         for own in complaints:
-            # No sound node could have agreed with a root that was this far off.
-            if own.gross and has_witness(own.root):
-                broken[own.node] = own.time_ps
+            if own.node in refuted:
+                broken[own.node] = own.synced_ps
             else:
                 disputes.append(own)
                 self._opponents[own.node].add(own.root)
@@ -36,7 +35,7 @@ class Blame:
             for own in disputes:
                 party, other = (own.root, own.node) if side == "root" else (own.node, own.root)
                 if other not in broken and len(self._opponents[party]) > 1:
-                    broken.setdefault(party, own.time_ps)
+                    broken.setdefault(party, own.synced_ps)
         for node in broken:
             for other in self._opponents.pop(node, ()):
                 self._opponents[other].discard(node)

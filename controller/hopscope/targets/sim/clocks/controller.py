@@ -15,11 +15,6 @@ from hopscope.targets.sim.clocks.reports import Notice
 from hopscope.targets.sim.process import Reply, Simulator
 
 
-def _failure_rows(failure: Failure) -> Rows:
-    columns = failure._asdict()
-    return Rows("clock_failures", {"time_ns": reports.nearest_ns(failure.time_ps), **columns})
-
-
 class ClockController:
     """Without a `tree`, the clocks run free, and it only collects their samples."""
 
@@ -32,8 +27,10 @@ class ClockController:
         self._planner = ClockPlanner(scenario.topology, domains=bool(clocks.domains))
         self._health = Health(scenario.topology, clocks.timeouts_ps[0])
         self._unanswered: list[Notice] = []
+        self._resumptions: list[tuple[int, int]] = []
         self._rows: list[Rows] = []
         self._plans = 0
+        self._planned_ps = 0
         self._complained_ps = 0
         setup.add_clocks(simulator, scenario, clocks, None if tree is None else tree.root)
         self._tree = tree
@@ -48,6 +45,12 @@ class ClockController:
         heard_ps = self._complained_ps + self._clocks.timeouts_ps[0]
         return max(self._unanswered[0].time_ps + self._clocks.replan_ps, heard_ps)
 
+    def _failure_rows(self, failure: Failure) -> Rows:
+        # Trouble that began any earlier would have shown under the plan before.
+        time_ps = max(failure.time_ps, self._planned_ps - self._clocks.timeouts_ps[0])
+        when = {"time_ns": reports.nearest_ns(time_ps), "plan": self._plans - 1}
+        return Rows("clock_failures", failure._asdict() | when)
+
     def _put_in_force(self, tree: ClockTree, time_ps: int, *, pardoned: bool) -> None:
         number, evicted = self._plans, self._health.evicted
         setup.configure(
@@ -60,6 +63,7 @@ class ClockController:
             pardoned=pardoned,
         )
         self._tree, self._health.root, self._plans = tree, tree.root, number + 1
+        self._planned_ps = time_ps
         nodes, roles = setup.own_nodes(self._topology), tree.roles
         columns = {
             name: getattr(tree, name)[nodes]
@@ -88,7 +92,8 @@ class ClockController:
         """True if a node that has evicted itself, or doubts its clock, is taken back."""
         assert self._tree is not None
         notices, self._unanswered = self._unanswered, []
-        self._rows += map(_failure_rows, self._health.judge(notices, self._tree))
+        resumptions, self._resumptions = self._resumptions, []
+        self._rows += map(self._failure_rows, self._health.judge(notices, resumptions, self._tree))
         return not {own.node for own in notices if own.is_complaint} <= self._health.evicted
 
     def change(self) -> None:
@@ -107,11 +112,12 @@ class ClockController:
 
     def rows(self, reply: Reply) -> Iterator[Rows]:
         """Takes in a report of the simulator's."""
+        self._resumptions += reports.resumptions(reply)
         if self._tree is not None and (notices := reports.notices(reply)):
             self._unanswered += notices
             times_ps = (own.time_ps for own in notices if own.is_complaint)
             self._complained_ps = max(times_ps, default=self._complained_ps)
-            self._rows += map(_failure_rows, self._health.take(notices))
+            self._rows += map(self._failure_rows, self._health.take(notices))
             self._rows.append(reports.event_rows(notices))
         rows, self._rows = self._rows, []
         yield from rows

@@ -3,15 +3,16 @@
 It is not told of the scenario's faults. It has the ports' carriers and the protocol's own events.
 """
 
-from collections.abc import Container, Iterator, Sequence
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
-
-import numpy as np
 
 from hopscope.model.topology import Topology
 from hopscope.plan.clock_tree import NONE, ClockTree
 from hopscope.targets.sim.clocks.blame import Blame
+from hopscope.targets.sim.clocks.listening import Listening
 from hopscope.targets.sim.clocks.reports import Notice, What
 
 _NAMED = 4
@@ -19,7 +20,7 @@ _NAMED = 4
 
 class Failure(NamedTuple):
     time_ps: int
-    kind: str  # link, switch, host, root, domain, several, silence, clock or dispute
+    kind: str  # link, switch, host, root, domain, several, silence, silent-root, clock or dispute
     what: str
     cut_off: int = 0  # the nodes that it left without any link
 
@@ -33,7 +34,7 @@ class Health:
         self.silent_links: set[int] = set()  # they have a carrier, and brought no message
         self.evicted: set[int] = set()
         self._blame = Blame()
-        self.stand_in: int | None = None  # for a root that is in dispute
+        self.stand_in: int | None = None  # for a root that is in dispute, or fell silent
         self.root = NONE  # the latest to have been named or elected
 
     def _link_name(self, link: int) -> str:
@@ -82,55 +83,74 @@ class Health:
                 dark = set(filter(self._is_dark, ends))
                 yield Failure(time_ps, *self._name(fresh, dark), len(dark))
 
-    def _silences(self, notices: Sequence[Notice], tree: ClockTree) -> Iterator[Failure]:
-        """A node that timed out while its parent had no trouble blames the link between them."""
-        topology = self._topology
-        flapped = {topology.link_at[own.node][own.port] for own in notices if own.port != NONE}
-        known = {NONE} | flapped | self.down_links | self.silent_links
-        complainers = {own.node for own in notices if own.is_complaint}
-        timed_out = {own.node: own.time_ps for own in notices[::-1] if own.what is What.TIMED_OUT}
-        troubled = complainers | timed_out.keys()
-        silent = {
-            node: time_ps - self._timeout_ps
-            for node, time_ps in timed_out.items()
-            if tree.parent_link[node] not in known and node not in complainers
-            if tree.parent[node] not in troubled
-        }
-        # A root that none of its children hear has stopped, or its clock has jumped back.
-        unheard = [node for node in silent if tree.parent[node] == tree.root]
-        if len(unheard) > 1 and not self._has_witness(tree.root, tree, troubled):
-            yield Failure(min(map(silent.pop, unheard)), "root", topology.names[tree.root])
-        for node, time_ps in silent.items():
-            self.silent_links.add(link := tree.parent_link[node].item())
-            yield Failure(time_ps, "silence", self._link_name(link))
+    def _silences(self, notices: Sequence[Notice], listening: Listening) -> Iterator[Failure]:
+        """A node that timed out while its sender had no trouble blames the link between them."""
+        complained_ps = {own.node: own.synced_ps for own in notices[::-1] if own.is_complaint}
+        unheard: dict[int, dict[int, Notice]] = defaultdict(dict)  # by sender and link
+        for own in notices:
+            is_in_doubt = own.time_ps > complained_ps.get(own.node, math.inf)
+            if own.what is not What.TIMED_OUT or is_in_doubt:
+                continue
+            # A clock that jumps ahead times out before any message is missing.
+            has_waited = own.time_ps - own.synced_ps > 0.9 * self._timeout_ps
+            sender, link = listening.source(own.node, own.time_ps)
+            seemed_sound = listening.seemed_sound(link, own.synced_ps, own.time_ps)
+            if has_waited and seemed_sound and listening.is_untroubled(sender, *self._missed(own)):
+                unheard[sender].setdefault(link, own)
+        for sender, by_link in unheard.items():
+            # A root that none of its children hear has stopped, or its clock has jumped back.
+            unwitnessed = [
+                link
+                for link, own in by_link.items()
+                if sender in listening.roots
+                and not listening.has_witness(sender, *self._missed(own))
+            ]
+            if len(unwitnessed) > 1:
+                synced_ps = min(by_link.pop(link).synced_ps for link in unwitnessed)
+                is_replaced = self.root != sender
+                self.stand_in = (
+                    self.root if is_replaced else self._stand_in({sender}, listening.tree)
+                )
+                yield Failure(synced_ps, "silent-root", self._topology.names[sender])
+            for link, own in by_link.items():
+                self.silent_links.add(link)
+                yield Failure(own.synced_ps, "silence", self._link_name(link))
 
-    def _has_witness(self, root: int, tree: ClockTree, troubled: Container[int]) -> bool:
-        children = np.flatnonzero(tree.parent == root).tolist()
-        return any(node not in troubled for node in children)
+    def _missed(self, timeout: Notice) -> tuple[int, int]:
+        """A time in which it lacked a message, and so would its sender have, if that was why."""
+        return timeout.time_ps - self._timeout_ps // 2, timeout.time_ps
 
-    def _stand_in(self, dispute: Notice, tree: ClockTree) -> int | None:
-        others = set(self._topology.own_switches) - {dispute.node, dispute.root} - self.evicted
+    def _stand_in(self, suspects: set[int], tree: ClockTree) -> int | None:
+        others = set(self._topology.own_switches) - suspects - self.evicted
         reached = (node for node in others if tree.depth[node] != NONE)
         return min(reached, key=lambda node: (tree.depth[node], node), default=None)
 
-    def judge(self, notices: Sequence[Notice], tree: ClockTree) -> list[Failure]:
-        """Of all notices since `tree` took effect: the failures that no carrier shows."""
-        names, failures = self._topology.names, list(self._silences(notices, tree))
-        firsts = {own.node: own for own in notices[::-1] if own.is_complaint}
-        gross = {own.node for own in notices if own.is_complaint and own.gross}
-        complaints = sorted(own._replace(gross=node in gross) for node, own in firsts.items())
-        troubled = {own.node for own in notices if own.port == NONE}
-        broken, disputes = self._blame.judge(
-            complaints, lambda root: self._has_witness(root, tree, troubled)
-        )
+    def judge(
+        self, notices: Sequence[Notice], resumptions: Iterable[tuple[int, int]], tree: ClockTree
+    ) -> list[Failure]:
+        """Of all notices since `tree` took effect: the failures that no carrier shows.
+
+        Each is dated at the last valid message before it.
+        """
+        listening = Listening(self._topology, tree, notices, resumptions, set(self.silent_links))
+        names, failures = self._topology.names, list(self._silences(notices, listening))
+        complaints = [own for own in notices if own.is_complaint]
+        # No sound node could have agreed with a root that was this far off.
+        refuted = {
+            own.node
+            for own in complaints
+            if own.gross and listening.has_witness(own.root, own.synced_ps, own.time_ps)
+        }
+        firsts = {own.node: own for own in complaints[::-1]}
+        broken, disputes = self._blame.judge(sorted(firsts.values()), refuted)
         self.evicted.update(broken)
         failures += (Failure(time_ps, "clock", names[node]) for node, time_ps in broken.items())
         # Another root settles it: the broken one of the two disagrees with that one too.
         for own in disputes:
             failures.append(
-                Failure(own.time_ps, "dispute", f"{names[own.node]}, {names[own.root]}")
+                Failure(own.synced_ps, "dispute", f"{names[own.node]}, {names[own.root]}")
             )
-            if (stand_in := self._stand_in(own, tree)) is None:
+            if (stand_in := self._stand_in({own.node, own.root}, tree)) is None:
                 self.evicted.add(own.node)
             else:
                 self.stand_in = stand_in

@@ -40,6 +40,7 @@ class Notice(NamedTuple):
     port: int  # of a carrier
     root: int  # that the node follows
     gross: bool  # of an invalid message: it was far off, and not a little
+    synced_ps: int  # when it last took a message
 
     @property
     def is_complaint(self) -> bool:
@@ -52,11 +53,18 @@ def nearest_ns(time_ps: Any) -> Any:
 
 
 def notices(reply: Reply) -> list[Notice]:
-    rows = reply.table("clock_notices", 6).T.tolist()
+    rows = reply.table("clock_notices", 7).T.tolist()
     return [
-        Notice(time_ps, node, What(what), port, root, bool(gross))
-        for time_ps, node, what, port, root, gross in rows
+        Notice(time_ps, node, What(what), port, root, bool(gross), synced_ps)
+        for time_ps, node, what, port, root, gross, synced_ps in rows
     ]
+
+
+def resumptions(reply: Reply) -> list[tuple[int, int]]:
+    """The nodes whose outages have ended, and when."""
+    node, _, stop_ps, _, flags = reply.table("clock_outages", 5)
+    ended = ~Flag.UNENDED.among(flags)
+    return list(zip(node[ended].tolist(), stop_ps[ended].tolist(), strict=True))
 
 
 def event_rows(events: list[Notice]) -> Rows:
