@@ -154,6 +154,39 @@ def test_with_one_flow_in_the_fabric(simulate, fault, cause, nodes):
     assert (found["cause"], set(found["nodes"])) == (cause, nodes)
 
 
+def with_a_stray_packet(simulate, fault):
+    """Long flows both ways between s4 and s5, and a packet for another host amid their losses."""
+    traffic = [
+        {"src": "h0", "dst": "h2", "size": "10MB"},
+        {"src": "h2", "dst": "h0", "size": "10MB"},
+        {"src": "h3", "dst": "h1", "size": "100B", "start": "503us"},
+    ]
+    keys = {"topology": {"dumbbell": 2, "rate": "10Gbps"}, "grace": "0s", "traffic": traffic}
+    return simulate(**LONE | keys, faults=[fault | {"start": "500us", "stop": "600us"}]).run
+
+
+def test_a_stray_packet_does_not_hide_a_dead_link(simulate):
+    run = with_a_stray_packet(simulate, {"kind": "down", "link": ["s4", "s5"]})
+    assert run.lost_packets(dst="h1").num_rows == 1
+    (row,) = quietly(run.diagnose)[0]
+    assert (row["cause"], set(row["nodes"])) == ("link-down", {"s4", "s5"})
+    assert row["packets"] == run.lost_packets().num_rows
+
+
+def test_a_stray_packet_is_not_said_to_have_got_through(simulate):
+    run = with_a_stray_packet(simulate, {"kind": "down", "link": ["s5", "s4"], "one-way": True})
+    assert run.lost_packets(dst="h1").num_rows == 1
+    (row,) = faults(run)
+    assert "it may be down instead" in row["evidence"]
+
+
+def test_a_stray_packet_that_gets_through_leaves_a_blackhole(simulate):
+    run = with_a_stray_packet(simulate, {"kind": "blackhole", "switch": "s4", "dst": "h0"})
+    (row,) = faults(run)
+    assert (row["cause"], row["nodes"]) == ("blackhole", ["s4"])
+    assert "other packets got through" in row["evidence"]
+
+
 def test_one_lost_packet_proves_nothing(tmp_path, simulate):
     fault = {"kind": "random", "link": ["s2", "s3"], "rate": 1, "one-way": True}
     run = simulate(**LONE, faults=[fault | {"start": "500us", "stop": "500800ns"}]).run

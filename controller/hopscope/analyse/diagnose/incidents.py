@@ -72,6 +72,20 @@ class Incident:
         times = np.concatenate([self.column("time_ns"), *edges])
         return int(times.min()), int(times.max())
 
+    @property
+    def is_solid(self) -> bool:
+        """Whether it is of one link, which delivered nothing meanwhile. It may have lost others."""
+        link, chosen, _ = self.parts[0]
+        arrived = np.isin(link.cause, (Cause.ACL, Cause.LOOP))  # the far switch counted them
+        streaks = Streaks.of_link(link, ~arrived)
+        return len(self.parts) == 1 and len(np.unique(streaks.number[chosen])) == 1
+
+    def is_amid(self, other: "Incident") -> bool:
+        """Whether it lies between the first and the last listed packet of that one, on its link."""
+        (start_ns, stop_ns), times = self.span_ns, other.column("time_ns")
+        is_between = times.min() <= start_ns and stop_ns <= times.max()
+        return self.parts[0].link is other.parts[0].link and bool(is_between)
+
     def overlaps(self, other: "Incident") -> bool:
         own, others = self.epochs, other.epochs
         return bool(own[0] <= others[-1] + 1 and others[0] <= own[-1] + 1)
@@ -156,9 +170,9 @@ class Grouper:
             yield found
 
     def _is_dead_link(self, incident: Incident, others: Sequence[Incident]) -> bool:
-        """A blackhole whose packets were all that one link carried may as well be that link."""
+        """A blackhole on one link that delivered nothing meanwhile may as well be that link."""
         link, chosen, _ = incident.parts[0]
-        if len(incident.parts) > 1 or link.region or Streaks.of_link(link, chosen).count != 1:
+        if link.region or not incident.is_solid:
             return False
         if incident.parts[0].total("drop_no_route"):
             return False
@@ -170,6 +184,20 @@ class Grouper:
         ):
             return True  # that host is still reached, by other links
         return any(other.is_way_back(incident) for other in others)
+
+    def _name_dead_links(
+        self, holes: list[Incident], one_way: list[Incident], both_ways: list[Incident]
+    ) -> None:
+        """Gives that cause to some of `holes`, and to the unknown losses that go with them."""
+        unnamed = [own for own in one_way if own.cause is Cause.UNKNOWN]
+        runs = [own for own in unnamed if len(own.keys) > 1 and own.is_solid]
+        solid = [own for own in holes if own.is_solid] + runs
+        solid += (own for own in both_ways if own.cause is Cause.LINK_DOWN)
+        for dead in [own for own in holes if self._is_dead_link(own, solid)]:
+            back = [own for own in runs if own.is_way_back(dead)]
+            for own in (dead, *back, *(own for own in unnamed if own.is_amid(dead))):
+                link = own.parts[0].link
+                own.cause, own.nodes = Cause.LINK_DOWN, [link.source, link.target]
 
     def _merged(self, incidents: list[Incident]) -> list[Incident]:
         """Blackholes for several hosts are one, if nothing with their pattern got through."""
@@ -241,23 +269,10 @@ class Grouper:
             for parts in self._at_nodes(links, Cause.BLACKHOLE)
             for own in self._blackholes(parts)
         ]
-        unnamed = [own for own in one_way if own.cause is Cause.UNKNOWN and len(own.keys) > 1]
-        solid = [
-            own
-            for own in holes + unnamed
-            if len(own.parts) == 1 and Streaks.of_link(*own.parts[0][:2]).count == 1
-        ]
-        solid += (own for own in both_ways if own.cause is Cause.LINK_DOWN)
-        for incident in [own for own in holes if self._is_dead_link(own, solid)]:
-            link = incident.parts[0].link
-            incident.cause, incident.nodes = Cause.LINK_DOWN, [link.source, link.target]
-            holes.remove(incident)
-            both_ways.append(incident)
-            for back in [own for own in unnamed if own in solid and own.is_way_back(incident)]:
-                back.cause = Cause.LINK_DOWN
-                solid.remove(back)
-                one_way.remove(back)
-                both_ways.append(back)
+        self._name_dead_links(holes, one_way, both_ways)
+        both_ways += (own for own in holes + one_way if own.cause is Cause.LINK_DOWN)
+        holes = [own for own in holes if own.cause is not Cause.LINK_DOWN]
+        one_way = [own for own in one_way if own.cause is not Cause.LINK_DOWN]
 
         for parts in self._at_nodes(links, Cause.ACL):
             target = parts[0].link.target

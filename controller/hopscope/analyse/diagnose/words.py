@@ -55,8 +55,8 @@ def _blackhole(incident: Incident) -> str:
         else "flows for this host were shut out"
     )
     found = f"no counter saw them; on {_links(incident)}, {what}"
-    if len(incident.parts) == 1 and Streaks.of_link(*incident.parts[0][:2]).count == 1:
-        return f"{found}. That link carried nothing else meanwhile, so it may be down instead"
+    if incident.is_solid:
+        return f"{found}. That link delivered nothing meanwhile, so it may be down instead"
     return f"{found}, while other packets got through"
 
 
