@@ -281,6 +281,18 @@ def test_a_broken_clock_has_the_reach_of_those_that_it_silenced(sundial):
     assert failure["nodes"] >= 2 and not failure["complete"]
 
 
+@pytest.mark.parametrize("earlier", [[], [{"kind": "down", "node": "h0", "start": "1ms"}]])
+def test_a_message_lost_just_before_a_failure_leaves_it_its_reach(sundial, earlier):
+    """One is sent at 3,600 us. To miss it alone is no outage."""
+    link = uplink(MIDDLE)
+    lost = {"kind": "random", "link": link, "rate": 1, "start": "3560us", "stop": "3640us"}
+    down = {"kind": "down", "link": link, "start": "3650us"}
+    *_, alone = rows(sundial(*earlier, down, clocks={"replan": "9ms"}), "failure")
+    *others, failure = rows(sundial(*earlier, lost, down, clocks={"replan": "9ms"}), "failure")
+    assert failure["nodes"] == alone["nodes"] > 1
+    assert [row["nodes"] for row in others] == [0] * len(earlier)
+
+
 def test_a_backup_link_that_falls_silent_is_avoided_by_the_same_plan(sundial):
     link = uplink(MIDDLE, "backup_parent")
     faults = [

@@ -6,6 +6,7 @@ from hopscope.analyse import caveats, skew
 from hopscope.analyse.selection import Selection, known_node
 from hopscope.errors import InputError
 from hopscope.model import units
+from hopscope.model.clocks import Clocks
 from hopscope.store.reader import Reader
 
 # A sample is of the period that ends at its time.
@@ -46,13 +47,16 @@ _BY_DEPTH = f"""
     GROUP BY depth ORDER BY depth
 """
 
-# An outage goes to the last failure before the first message that it lacked was due.
+# An outage goes to the last failure before the first message that it lacked was due. But that one
+# may have been lost by chance, so the next failure has it, if it is nearer and before the timeout.
 _BY_FAILURE = """
     WITH failures AS (
         SELECT row_number() OVER (ORDER BY time_ns, what) AS failure, * FROM clock_failures),
     outages AS (
-        SELECT o.*, failure FROM clock_outages o
-        ASOF JOIN failures f ON o.start_ns + $due_ns >= f.time_ns
+        SELECT o.*, CASE WHEN later.time_ns - start_ns < least(start_ns - f.time_ns, $timeout_ns)
+                         THEN later.failure ELSE f.failure END AS failure
+        FROM clock_outages o ASOF LEFT JOIN failures f ON o.start_ns + $due_ns >= f.time_ns
+        LEFT JOIN failures later ON later.failure = coalesce(f.failure, 0) + 1
         WHERE NOT o.cut_off AND ($node IS NULL OR node = $node)),
     reach AS (
         SELECT failure, count(DISTINCT node) AS nodes,
@@ -92,11 +96,12 @@ def clocks(
         raise InputError(f"by: {by!r} is none of {', '.join(_QUERIES)}")
     if steps is not None and not 0 < steps < 2**31:
         raise InputError(f"steps: {steps} is not a positive number of rows")
-    interval_ps = units.parse_time(reader.manifest.scenario["clocks"].get("interval", 0))
+    setting = Clocks.model_validate(reader.manifest.scenario["clocks"])
     parameters = selection.parameters | {
         "node": None if node is None else known_node(reader, node, "node"),
         "steps": steps,
-        "due_ns": interval_ps * 5 // 4 // units.NANOSECOND,
+        "due_ns": (setting.interval_ps or 0) * 5 // 4 // units.NANOSECOND,
+        "timeout_ns": setting.timeouts_ps[0] // units.NANOSECOND,
     }
     caveats.warn_if_unfinished(reader)
     skew.warn_of_broken_clocks(reader)
