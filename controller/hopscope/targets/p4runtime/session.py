@@ -87,8 +87,12 @@ class Session:
             pass
 
     async def send_packet(self, frame: bytes) -> None:
+        request = p4r.StreamMessageRequest(packet=p4r.PacketOut(payload=frame))
         with self._calling():
-            await self._client.send(p4r.StreamMessageRequest(packet=p4r.PacketOut(payload=frame)))
+            # finsy replaces a stream that has ended, and closing the channel does not wake a write
+            # that waits for the new one to open.
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                await self._client.send(request)
 
     async def write(self, updates: Sequence[p4r.Update]) -> None:
         for at in range(0, len(updates), _UPDATES_PER_REQUEST):
