@@ -39,9 +39,11 @@ def test_the_clock_pages_example_runs(tmp_path):
     run = hopscope.simulate(tmp_path / "scenario.yaml", tmp_path / "run")
     with pytest.warns(hopscope.IncompleteWarning, match="broken"):
         answers = [run.clocks(by=by) for by in ("time", "depth", "failure")]
+    with pytest.warns(hopscope.IncompleteWarning, match="broken"):
+        delays = run.delays()
     assert answers[2]["what"].to_pylist() == ["pod3", "s18"]
     named = set(re.findall(r"`(\w+)`", (ROOT / "docs/clocks.md").read_text()))
-    for answer in (run.delays(), *answers):
+    for answer in (delays, *answers):
         assert set(answer.column_names) <= named
     assert set(Clocks.known_keys()) <= named
 
