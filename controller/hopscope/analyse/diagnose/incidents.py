@@ -75,10 +75,12 @@ class Incident:
     @property
     def is_solid(self) -> bool:
         """Whether it is of one link, which delivered nothing meanwhile. It may have lost others."""
+        if len(self.parts) > 1:
+            return False
         link, chosen, _ = self.parts[0]
         arrived = np.isin(link.cause, (Cause.ACL, Cause.LOOP))  # the far switch counted them
         streaks = Streaks.of_link(link, ~arrived)
-        return len(self.parts) == 1 and len(np.unique(streaks.number[chosen])) == 1
+        return len(np.unique(streaks.number[chosen])) == 1
 
     def is_amid(self, other: "Incident") -> bool:
         """Whether it lies between the first and the last listed packet of that one, on its link."""
@@ -170,11 +172,9 @@ class Grouper:
             yield found
 
     def _is_dead_link(self, incident: Incident, others: Sequence[Incident]) -> bool:
-        """A blackhole on one link that delivered nothing meanwhile may as well be that link."""
+        """A solid blackhole may as well be its link."""
         link, chosen, _ = incident.parts[0]
-        if link.region or not incident.is_solid:
-            return False
-        if incident.parts[0].total("drop_no_route"):
+        if link.region or incident.parts[0].total("drop_no_route"):
             return False
         epochs, packets = incident.epochs, incident.parts[0].link.packets
         if np.any(
@@ -191,9 +191,9 @@ class Grouper:
         """Gives that cause to some of `holes`, and to the unknown losses that go with them."""
         unnamed = [own for own in one_way if own.cause is Cause.UNKNOWN]
         runs = [own for own in unnamed if len(own.keys) > 1 and own.is_solid]
-        solid = [own for own in holes if own.is_solid] + runs
-        solid += (own for own in both_ways if own.cause is Cause.LINK_DOWN)
-        for dead in [own for own in holes if self._is_dead_link(own, solid)]:
+        suspects = [own for own in holes if own.is_solid]
+        solid = [*suspects, *runs, *(own for own in both_ways if own.cause is Cause.LINK_DOWN)]
+        for dead in [own for own in suspects if self._is_dead_link(own, solid)]:
             back = [own for own in runs if own.is_way_back(dead)]
             for own in (dead, *back, *(own for own in unnamed if own.is_amid(dead))):
                 link = own.parts[0].link
