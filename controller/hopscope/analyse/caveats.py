@@ -1,4 +1,4 @@
-"""Says what an answer lacks, and how to get it."""
+"""How an answer warns, and names the setting that would help."""
 
 import inspect
 import traceback
@@ -6,35 +6,11 @@ import warnings
 from collections.abc import Sequence
 from itertools import takewhile
 
-from hopscope.errors import HopscopeWarning, IncompleteWarning, InputError
-from hopscope.model import units
+from hopscope.errors import IncompleteWarning, InputError
 from hopscope.store.reader import Reader
 
 _LISTED = 5
 _OURS = ("hopscope.analyse", "hopscope.exports")
-_UNCOMPARED = {
-    "altered": "{flows} flows cannot be compared: they are re-segmented, fragmented or rewritten "
-    "between the captures, or the first missed some of their packets. Their losses are unknown.",
-    "translated": "{flows} flows cannot be compared: their addresses or ports change between the "
-    "captures, as by NAT. Their losses are unknown.",
-    "replaced": "{packets} packets that the downstream capture lacks have others in their place, "
-    "which the first lacks. They may have been rewritten, so their fate is unknown.",
-    "presumed": "{packets} of the lost packets are short flows of which nothing came, while nearly "
-    "all others of their kind did. If they take another path, they were not lost.",
-    "unseen": "the downstream capture has nothing of {flows} flows, with {packets} packets. They "
-    "may take another path or change by NAT, so they do not count as lost.",
-    "reverse": "{packets} packets that only the first capture has are of flows that go the other "
-    "way, so they do not count as lost.",
-    "returning": "{packets} packets that go the other way did not reach the first capture. Swap "
-    "the captures to list them.",
-    "surplus": "{packets} packets of flows that both captures have are only in the second. The "
-    "first missed them, they were duplicated, or they go the other way: then swap the captures.",
-    "outside": "{packets} packets lie outside the time that both captures cover, or too near its "
-    "ends to tell, and do not count as lost.",
-    "doubled": "the first capture has {packets} packets a second time, as a mirror or a router "
-    "does. Each counts once.",
-}
-_IN_DOUBT = ("altered", "translated", "replaced", "presumed")
 
 
 def warn(reader: Reader, message: str, kind: type[Warning] = IncompleteWarning) -> None:
@@ -55,6 +31,10 @@ def listed(names: Sequence[str]) -> str:
     return ", ".join(names[:_LISTED]) + more
 
 
+def capitalised(sentence: str) -> str:
+    return sentence[0].upper() + sentence[1:]
+
+
 def setting(reader: Reader, key: str) -> str:
     """How the user sets one of the sketches' sizes."""
     return f"--{key}" if "capture" in reader.manifest.scenario else f"telemetry.{key}"
@@ -67,63 +47,6 @@ def enlarge(reader: Reader, key: str, capacity: int) -> str:
             f"the sizes of the Tofinos' profiles or {setting(reader, key)}, or shorten the epoch."
         )
     return f"{setting(reader, key)} from {capacity:,}, or shorten the epoch."
-
-
-def warn_if_unfinished(reader: Reader) -> None:
-    endings = {
-        "running": "is still being written, or its process was killed",
-        "interrupted": "was interrupted",
-        "failed": "failed",
-    }
-    if ending := endings.get(reader.manifest.status):
-        (stop_ns,) = reader.query("SELECT coalesce(max(stop_ns), 0) FROM epochs")[0].to_pylist()
-        reached = units.format_time(stop_ns * units.NANOSECOND)
-        warn(reader, f"the run {ending}. It has nothing after {reached}.")
-
-
-def warn_if_trimmed(reader: Reader, since_ns: int) -> None:
-    if since_ns < (kept_ns := reader.manifest.kept_from_ns):
-        first = units.format_time(kept_ns * units.NANOSECOND)
-        warn(
-            reader, f"this covers the time from {first}: `keep` deleted the rest.", HopscopeWarning
-        )
-
-
-def warn_of_emulator(reader: Reader) -> None:
-    counts, where = reader.manifest.statistics, "The manifest's notes say where."
-    unmetered = counts.get("unmetered_drops", 0)
-    if listed := counts.get("emulator_drops", 0) - unmetered:
-        cause = "by the emulator itself, and not by the scenario"
-        warn(reader, f"{listed:,} packets were dropped {cause}. {where}", HopscopeWarning)
-    if unmetered:
-        warn(reader, f"{unmetered:,} more packets were dropped where no meter sees it. {where}")
-    if counts.get("uncounted_switches"):
-        cause = "some of these losses may be the emulator's own, which were not all counted"
-        warn(reader, f"{cause}. {where}", HopscopeWarning)
-
-
-def is_wholly_compared(reader: Reader) -> bool:
-    """False if a replay's two captures leave the number of lost packets in doubt."""
-    counts = reader.manifest.statistics
-    doubts = ("capture_drops", "offset_is_assumed", *(f"{kind}_packets" for kind in _IN_DOUBT))
-    return not any(map(counts.get, doubts))
-
-
-def warn_of_comparison(reader: Reader) -> None:
-    counts = reader.manifest.statistics
-    for kind, what in _UNCOMPARED.items():
-        if packets := counts.get(f"{kind}_packets"):
-            message = what.format(
-                packets=f"{packets:,}", flows=f"{counts.get(f'{kind}_flows', 0):,}"
-            )
-            warn(reader, message, IncompleteWarning if kind in _IN_DOUBT else HopscopeWarning)
-    if counts.get("offset_is_assumed"):
-        cause = "the packets repeat at a steady rate, so nothing shows how the clocks differ"
-        assumed = f"These losses hold if the second is {counts['offset_ns'] / 1e9:.6f}s ahead"
-        warn(reader, f"{cause}. {assumed}; give replay the true --offset.")
-    if dropped := counts.get("capture_drops"):
-        cause = f"the machine that took the downstream capture says that it missed {dropped:,}"
-        warn(reader, f"{cause} frames. Up to so many of these losses are its own.")
 
 
 def require_digests(reader: Reader) -> None:

@@ -2,11 +2,12 @@
 
 import pyarrow as pa
 
-from hopscope.analyse import caveats, skew
+from hopscope.analyse import coverage, skew
 from hopscope.analyse.selection import Selection, known_node
 from hopscope.errors import InputError
 from hopscope.model import units
 from hopscope.model.clocks import Clocks
+from hopscope.model.gaps import Subject
 from hopscope.store.reader import Reader
 
 # A sample is of the period that ends at its time.
@@ -103,6 +104,6 @@ def clocks(
         "due_ns": (setting.interval_ps or 0) * 5 // 4 // units.NANOSECOND,
         "timeout_ns": setting.timeouts_ps[0] // units.NANOSECOND,
     }
-    caveats.warn_if_unfinished(reader)
+    coverage.warn(reader, {}, Subject.TRANSFERS)
     skew.warn_of_broken_clocks(reader)
     return reader.query(_QUERIES[by], parameters)

@@ -4,23 +4,23 @@ from typing import Any
 
 import pyarrow as pa
 
-from hopscope.analyse import caveats, skew
+from hopscope.analyse import caveats, coverage, skew
 from hopscope.analyse.loss import link_ends
 from hopscope.analyse.selection import CHOSEN_EPOCHS, Selection
 from hopscope.errors import InputError
+from hopscope.model.gaps import Subject
 from hopscope.store.reader import Reader
+from hopscope.store.verdicts import DELAY_VERDICTS
 
 # A packet that came after its epoch had been read was not timed, and it was among the slowest.
 _DELAYS = f"""
-    WITH {CHOSEN_EPOCHS}, {skew.CLOCK_BOUNDS},
+    WITH {CHOSEN_EPOCHS}, {DELAY_VERDICTS},
     gaps AS (
         SELECT link FROM late, chosen WHERE epoch BETWEEN first_epoch AND last_epoch
         UNION SELECT link FROM link_epochs SEMI JOIN chosen USING (epoch) WHERE status = 'missing'),
     timed AS (
-        SELECT d.*, "from", port, "to" AS next,
-               bound_ns NOT NULL AND NOT EXISTS (
-                   FROM voided v WHERE v.epoch = d.epoch AND node IN ("from", receiver)) AS known
-        FROM link_delays d SEMI JOIN chosen USING (epoch) JOIN links USING (link))
+        SELECT d.*, "from", port, "to" AS next
+        FROM delay_verdicts d SEMI JOIN chosen USING (epoch) JOIN links USING (link))
     SELECT "from", receiver AS "to", port,
            coalesce(sum(packets) FILTER (known), 0)::BIGINT AS packets,
            (min(least_ns) FILTER (known))::BIGINT AS least_ns,
@@ -48,7 +48,7 @@ def delays(reader: Reader, selection: Selection, link: str | tuple[str, str] | N
         caveats.warn(reader, f"it has no one-way delays: {cause}.")
     parameters: dict[str, Any] = selection.parameters | link_ends(reader, link)
     answer = reader.query(_DELAYS, parameters)
-    caveats.warn_if_unfinished(reader)
+    coverage.warn(reader, parameters, Subject.TRANSFERS)
     skew.warn_if_widened(reader, parameters["since"], parameters["until"])
     skew.warn_of_broken_clocks(reader)
     if unsure := [

@@ -6,17 +6,18 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from hopscope.analyse import caveats, skew
+from hopscope.analyse import caveats, coverage, skew
 from hopscope.analyse.diagnose import words
 from hopscope.analyse.diagnose.incidents import Incident
 from hopscope.analyse.diagnose.judging import Judge
 from hopscope.analyse.diagnose.patterns import Pattern
 from hopscope.analyse.diagnose.sightings import five_tuple
 from hopscope.analyse.layout import Layout
-from hopscope.analyse.loss import blurred_links, verdict_parameters, warn_of_unknown_losses
+from hopscope.analyse.loss import blurred_links, verdict_parameters
 from hopscope.analyse.paths import FLOW_COLUMNS, HOST_COLUMNS, host_names
 from hopscope.analyse.selection import Selection
 from hopscope.errors import InputError
+from hopscope.model.gaps import Subject
 from hopscope.store.reader import Reader
 
 _NAMED_FLOWS = 5
@@ -107,7 +108,7 @@ def diagnosis(reader: Reader, selection: Selection, each: str, baseline: bool) -
             own = (_flows if each == "flow" else _packets)(incident, judge.layout)
         rows += [{"incident": number, "cause": incident.cause.word} | row for row in own]
     parameters = verdict_parameters(reader, selection)
-    warn_of_unknown_losses(reader, parameters)
+    coverage.warn(reader, parameters, Subject.LOSSES)
     blurred_links(reader, selection, parameters)
     if times_ns := [end for _, incident in chosen for end in incident.span_ns]:
         skew.warn_of_own_clocks(reader, min(times_ns), max(times_ns))

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from hopscope.analyse import caveats
+from hopscope.analyse import caveats, coverage
 from hopscope.errors import InputError
 from hopscope.model.documents import suggestion
+from hopscope.model.gaps import Subject
 from hopscope.store.reader import Reader
 
 NO_JOB = "-"
@@ -78,7 +79,7 @@ def fct(reader: Reader, job: str | None, in_full: bool) -> pa.Table:
         )
     check_job(reader, job)
     answer = reader.query(_EACH if in_full else _TIMES, {"job": job})
-    caveats.warn_if_unfinished(reader)
+    coverage.warn(reader, {}, Subject.TRANSFERS)
     _warn_of_unfinished(reader, job)
     return answer
 
@@ -86,7 +87,7 @@ def fct(reader: Reader, job: str | None, in_full: bool) -> pa.Table:
 def jobs(reader: Reader) -> pa.Table:
     names: Sequence[str] = reader.manifest.jobs or [NO_JOB]
     answer = reader.query(_JOBS, {"job": None, "names": names})
-    caveats.warn_if_unfinished(reader)
+    coverage.warn(reader, {}, Subject.TRANSFERS)
     if unfinished := [row["job"] for row in answer.to_pylist() if row["finished"] < row["flows"]]:
         caveats.warn(reader, f"not every flow finished in {caveats.listed(unfinished)}.")
     return answer

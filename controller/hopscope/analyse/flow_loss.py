@@ -7,17 +7,17 @@ from typing import Any
 import pyarrow as pa
 
 from hopscope.analyse import caveats
-from hopscope.analyse.flows import warn_of_gaps
+from hopscope.analyse.coverage import warn
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.loss import (
     VERDICTS,
     blurred_links,
     verdict_parameters,
-    warn_of_unknown_losses,
 )
 from hopscope.analyse.paths import FLOW_COLUMNS, HOST_COLUMNS, host_names, is_denied
 from hopscope.analyse.selection import Selection
 from hopscope.analyse.trails import FIVE_TUPLE, Coverage, Trail, levels, trails
+from hopscope.model.gaps import Subject
 from hopscope.model.graphs import connected_groups
 from hopscope.store.reader import Reader
 
@@ -127,12 +127,6 @@ def flow_loss(reader: Reader, selection: Selection) -> pa.Table:
         for row in own
         if switch in (None, *row["from"], *row["to"])
     ]
-    if has_digests:
-        warn_of_unknown_losses(reader, parameters)
-    else:
-        caveats.warn_if_unfinished(reader)
-        caveats.warn(reader, "without digests, the links to and from hosts are uncovered.")
-    if unsure or not has_digests:
-        warn_of_gaps(reader, parameters)
+    warn(reader, parameters, Subject.LOSSES, *[Subject.FLOWS] * bool(unsure or not has_digests))
     rows.sort(key=lambda row: (-row["lost"], *(row[name] for name in (*FIVE_TUPLE, "from"))))
     return pa.Table.from_pylist(rows, _SCHEMA)

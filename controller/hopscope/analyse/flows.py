@@ -1,13 +1,11 @@
 """Flows, summed over the chosen time."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import pyarrow as pa
 
-from hopscope.analyse import caveats, skew
+from hopscope.analyse import caveats, coverage, skew
 from hopscope.analyse.selection import CHOSEN_EPOCHS, Selection
 from hopscope.errors import InputError
+from hopscope.model.gaps import Subject
 from hopscope.store.reader import Reader
 
 # Any flow may be in the part of an epoch that was not decoded, so one such epoch leaves every sum
@@ -35,46 +33,10 @@ _FLOWS = f"""
     LIMIT $top
 """
 
-_GAPS = f"""
-    WITH {CHOSEN_EPOCHS}
-    SELECT status, held IS NULL AS unseen, count(*) AS epochs, max(held) AS held,
-           list(DISTINCT switch ORDER BY switch) AS switches
-    FROM flowsets SEMI JOIN chosen USING (epoch)
-    WHERE status <> 'complete' AND ($switch IS NULL OR switch = $switch)
-    GROUP BY status, unseen ORDER BY status, unseen
-"""
-
-
-def warn_of_gaps(reader: Reader, parameters: Mapping[str, Any]) -> None:
-    capacity = reader.manifest.flow_capacity or 0
-    for gap in reader.query(_GAPS, parameters).to_pylist():
-        where = f"{gap['epochs']:,} flowsets, at {caveats.listed(gap['switches'])},"
-        if gap["status"] == "missing":
-            caveats.warn(reader, f"{where} never arrived. The flows in them are unknown.")
-            continue
-        if gap["unseen"]:
-            switches = caveats.listed(gap["switches"])
-            caveats.warn(
-                reader, f"the profile of {switches} keeps no flowset. Flows there are unknown."
-            )
-            continue
-        advice = (
-            f"One had at least {gap['held']:,} flows, and a full filter hides the rest. Raise"
-            if gap["held"] > capacity
-            else "That can happen by chance, and is rarer if you raise"
-        )
-        caveats.warn(
-            reader,
-            f"{where} were only partly decoded. {advice} "
-            + caveats.enlarge(reader, "flows", capacity),
-        )
-
 
 def warn_of_flows(reader: Reader, selection: Selection) -> None:
-    caveats.warn_if_unfinished(reader)
-    caveats.warn_if_trimmed(reader, selection.parameters["since"])
+    coverage.warn(reader, selection.parameters, Subject.FLOWS)
     skew.warn_if_widened(reader, selection.parameters["since"], selection.parameters["until"])
-    warn_of_gaps(reader, selection.parameters)
 
 
 def check_top(top: int | None) -> int | None:

@@ -48,9 +48,15 @@ class Layout:
         return node not in self.hosts and node not in self.region_of
 
     def far_port(self, node: str, port: int, peer: str) -> int | None:
-        """Of a link to a switch. None for a host's parallel links, whose order is not stored."""
-        own, far = self.ports[node].get(peer, []), self.ports[peer].get(node, [])
+        """The port at the other end of a wire."""
+        own, far = self._ports_toward(node, peer), self._ports_toward(peer, node)
         return far[own.index(port)] if port in own and far else far[0] if len(far) == 1 else None
+
+    def _ports_toward(self, node: str, peer: str) -> Sequence[int]:
+        """A host's are not stored, and count from 0 in the order of its links."""
+        if node in self.hosts and (topology := self.topology):
+            return topology.ports_toward(topology.node(node), topology.node(peer))
+        return self.ports[node].get(peer, [])
 
     def beyond(self, node: str) -> set[str]:
         """The next hosts and switches of ours, through any blackboxes."""

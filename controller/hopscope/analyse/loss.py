@@ -1,58 +1,55 @@
 """Lost packets: by link, and one by one."""
 
+from collections import Counter
 from typing import Any
 
 import pyarrow as pa
 
-from hopscope.analyse import caveats, skew
+from hopscope.analyse import caveats, coverage, skew
+from hopscope.analyse.coverage import ON_CHOSEN_LINKS
+from hopscope.analyse.layout import Layout
 from hopscope.analyse.selection import CHOSEN_EPOCHS, Selection, known_node
+from hopscope.analyse.unlisted_drops import Way, unlisted_drops
 from hopscope.errors import InputError
+from hopscope.model.gaps import Subject, Weight
+from hopscope.store.coverage import CAUSES
 from hopscope.store.reader import Reader
+from hopscope.store.rows import rows_of
+from hopscope.store.verdicts import CLOCK_BOUNDS, LINK_VERDICTS, run_parameters
 
-_ON_CHOSEN_LINKS = """
-    ($switch IS NULL OR $switch IN ("from", "to")) AND ($a IS NULL OR "from" = $a AND "to" = $b)
-"""
-
-# A verdict for each link and epoch. What is missing from an epoch that a late packet may belong to
-# was perhaps not lost. Nor is it certain that no more will come late, until a packet of a later
-# epoch has come through the same queue, or the run has drained. A live switch may forget its
-# late packets during a gap, so there the proof must come from the same stretch between gaps.
 VERDICTS = f"""
-    WITH {CHOSEN_EPOCHS},
-    stretches AS (
-        SELECT *, count(*) FILTER ($live AND status = 'missing')
-                      OVER (PARTITION BY link ORDER BY epoch DESC) AS gaps_ahead
-        FROM link_epochs),
-    horizons AS (
-        SELECT link, gaps_ahead, coalesce(max(epoch) FILTER (sent > lost), 0) AS arrived,
-               $drained AND gaps_ahead = 0
-                        AND NOT bool_or(status = 'missing' AND epoch = last) AS drained
-        FROM stretches, (SELECT max(epoch) AS last FROM epochs) GROUP BY link, gaps_ahead),
-    judged AS (
-        SELECT link, "from", "to", port, epoch, inside, sent, lost,
-               drained OR epoch < arrived AS confirmed,
-               CASE WHEN lost > 0 AND EXISTS (
-                        FROM late WHERE late.link = e.link
-                                    AND e.epoch BETWEEN first_epoch AND last_epoch) THEN 'late'
-                    WHEN status = 'complete' AND lost > 0 AND NOT confirmed THEN 'provisional'
-                    ELSE status END AS verdict
-        FROM stretches e JOIN chosen USING (epoch) JOIN links USING (link)
-        JOIN horizons USING (link, gaps_ahead)
-        WHERE {_ON_CHOSEN_LINKS}),
-    verdicts AS (SELECT *, verdict IN ('complete', 'partial', 'provisional') AS known FROM judged),
+    WITH {CHOSEN_EPOCHS}, {LINK_VERDICTS},
+    verdicts AS (
+        SELECT link, "from", "to", port, epoch, inside, sent, lost, confirmed, verdict, known
+        FROM link_verdicts JOIN chosen USING (epoch) JOIN links USING (link)
+        WHERE {ON_CHOSEN_LINKS}),
     packets AS (
         FROM lost_packets JOIN verdicts USING (link, epoch)
         WHERE known AND time_ns >= $since - $since % $tick AND time_ns < $until - $until % $tick
               AND {{packets}})
 """
 
+# The links whose numbers a gap in the chosen time leaves in doubt.
+_DOUBTS = [name for name, cause in CAUSES.items() if cause.weight is Weight.DOUBT]
+DOUBTED = f"""
+    {coverage.chosen_gaps([Subject.LOSSES])},
+    doubts AS (
+        SELECT DISTINCT node, peer, link FROM chosen_gaps WHERE list_contains({_DOUBTS}, cause)),
+    doubted AS (
+        SELECT link FROM doubts WHERE link NOT NULL
+        UNION SELECT links.link FROM links, doubts
+              WHERE doubts.link IS NULL AND coalesce(node = "from", true)
+                    AND coalesce(peer = "to", true)
+        UNION SELECT unnest($blurred::BIGINT[]))
+"""
+
 # The lost packets that may belong on the other side of a chosen time, by their meter's clock.
 _BLURRED = f"""
-    WITH {skew.CLOCK_BOUNDS}
+    WITH {CLOCK_BOUNDS}
     SELECT link, "from", "to", count(*) AS packets
     FROM lost_packets JOIN links USING (link) JOIN epochs USING (epoch)
     JOIN clock_bounds c ON c.node = "from" AND c.epoch = epochs.epoch
-    WHERE {_ON_CHOSEN_LINKS} AND {{packets}}
+    WHERE {ON_CHOSEN_LINKS} AND {{packets}}
           AND least(CASE WHEN $since > 0 THEN abs(time_ns - $since) END, abs($until - time_ns))
               <= {skew.MOST_ERROR}
     GROUP BY ALL ORDER BY link
@@ -60,47 +57,39 @@ _BLURRED = f"""
 
 # Where a filter cuts into an epoch, only the packets that were decoded can be counted.
 _BY_LINK = f"""
-    {VERDICTS},
-    matched AS (SELECT link, epoch, count(*) AS decoded FROM packets GROUP BY ALL)
-    SELECT "from", "to",
-           sum(CASE WHEN known AND inside AND $whole THEN lost
-                    ELSE coalesce(decoded, 0) END)::BIGINT AS lost,
-           sum(coalesce(decoded, 0))::BIGINT AS decoded,
-           bool_and(verdict = 'complete') AND $compared
-               AND NOT list_contains($blurred::BIGINT[], link) AS complete,
-           count(*) FILTER (NOT known) AS unknown_epochs,
-           coalesce(sum(sent) FILTER (known), 0)::BIGINT AS sent,
-           port
-    FROM verdicts LEFT JOIN matched USING (link, epoch)
-    GROUP BY link, "from", "to", port
-    HAVING NOT complete OR sum(coalesce(matched.decoded, 0)) > 0
+    {VERDICTS}, {DOUBTED},
+    matched AS (SELECT link, epoch, count(*) AS decoded FROM packets GROUP BY ALL),
+    sums AS (
+        SELECT link,
+               sum(CASE WHEN known AND inside AND $whole THEN lost ELSE decoded END) AS lost,
+               sum(decoded) AS decoded, count(*) FILTER (NOT known) AS unknown_epochs,
+               sum(sent) FILTER (known) AS sent
+        FROM verdicts LEFT JOIN matched USING (link, epoch) GROUP BY link)
+    SELECT "from", "to", coalesce(lost, 0)::BIGINT AS lost, coalesce(decoded, 0)::BIGINT AS decoded,
+           link NOT IN (FROM doubted) AS complete,
+           coalesce(unknown_epochs, 0) AS unknown_epochs, coalesce(sent, 0)::BIGINT AS sent, port
+    FROM links LEFT JOIN sums USING (link)
+    WHERE {ON_CHOSEN_LINKS} AND (NOT complete OR sums.decoded > 0)
     ORDER BY 3 DESC, link
 """
 
 _PACKETS = f"""
-    {VERDICTS}, {skew.CLOCK_BOUNDS}
+    {VERDICTS}, {CLOCK_BOUNDS}
     SELECT "from", "to", src, dst, proto, sport, dport, ip_id, time_ns, ttl, syn, port,
-           confirmed, sender.name AS src_host, receiver.name AS dst_host,
+           confirmed AND coalesce(time_ns < u.start_ns, true) AS confirmed,
+           sender.name AS src_host, receiver.name AS dst_host,
            CASE WHEN c.node NOT NULL THEN run_error_ns WHEN NOT $live THEN 0 END AS time_error_ns
-    FROM packets
+    FROM packets LEFT JOIN unproved_flows u USING (src, dst, proto, sport, dport)
     LEFT JOIN clock_bounds c ON c.node = "from" AND c.epoch = packets.epoch
     LEFT JOIN hosts sender ON sender.address = src
     LEFT JOIN hosts receiver ON receiver.address = dst
     ORDER BY time_ns, link, serial
 """
 
-_GAPS = f"""
-    {VERDICTS}
-    SELECT verdict, count(*) AS epochs, max(lost) AS lost,
-           list(DISTINCT "from" || ':' || "to" ORDER BY "from" || ':' || "to") AS links
-    FROM verdicts WHERE verdict <> 'complete' GROUP BY verdict ORDER BY verdict
-"""
-
-_UNCOVERED = f"""
-    WITH wires AS (SELECT switch, peer FROM switch_ports JOIN hosts ON name = peer WHERE NOT meter),
-    ways AS (SELECT switch AS "from", peer AS "to", peer FROM wires
-             UNION SELECT peer, switch, peer FROM wires)
-    SELECT DISTINCT peer FROM ways WHERE {_ON_CHOSEN_LINKS} ORDER BY peer
+_RECEIVED = f"""
+    WITH {CHOSEN_EPOCHS}
+    SELECT switch, port, peer, sum(rx_packets)::BIGINT
+    FROM ports SEMI JOIN chosen USING (epoch) JOIN switch_ports USING (switch, port) GROUP BY ALL
 """
 
 
@@ -115,37 +104,6 @@ def link_ends(reader: Reader, link: str | tuple[str, str] | None) -> dict[str, s
     if not len(reader.query(sql, {"a": a, "b": b})):
         raise InputError(f"link: {reader.folder} has no link between {a} and {b}")
     return {"a": a, "b": b}
-
-
-def _explain(reader: Reader, gap: dict[str, Any]) -> str:
-    capacity = reader.manifest.loss_capacity or 0
-    larger = caveats.enlarge(reader, "losses", capacity)
-    if gap["verdict"] == "partial" and gap["lost"] > capacity:
-        return f"more were lost than could be listed: up to {gap['lost']:,}. Raise {larger}"
-    return {
-        "partial": "the lost packets were counted, but not all listed. That can happen by chance, "
-        f"or among packets that the ACL denies (see `bypass`). It is rarer if you raise {larger}",
-        "uncountable": "the digest overflowed, and packets were also copied or altered, so the "
-        f"losses are unknown. Raise {larger}",
-        "missing": "a digest never arrived, so the losses are unknown.",
-        "late": "packets arrived after their epoch had been read, so the losses are unknown. "
-        f"Lengthen {caveats.setting(reader, 'epoch')} beyond the link's longest delay.",
-        "provisional": "packets that count as lost may still be in a queue"
-        + (", or may have arrived during a gap." if reader.manifest.is_live else "."),
-    }[gap["verdict"]]
-
-
-def warn_of_unknown_losses(reader: Reader, parameters: dict[str, Any]) -> None:
-    caveats.warn_if_unfinished(reader)
-    caveats.warn_if_trimmed(reader, parameters["since"])
-    for gap in reader.query(_GAPS.format(packets="true"), parameters).to_pylist():
-        where = f"in {gap['epochs']:,} link-epochs, on {caveats.listed(gap['links'])},"
-        caveats.warn(reader, f"{where} {_explain(reader, gap)}")
-    if hosts := reader.query(_UNCOVERED, parameters)[0].to_pylist():
-        names = caveats.listed(hosts)
-        caveats.warn(reader, f"the wires of hosts without a meter are uncovered: {names}.")
-    caveats.warn_of_emulator(reader)
-    caveats.warn_of_comparison(reader)
 
 
 def blurred_links(reader: Reader, selection: Selection, parameters: dict[str, Any]) -> list[int]:
@@ -166,21 +124,60 @@ def blurred_links(reader: Reader, selection: Selection, parameters: dict[str, An
 def verdict_parameters(
     reader: Reader, selection: Selection, link: str | tuple[str, str] | None = None
 ) -> dict[str, Any]:
-    parameters = selection.parameters | link_ends(reader, link)
-    parameters |= {"drained": reader.manifest.drained, "whole": not selection.packet_tests}
-    parameters["compared"] = caveats.is_wholly_compared(reader)
-    parameters["live"] = reader.manifest.is_live
+    parameters = selection.parameters | link_ends(reader, link) | run_parameters(reader.manifest)
+    parameters["whole"] = not selection.packet_tests
     parameters["tick"] = reader.manifest.time_unit_ns  # a bound is rounded as the times were
     return parameters
+
+
+def _counted_only(
+    reader: Reader, layout: Layout, parameters: dict[str, Any]
+) -> tuple[Counter[Way], Counter[Way]]:
+    """The drops that only counters have: those that the filters may choose, and surely choose."""
+    possible: Counter[Way] = Counter()
+    certain: Counter[Way] = Counter()
+    drops = unlisted_drops(reader, layout)
+    sql = f"WITH {CHOSEN_EPOCHS} SELECT epoch, inside FROM chosen"
+    inside = dict(rows_of(reader, sql, parameters)) if drops else {}
+    for way, epoch, packets in drops:
+        is_chosen = parameters["a"] is None or way[:2] == (parameters["a"], parameters["b"])
+        if is_chosen and parameters["switch"] in (None, *way[:2]) and epoch in inside:
+            possible[way] += packets
+            certain[way] += packets * (inside[epoch] and parameters["whole"])
+    return possible, certain
+
+
+def _with_counted(
+    reader: Reader, layout: Layout, answer: pa.Table, lost: Counter[Way], parameters: dict[str, Any]
+) -> pa.Table:
+    rows = {Way(row["from"], row["to"], row["port"]): row for row in answer.to_pylist()}
+    received = {
+        Way(peer, switch, layout.far_port(switch, port, peer)): packets
+        for switch, port, peer, packets in rows_of(reader, _RECEIVED, parameters)
+    }
+    for way, packets in lost.items():
+        new = {"from": way.source, "to": way.target, "port": way.port, "sent": received.get(way, 0)}
+        row = rows.setdefault(way, new | {"lost": 0, "decoded": 0, "unknown_epochs": 0})
+        row |= {"lost": row["lost"] + packets, "complete": False}
+    return pa.Table.from_pylist(sorted(rows.values(), key=lambda row: -row["lost"]), answer.schema)
 
 
 def loss(
     reader: Reader, selection: Selection, link: str | tuple[str, str] | None, each_packet: bool
 ) -> pa.Table:
     caveats.require_digests(reader)
-    parameters = verdict_parameters(reader, selection, link)
+    layout, parameters = Layout(reader), verdict_parameters(reader, selection, link)
+    coverage.warn(reader, parameters, Subject.LOSSES)
     sql = (_PACKETS if each_packet else _BY_LINK).format(packets=selection.packets)
     parameters["blurred"] = blurred_links(reader, selection, parameters)
     answer = reader.query(sql, parameters)
-    warn_of_unknown_losses(reader, parameters)
-    return answer
+    possible, certain = _counted_only(reader, layout, parameters)
+    if not possible:
+        return answer
+    ways = caveats.listed([f"{way.source}:{way.target}" for way in sorted(possible, key=str)])
+    caveats.warn(
+        reader,
+        f"switches counted {possible.total():,} drops on {ways} that no digest has, so those "
+        "packets cannot be listed or filtered.",
+    )
+    return answer if each_packet else _with_counted(reader, layout, answer, certain, parameters)

@@ -6,13 +6,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from hopscope.analyse import caveats
-from hopscope.analyse.flows import warn_of_gaps
+from hopscope.analyse import caveats, coverage
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.selection import Selection
 from hopscope.analyse.skew import clocks_drift
 from hopscope.analyse.trails import Coverage, Trail, levels, loops, trails
 from hopscope.model.acl_table import pack
+from hopscope.model.gaps import Subject
 from hopscope.store.reader import Reader
 
 FLOW_COLUMNS = {"src": "string", "dst": "string"} | dict.fromkeys(
@@ -104,20 +104,20 @@ class _Walker:
 
     def _ending(self, trail: Trail, epoch: int, last: list[str], dst: str | None) -> str:
         """Of a way whose furthest switches are `last`."""
-        layout, coverage = self._layout, self._coverage
+        layout, seen = self._layout, self._coverage
         if any(is_denied(layout, trail.key, switch) for switch in last):
             return "denied"
         if dst is None or any(dst in layout.beyond(switch) for switch in last):
             return "ok"
         onward = set().union(*map(layout.beyond, last))
-        if not coverage.covers(onward, epoch, epoch + 1):
+        if not seen.covers(onward, epoch, epoch + 1):
             return "unknown"
         fresh = (trail.switches([epoch + 1]) - trail.switches([epoch])) & onward
         # A packet that is sent again may take another way, so one that came on must be a spare one.
         arrived = sum(trail.total(s, [epoch + 1]) for s in fresh)
         followed = sum(trail.total(s, [epoch + 1]) for s in last)
         later = [e for e in trail.epochs if e > epoch]
-        if not coverage.saw_end(epoch) or arrived > followed or (fresh and not followed):
+        if not seen.saw_end(epoch) or arrived > followed or (fresh and not followed):
             return "in-flight"
         unsent = sum(
             trail.total(s, later)
@@ -219,7 +219,5 @@ def paths(reader: Reader, selection: Selection, notable: bool) -> pa.Table:
         for row in path_rows(reader, selection)
         if (switch is None or switch in row["path"]) and (not notable or _is_notable(row))
     ]
-    caveats.warn_if_unfinished(reader)
-    caveats.warn_if_trimmed(reader, selection.parameters["since"])
-    warn_of_gaps(reader, selection.parameters | {"switch": None})
+    coverage.warn(reader, selection.parameters | {"switch": None}, Subject.FLOWS)
     return pa.Table.from_pylist(rows, _SCHEMA)

@@ -2,9 +2,10 @@
 
 import pyarrow as pa
 
-from hopscope.analyse import caveats, skew
+from hopscope.analyse import coverage, skew
 from hopscope.analyse.selection import CHOSEN_EPOCHS, Selection
 from hopscope.errors import InputError
+from hopscope.model.gaps import Subject
 from hopscope.model.snapshot import PORT_COUNTERS
 from hopscope.store.reader import Reader
 
@@ -34,11 +35,8 @@ _PORTS = f"""
 
 def ports(reader: Reader, selection: Selection) -> pa.Table:
     answer = reader.query(_PORTS, selection.parameters)
-    caveats.warn_if_unfinished(reader)
-    caveats.warn_if_trimmed(reader, selection.parameters["since"])
+    coverage.warn(reader, selection.parameters, Subject.PORTS, Subject.QUEUES)
     skew.warn_if_widened(reader, selection.parameters["since"], selection.parameters["until"])
-    if gaps := reader.query(f"{_GAPS} FROM gaps ORDER BY ALL", selection.parameters)[0].to_pylist():
-        caveats.warn(reader, f"snapshots of {caveats.listed(gaps)} never arrived.")
     return answer
 
 
@@ -53,6 +51,6 @@ _COUNTERS = f"""
 def counters(reader: Reader, selection: Selection) -> pa.Table:
     if reader.manifest.target != "sim":
         raise InputError(f"{reader.folder}: only a simulation records added counters")
-    caveats.warn_if_unfinished(reader)
+    coverage.warn(reader, selection.parameters, Subject.PORTS)
     skew.warn_if_widened(reader, selection.parameters["since"], selection.parameters["until"])
     return reader.query(_COUNTERS, selection.parameters)

@@ -7,18 +7,17 @@ from pathlib import Path
 import pyarrow as pa
 
 from hopscope.analyse.clocks import clocks
+from hopscope.analyse.coverage import LossScope, coverage, loss_scope
 from hopscope.analyse.delays import delays
 from hopscope.analyse.fct import fct, jobs
 from hopscope.analyse.flows import check_top, flows
-from hopscope.analyse.loss import loss
+from hopscope.analyse.loss import link_ends, loss
 from hopscope.analyse.ports import counters, ports
 from hopscope.analyse.selection import Moment, Selection
 from hopscope.analyse.series import flow_series, pauses, port_series
 from hopscope.analyse.slowdowns import slowdowns
-from hopscope.errors import InputError
 from hopscope.store.manifest import Manifest
 from hopscope.store.reader import RunReader
-from hopscope.store.tables import TABLES
 
 
 class Run:
@@ -252,14 +251,33 @@ class Run:
         """A row for each switch, and each index of a counter that was added to the P4 program."""
         return counters(self._reader, Selection.of(self._reader, switch, since=since, until=until))
 
+    def coverage(
+        self, *, switch: str | None = None, since: Moment = None, until: Moment = None
+    ) -> pa.Table:
+        """A row for each cause, place and stretch of time in which something was not seen."""
+        selection = Selection.of(self._reader, switch, since=since, until=until)
+        return coverage(self._reader, selection.parameters)
+
+    def loss_scope(
+        self,
+        *,
+        link: str | tuple[str, str] | None = None,
+        switch: str | None = None,
+        since: Moment = None,
+        until: Moment = None,
+    ) -> LossScope:
+        """How far a search for losses reaches, and so what an empty answer of `loss` proves."""
+        selection = Selection.of(self._reader, switch, since=since, until=until)
+        return loss_scope(self._reader, selection.parameters | link_ends(self._reader, link))
+
     def sql(self, query: str) -> pa.Table:
-        """The answer to one SELECT, in DuckDB's dialect, on the stored tables of docs/runs.md."""
+        """The answer to one SELECT, in DuckDB's dialect, on the tables of docs/runs.md."""
         from hopscope.analyse.sql import sql
 
         return sql(self._reader, query)
 
     def table(self, name: str) -> pa.Table:
-        """One of the stored tables of docs/runs.md, as it is."""
-        if name not in TABLES:
-            raise InputError(f"a run has no table {name!r}; it has {', '.join(TABLES)}")
-        return self._reader.query(f"FROM {name}")
+        """One of the tables of docs/runs.md, whole."""
+        from hopscope.analyse.sql import table
+
+        return table(self._reader, name)

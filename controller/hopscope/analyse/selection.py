@@ -13,6 +13,8 @@ from hopscope.store.reader import Reader
 Moment = int | str | None
 
 _FOREVER_NS = 2**63 - 1
+# The parameters that choose everything. `$a` and `$b` are the ends of a link.
+EVERYWHERE = {"switch": None, "since": 0, "until": _FOREVER_NS, "a": None, "b": None}
 
 # The epochs that overlap the chosen time, and whether each lies wholly inside it.
 CHOSEN_EPOCHS = """

@@ -2,10 +2,11 @@
 
 import pyarrow as pa
 
-from hopscope.analyse import caveats
+from hopscope.analyse import coverage
 from hopscope.analyse.fct import check_job
 from hopscope.analyse.selection import Selection, known_node
 from hopscope.errors import InputError
+from hopscope.model.gaps import Subject
 from hopscope.store.reader import Reader
 
 _IN_TIME = "time_ns > $since AND time_ns <= $until"
@@ -57,14 +58,14 @@ def port_series(
 ) -> pa.Table:
     _require(reader, "ports")
     ends = {k: v and known_node(reader, v, k) for k, v in (("node", node), ("peer", peer))}
-    caveats.warn_if_unfinished(reader)
+    coverage.warn(reader, {}, Subject.TRANSFERS)
     return reader.query(_PORTS, selection.parameters | ends | {"nodes": reader.manifest.nodes})
 
 
 def flow_series(reader: Reader, selection: Selection, job: str | None) -> pa.Table:
     _require(reader, "flows")
     check_job(reader, job)
-    caveats.warn_if_unfinished(reader)
+    coverage.warn(reader, {}, Subject.TRANSFERS)
     sql = _FLOWS.format(packets=selection.packets)
     return reader.query(sql, selection.parameters | {"job": job})
 
@@ -73,5 +74,5 @@ def pauses(reader: Reader) -> pa.Table:
     # A simulation whose scenario lacks this key was made by a version that kept none.
     if reader.manifest.target != "sim" or "thresholds" not in reader.manifest.scenario:
         raise InputError(f"{reader.folder}: it has no record of pauses")
-    caveats.warn_if_unfinished(reader)
+    coverage.warn(reader, {}, Subject.TRANSFERS)
     return reader.query(_PAUSES)

@@ -4,24 +4,7 @@ from hopscope.analyse import caveats
 from hopscope.errors import HopscopeWarning
 from hopscope.model import units
 from hopscope.store.reader import Reader
-
-SUSPECT_KINDS = ("clock", "dispute", "silent-root")
-
-# A snapshot has the bound that its node believed in. That is void where the node's clock was found
-# suspect later, for a time in which its bank was open.
-CLOCK_BOUNDS = f"""
-    suspects AS (
-        SELECT unnest(string_split(what, ', ')) AS node, time_ns AS since_ns,
-               (SELECT min(time_ns) FROM clock_plans p WHERE p.plan = f.plan + 1) AS until_ns
-        FROM clock_failures f WHERE kind IN {SUSPECT_KINDS}),
-    voided AS (
-        SELECT DISTINCT node, epoch, true AS is_void FROM suspects JOIN epochs
-        ON 2 * stop_ns - start_ns > since_ns AND coalesce(start_ns < until_ns, true)),
-    clock_bounds AS (
-        SELECT node, epoch, CASE WHEN is_void IS NULL THEN epsilon_ns END AS epsilon_ns,
-               CASE WHEN is_void IS NULL THEN run_error_ns END AS run_error_ns
-        FROM clock_epochs LEFT JOIN voided USING (node, epoch))
-"""
+from hopscope.store.verdicts import CLOCK_BOUNDS
 
 # Even a clock without a bound cannot move a packet by more than the epochs that are open.
 MOST_ERROR = "coalesce(run_error_ns, 2 * (stop_ns - start_ns))"

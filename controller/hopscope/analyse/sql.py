@@ -6,14 +6,20 @@ from contextlib import suppress
 import duckdb
 import pyarrow as pa
 
-from hopscope.analyse import caveats
-from hopscope.analyse.flows import warn_of_gaps
-from hopscope.analyse.loss import verdict_parameters, warn_of_unknown_losses
-from hopscope.analyse.selection import Selection
+from hopscope.analyse import coverage
 from hopscope.errors import InputError
+from hopscope.model.gaps import Subject
+from hopscope.store import judged
 from hopscope.store.reader import RunReader
+from hopscope.store.verdicts import run_parameters
 
 MAX_QUERY_BYTES = 1_000_000
+_SUBJECTS = {
+    "flows": Subject.FLOWS,
+    "lost_packets": Subject.LOSSES,
+    "link_epochs": Subject.LOSSES,
+    "ports": Subject.PORTS,
+}
 
 
 def _plain(answer: pa.Table) -> pa.Table:
@@ -40,19 +46,23 @@ def _with_intervals_as_text(relation: duckdb.DuckDBPyRelation) -> pa.Table:
     return relation.project(columns).to_arrow_table().rename_columns(relation.columns)
 
 
-def _warn_of_gaps(reader: RunReader, tables: set[str]) -> None:
-    everything = Selection.of(reader)
-    caveats.warn_if_unfinished(reader)
-    if "flows" in tables:
-        warn_of_gaps(reader, everything.parameters)
-    if tables & {"lost_packets", "link_epochs"}:
-        warn_of_unknown_losses(reader, verdict_parameters(reader, everything))
+def _warn_of_gaps(reader: RunReader, words: set[str]) -> None:
+    asked = (subject for table, subject in _SUBJECTS.items() if words & {table, f"raw_{table}"})
+    coverage.warn(reader, {}, Subject.TRANSFERS, *asked)
+
+
+def table(reader: RunReader, name: str) -> pa.Table:
+    if name not in judged.QUERIES:
+        raise InputError(f"a run has no table {name!r}; it has {', '.join(judged.QUERIES)}")
+    return reader.query(judged.QUERIES[name], run_parameters(reader.manifest))
 
 
 def sql(reader: RunReader, query: str) -> pa.Table:
     if len(query) > MAX_QUERY_BYTES:
         raise InputError(f"query: it is longer than the limit of {MAX_QUERY_BYTES:,} characters")
     database = reader.sealed()
+    for statement in judged.view_statements(reader.manifest):
+        database.execute(statement)
     try:
         statements = database.extract_statements(query.encode(errors="replace").decode())
         if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:

@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from hopscope.analyse import caveats, skew
+from hopscope.analyse import caveats, coverage, skew
 from hopscope.analyse.diagnose.judging import Judge
-from hopscope.analyse.flows import warn_of_gaps
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.paths import path_rows
 from hopscope.analyse.selection import Selection
 from hopscope.analyse.surroundings import Hop, Surroundings
 from hopscope.errors import InputError
 from hopscope.model import units
+from hopscope.model.gaps import Subject
 from hopscope.store.reader import Reader
 
 _NAMED_RIVALS = 10
@@ -231,7 +231,6 @@ def why_slow(reader: Reader, chosen: int | str | None) -> pa.Table:
             )
     since_ns, until_ns = flow["start_ns"], flow["stop_ns"] + 1
     error_ns = max(skew.errors_ns(reader, since_ns, until_ns).values(), default=0)
-    warn_of_gaps(
-        reader, {"since": since_ns - error_ns, "until": until_ns + error_ns, "switch": None}
-    )
+    around_it = {"since": since_ns - error_ns, "until": until_ns + error_ns}
+    coverage.warn(reader, around_it, Subject.FLOWS)
     return pa.Table.from_pylist(rows, _SCHEMA)

@@ -8,7 +8,17 @@ import hopscope
 from hopscope.cli import diagnosis_views as views
 from hopscope.cli import live, progress
 from hopscope.cli.output import Format, show
-from hopscope.cli.queries import Dst, Form, RunPath, Since, Src, Switch, Until, warnings_last
+from hopscope.cli.queries import (
+    Dst,
+    Form,
+    RunPath,
+    Since,
+    Src,
+    Switch,
+    Until,
+    loss_scope,
+    warnings_last,
+)
 from hopscope.errors import InputError
 
 Flow = Annotated[
@@ -57,7 +67,9 @@ def path(
             answer,
             form,
             views.FLOW_LOSS if loss else views.PATHS,
-            "No losses found." if loss else "No flows.",
+            loss_scope(opened, form, switch=switch, since=since, until=until)
+            if loss
+            else "No flows.",
         )
 
 
@@ -81,9 +93,14 @@ def diagnose(
         raise InputError("give --flows or --packets, not both")
     each = "flow" if flows else "packet" if packets else "incident"
     with warnings_last():
-        answer = hopscope.Run(run).diagnose(
+        opened = hopscope.Run(run)
+        answer = opened.diagnose(
             switch=switch, since=since, until=until, each=each, baseline=baseline
         )
+        when_empty = loss_scope(opened, form, switch=switch, since=since, until=until)
+        if each != "incident" and not len(answer):
+            if len(opened.diagnose(switch=switch, since=since, until=until, baseline=baseline)):
+                when_empty = "No lost packet could be listed."
         if form is Format.TABLE and each == "incident" and len(answer):
             print(*map(views.incident, answer.to_pylist()), sep="\n\n")
         else:
@@ -91,7 +108,7 @@ def diagnose(
                 answer,
                 form,
                 views.INCIDENT_PACKETS if packets else views.INCIDENT_FLOWS,
-                "No losses found.",
+                when_empty,
             )
 
 

@@ -37,6 +37,16 @@ def warnings_last() -> Iterator[None]:
         print(f"warning: {message}", file=sys.stderr)
 
 
+def loss_scope(run: "hopscope.Run", form: Format, **chosen: str | None) -> str:
+    """Prints what belongs ahead of a table of losses, and gives what stands for an empty one."""
+    if form is not Format.TABLE:
+        return ""
+    scope = run.loss_scope(**chosen)
+    for alert in scope.alerts:
+        print(alert)
+    return scope.if_none
+
+
 def flows(
     run: RunPath,
     switch: Switch = None,
@@ -79,10 +89,30 @@ def loss(
         opened = hopscope.Run(run)
         ask = opened.lost_packets if packets else opened.loss
         chosen = {"switch": switch, "src": src, "dst": dst, "since": since, "until": until}
-        answer, when_empty = ask(link=link, **chosen), "No losses found."
-        if packets and not len(answer) and len(opened.loss(link=link, **chosen)):
+        answer = ask(link=link, **chosen)
+        when_empty = loss_scope(opened, form, link=link, switch=switch, since=since, until=until)
+        if (
+            packets
+            and not len(answer)
+            and any(opened.loss(link=link, **chosen)["lost"].to_pylist())
+        ):
             when_empty = "No lost packet could be listed."
         show(answer, form, views.LOST_PACKETS if packets else views.LOSS, when_empty)
+
+
+def coverage(
+    run: RunPath,
+    switch: Switch = None,
+    since: Since = None,
+    until: Until = None,
+    form: Form = Format.TABLE,
+) -> None:
+    """List what a run did not see: where, when and why.
+
+    Example: hopscope coverage RUN
+    """
+    answer = hopscope.Run(run).coverage(switch=switch, since=since, until=until)
+    show(answer, form, views.COVERAGE, "Nothing was hidden from the run.")
 
 
 def _flow_times(path: Path, job: str | None, dport: int | None) -> "pa.Table":

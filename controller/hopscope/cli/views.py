@@ -78,6 +78,17 @@ LOSS: Columns = {
     "complete": yes_or_no("complete"),
 }
 
+COVERAGE: Columns = {
+    "cause": text("cause"),
+    "where": lambda row: ":".join(filter(None, (row["node"], row["peer"]))) or "everywhere",
+    ">from (us)": microseconds("start_ns"),
+    ">to (us)": microseconds("stop_ns"),
+    ">packets": number("packets"),
+    ">flows": number("flows"),
+    "hides": lambda row: " ".join(row["hides"]),
+    "detail": text("detail"),
+}
+
 LOST_PACKETS: Columns = {
     ">time (us)": microseconds("time_ns"),
     "from": text("from"),

@@ -10,6 +10,7 @@ from hopscope.analyse.loss import VERDICTS, verdict_parameters
 from hopscope.analyse.selection import Selection
 from hopscope.model.graphs import depths
 from hopscope.store.reader import Reader
+from hopscope.store.rows import rows_of
 
 MOST_LINKS = 2000
 MOST_STEPS = 120
@@ -49,11 +50,6 @@ _LINKS = """
 Way = tuple[str, str]
 
 
-def _rows(reader: Reader, sql: str, parameters: dict[str, Any] | None = None) -> list[Any]:
-    columns = reader.query(sql, parameters).columns
-    return list(zip(*(column.to_pylist() for column in columns), strict=True))
-
-
 def _places(layout: Layout, names: list[str], links: list[Way]) -> list[dict[str, Any]]:
     """Tiers by the distance from a host. In a tier, a node stands above those that it serves."""
     firsts = [name for name in names if name in layout.hosts] or names
@@ -84,7 +80,7 @@ def _places(layout: Layout, names: list[str], links: list[Way]) -> list[dict[str
 
 def _metered_ways(reader: Reader, layout: Layout) -> dict[int, Way]:
     ways = {}
-    for link, source, port, peer in _rows(reader, _LINKS):
+    for link, source, port, peer in rows_of(reader, _LINKS):
         if peer not in layout.ports[source] and (topology := layout.topology):  # a blackbox's
             peer = topology.names[topology.ports[topology.node(source)][port].peer]
         ways[link] = source, peer
@@ -96,22 +92,22 @@ def fabric_map(reader: Reader, layout: Layout) -> dict[str, Any]:
     pairs = sorted({(min(a, b), max(a, b)) for a in layout.ports for b in layout.ports[a]})
     parameters = verdict_parameters(reader, Selection.of(reader))
     parameters["steps"] = max(min(MOST_STEPS, _MOST_CELLS // max(2 * len(pairs), 1)), 4)
-    spans = np.array(_rows(reader, _SPANS, parameters), np.int64).reshape(-1, 2)
+    spans = np.array(rows_of(reader, _SPANS, parameters), np.int64).reshape(-1, 2)
     seconds = np.maximum(spans[:, 1] - spans[:, 0], 1) / 1e9
 
     # By way: its load, queue and loss in each step.
     values: dict[Way, Any] = defaultdict(lambda: np.zeros((3, len(spans))))
-    for switch, peer, step, sent, received, queue in _rows(reader, _TRAFFIC, parameters):
+    for switch, peer, step, sent, received, queue in rows_of(reader, _TRAFFIC, parameters):
         values[switch, peer][:2, step] = 8 * sent / seconds[step], queue
         if not layout.is_own_switch(peer):
             values[peer, switch][0, step] = 8 * received / seconds[step]
-    for switch, step in _rows(reader, _UNREAD, parameters):
+    for switch, step in rows_of(reader, _UNREAD, parameters):
         for peer in layout.ports[switch]:
             values[switch, peer][:2, step] = UNKNOWN
             if not layout.is_own_switch(peer):
                 values[peer, switch][0, step] = UNKNOWN
     metered, doubts = _metered_ways(reader, layout), defaultdict(list)
-    for link, step, lost, known in _rows(reader, _LOSSES, parameters):
+    for link, step, lost, known in rows_of(reader, _LOSSES, parameters):
         values[metered[link]][2, step] += lost
         if not known:
             doubts[metered[link]].append(step)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from hopscope.analyse.run import Run
-from hopscope.analyse.skew import SUSPECT_KINDS
+from hopscope.store.verdicts import SUSPECT_KINDS
 
 MOST_POINTS = 1000
 MOST_FAILURES = 200

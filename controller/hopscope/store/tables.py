@@ -75,6 +75,13 @@ TABLES: dict[str, dict[str, Kind]] = {
         **dict.fromkeys(("least_ns", "mean_ns", "most_ns", "bound_ns"), Kind.BOUND),
     },
     "denials": {**_ints("link", "epoch"), "switch": Kind.NODE, "packets": Kind.INT},
+    "unseen": {
+        "cause": Kind.TEXT,
+        **dict.fromkeys(("node", "peer"), Kind.NODE),
+        **dict.fromkeys(("start_ns", "stop_ns", "packets", "flows"), Kind.COUNT),
+        "detail": Kind.TEXT,
+    },
+    "unproved_flows": {**_FIVE_TUPLE, "start_ns": Kind.INT},
     "late": _ints("link", "first_epoch", "last_epoch", "packets"),
     "ports": {"switch": Kind.NODE, **_ints("port", "epoch", *PORT_COUNTERS)},
     "counters": {

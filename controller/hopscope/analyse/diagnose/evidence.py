@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.loss import VERDICTS
-from hopscope.analyse.skew import CLOCK_BOUNDS
 from hopscope.model.acl_table import Words, pack
 from hopscope.model.flows import Ints
 from hopscope.store.reader import Reader
+from hopscope.store.verdicts import CLOCK_BOUNDS
 
 Mask = NDArray[np.bool_]
 

@@ -8,11 +8,13 @@ from threading import Event
 from hopscope import _native
 from hopscope.decode.pool import Workers
 from hopscope.errors import InputError
+from hopscope.model.gaps import gap_rows
 from hopscope.model.records import Rows
 from hopscope.model.telemetry import Telemetry
 from hopscope.plan.entries import Entries, entries
 from hopscope.plan.routes import VIRTUAL_PORTS, bridge
 from hopscope.plan.sketches import Capacity, End, Plan, Site, Span, plan_sketches
+from hopscope.store.earlier_gaps import earlier_gaps
 from hopscope.store.writer import RunWriter, check_free
 from hopscope.targets.interruption import deferred_interrupt
 from hopscope.targets.native import NativeDevice
@@ -125,6 +127,7 @@ def record_capture(
     ):
         recorder = Recorder(plan, devices, writer, pool, telemetry.decodes_network_wide)
         writer.add(Rows("switch_ports", {"switch": [0, 1], "port": [_OUT, _IN], "peer": [1, 0]}))
+        writer.add(gap_rows(list(earlier_gaps(manifest))))
         frames = capture.survey.frames
         _send(source, frames, telemetry.epoch_ns, recorder, writer, progress, interrupted)
         recorder.finish()

@@ -1,0 +1,132 @@
+"""What an answer lacks, from the run's record of what it did not see."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from hopscope.analyse import caveats
+from hopscope.analyse.selection import CHOSEN_EPOCHS, EVERYWHERE
+from hopscope.errors import HopscopeWarning, IncompleteWarning
+from hopscope.model import units
+from hopscope.model.gaps import EVERYTHING, Cause, Subject, Weight
+from hopscope.store import coverage as record
+from hopscope.store.reader import Reader
+from hopscope.store.verdicts import LINK_VERDICTS, run_parameters
+
+ON_CHOSEN_LINKS = """
+    ($switch IS NULL OR $switch IN ("from", "to")) AND ($a IS NULL OR "from" = $a AND "to" = $b)
+"""
+
+_SUMMARY = """
+    SELECT cause, count(*) AS count, sum(packets)::BIGINT AS packets, sum(flows)::BIGINT AS flows,
+           max(coalesce(flows, packets)) AS most, min(start_ns) AS start, max(stop_ns) AS stop,
+           list(DISTINCT concat_ws(':', node, peer)) FILTER (node NOT NULL) AS places,
+           list(DISTINCT detail) FILTER (detail NOT NULL) AS details
+    FROM chosen_gaps GROUP BY cause
+"""
+
+_CHECKED = f"""
+    WITH {CHOSEN_EPOCHS}, {LINK_VERDICTS}
+    SELECT count(DISTINCT link) AS places, sum(sent)::BIGINT AS packets,
+           greatest(min(start_ns), $since) AS start, least(max(stop_ns), $until) AS stop
+    FROM link_verdicts JOIN chosen USING (epoch) JOIN links USING (link)
+    WHERE known AND sent > 0 AND {ON_CHOSEN_LINKS}
+"""
+
+
+def chosen_gaps(subjects: Collection[Subject]) -> str:
+    """A table `chosen_gaps` for a WITH clause: those of the chosen time, switch and link."""
+    return f"""
+        {record.gaps(subjects)},
+        chosen_gaps AS (
+            FROM gaps
+            WHERE coalesce(stop_ns > $since, true) AND coalesce(start_ns < $until, true)
+                  AND (node IS NULL OR $switch IS NULL OR $switch IN (node, peer))
+                  AND (node IS NULL OR $a IS NULL OR node = $a AND peer = $b
+                       OR peer IS NULL AND node IN ($a, $b)))
+    """
+
+
+def _complete(reader: Reader, parameters: Mapping[str, Any]) -> dict[str, Any]:
+    return EVERYWHERE | run_parameters(reader.manifest) | dict(parameters)
+
+
+def _time(time_ns: int | None) -> str:
+    return units.format_time((time_ns or 0) * units.NANOSECOND)
+
+
+class Finding(NamedTuple):
+    """All of an answer's gaps that have one cause."""
+
+    name: str
+    cause: Cause
+    sentence: str
+
+
+def _finding(reader: Reader, row: dict[str, Any]) -> Finding:
+    manifest, cause = reader.manifest, record.CAUSES[row["cause"]]
+    words = {key: f"{row[key] or 0:,}" for key in ("count", "packets", "flows", "most")}
+    words |= {key: _time(row[key]) for key in ("start", "stop")}
+    words |= {key: caveats.listed(sorted(row[key] or ())) for key in ("places", "details")}
+    words |= {
+        "more_flows": caveats.enlarge(reader, "flows", manifest.flow_capacity or 0),
+        "more_losses": caveats.enlarge(reader, "losses", manifest.loss_capacity or 0),
+        "epoch": caveats.setting(reader, "epoch"),
+    }
+    return Finding(row["cause"], cause, cause.sentence.format(**words))
+
+
+def findings(reader: Reader, parameters: Mapping[str, Any], *subjects: Subject) -> list[Finding]:
+    """`parameters` may choose a time, a switch and a link, as a `Selection`'s do."""
+    sql = f"WITH {chosen_gaps(subjects)} {_SUMMARY}"
+    rows = reader.query(sql, _complete(reader, parameters)).to_pylist()
+    order = list(record.CAUSES)
+    found = (_finding(reader, row) for row in rows)
+    return sorted(found, key=lambda own: (not own.cause.leads, order.index(own.name)))
+
+
+def warn(reader: Reader, parameters: Mapping[str, Any], *subjects: Subject) -> None:
+    """Of each cause that hides any of these."""
+    for _, cause, sentence in findings(reader, parameters, *subjects):
+        if cause.warns:
+            kind = HopscopeWarning if cause.weight is Weight.NOTE else IncompleteWarning
+            caveats.warn(reader, sentence, kind)
+
+
+def coverage(reader: Reader, parameters: Mapping[str, Any]) -> pa.Table:
+    sql = f"WITH {chosen_gaps(EVERYTHING)} {record.merged('chosen_gaps')}"
+    return reader.query(sql, _complete(reader, parameters))
+
+
+class LossScope(NamedTuple):
+    """How far a search for losses reached."""
+
+    complete: bool  # Nothing in the chosen place and time was hidden from it.
+    alerts: list[str]  # Sentences that belong ahead of the answer.
+    if_none: str  # What may be said if it found no loss.
+
+
+def loss_scope(reader: Reader, parameters: Mapping[str, Any]) -> LossScope:
+    has_digests = reader.manifest.loss_capacity is not None
+    subjects = [Subject.LOSSES] if has_digests else [Subject.LOSSES, Subject.FLOWS]
+    found = findings(reader, parameters, *subjects)
+    alerts = [caveats.capitalised(own.sentence) for own in found if own.cause.leads]
+    hiding = [own for own in found if own.cause.weight > Weight.NOTE]
+    (seen,) = reader.query(_CHECKED, _complete(reader, parameters)).to_pylist()
+    extent = (
+        f"{seen['packets'] or 0:,} packets on {seen['places']:,} "
+        f"link{'s' * (seen['places'] != 1)}, from {_time(seen['start'])} to {_time(seen['stop'])}"
+    )
+    if unspoken := [own.sentence for own in hiding if not own.cause.warns]:
+        said = " ".join(map(caveats.capitalised, unspoken))
+    elif hiding:
+        among = f" among {extent}" * bool(seen["packets"])
+        causes = ", ".join(own.name for own in hiding)
+        said = f"No loss was seen{among}, but the answer is incomplete ({causes})."
+        said += " `hopscope coverage` lists what was not seen."
+    elif seen["packets"]:
+        said = f"No losses found. That covers {extent}."
+    else:
+        said = "No packet crossed a metered link in the chosen place and time, so none was checked."
+    return LossScope(not hiding, alerts, said)
