@@ -98,9 +98,9 @@ def diagnose(
             switch=switch, since=since, until=until, each=each, baseline=baseline
         )
         when_empty = loss_scope(opened, form, switch=switch, since=since, until=until)
-        if each != "incident" and not len(answer):
-            if len(opened.diagnose(switch=switch, since=since, until=until, baseline=baseline)):
-                when_empty = "No lost packet could be listed."
+        is_unlisted = each != "incident" and not len(answer)
+        if is_unlisted and len(opened.diagnose(switch=switch, since=since, until=until)):
+            when_empty = "No lost packet could be listed."
         if form is Format.TABLE and each == "incident" and len(answer):
             print(*map(views.incident, answer.to_pylist()), sep="\n\n")
         else:

@@ -10,6 +10,7 @@ from hopscope.agent import Agent
 from hopscope.errors import TargetError
 from hopscope.lab.network import Network
 from hopscope.model.fabric import Fabric, Node
+from hopscope.model.records import UNKNOWN
 from hopscope.targets import background
 from hopscope.targets.p4runtime.program import built_in
 from hopscope.targets.p4runtime.session import Session
@@ -31,6 +32,7 @@ class PortCounts(NamedTuple):
 class Drops(NamedTuple):
     packets: int
     where: str
+    way: tuple[int, int]  # the nodes that they were going from and to
     metered: bool  # between two meters, and so among the run's losses
 
 
@@ -100,13 +102,15 @@ def emulator_drops(network: Network, census: Census, agents: Sequence[Agent]) ->
         name, peer = topology.names[node], topology.names[far]
         wire = not topology.is_host(far) or topology.hosts[far].meter
         unread = counts.arrived - (counts.received or 0)
-        yield Drops(unread, f"in {name}'s input buffer from {peer}", wire)
-        yield Drops(counts.enqueued - counts.dequeued, f"inside {name}, on the way to {peer}", True)
-        yield Drops(counts.shaper_drops, f"in the kernel's queue from {name} to {peer}", wire)
+        inside, out = counts.enqueued - counts.dequeued, (node, far)
+        yield Drops(unread, f"in {name}'s input buffer from {peer}", (far, node), wire)
+        yield Drops(inside, f"inside {name}, on the way to {peer}", out, True)
+        yield Drops(counts.shaper_drops, f"in the kernel's queue from {name} to {peer}", out, wire)
     for node, (host, agent) in enumerate(zip(topology.hosts, agents, strict=True)):
         from_wires, from_stack = agent.native.dropped()
         queues = network.query(network.nodes[node], "tc -s -j qdisc")
         own = sum(row["drops"] for row in queues if row.get("root"))
-        yield Drops(from_wires, f"in {host.name}'s agent", host.meter)
-        yield Drops(from_stack, f"between {host.name} and its agent", False)
-        yield Drops(own, f"in {host.name}'s own queue, which was sent more than its link", False)
+        at_host, too_fast = (node, UNKNOWN), "which was sent more than its link"
+        yield Drops(from_wires, f"in {host.name}'s agent", at_host, host.meter)
+        yield Drops(from_stack, f"between {host.name} and its agent", at_host, False)
+        yield Drops(own, f"in {host.name}'s own queue, {too_fast}", at_host, False)

@@ -9,6 +9,7 @@ from hopscope.daemon import Controller
 from hopscope.errors import TargetError
 from hopscope.lab.audit import Drops
 from hopscope.lab.fitting import Fitted
+from hopscope.model.gaps import Gap, gap_rows
 from hopscope.model.records import Rows
 from hopscope.store.manifest import status_after
 from hopscope.store.rolling import RollingWriter
@@ -70,6 +71,11 @@ class LabController(Controller):
             "unmetered_drops": sum(own.packets for own in found if not own.metered),
             "uncounted_switches": len(uncounted),
         }
+        gaps = [
+            Gap(f"own-drops{'' if own.metered else '-unmetered'}", *own.way, packets=own.packets)
+            for own in found
+        ]
+        self.add(gap_rows(gaps + [Gap("own-drops-uncounted", detail=name) for name in uncounted]))
         for metered, cause in (
             (False, "packets were dropped where no meter sees it, so `loss` does not list them"),
             (True, "the emulator itself dropped packets, as it could not keep up"),

@@ -51,7 +51,8 @@ _OF_FRAMES = """
     SELECT 'not-ipv4' AS cause, switch AS node, epoch, start_ns, stop_ns,
            sum(drop_not_ipv4 + drop_malformed)::BIGINT AS packets
     FROM ports JOIN epochs USING (epoch)
-    WHERE drop_not_ipv4 + drop_malformed > 0 AND NOT EXISTS (FROM unseen WHERE cause LIKE 'frames-%')
+    WHERE drop_not_ipv4 + drop_malformed > 0
+          AND NOT EXISTS (FROM unseen WHERE cause LIKE 'frames-%')
     GROUP BY ALL
 """
 
