@@ -27,7 +27,7 @@ _INCIDENTS = pa.schema(
     | {"fault": "bool", "nodes": pa.list_(pa.string())}
     | dict.fromkeys(("start_ns", "stop_ns", "packets", "flows"), "int64")
     | {"top_flows": pa.list_(pa.string()), "pattern": "string", "evidence": "string"}
-    | {"rules": pa.list_(pa.int64()), "complete": "bool"}
+    | {"rules": pa.list_(pa.int64()), "complete": "bool", "candidates": pa.list_(pa.string())}
 )
 _FLOWS = pa.schema(_WHICH | FLOW_COLUMNS | {"packets": "int64"} | HOST_COLUMNS)
 _PACKETS = pa.schema(
@@ -80,6 +80,7 @@ def _summary(incident: Incident, layout: Layout, baseline: bool) -> dict[str, An
         "pattern": str(Pattern(incident.keys, layout)) + " syn" * bool(len(syn) and syn.all()),
         "evidence": "by LossRadar's Algorithms 10 and 11" if baseline else words.evidence(incident),
         "rules": incident.rules,
+        "candidates": [cause.word for cause in incident.candidates],
         "complete": all(p.link.epochs["complete"][p.lost > 0].all() for p in incident.parts),
     }
 
@@ -98,7 +99,7 @@ def diagnosis(reader: Reader, selection: Selection, each: str, baseline: bool) -
     schemas = {"incident": _INCIDENTS, "flow": _FLOWS, "packet": _PACKETS}
     if each not in schemas:
         raise InputError(f"each: {each!r} is none of {', '.join(schemas)}")
-    caveats.require_digests(reader)
+    (caveats.require_digests if baseline else caveats.require_sketches)(reader)
     judge, rows = Judge(reader), []
     chosen = _chosen(judge.incidents(baseline), selection)
     for number, incident in chosen:

@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from ipaddress import IPv4Address
+from typing import NamedTuple
 
+from hopscope.model import units
 from hopscope.model.acl import AclSection
 from hopscope.model.acl_table import NO_ACL, AclTable, acl_tables
 from hopscope.model.fabric import parse_fabric
@@ -12,6 +14,14 @@ from hopscope.model.graphs import connected_groups, depths
 from hopscope.model.topology import Topology
 from hopscope.model.topology_files import resolve_topology
 from hopscope.store.reader import Reader
+
+
+class Way(NamedTuple):
+    """One direction of a wire. `port` is that of `source`."""
+
+    source: str
+    target: str
+    port: int | None
 
 
 class Layout:
@@ -47,10 +57,22 @@ class Layout:
     def is_own_switch(self, node: str) -> bool:
         return node not in self.hosts and node not in self.region_of
 
+    def is_live_host(self, node: str) -> bool:
+        """Its kernel may drop from a queue behind the agent's meter. The lab's hosts have none."""
+        return node in self.hosts and self._reader.manifest.target == "controller"
+
     def far_port(self, node: str, port: int, peer: str) -> int | None:
         """The port at the other end of a wire."""
         own, far = self._ports_toward(node, peer), self._ports_toward(peer, node)
         return far[own.index(port)] if port in own and far else far[0] if len(far) == 1 else None
+
+    def back(self, way: Way) -> Way:
+        far = None if way.port is None else self.far_port(way.source, way.port, way.target)
+        return Way(way.target, way.source, far)
+
+    def ways(self, node: str, peer: str) -> list[Way]:
+        """One for each of the parallel links."""
+        return [Way(node, peer, port) for port in self._ports_toward(node, peer)]
 
     def _ports_toward(self, node: str, peer: str) -> Sequence[int]:
         """A host's are not stored, and count from 0 in the order of its links."""
@@ -99,6 +121,29 @@ class Layout:
         return min(port.link.rate_bps for port in own) // self._reader.manifest.statistics.get(
             "slowed_by", 1
         )
+
+    @cached_property
+    def fastest_bps(self) -> int | None:
+        return self.topology and max(link.rate_bps for link in self.topology.links)
+
+    def delay_ns(self, node: str, peer: str) -> float:
+        """Of the longest wire between them."""
+        if (topology := self.topology) is None:
+            return 0
+        here = topology.node(node)
+        ports = topology.ports_toward(here, topology.node(peer))
+        return max(topology.ports[here][port].link.delay_ps for port in ports) / units.NANOSECOND
+
+    @cached_property
+    def keeps_order(self) -> bool:
+        """Whether all traffic was planned to have one priority, so that no packet overtakes."""
+        data = self._reader.manifest.scenario
+        items = data.get("traffic", ())
+        is_plain = not any("flows" in item for item in items) and not data.get("profile", {}).get(
+            "express"
+        )
+        priorities = {item.get("priority", 0) for item in items}
+        return not self._reader.manifest.is_live and is_plain and len(priorities) <= 1
 
     @cached_property
     def _acls(self) -> dict[str, AclTable]:

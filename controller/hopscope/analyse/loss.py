@@ -7,9 +7,9 @@ import pyarrow as pa
 
 from hopscope.analyse import caveats, coverage, skew
 from hopscope.analyse.coverage import ON_CHOSEN_LINKS
-from hopscope.analyse.layout import Layout
+from hopscope.analyse.layout import Layout, Way
 from hopscope.analyse.selection import CHOSEN_EPOCHS, Selection, known_node
-from hopscope.analyse.unlisted_drops import Way, unlisted_drops
+from hopscope.analyse.unlisted_drops import unlisted_drops
 from hopscope.errors import InputError
 from hopscope.model.gaps import Subject, Weight
 from hopscope.store.coverage import CAUSES

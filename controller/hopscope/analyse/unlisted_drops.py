@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopscope.analyse.layout import Layout
+from hopscope.analyse.layout import Layout, Way
 from hopscope.analyse.planned_denials import wrong_denials
 from hopscope.store.reader import Reader
 from hopscope.store.rows import rows_of
@@ -26,14 +26,6 @@ _METERED = f"""
     SELECT "from", "to", port, epoch, lost FROM link_verdicts JOIN links USING (link)
     WHERE known AND lost > 0
 """
-
-
-class Way(NamedTuple):
-    """One direction of a wire. `port` is that of `source`."""
-
-    source: str
-    target: str
-    port: int | None
 
 
 class UnlistedDrops(NamedTuple):

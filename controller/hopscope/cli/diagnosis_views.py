@@ -52,6 +52,7 @@ def incident(row: Row) -> str:
         f"{row['packets']:,} packets{sure}",
         f"evidence  {row['evidence']}",
     ]
+    lines += [f"may be    {', '.join(row['candidates'])}"] * bool(row["candidates"])
     lines += [f"pattern   {row['pattern']}"] * bool(row["pattern"])
     lines += [f"flows     {_some(row['top_flows'], row['flows'])}"] * bool(row["flows"])
     return "\n   ".join(lines)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hopscope.analyse.diagnose.evidence import Cause
 from hopscope.analyse.diagnose.incidents import Incident, Part
+from hopscope.analyse.diagnose.links import Cause
 from hopscope.model.topology import Topology
 from hopscope.plan.detours import Avoided
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hopscope.analyse.diagnose import words
-from hopscope.analyse.diagnose.evidence import Cause
+from hopscope.analyse.diagnose.links import Cause
 from hopscope.decode.epochs import Epoch
 from hopscope.model import units
 from hopscope.model.records import Rows

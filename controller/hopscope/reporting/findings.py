@@ -11,6 +11,7 @@ _NAMED_FAULTS = 5
 _FAULTS = {
     "random": "{where} lost packets at random",
     "link-down": "{where} was down",
+    "switch-down": "{where} was down",
     "blackhole": "{where} silently dropped packets that it should have forwarded",
     "loop": "{where} passed packets around in a loop",
     "mtu": "{where} dropped packets that were over its MTU",

@@ -1,8 +1,14 @@
 """LossRadar's Algorithms 10 and 11, with the settings of its Table 5.3, on the packets alone."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 
-from hopscope.analyse.diagnose.evidence import Cause, Link, Mask
+from hopscope.analyse.diagnose.counted_incidents import episodes, parts_of
+from hopscope.analyse.diagnose.incidents import Incident, consecutive, joined
+from hopscope.analyse.diagnose.links import Cause, Link, Mask
+from hopscope.analyse.diagnose.scatter import spells
+from hopscope.analyse.diagnose.sightings import Sightings
 from hopscope.model.flows import Ints
 
 GAP_NS = 20_000
@@ -60,7 +66,7 @@ def _judge_rest(link: Link, period: Ints) -> None:
     link.cause[rest] = Cause.RANDOM if _is_even(link.packets["time_ns"][rest]) else Cause.UNKNOWN
 
 
-def judge(link: Link) -> None:
+def _judge(link: Link) -> None:
     link.cause[(link.packets["ttl"] <= 1) & link.ends_at_switch] = Cause.LOOP
     places = np.flatnonzero(link.open)
     for batch in _groups(places, link.row):
@@ -68,3 +74,30 @@ def judge(link: Link) -> None:
     for period in _groups(places, link.packets["time_ns"] // _LONG_TERM_NS):
         _judge_rest(link, period)
     link.add_unlisted(Cause.UNKNOWN, link.unexplained)
+
+
+def _blackholes(links: Sequence[Link], sightings: Sightings) -> Iterator[Incident]:
+    """One for each node, host and time."""
+    parts = parts_of(links, Cause.BLACKHOLE)
+    for target in sorted({part.link.target for part in parts}):
+        into = [part for part in parts if part.link.target == target]
+        link = into[0].link
+        nodes = link.region or ([target] if link.ends_at_switch else [link.source, target])
+        for dst in np.unique(np.concatenate([p.link.packets["dst"][p.chosen] for p in into])):
+            own = (p._replace(chosen=p.chosen & (p.link.packets["dst"] == dst)) for p in into)
+            for episode in episodes(sightings, target, [part for part in own if part.lost.any()]):
+                yield Incident(Cause.BLACKHOLE, nodes, episode)
+
+
+def incidents(links: Sequence[Link], sightings: Sightings) -> list[Incident]:
+    for link in links:
+        _judge(link)
+
+    def on_links(*causes: Cause) -> Iterator[Incident]:
+        for cause in causes:
+            for part in parts_of(links, cause):
+                cut = spells if cause is Cause.RANDOM else consecutive
+                yield from (Incident(cause, list(part.link.way[:2]), [own]) for own in cut(part))
+
+    faults = [*joined(on_links(Cause.RANDOM, Cause.LOOP)), *_blackholes(links, sightings)]
+    return [*faults, *on_links(Cause.CONGESTION, Cause.UNKNOWN)]

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from hopscope.analyse.diagnose.evidence import Cause, Link
+from hopscope.analyse.diagnose.links import Cause, Link
 from hopscope.analyse.diagnose.streaks import Streaks
 from hopscope.model.flows import Ints
 from hopscope.plan.wire import FRAMING
@@ -25,6 +25,14 @@ def _backdated(link: Link, drops: Ints, room: Ints, *, queued: bool) -> Ints:
     return placed
 
 
+def _postdated(link: Link, drops: Ints, placed: Ints, room: Ints) -> Ints:
+    """A far switch whose clock is behind counts a drop in the epoch before its packet's."""
+    spare = max(int(drops.sum() - placed.sum()), 0)
+    is_next = np.diff(link.epochs["epoch"], prepend=-2) == 1
+    wanted = np.minimum(np.roll((drops - placed).clip(0), 1) * is_next, room - placed)
+    return np.asarray(np.diff(np.minimum(np.cumsum(wanted), spare), prepend=0))
+
+
 def _still_queued(link: Link, rate_bps: int | None) -> tuple[Cause, Ints]:
     """In a run that has not drained, what a paused or saturated port has yet to send."""
     e = link.epochs
@@ -34,7 +42,7 @@ def _still_queued(link: Link, rate_bps: int | None) -> tuple[Cause, Ints]:
     if e["paused_ns"][-1] or (rate_bps and wire_bits >= _SATURATED * rate_bps * seconds):
         unsent = e["sent"] - e["tx_packets"] - e["drop_buffer"] - e["drop_mtu"]
         waiting[-1] = np.cumsum(unsent[::-1]).max(initial=0)
-    return Cause.PAUSE if e["paused_ns"][-1] else Cause.UNKNOWN, waiting
+    return Cause.PAUSE if e["paused_ns"][-1] else Cause.QUEUED, waiting
 
 
 def count_drops(link: Link, *, queue_rate_bps: int | None) -> None:
@@ -58,6 +66,8 @@ def count_drops(link: Link, *, queue_rate_bps: int | None) -> None:
         drops.append((*_still_queued(link, queue_rate_bps), True))
     for cause, own, queued in drops:
         placed = _backdated(link, np.maximum(own, 0), room, queued=queued)
+        if cause in (Cause.LOOP, Cause.BLACKHOLE):
+            placed += _postdated(link, own, placed, room)
         if cause is Cause.LOOP:
             placed = np.maximum(placed, np.minimum(link.by_epoch(expired), room))
         room -= placed
@@ -102,5 +112,5 @@ def name_queue_drops(link: Link) -> None:
         closeness = 1 / (times[step:] - times[:-step] + 1.0).clip(1)
         crowding[link.open] += np.pad(closeness, (step, 0)) + np.pad(closeness, (0, step))
     _name(link, Cause.CONGESTION, crowding)
-    for cause in (Cause.PAUSE, Cause.UNKNOWN):  # what was stuck came last
+    for cause in (Cause.PAUSE, Cause.QUEUED):  # what was stuck came last
         _name(link, cause, link.packets["time_ns"])

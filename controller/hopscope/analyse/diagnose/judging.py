@@ -1,33 +1,40 @@
 """From a run's tables to its incidents: first what switches counted, and then the silent rest."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from hopscope.analyse.diagnose import baseline, blackboxes, counted, rules, silent
-from hopscope.analyse.diagnose.evidence import Cause, Link, gather
-from hopscope.analyse.diagnose.incidents import Grouper, Incident
+from hopscope.analyse.diagnose import baseline, consequences, counted, rules
+from hopscope.analyse.diagnose.counted_incidents import counted_incidents, parts_of
+from hopscope.analyse.diagnose.deliveries import Deliveries
+from hopscope.analyse.diagnose.evidence import gather
+from hopscope.analyse.diagnose.incidents import Incident, consecutive, joined
+from hopscope.analyse.diagnose.links import Cause, Link
+from hopscope.analyse.diagnose.loops import Loops, name_expired
+from hopscope.analyse.diagnose.places import Places
+from hopscope.analyse.diagnose.scatter import Scatter
 from hopscope.analyse.diagnose.sightings import Sightings, is_among
+from hopscope.analyse.diagnose.weighing import Weigher, hidden_groups
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.loss import verdict_parameters
 from hopscope.analyse.selection import Selection
 from hopscope.store.reader import Reader
 
 
-def _by(links: Sequence[Link], key: Callable[[Link], Any]) -> list[list[Link]]:
-    groups: dict[Any, list[Link]] = {}
-    for link in links:
-        groups.setdefault(key(link), []).append(link)
-    return list(groups.values())
+def _settled(incidents: Sequence[Incident]) -> Sequence[Incident]:
+    """Marks their losses as judged."""
+    for link, chosen, unlisted in (part for own in incidents for part in own.parts):
+        link.cause[chosen] = Cause.UNKNOWN
+        link.add_unlisted(Cause.UNKNOWN, unlisted)
+    return incidents
 
 
 class Judge:
     def __init__(self, reader: Reader, layout: Layout | None = None) -> None:
         self._reader = reader
         self.layout = layout or Layout(reader)
-        self._sightings = Sightings(reader, self.layout)
+        self._sightings = Sightings(reader)
 
     @cached_property
     def _newest_epoch(self) -> int:
@@ -42,43 +49,46 @@ class Judge:
             # A pause that began after the newest epoch is in no counter yet.
             newest = link.epochs["epoch"] == self._newest_epoch
             doubted = link.unexplained * (newest & ~link.epochs["confirmed"])
-            link.counted[Cause.UNKNOWN] = link.counted.get(Cause.UNKNOWN, 0) + doubted
+            link.counted[Cause.QUEUED] = link.counted.get(Cause.QUEUED, 0) + doubted
         counted.name_table_drops(link)
+        if link.region:
+            name_expired(link)
 
-    def _name(self, links: Sequence[Link]) -> None:
-        plain = [link for link in links if not link.region]
+    def _scattered(
+        self, links: Sequence[Link], weigher: Weigher, scatter: Scatter
+    ) -> Iterator[Incident]:
+        plain = [link for link in weigher.runs if not link.has_hidden_queue]
+        lossy = list(scatter.lossy([(weigher.runs[link], weigher.flows[link]) for link in plain]))
+        lossy += (own for group in hidden_groups(links) for own in scatter.lossy_past_queue(group))
+        yield from joined(_settled(lossy))
+        yield from scatter.undecided(links)
+        for part in parts_of(links, Cause.QUEUED):
+            nodes = list(part.link.way[:2])
+            yield from (Incident(Cause.UNKNOWN, nodes, [own]) for own in consecutive(part))
+
+    def _weigh(self, links: Sequence[Link]) -> list[Incident]:
+        reader, layout = self._reader, self.layout
         for link in links:
             self._count(link)
-        suspects = [link for link in plain if link.unexplained.any()]
-        for link in suspects:
-            silent.name_dead_link(link, link.target in self.layout.hosts)
-        for into_one in _by(plain, lambda link: link.target):
-            if any(link.unexplained.any() for link in into_one):
-                silent.name_blackholes(into_one, self._sightings)
+        places, deliveries = Places(layout), Deliveries(reader, layout)
+        weigher = Weigher(reader, places, deliveries, links)
+        silent = weigher.incidents()
         for link in links:
             counted.name_queue_drops(link)
+        weigher.add_unlisted()
 
-        by_ends = {(link.source, link.target): link for link in suspects}
-        for link in 2 * suspects:  # a link's one direction may be named by the other
-            silent.name_random(link, by_ends.get((link.target, link.source)))
-        for inside in _by([link for link in links if link.region], lambda link: link.region[0]):
-            for link in inside:
-                blackboxes.name_expired(link)
-            region = inside[0].region
-            rates = (
-                self.layout.rate_bps(node, peer)
-                for node in region
-                for peer in self.layout.ports[node]
-            )
-            rate_bps = min(filter(None, rates))
-            busy = blackboxes.busy_epochs(self._reader, self.layout, region, rate_bps)
-            blackboxes.name_inside(inside, rate_bps, busy)
-        for link in links:
-            silent.name_rest(link)
+        by_counters = counted_incidents(links, self._sightings)
+        loops = Loops(reader, layout, self._sightings).incidents(links, by_counters)
+        rest = self._scattered(links, weigher, Scatter(places, deliveries.sizes))
+        found = [*silent, *by_counters, *loops, *rest]
+        for incident in found:
+            incident.parts = [part for part in incident.parts if part.lost.any()]
+        found = consequences.with_pauses(reader, [own for own in found if own.parts])
+        return consequences.with_one_pattern(layout, self._sightings, found)
 
     def _suspect_rules(self, incident: Incident, links: Sequence[Link]) -> None:
         epochs, (link, *_) = incident.epochs, incident.parts[0]
-        if link.region:
+        if link.region and link.number is not None:
             sql = "SELECT DISTINCT switch FROM denials WHERE link = $link ORDER BY ALL"
             incident.nodes = self._reader.query(sql, {"link": link.number})[0].to_pylist()
         switch = incident.nodes[0]
@@ -107,13 +117,10 @@ class Judge:
         links = gather(
             self._reader, self.layout, verdict_parameters(self._reader, Selection.of(self._reader))
         )
-        if as_baseline:
-            for link in links:
-                baseline.judge(link)
-        else:
-            self._name(links)
-        found = Grouper(self.layout, self._sightings).group(links)
+        found = baseline.incidents(links, self._sightings) if as_baseline else self._weigh(links)
         for incident in found:
             if incident.cause is Cause.ACL:
                 self._suspect_rules(incident, links)
-        return found
+        return sorted(
+            found, key=lambda own: (not own.cause.is_fault, own.span_ns, own.nodes, own.cause)
+        )

@@ -5,10 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hopscope.analyse.diagnose.evidence import as_number
-from hopscope.analyse.layout import Layout
-from hopscope.analyse.selection import Selection
-from hopscope.analyse.trails import Coverage, loops, trails
+from hopscope.analyse.planned_denials import as_number
 from hopscope.model.acl_table import FIVE_TUPLE, Words, pack
 from hopscope.model.flows import Ints
 from hopscope.model.snapshot import unpack
@@ -18,15 +15,15 @@ _SEEN = f"""
     SELECT epoch, {as_number("src")} AS src, {as_number("dst")} AS dst, proto, sport, dport
     FROM flows WHERE switch = $switch AND epoch BETWEEN $first AND $last AND ({{which}})
 """
-_MOST_LOOPING_FLOWS = 16
 
 
-def _as_rows(keys: Words) -> Any:
+def as_rows(keys: Words) -> Any:
+    """One value for each key, which can be sorted and compared."""
     return np.ascontiguousarray(keys).view("V16").ravel()
 
 
 def is_among(keys: Words, others: Words) -> Any:
-    return np.isin(_as_rows(keys), _as_rows(others))
+    return np.isin(as_rows(keys), as_rows(others))
 
 
 def five_tuple(key: Words) -> dict[str, Any]:
@@ -38,9 +35,8 @@ def five_tuple(key: Words) -> dict[str, Any]:
 
 
 class Sightings:
-    def __init__(self, reader: Reader, layout: Layout) -> None:
+    def __init__(self, reader: Reader) -> None:
         self._reader = reader
-        self._layout = layout
 
     def at(
         self, switch: str, first: int, last: int, like: Words | None = None
@@ -66,18 +62,3 @@ class Sightings:
             number = np.unique(np.searchsorted(passed, distinct), return_inverse=True)[1]
         labels = number[np.searchsorted(distinct, epochs)]
         return [np.flatnonzero(labels == label) for label in range(labels.max(initial=-1) + 1)]
-
-    def loop(self, ends: list[str], keys: Words, epochs: Ints) -> list[str]:
-        """The switches of a loop through `ends` that some of these packets' flows were on."""
-        coverage = Coverage(self._reader)
-        found: list[str] = []
-        for key in np.unique(keys, axis=0)[:_MOST_LOOPING_FLOWS]:
-            fields = five_tuple(key)
-            selection = Selection(fields, [f"{name} = ${name}" for name in fields])
-            own = np.unique(epochs[is_among(keys, key[None])]).tolist()
-            for trail in trails(self._reader, selection):
-                for epoch in (e for last in own for e in (last, last - 1) if e in trail.epochs):
-                    for loop in loops(self._layout, coverage, trail, epoch):
-                        if set(loop) & set(ends) and len(loop) > len(found):
-                            found = loop
-        return found

@@ -1,86 +1,124 @@
-"""Runs of lost packets with none delivered between them, and which are too long for chance."""
+"""Runs of lost packets with none delivered between them, and how unlikely chance makes them."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hopscope.analyse.diagnose.evidence import Link, Mask
+from hopscope.analyse.diagnose.links import Link, Mask
+from hopscope.analyse.diagnose.sightings import as_rows
 from hopscope.model.flows import Ints
 
-_FALSE_ALARMS = 1e-4  # for one link
-_FEWEST_PACKETS = 5
 _MOST_CHANCE = 0.9
+_USUAL_CHANCE, _WEIGHT_OF_USUAL = 0.1, 2  # in streaks
 
 
-def _is_next(numbers: Ints) -> Mask:
-    """Of 16-bit numbers: each from the second on follows the one before."""
-    return np.asarray(np.diff(numbers) % 2**16 == 1)
+def _ahead(numbers: Ints) -> Ints:
+    """Of 16-bit numbers: how far each from the second on is ahead of the one before."""
+    return np.asarray(np.diff(numbers) % 2**16)
+
+
+def _lost_earlier(link: Link, order: Ints, others: Sequence[Link]) -> Ints:
+    """Between each two of these packets: those of their flow that did not get as far as the link.
+
+    A packet's TTL tells which of two links it would have crossed first.
+    """
+    found = np.zeros(max(len(order) - 1, 0), np.int64)
+    ids, flows = link.packets["ip_id"][order], link.flow[order]
+    gaps = np.flatnonzero((np.diff(flows) == 0) & (_ahead(ids) > 1))
+    if not len(gaps):
+        return found
+    known, firsts = np.unique(as_rows(link.keys), return_index=True)
+    numbers = []
+    for other in (own for own in others if own is not link and len(own.cause)):
+        at = np.searchsorted(known, as_rows(other.keys)).clip(max=len(known) - 1)
+        is_earlier = other.packets["ttl"] > link.packets["ttl"][firsts[at]]
+        chosen = is_earlier & (known[at] == as_rows(other.keys))
+        numbers.append(link.flow[firsts[at[chosen]]] << 17 | other.packets["ip_id"][chosen])
+    lost = np.unique(np.concatenate([np.zeros(0, np.int64), *numbers]))
+    lost = np.union1d(lost, lost + 2**16)  # for a gap in which the ids wrap
+    low = flows[gaps] << 17 | ids[gaps]
+    found[gaps] = np.searchsorted(lost, low + _ahead(ids)[gaps]) - np.searchsorted(lost, low + 1)
+    return found
 
 
 @dataclass(frozen=True)
 class Streaks:
+    """Some of a link's lost packets, as series: that of the whole link, or one for each flow."""
+
     link: Link
-    number: Ints  # each packet's streak; -1 for a packet that was left out
-    goes_on: Mask  # by streak: a packet got through after it, since another streak follows
+    order: Ints  # the packets, one series after another
+    starts: Mask  # by place in `order`: a series starts with it
+    follows: Mask  # Nothing of its series was delivered since the packet before it.
+    recovered: Mask  # Something was. Where neither holds, it is not known.
 
     @classmethod
-    def _of(cls, link: Link, order: Ints, same_series: Mask, follows: Mask) -> "Streaks":
-        starts = np.concatenate([[True], ~(same_series & follows)])[: len(order)]
-        number = np.full(len(link.cause), -1)
-        number[order] = np.cumsum(starts) - 1
-        return cls(link, number, np.append(same_series[starts[1:]], False)[: starts.sum()])
+    def _of(cls, link: Link, order: Ints, same: Mask, follows: Mask, parted: Mask) -> "Streaks":
+        def padded(values: Mask, first: bool) -> Mask:
+            return np.concatenate([[first], values])[: len(order)].astype(bool)
 
-    @classmethod
-    def of_flows(cls, link: Link, among: Mask) -> "Streaks":
-        """Many senders leave the IP id 0, so it is only one of three ways to tell."""
-        places = np.flatnonzero(among)
-        order = places[np.argsort(link.flow[places], kind="stable")]
-        dark = link.dark[order]
-        follows = _is_next(link.packets["ip_id"][order]) | _is_next(link.packets["serial"][order])
-        return cls._of(
-            link, order, np.diff(link.flow[order]) == 0, follows | (dark[1:] & dark[:-1])
-        )
+        starts, recovered = padded(~same, True), padded(same & parted & ~follows, False)
+        return cls(link, order, starts, padded(same & follows, False), recovered)
 
     @classmethod
     def of_link(cls, link: Link, among: Mask) -> "Streaks":
         """By the serial numbers that the upstream meter gives to all of a link's packets."""
-        order = np.flatnonzero(among)
+        order, e = np.flatnonzero(among), link.epochs
+        rows, skipped = link.row[order], (_ahead(link.packets["serial"][order]) - 1) % 2**16
+        within = np.diff(rows) == 0
+        # A digest may list only some. Then a run is whole if the rest can fill all of its holes.
+        unlisted = e["lost"] - link.by_epoch(np.ones_like(among))
+        holes = np.bincount(rows[1:], skipped * within, len(unlisted)).astype(np.int64)
+        is_whole = (holes <= unlisted) | (e["lost"] == e["sent"])
+        spare = np.concatenate([[0], np.cumsum((unlisted - holes * is_whole).clip(0))])
+        fits = np.where(
+            within, is_whole[rows[1:]], skipped <= spare[rows[1:] + 1] - spare[rows[:-1]]
+        )
+        follows = (skipped == 0) | fits
+        return cls._of(link, order, np.ones_like(follows), follows, skipped > unlisted[rows[1:]])
+
+    @classmethod
+    def of_flows(cls, link: Link, among: Mask, others: Sequence[Link] = ()) -> "Streaks":
+        """Many senders leave the IP id 0, so it is only one of three ways to tell."""
+        places = np.flatnonzero(among)
+        order = places[np.argsort(link.flow[places], kind="stable")]
+        dark, ahead = link.dark[order], _ahead(link.packets["ip_id"][order])
+        passed = ahead - 1 - _lost_earlier(link, order, others)
         rows = link.row[order]
-        dead = (link.epochs["lost"] == link.epochs["sent"])[rows]
-        follows = _is_next(link.packets["serial"][order]) | (dead[1:] & (np.diff(rows) == 0))
-        return cls._of(link, order, np.ones_like(follows), follows)
+        is_dark = dark[1:] & dark[:-1] & (np.diff(rows) <= 1)
+        follows = (passed == 0) | (_ahead(link.packets["serial"][order]) == 1) | is_dark
+        unlisted = np.cumsum(link.epochs["lost"] - link.by_epoch(np.ones_like(among)))
+        hidden = unlisted[rows[1:]] - np.concatenate([[0], unlisted])[rows[:-1]]
+        return cls._of(link, order, np.diff(link.flow[order]) == 0, follows, passed > hidden)
+
+    @cached_property
+    def number(self) -> Ints:
+        """For each of the link's packets: its streak, or -1 if it was left out."""
+        number = np.full(len(self.link.cause), -1)
+        number[self.order] = np.cumsum(~self.follows) - 1
+        return number
 
     @property
     def count(self) -> int:
-        return len(self.goes_on)
+        return int(np.count_nonzero(~self.follows))
 
-    def sums(self, values: NDArray[np.generic]) -> NDArray[np.float64]:
-        """By streak, of a value for each packet."""
-        return np.bincount(self.number + 1, values.astype(float), self.count + 1)[1:].astype(float)
+    @cached_property
+    def lengths(self) -> Ints:
+        return np.bincount(self.number[self.order], minlength=self.count)
 
     def spread(self, values: NDArray[np.generic]) -> NDArray[np.generic]:
         """For each packet, of a value for each streak."""
         return np.append(values, np.zeros(1, values.dtype))[self.number]
 
-    @property
-    def lengths(self) -> NDArray[np.float64]:
-        return self.sums(np.ones(len(self.number)))
+    def surprise(self, queue_drops: Ints) -> float:
+        """Minus the logarithm of the chance that a packet is lost after a lost one.
 
-    def chance(self, queue_drops: Ints, doubt: float = 2) -> float:
-        """That a packet is lost after a lost one, where that ends by itself and no queue is full.
-
-        It is taken to be a tenth, with the weight of `doubt` streaks.
+        That is judged by the streaks that ended by themselves, while no queue was full.
         """
-        usual = self.goes_on & (self.sums(queue_drops[self.link.row]) == 0)
-        longer = np.count_nonzero(self.lengths[usual] > 1)
-        return float(min((longer + doubt / 10) / (np.count_nonzero(usual) + doubt), _MOST_CHANCE))
-
-    def too_long(self, queue_drops: Ints) -> Mask:
-        """By streak: neither chance nor the `queue_drops` of its epochs can account for it."""
-        pair = (self.number + 1) * len(queue_drops) + self.link.row
-        _, group, packets = np.unique(pair, return_inverse=True, return_counts=True)
-        beyond = np.maximum(1 - queue_drops[self.link.row] / packets[group], 0)
-        odds = math.log(_FALSE_ALARMS / max(self.count, 1), self.chance(queue_drops))
-        return np.asarray(self.sums(beyond) + 1e-6 >= max(_FEWEST_PACKETS, 1 + odds))
+        crowded = np.bincount(self.number[self.order], queue_drops[self.link.row[self.order]])
+        usual = np.append(~self.starts[~self.follows][1:], False)[: self.count] & (crowded == 0)
+        longer = np.count_nonzero(self.lengths[usual] > 1) + _USUAL_CHANCE * _WEIGHT_OF_USUAL
+        return -math.log(min(longer / (np.count_nonzero(usual) + _WEIGHT_OF_USUAL), _MOST_CHANCE))

@@ -3,9 +3,11 @@
 import numpy as np
 
 from hopscope.analyse import caveats
-from hopscope.analyse.diagnose.evidence import Cause
 from hopscope.analyse.diagnose.incidents import Incident
+from hopscope.analyse.diagnose.links import Cause
 from hopscope.analyse.diagnose.streaks import Streaks
+
+_EXPIRING_TTL = 8
 
 
 def _total(incident: Incident, counter: str) -> int:
@@ -13,17 +15,19 @@ def _total(incident: Incident, counter: str) -> int:
 
 
 def _links(incident: Incident) -> str:
-    return caveats.listed(list(dict.fromkeys(str(part.link) for part in incident.parts)))
+    """Those on which no counter saw the packets go."""
+    silent = (p for p in incident.parts if p.lost.sum() > p.total("drop_no_route"))
+    own = [p for p in silent if not any(p is other for other in incident.followers)]
+    return caveats.listed(list(dict.fromkeys(str(part.link) for part in own or incident.parts)))
 
 
 def _congestion(incident: Incident) -> str:
     link = incident.parts[0].link
-    if link.region and _total(incident, "drop_buffer") < incident.packets:
-        return "they were lost in bursts inside blackboxes, which count nothing for us"
     deepest = max(
         int(part.link.epochs["max_queue_bytes"][part.lost > 0].max()) for part in incident.parts
     )
-    return f"{link.source} counted them as dropped from its full queue, of up to {deepest:,} bytes"
+    size = f", of up to {deepest:,} bytes" * bool(deepest)
+    return f"{link.source} counted them as dropped from its full queue{size}"
 
 
 def _pause(incident: Incident) -> str:
@@ -40,7 +44,7 @@ def _random(incident: Incident) -> str:
         f"{part.lost.sum() / part.total('sent'):.2%} of {part.link}" for part in incident.parts
     )
     how = "no counter saw them, and their flows' other packets got through"
-    if incident.parts[0].link.region:
+    if incident.parts[0].link.has_hidden_queue:
         how = "the gaps between them are those of chance, and not of a full queue"
     return f"{caveats.listed(list(rates))}; {how}"
 
@@ -55,9 +59,23 @@ def _blackhole(incident: Incident) -> str:
         else "flows for this host were shut out"
     )
     found = f"no counter saw them; on {_links(incident)}, {what}"
-    if incident.is_solid:
-        return f"{found}. That link delivered nothing meanwhile, so it may be down instead"
     return f"{found}, while other packets got through"
+
+
+def _outage(incident: Incident) -> str:
+    links = _links(incident)
+    found = f"no counter saw them, and {links} lost every packet meanwhile"
+    if any(part.link.region for part in incident.parts):
+        found = f"no counter saw them, and on {links} every flow that went this way was shut out"
+    if missed := min(_total(incident, "drop_no_route"), incident.packets):
+        found += f"; {missed:,} were dropped for want of a route around it"
+    return found
+
+
+def _loop(incident: Incident) -> str:
+    how = "their TTL ran out" if np.any(incident.column("ttl") <= _EXPIRING_TTL) else None
+    how = "their TTL ran out" if _total(incident, "drop_ttl") else how or "they filled its queues"
+    return f"{how}, and switches counted more of their flows than entered the fabric"
 
 
 def _acl(incident: Incident) -> str:
@@ -74,6 +92,8 @@ def _mtu(incident: Incident) -> str:
         if sizes.any()
         else ""
     )
+    if not _total(incident, "drop_mtu"):
+        return f"no counter saw them, and on {_links(incident)} only small packets got through{average}"
     return f"counted as too long for the MTU of {_links(incident)}{average}"
 
 
@@ -81,13 +101,20 @@ def _unknown(incident: Incident) -> str:
     if incident.expired:
         return "their TTL ran out, and the flowsets show no loop: as under traceroute"
     part = incident.parts[0]
-    if not np.all(part.link.epochs["confirmed"][part.lost > 0]):
+    if not incident.candidates:
         return "they may still be in a queue"
+    if Cause.CONGESTION in incident.candidates:
+        place = "inside blackboxes" if part.link.region else f"on {_links(incident)}"
+        return f"they were lost {place}, where nothing counts the drops of a full queue"
+    if incident.is_tie and _total(incident, "drop_no_route") >= incident.packets:
+        return f"{part.link.target} had no route for them, and nothing shows why"
+    if incident.is_tie:
+        return f"no counter saw them on {_links(incident)}, and each candidate explains all of them"
+    if part.link.number is None:
+        return "they are missing from the next port's count, and no digest lists them"
     if part.unlisted.any():
         return "no counter saw them, and they were too many for the digest to list"
-    if part.link.region:
-        return "they were lost inside blackboxes, too few or too regular to tell from congestion"
-    return "no counter saw them, and they are too few or too bursty to name a cause"
+    return "no counter saw them, and they are too few to rule out any candidate"
 
 
 def evidence(incident: Incident) -> str:
@@ -96,14 +123,13 @@ def evidence(incident: Incident) -> str:
         Cause.PAUSE: _pause,
         Cause.RANDOM: _random,
         Cause.BLACKHOLE: _blackhole,
-        Cause.LOOP: lambda own: (
-            "their TTL ran out, and switches counted more of their flows than entered the fabric"
-        ),
-        Cause.LINK_DOWN: lambda own: (
-            f"no counter saw them, and {_links(own)} lost every packet meanwhile"
-        ),
+        Cause.LOOP: _loop,
+        Cause.LINK_DOWN: _outage,
+        Cause.SWITCH_DOWN: _outage,
         Cause.MTU: _mtu,
         Cause.ACL: _acl,
         Cause.UNKNOWN: _unknown,
     }
-    return sentences[incident.cause](incident)
+    behind = sum(int(part.lost.sum()) for part in incident.followers)
+    paused = f"; {behind:,} were lost in queues that were paused behind it" * bool(behind)
+    return sentences[incident.cause](incident) + paused

@@ -1,0 +1,160 @@
+"""Cuts a link's unexplained losses into clues: groups of packets that one fault would all take."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hopscope.analyse.diagnose.counted import queue_drops
+from hopscope.analyse.diagnose.links import Cause, Link, Mask
+from hopscope.analyse.diagnose.places import ANY_HOST, Places, Site
+from hopscope.analyse.diagnose.sizes import LARGEST_ACK_BYTES
+from hopscope.analyse.diagnose.streaks import Streaks
+from hopscope.model.flows import Ints
+
+Floats = NDArray[np.float64]
+
+_DEAD_EPOCH_SURPRISE = 2.3  # for each packet, as if a tenth were lost by chance
+_FEWEST_MATCHED = 20
+COUNTED_SURPRISE = 1000.0  # of a drop that a switch counted, which chance never explains
+
+
+@dataclass(eq=False)
+class Clue:
+    """Its `items` are places among the link's packets, and after those among its epochs. An
+    epoch stands for the losses in it that were counted and not listed."""
+
+    link: Link
+    items: Ints
+    surprise: Floats  # by item: minus the logarithm of the chance that it is lost by chance
+    sites: Sequence[Site]
+    # Whatever took them had begun by the first of these times, and lasted until the second.
+    begun_ns: float
+    lasted_ns: float
+    first_ns: float  # of its packets, by their meter
+    last_ns: float
+    # Of two clues of one series and of different spells, something was delivered between them.
+    series: Hashable = None
+    spell: int = 0
+    is_route: bool = False  # The next switch counted that it had no route for them.
+
+    @property
+    def total(self) -> float:
+        return float(self.surprise.sum())
+
+
+class Cutter:
+    def __init__(self, link: Link, places: Places, wait_ns: Floats, error_ns: Floats) -> None:
+        """`wait_ns` is, by epoch, how long a packet may have taken from the meter to the far end,
+        and `error_ns` how far the meter's clock may have been off."""
+        self._link, self._places = link, places
+        self._wait_ns, self._error_ns = wait_ns, error_ns
+        self._silent = link.unexplained
+        self._suspects = link.open & (self._silent > 0)[link.row]
+        self._queue_drops = queue_drops(link)
+
+    def _clue(self, items: Ints, surprise: Floats, sites: Sequence[Site]) -> Clue:
+        times, rows = self._link.packets["time_ns"][items], self._link.row[items]
+        begun = np.min(times + self._wait_ns[rows] + self._error_ns[rows])
+        lasted = np.max(times - self._error_ns[rows])
+        return Clue(self._link, items, surprise, sites, begun, lasted, times.min(), times.max())
+
+    def _epoch_clue(self, row: int, surprise: float, sites: Sequence[Site]) -> Clue:
+        e, items = self._link.epochs, np.array([len(self._link.cause) + row])
+        start, stop = e["start_ns"][row], e["stop_ns"][row]
+        late = stop + self._wait_ns[row] + self._error_ns[row]
+        early = start - self._error_ns[row]
+        return Clue(self._link, items, np.array([surprise]), sites, late, early, start, stop)
+
+    def _share_of_silent(self, streaks: Streaks) -> Floats:
+        """For each packet in the streaks' order. A full queue makes streaks too, so one counts
+        only as far as it is longer than all of the queue's drops, or if it alone is as long as
+        the losses that the queue leaves unexplained."""
+        rows, number = self._link.row[streaks.order], streaks.number[streaks.order]
+        _, group, sizes = np.unique(
+            number * len(self._silent) + rows, return_inverse=True, return_counts=True
+        )
+        length, silent = sizes[group], self._silent[rows]
+        rivals = np.bincount(rows, (2 * length > silent) / length, len(self._silent))
+        matches = (abs(length - silent) <= silent // 10) & (silent >= _FEWEST_MATCHED)
+        beyond = np.maximum(1 - self._queue_drops[rows] / length, 0)
+        return np.where(matches & (rivals[rows] < 1.5), 1.0, beyond)
+
+    def surprise(self, streaks: Streaks, also: Mask | None = None) -> Floats:
+        """For each of the link's packets. `also` marks more that follow another loss."""
+        follows = streaks.follows if also is None else streaks.follows | also[streaks.order]
+        found = np.zeros(len(self._link.cause))
+        each = streaks.surprise(self._queue_drops)
+        found[streaks.order] = follows * self._share_of_silent(streaks) * each
+        return found
+
+    def shut_out(self) -> Mask:
+        """The packets to a host for which nothing reached the next switch in their epoch, after
+        the first of those."""
+        link = self._link
+        alone = ~link.packets["dst_arrived"] & link.ends_at_switch
+        alone[np.unique(link.packets["dst"] << 24 | link.row, return_index=True)[1]] = False
+        return np.asarray(alone)
+
+    def _pieces(self, streaks: Streaks, breaks: Mask) -> Iterator[tuple[Ints, int]]:
+        """With their spells. A streak is also cut where a whole epoch passed without a loss, since
+        its fault may have ended and come again meanwhile."""
+        kept = self._suspects[streaks.order]
+        order, spell = streaks.order[kept], np.cumsum(streaks.starts | streaks.recovered)[kept]
+        apart = np.diff(self._link.packets["epoch"][order]) > 1
+        cuts = np.flatnonzero((np.diff(np.cumsum(breaks)[kept]) > 0) | apart) + 1
+        if len(order):
+            yield from zip(np.split(order, cuts), spell[np.append(0, cuts)].tolist(), strict=True)
+
+    def of_link(self, runs: Streaks, surprise: Floats) -> Iterator[Clue]:
+        sites = self._places.of_outage(self._link.way)
+        for items, spell in self._pieces(runs, ~runs.follows):
+            clue = self._clue(items, surprise[items], sites)
+            clue.series, clue.spell = self._link, spell
+            yield clue
+
+    def of_flows(self, flows: Streaks, surprise: Floats) -> Iterator[Clue]:
+        link = self._link
+        for items, spell in self._pieces(flows, flows.starts | flows.recovered):
+            dst, size_bytes = (int(link.packets[key][items[0]]) for key in ("dst", "mean_bytes"))
+            sites = self._places.of_flow(link.way, dst)
+            if size_bytes > LARGEST_ACK_BYTES or (link.region and not size_bytes):
+                sites = [*sites, *self._places.of_large_packets(link.way, dst)]
+            clue = self._clue(items, surprise[items], sites)
+            clue.series, clue.spell = (link, int(link.flow[items[0]])), spell
+            yield clue
+
+    def _unlisted(self) -> Ints:
+        return np.asarray(self._silent - self._link.by_epoch(self._link.open))
+
+    def dead_epochs(self) -> Floats:
+        """By epoch: the surprise of its unlisted losses, if the link delivered nothing in it."""
+        e = self._link.epochs
+        return np.asarray((e["lost"] == e["sent"]) * (self._unlisted() - 1) * _DEAD_EPOCH_SURPRISE)
+
+    def of_epochs(self, surprise: Floats) -> Iterator[Clue]:
+        way, places = self._link.way, self._places
+        sites = [*places.of_outage(way), *places.of_flow(way, ANY_HOST)]
+        sites += places.of_large_packets(way, ANY_HOST) if self._link.region else ()
+        for row in np.flatnonzero(self._unlisted() > 0).tolist():
+            yield self._epoch_clue(row, surprise[row], sites)
+
+    def of_missing_routes(self, sought: Callable[[str, int], list[int]]) -> Iterator[Clue]:
+        """`sought` gives the addresses for which a switch may have lacked a route in an epoch."""
+        link, p, sites_of = self._link, self._link.packets, self._places.of_missing_route
+        routeless = np.flatnonzero(link.cause == Cause.BLACKHOLE)
+        order = routeless[np.argsort(p["dst"][routeless], kind="stable")]
+        cuts = np.flatnonzero((np.diff(p["dst"][order]) != 0) | (np.diff(p["epoch"][order]) > 1))
+        for items in np.split(order, cuts + 1) if len(order) else ():
+            sites = sites_of(link.target, int(p["dst"][items[0]]))
+            clue = self._clue(items, np.full(len(items), COUNTED_SURPRISE), sites)
+            clue.is_route = True
+            yield clue
+        for row in np.flatnonzero(link.unlisted.get(Cause.BLACKHOLE, ())).tolist():
+            hosts = sought(link.target, int(link.epochs["epoch"][row]))
+            sites = sites_of(link.target, hosts[0] if len(hosts) == 1 else ANY_HOST)[:1]
+            sites += dict.fromkeys(site for dst in hosts for site in sites_of(link.target, dst)[1:])
+            clue = self._epoch_clue(row, COUNTED_SURPRISE, sites)
+            clue.is_route = True
+            yield clue

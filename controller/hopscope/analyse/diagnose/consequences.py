@@ -1,0 +1,59 @@
+"""Incidents that are one: a fault and the drops that follow from it, or blackholes of one rule."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hopscope.analyse.diagnose.incidents import Incident
+from hopscope.analyse.diagnose.links import Cause
+from hopscope.analyse.diagnose.patterns import Pattern
+from hopscope.analyse.diagnose.sightings import Sightings
+from hopscope.analyse.layout import Layout
+from hopscope.model.graphs import depths
+from hopscope.store.reader import Reader
+from hopscope.store.rows import rows_of
+
+_PAUSED = """
+    SELECT node, list(DISTINCT peer) FROM port_pauses p
+    JOIN switch_ports s ON (switch, s.port) = (node, p.port)
+    WHERE paused_ns > 0 AND epoch BETWEEN $first AND $last + 1 GROUP BY node
+"""
+_BLOCKING = (Cause.LOOP, Cause.LINK_DOWN, Cause.SWITCH_DOWN)
+
+
+def with_pauses(reader: Reader, incidents: Sequence[Incident]) -> list[Incident]:
+    """A queue that was paused behind a fault belongs to it: the pauses lead from one to the other."""
+    faults = [own for own in incidents if own.cause in _BLOCKING]
+    kept = []
+    for incident in incidents:
+        is_pause = incident.cause is Cause.PAUSE
+        if near := [own for own in faults if is_pause and own.overlaps(incident, 2)]:
+            span = {"first": int(incident.epochs[0]), "last": int(incident.epochs[-1])}
+            onward = dict(rows_of(reader, _PAUSED, span))
+            reached = depths(incident.nodes, reader.manifest.nodes, lambda n: onward.get(n, ()))  # noqa: B023
+            if behind := [own for own in near if set(own.nodes) <= reached.keys()]:
+                behind[0].followers += incident.parts
+                continue
+        kept.append(incident)
+    for fault in faults:
+        fault.parts += fault.followers
+    return kept
+
+
+def with_one_pattern(
+    layout: Layout, sightings: Sightings, incidents: Sequence[Incident]
+) -> list[Incident]:
+    """Blackholes for several hosts are one, if nothing with their pattern got through."""
+    merged: list[Incident] = []
+    for new in (own for own in incidents if own.cause is Cause.BLACKHOLE):
+        for old in (own for own in merged if own.nodes == new.nodes and own.overlaps(new)):
+            first = max(old.epochs[0], new.epochs[0]) + 1
+            last = max(old.epochs[-1], new.epochs[-1]) - 1
+            _, passed = sightings.at(new.nodes[-1], int(first), int(last))
+            pattern = Pattern(np.concatenate([old.keys, new.keys]), layout)
+            if len(passed) and not pattern.matches_any(passed):
+                old.parts += new.parts
+                break
+        else:
+            merged.append(new)
+    return [*merged, *(own for own in incidents if own.cause is not Cause.BLACKHOLE)]

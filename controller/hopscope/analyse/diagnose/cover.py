@@ -1,0 +1,204 @@
+"""Chooses the fewest faults that explain all the clues, and finds which of them are certain.
+
+It is a weighted set cover. A fault costs 1. A packet that no fault takes is put down to chance,
+which costs a lossy wire, and as much again for each fault's worth of surprise.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hopscope.analyse.diagnose.clues import Clue
+from hopscope.analyse.diagnose.hypotheses import Hypothesis, threshold
+from hopscope.analyse.diagnose.links import Cause, Link
+from hopscope.model.graphs import connected_groups
+
+# Two explanations are level if their costs differ by less than this.
+_MARGIN = 0.49
+# Of a blackhole's cost, the share that it has in common with others at its switch and time.
+_OF_SWITCH = 0.5
+_MOST_CHANCE_COST = 1000
+_NEAR_EPOCHS = 2
+
+
+@dataclass
+class Verdict:
+    """On the clues of `chosen`. Any of `level` explains some of them as well."""
+
+    chosen: list[Hypothesis]
+    level: list[Hypothesis]
+    cause: Cause
+    by_chance: bool = False  # Chance, or a queue that nobody counts, is level with them too.
+
+
+@dataclass
+class _Group:
+    """The items of one wire that the same hypotheses take."""
+
+    takers: frozenset[Hypothesis]
+    wire: Hashable  # None: it loses packets by chance in any case
+    chance_cost: float = 0
+
+
+def _wire(link: Link) -> frozenset[str]:
+    return frozenset(link.way[:2])
+
+
+def _epochs(link: Link) -> np.ndarray:
+    """Of each item."""
+    return np.concatenate([link.packets["epoch"], link.epochs["epoch"]])
+
+
+def _groups(hypotheses: Sequence[Hypothesis], clues: Sequence[Clue]) -> list[_Group]:
+    takers: dict[Link, dict[int, set[Hypothesis]]] = defaultdict(lambda: defaultdict(set))
+    surprise: dict[Link, np.ndarray] = {}
+    for hypothesis in hypotheses:
+        for clue in hypothesis.clues:
+            for item in clue.items.tolist():
+                takers[clue.link][item].add(hypothesis)
+            if hypothesis.is_proved or clue.is_route:
+                own = surprise.setdefault(clue.link, np.zeros(len(_epochs(clue.link))))
+                own[clue.items] = np.maximum(own[clue.items], clue.surprise)
+    telling = {own for own in hypotheses if own.is_proved or any(c.is_route for c in own.clues)}
+
+    # The epochs in which each wire lost packets that no telling hypothesis takes.
+    strays: dict[Hashable, set[int]] = defaultdict(set)
+    epochs = {link: _epochs(link) for link in {clue.link for clue in clues}}
+    for clue in clues:
+        left = [n for n in clue.items.tolist() if telling.isdisjoint(takers[clue.link].get(n, ()))]
+        strays[_wire(clue.link)].update(epochs[clue.link][left].tolist())
+
+    groups: dict[Hashable, _Group] = {}
+    for link, of_item in takers.items():
+        near = range(-_NEAR_EPOCHS, _NEAR_EPOCHS + 1)
+        lossy = {epoch + step for epoch in strays[_wire(link)] for step in near}
+        counted = link.epochs["epoch"][link.epochs["drop_buffer"] > 0].tolist()
+        lossy, needed = lossy.union(counted), threshold(link)
+        for item, taking in of_item.items():
+            if not telling.isdisjoint(taking):
+                is_free = link.has_hidden_queue or epochs[link][item] in lossy
+                key = frozenset(taking), None if is_free else _wire(link)
+                groups.setdefault(key, _Group(*key)).chance_cost += surprise[link][item] / needed
+    return [group for group in groups.values() if group.wire or group.chance_cost]
+
+
+def _overlap(one: Hypothesis, other: Hypothesis) -> bool:
+    return one.span_ns[0] <= other.span_ns[1] and other.span_ns[0] <= one.span_ns[1]
+
+
+def _switch_groups(hypotheses: Sequence[Hypothesis]) -> list[list[Hypothesis]]:
+    """The blackholes that are at one switch at one time."""
+    at = defaultdict(list)
+    for own in (own for own in hypotheses if own.site.cause is Cause.BLACKHOLE):
+        at[own.site.nodes].append(own)
+    holes = [own for alike in at.values() for own in alike]
+    return connected_groups(holes, lambda h: (o for o in at[h.site.nodes] if _overlap(h, o)))
+
+
+class _Problem:
+    def __init__(self, hypotheses: Sequence[Hypothesis], groups: Sequence[_Group]) -> None:
+        from scipy.optimize import LinearConstraint
+        from scipy.sparse import coo_array
+
+        self._hypotheses, self._groups = hypotheses, groups
+        self._column: dict[Hashable, int] = {own: n for n, own in enumerate(hypotheses)}
+        costs = [1 + own.doubt for own in hypotheses]
+        rows: list[tuple[int, dict[int, int]]] = []  # each at least its bound
+
+        def column(key: Hashable, cost: float) -> int:
+            if key not in self._column:
+                self._column[key] = len(costs)
+                costs.append(cost)
+            return self._column[key]
+
+        for alike in _switch_groups(hypotheses):
+            for own in alike:
+                costs[self._column[own]] -= _OF_SWITCH
+                rows.append((0, {column(tuple(alike), _OF_SWITCH): 1, self._column[own]: -1}))
+        for number, group in enumerate(groups):
+            chance = column(number, min(group.chance_cost, _MOST_CHANCE_COST))
+            rows.append((1, {chance: 1} | {self._column[own]: 1 for own in group.takers}))
+            if group.wire:
+                rows.append((0, {column(group.wire, 1): 1, chance: -1}))
+        cells = [(row, n, value) for row, (_, own) in enumerate(rows) for n, value in own.items()]
+        row, place, value = np.array(cells).T
+        matrix = coo_array((value, (row, place)), (len(rows), len(costs))).tocsr()
+        self._constraint = LinearConstraint(matrix, [bound for bound, _ in rows])
+        self._costs = np.array(costs)
+
+    def solve(
+        self, without: Collection[Hypothesis] = (), having: Collection[Hypothesis] = ()
+    ) -> tuple[float, list[Hypothesis]]:
+        from scipy.optimize import Bounds, milp
+
+        low, high = np.zeros(len(self._costs)), np.ones(len(self._costs))
+        high[[self._column[own] for own in without]] = 0
+        low[[self._column[own] for own in having]] = 1
+        found = milp(
+            self._costs, integrality=1, bounds=Bounds(low, high), constraints=self._constraint
+        )
+        if found.x is None or found.fun is None:
+            return math.inf, []
+        return found.fun, [own for own in self._hypotheses if found.x[self._column[own]] > 0.5]
+
+    def _sharing(self, hypothesis: Hypothesis) -> list[Hypothesis]:
+        shared = {own for g in self._groups if hypothesis in g.takers for own in g.takers}
+        return [own for own in self._hypotheses if own in shared]
+
+    def _verdict(self, chosen: Hypothesis, limit: float) -> Verdict:
+        site, sharing = chosen.site, self._sharing(chosen)
+        alike = [own for own in sharing if (own.site.cause, own.site.dst) == (site.cause, site.dst)]
+        here = [own for own in alike if own.site.nodes == site.nodes]
+        is_proved = any(own.is_proved for own in here)
+        if is_proved and self.solve(without=here)[0] >= limit:
+            return Verdict([chosen], [chosen], site.cause)
+        level = [own for own in sharing if own is chosen or self.solve(having=[own])[0] < limit]
+        if any(own.site.cause is Cause.LINK_DOWN for own in level):  # or the switch at its end
+            level += (o for o in sharing if o.site.cause is Cause.SWITCH_DOWN and o.doubt < 1)
+        # Among blackboxes the cause may be certain, though the place is not.
+        is_hidden = any(clue.link.region for clue in chosen.clues)
+        if is_proved and is_hidden and self.solve(without=alike)[0] >= limit:
+            return Verdict([chosen], [own for own in level if own in alike], site.cause)
+        by_chance = self.solve(without=sharing)[0] < limit + len(level) * (not is_proved)
+        return Verdict([chosen], level if is_proved else sharing, Cause.UNKNOWN, by_chance)
+
+    def verdicts(self) -> Iterator[Verdict]:
+        cost, chosen = self.solve()
+        found = [self._verdict(own, cost + _MARGIN) for own in chosen]
+        yield from (own for own in found if own.cause is not Cause.UNKNOWN)
+        # One rival may stand for several of the chosen, as a dead switch does for its links.
+        undecided = dict(enumerate(own for own in found if own.cause is Cause.UNKNOWN))
+
+        def tied(number: int) -> Iterator[int]:
+            level = set(undecided[number].level)
+            return (n for n, own in undecided.items() if not level.isdisjoint(own.level))
+
+        for numbers in connected_groups(undecided, tied):
+            own = [undecided[number] for number in numbers]
+            level = list(dict.fromkeys(rival for verdict in own for rival in verdict.level))
+            by_chance = any(verdict.by_chance for verdict in own)
+            yield Verdict([v.chosen[0] for v in own], level, Cause.UNKNOWN, by_chance)
+
+
+def verdicts(hypotheses: Sequence[Hypothesis], clues: Sequence[Clue]) -> Iterator[Verdict]:
+    """Clues that no hypothesis joins are weighed apart, which keeps each problem small."""
+    groups = _groups(hypotheses, clues)
+    neighbours: dict[Hypothesis, set[Hypothesis]] = defaultdict(set)
+    for own in (group.takers for group in groups):
+        for hypothesis in own:
+            neighbours[hypothesis] |= own
+    relevant = [own for own in hypotheses if own in neighbours]
+    for alike in _switch_groups(relevant):
+        for hypothesis in alike:
+            neighbours[hypothesis].update(alike)
+    order = {own: number for number, own in enumerate(hypotheses)}
+    parts = connected_groups(relevant, neighbours.__getitem__)
+    part_of = {own: number for number, part in enumerate(parts) for own in part}
+    groups_of = defaultdict(list)
+    for group in groups:
+        groups_of[part_of[next(iter(group.takers))]].append(group)
+    for number, part in enumerate(parts):
+        yield from _Problem(sorted(part, key=order.__getitem__), groups_of[number]).verdicts()

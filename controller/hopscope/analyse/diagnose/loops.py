@@ -1,0 +1,114 @@
+"""Loops: a switch on one counts more of a flow than entered the fabric (FlowRadar, 4.6.1)."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from hopscope.analyse.diagnose.counted_incidents import episodes, parts_of
+from hopscope.analyse.diagnose.incidents import Incident, Part, joined
+from hopscope.analyse.diagnose.links import Cause, Link
+from hopscope.analyse.diagnose.sightings import Sightings, is_among
+from hopscope.analyse.layout import Layout
+from hopscope.analyse.planned_denials import as_number
+from hopscope.model.acl_table import FIVE_TUPLE, Words, pack
+from hopscope.model.graphs import connected_groups
+from hopscope.store.reader import Reader
+
+# For each flow that crossed one of these switches, and each switch of its own: by how much the
+# count there gained on what entered, in the end and at the most. Where the flow entered, no
+# flowset may be incomplete.
+_SURPLUS = f"""
+    WITH near AS (
+        SELECT (src, dst, proto, sport, dport) AS flow, * FROM flows
+        WHERE epoch BETWEEN $first - 2 AND $last + 2),
+    own AS (FROM near WHERE flow IN (SELECT flow FROM near WHERE list_contains($ends, switch))),
+    gaps AS (SELECT switch FROM flowsets
+             WHERE status <> 'complete' AND epoch BETWEEN $first - 2 AND $last + 2),
+    known AS (SELECT flow FROM own WHERE entered GROUP BY flow
+              HAVING NOT bool_or(switch IN (FROM gaps))),
+    steps AS (
+        SELECT flow, switch, epoch, sum(step) AS step FROM (
+            SELECT flow, switch, epoch, coalesce(packets, 0) AS step FROM own
+            UNION ALL SELECT flow, place.switch, epoch, -packets
+                      FROM own JOIN (SELECT DISTINCT flow, switch FROM own) place USING (flow)
+                      WHERE entered)
+        SEMI JOIN known USING (flow) GROUP BY ALL),
+    totals AS (SELECT *, sum(step) OVER (PARTITION BY flow, switch ORDER BY epoch) AS total FROM steps),
+    gains AS (
+        SELECT *, total - least(0, min(total) OVER (PARTITION BY flow, switch ORDER BY epoch)) AS gain
+        FROM totals),
+    sums AS (SELECT flow, switch, max(gain)::BIGINT AS gain, sum(step)::BIGINT AS surplus
+             FROM gains GROUP BY ALL HAVING max(gain) >= $least)
+    SELECT switch, gain, surplus, {as_number("flow[1]")} AS src, {as_number("flow[2]")} AS dst,
+           flow[3] AS proto, flow[4] AS sport, flow[5] AS dport
+    FROM sums
+"""
+_LEAST_GAIN = 16  # A packet that leaves its host with a TTL of 64 adds about 30.
+_LAPS = 8  # that each expired packet must have added, at the least
+_LOWEST_TTL = 8  # with which a packet may expire among blackboxes
+_MOST_HOPS = 12  # of a path without a loop, from a first TTL that is a power of two
+
+
+def name_expired(link: Link) -> None:
+    """Blackboxes count no expired packets for us."""
+    expired = link.packets["ttl"] <= min(len(link.region) + 1, _LOWEST_TTL)
+    link.cause[link.best(link.open & expired, link.unexplained, expired)] = Cause.LOOP
+
+
+class Loops:
+    def __init__(self, reader: Reader, layout: Layout, sightings: Sightings) -> None:
+        self._reader, self._layout, self._sightings = reader, layout, sightings
+
+    def _find(self, incident: Incident, column: str, least: int) -> tuple[list[str], Words]:
+        """The switches of a loop through its link, and the flows that went around it."""
+        link, epochs, lost = incident.parts[0].link, incident.epochs, incident.keys
+        ends = [link.source, *(link.region or [link.target])]
+        parameters = {"ends": ends, "first": int(epochs[0]), "last": int(epochs[-1])}
+        found = self._reader.query(_SURPLUS, parameters | {"least": _LEAST_GAIN})
+        keys = pack({name: found[name].to_numpy() for name in FIVE_TUPLE})
+        gains, switches = found[column].to_numpy(), np.array(found["switch"].to_pylist(), object)
+        chosen = gains >= _LEAST_GAIN
+        if len(lost):
+            chosen &= is_among(keys, lost)
+        # Only switches that gained as much as those of the link did are on the same loop.
+        totals = {switch: gains[chosen & (switches == switch)].sum() for switch in switches[chosen]}
+        own_ends = [totals.get(node, 0) for node in link.way[:2] if node not in link.region]
+        if min(own_ends) < max(least, 1):
+            return [], keys[:0]
+        around = [switch for switch, total in totals.items() if 2 * total >= min(own_ends)]
+        loop = connected_groups([link.source, *around], self._layout.beyond)[0]
+        return sorted({*loop, *ends}), keys[chosen]
+
+    def _of_expired(self, part: Part) -> Iterator[Incident]:
+        link = part.link
+        for parts in episodes(self._sightings, link.target, [part]):
+            found = Incident(Cause.LOOP, list(link.way[:2]), parts)
+            if loop := self._find(found, "gain", _LAPS * (len(found.keys) or found.packets))[0]:
+                found.nodes = loop
+            else:
+                found.cause, found.candidates, found.expired = Cause.UNKNOWN, [Cause.LOOP], True
+            yield found
+
+    def _of_queue(self, queue: Incident) -> Iterator[Incident]:
+        """A loop may fill a queue, or deadlock, before any TTL runs out."""
+        (part,), ttl = queue.parts, queue.column("ttl")
+        hops = 2 ** np.ceil(np.log2(ttl.clip(32))) - ttl
+        if queue.cause is Cause.CONGESTION and not np.any(hops > _MOST_HOPS):
+            return
+        loop, flows = self._find(queue, "surplus", _LEAST_GAIN)
+        if loop and queue.cause is Cause.PAUSE:
+            queue.parts = []
+            yield Incident(Cause.LOOP, loop, [part])
+        elif loop:
+            looped = part.chosen & is_among(part.link.keys, flows)
+            queue.parts = [part._replace(chosen=part.chosen & ~looped)]
+            yield Incident(Cause.LOOP, loop, [Part(part.link, looped, 0 * part.unlisted)])
+
+    def incidents(self, links: Sequence[Link], queues: Sequence[Incident]) -> list[Incident]:
+        """It takes from `queues` the packets that alone show a loop."""
+        found = [own for part in parts_of(links, Cause.LOOP) for own in self._of_expired(part)]
+        for queue in (own for own in queues if own.cause in (Cause.CONGESTION, Cause.PAUSE)):
+            named = (own for own in found if own.cause is Cause.LOOP and own.overlaps(queue))
+            if not any(set(queue.nodes) <= set(own.nodes) for own in named):
+                found += self._of_queue(queue)
+        return joined(found)

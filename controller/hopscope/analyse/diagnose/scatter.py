@@ -1,0 +1,169 @@
+"""The silent losses that no fault of one time takes: lossy links, and what cannot be told."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from hopscope.analyse.diagnose.incidents import Incident, Part, consecutive, joined
+from hopscope.analyse.diagnose.links import Cause, Link
+from hopscope.analyse.diagnose.places import ANY_HOST, Places
+from hopscope.analyse.diagnose.sizes import LARGEST_ACK_BYTES, Sizes
+from hopscope.analyse.diagnose.streaks import Streaks
+from hopscope.model.flows import Ints
+
+_FEWEST_FAULTS = 3  # that it would take in its place, before a link is called lossy
+_LONGEST_LULL = 12  # in losses that were to be expected. After it, a lossy link has been sound.
+_FEWEST_GAPS = 60
+_LEAST_MEAN_GAP = 2  # where most is lost, chance and a full queue look alike
+_LARGEST_DEVIATION = 1.63  # Kolmogorov and Smirnov's, at 1%, times the root of the sample's size
+
+
+def rest_of(link: Link) -> Part:
+    """All that has no cause yet."""
+    return Part(link, link.open, (link.unexplained - link.by_epoch(link.open)).clip(0))
+
+
+def spells(part: Part) -> list[Part]:
+    """It is cut where the link was sound for long."""
+    lost, e = part.lost, part.link.epochs
+    if not len(rows := np.flatnonzero(lost)):
+        return []
+    sent = e["sent"] * e["known"]
+    total = np.cumsum(sent)
+    between = total[rows[1:] - 1] - total[rows[:-1]]
+    rate = max(lost.sum() - len(rows), 0) / sent[rows].sum() or lost.sum() / total[-1]
+    cuts = np.flatnonzero(between * rate > _LONGEST_LULL) + 1
+    return [part.within(own) for own in np.split(rows, cuts)]
+
+
+def _distinct(*columns: Ints) -> Ints:
+    return np.unique(np.stack(columns, axis=1), axis=0)
+
+
+def _fewest_faults(part: Part, runs: Streaks, flows: Streaks) -> int:
+    """The outages, or else the blackholes, that it would take to lose these packets."""
+    link, p = part.link, part.link.packets
+    # Where a queue dropped packets too, it is not known which these were.
+    crowded = link.by_epoch(np.isin(link.cause, (Cause.CONGESTION, Cause.PAUSE))) > 0
+    sure = part.chosen & ~crowded[link.row]
+    spell = np.zeros((2, len(sure)), np.int64)
+    for row, own in enumerate((runs, flows)):
+        spell[row, own.order] = np.cumsum(own.starts | own.recovered)
+    outages = len(np.unique(spell[0, sure]))
+    # An outage may reach from one epoch into the next, and no further while those deliver.
+    delivers = link.epochs["epoch"][(part.lost > 0) & (link.epochs["sent"] > link.epochs["lost"])]
+    longest = np.zeros(len(crowded), np.int64)
+    np.maximum.at(longest, link.row, runs.spread(runs.lengths))
+    beyond_one = np.count_nonzero(crowded & (part.lost > longest) & (part.unlisted == 0))
+    outages = max(outages + beyond_one, (len(delivers) + 1) // 2)
+    if not link.ends_at_switch:
+        return outages
+
+    # One blackhole takes one host's packets, until one of its flows gets through again.
+    holes = 0
+    for dst in np.unique(p["dst"][sure]).tolist()[:_FEWEST_FAULTS]:
+        own = sure & (p["dst"] == dst)
+        again = np.bincount(_distinct(link.flow[own], spell[1, own])[:, 0]).max()
+        holes += max(again, 1)
+    reached = part.chosen & p["dst_arrived"] & (p["arrived"] >= 0)
+    return min(outages, max(holes, (len(np.unique(p["epoch"][reached])) + 1) // 2))
+
+
+def _is_memoryless(gaps: Ints) -> bool:
+    """Whether these are the gaps between packets that are each lost with the same chance. A full
+    queue takes several together, and then none until the senders have sped up again."""
+    if len(gaps) < _FEWEST_GAPS or not gaps.all() or gaps.mean() < _LEAST_MEAN_GAP:
+        return False
+    values, counts = np.unique(gaps, return_counts=True)
+    seen, kept = np.cumsum(counts) / len(gaps), 1 - 1 / gaps.mean()
+    above, below = seen - (1 - kept**values), 1 - kept ** (values - 1) - (seen - counts / len(gaps))
+    return bool(max(above.max(), below.max()) * np.sqrt(min(len(gaps), 400)) < _LARGEST_DEVIATION)
+
+
+def _gaps(link: Link) -> Ints:
+    """Among blackboxes a link's packets part ways, so there the gaps are those within each flow."""
+    places = np.flatnonzero(link.open)
+    if not link.region:
+        return np.asarray(np.diff(link.packets["serial"][places]) % 2**16)
+    order = places[np.argsort(link.flow[places], kind="stable")]
+    gaps: Ints = np.diff(link.packets["ip_id"][order]) % 2**16
+    return gaps[np.flatnonzero(np.diff(link.flow[order]) == 0)]
+
+
+class Scatter:
+    def __init__(self, places: Places, sizes: Sizes) -> None:
+        self._places, self._sizes = places, sizes
+
+    def _spares_small_packets(self, part: Part) -> bool:
+        """Then an MTU would do as well as chance."""
+        sizes = part.link.packets["mean_bytes"][part.chosen]
+        if not len(sizes) or sizes.min() <= LARGEST_ACK_BYTES:
+            return False
+        only_small = self._sizes.through(part.link.way, int(np.median(sizes)))[1]
+        return bool(
+            2 * part.lost[np.isin(part.link.epochs["epoch"], only_small)].sum() > part.lost.sum()
+        )
+
+    def lossy(self, streaks: Sequence[tuple[Streaks, Streaks]]) -> Iterator[Incident]:
+        """Of links without a hidden queue, given by their runs and their flows' streaks."""
+        named: dict[frozenset[str], list[Incident]] = {}
+        others = []
+        for runs, flows in streaks:
+            for spell in spells(rest_of(runs.link)):
+                found = Incident(Cause.RANDOM, list(runs.link.way[:2]), [spell])
+                faults = _fewest_faults(spell, runs, flows)
+                if faults >= _FEWEST_FAULTS and not self._spares_small_packets(spell):
+                    named.setdefault(frozenset(found.nodes), []).append(found)
+                else:
+                    others.append(found)
+        for alike in named.values():
+            yield from alike
+        # A wire that is lossy one way explains a few losses of the other way too.
+        yield from (o for o in others if any(map(o.overlaps, named.get(frozenset(o.nodes), ()))))
+
+    def _wires(self, part: Part) -> Iterator[set[frozenset[str]]]:
+        """For each host that lost packets: the wires that they may have crossed."""
+        link = part.link
+        for dst in np.unique(link.packets["dst"][part.chosen]).tolist() or [ANY_HOST]:
+            yield {frozenset(way[:2]) for way in (link.way, *self._places.onward(link.target, dst))}
+
+    def lossy_past_queue(self, links: Sequence[Link]) -> Iterator[Incident]:
+        """`links` share a hidden queue: they are one, or lead into one group of blackboxes."""
+        is_lossy = {link: _is_memoryless(_gaps(link)) for link in links}
+        together = _is_memoryless(np.concatenate(list(map(_gaps, links))))
+        parts = [rest_of(link) for link in links if together or is_lossy[link]]
+        if parts := [part for part in parts if part.lost.any()]:
+            shared = set.intersection(*(own for part in parts for own in self._wires(part)))
+            ends = set().union(
+                *(shared or [w for p in parts for own in self._wires(p) for w in own])
+            )
+            nodes = sorted(ends.union(links[0].region))
+            yield from (Incident(Cause.RANDOM, nodes, [s]) for part in parts for s in spells(part))
+
+    def _undecided(self, parts: list[Part]) -> Incident:
+        """They are too few or too blurred to rule out any cause that their way allows. The places
+        that the most of them passed come first."""
+        causes, passed = {Cause.RANDOM}, Counter[str]()
+        for part in parts:
+            link = part.link
+            hosts = Counter(link.packets["dst"][part.chosen].tolist())
+            hosts[ANY_HOST] = int(part.unlisted.sum())
+            for dst, packets in (+hosts).items():
+                sites = [*self._places.of_outage(link.way), *self._places.of_flow(link.way, dst)]
+                causes.update(site.cause for site in sites)
+                nodes = [*link.way[:2], *(node for site in sites for node in site.nodes)]
+                passed.update(dict.fromkeys(nodes, packets))
+            causes |= {Cause.CONGESTION} if link.has_hidden_queue else set()
+            causes |= {Cause.MTU} if link.region or self._spares_small_packets(part) else set()
+        nodes = [node for node, _ in passed.most_common()]
+        return Incident(Cause.UNKNOWN, nodes, parts, sorted(causes))
+
+    def undecided(self, links: Sequence[Link]) -> Iterator[Incident]:
+        """One for each wire or group of blackboxes, and each time."""
+        places = (
+            Incident(Cause.UNKNOWN, link.region or list(link.way[:2]), [part])
+            for link in links
+            for part in consecutive(rest_of(link))
+        )
+        return (self._undecided(own.parts) for own in joined(places))

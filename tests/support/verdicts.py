@@ -1,0 +1,131 @@
+"""Holds a run's losses and its diagnosis against the planted faults and the simulator's drops."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from hopscope.model.units import parse_time
+from support.truth import flow, packet, quietly
+
+ENOUGH = 50  # lost packets, from which a fault must be found
+
+
+@dataclass
+class Planted:
+    cause: str
+    nodes: set
+    data: dict
+    lost: int = 0
+
+    def took(self, drop, address):
+        """A drop's time is that at which it was last metered, so a little before the drop."""
+        ends, data = {drop["from"], drop["to"]}, self.data
+        if "stop" in data and "reroute" not in data:
+            is_looping = self.cause == "loop"  # they go on for a while
+            if 1000 * drop["time_ns"] > parse_time(data["stop"]) + 10**9 * is_looping:
+                return False
+        is_for_host = drop["dst"] == address.get(data.get("dst"))
+        return {
+            "random": self.cause == "random" and ends == self.nodes,
+            "down": self.cause.endswith("-down") and self.nodes <= ends,
+            "blackhole": self.cause == "blackhole" and drop["to"] in self.nodes and is_for_host,
+            "pipeline": {
+                "loop": is_for_host and self.nodes <= ends,
+                "mtu": ends == self.nodes,
+                "acl": drop["to"] in self.nodes and drop["dst"] == data.get("denies"),
+            }.get(self.cause, False),
+        }.get(drop["reason"], False)
+
+
+def planted(scenario):
+    for data in scenario["faults"]:
+        cause = data["kind"]
+        if cause == "down":
+            cause = "link-down" if "link" in data else "switch-down"
+        if cause == "acl":
+            third = int(scenario["acl"][data["rule"]]["dst"].split(".")[2])
+            data = data | {"denies": f"11.0.{third ^ 1 << data['bit'] - 8}.1"}
+        if cause != "clock":
+            yield Planted(cause, set(data.get("link") or [data.get("switch") or data["node"]]), data)
+
+
+@dataclass
+class Verdict:
+    wrong: list = field(default_factory=list)  # sentences
+    counts: Counter = field(default_factory=Counter)
+    missed: list = field(default_factory=list)
+
+
+def _invented_losses(result, drops, has_digests, blackboxes):
+    run = result.run
+    of_flow = Counter(map(flow, drops))
+    for key, lost in _sums(quietly(run.flow_loss)[0], flow).items():
+        if lost > of_flow[key]:
+            yield f"path --loss gives {key} {lost} losses of {of_flow[key]}"
+    if sum(row["packets"] for row in quietly(run.diagnose)[0]) > len(drops):
+        yield "diagnose has more losses than there were"
+    if not has_digests:
+        return
+    true = Counter(packet(row)[2:7] for row in drops)
+    if false := Counter(packet(row)[2:7] for row in quietly(run.lost_packets)[0]) - true:
+        yield f"{false.total()} listed packets were not lost"
+    links = quietly(run.loss)[0]
+    if sum(row["lost"] for row in links) > len(drops):
+        yield "loss has more losses than there were"
+    of_link = Counter((row["from"], row["to"]) for row in drops)
+    for ends, lost in _sums(links, lambda row: (row["from"], row["to"])).items():
+        is_complete = all(row["complete"] for row in links if (row["from"], row["to"]) == ends)
+        if blackboxes.isdisjoint(ends) and (lost > of_link[ends] or is_complete > (lost == of_link[ends])):
+            yield f"loss gives {ends} {lost} losses of {of_link[ends]}"
+
+
+def _sums(rows, key):
+    sums = Counter()
+    for row in rows:
+        sums[key(row)] += row["lost"]
+    return sums
+
+
+def _names(row, fault, blackboxes):
+    """A loop's second switch is not in its fault. Among blackboxes, several places may be given."""
+    nodes = set(row["nodes"])
+    if row["cause"] != fault.cause or not fault.nodes <= nodes:
+        return False
+    return nodes == fault.nodes or bool(nodes & blackboxes) or (fault.cause, len(nodes)) == ("loop", 2)
+
+
+def judge(result, scenario):
+    topology, verdict = scenario["topology"], Verdict()
+    blackboxes, has_digests = set(topology["blackboxes"]), scenario["telemetry"]["digests"]
+    unmetered = blackboxes | {host["name"] for host in topology["hosts"] if not host["meter"]}
+    address = {row["name"]: row["address"] for row in result.run.table("hosts").to_pylist()}
+    drops, faults = result.truth("drops"), list(planted(scenario))
+    rows = quietly(result.run.diagnose)[0]
+    verdict.wrong += _invented_losses(result, drops, has_digests, blackboxes)
+
+    full = Counter((row["from"], row["to"]) for row in drops if row["reason"] == "buffer")
+    for row in rows:
+        if row["cause"] == "congestion":
+            full[tuple(row["nodes"])] -= row["packets"]
+        elif row["fault"] and not any(_names(row, fault, blackboxes) for fault in faults):
+            dead = {node for own in faults if own.cause == "switch-down" for node in own.nodes}
+            if row["cause"] == "link-down" and dead & set(row["nodes"]):
+                verdict.counts["links named of a dead switch"] += 1
+            else:
+                verdict.wrong.append(f"{row['cause']} at {row['nodes']} was not planted")
+    verdict.wrong += (f"more congestion on {ends} than there was" for ends in -full)
+
+    for fault in faults:
+        own = [drop for drop in drops if fault.took(drop, address)]
+        metered = sum(unmetered.isdisjoint((drop["from"], drop["to"])) for drop in own)
+        is_named = any(_names(row, fault, blackboxes) for row in rows)
+        is_candidate = any(
+            fault.cause in row["candidates"] and fault.nodes <= set(row["nodes"]) for row in rows
+        )
+        group = "metered" if has_digests and metered >= ENOUGH else "elsewhere"
+        group = group if len(own) >= ENOUGH else "small"
+        outcome = "named" if is_named else "candidate" if is_candidate else "missed"
+        if own:
+            verdict.counts[group, outcome] += 1
+            if outcome != "named" and (group == "metered" or outcome == "missed"):
+                verdict.missed.append((group, outcome, len(own), fault.data))
+    return verdict
