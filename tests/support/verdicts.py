@@ -45,7 +45,9 @@ def planted(scenario):
             third = int(scenario["acl"][data["rule"]]["dst"].split(".")[2])
             data = data | {"denies": f"11.0.{third ^ 1 << data['bit'] - 8}.1"}
         if cause != "clock":
-            yield Planted(cause, set(data.get("link") or [data.get("switch") or data["node"]]), data)
+            yield Planted(
+                cause, set(data.get("link") or [data.get("switch") or data["node"]]), data
+            )
 
 
 @dataclass
@@ -74,7 +76,9 @@ def _invented_losses(result, drops, has_digests, blackboxes):
     of_link = Counter((row["from"], row["to"]) for row in drops)
     for ends, lost in _sums(links, lambda row: (row["from"], row["to"])).items():
         is_complete = all(row["complete"] for row in links if (row["from"], row["to"]) == ends)
-        if blackboxes.isdisjoint(ends) and (lost > of_link[ends] or is_complete > (lost == of_link[ends])):
+        if blackboxes.isdisjoint(ends) and (
+            lost > of_link[ends] or is_complete > (lost == of_link[ends])
+        ):
             yield f"loss gives {ends} {lost} losses of {of_link[ends]}"
 
 
@@ -90,7 +94,9 @@ def _names(row, fault, blackboxes):
     nodes = set(row["nodes"])
     if row["cause"] != fault.cause or not fault.nodes <= nodes:
         return False
-    return nodes == fault.nodes or bool(nodes & blackboxes) or (fault.cause, len(nodes)) == ("loop", 2)
+    return (
+        nodes == fault.nodes or bool(nodes & blackboxes) or (fault.cause, len(nodes)) == ("loop", 2)
+    )
 
 
 def judge(result, scenario):
@@ -98,7 +104,13 @@ def judge(result, scenario):
     blackboxes, has_digests = set(topology["blackboxes"]), scenario["telemetry"]["digests"]
     unmetered = blackboxes | {host["name"] for host in topology["hosts"] if not host["meter"]}
     address = {row["name"]: row["address"] for row in result.run.table("hosts").to_pylist()}
-    drops, faults = result.truth("drops"), list(planted(scenario))
+    denied = {(rule.get("switch"), address.get(rule["dst"])) for rule in scenario["acl"]}
+    drops = [
+        row
+        for row in result.truth("drops")
+        if row["reason"] != "pipeline" or (row["to"], row["dst"]) not in denied
+    ]
+    faults = list(planted(scenario))
     rows = quietly(result.run.diagnose)[0]
     verdict.wrong += _invented_losses(result, drops, has_digests, blackboxes)
 

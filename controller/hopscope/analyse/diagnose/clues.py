@@ -1,7 +1,8 @@
 """Cuts a link's unexplained losses into clues: groups of packets that one fault would all take."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,11 +38,22 @@ class Clue:
     # Of two clues of one series and of different spells, something was delivered between them.
     series: Hashable = None
     spell: int = 0
+    of_spell: float = field(init=False)  # the surprise of all the clues of its spell
     is_route: bool = False  # The next switch counted that it had no route for them.
 
-    @property
-    def total(self) -> float:
-        return float(self.surprise.sum())
+    def __post_init__(self) -> None:
+        self.total = self.of_spell = float(self.surprise.sum())
+        # How far its packets' times may be from those at which they were lost. An epoch's are wide.
+        self.slack_ns = float(self.begun_ns - self.first_ns) * bool(self.series)
+
+
+def _summed(clues: list[Clue]) -> list[Clue]:
+    totals: dict[int, float] = defaultdict(float)
+    for clue in clues:
+        totals[clue.spell] += clue.total
+    for clue in clues:
+        clue.of_spell = totals[clue.spell]
+    return clues
 
 
 class Cutter:
@@ -54,11 +66,14 @@ class Cutter:
         self._suspects = link.open & (self._silent > 0)[link.row]
         self._queue_drops = queue_drops(link)
 
-    def _clue(self, items: Ints, surprise: Floats, sites: Sequence[Site]) -> Clue:
+    def _clue(
+        self, items: Ints, surprise: Floats, sites: Sequence[Site], series: Hashable, spell: int = 0
+    ) -> Clue:
         times, rows = self._link.packets["time_ns"][items], self._link.row[items]
         begun = np.min(times + self._wait_ns[rows] + self._error_ns[rows])
         lasted = np.max(times - self._error_ns[rows])
-        return Clue(self._link, items, surprise, sites, begun, lasted, times.min(), times.max())
+        span = begun, lasted, times.min(), times.max()
+        return Clue(self._link, items, surprise, sites, *span, series, spell)
 
     def _epoch_clue(self, row: int, surprise: float, sites: Sequence[Site]) -> Clue:
         e, items = self._link.epochs, np.array([len(self._link.cause) + row])
@@ -107,23 +122,35 @@ class Cutter:
         if len(order):
             yield from zip(np.split(order, cuts), spell[np.append(0, cuts)].tolist(), strict=True)
 
-    def of_link(self, runs: Streaks, surprise: Floats) -> Iterator[Clue]:
+    def of_link(self, runs: Streaks, surprise: Floats) -> list[Clue]:
         sites = self._places.of_outage(self._link.way)
-        for items, spell in self._pieces(runs, ~runs.follows):
-            clue = self._clue(items, surprise[items], sites)
-            clue.series, clue.spell = self._link, spell
-            yield clue
+        pieces = self._pieces(runs, ~runs.follows)
+        return _summed(
+            [self._clue(n, surprise[n], sites, self._link, spell) for n, spell in pieces]
+        )
 
-    def of_flows(self, flows: Streaks, surprise: Floats) -> Iterator[Clue]:
+    def _sites_of_flow(self, item: int) -> list[Site]:
         link = self._link
-        for items, spell in self._pieces(flows, flows.starts | flows.recovered):
-            dst, size_bytes = (int(link.packets[key][items[0]]) for key in ("dst", "mean_bytes"))
-            sites = self._places.of_flow(link.way, dst)
-            if size_bytes > LARGEST_ACK_BYTES or (link.region and not size_bytes):
-                sites = [*sites, *self._places.of_large_packets(link.way, dst)]
-            clue = self._clue(items, surprise[items], sites)
-            clue.series, clue.spell = (link, int(link.flow[items[0]])), spell
-            yield clue
+        dst, size_bytes = (int(link.packets[key][item]) for key in ("dst", "mean_bytes"))
+        sites = self._places.of_flow(link.way, dst)
+        if size_bytes > LARGEST_ACK_BYTES or (link.region and not size_bytes):
+            return [*sites, *self._places.of_large_packets(link.way, dst)]
+        return sites
+
+    def of_flows(self, flows: Streaks, surprise: Floats) -> list[Clue]:
+        """Where flows also lose a packet here and there, such a loss may make a flow wait, and its
+        retry meet a fault. So there a streak is cut at each wait."""
+        link = self._link
+        waited = np.diff(link.packets["time_ns"][flows.order], prepend=0)
+        breaks = (waited > self._wait_ns[link.row[flows.order]]) & flows.recovered.any()
+        return _summed(
+            [
+                self._clue(
+                    n, surprise[n], self._sites_of_flow(n[0]), (link, link.flow[n[0]]), spell
+                )
+                for n, spell in self._pieces(flows, breaks | flows.starts | flows.recovered)
+            ]
+        )
 
     def _unlisted(self) -> Ints:
         return np.asarray(self._silent - self._link.by_epoch(self._link.open))
@@ -148,7 +175,7 @@ class Cutter:
         cuts = np.flatnonzero((np.diff(p["dst"][order]) != 0) | (np.diff(p["epoch"][order]) > 1))
         for items in np.split(order, cuts + 1) if len(order) else ():
             sites = sites_of(link.target, int(p["dst"][items[0]]))
-            clue = self._clue(items, np.full(len(items), COUNTED_SURPRISE), sites)
+            clue = self._clue(items, np.full(len(items), COUNTED_SURPRISE), sites, None)
             clue.is_route = True
             yield clue
         for row in np.flatnonzero(link.unlisted.get(Cause.BLACKHOLE, ())).tolist():

@@ -96,7 +96,8 @@ def name_table_drops(link: Link) -> None:
         lengths = streaks.spread(streaks.lengths)
         _name(link, Cause.ACL, link.dark, lengths)
         _name(link, Cause.MTU, link.dark, link.packets["mean_bytes"], lengths)
-        _name(link, Cause.BLACKHOLE, link.dark, lengths)
+        # Routes are withdrawn after an outage has begun.
+        _name(link, Cause.BLACKHOLE, link.dark, link.packets["time_ns"])
 
 
 def queue_drops(link: Link) -> Ints:

@@ -62,7 +62,7 @@ def _groups(hypotheses: Sequence[Hypothesis], clues: Sequence[Clue]) -> list[_Gr
             if hypothesis.is_proved or clue.is_route:
                 own = surprise.setdefault(clue.link, np.zeros(len(_epochs(clue.link))))
                 own[clue.items] = np.maximum(own[clue.items], clue.surprise)
-    telling = {own for own in hypotheses if own.is_proved or any(c.is_route for c in own.clues)}
+    telling = {own for own in hypotheses if own.is_telling}
 
     # The epochs in which each wire lost packets that no telling hypothesis takes.
     strays: dict[Hashable, set[int]] = defaultdict(set)

@@ -130,7 +130,9 @@ class Deliveries:
         if (host := layout.host_at.get(flow["dst"])) is None or way.source in layout.hosts:
             return False
         distance = layout.distances(host)
-        others = [p for p in layout.ports[way.source] if distance.get(p) == distance.get(way.target)]
+        others = [
+            p for p in layout.ports[way.source] if distance.get(p) == distance.get(way.target)
+        ]
         parameters = flow | {"epoch": epoch, "others": sorted(set(others) - {way.target})}
         return bool(len(self._reader.query(_MOVED, parameters)))
 

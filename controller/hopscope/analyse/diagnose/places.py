@@ -87,6 +87,7 @@ class Places:
     def _of_missing_route(self, switch: str, dst: int) -> list[Site]:
         """A route is withdrawn when a link or a switch dies that all shortest paths cross."""
         found = [Site(Cause.BLACKHOLE, (switch,), dst=dst, is_counted=True)]
+        found.append(Site(Cause.SWITCH_DOWN, (switch,)))  # Its links are back before its routes.
         host, tier = self.layout.addresses.get(dst), {switch}
         while host and (steps := [way for node in tier for way in self._steps(node, host)]):
             if len({way[:2] for way in steps}) == 1:

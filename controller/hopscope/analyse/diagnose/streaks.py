@@ -69,8 +69,9 @@ class Streaks:
         order, e = np.flatnonzero(among), link.epochs
         rows, skipped = link.row[order], (_ahead(link.packets["serial"][order]) - 1) % 2**16
         within = np.diff(rows) == 0
-        # A digest may list only some. Then a run is whole if the rest can fill all of its holes.
-        unlisted = e["lost"] - link.by_epoch(np.ones_like(among))
+        # A digest may list only some, and those that the next switch counted were picked by a
+        # guess. Then a run is whole if the rest can fill all of its holes.
+        unlisted = e["lost"] - link.by_epoch(among)
         holes = np.bincount(rows[1:], skipped * within, len(unlisted)).astype(np.int64)
         is_whole = (holes <= unlisted) | (e["lost"] == e["sent"])
         spare = np.concatenate([[0], np.cumsum((unlisted - holes * is_whole).clip(0))])
@@ -90,7 +91,7 @@ class Streaks:
         rows = link.row[order]
         is_dark = dark[1:] & dark[:-1] & (np.diff(rows) <= 1)
         follows = (passed == 0) | (_ahead(link.packets["serial"][order]) == 1) | is_dark
-        unlisted = np.cumsum(link.epochs["lost"] - link.by_epoch(np.ones_like(among)))
+        unlisted = np.cumsum(link.epochs["lost"] - link.by_epoch(among))
         hidden = unlisted[rows[1:]] - np.concatenate([[0], unlisted])[rows[:-1]]
         return cls._of(link, order, np.diff(link.flow[order]) == 0, follows, passed > hidden)
 
