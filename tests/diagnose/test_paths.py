@@ -105,9 +105,8 @@ def test_each_flows_loss_with_digests_without_and_with_full_ones(simulate, telem
     assert any(row["method"] == "counters" for row in rows) == bool(telemetry)
     if "digests" in telemetry:
         assert "uncovered" in warning and all(row["complete"] for row in rows)
-        for question in (result.run.loss, result.run.diagnose):
-            with pytest.raises(hopscope.InputError, match="digests off"):
-                question()
+        with pytest.raises(hopscope.InputError, match="digests off"):
+            result.run.loss()
 
 
 def test_by_counters_a_loops_losses_are_what_went_in_and_did_not_come_out(simulate, way):

@@ -11,6 +11,7 @@ from hopscope.analyse.diagnose import words
 from hopscope.analyse.diagnose.incidents import Incident
 from hopscope.analyse.diagnose.judging import Judge
 from hopscope.analyse.diagnose.patterns import Pattern
+from hopscope.analyse.diagnose.resends import unexplained_resends
 from hopscope.analyse.diagnose.sightings import five_tuple
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.loss import blurred_links, verdict_parameters
@@ -85,14 +86,10 @@ def _summary(incident: Incident, layout: Layout, baseline: bool) -> dict[str, An
     }
 
 
-def _chosen(incidents: Sequence[Incident], selection: Selection) -> list[tuple[int, Incident]]:
-    """They keep their numbers, and their whole extent."""
+def _is_chosen(nodes: Sequence[str], span_ns: tuple[int, int], selection: Selection) -> bool:
+    """A chosen incident keeps its number, and its whole extent."""
     switch, since, until = (selection.parameters[key] for key in ("switch", "since", "until"))
-    return [
-        (number, own)
-        for number, own in enumerate(incidents, 1)
-        if switch in (None, *own.nodes) and own.span_ns[1] >= since and own.span_ns[0] < until
-    ]
+    return switch in (None, *nodes) and span_ns[1] >= since and span_ns[0] < until
 
 
 def diagnosis(reader: Reader, selection: Selection, each: str, baseline: bool) -> pa.Table:
@@ -101,13 +98,23 @@ def diagnosis(reader: Reader, selection: Selection, each: str, baseline: bool) -
         raise InputError(f"each: {each!r} is none of {', '.join(schemas)}")
     (caveats.require_digests if baseline else caveats.require_sketches)(reader)
     judge, rows = Judge(reader), []
-    chosen = _chosen(judge.incidents(baseline), selection)
+    incidents = judge.incidents(baseline)
+    chosen = [
+        (number, own)
+        for number, own in enumerate(incidents, 1)
+        if _is_chosen(own.nodes, own.span_ns, selection)
+    ]
     for number, incident in chosen:
         if each == "incident":
             own = [_summary(incident, judge.layout, baseline)]
         else:
             own = (_flows if each == "flow" else _packets)(incident, judge.layout)
         rows += [{"incident": number, "cause": incident.cause.word} | row for row in own]
+    if each == "incident" and not baseline:
+        resends = unexplained_resends(reader, judge.layout, incidents)
+        for number, row in enumerate(resends, len(incidents) + 1):
+            if _is_chosen(row["nodes"], (row["start_ns"], row["stop_ns"]), selection):
+                rows.append(row | {"incident": number})
     parameters = verdict_parameters(reader, selection)
     coverage.warn(reader, parameters, Subject.LOSSES)
     blurred_links(reader, selection, parameters)

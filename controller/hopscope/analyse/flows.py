@@ -3,6 +3,8 @@
 import pyarrow as pa
 
 from hopscope.analyse import caveats, coverage, skew
+from hopscope.analyse.entries import entering_flows
+from hopscope.analyse.layout import Layout
 from hopscope.analyse.selection import CHOSEN_EPOCHS, Selection
 from hopscope.errors import InputError
 from hopscope.model.gaps import Subject
@@ -19,7 +21,7 @@ _FLOWS = f"""
                count(bytes) = count(*) AS bytes_checked,
                sum(coalesce(packets, 1))::BIGINT AS min_packets,
                sum(coalesce(bytes, 20))::BIGINT AS min_bytes
-        FROM flows SEMI JOIN chosen USING (epoch)
+        FROM {{flows}} SEMI JOIN chosen USING (epoch)
         WHERE {{where}}
         GROUP BY switch, src, dst, proto, sport, dport)
     SELECT switch, src, dst, proto, sport, dport,
@@ -51,7 +53,8 @@ def flows(reader: Reader, selection: Selection, top: int | None) -> pa.Table:
         place = "switch = $switch"
     else:
         place = "true" if top is None else "entered"
-    sql = _FLOWS.format(where=f"{place} AND {selection.packets}")
+    table = entering_flows(Layout(reader)) if place == "entered" else "flows"
+    sql = _FLOWS.format(flows=table, where=f"{place} AND {selection.packets}")
     answer = reader.query(sql, selection.parameters | {"top": top})
     warn_of_flows(reader, selection)
     return answer

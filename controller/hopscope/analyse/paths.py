@@ -7,10 +7,11 @@ from typing import Any
 import pyarrow as pa
 
 from hopscope.analyse import caveats, coverage
+from hopscope.analyse.laps import Laps
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.selection import Selection
 from hopscope.analyse.skew import clocks_drift
-from hopscope.analyse.trails import Coverage, Trail, levels, loops, trails
+from hopscope.analyse.trails import Coverage, Trail, levels, trails
 from hopscope.model.acl_table import pack
 from hopscope.model.gaps import Subject
 from hopscope.store.reader import Reader
@@ -53,8 +54,8 @@ def is_denied(layout: Layout, key: dict[str, Any], switch: str) -> bool:
 
 
 class _Walker:
-    def __init__(self, reader: Reader) -> None:
-        self._layout = Layout(reader)
+    def __init__(self, reader: Reader, layout: Layout) -> None:
+        self._layout = layout
         self._coverage = Coverage(reader)
         self._avoided = reader.query(_AVOIDED).to_pylist()
         self._clocks_drift = clocks_drift(reader)
@@ -116,14 +117,10 @@ class _Walker:
         # A packet that is sent again may take another way, so one that came on must be a spare one.
         arrived = sum(trail.total(s, [epoch + 1]) for s in fresh)
         followed = sum(trail.total(s, [epoch + 1]) for s in last)
-        later = [e for e in trail.epochs if e > epoch]
         if not seen.saw_end(epoch) or arrived > followed or (fresh and not followed):
             return "in-flight"
-        unsent = sum(
-            trail.total(s, later)
-            for s in (trail.switches(later) - trail.switches([epoch])) & onward
-        )
-        if unsent > sum(trail.total(s, later) for s in last):
+        unsent = sum(trail.after(s, epoch) for s in onward - trail.switches([epoch]))
+        if unsent > sum(trail.after(s, epoch) for s in last):
             return "in-flight"
         return self._by_slower_clocks(trail, epoch, last, onward)
 
@@ -134,7 +131,6 @@ class _Walker:
         if not self._coverage.covers(onward, epoch - 1, epoch - 1):
             return "unknown"
         level = levels(self._layout, trail, [epoch - 1, epoch, epoch + 1])
-        before = [e for e in trail.epochs if e < epoch]
         state = "blackhole"
         for here in last:
             early = [
@@ -142,7 +138,7 @@ class _Walker:
                 for there in self._layout.beyond(here) & trail.switches([epoch - 1])
                 if level.get(there, 0) > level.get(here, -1) and there not in trail.epochs[epoch]
             ]
-            spare = sum(trail.total(there, before) for there in early) - trail.total(here, before)
+            spare = sum(trail.before(there, epoch) for there in early) - trail.before(here, epoch)
             if early and spare > 0:
                 return "in-flight"
             if early and spare < 0 and self._clocks_drift:  # earlier losses may hide spare ones
@@ -151,6 +147,7 @@ class _Walker:
 
     def rows(self, trail: Trail) -> Iterator[dict[str, Any]]:
         layout, names = self._layout, host_names(self._layout, trail.key)
+        loops = Laps(layout, self._coverage, trail).by_epoch()
         known_steps: dict[str, set[str]] = {}
         for epoch, counts in trail.epochs.items():
             level = levels(layout, trail, [epoch])
@@ -172,7 +169,7 @@ class _Walker:
             )
             known_steps |= {here: onward for here, onward in steps.items() if onward}
 
-            around = [s for loop in loops(layout, self._coverage, trail, epoch) for s in loop]
+            around = loops.get(epoch, [])
             last = [switch for switch in path if not steps.get(switch)]
             state = "loop" if around else self._ending(trail, epoch, last, names["dst_host"])
             near = set(path).union(*map(layout.beyond, path))
@@ -200,12 +197,9 @@ def _is_notable(row: dict[str, Any]) -> bool:
 
 
 def path_rows(reader: Reader, selection: Selection) -> Iterator[dict[str, Any]]:
-    walker, since, until = (
-        _Walker(reader),
-        selection.parameters["since"],
-        selection.parameters["until"],
-    )
-    for trail in trails(reader, selection):
+    layout, since, until = Layout(reader), *(selection.parameters[k] for k in ("since", "until"))
+    walker = _Walker(reader, layout)
+    for trail in trails(reader, layout, selection):
         for row in walker.rows(trail):
             if row["stop_ns"] > since and row["start_ns"] < until:
                 yield row

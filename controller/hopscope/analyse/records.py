@@ -3,7 +3,9 @@
 from typing import Any
 
 from hopscope.analyse import caveats, skew
+from hopscope.analyse.entries import entering_flows
 from hopscope.analyse.flows import warn_of_flows
+from hopscope.analyse.layout import Layout
 from hopscope.analyse.selection import CHOSEN_EPOCHS, Selection
 from hopscope.store.reader import Reader
 
@@ -21,7 +23,7 @@ _RECORDS = f"""
                sum(coalesce(packets, 1))::BIGINT AS min_packets,
                sum(coalesce(bytes, 20))::BIGINT AS min_bytes,
                min(start_ns) AS start_ns, max(stop_ns) AS stop_ns
-        FROM flows JOIN chosen USING (epoch) WHERE {{where}} GROUP BY ALL),
+        FROM {{flows}} JOIN chosen USING (epoch) WHERE {{where}} GROUP BY ALL),
     judged AS (
         SELECT *, if(part IS NULL, switch NOT IN (SELECT switch FROM gaps),
                      NOT EXISTS (FROM gaps WHERE gaps.switch = sums.switch AND epoch = part))
@@ -52,7 +54,11 @@ def records_query(
     """`split` keeps the epochs apart at a switch with gaps, so that the checked ones stay known."""
     caveats.require_sketches(reader)
     place = "entered" if selection.parameters["switch"] is None else "switch = $switch"
-    sql = _RECORDS.format(where=f"{place} AND {selection.packets}", top=_TOP * (top is not None))
+    sql = _RECORDS.format(
+        flows=entering_flows(Layout(reader)),
+        where=f"{place} AND {selection.packets}",
+        top=_TOP * (top is not None),
+    )
     warn_of_flows(reader, selection)
     skew.warn_of_own_clocks(reader, selection.parameters["since"], selection.parameters["until"])
     chosen = {"top": top, "epochs": epochs, "split": split, "start": reader.manifest.start_unix_ns}

@@ -6,10 +6,9 @@ from contextlib import suppress
 import duckdb
 import pyarrow as pa
 
-from hopscope.analyse import coverage
+from hopscope.analyse import coverage, judged
 from hopscope.errors import InputError
 from hopscope.model.gaps import Subject
-from hopscope.store import judged
 from hopscope.store.reader import RunReader
 from hopscope.store.verdicts import run_parameters
 
@@ -52,16 +51,16 @@ def _warn_of_gaps(reader: RunReader, words: set[str]) -> None:
 
 
 def table(reader: RunReader, name: str) -> pa.Table:
-    if name not in judged.QUERIES:
-        raise InputError(f"a run has no table {name!r}; it has {', '.join(judged.QUERIES)}")
-    return reader.query(judged.QUERIES[name], run_parameters(reader.manifest))
+    if name not in (queries := judged.queries(reader)):
+        raise InputError(f"a run has no table {name!r}; it has {', '.join(queries)}")
+    return reader.query(queries[name], run_parameters(reader.manifest))
 
 
 def sql(reader: RunReader, query: str) -> pa.Table:
     if len(query) > MAX_QUERY_BYTES:
         raise InputError(f"query: it is longer than the limit of {MAX_QUERY_BYTES:,} characters")
     database = reader.sealed()
-    for statement in judged.view_statements(reader.manifest):
+    for statement in judged.view_statements(reader):
         database.execute(statement)
     try:
         statements = database.extract_statements(query.encode(errors="replace").decode())

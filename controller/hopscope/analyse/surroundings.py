@@ -106,7 +106,7 @@ class Surroundings:
             0
         ].to_pylist()
         nodes = [flow["src"]]
-        for trail in trails(self._reader, self._selection):
+        for trail in trails(self._reader, layout, self._selection):
             level = levels(layout, trail, epochs)
             while onward := [
                 s for s in level if level[s] == len(nodes) - 1 and s in layout.beyond(nodes[-1])

@@ -1,17 +1,16 @@
-"""What the flowsets say of one flow: its way in each epoch, and what went wrong on it.
+"""What the flowsets say of one flow: its counters at each switch, and its way, in each epoch."""
 
-As in section 4.6.1 of the FlowRadar chapter, a switch that counts more of a flow than entered the
-fabric is on a loop, and a way that ends early, and stays so, ends in a blackhole.
-"""
-
+from bisect import bisect_left
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import groupby, islice
 from typing import Any, NamedTuple
 
+from hopscope.analyse.entries import entering_flows
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.selection import Selection
-from hopscope.model.graphs import connected_groups, depths, full_tours
+from hopscope.model.graphs import depths, full_tours
 from hopscope.store.reader import Reader
 
 FIVE_TUPLE = ("src", "dst", "proto", "sport", "dport")
@@ -23,7 +22,7 @@ _SEEN = """
            CASE WHEN count(bytes) = count(*) THEN sum(bytes)::BIGINT END AS bytes,
            CASE WHEN bool_or(entered) THEN coalesce(sum(packets) FILTER (entered), -1)::BIGINT
                 ELSE 0 END AS entered
-    FROM flows WHERE {packets} GROUP BY ALL ORDER BY ALL
+    FROM {flows} WHERE {packets} GROUP BY ALL ORDER BY ALL
 """
 
 
@@ -46,6 +45,25 @@ class Trail:
             self.epochs[e][switch].packets or 0 for e in epochs if switch in self.epochs.get(e, ())
         )
 
+    @cached_property
+    def _running(self) -> dict[str, tuple[list[int], list[int]]]:
+        """By switch: its epochs, and its total before each of them and after the last."""
+        found: dict[str, tuple[list[int], list[int]]] = {}
+        for epoch, counts in self.epochs.items():
+            for switch, count in counts.items():
+                epochs, totals = found.setdefault(switch, ([], [0]))
+                epochs.append(epoch)
+                totals.append(totals[-1] + (count.packets or 0))
+        return found
+
+    def before(self, switch: str, epoch: int) -> int:
+        epochs, totals = self._running.get(switch, ([], [0]))
+        return totals[bisect_left(epochs, epoch)]
+
+    def after(self, switch: str, epoch: int) -> int:
+        epochs, totals = self._running.get(switch, ([], [0]))
+        return totals[-1] - totals[bisect_left(epochs, epoch + 1)]
+
     def entered(self, epoch: int) -> int:
         return sum(count.entered for count in self.epochs[epoch].values())
 
@@ -58,9 +76,10 @@ class Trail:
             yield [epoch for _, epoch in run]
 
 
-def trails(reader: Reader, selection: Selection) -> Iterator[Trail]:
+def trails(reader: Reader, layout: Layout, selection: Selection) -> Iterator[Trail]:
     """Over the whole run: what happens at the edge of a time is judged by what follows it."""
-    seen = reader.query(_SEEN.format(packets=selection.packets), selection.parameters)
+    sql = _SEEN.format(flows=entering_flows(layout), packets=selection.packets)
+    seen = reader.query(sql, selection.parameters)
     rows = (
         row for batch in seen.to_batches() for row in zip(*batch.to_pydict().values(), strict=True)
     )
@@ -113,45 +132,3 @@ def levels(layout: Layout, trail: Trail, epochs: Collection[int]) -> dict[str, i
         if len(found := list(islice(tours, 2))) == 1:
             return {switch: step for step, switch in enumerate(found[0])}
     return level
-
-
-def _backlog(layout: Layout, trail: Trail, switch: str, epoch: int) -> int:
-    """The most packets that can have been waiting ahead of this switch as the epoch began."""
-    dst = layout.host_at.get(trail.key["dst"])
-    lasts = layout.beyond(dst) if dst else set()
-    ahead = undelivered = 0
-    for earlier in (e for e in trail.epochs if e < epoch):
-        entered = trail.entered(earlier)
-        ahead = max(ahead + entered - trail.total(switch, [earlier]), 0)
-        undelivered = max(undelivered + entered - sum(trail.total(s, [earlier]) for s in lasts), 0)
-    return min(ahead, undelivered)
-
-
-def loops(layout: Layout, coverage: Coverage, trail: Trail, epoch: int) -> list[list[str]]:
-    """The switches of each loop that the flow went around in this epoch.
-
-    All that a switch counts in one epoch had been waiting, or entered in that one, the one before
-    or, by another clock, the next. A short loop in a long flow is lost in that margin, and shows in
-    the flowlet's sum.
-    """
-    flowlet = next(own for own in trail.flowlets() if epoch in own)
-    entries = {s for e in flowlet for s, count in trail.epochs[e].items() if count.entered}
-    if not entries or not coverage.covers(entries, flowlet[0] - 1, flowlet[-1] + 1):
-        return []
-    entered = {e: trail.entered(e) for e in flowlet}
-    settled = coverage.saw_start(flowlet[0]) and coverage.saw_end(flowlet[-1])
-
-    def is_on_loop(switch: str) -> bool:
-        here = trail.total(switch, [epoch])
-        if here <= entered[epoch]:
-            return False
-        around = sum(entered.get(e, 0) for e in (epoch - 1, epoch, epoch + 1))
-        if here > 2 * around and coverage.saw_start(epoch) and coverage.saw_end(epoch):
-            return here > around + _backlog(layout, trail, switch, epoch - 1)
-        excess = trail.total(switch, flowlet) - sum(entered.values())
-        if not settled or excess <= 0 or excess <= _backlog(layout, trail, switch, flowlet[0]):
-            return False
-        surplus = {e: trail.total(switch, [e]) - entered[e] for e in flowlet}
-        return 4 * surplus[epoch] >= min(excess, max(surplus.values()))
-
-    return connected_groups(sorted(filter(is_on_loop, trail.epochs[epoch])), layout.beyond)

@@ -47,9 +47,10 @@ FLOW_LOSS: Columns = {
 def incident(row: Row) -> str:
     times = " to ".join(f"{row[end] / 1e6:,.3f}" for end in ("start_ns", "stop_ns"))
     sure = "" if row["complete"] else " (incomplete)"
+    packets = f"{row['packets']:,} packets" if row["packets"] else "no loss proved"
     lines = [
         f"{row['incident']}. {row['cause']} at {' '.join(row['nodes'])}, from {times} ms: "
-        f"{row['packets']:,} packets{sure}",
+        f"{packets}{sure}",
         f"evidence  {row['evidence']}",
     ]
     lines += [f"may be    {', '.join(row['candidates'])}"] * bool(row["candidates"])

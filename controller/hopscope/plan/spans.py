@@ -16,7 +16,7 @@ def _has_meters(topology: Topology, node: int) -> bool:
 
 def sites(topology: Topology) -> list[Site]:
     """A flow enters at our first switch. Behind blackboxes that have both hosts and switches of
-    ours, a port cannot tell whether it is the first, and takes it to be."""
+    ours, a port cannot tell whether it is the first, and takes it to be: see analyse/entries.py."""
     gateways = {
         node
         for region in topology.regions

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
+from hopscope.analyse.entries import entering_flows
 from hopscope.analyse.flows import flows
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.loss import VERDICTS, verdict_parameters
@@ -36,7 +37,7 @@ _SLOWEST = f"""
 """
 _OWN_TIMES = f"FROM ({_TIMES}) WHERE ends IN (SELECT unnest($ends::VARCHAR[]))"
 _CHOSEN = f"{_KEY} IN (SELECT unnest($keys::VARCHAR[]))"
-_ENTRIES = f"SELECT DISTINCT {_KEY}, switch FROM flows WHERE entered AND {_CHOSEN}"
+_ENTRIES = f"SELECT DISTINCT {_KEY}, switch FROM {{flows}} WHERE entered AND {_CHOSEN}"
 
 
 def _key(row: dict[str, Any]) -> str:
@@ -64,7 +65,8 @@ def flow_list(reader: Reader, layout: Layout) -> dict[str, Any]:
     counted, entries = defaultdict(list), defaultdict(set)
     for row in flows(reader, Selection(parameters, [_CHOSEN]), None).to_pylist():
         counted[_key(row)].append(row)
-    for key, switch in zip(*reader.query(_ENTRIES, parameters).to_pydict().values(), strict=True):
+    entering = reader.query(_ENTRIES.format(flows=entering_flows(layout)), parameters)
+    for key, switch in zip(*entering.to_pydict().values(), strict=True):
         entries[key].add(switch)
     losers = reader.query(_LOSERS.format(packets=_CHOSEN), parameters)
     lost = dict(zip(*losers.to_pydict().values(), strict=True))

@@ -5,18 +5,18 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import cache
 from ipaddress import IPv4Address
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from typing import NamedTuple
-from hopscope.model.acl_table import Words
-from hopscope.analyse.diagnose.sightings import five_tuple
 
 from hopscope.analyse.diagnose.links import Cause
 from hopscope.analyse.diagnose.places import ANY_HOST, Site
+from hopscope.analyse.diagnose.sightings import five_tuple
 from hopscope.analyse.diagnose.sizes import Sizes
 from hopscope.analyse.layout import Layout, Way
 from hopscope.analyse.planned_denials import as_number
+from hopscope.model.acl_table import Words
 from hopscope.model.flows import Ints
 from hopscope.store.reader import Reader
 from hopscope.store.rows import rows_of

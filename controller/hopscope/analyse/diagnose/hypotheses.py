@@ -56,6 +56,20 @@ def _pooled(clues: Sequence[Clue]) -> float:
     return max(together, *spells.values())
 
 
+def _core(clues: Sequence[Clue]) -> list[Clue]:
+    """Without the stray losses of other times, which may have another cause."""
+    silent = [clue for clue in clues if not clue.is_route]
+    if not (strong := [clue for clue in silent if clue.of_spell > threshold(clue.link) / 2]):
+        return list(clues)
+    first, last = min(c.first_ns for c in strong), max(c.last_ns for c in strong)
+    return [
+        clue
+        for clue in clues
+        if clue.is_route
+        or (first - clue.slack_ns <= clue.last_ns and clue.first_ns <= last + clue.slack_ns)
+    ]
+
+
 class Grower:
     def __init__(self, clues: Sequence[Clue], layout: Layout, deliveries: Deliveries) -> None:
         self._clues, self._layout, self._deliveries = clues, layout, deliveries
@@ -117,12 +131,7 @@ class Grower:
         (switch,), silent = site.nodes, [clue for clue in members if not clue.is_route]
         if not silent:
             return 0
-        # A stray loss at another time says nothing of how long it lasted, or which links it hit.
-        strong = [c for c in silent if c.of_spell > threshold(c.link) / 2] or silent
-        first, last = min(c.first_ns for c in strong), max(c.last_ns for c in strong)
-        core = [
-            c for c in silent if c.first_ns - c.slack_ns <= last and c.last_ns + c.slack_ns >= first
-        ]
+        core = silent if site.cause is Cause.SWITCH_DOWN else _core(silent)
         begun, lasted = min(c.begun_ns for c in core), max(c.lasted_ns for c in core)
         # A switch that put a packet into a queue had received it.
         if any(clue.link.source == switch and clue.lasted_ns > begun for clue in core):
@@ -160,8 +169,10 @@ class Grower:
             else:
                 members = timeline.of_outage(seed, self._layout.keeps_order)
             self._grown[site].update([seed, *members])
-            if members and (doubt := self._doubt(site, members)) < math.inf:
-                yield Hypothesis(site, members, self._is_proved(site, members), doubt)
+            core = _core(members) if site.cause is Cause.SWITCH_DOWN else members
+            for own in filter(None, [members] if len(core) == len(members) else [members, core]):
+                if (doubt := self._doubt(site, own)) < math.inf:
+                    yield Hypothesis(site, own, self._is_proved(site, own), doubt)
 
     def _rivals(self, hypotheses: Sequence[Hypothesis]) -> Iterator[Clue]:
         """The clues that hold much of what these have taken from one link, however likely they are

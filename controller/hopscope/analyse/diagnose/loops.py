@@ -8,6 +8,7 @@ from hopscope.analyse.diagnose.counted_incidents import episodes, parts_of
 from hopscope.analyse.diagnose.incidents import Incident, Part, joined
 from hopscope.analyse.diagnose.links import Cause, Link
 from hopscope.analyse.diagnose.sightings import Sightings, is_among
+from hopscope.analyse.entries import entering_flows
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.planned_denials import as_number
 from hopscope.model.acl_table import FIVE_TUPLE, Words, pack
@@ -19,7 +20,7 @@ from hopscope.store.reader import Reader
 # flowset may be incomplete.
 _SURPLUS = f"""
     WITH near AS (
-        SELECT (src, dst, proto, sport, dport) AS flow, * FROM flows
+        SELECT (src, dst, proto, sport, dport) AS flow, * FROM {{flows}}
         WHERE epoch BETWEEN $first - 2 AND $last + 2),
     own AS (FROM near WHERE flow IN (SELECT flow FROM near WHERE list_contains($ends, switch))),
     gaps AS (SELECT switch FROM flowsets
@@ -64,20 +65,24 @@ class Loops:
         link, epochs, lost = incident.parts[0].link, incident.epochs, incident.keys
         ends = [link.source, *(link.region or [link.target])]
         parameters = {"ends": ends, "first": int(epochs[0]), "last": int(epochs[-1])}
-        found = self._reader.query(_SURPLUS, parameters | {"least": _LEAST_GAIN})
+        found = self._reader.query(
+            _SURPLUS.format(flows=entering_flows(self._layout)), parameters | {"least": _LEAST_GAIN}
+        )
         keys = pack({name: found[name].to_numpy() for name in FIVE_TUPLE})
         gains, switches = found[column].to_numpy(), np.array(found["switch"].to_pylist(), object)
         chosen = gains >= _LEAST_GAIN
         if len(lost):
             chosen &= is_among(keys, lost)
-        # Only switches that gained as much as those of the link did are on the same loop.
+        # A queue that drains makes a switch gain a little, and a loop makes all of its gain alike.
         totals = {switch: gains[chosen & (switches == switch)].sum() for switch in switches[chosen]}
-        own_ends = [totals.get(node, 0) for node in link.way[:2] if node not in link.region]
-        if min(own_ends) < max(least, 1):
+        if (most := max(totals.values(), default=0)) < least:
             return [], keys[:0]
-        around = [switch for switch, total in totals.items() if 2 * total >= min(own_ends)]
-        loop = connected_groups([link.source, *around], self._layout.beyond)[0]
-        return sorted({*loop, *ends}), keys[chosen]
+        around = sorted((s for s in totals if 2 * totals[s] >= most), key=lambda s: s not in ends)
+        loop = connected_groups(around, self._layout.beyond)[0]
+        regions = (self._layout.region_of.get(p, []) for p in self._layout.ports[loop[0]])
+        is_joined = any(peer in loop for peer in self._layout.ports[loop[0]])
+        boxes = [] if is_joined else link.region or [box for own in regions for box in own]
+        return sorted({*loop, *boxes}) if is_joined or boxes else [], keys[chosen]
 
     def _of_expired(self, part: Part) -> Iterator[Incident]:
         link = part.link

@@ -8,8 +8,10 @@ from string import Template
 
 import duckdb
 
+from hopscope.analyse.entries import entering_flows
+from hopscope.analyse.layout import Layout
 from hopscope.store import coverage
-from hopscope.store.manifest import Manifest
+from hopscope.store.reader import Reader
 from hopscope.store.tables import TABLES
 from hopscope.store.verdicts import CLOCK_BOUNDS, DELAY_VERDICTS, LINK_VERDICTS, run_parameters
 
@@ -19,7 +21,7 @@ _DELAYS = ", ".join(
 )
 
 # Each reads the stored rows, under the stored names.
-JUDGED = {
+_JUDGED = {
     "link_epochs": f"""
         WITH {LINK_VERDICTS}
         SELECT link, epoch, CASE WHEN verdict <> 'late' THEN sent END AS sent,
@@ -36,20 +38,29 @@ JUDGED = {
         SELECT link, epoch, receiver, packets, {_DELAYS} FROM delay_verdicts
         ORDER BY epoch, link, receiver""",
 }
-COVERAGE = f"WITH {coverage.gaps()} {coverage.merged()}"
-QUERIES = {table: f"FROM {table}" for table in TABLES} | JUDGED | {"coverage": COVERAGE}
-QUERIES |= {f"raw_{table}": f"FROM {table}" for table in JUDGED}
+_COVERAGE = f"WITH {coverage.gaps()} {coverage.merged()}"
 
 
-def view_statements(manifest: Manifest) -> Iterator[str]:
-    """They turn a connection that has the stored tables into one that has those of `QUERIES`."""
-    literals = {
-        name: str(duckdb.ConstantExpression(value))
-        for name, value in run_parameters(manifest).items()
-    }
-    stored = ", ".join(f"{table} AS NOT MATERIALIZED (FROM raw_{table})" for table in JUDGED)
-    for table in JUDGED:
+def _judged(reader: Reader) -> dict[str, str]:
+    flows = entering_flows(Layout(reader))
+    order = "" if flows == "flows" else "ORDER BY epoch, length(switch), switch"
+    return _JUDGED | {"flows": f"FROM {flows} {order}"}
+
+
+def queries(reader: Reader) -> dict[str, str]:
+    """SQL for each table, which takes `run_parameters`."""
+    judged = _judged(reader)
+    raw = {f"raw_{table}": f"FROM {table}" for table in judged}
+    return {table: f"FROM {table}" for table in TABLES} | judged | {"coverage": _COVERAGE} | raw
+
+
+def view_statements(reader: Reader) -> Iterator[str]:
+    """They turn a connection that has the stored tables into one that has those of `queries`."""
+    judged, parameters = _judged(reader), run_parameters(reader.manifest)
+    literals = {name: str(duckdb.ConstantExpression(value)) for name, value in parameters.items()}
+    stored = ", ".join(f"{table} AS NOT MATERIALIZED (FROM raw_{table})" for table in judged)
+    for table in judged:
         yield f"ALTER VIEW {table} RENAME TO raw_{table}"
-    for table in (*JUDGED, "coverage"):
-        sql = Template(QUERIES[table]).substitute(literals)
-        yield f"CREATE VIEW {table} AS WITH {stored} FROM ({sql})"
+    for table, sql in (judged | {"coverage": _COVERAGE}).items():
+        own = Template(sql).safe_substitute(literals)
+        yield f"CREATE VIEW {table} AS WITH {stored} FROM ({own})"

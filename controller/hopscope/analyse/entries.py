@@ -1,0 +1,38 @@
+"""Where each flow entered the fabric.
+
+A port behind blackboxes that have hosts marks all that it receives as entering, though some of it
+has crossed another switch of ours. The wiring tells which of those marks are true.
+"""
+
+import duckdb
+
+from hopscope.analyse.layout import Layout
+
+# A mark is false if the sender cannot reach that switch by blackboxes alone, or if a switch nearer
+# to the sender marked the flow at about the same time.
+_FLOWS = """(
+    WITH gates (switch, src, steps) AS (VALUES {gates}),
+    marks AS (
+        SELECT src, dst, proto, sport, dport, unnest([epoch - 1, epoch, epoch + 1]) AS epoch, steps
+        FROM flows JOIN gates USING (switch, src) WHERE entered),
+    nearest AS (SELECT src, dst, proto, sport, dport, epoch, min(steps) AS least FROM marks
+                GROUP BY ALL)
+    SELECT flows.* REPLACE (
+        entered AND (src NOT IN (SELECT src FROM gates) OR coalesce(steps <= least, false))
+        AS entered)
+    FROM flows LEFT JOIN gates USING (switch, src)
+    LEFT JOIN nearest USING (src, dst, proto, sport, dport, epoch))
+"""
+
+
+def entering_flows(layout: Layout) -> str:
+    """SQL for the table `flows`, in which `entered` marks each packet once."""
+    if all(layout.hosts.isdisjoint(layout.ports[box]) for box in layout.blackboxes):
+        return "flows"
+    gates = (
+        (switch, address, layout.distances(host)[switch])
+        for address, host in layout.host_at.items()
+        for switch in sorted(filter(layout.is_own_switch, layout.beyond(host)))
+    )
+    rows = [f"({', '.join(str(duckdb.ConstantExpression(v)) for v in gate)})" for gate in gates]
+    return _FLOWS.format(gates=", ".join(rows)) if rows else "flows"

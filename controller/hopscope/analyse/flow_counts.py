@@ -1,0 +1,126 @@
+"""One flow's loss, from its counters at the switches (FlowRadar, section 4.6.2).
+
+Every packet that gets through passes each tier, which is the switches at one distance from its
+receiver. A loop or a detour may make a tier count a packet again, and never skip one. So what a
+tier lacks of the packets that entered is never more than was lost.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from hopscope.analyse.layout import Layout
+from hopscope.analyse.paths import is_denied
+from hopscope.analyse.running_totals import Stretch, certain_losses, stretches
+from hopscope.analyse.trails import Coverage, Trail
+from hopscope.analyse.wire_counts import silent_losses
+from hopscope.model.flows import Ints
+from hopscope.store.reader import Reader
+from hopscope.store.rows import rows_of
+
+_DROPPED = """
+    SELECT switch, sum(coalesce(drop_buffer, 0) + drop_mtu + drop_no_route + drop_acl)::BIGINT,
+           sum(drop_ttl) > 0
+    FROM ports GROUP BY switch
+"""
+
+
+class FlowCounts:
+    def __init__(self, reader: Reader, layout: Layout, coverage: Coverage) -> None:
+        self._reader, self._layout, self._coverage = reader, layout, coverage
+        self._dropped = rows_of(reader, _DROPPED)
+        self._expiring = {switch for switch, _, has_expired in self._dropped if has_expired}
+        self._has_pauses = bool(len(reader.query("FROM port_pauses LIMIT 1")))
+        self._epochs = min(coverage.spans, default=0), max(coverage.spans, default=0)
+        self._gaps: dict[str, list[int]] = defaultdict(list)
+        for epoch, switches in coverage.gaps.items():
+            for switch in switches:
+                self._gaps[switch].append(epoch)
+
+    @cached_property
+    def _lost_by_switch(self) -> Counter[str]:
+        """In it, and on the wires from it, by the ports' counters."""
+        lost = Counter({switch: packets for switch, packets, _ in self._dropped})
+        for way, _, packets in silent_losses(self._reader, self._layout):
+            lost[way.source] += packets
+        return lost
+
+    def _distances(self, trail: Trail) -> dict[str, int]:
+        if (host := self._layout.host_at.get(trail.key["dst"])) is not None:
+            return self._layout.distances(host)
+        # The two switches of a replay count one capture, or else two that need not agree.
+        manifest = self._reader.manifest
+        is_one_capture = manifest.target == "replay" and "downstream" not in manifest.scenario
+        return dict(zip(manifest.nodes, (1, 0), strict=True)) if is_one_capture else {}
+
+    def _stretches(self, trail: Trail, near: set[str]) -> Iterator[tuple[Stretch, list[int]]]:
+        """With the flow's epochs in each."""
+        manifest, epochs = self._reader.manifest, list(trail.epochs)
+        gaps = {epoch for switch in near for epoch in self._gaps.get(switch, ())}
+        # A paused packet may turn up in any later flowset, and so in one that was not decoded.
+        if self._has_pauses and max(gaps, default=-2) >= epochs[0] - 1:
+            return
+        for stretch in stretches(manifest, *self._epochs, gaps):
+            if own := [epoch for epoch in epochs if stretch.first <= epoch <= stretch.last]:
+                starts_empty = stretch.starts_empty or own[0] > stretch.first
+                ends_empty = stretch.ends_empty or own[-1] < stretch.last
+                yield stretch._replace(starts_empty=starts_empty, ends_empty=ends_empty), own
+
+    def _tiers(self, trail: Trail, distance: dict[str, int], top: int) -> list[int]:
+        """Those below the entry that no packet can have passed in a blackbox."""
+        layout, seen = self._layout, trail.switches(trail.epochs)
+        senders = [*seen, layout.host_at.get(trail.key["src"], "")]
+        boxes = (
+            layout.region_of.get(p, ()) for node in senders for p in layout.ports.get(node, ())
+        )
+        blind = {distance.get(box) for region in boxes for box in region}
+        return [tier for tier in range(top - 1, -1, -1) if tier not in blind]
+
+    def rows(self, trail: Trail, chosen: set[int]) -> list[dict[str, Any]]:
+        """For the losses of the `chosen` epochs. The switches of a loop go with the tier before."""
+        layout, distance, seen = self._layout, self._distances(trail), trail.switches(trail.epochs)
+        counts = [(s, count) for own in trail.epochs.values() for s, count in own.items()]
+        entries = {switch for switch, count in counts if count.entered}
+        if not entries or not seen <= distance.keys():
+            return []
+        denying = {switch for switch in seen if is_denied(layout, trail.key, switch)}
+        tiers = self._tiers(trail, distance, min(distance[switch] for switch in entries))
+
+        def passing(tier: int, epochs: list[int]) -> Ints:
+            """What the planned ACL denied further up is no loss."""
+            own = [s for s in seen if distance[s] == tier or (s in denying and distance[s] > tier)]
+            return np.array([sum(trail.total(s, [epoch]) for s in own) for epoch in epochs])
+
+        lost, entered, passed = np.zeros(len(tiers), np.int64), 0, np.zeros(len(tiers), np.int64)
+        is_whole = False
+        for stretch, epochs in self._stretches(trail, seen.union(*map(layout.beyond, seen))):
+            sent = np.array([trail.entered(epoch) for epoch in epochs])
+            is_whole = stretch.starts_empty and stretch.ends_empty and chosen == trail.epochs.keys()
+            is_whole &= len(epochs) == len(chosen)
+            entered += sent.sum()
+            for place, tier in enumerate(tiers):
+                received = passing(tier, epochs)
+                passed[place] += received.sum()
+                lost[place] += certain_losses(sent, received, stretch) @ np.isin(epochs, [*chosen])
+
+        # A switch that blackboxes feed counts a packet as entering each time a loop brings it back.
+        is_gated = any(not layout.region_of.keys().isdisjoint(layout.ports[s]) for s in entries)
+        is_gated &= not entries <= layout.ports.get(layout.name(trail.key["src"]), {}).keys()
+        is_whole &= not is_gated and self._expiring.isdisjoint(s for s in seen if not distance[s])
+        rows, so_far, upper = [], 0, max(distance[switch] for switch in seen)
+        for place, tier in enumerate(tiers):
+            if passed[place] > min([entered, *passed[:place]]) and lost[place] <= so_far:
+                is_whole &= place + 1 < len(tiers)
+                continue
+            before = sorted(
+                (s for s in seen if tier < distance[s] <= upper), key=lambda s: (-distance[s], s)
+            )
+            more = int(lost[place]) - so_far
+            if more > 0 and not (is_gated and more > sum(self._lost_by_switch[s] for s in before)):
+                after = sorted(switch for switch in seen if distance[switch] == tier)
+                rows.append({"from": before, "to": after, "lost": more, "method": "counters"})
+            so_far, upper = max(so_far, int(lost[place])), tier
+        return [trail.key | row | {"complete": bool(is_whole)} for row in rows]

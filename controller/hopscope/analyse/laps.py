@@ -1,0 +1,68 @@
+"""Finds the epochs in which a flow went around a loop.
+
+As in section 4.6.1 of the FlowRadar chapter, a switch that counts more of a flow than entered the
+fabric is on one. All that a switch counts in one epoch had been waiting, or entered in that one,
+the one before or, by another clock, the next. A short loop in a long flow is lost in that margin,
+and shows in the sum over the flowlet.
+"""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from functools import cache
+
+from hopscope.analyse.layout import Layout
+from hopscope.analyse.trails import Coverage, Trail
+from hopscope.model.graphs import connected_groups
+
+
+class Laps:
+    def __init__(self, layout: Layout, coverage: Coverage, trail: Trail) -> None:
+        self._layout, self._coverage, self._trail = layout, coverage, trail
+        self._epochs = list(trail.epochs)
+        self._entered = {epoch: trail.entered(epoch) for epoch in trail.epochs}
+        self._backlogs = cache(self._backlogs_at)
+
+    def _backlogs_at(self, switch: str) -> list[int]:
+        """The most packets that can have been waiting ahead of it, as each epoch began."""
+        trail, dst = self._trail, self._layout.host_at.get(self._trail.key["dst"])
+        lasts = self._layout.beyond(dst) if dst else set()
+        ahead, undelivered, found = 0, 0, [0]
+        for epoch, entered in self._entered.items():
+            ahead = max(ahead + entered - trail.total(switch, [epoch]), 0)
+            delivered = sum(trail.total(last, [epoch]) for last in lasts)
+            undelivered = max(undelivered + entered - delivered, 0)
+            found.append(min(ahead, undelivered))
+        return found
+
+    def _backlog(self, switch: str, epoch: int) -> int:
+        return self._backlogs(switch)[bisect_left(self._epochs, epoch)]
+
+    def _on_loop(self, switch: str, flowlet: list[int]) -> Iterator[int]:
+        coverage, entered = self._coverage, self._entered
+        surplus = {epoch: self._trail.total(switch, [epoch]) - entered[epoch] for epoch in flowlet}
+        excess, most = sum(surplus.values()), max(surplus.values())
+        is_settled = coverage.saw_start(flowlet[0]) and coverage.saw_end(flowlet[-1])
+        for epoch in (own for own in flowlet if surplus[own] > 0):
+            here = surplus[epoch] + entered[epoch]
+            around = sum(entered.get(own, 0) for own in (epoch - 1, epoch, epoch + 1))
+            if here > 2 * around and coverage.saw_start(epoch) and coverage.saw_end(epoch):
+                is_on_loop = here > around + self._backlog(switch, epoch - 1)
+            else:
+                is_excess = is_settled and excess > 0 and excess > self._backlog(switch, flowlet[0])
+                is_on_loop = is_excess and 4 * surplus[epoch] >= min(excess, most)
+            if is_on_loop:
+                yield epoch
+
+    def by_epoch(self) -> dict[int, list[str]]:
+        """The switches of its loops, one loop after another."""
+        trail, found = self._trail, dict[int, list[str]]()
+        for flowlet in trail.flowlets():
+            entries = {s for e in flowlet for s, count in trail.epochs[e].items() if count.entered}
+            if entries and self._coverage.covers(entries, flowlet[0] - 1, flowlet[-1] + 1):
+                for switch in sorted(trail.switches(flowlet)):
+                    for epoch in self._on_loop(switch, flowlet):
+                        found.setdefault(epoch, []).append(switch)
+        return {
+            epoch: [s for loop in connected_groups(own, self._layout.beyond) for s in loop]
+            for epoch, own in found.items()
+        }
