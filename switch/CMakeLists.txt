@@ -26,6 +26,7 @@ foreach(name Switch Host)
 endforeach()
 
 find_package(Threads REQUIRED)
-add_library(hopscope_live STATIC live/embedded_switch.cc live/live_program.cc live/packet_port.cc)
+add_library(hopscope_live STATIC live/embedded_switch.cc live/kernel_queues.cc live/live_program.cc
+                                 live/packet_port.cc live/port_monitor.cc)
 target_link_libraries(hopscope_live PUBLIC hopscope_switch Threads::Threads)
 set_target_properties(hopscope_switch hopscope_live PROPERTIES CXX_VISIBILITY_PRESET hidden)

@@ -3,12 +3,18 @@
 #include "generated/switch_program.h"
 
 namespace hopscope::live {
+namespace {
+
+constexpr int kSampleMs = 5;  // between looks at the kernel's queues, while frames move
+
+}  // namespace
 
 EmbeddedSwitch::EmbeddedSwitch(const std::map<p4::u16, std::string>& interfaces)
     : program_(LiveProgram::of<p4::SwitchProgram>()) {
   for (const auto& [number, interface] : interfaces) {
     ports_.at(number) = std::make_unique<PacketPort>(interface, true);
     numbers_.push_back(number);
+    monitor_.watch(number, *ports_[number]);
   }
   thread_ = std::thread([this] { run(); });
 }
@@ -55,9 +61,17 @@ void EmbeddedSwitch::run() {
   std::vector<pollfd> watched;
   for (const p4::u16 number : numbers_) watched.push_back({ports_[number]->fd(), POLLIN, 0});
   watched.push_back({stop_.fd(), POLLIN, 0});
+  std::int64_t next_sample_ns = 0;
+  bool needs_sample = false;
   while (!stopping_) {
-    if (forward_batch()) continue;
-    poll(watched.data(), watched.size(), -1);
+    const bool busy = forward_batch();
+    needs_sample |= busy;
+    if (const std::int64_t now_ns = monotonic_ns(); needs_sample && now_ns >= next_sample_ns) {
+      needs_sample = monitor_.sample(program_);
+      next_sample_ns = now_ns + kSampleMs * 1'000'000;
+    }
+    if (busy) continue;
+    poll(watched.data(), watched.size(), needs_sample ? kSampleMs : -1);
     for (std::size_t i = 0; i < numbers_.size(); ++i) {
       if ((watched[i].revents & POLLERR) != 0) ports_[numbers_[i]]->clear_error();
     }

@@ -1,5 +1,6 @@
 // The switch program on Linux interfaces. A thread of its own forwards until it is destroyed.
-// It has no queues: as on BMv2, a link is shaped by `tc tbf`, and the program mirrors that queue.
+// It has no queues: as on BMv2, a link is shaped by `tc tbf`, and the program may mirror that
+// queue.
 #pragma once
 
 #include <poll.h>
@@ -10,6 +11,7 @@
 
 #include "switch/live/live_program.h"
 #include "switch/live/packet_port.h"
+#include "switch/live/port_monitor.h"
 
 namespace hopscope::live {
 
@@ -30,6 +32,7 @@ class EmbeddedSwitch {
   LiveProgram program_;
   std::array<std::unique_ptr<PacketPort>, p4::kCpuPort> ports_;
   std::vector<p4::u16> numbers_;
+  PortMonitor monitor_;
   Bell stop_;
   std::atomic<bool> stopping_ = false;
   std::thread thread_;

@@ -39,8 +39,8 @@ PacketPort::PacketPort(const std::string& interface, bool promiscuous)
     : socket_(checked(socket(AF_PACKET, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, 0),
                       "raw sockets need root, or CAP_NET_RAW")) {
   const std::string what = "interface " + interface;
-  const auto index = static_cast<int>(if_nametoindex(interface.c_str()));
-  if (index == 0) throw std::system_error(ENODEV, std::generic_category(), what);
+  index_ = static_cast<int>(if_nametoindex(interface.c_str()));
+  if (index_ == 0) throw std::system_error(ENODEV, std::generic_category(), what);
   ifreq request{};
   interface.copy(request.ifr_name, IFNAMSIZ - 1);
   checked(ioctl(fd(), SIOCGIFHWADDR, &request), what);
@@ -59,10 +59,10 @@ PacketPort::PacketPort(const std::string& interface, bool promiscuous)
                          kSlots};
   checked(set_option(fd(), SOL_PACKET, PACKET_RX_RING, ring), what);
   if (promiscuous) {
-    const packet_mreq membership{index, PACKET_MR_PROMISC, 0, {}};
+    const packet_mreq membership{index_, PACKET_MR_PROMISC, 0, {}};
     checked(set_option(fd(), SOL_PACKET, PACKET_ADD_MEMBERSHIP, membership), what);
   }
-  const sockaddr_ll address{AF_PACKET, htons(ETH_P_ALL), index, 0, 0, 0, {}};
+  const sockaddr_ll address{AF_PACKET, htons(ETH_P_ALL), index_, 0, 0, 0, {}};
   checked(bind(fd(), reinterpret_cast<const sockaddr*>(&address), sizeof address), what);
 
   void* mapped = mmap(nullptr, kSlots * slot_bytes_, PROT_READ | PROT_WRITE, MAP_SHARED, fd(), 0);

@@ -28,6 +28,7 @@ class PacketPort {
   ~PacketPort();
 
   int fd() const { return socket_.get(); }
+  int index() const { return index_; }
   const Mac& mac() const { return mac_; }
   std::uint32_t mtu() const { return mtu_; }
   // A frame that arrives fits in this, with its headroom.
@@ -54,6 +55,7 @@ class PacketPort {
   std::uint8_t* slot(std::uint64_t number) const;
 
   Descriptor socket_;
+  int index_ = 0;
   Mac mac_{};
   std::uint32_t mtu_ = 0;
   std::uint32_t slot_bytes_ = 2048;

@@ -24,7 +24,7 @@ _DELAYS = ", ".join(
 _JUDGED = {
     "link_epochs": f"""
         WITH {LINK_VERDICTS}
-        SELECT link, epoch, CASE WHEN verdict <> 'late' THEN sent END AS sent,
+        SELECT link, epoch, CASE WHEN known OR verdict = status THEN sent END AS sent,
                CASE WHEN known THEN lost END AS lost, if(known, decoded, 0) AS decoded, intended,
                extra, verdict AS status
         FROM link_verdicts ORDER BY epoch, link""",

@@ -14,6 +14,7 @@ from hopscope.model.graphs import connected_groups, depths
 from hopscope.model.topology import Topology
 from hopscope.model.topology_files import resolve_topology
 from hopscope.store.reader import Reader
+from hopscope.store.rows import rows_of
 
 
 class Way(NamedTuple):
@@ -57,9 +58,20 @@ class Layout:
     def is_own_switch(self, node: str) -> bool:
         return node not in self.hosts and node not in self.region_of
 
-    def is_live_host(self, node: str) -> bool:
-        """Its kernel may drop from a queue behind the agent's meter. The lab's hosts have none."""
-        return node in self.hosts and self._reader.manifest.target == "controller"
+    @cached_property
+    def _own_drops(self) -> set[tuple[str, str | None]]:
+        sql = "SELECT node, peer FROM unseen WHERE cause = 'own-drops' AND node NOT NULL"
+        return set(rows_of(self._reader, sql))
+
+    def may_drop_unseen(self, way: Way) -> bool:
+        """Whether our own software may have dropped packets on it, at a time that nobody noted.
+
+        A host's agent reports neither its ring nor the queue behind it. The lab counts both, and
+        all that its switches drop outside the P4 program, once as it ends.
+        """
+        if self._reader.manifest.target == "controller":
+            return not self.hosts.isdisjoint(way[:2])
+        return not self._own_drops.isdisjoint([way[:2], (way.source, None), (way.target, None)])
 
     def far_port(self, node: str, port: int, peer: str) -> int | None:
         """The port at the other end of a wire."""

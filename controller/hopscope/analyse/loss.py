@@ -66,7 +66,7 @@ _BY_LINK = f"""
                sum(sent) FILTER (known) AS sent
         FROM verdicts LEFT JOIN matched USING (link, epoch) GROUP BY link)
     SELECT "from", "to", coalesce(lost, 0)::BIGINT AS lost, coalesce(decoded, 0)::BIGINT AS decoded,
-           link NOT IN (FROM doubted) AS complete,
+           link NOT IN (FROM doubted) AND coalesce(sums.unknown_epochs, 0) = 0 AS complete,
            coalesce(unknown_epochs, 0) AS unknown_epochs, coalesce(sent, 0)::BIGINT AS sent, port
     FROM links LEFT JOIN sums USING (link)
     WHERE {ON_CHOSEN_LINKS} AND (NOT complete OR sums.decoded > 0)

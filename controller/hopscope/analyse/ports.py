@@ -10,8 +10,8 @@ from hopscope.model.snapshot import PORT_COUNTERS
 from hopscope.store.reader import Reader
 
 _TOTALS = ", ".join(
-    f"CASE WHEN complete THEN {'max' if name.startswith('max') else 'sum'}({name})::BIGINT END "
-    f"AS {name}"
+    f"CASE WHEN complete AND count({name}) = count(*) "
+    f"THEN {'max' if name.startswith('max') else 'sum'}({name})::BIGINT END AS {name}"
     for name in PORT_COUNTERS
 )
 

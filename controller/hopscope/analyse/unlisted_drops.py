@@ -18,7 +18,7 @@ from hopscope.store.verdicts import LINK_VERDICTS, run_parameters
 
 _COUNTED = """
     SELECT switch, port, peer, epoch, drop_no_route + drop_ttl AS arriving,
-           drop_buffer + drop_mtu AS leaving
+           coalesce(drop_buffer, 0) + drop_mtu AS leaving
     FROM ports JOIN switch_ports USING (switch, port) WHERE arriving + leaving > 0
 """
 _METERED = f"""

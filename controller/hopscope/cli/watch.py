@@ -33,6 +33,7 @@ class _Screen:
     def __init__(self, rows: int) -> None:
         self._rows = rows
         self._lost: Counter[_Link] = Counter()  # since the watch began
+        self._hidden: set[str] = set()  # the causes that have hidden losses since then
         self._unsure: set[_Link] = set()
 
     def _port_rows(self, report: EpochReport) -> list[list[str]]:
@@ -45,8 +46,8 @@ class _Screen:
                     _rate(8 * port.tx_bytes / seconds),
                     f"{8 * port.tx_bytes / seconds / port.rate_bps:.0%}",
                     _rate(8 * port.rx_bytes / seconds),
-                    f"{port.max_queue_bytes:,}",
-                    f"{port.drops:,}",
+                    f"{port.max_queue_bytes:,}" if port.HasField("max_queue_bytes") else "?",
+                    f"{port.drops:,}{' + ?' * (not port.HasField('max_queue_bytes'))}",
                 ]
                 if port.known
                 else ["?"] * 5
@@ -109,7 +110,18 @@ class _Screen:
                 *parts, "Losses are not measured: telemetry is off, or its digests are.", ""
             )
         headings = "from|>port|to|>lost|>since this watch began"
-        parts.append(self._table(headings, losses) if losses else "No losses.")
+        self._hidden.update(gap.cause for gap in report.gaps if gap.hides_losses)
+        if losses:
+            parts.append(self._table(headings, losses))
+        elif self._hidden:
+            causes = ", ".join(sorted(self._hidden))
+            parts.append(f"No loss has been seen, but not all was measured ({causes}).")
+        else:
+            parts.append("No losses. That covers every link, since this watch began.")
+        places: dict[str, list[str]] = {}
+        for gap in (own for own in report.gaps if own.cause != "no-meter"):
+            places.setdefault(gap.cause, []).append(":".join(filter(None, (gap.node, gap.peer))))
+        parts += (Text(f"Not seen ({c}): {listed(own)}.", "yellow") for c, own in places.items())
         if hosts := listed(report.uncovered_hosts):
             parts.append(Text(f"The wires of hosts without a meter are uncovered: {hosts}."))
         return Group(*parts, "")

@@ -138,6 +138,18 @@ FABRIC_CAUSES = {
         "{packets} frames that are not sound IPv4 were dropped at {places}. They are in no flow, "
         "and are not listed as lost.",
     ),
+    "no-queue-counters": Cause(
+        (Subject.QUEUES,),
+        Weight.DOUBT,
+        "nothing counts the backlog or the drops of the queues on {places}, so those are null. "
+        "Give the links a `queue` in the fabric file, or run `hopscope switch`.",
+    ),
+    "overrun": Cause(
+        LOSSES,
+        Weight.DOUBT,
+        "{packets} frames crossed {places} and were dropped by hopscope's own switch, which could "
+        "not keep up. They are not put on the link, whose losses at that time are unknown.",
+    ),
     "own-drops": Cause(
         LOSSES,
         Weight.NOTE,

@@ -43,6 +43,8 @@ PORT_COUNTERS = {
     "drop_not_ipv4": 13,
     "drop_malformed": 14,
 }
+# The words of the same block that the embedded switch fills in: see switch/live/port_monitor.h.
+OUTSIDE_COUNTERS = {"queue_is_known": 5, "queue_drops": 6, "queue_bytes": 7, "overruns": 15}
 
 
 def unpack(keys: Words, fields: Mapping[str, tuple[int, int, int]]) -> dict[str, Words]:
@@ -178,7 +180,7 @@ class Snapshot:
     flowset: Flowset | None = None
     digests: Mapping[int, Digest] = field(default_factory=dict)  # by meter; empty ones are left out
     strays: Mapping[int, Strays] = field(default_factory=dict)
-    ports: Mapping[int, Words] = field(default_factory=dict)  # see PORT_COUNTERS
+    ports: Mapping[int, NDArray[np.integer]] = field(default_factory=dict)  # see PORT_COUNTERS
     clock_offset_ns: int = 0  # turns the node's own time into the run's
     clock: ClockBound | None = None  # None: nothing bounds it
     delays: Mapping[int, Delays] = field(default_factory=dict)  # by meter, where they are measured

@@ -10,7 +10,6 @@ from hopscope.analyse.diagnose.links import Cause
 from hopscope.model.topology import Topology
 from hopscope.plan.detours import Avoided
 
-_FEWEST_UNLISTED = 100
 _FRESH_EPOCHS = 3
 
 
@@ -19,23 +18,35 @@ class Proposal:
     """For the losses on one link."""
 
     incident: Incident
+    cause: Cause  # that the options are for
     link: Avoided  # that link alone
     options: Sequence[Avoided]  # the best first; none for a host's own link
     victims: Sequence[tuple[int, int]]  # pairs of hosts
     latest_ns: int  # of its losses
 
 
-def _is_flood(part: Part) -> bool:
-    """Too many silent losses for the digest to list. Whatever they are, it is no congestion."""
-    confirmed = part.link.epochs["confirmed"][part.lost > 0].all()
-    return bool(part.unlisted.sum() >= _FEWEST_UNLISTED and confirmed and not part.link.region)
+def _treated_as(incident: Incident) -> Cause:
+    """Where a blackhole and a dead link explain the losses equally well, and nothing else does, the
+    place is faulty either way. A blackhole's remedy mends both, and moves the fewest flows."""
+    causes = {*incident.candidates} - {Cause.SWITCH_DOWN, Cause.MTU}
+    is_either = incident.is_tie and causes == {Cause.BLACKHOLE, Cause.LINK_DOWN}
+    return Cause.BLACKHOLE if is_either else incident.cause
+
+
+def _is_at_fault(incident: Incident, part: Part) -> bool:
+    """A link is sound if it only lost what a fault elsewhere left without a route, or paused."""
+    link = part.link
+    if link.region or incident.cause not in (Cause.LINK_DOWN, Cause.SWITCH_DOWN):
+        return True
+    is_into = link.target in incident.nodes
+    return is_into and (incident.cause is Cause.SWITCH_DOWN or link.source in incident.nodes)
 
 
 def _is_over(incident: Incident, part: Part, newest_epoch: int) -> bool:
     """A link that has to be kept at first must not be left later for the same losses."""
     epochs = part.link.epochs
     last = epochs["epoch"][part.lost > 0].max()
-    if incident.cause is Cause.LINK_DOWN:
+    if incident.cause in (Cause.LINK_DOWN, Cause.SWITCH_DOWN):
         delivers = epochs["known"] & (epochs["sent"] > epochs["lost"])
         return bool(np.any(delivers & (epochs["epoch"] > last)))
     return bool(last <= newest_epoch - _FRESH_EPOCHS)
@@ -58,30 +69,31 @@ class Proposer:
         port = node, self._numbers[node].index(link.port)
         own = Avoided(frozenset([port]), host)
         options = [own] if self._is_trunk(*port) else []
-        if host is not None and options:
+        if options and (host is not None or incident.cause is Cause.SWITCH_DOWN):
             # By another link into the same switch, the flow would only be lost again.
-            into = (p[1:] for name in incident.nodes for p in topology.ports[topology.node(name)])
-            options.insert(0, Avoided(frozenset(end for end in into if self._is_trunk(*end)), host))
+            names = [name for name in link.region or [link.target] if name in incident.nodes]
+            into = (p[1:] for name in names for p in topology.ports[topology.node(name)])
+            ends = frozenset(end for end in into if self._is_trunk(*end))
+            options[:0] = [Avoided(ends, host)] * (port in ends)
 
-        ends = (link.packets[end][part.chosen].tolist() for end in ("src", "dst"))
-        known, pairs = self._host_at, set(zip(*ends, strict=True))
+        hosts = (link.packets[end][part.chosen].tolist() for end in ("src", "dst"))
+        known, pairs = self._host_at, set(zip(*hosts, strict=True))
         victims = [(known[src], known[dst]) for src, dst in pairs if src in known and dst in known]
         unlisted_ns = link.epochs["start_ns"][part.unlisted > 0].max(initial=0)
         latest_ns = int(link.packets["time_ns"][part.chosen].max(initial=unlisted_ns))
-        return Proposal(incident, own, options, victims, latest_ns)
+        return Proposal(incident, _treated_as(incident), own, options, victims, latest_ns)
 
     def proposals(self, incident: Incident, newest_epoch: int) -> Iterator[Proposal]:
+        cause = _treated_as(incident)
         for part in incident.parts:
-            if _is_over(incident, part, newest_epoch):
+            if not _is_at_fault(incident, part) or _is_over(incident, part, newest_epoch):
                 continue
-            is_lossy = incident.cause is Cause.RANDOM or (
-                incident.cause is Cause.UNKNOWN and _is_flood(part)
-            )
-            if incident.cause is Cause.LINK_DOWN or (
-                is_lossy and part.lost.sum() >= self._loss_rate * part.total("sent")
+            is_lossy = part.lost.sum() >= self._loss_rate * part.total("sent")
+            if cause in (Cause.LINK_DOWN, Cause.SWITCH_DOWN) or (
+                cause is Cause.RANDOM and is_lossy
             ):
                 yield self._propose(incident, part)
-            elif incident.cause is Cause.BLACKHOLE:
+            elif cause is Cause.BLACKHOLE:
                 addresses = part.link.packets["dst"]
                 for dst in sorted(
                     self._host_at.keys() & set(np.unique(addresses[part.chosen]).tolist())

@@ -34,6 +34,7 @@ class _Remedy:
     number: int
     avoided: Avoided
     cause: Cause
+    since_ns: int
     retry_ns: float = math.inf
 
     def covers(self, link: Avoided) -> bool:
@@ -42,8 +43,7 @@ class _Remedy:
 
 def _in_order(remedies: Sequence[_Remedy]) -> list[Avoided]:
     """Where a packet must take one of them, let it be a link that loses only some."""
-    partly = Cause.RANDOM, Cause.UNKNOWN
-    return [own.avoided for own in sorted(remedies, key=lambda own: own.cause in partly)]
+    return [own.avoided for own in sorted(remedies, key=lambda own: own.cause is Cause.RANDOM)]
 
 
 class Repairer:
@@ -66,6 +66,7 @@ class Repairer:
         self._window = Window(
             manifest, [*topology_rows(topology, numbers), link_rows(planned.plan)]
         )
+        self._epoch_ns = scenario.telemetry.epoch_ns
         self._restoring = threading.Event()
         self._active: list[_Remedy] = []
         self._kept: set[Avoided] = set()  # for want of another way; each is logged once
@@ -110,40 +111,67 @@ class Repairer:
             self._restored.append((remedy, self._now_ns))
             self._note("restore", remedy, reason)
 
+    def _helps(self, others: Sequence[_Remedy], remedy: _Remedy, proposal: Proposal) -> bool:
+        """False if, beside the others, none of the flows that were hit could go around it."""
+        detours = self._steering.detours(_in_order([*others, remedy]))
+        victims = proposal.victims
+        return not victims or any(detours.helps(remedy.avoided, *pair) for pair in victims)
+
+    def _restored_ns(self, link: Avoided) -> list[int]:
+        return [time_ns for own, time_ns in self._restored if own.covers(link)]
+
+    def _in_the_way(self, remedy: _Remedy, proposal: Proposal) -> list[_Remedy]:
+        """The earlier remedies whose detour this fault has killed. Their links may be sound again,
+        and cannot be worse. While both ways stay dead, each try waits longer than the last."""
+
+        def is_due(own: _Remedy) -> bool:
+            tries = len(self._restored_ns(own.avoided))
+            return self._now_ns - own.since_ns >= self._epoch_ns * _BACKOFF**tries * bool(tries)
+
+        due = [own for own in self._active if is_due(own) and remedy.cause is not Cause.RANDOM]
+        for blocking in [*([own] for own in due), due] if due else ():
+            if self._helps([own for own in self._active if own not in blocking], remedy, proposal):
+                return blocking
+        return []
+
     def _avoid(self, remedy: _Remedy, proposal: Proposal) -> bool:
-        """False if none of the flows that were hit could go around it."""
-        detours = self._steering.detours(_in_order([*self._active, remedy]))
-        if proposal.victims and not any(
-            detours.helps(remedy.avoided, *p) for p in proposal.victims
-        ):
-            return False
+        if not self._helps(self._active, remedy, proposal):
+            if not (blocking := self._in_the_way(remedy, proposal)):
+                return False
+            self._put_back(blocking, "the way around it has failed too, so it is tried again")
         self._steer([*self._active, remedy])
         return True
 
     def _take_up(self, proposal: Proposal) -> None:
         link, incident = proposal.link, proposal.incident
-        restored_ns = [time_ns for own, time_ns in self._restored if own.covers(link)]
+        restored_ns = self._restored_ns(link)
         is_stale = proposal.latest_ns < max(restored_ns, default=0)
-        if is_stale or link in self._kept or any(own.covers(link) for own in self._active):
+        is_settled = link in self._kept and not self._active
+        if is_stale or is_settled or any(own.covers(link) for own in self._active):
             return
         statistics = self._manifest.statistics
-        statistics["repairs"] = number = statistics.get("repairs", 0) + 1
+        number = statistics.get("repairs", 0) + 1
         reason = f"{incident.packets:,} packets were lost: {words.evidence(incident)}"
+        if incident.candidates:
+            reason += f": {', '.join(cause.word for cause in incident.candidates)}"
         obstacle = "no other way is as short" if proposal.options else "it is a host's own link"
         for avoided in proposal.options:
-            remedy = _Remedy(number, avoided, incident.cause)
+            remedy = _Remedy(number, avoided, proposal.cause, self._now_ns)
             if (retry_ps := self._settings.retry_ps) and len(restored_ns) < _MOST_RETRIES:
-                remedy.retry_ns = self._now_ns + retry_ps // units.NANOSECOND * _BACKOFF ** len(
-                    restored_ns
-                )
+                wait_ns = retry_ps // units.NANOSECOND * _BACKOFF ** len(restored_ns)
+                remedy.retry_ns = self._now_ns + wait_ns
             try:
                 if self._avoid(remedy, proposal):
+                    statistics["repairs"] = number
                     self._note("avoid", remedy, reason)
                     return
             except ValueError as error:
                 obstacle = str(error)
-        self._kept.add(link)
-        self._note("keep", _Remedy(number, link, incident.cause), f"{obstacle}. {reason}")
+        if link not in self._kept:
+            statistics["repairs"] = number
+            self._kept.add(link)
+            kept = _Remedy(number, link, proposal.cause, self._now_ns)
+            self._note("keep", kept, f"{obstacle}. {reason}")
 
     def consider(self, epoch: Epoch, now_ns: int) -> tuple[dict[int, list[Entries]], list[Rows]]:
         self._now_ns, self._replaced, self._rows = now_ns, {}, []

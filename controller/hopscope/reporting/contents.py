@@ -26,11 +26,14 @@ def _times(run: Run) -> dict[str, Any]:
 
 def _losses(run: Run) -> dict[str, Any]:
     if run.manifest.loss_capacity is None:
-        return {"lost": None, "lost_is_exact": False, "incidents": []}
-    links = run.loss().to_pylist()
+        incidents = run.diagnose().to_pylist() if run.manifest.flow_capacity else []
+        return {"lost": None, "lost_is_exact": False, "incidents": incidents}
+    links, scope = run.loss().to_pylist(), run.loss_scope()
     return {
         "lost": sum(link["lost"] for link in links),
-        "lost_is_exact": all(link["complete"] for link in links),
+        "lost_is_exact": scope.complete and all(link["complete"] for link in links),
+        "loss_alerts": scope.alerts,
+        "if_no_loss": scope.if_none,
         "incidents": [] if "downstream" in run.manifest.scenario else run.diagnose().to_pylist(),
     }
 

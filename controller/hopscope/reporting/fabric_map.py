@@ -29,7 +29,7 @@ _TRAFFIC = f"""
     WITH {_STEPS},
     sums AS (
         SELECT switch, peer, port, step, sum(tx_bytes) AS tx, sum(rx_bytes) AS rx,
-               max(max_queue_bytes) AS queue
+               if(count(max_queue_bytes) = count(*), max(max_queue_bytes), {UNKNOWN}) AS queue
         FROM ports JOIN steps USING (epoch) JOIN switch_ports USING (switch, port) GROUP BY ALL)
     SELECT switch, peer, step, max(tx)::DOUBLE, max(rx)::DOUBLE, max(queue) FROM sums GROUP BY ALL
 """

@@ -62,11 +62,11 @@ def _losses(run: Row) -> Iterator[str]:
         yield "Losses were not metered."
         if run["drops"]:
             yield f"The switches themselves counted {_count(run['drops'], 'drop')}."
-        return
-    if not run["lost"]:
-        sure = run["lost_is_exact"]
-        yield "No packet was lost." if sure else "No loss was seen, but not all was measured."
-    elif run["is_comparison"]:
+    else:
+        yield from run["loss_alerts"]
+    if run["lost"] == 0:
+        yield "No packet was lost." if run["lost_is_exact"] else run["if_no_loss"].replace("`", "")
+    elif run["lost"] and run["is_comparison"]:
         yield f"{_count(run['lost'], 'packet')} went missing between the captures."
     if run["lost"] and not run["lost_is_exact"]:
         yield "Not every loss could be measured, so the true number may differ."
@@ -75,7 +75,7 @@ def _losses(run: Row) -> Iterator[str]:
     if rest := faults[_NAMED_FAULTS:]:
         yield f"{_count(len(rest), 'more fault')} cost {_packets(rest)}."
     for cause, pattern in _OTHERS.items():
-        if own := [row for row in run["incidents"] if row["cause"] == cause]:
+        if own := [row for row in run["incidents"] if row["cause"] == cause and row["packets"]]:
             most = max(own, key=lambda row: row["packets"])
             place = f"{'most at once ' * (len(own) > 1)}at {' and '.join(most['nodes'][:2])}"
             yield f"{pattern.format(packets=_packets(own))}, {place}."

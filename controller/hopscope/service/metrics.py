@@ -1,7 +1,7 @@
 """A controller's Prometheus metrics. Their labels come from the wiring, never from traffic."""
 
 import threading
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -12,10 +12,11 @@ from hopscope.decode.epochs import Epoch
 from hopscope.errors import InputError
 from hopscope.model.connections import check_address
 from hopscope.model.fabric import Fabric
+from hopscope.model.gaps import FABRIC_CAUSES
 from hopscope.model.records import UNKNOWN, Status
 from hopscope.model.snapshot import PORT_COUNTERS
 from hopscope.plan.sketches import Plan
-from hopscope.service.reports import records
+from hopscope.service.epoch_gaps import epoch_gaps, overrun_links, records
 from hopscope.targets.fullness import fullest
 
 _PORT, _LINK = ("switch", "port", "peer"), ("source", "port", "target")
@@ -38,6 +39,7 @@ METRICS: dict[str, tuple[tuple[str, ...], str]] = {
     "link_unknown_epochs_total": (_LINK, "Epochs whose losses are unknown."),
     "switch_flows": (("switch",), "Flows that the flowset took in, in the last epoch."),
     "switch_incomplete_epochs_total": (("switch",), "Epochs whose flows are not all known."),
+    "coverage_gaps": (("cause",), "Places at which the last epoch did not see everything."),
     "sketch_fill_ratio": (("sketch",), "The load of the fullest sketch, over its size."),
 }
 _TRAFFIC = {
@@ -55,7 +57,8 @@ class Metrics:
     """Each counter is there from the start, so that its first step shows in a rate."""
 
     def __init__(self, fabric: Fabric, plan: Plan) -> None:
-        self._plan = plan
+        self._fabric, self._plan = fabric, plan
+        self._unmeasured: set[Labels] = set()  # ports whose queue nothing measures
         self._blind = plan.blind
         self._lock = threading.Lock()
         self._values: dict[str, dict[Labels, float]] = {name: {} for name in METRICS}
@@ -111,7 +114,13 @@ class Metrics:
                 for column, name in _TRAFFIC.items():
                     values[name][labels] += row[column]
                 for drop in _DROPS:
-                    values["port_drops_total"][*labels, drop.removeprefix("drop_")] += row[drop]
+                    values["port_drops_total"][*labels, drop.removeprefix("drop_")] += max(
+                        row[drop], 0
+                    )
+                if row["max_queue_bytes"] == UNKNOWN:
+                    self._unmeasured.add(labels)
+                    continue
+                self._unmeasured.discard(labels)
                 peaks = self._peaks[labels]
                 while peaks and peaks[-1][1] <= row["max_queue_bytes"]:
                     peaks.pop()
@@ -121,14 +130,14 @@ class Metrics:
             peaks = self._peaks[labels]
             while peaks and peaks[0][0] < epoch.stop_ns - _PEAK_NS:
                 peaks.popleft()
-            if node not in missing:
+            if node not in missing and labels not in self._unmeasured:
                 values["port_peak_queue_bytes"][labels] = peaks[0][1] if peaks else 0
 
     def _note_links(self, epoch: Epoch) -> None:
-        values = self._values
+        values, overrun = self._values, overrun_links(self._plan, epoch)
         for row in records(epoch.rows, "link_epochs"):
             link = self._links[row["link"]]
-            if row["lost"] == UNKNOWN:
+            if row["lost"] == UNKNOWN or (row["lost"] and row["link"] in overrun):
                 values["link_unknown_epochs_total"][link] += 1
             else:
                 values["link_sent_packets_total"][link] += row["sent"]
@@ -144,6 +153,8 @@ class Metrics:
             values["epoch_duration_seconds"][()] = (epoch.stop_ns - epoch.start_ns) / 1e9
             self._note_ports(epoch, self._note_switches(epoch))
             self._note_links(epoch)
+            causes = Counter(gap.cause for gap in epoch_gaps(self._fabric, self._plan, epoch))
+            values["coverage_gaps"] = {(cause,): causes[cause] for cause in FABRIC_CAUSES}
             values["sketch_fill_ratio"] = {
                 (own.key,): own.held / own.capacity for own in fullest(self._plan, epoch)
             }
@@ -151,6 +162,8 @@ class Metrics:
     def collect(self) -> Iterator[Metric]:
         with self._lock:
             values = {name: dict(own) for name, own in self._values.items()}
+            for labels in self._unmeasured:
+                del values["port_drops_total"][*labels, "buffer"]
         if self._problems is not None:
             problems = self._problems()
             values["device_up"] = {(name,): name not in problems for name in self._devices}

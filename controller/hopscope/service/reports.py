@@ -1,28 +1,52 @@
 """A stored epoch, as the API's messages."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from ipaddress import IPv4Address
-from typing import Any
-
-import numpy as np
 
 from hopscope.decode.epochs import Epoch
+from hopscope.model import gaps
 from hopscope.model.fabric import Fabric
-from hopscope.model.records import UNKNOWN, Rows, Status
+from hopscope.model.records import UNKNOWN, Status
 from hopscope.model.snapshot import PORT_COUNTERS
 from hopscope.plan.sketches import Plan
-from hopscope.service.controller_pb2 import EpochReport, LossEvent, PortReport
+from hopscope.service.controller_pb2 import EpochReport, Gap, LossEvent, PortReport
+from hopscope.service.epoch_gaps import epoch_gaps, overrun_links, records
+from hopscope.store.coverage import CAUSES
 from hopscope.targets.fullness import close_to_full
 
 _PACKET_NUMBERS = ("proto", "sport", "dport", "ip_id", "time_ns")
 
 
-def records(chunks: Iterable[Rows], table: str) -> Iterator[dict[str, Any]]:
-    for rows in chunks:
-        if rows.table == table:
-            columns = np.broadcast_arrays(*map(np.atleast_1d, rows.columns.values()))
-            for values in zip(*(column.tolist() for column in columns), strict=True):
-                yield dict(zip(rows.columns, values, strict=True))
+def first_hop_events(fabric: Fabric, plan: Plan, epoch: Epoch) -> Iterator[LossEvent]:
+    """What a switch's tables dropped of the packets of a host without a meter."""
+    topology = fabric.topology
+    for row in records(epoch.rows, "ports"):
+        node, ports = row["switch"], list(fabric.wiring[row["switch"]])
+        lost = row["drop_no_route"] + row["drop_ttl"] + row["drop_acl"] * (not fabric.acl)
+        if lost and plan.links and row["port"] in ports:
+            _, peer, peer_port = topology.ports[node][ports.index(row["port"])]
+            if topology.is_host(peer) and not topology.hosts[peer].meter:
+                yield LossEvent(
+                    kind=LossEvent.LOST,
+                    source=topology.names[peer],
+                    port=peer_port,
+                    target=topology.names[node],
+                    epoch=epoch.number,
+                    first_epoch=epoch.number,
+                    sent=row["rx_packets"],
+                    lost=lost,
+                )
+
+
+def _gap(fabric: Fabric, gap: gaps.Gap) -> Gap:
+    cause, names = CAUSES[gap.cause], dict(enumerate(fabric.topology.names))
+    return Gap(
+        cause=gap.cause,
+        node=names.get(gap.node),
+        peer=names.get(gap.peer),
+        packets=None if gap.packets == UNKNOWN else gap.packets,
+        hides_losses=gaps.Subject.LOSSES in cause.hides and cause.weight > gaps.Weight.NOTE,
+    )
 
 
 def loss_events(plan: Plan, epoch: Epoch, with_packets: bool) -> list[LossEvent]:
@@ -38,15 +62,17 @@ def loss_events(plan: Plan, epoch: Epoch, with_packets: bool) -> list[LossEvent]
         )
 
     late = {row["link"]: row["first_epoch"] for row in records(epoch.rows, "late")}
+    overrun = overrun_links(plan, epoch)
     events = {link: event(link, LossEvent.LATE, first) for link, first in late.items()}
     for row in records(epoch.rows, "link_epochs"):
         if row["lost"] and row["link"] not in late:
-            kind = LossEvent.UNKNOWN if row["lost"] == UNKNOWN else LossEvent.LOST
+            is_known = row["lost"] != UNKNOWN and row["link"] not in overrun
+            kind = LossEvent.LOST if is_known else LossEvent.UNKNOWN
             events[row["link"]] = new = event(row["link"], kind)
             if kind == LossEvent.LOST:
                 new.sent, new.lost = row["sent"], row["lost"]
     for row in records(epoch.rows, "lost_packets") if with_packets else ():
-        if row["link"] not in late:
+        if row["link"] not in late and row["link"] not in overrun:
             addresses = {name: str(IPv4Address(row[name])) for name in ("src", "dst")}
             events[row["link"]].packets.add(**addresses, **{n: row[n] for n in _PACKET_NUMBERS})
     for new in events.values():
@@ -72,8 +98,10 @@ def epoch_report(fabric: Fabric, plan: Plan, epoch: Epoch) -> EpochReport:
                     known=node not in missing,
                     tx_bytes=row["tx_bytes"],
                     rx_bytes=row["rx_bytes"],
-                    max_queue_bytes=row["max_queue_bytes"],
-                    drops=sum(row[name] for name in PORT_COUNTERS if name.startswith("drop_")),
+                    max_queue_bytes=None
+                    if row["max_queue_bytes"] == UNKNOWN
+                    else row["max_queue_bytes"],
+                    drops=sum(max(row[n], 0) for n in PORT_COUNTERS if n.startswith("drop_")),
                 )
             )
     return EpochReport(
@@ -81,9 +109,10 @@ def epoch_report(fabric: Fabric, plan: Plan, epoch: Epoch) -> EpochReport:
         start_ns=epoch.start_ns,
         stop_ns=epoch.stop_ns,
         ports=ports,
-        losses=loss_events(plan, epoch, with_packets=False),
+        losses=[*loss_events(plan, epoch, False), *first_hop_events(fabric, plan, epoch)],
         problems=epoch.problems,
         measures_losses=bool(plan.links),
         uncovered_hosts=[host.name for host in topology.hosts if not host.meter],
+        gaps=(_gap(fabric, gap) for gap in epoch_gaps(fabric, plan, epoch)),
         warnings=map(str, close_to_full(plan, epoch)),
     )

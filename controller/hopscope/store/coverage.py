@@ -56,6 +56,13 @@ _OF_FRAMES = """
     GROUP BY ALL
 """
 
+_OF_QUEUES = """
+    SELECT DISTINCT 'no-queue-counters' AS cause, switch AS node, peer, epoch, start_ns, stop_ns
+    FROM ports JOIN switch_ports USING (switch, port) JOIN epochs USING (epoch)
+    WHERE drop_buffer IS NULL AND tx_packets > 0
+"""
+
+# An overrun has its own rows in `unseen`.
 _OF_LINKS = f"""
     WITH {LINK_VERDICTS}
     SELECT CASE verdict WHEN 'partial' THEN if(lost > $loss_capacity, 'digest-overflow',
@@ -67,7 +74,7 @@ _OF_LINKS = f"""
                 THEN 'in a queue' || if($live, ', or may have arrived during a gap', '')
                 END AS detail
     FROM link_verdicts JOIN links USING (link) JOIN epochs USING (epoch)
-    WHERE verdict <> 'complete'
+    WHERE verdict NOT IN ('complete', 'overrun')
 """
 
 _OF_WIRES = """
@@ -80,6 +87,7 @@ _PARTS = {
     _OF_THE_RUN: EVERYTHING,
     _OF_SWITCHES: (Subject.FLOWS, Subject.PORTS, Subject.QUEUES),
     _OF_FRAMES: (Subject.FLOWS, Subject.LOSSES),
+    _OF_QUEUES: (Subject.QUEUES,),
     _OF_LINKS: (Subject.LOSSES,),
     _OF_WIRES: (Subject.LOSSES,),
 }
@@ -107,7 +115,7 @@ def merged(gaps_sql: str = "gaps") -> str:
                sum(packets)::BIGINT AS packets, max(flows) AS flows, detail,
                CASE cause {hides} END AS hides
         FROM (SELECT *, row_number() OVER () AS number,
-                     epoch - row_number() OVER (PARTITION BY cause, node, link ORDER BY epoch)
+                     epoch - row_number() OVER (PARTITION BY cause, node, peer, link ORDER BY epoch)
                          AS stretch
               FROM {gaps_sql})
         LEFT JOIN links USING (link)

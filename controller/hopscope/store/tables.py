@@ -83,7 +83,8 @@ TABLES: dict[str, dict[str, Kind]] = {
     },
     "unproved_flows": {**_FIVE_TUPLE, "start_ns": Kind.INT},
     "late": _ints("link", "first_epoch", "last_epoch", "packets"),
-    "ports": {"switch": Kind.NODE, **_ints("port", "epoch", *PORT_COUNTERS)},
+    "ports": {"switch": Kind.NODE, **_ints("port", "epoch", *PORT_COUNTERS)}
+    | dict.fromkeys(("max_queue_bytes", "drop_buffer"), Kind.COUNT),
     "counters": {
         "switch": Kind.NODE,
         "epoch": Kind.INT,

@@ -7,7 +7,8 @@ from hopscope.store.manifest import Manifest
 # A verdict for each link and epoch. What is missing from an epoch that a late packet may belong to
 # was perhaps not lost. Nor is it certain that no more will come late, until a packet of a later
 # epoch has come through the same queue, or the run has drained. A live switch may forget its
-# late packets during a gap, so there the proof must come from the same stretch between gaps.
+# late packets during a gap, so there the proof must come from the same stretch between gaps. What a
+# switch of ours was too slow to take is missing too, from that epoch or one beside it.
 LINK_VERDICTS = """
     stretches AS (
         SELECT *, count(*) FILTER ($live AND status = 'missing')
@@ -22,13 +23,21 @@ LINK_VERDICTS = """
         SELECT link, first_epoch,
                max(last_epoch) OVER (PARTITION BY link ORDER BY first_epoch) AS last_epoch
         FROM late),
+    overruns AS (
+        SELECT DISTINCT link, unnest([epoch - 1, epoch, epoch + 1]) AS epoch, true AS is_overrun
+        FROM unseen JOIN epochs USING (start_ns)
+        JOIN links ON "from" = node AND "to" = peer
+                      OR "to" = node AND node IN (FROM blackboxes)
+        WHERE cause = 'overrun'),
     link_verdicts AS (
         SELECT e.* EXCLUDE (gaps_ahead), drained OR epoch < arrived AS confirmed,
                CASE WHEN lost > 0 AND epoch <= last_epoch THEN 'late'
+                    WHEN lost > 0 AND is_overrun THEN 'overrun'
                     WHEN status = 'complete' AND lost > 0 AND NOT confirmed THEN 'provisional'
                     ELSE status END AS verdict,
                verdict IN ('complete', 'partial', 'provisional') AS known
         FROM stretches e JOIN horizons USING (link, gaps_ahead)
+        LEFT JOIN overruns USING (link, epoch)
         ASOF LEFT JOIN late_starts s ON s.link = e.link AND e.epoch >= first_epoch)
 """
 

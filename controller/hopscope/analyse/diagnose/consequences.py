@@ -22,7 +22,7 @@ _BLOCKING = (Cause.LOOP, Cause.LINK_DOWN, Cause.SWITCH_DOWN)
 
 
 def with_pauses(reader: Reader, incidents: Sequence[Incident]) -> list[Incident]:
-    """A queue that was paused behind a fault belongs to it: the pauses lead from one to the other."""
+    """A queue that was paused behind a fault belongs to it, if the pauses lead there."""
     faults = [own for own in incidents if own.cause in _BLOCKING]
     kept = []
     for incident in incidents:

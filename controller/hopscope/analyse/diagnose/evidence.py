@@ -120,7 +120,7 @@ def _ends(layout: Layout, ways: dict[int, Way]) -> dict[str, Any]:
 
 def _link(layout: Layout, number: int | None, way: Way, epochs: Columns, packets: Columns) -> Link:
     region = layout.region_of.get(way.target, [])
-    is_hidden = bool(region) or bool(epochs["uncounted"].any()) or layout.is_live_host(way.source)
+    is_hidden = bool(region) or bool(epochs["uncounted"].any()) or layout.may_drop_unseen(way)
     return Link(number, way, region, layout.is_own_switch(way.target), is_hidden, epochs, packets)
 
 

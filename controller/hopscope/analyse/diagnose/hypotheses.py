@@ -70,6 +70,15 @@ def _core(clues: Sequence[Clue]) -> list[Clue]:
     ]
 
 
+def _extents(site: Site, members: list[Clue]) -> list[list[Clue]]:
+    """A switch may have been down for the core of these losses alone. Stray losses at other times
+    may extend its outage, and cannot be what makes one dead wire into a dead switch."""
+    if site.cause is not Cause.SWITCH_DOWN or len(core := _core(members)) == len(members):
+        return [members] if members else []
+    wires = {frozenset(clue.link.way[:2]) for clue in core if not clue.is_route}
+    return [members, core] if len(wires) > 1 else [core]
+
+
 class Grower:
     def __init__(self, clues: Sequence[Clue], layout: Layout, deliveries: Deliveries) -> None:
         self._clues, self._layout, self._deliveries = clues, layout, deliveries
@@ -121,8 +130,10 @@ class Grower:
         last = max(members, key=lambda clue: clue.last_ns)
         link, e = last.link, last.link.epochs
         reach_ns = _NEAR_EPOCHS * np.max(e["stop_ns"] - e["start_ns"])
+        if _pooled(members) < threshold(link) / 2:
+            return False
         others = (own for own in self._strong if {*own.link.way[:2]} != {*link.way[:2]})
-        if not last.series or any(gap_ns(last, own) <= reach_ns for own in others):
+        if link.region or not last.series or any(gap_ns(last, own) <= reach_ns for own in others):
             return False
         key, epoch = link.keys[last.items[-1]], int(link.packets["epoch"][last.items[-1]])
         return self._deliveries.has_moved(link.way, key, epoch)
@@ -168,9 +179,8 @@ class Grower:
                 members = timeline.of_missing_route(seed)
             else:
                 members = timeline.of_outage(seed, self._layout.keeps_order)
-            self._grown[site].update([seed, *members])
-            core = _core(members) if site.cause is Cause.SWITCH_DOWN else members
-            for own in filter(None, [members] if len(core) == len(members) else [members, core]):
+            self._grown[site].update([seed, *members, *timeline.amid(members)])
+            for own in _extents(site, members):
                 if (doubt := self._doubt(site, own)) < math.inf:
                     yield Hypothesis(site, own, self._is_proved(site, own), doubt)
 

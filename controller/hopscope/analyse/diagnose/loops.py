@@ -34,9 +34,11 @@ _SURPLUS = f"""
                       FROM own JOIN (SELECT DISTINCT flow, switch FROM own) place USING (flow)
                       WHERE entered)
         SEMI JOIN known USING (flow) GROUP BY ALL),
-    totals AS (SELECT *, sum(step) OVER (PARTITION BY flow, switch ORDER BY epoch) AS total FROM steps),
+    totals AS (
+        SELECT *, sum(step) OVER (PARTITION BY flow, switch ORDER BY epoch) AS total FROM steps),
     gains AS (
-        SELECT *, total - least(0, min(total) OVER (PARTITION BY flow, switch ORDER BY epoch)) AS gain
+        SELECT *,
+               total - least(0, min(total) OVER (PARTITION BY flow, switch ORDER BY epoch)) AS gain
         FROM totals),
     sums AS (SELECT flow, switch, max(gain)::BIGINT AS gain, sum(step)::BIGINT AS surplus
              FROM gains GROUP BY ALL HAVING max(gain) >= $least)

@@ -78,7 +78,7 @@ class Timeline:
                 max(lasted, clue.lasted_ns),
                 max(slack, clue.slack_ns),
             )
-            if self._rules_out(*wider):
+            if (wider[0] < begun or wider[1] > lasted) and self._rules_out(*wider):
                 continue
             own = of_series.setdefault(clue.series, clue)
             if own.spell == clue.spell or self._spares_some:
@@ -88,6 +88,14 @@ class Timeline:
                 # A packet of a higher priority may have passed these before the fault began.
                 overtaken += [clue] if gap_ns(own, clue) <= clue.slack_ns else []
         return members + overtaken
+
+    def amid(self, members: Sequence[Clue]) -> list[Clue]:
+        """The silent clues that lie within the time of these."""
+        silent = [clue for clue in members if not clue.is_route]
+        first = min((clue.first_ns for clue in silent), default=math.inf)
+        last = max((clue.last_ns for clue in silent), default=-math.inf)
+        places = np.flatnonzero((self._firsts >= first) & (self._lasts <= last)).tolist()
+        return [self._silent[place] for place in places]
 
     def _following(self, first_ns: float, last_ns: float) -> list[Clue]:
         """The drops for want of a route that began in this time, or soon after, and go on."""

@@ -93,7 +93,8 @@ def _mtu(incident: Incident) -> str:
         else ""
     )
     if not _total(incident, "drop_mtu"):
-        return f"no counter saw them, and on {_links(incident)} only small packets got through{average}"
+        spared = f"on {_links(incident)} only small packets got through"
+        return f"no counter saw them, and {spared}{average}"
     return f"counted as too long for the MTU of {_links(incident)}{average}"
 
 

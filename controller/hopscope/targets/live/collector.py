@@ -13,11 +13,13 @@ from hopscope.decode.live import LiveDecoder
 from hopscope.decode.pool import Pool
 from hopscope.model import units
 from hopscope.model.fabric import Fabric
+from hopscope.model.gaps import gap_rows
 from hopscope.model.records import Rows
 from hopscope.plan.fabric import FabricPlan
 from hopscope.store.manifest import RunStatus
 from hopscope.store.rolling import RollingWriter
 from hopscope.targets.fullness import close_to_full
+from hopscope.targets.live.port_readings import overruns, with_real_queues
 from hopscope.targets.live.rounds import Rounds
 from hopscope.targets.recorder import Repairer, fabric_decoder
 
@@ -37,6 +39,7 @@ class Collector:
         pool: Pool,
         repairer: Repairer | None,
     ) -> None:
+        self._fabric = fabric
         self._writer = writer
         self._plan = planned.plan
         self._rounds = Rounds(fabric, planned)
@@ -104,7 +107,9 @@ class Collector:
             node: replace(snapshot, clock_offset_ns=snapshot.clock_offset_ns - self.origin_ns)
             for node, snapshot in whole.items()
         }
-        epoch = Epoch(ended, start_ns, stop_ns, problems=self.problems())
+        gaps = [gap for node, own in whole.items() for gap in overruns(self._fabric, node, own)]
+        whole = {node: with_real_queues(self._fabric, node, own) for node, own in whole.items()}
+        epoch = Epoch(ended, start_ns, stop_ns, [gap_rows(gaps)], problems=self.problems())
         final = await asyncio.to_thread(self._decoder.decode, epoch, whole)
         if self.repairer:
             await self._repair(self.repairer, epoch)

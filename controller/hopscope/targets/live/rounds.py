@@ -94,7 +94,7 @@ class Rounds:
 
         async def slowest(node: int, tenure: Tenure) -> float:
             wiring = self._fabric.wiring[node]
-            if topology.is_host(node) or not (any(wiring.values()) or tenure.planned.chip):
+            if topology.is_host(node) or not tenure.planned.ours:
                 return 0
             deepest = await tenure.deepest_queues((ended + self._shift) % 2)
             return tenure.covers(ended) * max(

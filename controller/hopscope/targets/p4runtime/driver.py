@@ -10,7 +10,7 @@ from finsy.proto import rpc_code
 
 from hopscope.model.connections import Tls
 from hopscope.model.fabric import Node
-from hopscope.model.snapshot import PORT_COUNTERS, Snapshot
+from hopscope.model.snapshot import OUTSIDE_COUNTERS, PORT_COUNTERS, Snapshot
 from hopscope.plan.sketches import NodePlan
 from hopscope.targets import device
 from hopscope.targets.in_band import ClosedBank
@@ -49,7 +49,8 @@ class _Tenure(Tenure):
 
     async def deepest_queues(self, bank: int) -> Mapping[int, int]:
         ports = await self._read(lambda own: device.peek_ports(own, self.planned.registers, bank))
-        return {port: int(row[PORT_COUNTERS["max_queue_bytes"]]) for port, row in ports.items()}
+        words = [PORT_COUNTERS["max_queue_bytes"], OUTSIDE_COUNTERS["queue_bytes"]]
+        return {port: int(row[words].max()) for port, row in ports.items()}
 
     async def sweep(self, epoch: int, start_ns: int, stop_ns: int) -> Snapshot:
         given = self.planned.registers, epoch, self.boot, start_ns, stop_ns
