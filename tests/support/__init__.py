@@ -8,6 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 COMPILED = ROOT / "p4src" / "compiled"
 SCENARIOS = ROOT / "topologies" / "scenarios"
+CASES = ROOT / "tests" / "cases"
 
 
 def copy_checkout(folder):

@@ -116,8 +116,22 @@ class PortReport(_message.Message):
     drops: int
     def __init__(self, switch: _Optional[str] = ..., port: _Optional[int] = ..., peer: _Optional[str] = ..., rate_bps: _Optional[int] = ..., known: _Optional[bool] = ..., tx_bytes: _Optional[int] = ..., rx_bytes: _Optional[int] = ..., max_queue_bytes: _Optional[int] = ..., drops: _Optional[int] = ...) -> None: ...
 
+class Gap(_message.Message):
+    __slots__ = ("cause", "node", "peer", "packets", "hides_losses")
+    CAUSE_FIELD_NUMBER: _ClassVar[int]
+    NODE_FIELD_NUMBER: _ClassVar[int]
+    PEER_FIELD_NUMBER: _ClassVar[int]
+    PACKETS_FIELD_NUMBER: _ClassVar[int]
+    HIDES_LOSSES_FIELD_NUMBER: _ClassVar[int]
+    cause: str
+    node: str
+    peer: str
+    packets: int
+    hides_losses: bool
+    def __init__(self, cause: _Optional[str] = ..., node: _Optional[str] = ..., peer: _Optional[str] = ..., packets: _Optional[int] = ..., hides_losses: _Optional[bool] = ...) -> None: ...
+
 class EpochReport(_message.Message):
-    __slots__ = ("epoch", "start_ns", "stop_ns", "ports", "losses", "problems", "measures_losses", "uncovered_hosts", "warnings")
+    __slots__ = ("epoch", "start_ns", "stop_ns", "ports", "losses", "problems", "measures_losses", "uncovered_hosts", "warnings", "gaps")
     class ProblemsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -134,6 +148,7 @@ class EpochReport(_message.Message):
     MEASURES_LOSSES_FIELD_NUMBER: _ClassVar[int]
     UNCOVERED_HOSTS_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    GAPS_FIELD_NUMBER: _ClassVar[int]
     epoch: int
     start_ns: int
     stop_ns: int
@@ -143,4 +158,5 @@ class EpochReport(_message.Message):
     measures_losses: bool
     uncovered_hosts: _containers.RepeatedScalarFieldContainer[str]
     warnings: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, epoch: _Optional[int] = ..., start_ns: _Optional[int] = ..., stop_ns: _Optional[int] = ..., ports: _Optional[_Iterable[_Union[PortReport, _Mapping]]] = ..., losses: _Optional[_Iterable[_Union[LossEvent, _Mapping]]] = ..., problems: _Optional[_Mapping[str, str]] = ..., measures_losses: _Optional[bool] = ..., uncovered_hosts: _Optional[_Iterable[str]] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
+    gaps: _containers.RepeatedCompositeFieldContainer[Gap]
+    def __init__(self, epoch: _Optional[int] = ..., start_ns: _Optional[int] = ..., stop_ns: _Optional[int] = ..., ports: _Optional[_Iterable[_Union[PortReport, _Mapping]]] = ..., losses: _Optional[_Iterable[_Union[LossEvent, _Mapping]]] = ..., problems: _Optional[_Mapping[str, str]] = ..., measures_losses: _Optional[bool] = ..., uncovered_hosts: _Optional[_Iterable[str]] = ..., warnings: _Optional[_Iterable[str]] = ..., gaps: _Optional[_Iterable[_Union[Gap, _Mapping]]] = ...) -> None: ...

@@ -19,6 +19,7 @@ from hopscope.model.flows import Ints
 _FALSE_ALARMS = 1e-4  # for one link
 _LEAST_SHARE_OF_RIVAL = 0.25
 _NEAR_EPOCHS = 2
+_MOST_FAILURES = 6  # weak seeds at one site that prove nothing, before weaker ones are not tried
 _FEWEST_SPARED = 3  # runs of small packets that an MTU must have let through
 # Idle flows weigh against a hypothesis as half a fault would, when their chance is this small.
 _UNLIKELY_IDLE = 1e-3
@@ -54,6 +55,11 @@ def _pooled(clues: Sequence[Clue]) -> float:
     count, total = len(spells), sum(spells.values())
     together = total - count - count * math.log(total / count) if total > count else 0
     return max(together, *spells.values())
+
+
+def _is_beyond_chance(clues: Sequence[Clue]) -> bool:
+    silent = [clue for clue in clues if not clue.is_route]
+    return bool(silent) and _pooled(silent) >= max(threshold(clue.link) for clue in silent)
 
 
 def _core(clues: Sequence[Clue]) -> list[Clue]:
@@ -165,12 +171,14 @@ class Grower:
         return 0
 
     def _is_proved(self, site: Site, members: Sequence[Clue]) -> bool:
-        # A missing route does not show that a link is down.
-        if site.dst == ANY_HOST or (not site.is_counted and all(c.is_route for c in members)):
-            return False
+        if site.dst == ANY_HOST or site.is_counted:
+            return site.dst != ANY_HOST
         if site.cause is Cause.MTU and not self._shows_an_mtu(site, members):
             return False
-        return _pooled(members) >= max(threshold(clue.link) for clue in members)
+        # A missing route shows no dead link by itself, and does with any loss on that link.
+        silent = [clue for clue in members if not clue.is_route]
+        is_shown = len(silent) < len(members) and not all(c.link.has_hidden_queue for c in silent)
+        return is_shown or _is_beyond_chance(silent)
 
     def _grow(self, seed: Clue, sites: Sequence[Site]) -> Iterator[Hypothesis]:
         for site in (own for own in sites if seed not in self._grown[own]):
@@ -185,32 +193,34 @@ class Grower:
                     yield Hypothesis(site, own, self._is_proved(site, own), doubt)
 
     def _rivals(self, hypotheses: Sequence[Hypothesis]) -> Iterator[Clue]:
-        """The clues that hold much of what these have taken from one link, however likely they are
-        themselves."""
-        of_link = defaultdict(list)
+        """The clues that hold much of the surprise that these have taken from one link, however
+        likely they are themselves."""
+        holders: dict[tuple[Link, int], list[Clue]] = defaultdict(list)
         for clue in self._clues:
-            of_link[clue.link].append(clue)
+            for item in clue.items.tolist():
+                holders[clue.link, item].append(clue)
         for hypothesis in hypotheses:
-            low, high = hypothesis.span_ns
-            for link in dict.fromkeys(clue.link for clue in hypothesis.clues):
-                taken = np.zeros(len(link.cause) + len(link.epochs["epoch"]), bool)
-                for clue in (own for own in hypothesis.clues if own.link is link):
-                    taken[clue.items] = True
-                least = _LEAST_SHARE_OF_RIVAL * taken.sum()
-                near = (own for own in of_link[link] if low <= own.last_ns and own.first_ns <= high)
-                yield from (own for own in near if taken[own.items].sum() >= least)
+            items = [(c.link, n) for c in hypothesis.clues if c.total for n in c.items.tolist()]
+            of_link = Counter(link for link, _ in items)
+            held = Counter(clue for item in items for clue in holders[item])
+            yield from (c for c, n in held.items() if n >= _LEAST_SHARE_OF_RIVAL * of_link[c.link])
 
     def hypotheses(self) -> list[Hypothesis]:
         """Those that chance cannot account for, and all that could take their place."""
         totals = Counter({site: sum(c.total for c in own) for site, own in self._at.items()})
         routeless = {site for clue in self._clues if clue.is_route for site in clue.sites}
         found: list[Hypothesis] = []
+        failures = Counter[Site]()
         # An outage is grown from its own losses if it has any, and else from the missing routes.
-        for seed in sorted(self._clues, key=lambda c: (c.is_route, -c.of_spell, -c.total)):
+        for seed in sorted(self._clues, key=lambda c: (c.is_route, -c.of_spell, -len(c.items))):
             needed = threshold(seed.link)
-            is_seed = seed.total > 0 and seed.of_spell > needed / 5
-            sites = (site for site in seed.sites if totals[site] >= needed)
-            found += self._grow(seed, [site for site in sites if is_seed or site in routeless])
+            is_weak = seed.total == 0 or seed.of_spell <= needed / 5
+            for site in seed.sites:
+                is_hopeful = seed.total >= needed or failures[site] < _MOST_FAILURES
+                if is_hopeful and totals[site] >= needed and (site in routeless or not is_weak):
+                    is_new = seed not in self._grown[site]
+                    found += (grown := list(self._grow(seed, [site])))
+                    failures[site] += is_new and not any(_is_beyond_chance(h.clues) for h in grown)
         for seed in dict.fromkeys(self._rivals([own for own in found if own.is_telling])):
             found += self._grow(seed, seed.sites)
         return found

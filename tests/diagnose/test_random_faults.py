@@ -1,0 +1,38 @@
+"""Losses and diagnoses of random scenarios, against the simulator's ground truth."""
+
+import shutil
+from collections import Counter
+
+import pytest
+
+from support.random_faults import scenario
+from support.verdicts import judge
+
+# Diagnosis was developed on the seeds under 10,000.
+FIRST_SEED = 10_000
+
+
+def judged(simulate, seed):
+    result = simulate(**(data := scenario(seed)))
+    verdict = judge(result, data)
+    shutil.rmtree(result.folder)
+    return verdict
+
+
+@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + 12))
+def test_nothing_is_invented_and_no_large_fault_is_missed(simulate, seed):
+    verdict = judged(simulate, seed)
+    assert not verdict.wrong
+    assert not [own for own in verdict.missed if own[0] != "small" and own[1] == "missed"]
+
+
+@pytest.mark.slow
+def test_a_thousand_scenarios(simulate):
+    """`pytest -s` prints the counts."""
+    verdicts = {seed: judged(simulate, seed) for seed in range(FIRST_SEED, FIRST_SEED + 1000)}
+    counts = sum((own.counts for own in verdicts.values()), Counter())
+    print(*sorted(counts.items(), key=str), sep="\n")
+    assert not {seed: own.wrong for seed, own in verdicts.items() if own.wrong}
+    assert counts["metered", "missed"] == counts["elsewhere", "missed"] == 0
+    named = counts["metered", "named"]
+    assert named >= 0.98 * (named + counts["metered", "candidate"]) > 300
