@@ -142,7 +142,6 @@ LONE = {
 @pytest.mark.parametrize(
     ("fault", "cause", "nodes"),
     [
-        ({"kind": "blackhole", "switch": "s3", "dst": "h1"}, "blackhole", {"s3"}),
         ({"kind": "down", "link": ["s2", "s3"]}, "link-down", {"s2", "s3"}),
         ({"kind": "down", "link": ["s3", "h1"], "one-way": True}, "link-down", {"s3", "h1"}),
         ({"kind": "random", "link": ["s2", "s3"], "rate": 0.01}, "random", {"s2", "s3"}),
@@ -152,6 +151,20 @@ LONE = {
 def test_with_one_flow_in_the_fabric(simulate, fault, cause, nodes):
     (found,) = faults(simulate(**LONE, faults=[fault | {"start": "500us"}]).run)
     assert (found["cause"], set(found["nodes"])) == (cause, nodes)
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"kind": "blackhole", "switch": "s3", "dst": "h1"},
+        {"kind": "down", "link": ["s2", "s3"], "one-way": True},
+    ],
+)
+def test_one_flow_cannot_tell_a_blackhole_from_a_link_that_is_dead_one_way(simulate, fault):
+    (row,) = simulate(**LONE, faults=[fault | {"start": "500us"}]).run.diagnose().to_pylist()
+    assert (row["cause"], row["fault"], set(row["nodes"])) == ("unknown", False, {"s2", "s3"})
+    assert {"blackhole", "link-down"} <= set(row["candidates"])
+    assert "random" not in row["candidates"]
 
 
 def with_a_stray_packet(simulate, fault):
@@ -173,11 +186,11 @@ def test_a_stray_packet_does_not_hide_a_dead_link(simulate):
     assert row["packets"] == run.lost_packets().num_rows
 
 
-def test_a_stray_packet_is_not_said_to_have_got_through(simulate):
+def test_a_stray_packet_for_another_host_shows_a_link_that_is_dead_one_way(simulate):
     run = with_a_stray_packet(simulate, {"kind": "down", "link": ["s5", "s4"], "one-way": True})
     assert run.lost_packets(dst="h1").num_rows == 1
     (row,) = faults(run)
-    assert "it may be down instead" in row["evidence"]
+    assert (row["cause"], row["nodes"]) == ("link-down", ["s5", "s4"])
 
 
 def test_a_stray_packet_that_gets_through_leaves_a_blackhole(simulate):

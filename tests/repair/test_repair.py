@@ -217,3 +217,41 @@ def test_going_back_to_a_lossy_link_is_no_departure_from_the_routes(simulate):
     late = run.flows(src="h0", since="13ms", until="14ms")["switch"].to_pylist()
     assert set(late) == {"s6", "s9", "s7"}
     assert not any(row["departs_at"] for row in run.paths().to_pylist())
+
+
+ACROSS = [
+    {"src": f"h{src}", "dst": f"h{dst}", "size": "1GB", "limit": "500Mbps", "count": 4}
+    for src, dst in ((0, 2), (1, 4), (3, 0), (5, 3))
+]
+
+
+def test_a_dead_switch_is_left_by_all_of_its_links(simulate):
+    fault = {"kind": "down", "node": "s9", "start": f"{START_NS}ns"}
+    keys = SOUND | {"topology": SMALL, "traffic": ACROSS}
+    run = simulate(**keys, faults=[fault], repair=True).run
+    log = run.repairs().to_pylist()
+    assert sorted((row["action"], row["cause"], row["from"], row["to"]) for row in log) == [
+        ("avoid", "switch-down", leaf, "s9") for leaf in ("s6", "s7", "s8")
+    ]
+    assert lost_after(run, log[-1]["time_ns"]) == 0
+
+
+def test_a_link_is_tried_again_when_the_way_around_it_dies(simulate):
+    faults = [
+        {"kind": "down", "link": ["s6", "s9"], "start": "1ms", "stop": "5ms"},
+        {"kind": "down", "link": ["s6", "s10"], "start": "7ms"},
+    ]
+    keys = SOUND | {"topology": SMALL, "traffic": ACROSS, "duration": "20ms"}
+    run = simulate(**keys, faults=faults, repair=True).run
+    log = [(row["action"], row["to"]) for row in run.repairs().to_pylist() if row["from"] == "s6"]
+    assert log == [("avoid", "s9"), ("restore", "s9"), ("avoid", "s10")]
+    assert lost_after(run, 13 * EPOCH_NS) == 0
+    assert len(run.flows(switch="s9", src="h0", dst="h2", since="18ms", until="19ms")) == 4
+
+
+def test_two_dead_ways_are_tried_ever_more_rarely(simulate):
+    faults = [{"kind": "down", "link": ["s6", spine], "start": "1ms"} for spine in ("s9", "s10")]
+    keys = SOUND | {"topology": SMALL, "traffic": [{"workload": "storage", "load": 0.05}]}
+    run = simulate(**keys | {"duration": "30ms"}, faults=faults, repair=True).run
+    log = [row for row in run.repairs().to_pylist() if row["from"] == "s6"]
+    assert 2 <= sum(row["action"] == "restore" for row in log) <= 6

@@ -101,8 +101,9 @@ def test_sql_and_tables_do_not_count_late_packets_as_lost(simulate):
 
 
 def test_a_voided_bound_is_null_in_sql_too(simulate):
-    fault = {"kind": "clock", "node": "s2", "drift": "5000ppm", "start": "400us"}
-    run = simulate(**METERED, clocks="sundial", faults=[fault]).run
+    fault = {"kind": "clock", "node": "c", "step": "2us", "start": "1ms"}
+    keys = {"traffic": [{"src": "a", "dst": "c", "size": "4MB"}], "grace": "5ms"}
+    run = simulate(**METERED | keys, clocks="sundial", faults=[fault]).run
     for table, column in (("clock_epochs", "epsilon_ns"), ("link_delays", "bound_ns")):
         judged, raw = (run.table(name)[column] for name in (table, f"raw_{table}"))
         assert len(judged) == len(raw) and judged.null_count > raw.null_count

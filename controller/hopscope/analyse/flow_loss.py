@@ -92,7 +92,7 @@ def flow_loss(reader: Reader, selection: Selection) -> pa.Table:
     needs_counters = reader.manifest.loss_capacity is None or _unsure(reader, layout, parameters)
     coverage.warn(reader, parameters, Subject.LOSSES, *[Subject.FLOWS] * bool(needs_counters))
     blurred = blurred_links(reader, selection, parameters)
-    rows = [
+    rows: Rows = [
         row | host_names(layout, row)
         for row in losses_by_flow(reader, layout, selection, blurred)
         if switch in (None, *row["from"], *row["to"])

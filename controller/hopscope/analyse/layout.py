@@ -136,7 +136,7 @@ class Layout:
 
     @cached_property
     def fastest_bps(self) -> int | None:
-        return self.topology and max(link.rate_bps for link in self.topology.links)
+        return max(link.rate_bps for link in self.topology.links) if self.topology else None
 
     def delay_ns(self, node: str, peer: str) -> float:
         """Of the longest wire between them."""

@@ -66,7 +66,7 @@ class Proposer:
     def _propose(self, incident: Incident, part: Part, host: int | None = None) -> Proposal:
         topology, link = self._topology, part.link
         node = topology.node(link.source)
-        port = node, self._numbers[node].index(link.port)
+        port = node, self._numbers[node].index(link.way.port or 0)
         own = Avoided(frozenset([port]), host)
         options = [own] if self._is_trunk(*port) else []
         if options and (host is not None or incident.cause is Cause.SWITCH_DOWN):

@@ -126,7 +126,9 @@ class Repairer:
 
         def is_due(own: _Remedy) -> bool:
             tries = len(self._restored_ns(own.avoided))
-            return self._now_ns - own.since_ns >= self._epoch_ns * _BACKOFF**tries * bool(tries)
+            return not tries or bool(
+                self._now_ns - own.since_ns >= self._epoch_ns * _BACKOFF**tries
+            )
 
         due = [own for own in self._active if is_due(own) and remedy.cause is not Cause.RANDOM]
         for blocking in [*([own] for own in due), due] if due else ():

@@ -18,6 +18,7 @@ Floats = NDArray[np.float64]
 
 _DEAD_EPOCH_SURPRISE = 2.3  # for each packet, as if a tenth were lost by chance
 _FEWEST_MATCHED = 20
+_LEAST_CHANCE = 0.001  # of one loss, so that it takes three packets to name a blackhole
 COUNTED_SURPRISE = 1000.0  # of a drop that a switch counted, which chance never explains
 
 
@@ -96,21 +97,24 @@ class Cutter:
         beyond = np.maximum(1 - self._queue_drops[rows] / length, 0)
         return np.where(matches & (rivals[rows] < 1.5), 1.0, beyond)
 
-    def surprise(self, streaks: Streaks, also: Mask | None = None) -> Floats:
-        """For each of the link's packets. `also` marks more that follow another loss."""
-        follows = streaks.follows if also is None else streaks.follows | also[streaks.order]
+    def surprise(self, streaks: Streaks) -> Floats:
+        """For each of the link's packets."""
         found = np.zeros(len(self._link.cause))
         each = streaks.surprise(self._queue_drops)
-        found[streaks.order] = follows * self._share_of_silent(streaks) * each
+        found[streaks.order] = streaks.follows * self._share_of_silent(streaks) * each
         return found
 
-    def shut_out(self) -> Mask:
-        """The packets to a host for which nothing reached the next switch in their epoch, after
-        the first of those."""
+    def shut_out(self, flows: Streaks) -> Floats:
+        """The surprise of the packets that start a flow's streak, where nothing at all for their
+        host reached the next switch in their epoch. That shows a blackhole for short flows."""
         link = self._link
-        alone = ~link.packets["dst_arrived"] & link.ends_at_switch
-        alone[np.unique(link.packets["dst"] << 24 | link.row, return_index=True)[1]] = False
-        return np.asarray(alone)
+        rate = self._silent / link.epochs["sent"].clip(1)
+        if flows.recovered.any():
+            rate = np.maximum(rate, np.exp(-flows.surprise(self._queue_drops)))
+        is_alone = ~link.packets["dst_arrived"] & (self._queue_drops == 0)[link.row]
+        is_alone[flows.order[flows.follows]] = False
+        each = -np.log(rate.clip(_LEAST_CHANCE, 1))
+        return np.asarray(each[link.row] * (is_alone & link.ends_at_switch))
 
     def _pieces(self, streaks: Streaks, breaks: Mask) -> Iterator[tuple[Ints, int]]:
         """With their spells. A streak is also cut where a whole epoch passed without a loss, since

@@ -138,7 +138,10 @@ class _Problem:
         high[[self._column[own] for own in without]] = 0
         low[[self._column[own] for own in having]] = 1
         found = milp(
-            self._costs, integrality=1, bounds=Bounds(low, high), constraints=self._constraint
+            self._costs,
+            integrality=np.ones(len(low), int),
+            bounds=Bounds(low, high),
+            constraints=self._constraint,
         )
         if found.x is None or found.fun is None:
             return math.inf, []
@@ -162,7 +165,7 @@ class _Problem:
         is_hidden = any(clue.link.region for clue in chosen.clues)
         if is_proved and is_hidden and self.solve(without=alike)[0] >= limit:
             return Verdict([chosen], [own for own in level if own in alike], site.cause)
-        by_chance = self.solve(without=sharing)[0] < limit + len(level) * (not is_proved)
+        by_chance = self.solve(without=sharing)[0] < limit + 1 or not is_proved
         return Verdict([chosen], level if is_proved else sharing, Cause.UNKNOWN, by_chance)
 
     def verdicts(self) -> Iterator[Verdict]:

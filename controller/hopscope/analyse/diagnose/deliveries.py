@@ -79,7 +79,7 @@ class Passages(NamedTuple):
 
     def rule_out(self, since_ns: float, until_ns: float) -> bool:
         """Whether the place cannot have been dead for all of this time."""
-        first = np.searchsorted(self.stops, since_ns)
+        first = int(np.searchsorted(self.stops, since_ns))
         for row in range(first, min(first + 2, len(self.stops))):
             free_ns = max(since_ns - self.starts[row], 0) + max(self.stops[row] - until_ns, 0)
             if since_ns < until_ns and free_ns <= self.busy_ns[row]:

@@ -76,9 +76,19 @@ def _core(clues: Sequence[Clue]) -> list[Clue]:
     ]
 
 
+def _since_last_receipt(switch: str, members: Sequence[Clue]) -> list[Clue]:
+    """A switch that put a packet into a queue had received it, so it can only have died later."""
+    sent = [clue for clue in members if clue.link.source == switch and not clue.is_route]
+    alive_ns = max((clue.lasted_ns for clue in sent), default=-math.inf)
+    kept = [clue for clue in members if clue.is_route or clue.begun_ns >= alive_ns]
+    return kept if any(not clue.is_route for clue in kept) or not sent else []
+
+
 def _extents(site: Site, members: list[Clue]) -> list[list[Clue]]:
     """A switch may have been down for the core of these losses alone. Stray losses at other times
     may extend its outage, and cannot be what makes one dead wire into a dead switch."""
+    if site.cause is Cause.SWITCH_DOWN:
+        members = _since_last_receipt(site.nodes[0], members)
     if site.cause is not Cause.SWITCH_DOWN or len(core := _core(members)) == len(members):
         return [members] if members else []
     wires = {frozenset(clue.link.way[:2]) for clue in core if not clue.is_route}
@@ -150,9 +160,6 @@ class Grower:
             return 0
         core = silent if site.cause is Cause.SWITCH_DOWN else _core(silent)
         begun, lasted = min(c.begun_ns for c in core), max(c.lasted_ns for c in core)
-        # A switch that put a packet into a queue had received it.
-        if any(clue.link.source == switch and clue.lasted_ns > begun for clue in core):
-            return math.inf
         peers = {node for clue in core for node in clue.link.way[:2]} - {switch}
         chance = self._deliveries.idle_chance(site, peers, begun, lasted)
         doubt = math.log(max(chance, _UNLIKELY_IDLE**4), _UNLIKELY_IDLE) / 2

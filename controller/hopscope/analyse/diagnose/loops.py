@@ -48,6 +48,7 @@ _SURPLUS = f"""
 """
 _LEAST_GAIN = 16  # A packet that leaves its host with a TTL of 64 adds about 30.
 _LAPS = 8  # that each expired packet must have added, at the least
+_SHARE_AT_END = 0.2
 _LOWEST_TTL = 8  # with which a packet may expire among blackboxes
 _MOST_HOPS = 12  # of a path without a loop, from a first TTL that is a power of two
 
@@ -79,7 +80,10 @@ class Loops:
         totals = {switch: gains[chosen & (switches == switch)].sum() for switch in switches[chosen]}
         if (most := max(totals.values(), default=0)) < least:
             return [], keys[:0]
-        around = sorted((s for s in totals if 2 * totals[s] >= most), key=lambda s: s not in ends)
+        # Packets that were lost on it hide some of that, so less will do for the link's own ends.
+        shares = {s: _SHARE_AT_END if s in ends else 0.5 for s in totals}
+        around = [s for s in totals if totals[s] >= shares[s] * most]
+        around.sort(key=lambda switch: (switch not in ends, -totals[switch]))
         loop = connected_groups(around, self._layout.beyond)[0]
         regions = (self._layout.region_of.get(p, []) for p in self._layout.ports[loop[0]])
         is_joined = any(peer in loop for peer in self._layout.ports[loop[0]])
@@ -96,13 +100,15 @@ class Loops:
                 found.cause, found.candidates, found.expired = Cause.UNKNOWN, [Cause.LOOP], True
             yield found
 
-    def _of_queue(self, queue: Incident) -> Iterator[Incident]:
+    def _of_queue(self, queue: Incident, named: Sequence[Incident]) -> Iterator[Incident]:
         """A loop may fill a queue, or deadlock, before any TTL runs out."""
         (part,), ttl = queue.parts, queue.column("ttl")
         hops = 2 ** np.ceil(np.log2(ttl.clip(32))) - ttl
         if queue.cause is Cause.CONGESTION and not np.any(hops > _MOST_HOPS):
             return
         loop, flows = self._find(queue, "surplus", _LEAST_GAIN)
+        if any(own.nodes == loop for own in named):
+            return
         if loop and queue.cause is Cause.PAUSE:
             queue.parts = []
             yield Incident(Cause.LOOP, loop, [part])
@@ -115,7 +121,7 @@ class Loops:
         """It takes from `queues` the packets that alone show a loop."""
         found = [own for part in parts_of(links, Cause.LOOP) for own in self._of_expired(part)]
         for queue in (own for own in queues if own.cause in (Cause.CONGESTION, Cause.PAUSE)):
-            named = (own for own in found if own.cause is Cause.LOOP and own.overlaps(queue))
+            named = [own for own in found if own.cause is Cause.LOOP and own.overlaps(queue)]
             if not any(set(queue.nodes) <= set(own.nodes) for own in named):
-                found += self._of_queue(queue)
+                found += self._of_queue(queue, named)
         return joined(found)

@@ -55,7 +55,7 @@ def _fewest_faults(part: Part, runs: Streaks, flows: Streaks) -> int:
     delivers = link.epochs["epoch"][(part.lost > 0) & (link.epochs["sent"] > link.epochs["lost"])]
     longest = np.zeros(len(crowded), np.int64)
     np.maximum.at(longest, link.row, runs.spread(runs.lengths))
-    beyond_one = np.count_nonzero(crowded & (part.lost > longest) & (part.unlisted == 0))
+    beyond_one = int(np.sum(crowded & (part.lost > longest) & (part.unlisted == 0)))
     outages = max(outages + beyond_one, (len(delivers) + 1) // 2)
     if not link.ends_at_switch:
         return outages

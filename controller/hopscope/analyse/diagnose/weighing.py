@@ -84,7 +84,10 @@ class Weigher:
             of_runs = of_flows = queue.of_packets(flows)
             of_epochs = queue.of_epochs(link)
         else:
-            of_runs, of_flows = cutter.surprise(runs), cutter.surprise(flows, cutter.shut_out())
+            of_runs, of_flows = (
+                cutter.surprise(runs),
+                cutter.surprise(flows) + cutter.shut_out(flows),
+            )
             of_epochs = cutter.dead_epochs()
         yield from cutter.of_link(runs, of_runs)
         yield from cutter.of_flows(flows, of_flows)
