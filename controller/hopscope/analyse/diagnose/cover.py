@@ -20,6 +20,7 @@ from hopscope.model.graphs import connected_groups
 _MARGIN = 0.49
 # Of a blackhole's cost, the share that it has in common with others at its switch and time.
 _OF_SWITCH = 0.5
+_TIE_BREAK = 0.002
 _MOST_CHANCE_COST = 1000
 _NEAR_EPOCHS = 2
 
@@ -105,7 +106,8 @@ class _Problem:
 
         self._hypotheses, self._groups = hypotheses, groups
         self._column: dict[Hashable, int] = {own: n for n, own in enumerate(hypotheses)}
-        costs = [1 + own.doubt for own in hypotheses]
+        # Of two that are level, the one that is proved is chosen.
+        costs = [1 + own.doubt + _TIE_BREAK * (not own.is_proved) for own in hypotheses]
         rows: list[tuple[int, dict[int, int]]] = []  # each at least its bound
 
         def column(key: Hashable, cost: float) -> int:
@@ -165,7 +167,9 @@ class _Problem:
         is_hidden = any(clue.link.region for clue in chosen.clues)
         if is_proved and is_hidden and self.solve(without=alike)[0] >= limit:
             return Verdict([chosen], [own for own in level if own in alike], site.cause)
-        by_chance = self.solve(without=sharing)[0] < limit + 1 or not is_proved
+        # Chance stays a candidate until it is a whole fault worse, unless it costs no lossy wire.
+        spare = not any(clue.link.has_hidden_queue for clue in chosen.clues)
+        by_chance = not is_proved or self.solve(without=sharing)[0] < limit + spare
         return Verdict([chosen], level if is_proved else sharing, Cause.UNKNOWN, by_chance)
 
     def verdicts(self) -> Iterator[Verdict]:
