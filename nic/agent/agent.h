@@ -31,7 +31,7 @@ struct AgentConfig {
   std::uint32_t address = 0;
   std::uint32_t payload_bytes = 1000;
   std::uint32_t overhead_bytes = 38;    // on the wire, beyond the IP length
-  Picoseconds base_rtt = kMillisecond;  // sets the retransmission timer
+  Picoseconds base_rtt = kMillisecond;  // sets the least retransmission timeout
   RetryPolicy retry;
   std::string scheme = "none";  // of congestion control
   Settings settings;

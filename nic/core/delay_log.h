@@ -92,6 +92,14 @@ class DelayLog {
     blocked_ = blocked_by_loss_ = false;
   }
 
+  // The wait for a probe is no recovery unless something turns out to be lost. Then either a resend
+  // follows, or the probe itself was the repair.
+  void on_probe(const Sending& probe) { probe_ = probe; }
+  void on_probe_repaired() {
+    on_send(probe_);
+    blocked_ = blocked_by_loss_ = true;
+  }
+
   // `busiest` is the place in `records` of the hop that congestion control follows, or negative.
   void on_records(const Telemetry& records, int busiest) {
     for (int i = 0; i < records.count; ++i) {
@@ -114,6 +122,7 @@ class DelayLog {
 
  private:
   Sending last_{};
+  Sending probe_{};
   Picoseconds opened_at_ = 0;
   bool blocked_ = false;
   bool blocked_by_loss_ = false;

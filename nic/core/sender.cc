@@ -10,8 +10,7 @@ Sender::Sender(std::uint32_t first_psn, std::uint32_t payload_bytes, Picoseconds
       payload_bytes_(payload_bytes),
       retry_(retry),
       recovery_(recovery),
-      first_timeout_(base_rtt * retry.first_timeout_rtts),
-      timeout_(first_timeout_) {}
+      timeout_(base_rtt * retry.least_timeout_rtts) {}
 
 void Sender::post(const WriteRequest& request, Verb verb) {
   if (verb == Verb::kReadRequest) {
@@ -70,9 +69,9 @@ void Sender::describe(const Cursor& at, Packet& packet) const {
   }
 }
 
-Sender::Cursor Sender::repair() const {
+Sender::Cursor Sender::at(std::uint64_t seq) const {
   Cursor cursor = acked_;
-  move(cursor, repair_seq_);
+  move(cursor, seq);
   return cursor;
 }
 
@@ -89,8 +88,9 @@ void Sender::go_back(std::uint32_t chunk_packets) {
 }
 
 void Sender::send_next(Packet& packet, double window_bytes, Picoseconds now) {
-  const std::uint64_t seq = repairing() ? repair_seq_ : next_.seq;
+  const std::uint64_t seq = probes_next() ? probe_seq_ : repairing() ? repair_seq_ : next_.seq;
   describe_next(packet);
+  packet.is_probe = probes_next();
   if (sent_seq_ == acked_.seq) waiting_since_ = now;
   const bool is_new = seq == sent_seq_;
   if (is_new) {
@@ -99,10 +99,15 @@ void Sender::send_next(Packet& packet, double window_bytes, Picoseconds now) {
     ++resent_packets_;
     if (seq >= acked_.seq) flight_[seq] = Flight::kResent;
   }
-  if (repairing()) {
+  if (repairing() && seq == repair_seq_) {
     repair_from(seq + 1);
-  } else {
+  } else if (seq == next_.seq) {
     move(next_, seq + 1);
+  }
+  if (probes_next()) {
+    probe_ = Probe::kSent;
+    timer_start_ = now;
+    ++timeouts_;
   }
 
   packet.ack_request = recovery_.ack_interval == 1 || !is_new || ends_message(packet.opcode) ||
@@ -121,31 +126,51 @@ Sender::Verdict Sender::on_acknowledge(const Packet& ack, Picoseconds now) {
   const std::uint64_t seq = unwrapped(ack.psn + (ack.syndrome == Syndrome::kAck ? 1 : 0));
   if (seq > sent_seq_) return Verdict::kStale;
 
-  round_trip_ = 0;
-  if (seq > acked_.seq) {
-    if (ack.syndrome == Syndrome::kAck) round_trip_ = flight_.round_trip(seq - 1, now);
-    move(acked_, seq);
-    if (next_.seq < seq) next_ = acked_;
-    repair_from(repair_seq_);
-    timeout_ = first_timeout_;
-    timeouts_in_a_row_ = 0;
-    waiting_since_ = timer_start_ = now;
+  const bool progress = seq > acked_.seq;
+  const bool is_ack = ack.syndrome == Syndrome::kAck;
+  round_trip_ = progress && is_ack ? flight_.round_trip(seq - 1, now) : 0;
+  probe_repaired_ = progress && ack.is_probe && timed_out();
+  if (progress) {
+    // Karn's rule: a timeout stays doubled while it may merely be shorter than the round trip.
+    if (round_trip_ != 0 || !is_ack || ack.is_probe || recovering()) timeout_.end_back_off();
+    advance(seq, now);
   }
-  if (ack.syndrome == Syndrome::kAck) return Verdict::kAccepted;
-  if (ack.syndrome != Syndrome::kNakSequence) return Verdict::kRefused;
+  Verdict verdict = is_ack ? Verdict::kAccepted : Verdict::kRefused;
+  if (ack.syndrome == Syndrome::kNakSequence) verdict = on_gap(unwrapped(ack.msn), now);
+  if (round_trip_ != 0) timeout_.measure(round_trip_);
+  return verdict;
+}
 
-  if (!recovery_.selective) {
-    // A stream that keeps a queue full can lose the same packet in every round. Its NAKs restart
-    // the timer, so they must bring the timeout themselves.
-    if (now - waiting_since_ >= patience()) {
-      return on_timeout(now) ? Verdict::kAccepted : Verdict::kGaveUp;
+void Sender::advance(std::uint64_t seq, Picoseconds now) {
+  move(acked_, seq);
+  if (next_.seq < seq) next_ = acked_;
+  repair_from(repair_seq_);
+  timeouts_in_a_row_ = 0;
+  probe_ = Probe::kNone;
+  first_nak_ = kNever;
+  ignores_naks_ = false;
+  waiting_since_ = timer_start_ = now;
+}
+
+// With selective recovery, `early_seq` is the packet that arrived beyond the gap.
+Sender::Verdict Sender::on_gap(std::uint64_t early_seq, Picoseconds now) {
+  if (acked_.seq == sent_seq_) return Verdict::kAccepted;
+  first_nak_ = std::min(first_nak_, now);
+  if (recovery_.selective) {
+    if (acked_.seq < early_seq && early_seq < sent_seq_) {
+      round_trip_ = flight_.round_trip(early_seq, now);
+      flight_[early_seq] = Flight::kArrived;
+      lost_seq_ = std::max(lost_seq_, early_seq);
+      repair_from(repair_seq_);
+      probe_ = Probe::kNone;
     }
-    go_back(timeouts_in_a_row_ == 0 ? recovery_.chunk_packets : 1);
-  } else if (const std::uint64_t early = unwrapped(ack.msn); seq < early && early < sent_seq_) {
-    round_trip_ = flight_.round_trip(early, now);
-    flight_[early] = Flight::kArrived;
-    lost_seq_ = std::max(lost_seq_, early);
-    repair_from(repair_seq_);
+  } else if (!ignores_naks_) {
+    // A stream that keeps a queue full can lose the same packet in every round. Its NAKs restart
+    // the timer, so they must bring the timeout themselves. The lost packet then goes alone.
+    ignores_naks_ = now - first_nak_ >= timeout();
+    go_back(ignores_naks_ || timed_out() ? 1 : recovery_.chunk_packets);
+    probe_ = Probe::kNone;
+    if (ignores_naks_) return on_timeout(now) ? Verdict::kAccepted : Verdict::kGaveUp;
   }
   return now - waiting_since_ < retry_.give_up_after ? Verdict::kAccepted : Verdict::kGaveUp;
 }
@@ -165,16 +190,14 @@ std::optional<Sender::Completed> Sender::pop_completed() {
 }
 
 bool Sender::on_timeout(Picoseconds now) {
-  ++timeouts_;
   ++timeouts_in_a_row_;
+  probe_ = Probe::kDue;
+  probe_seq_ = std::max(next_.seq, acked_.seq + 1) - 1;
   if (recovery_.selective) {
-    asked_seq_ = acked_.seq;
-    lost_seq_ = sent_seq_;
-    repair_from(acked_.seq);
-  } else {
-    go_back(1);
+    repair_from(acked_.seq);  // the repairs may have been lost too
+    if (flight_[probe_seq_] == Flight::kArrived) probe_seq_ = acked_.seq;
   }
-  timeout_ = std::max(first_timeout_, std::min(2 * timeout_, retry_.max_timeout));
+  timeout_.back_off(retry_);
   return timeouts_in_a_row_ < retry_.give_up_timeouts ||
          now - waiting_since_ < retry_.give_up_after;
 }

@@ -1,4 +1,8 @@
 // The sending half of a connection: cuts messages into packets, and sends lost ones again.
+//
+// A timeout does not prove a loss, since a queue or a pause may hold the packets. So the sender
+// only repeats its latest packet, as a probe. If earlier ones are missing, the receiver answers
+// with a NAK, and recovery starts from that. A needless timeout thus costs one packet.
 #pragma once
 
 #include <algorithm>
@@ -7,6 +11,7 @@
 #include <vector>
 
 #include "nic/core/flight.h"
+#include "nic/core/retry.h"
 #include "nic/core/units.h"
 #include "nic/core/wire.h"
 
@@ -37,18 +42,6 @@ void for_each_part(const Request& request, std::uint64_t most, Take take) {
     take(part, done == request.bytes);
   } while (done < request.bytes);
 }
-
-struct RetryPolicy {
-  // The first timeout, in base round trips. Queues can add several before the first ACK comes.
-  int first_timeout_rtts = 16;
-  Picoseconds max_timeout = 500 * kMillisecond;  // each timeout doubles the next, up to this
-  // A connection fails when it has made no progress for both this long and this many timeouts.
-  Picoseconds give_up_after = 8 * kSecond;
-  int give_up_timeouts = 7;
-  // Added to a timeout while more than `few_packets` are out: the time that queues may take.
-  Picoseconds queueing = 0;
-  std::uint32_t few_packets = 0;
-};
 
 // Both ends of a connection have the same.
 struct Recovery {
@@ -87,22 +80,26 @@ class Sender {
   // Whether there is a packet that the window lets out. The last one may overshoot it, so that a
   // window below one packet still sends, at its pace.
   bool can_send(double window_bytes) const {
+    // The probe goes alone, so that neither a dead path nor a deep queue is flooded.
+    if (probe_ != Probe::kNone) return probe_ == Probe::kDue;
     if (!repairing() && (next_.seq == end_seq_ || next_.seq >= acked_.seq + kMaxInFlight)) {
       return false;
     }
-    if (!awaits_ack()) return true;
-    // After a timeout one packet probes the path, so that a dead path is not flooded.
-    return timeouts_in_a_row_ == 0 && (repairing() || bytes_before(next_) < window_bytes);
+    return !awaits_ack() || repairing() || bytes_before(next_) < window_bytes;
   }
 
   // Fills in the transport fields of the next packet.
-  void describe_next(Packet& packet) const { describe(repairing() ? repair() : next_, packet); }
+  void describe_next(Packet& packet) const {
+    describe(probes_next() ? at(probe_seq_) : repairing() ? at(repair_seq_) : next_, packet);
+  }
   // The same, for a packet that leaves now.
   void send_next(Packet& packet, double window_bytes, Picoseconds now);
 
   Verdict on_acknowledge(const Packet& ack, Picoseconds now);
   // By the last ACK that was not stale; 0 if that gave none.
   Picoseconds round_trip() const { return round_trip_; }
+  // Whether the last ACK answered a probe and made progress, so that the probe was needed.
+  bool probe_repaired() const { return probe_repaired_; }
   // Its last progress, or when it last began to send.
   void wait_from(Picoseconds now) { waiting_since_ = now; }
   Picoseconds waiting_since() const { return waiting_since_; }
@@ -111,14 +108,19 @@ class Sender {
   std::optional<Completed> pop_completed();
 
   // The timer runs only while an ACK is due. A packet that waits for the pacer is not late.
-  Picoseconds deadline() const { return awaits_ack() ? timer_start_ + patience() : kNever; }
+  Picoseconds deadline() const {
+    return awaits_ack() && !probes_next() ? timer_start_ + timeout() : kNever;
+  }
   // False when the connection gives up.
   bool on_timeout(Picoseconds now);
 
   bool has_unsent() const { return repairing() || next_.seq != end_seq_; }
-  bool resends_next() const { return repairing() || next_.seq < sent_seq_; }
+  bool resends_next() const { return probes_next() || repairing() || next_.seq < sent_seq_; }
+  bool probes_next() const { return probe_ == Probe::kDue; }
   // A packet that is known to be lost has yet to be acknowledged.
-  bool recovering() const { return timeouts_in_a_row_ > 0 || acked_.seq < lost_seq_; }
+  bool recovering() const { return first_nak_ != kNever || acked_.seq < lost_seq_; }
+  // There has been no progress since a timeout.
+  bool timed_out() const { return timeouts_in_a_row_ > 0; }
 
   std::uint64_t acked_seq() const { return acked_.seq; }
   std::uint64_t next_seq() const { return next_.seq; }
@@ -127,6 +129,8 @@ class Sender {
  private:
   // Half of the sequence space, so that a PSN is never ambiguous.
   static constexpr std::uint64_t kMaxInFlight = 1U << 23;
+
+  enum class Probe : std::uint8_t { kNone, kDue, kSent };
 
   struct Message {
     WriteRequest request;  // its own part, when a request is longer than one message may be
@@ -145,30 +149,37 @@ class Sender {
   };
 
   void move(Cursor& cursor, std::uint64_t seq) const;
+  Cursor at(std::uint64_t seq) const;
   void describe(const Cursor& at, Packet& packet) const;
   double bytes_before(const Cursor& at) const {
     return static_cast<double>(static_cast<std::int64_t>(at.byte - acked_.byte));
   }
   bool awaits_ack() const { return asked_seq_ > acked_.seq; }
-  Picoseconds patience() const {
-    return timeout_ + (sent_seq_ - acked_.seq > retry_.few_packets ? retry_.queueing : 0);
+  Picoseconds timeout() const {
+    return timeout_.get(retry_) +
+           (sent_seq_ - acked_.seq > retry_.few_packets ? retry_.queueing : 0);
   }
+  void advance(std::uint64_t seq, Picoseconds now);
+  Verdict on_gap(std::uint64_t early_seq, Picoseconds now);
   void go_back(std::uint32_t chunk_packets);
 
   bool repairing() const { return repair_seq_ < lost_seq_; }
-  Cursor repair() const;
   void repair_from(std::uint64_t seq);
 
   std::uint32_t first_psn_;
   std::uint32_t payload_bytes_;
   const RetryPolicy& retry_;
   const Recovery& recovery_;
-  Picoseconds first_timeout_;
-  Picoseconds timeout_;
+  RetransmissionTimeout timeout_;
   Picoseconds timer_start_ = 0;
   Picoseconds round_trip_ = 0;
   Picoseconds waiting_since_ = 0;
+  Picoseconds first_nak_ = kNever;  // since the last progress
+  std::uint64_t probe_seq_ = 0;
   int timeouts_in_a_row_ = 0;
+  Probe probe_ = Probe::kNone;
+  bool probe_repaired_ = false;
+  bool ignores_naks_ = false;  // until the next progress
 
   std::vector<Message> messages_;
   std::size_t reported_ = 0;  // messages before this one are done with

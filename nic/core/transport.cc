@@ -138,7 +138,7 @@ std::optional<Delays> Transport::delays(QueuePair qp, Picoseconds now) const {
   const Connection& c = *slots_[require(qp, true)].connection;
   if (!c.log) return std::nullopt;
   return c.log->until(now, listener_.paused_time(c.peer.port, now), c.sender.has_unsent(),
-                      c.sender.recovering());
+                      c.sender.recovering() || c.sender.timed_out());
 }
 
 SenderStats Transport::stats(QueuePair qp) const {
@@ -237,8 +237,14 @@ bool Transport::transmit_data(std::size_t port, Picoseconds now, Packet& packet)
   packet.telemetry.path = 0;
   const auto [window_bytes, rate_bps] = allowance(c);
   if (c.log) {
-    c.log->on_send({now, listener_.paused_time(port, now), head_bytes(c, window_bytes),
-                    ports_[port].rate_bps, c.limit_bps, rate_bps, c.sender.resends_next()});
+    const DelayLog::Sending sending{now,
+                                    listener_.paused_time(port, now),
+                                    head_bytes(c, window_bytes),
+                                    ports_[port].rate_bps,
+                                    c.limit_bps,
+                                    rate_bps,
+                                    c.sender.resends_next()};
+    c.sender.probes_next() ? c.log->on_probe(sending) : c.log->on_send(sending);
   }
   c.sender.send_next(packet, window_bytes, now);
   arm_timer(*slot);

@@ -96,6 +96,7 @@ void Transport::answer(std::size_t port, Connection& c, const Packet& packet, Sy
   c.receiver.answer(syndrome, ack);
   if (config_.recovery.selective && syndrome == Syndrome::kNakSequence) ack.msn = packet.psn;
   ack.echoes_mark |= std::exchange(c.marked, false);
+  ack.is_probe |= packet.is_probe;
   if (packet.has_int) {
     ack.has_int = true;
     ack.telemetry = packet.telemetry;
@@ -129,6 +130,7 @@ void Transport::on_acknowledge(std::uint32_t slot, const Packet& ack, Picosecond
   if (rtt != 0) listener_.on_round_trip(c.rtt = rtt);
   c.control->on_feedback({now, c.sender.acked_seq(), c.sender.next_seq(),
                           ack.has_int ? &ack.telemetry : nullptr, ack.echoes_mark, rtt});
+  if (c.log && c.sender.probe_repaired()) c.log->on_probe_repaired();
   if (c.log && ack.has_int) c.log->on_records(ack.telemetry, c.control->busiest_hop());
   arm_timer(slot);
   refresh(slot, now);

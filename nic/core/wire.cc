@@ -18,6 +18,7 @@ constexpr std::uint8_t kIntMagic = 0xc7;
 constexpr std::uint16_t kDontFragment = 0x4000;
 constexpr std::uint16_t kDefaultPartition = 0xffff;
 constexpr std::uint32_t kAckRequest = 1U << 31;
+constexpr std::uint32_t kProbe = 1U << 30;  // the first of the reserved bits behind it
 constexpr std::uint32_t kBecn = 1U << 30;
 
 std::uint16_t fold(std::uint64_t sum) {
@@ -95,7 +96,7 @@ void write_headers(const Packet& p, std::uint8_t* out) {
   const std::uint32_t pad = -p.payload_bytes & 3;
   store32(out, static_cast<std::uint32_t>(p.opcode) << 24 | pad << 20 | kDefaultPartition);
   store32(out + 4, (p.echoes_mark ? kBecn : 0) | p.qp);
-  store32(out + 8, (asks ? kAckRequest : 0) | p.psn);
+  store32(out + 8, (asks ? kAckRequest : 0) | (p.is_probe ? kProbe : 0) | p.psn);
   out += kBthBytes;
 
   if (has_aeth(p.opcode)) {
@@ -155,6 +156,7 @@ bool read_packet(const std::uint8_t* in, std::size_t held, Packet& p) {
   p.psn = load32(at + 8) & kMask24;
   p.echoes_mark = (load32(at + 4) & kBecn) != 0;
   p.ack_request = (load32(at + 8) & kAckRequest) != 0;
+  p.is_probe = (load32(at + 8) & kProbe) != 0;
   const std::size_t headers = header_bytes(p);
   if (!known(p.opcode) || held < headers || total < headers + pad + kIcrcBytes) return false;
   at += kBthBytes;

@@ -72,6 +72,7 @@ struct Packet {
   std::uint32_t psn = 0;
   bool ack_request = true;
   bool echoes_mark = false;  // BECN: what this acknowledges met congestion
+  bool is_probe = false;     // it was sent after a timeout, or answers a packet that was
 
   // Where a WRITE starts, and in a READ request.
   std::uint64_t address = 0;

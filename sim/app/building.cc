@@ -3,6 +3,7 @@
 #include <ns3/double.h>
 #include <ns3/uinteger.h>
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "nic/core/congestion/catalog.h"
@@ -68,6 +69,8 @@ void Server::add_hosts(const Message& request, Message&) {
   transport.link_overhead_bytes = request.number32("link_overhead_bytes");
   transport.paced_header_bytes = fabric().medium().charges.header_bytes;
   transport.retry.queueing = request.number<Picoseconds>("queueing_ps");
+  transport.retry.give_up_after =
+      std::max(transport.retry.give_up_after, request.number<Picoseconds>("longest_wait_ps"));
   transport.retry.few_packets = request.number32("few_packets");
   transport.recovery = {request.flag("selective"), request.number32("ack_interval"),
                         request.number32("chunk_packets")};

@@ -83,6 +83,48 @@ TEST(Transport, OnADeadPathItSendsAWindowThenProbesBacksOffAndGivesUpAfterSecond
   EXPECT_LT(pair.now, 9 * kSecond);
 }
 
+TEST(Transport, ANeedlessTimeoutCostsOnePacketAndTheNextRoundTripsNone) {
+  for (const bool selective : {false, true}) {
+    Pair pair(kHpcc, 1000, {selective});
+    pair.delays = [](const Packet&) { return std::vector{50 * kRtt}; };
+    const QueuePair qp = pair.connect();
+    pair.a.transport.write(qp, {1, 200'000, 0, kKey}, 0);
+    pair.run();
+    EXPECT_EQ(pair.a.completed.size(), 1U);
+    // After 16 and 48 base round trips. The first ACK comes after 100.
+    const SenderStats stats = pair.a.transport.stats(qp);
+    EXPECT_EQ(std::pair(stats.timeouts, stats.resent_packets), std::pair(2UL, 2UL));
+  }
+}
+
+TEST(Transport, WithOnePacketInFlightItStillLearnsALongRoundTrip) {
+  Pair pair(kLineRate);
+  pair.delays = [](const Packet&) { return std::vector{50 * kRtt}; };
+  const QueuePair qp = pair.connect();
+  for (std::uint64_t id = 0; id < 20; ++id) {
+    pair.a.transport.write(qp, {id, 10, 0, kKey}, pair.now);
+    pair.run();
+  }
+  EXPECT_EQ(pair.a.transport.stats(qp).timeouts, 3U);
+}
+
+TEST(Transport, TheTimeoutFollowsTheMeasuredRoundTrip) {
+  for (const Picoseconds rtt : {kRtt, 10 * kRtt}) {
+    Pair pair(kLineRate);
+    std::vector<Picoseconds> last_packet;
+    pair.delays = [&](const Packet& p) {
+      if (p.opcode == Opcode::kWriteLast) last_packet.push_back(pair.now);
+      const bool lost = p.opcode == Opcode::kWriteLast && last_packet.size() == 1;
+      return lost ? unless(true) : std::vector{rtt / 2};
+    };
+    pair.a.transport.write(pair.connect(), {1, 100'000, 0, kKey}, 0);
+    pair.run();
+    ASSERT_EQ(last_packet.size(), 2U);
+    // The timer starts with the last ACK, a round trip after the packet before it.
+    EXPECT_NEAR(last_packet[1] - last_packet[0], rtt + std::max(16 * kRtt, 4 * rtt), kRtt);
+  }
+}
+
 TEST(Transport, ItGivesUpOnAPathThatAlwaysLosesTheSamePacket) {
   Pair pair(kLineRate);
   pair.delays = [&](const Packet& p) {

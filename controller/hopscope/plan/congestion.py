@@ -19,6 +19,7 @@ from hopscope.plan.wire import HpccSimSizes, WireSizes
 _EXPECTED_FLOWS_PER_LINK = 100  # for HPCC's rule of thumb for W_AI
 _DATACENTER_RTT_PS = 13 * units.MICROSECOND  # that the schemes' default times are for
 _LONGEST_GAP_RTTS = HORIZON_RTTS / 4  # between the packets of an HPCC flow
+_REPORTED_QUEUE_RTTS = 64
 # The HPCC paper's, for 100 Gbit/s.
 _USUAL_RAMPS: dict[Signal, dict[str, object]] = {
     Signal.ECN: {"kmin": "400KB", "kmax": "1600KB", "pmax": 0.2},
@@ -36,6 +37,16 @@ class SchemePlan:
     @property
     def base_rtt_ps(self) -> int:
         return int(self.values["base-rtt"])
+
+
+def _reported_queue_bytes(scenario: Scenario, paths: Paths, live: bool) -> dict[int, float]:
+    """By rate, the range of INT's queue field. One that spanned a large buffer would be too coarse
+    for the short queues that HPCC steers by."""
+    rates_bps = {link.rate_bps for link in scenario.topology.links}
+    if live or scenario.profile.sizes == "hpcc-sim":
+        return dict.fromkeys(rates_bps, scenario.buffer_bytes or DEFAULT_BUFFER_BYTES)
+    seconds = _REPORTED_QUEUE_RTTS * paths.base_rtt_ps / units.SECOND
+    return {rate: max(DEFAULT_BUFFER_BYTES, rate / 8 * seconds) for rate in rates_bps}
 
 
 def plan_scheme(scenario: Scenario, paths: Paths, sizes: WireSizes, live: bool) -> SchemePlan:
@@ -66,9 +77,8 @@ def plan_scheme(scenario: Scenario, paths: Paths, sizes: WireSizes, live: bool) 
         gap_ps = packet_ps_bps / (usual | given)["min-rate"]
         if cc.signal.has_records:
             rates = rate_table(
-                (link.rate_bps for link in topology.links),
+                _reported_queue_bytes(scenario, paths, live),
                 max(rtt_ps, paths.base_rtt_ps, int(gap_ps / _LONGEST_GAP_RTTS)),
-                scenario.buffer_bytes or DEFAULT_BUFFER_BYTES,
             )
     known = SCHEMES[cc.name].parameters.keys() | {"base-rtt"}
     values = {key: float(value) for key, value in (usual | given).items() if key in known}

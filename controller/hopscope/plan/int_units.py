@@ -1,7 +1,7 @@
 """INT's rate codes, and the units that keep its narrow fields useful at any rate."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
@@ -28,9 +28,9 @@ def _shift(span: float, bits: int) -> int:
     return max(0, math.ceil(math.log2(span / (2**bits - 1))))
 
 
-def rate_table(rates_bps: Iterable[int], base_rtt_ps: int, buffer_bytes: int) -> list[PortUnits]:
-    """A rate's code is its place in the table."""
-    rates = sorted(set(rates_bps))
+def rate_table(queue_bytes: Mapping[int, float], base_rtt_ps: int) -> list[PortUnits]:
+    """`queue_bytes` has the deepest queue to report, by rate. A rate's code is its place here."""
+    rates = sorted(queue_bytes)
     if len(rates) > MAX_RATES:
         raise ValueError(
             f"its links have {len(rates)} different rates, and INT has {MAX_RATES} codes"
@@ -41,7 +41,7 @@ def rate_table(rates_bps: Iterable[int], base_rtt_ps: int, buffer_bytes: int) ->
             rate,
             _shift(horizon_ps / units.NANOSECOND, _TIME_BITS),
             _shift(rate / 8 * horizon_ps / units.SECOND, _TX_BITS),
-            _shift(buffer_bytes, _QUEUE_BITS),
+            _shift(queue_bytes[rate], _QUEUE_BITS),
         )
         for rate in rates
     ]

@@ -19,7 +19,7 @@ from hopscope.targets.sim.clocks.setup import first_tree
 from hopscope.targets.sim.process import Simulator, prefixed
 from hopscope.targets.sim.rerouting import check_reroutes
 
-_FIRST_TIMEOUT_RTTS = 16  # as in nic/core/sender.h
+_LEAST_TIMEOUT_RTTS = 16  # as in nic/core/retry.h
 _UNSWEPT = {"port_counters": 0, "latest_arrival": 0}
 _FEW_PACKETS = 3  # IRN's: up to this many in flight, a needless resend costs little
 _TCP_VARIANTS = {"dctcp": "ns3::TcpDctcp", "cubic": "ns3::TcpCubic", "newreno": "ns3::TcpNewReno"}
@@ -99,7 +99,6 @@ def _tcp(prepared: Prepared, tcp: Tcp) -> dict[str, object]:
 
 def _add_hosts(simulator: Simulator, prepared: Prepared) -> None:
     scenario, recovery = prepared.scenario, prepared.scenario.recovery
-    queueing_ps = recovery.queueing_ps
     planned = zip(scenario.topology.hosts, prepared.fabric.plan.nodes, strict=False)
     for registers, alike in groupby(planned, lambda pair: pair[1].registers):
         common = {
@@ -119,7 +118,8 @@ def _add_hosts(simulator: Simulator, prepared: Prepared) -> None:
             round_robin=scenario.profile.nic == "round-robin",
             retimes=scenario.cc.signal.in_band,
             pauses_hold_acks=scenario.profile.pause_acks,
-            queueing_ps=prepared.buffers.drain_ps if queueing_ps is None else queueing_ps,
+            queueing_ps=recovery.queueing_ps or 0,
+            longest_wait_ps=prepared.buffers.deadlock_timeout_ps,
             few_packets=0 if scenario.pfc else _FEW_PACKETS,
             selective=recovery.selective,
             chunk_packets=recovery.chunk_packets,
@@ -155,6 +155,6 @@ def build_fabric(simulator: Simulator, prepared: Prepared, *, swept: bool = True
         delay_ps=[link.delay_ps for link in links],
         headroom_bytes=buffers.headroom_bytes,
         pause_alpha=np.array(buffers.pause_alpha, np.float64).tobytes(),
-        stall_ps=_FIRST_TIMEOUT_RTTS * fabric.paths.base_rtt_ps + buffers.drain_ps,
+        stall_ps=_LEAST_TIMEOUT_RTTS * fabric.paths.base_rtt_ps + buffers.drain_ps,
     )
     return version
