@@ -97,7 +97,9 @@ void Sender::send_next(Packet& packet, double window_bytes, Picoseconds now) {
     flight_.add(acked_.seq, sent_seq_++, now);
   } else {
     ++resent_packets_;
-    if (seq >= acked_.seq) flight_[seq] = Flight::kResent;
+    // Go-back-N's receiver has discarded any earlier copy, so the ACK will be for this one.
+    const bool is_ambiguous = recovery_.selective || probes_next();
+    if (seq >= acked_.seq) flight_[seq] = is_ambiguous ? Flight::kResent : now;
   }
   if (repairing() && seq == repair_seq_) {
     repair_from(seq + 1);

@@ -5,15 +5,17 @@ from typing import Any
 import numpy as np
 
 import hopscope
+from hopscope.model.schemes import SCHEMES
+from hopscope.plan.thresholds import PAPER_RAMPS, PAPER_TIMELY
 from workbench import TESTBED_SCHEMES, Scenario, Workbench, column, draw_cdf, panels
 
 # Half of the testbed's traffic crosses its uplinks, which have a quarter of its hosts' rate.
 _UPLINK_LOAD_PER_HOST_LOAD = 4 * 16 / 31
 _SCHEMES: dict[str, dict[str, Any]] = {
     "DCQCN": {"name": "dcqcn"},
-    "TIMELY": {"name": "timely"},
+    "TIMELY": {"name": "timely", **PAPER_TIMELY},
     "DCQCN+win": {"name": "dcqcn-win"},
-    "TIMELY+win": {"name": "timely-win"},
+    "TIMELY+win": {"name": "timely-win", **PAPER_TIMELY},
     "DCTCP": {"name": "dctcp"},
     "HPCC": {"name": "hpcc", "w-ai": 80, "min-rate": "1Gbps"},
 }
@@ -97,6 +99,7 @@ def _fat_tree(bench: Workbench, traffic: str, scheme: str, control: str = "PFC")
         "fabric-rate": "400Gbps",
     }
     items = _TRAFFIC[traffic]
+    ramp = PAPER_RAMPS.get(SCHEMES[_SCHEMES[scheme]["name"]].signal)
     if bench.quick:  # too short for an incast at a random time
         items = [item if "incast" not in item else item | {"load": None} for item in items]
     return {
@@ -105,6 +108,7 @@ def _fat_tree(bench: Workbench, traffic: str, scheme: str, control: str = "PFC")
         # Without a window, the paper's hosts send ACKs while they are paused.
         "profile": {"name": "hpcc-sim", "pause-acks": scheme not in ("DCQCN", "TIMELY")},
         "cc": _SCHEMES[scheme],
+        "ecn": ramp and ramp.model_dump(mode="json", by_alias=True),
         "traffic": items,
         **_FLOW_CONTROLS[control],
     }

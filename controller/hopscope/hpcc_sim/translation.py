@@ -15,7 +15,7 @@ from hopscope.model.scenario import DEFAULT_BUFFER_BYTES, MAX_DURATION_PS, Scena
 from hopscope.model.schemes import SCHEMES
 from hopscope.model.text_files import read_text
 from hopscope.model.topology import Topology
-from hopscope.plan.congestion import nearest_rate
+from hopscope.plan.thresholds import PAPER_RAMPS, PAPER_TIMELY, nearest_rate
 from hopscope.targets.sim.buffers import deadlock_timeout_ps
 
 MEBIBYTE = 2**20
@@ -80,6 +80,8 @@ def _scheme(config: Config) -> dict[str, Any]:
             "CC_MODE", f"{config['CC_MODE']} is not modelled, so rates are not controlled. {modes}."
         )
     scheme = {"name": name, "per-path": not config["GLOBAL_T"]}
+    if name == "timely":  # that simulator has no keys for its thresholds
+        scheme |= PAPER_TIMELY
     for parameter, key in keys.items():
         if config[key] is None:
             config.note(key, f"it is missing, so {name} takes its default for `{parameter}`")
@@ -98,14 +100,14 @@ def _topology(config: Config, files: Files) -> Topology:
     return Topology(topology.hosts, topology.switches, links)
 
 
-def _ecn(config: Config, topology: Topology) -> list[dict[str, Any]] | None:
-    """None leaves it to the scheme."""
+def _ecn(config: Config, topology: Topology) -> list[dict[str, Any]]:
     if not config["ENABLE_QCN"]:
         return []
     maps = {name: key for name, key in _BLAMED.items() if key.endswith("_MAP")}
     if empty := [key for key in maps.values() if not config[key]]:
-        config.note(empty[0], "it is missing, so ECN has the scheme's default thresholds")
-        return None
+        config.note(empty[0], "it is missing, so ECN has the HPCC paper's thresholds")
+        paper = PAPER_RAMPS.get(SCHEMES[_mode(config)[0]].signal)
+        return [paper.model_dump(mode="json", by_alias=True)] if paper else []
     ramps = []
     for rate_bps in sorted({link.rate_bps for link in topology.links}):
         ramp: dict[str, Any] = {"rate": rate_bps}

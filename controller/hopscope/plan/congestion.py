@@ -1,7 +1,7 @@
 """A scheme's settings for one fabric, and the entries that make its switches signal."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,17 +14,13 @@ from hopscope.model.schemes import SCHEMES, Signal
 from hopscope.plan.entries import Entries, entries
 from hopscope.plan.int_units import HORIZON_RTTS, PortUnits, int_entries, rate_table
 from hopscope.plan.paths import Paths
+from hopscope.plan.thresholds import QueueLimit, default_ramps, ramp_at
 from hopscope.plan.wire import HpccSimSizes, WireSizes
 
 _EXPECTED_FLOWS_PER_LINK = 100  # for HPCC's rule of thumb for W_AI
 _DATACENTER_RTT_PS = 13 * units.MICROSECOND  # that the schemes' default times are for
 _LONGEST_GAP_RTTS = HORIZON_RTTS / 4  # between the packets of an HPCC flow
 _REPORTED_QUEUE_RTTS = 64
-# The HPCC paper's, for 100 Gbit/s.
-_USUAL_RAMPS: dict[Signal, dict[str, object]] = {
-    Signal.ECN: {"kmin": "400KB", "kmax": "1600KB", "pmax": 0.2},
-    Signal.ECN_STEP: {"kmin": "300KB", "kmax": "300KB"},
-}
 
 
 @dataclass(frozen=True)
@@ -49,7 +45,9 @@ def _reported_queue_bytes(scenario: Scenario, paths: Paths, live: bool) -> dict[
     return {rate: max(DEFAULT_BUFFER_BYTES, rate / 8 * seconds) for rate in rates_bps}
 
 
-def plan_scheme(scenario: Scenario, paths: Paths, sizes: WireSizes, live: bool) -> SchemePlan:
+def plan_scheme(
+    scenario: Scenario, paths: Paths, sizes: WireSizes, limits: Mapping[int, QueueLimit], live: bool
+) -> SchemePlan:
     """Raises ValueError for a fabric past a limit."""
     topology, cc = scenario.topology, scenario.cc
     given = {**SCHEMES[cc.name].presets, **cc.own_values()}
@@ -60,6 +58,8 @@ def plan_scheme(scenario: Scenario, paths: Paths, sizes: WireSizes, live: bool) 
     usual["base-rtt"] = rtt_ps = cc.base_rtt_ps or max(rtt_ps, 1)
     if live:
         usual["time-scale"] = max(1, round(rtt_ps / _DATACENTER_RTT_PS))
+    if limits:
+        usual["queue-limit"] = max(1, round(min(limit.least_bytes for limit in limits.values())))
 
     rates = []
     if cc.signal.in_band:
@@ -85,20 +85,12 @@ def plan_scheme(scenario: Scenario, paths: Paths, sizes: WireSizes, live: bool) 
     return SchemePlan(cc.name, values, float(topology.slowest_nic_bps), rates)
 
 
-def nearest_rate(known_bps: Sequence[int], rate_bps: int) -> int:
-    """By their ratio."""
-    return min(known_bps, key=lambda known: max(known / rate_bps, rate_bps / known))
-
-
 def ecn_entries(ramps: Sequence[EcnRamp], rates_bps: Sequence[int], seed: int) -> Entries:
-    """For a switch's ports. A ramp without a rate is for those that have none of their own."""
-    by_rate = {ramp.rate_bps: ramp for ramp in ramps}
+    """For a switch's ports."""
     rows = []
     for rate_bps in rates_bps:
-        ramp = by_rate.get(rate_bps) or by_rate.get(None)
-        ramp = ramp or by_rate[nearest_rate(list(filter(None, by_rate)), rate_bps)]
-        scale = rate_bps / (ramp.rate_bps or rate_bps)
-        low, high = (min(round(k * scale), 2**32 - 1) for k in (ramp.min_bytes, ramp.max_bytes))
+        ramp = ramp_at(ramps, rate_bps)
+        low, high = (min(round(k), 2**32 - 1) for k in (ramp.min_bytes, ramp.max_bytes))
         rows.append((low, high, round(ramp.chance * (2**48 - 1) / max(high - low, 1))))
     params = dict(zip(("min_bytes", "max_bytes", "per_byte"), np.array(rows).T, strict=True))
     return entries(
@@ -119,13 +111,16 @@ def pint_entries(base_rtt_ps: int, log_base: float, rates_bps: Sequence[int], se
 
 
 def marking_entries(
-    scenario: Scenario, scheme: SchemePlan, rates_bps: Sequence[int], seed: int
+    scenario: Scenario,
+    scheme: SchemePlan,
+    rates_bps: Sequence[int],
+    limit: QueueLimit | None,
+    seed: int,
 ) -> list[Entries]:
     """ECN, for one switch whose ports have these rates."""
-    signal, ramps = scenario.cc.signal, scenario.ecn
-    if ramps is None and signal in _USUAL_RAMPS:
-        rate_bps = round(100e9 / scheme.values.get("time-scale", 1))
-        ramps = (EcnRamp.model_validate(_USUAL_RAMPS[signal] | {"rate": rate_bps}),)
+    ramps: Sequence[EcnRamp] | None = scenario.ecn
+    if ramps is None:
+        ramps = default_ramps(scenario, scheme.values.get("time-scale", 1), rates_bps, limit)
     return [ecn_entries(ramps, rates_bps, seed)] if ramps else []
 
 

@@ -18,6 +18,7 @@ from hopscope.plan.congestion import SchemePlan, marking_entries, plan_scheme, s
 from hopscope.plan.paths import Paths
 from hopscope.plan.routes import Router
 from hopscope.plan.sketches import Capacity, Plan, plan_sketches
+from hopscope.plan.thresholds import QueueLimit
 from hopscope.plan.wire import FRAMING, MAX_INT_HOPS, HpccSimSizes, TcpSizes, WireSizes
 
 _MAX_SWITCHES_ON_PATH = 60  # hosts send a TTL of 64
@@ -70,18 +71,22 @@ def plan_fabric(
     *,
     live: bool = False,
     chips: Mapping[int, ChipProfile] | None = None,
+    limits: Mapping[int, QueueLimit] | None = None,
 ) -> FabricPlan:
     """Raises `InputError` for a scenario past a limit. It does not look at the faults.
 
     A `live` fabric's shapers count no framing, and its epochs may run far over. `chips` has
-    its Tofinos, by node.
+    its Tofinos, by node. `limits` has those of the switches' queues, by default the `buffer`.
     """
     topology, telemetry = scenario.topology, scenario.telemetry
     sizes = wire_sizes(scenario, live=live)
+    if limits is None:
+        whole = scenario.buffer_bytes
+        limits = dict.fromkeys(topology.switch_nodes, QueueLimit(whole, whole)) if whole else {}
     with blame(scenario, "topology"):
         paths = Paths(topology, sizes)
         check_lengths(scenario, paths)
-        scheme = plan_scheme(scenario, paths, sizes, live)
+        scheme = plan_scheme(scenario, paths, sizes, limits, live)
 
     with blame(scenario, "acl"):
         acls = acl_tables(scenario.acl, topology)
@@ -118,7 +123,7 @@ def plan_fabric(
             planned += router.entries(node, seeds[node])
         rates = [port.link.rate_bps for port in topology.ports[node]]
         labels = 1 + random.choice(2**12 - 1, len(rates), replace=False)
-        planned += marking_entries(scenario, scheme, rates, seeds[node])
+        planned += marking_entries(scenario, scheme, rates, limits.get(node), seeds[node])
         if node not in topology.blackboxes:
             planned += entries_of(acls[node])
             planned += stamping_entries(scenario, scheme, rates, labels, seeds[node])

@@ -73,6 +73,8 @@ class RateControl : public CongestionControl {
   // A round trip ends with the ACK of the first packet that was sent in it.
   void begin_round(const Feedback& ack) { round_seq_ = ack.next_seq; }
   bool ends_round(const Feedback& ack) const { return ack.acked_seq > round_seq_; }
+  // Go-back-N will send that packet again, and its ACK may then be many round trips away.
+  bool went_back(const Feedback& ack) const { return ack.next_seq < round_seq_; }
   bool before_first_round() const { return round_seq_ == 0; }
 
  private:

@@ -42,7 +42,7 @@ struct Feedback {
   std::uint64_t next_seq;      // the next packet to be sent
   const Telemetry* telemetry;  // null if the packet had none
   bool marked = false;         // by ECN
-  Picoseconds rtt = 0;         // 0 if it is not known, as for a packet that was sent twice
+  Picoseconds rtt = 0;         // 0 if it is not known, as for a probe or a selective repair
 };
 
 // One connection's state.

@@ -1,12 +1,14 @@
 """How a simulated switch divides its buffer, so that PFC drops nothing."""
 
 import math
+from collections.abc import Collection
 from typing import NamedTuple
 
 from hopscope.model import units
 from hopscope.model.scenario import DEFAULT_BUFFER_BYTES, MAX_BUFFER_BYTES, Scenario
 from hopscope.model.snapshot import EPOCH_NUMBERS
 from hopscope.model.topology import Link, Topology
+from hopscope.plan.thresholds import QueueLimit
 from hopscope.plan.wire import WireSizes
 
 _SHARED_FRAMES = 8  # the least that is left over for queues
@@ -91,6 +93,35 @@ def plan_buffers(scenario: Scenario, sizes: WireSizes, paused_priorities: int) -
     times_ps = _drain_ps(topology, largest), deadlock_timeout_ps(topology, largest)
     alphas = [_pause_alpha(scenario, link) for link in topology.links]
     return Buffers(planned, reserve, headroom, alphas, *times_ps, note)
+
+
+def queue_limits(
+    scenario: Scenario, buffers: Buffers, paused_priorities: int, senders: Collection[int]
+) -> dict[int, QueueLimit]:
+    """By switch. What may hold `alpha` times the free buffer gets alpha / (1 + alpha) of it."""
+    topology = scenario.topology
+    shared = dict(buffers.size_bytes)
+    alphas: dict[int, list[float]] = {node: [] for node in shared}  # of each port
+    feeding: dict[int, list[float]] = {node: [] for node in shared}  # of those that can bring data
+    for link, headroom, alpha in zip(
+        topology.links, buffers.headroom_bytes, buffers.pause_alpha, strict=True
+    ):
+        a, b = topology.node(link.a), topology.node(link.b)
+        for node, peer in ((a, b), (b, a)):
+            if node in shared:
+                shared[node] -= (
+                    (headroom + buffers.reserve_bytes) * paused_priorities * scenario.pfc
+                )
+                alphas[node].append(alpha)
+                feeding[node] += [alpha] * (peer in shared or peer in senders)
+    limits = {}
+    for node, own in alphas.items():
+        least = most = scenario.thresholds.queue
+        if scenario.pfc:
+            least = min(own)
+            most = max(least, min(sum(feeding[node]), sum(own) - least))
+        limits[node] = QueueLimit(*(shared[node] * alpha / (1 + alpha) for alpha in (least, most)))
+    return limits
 
 
 def check_epoch(scenario: Scenario, buffers: Buffers, may_starve: bool) -> None:

@@ -11,10 +11,11 @@ from hopscope.model.scenario import Scenario
 from hopscope.model.tcp import Tcp
 from hopscope.plan.clock_tree import ClockTree
 from hopscope.plan.congestion import SchemePlan
-from hopscope.plan.fabric import FabricPlan, blame, plan_fabric
+from hopscope.plan.fabric import FabricPlan, blame, plan_fabric, wire_sizes
 from hopscope.plan.int_units import PortUnits
+from hopscope.plan.thresholds import threshold_warnings
 from hopscope.plan.wire import HpccSimSizes
-from hopscope.targets.sim.buffers import Buffers, check_epoch, plan_buffers
+from hopscope.targets.sim.buffers import Buffers, check_epoch, plan_buffers, queue_limits
 from hopscope.targets.sim.clocks.setup import first_tree
 from hopscope.targets.sim.process import Simulator, prefixed
 from hopscope.targets.sim.rerouting import check_reroutes
@@ -33,19 +34,22 @@ class Prepared:
     fabric: FabricPlan
     buffers: Buffers
     priorities: list[int]  # in use, rising. The simulator knows each by its place here.
+    warnings: list[str]  # of settings that would give a misleading run
     clock_tree: ClockTree | None = None  # the first, where clocks are synchronised
 
 
 def prepare(scenario: Scenario) -> Prepared:
     """Raises `InputError` for a scenario past a limit."""
     flows = scenario.draw_flows()
-    fabric = plan_fabric(scenario, flows)
     priorities = np.flatnonzero(np.bincount(flows.priority)).tolist() or [
         scenario.profile.usual_priority
     ]
     paused = [priority for priority in priorities if priority or not scenario.profile.express]
     with blame(scenario, "buffer"):
-        buffers = plan_buffers(scenario, fabric.sizes, len(paused))
+        buffers = plan_buffers(scenario, wire_sizes(scenario), len(paused))
+    senders = set(np.flatnonzero(np.bincount(flows.src)).tolist())
+    limits = queue_limits(scenario, buffers, len(paused), senders)
+    fabric = plan_fabric(scenario, flows, limits=limits)
     with blame(scenario, "telemetry.epoch"):
         check_epoch(scenario, buffers, len(priorities) > 1)
     with blame(scenario, "faults"):
@@ -53,7 +57,8 @@ def prepare(scenario: Scenario) -> Prepared:
     with blame(scenario, "clocks"):
         clocks = scenario.drifting_clocks
         tree = first_tree(scenario, clocks) if clocks and clocks.is_synchronised else None
-    return Prepared(scenario, flows, fabric, buffers, priorities, tree)
+    warnings = threshold_warnings(scenario, fabric.paths, limits)
+    return Prepared(scenario, flows, fabric, buffers, priorities, warnings, tree)
 
 
 def _scheme(plan: SchemePlan) -> dict[str, object]:

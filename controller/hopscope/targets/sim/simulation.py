@@ -55,6 +55,7 @@ class Simulation:
         self._simulator = simulator
         self._scenario = scenario = prepared.scenario
         self._flow_count = len(prepared.flows)
+        self._warnings = prepared.warnings
         self._sinks = sinks
         self._feed = FlowFeed(simulator, prepared)
         self._samples = Samples(simulator, prepared)
@@ -181,7 +182,7 @@ class Simulation:
                 owed = _REPAIR_LAG_EPOCHS * bool(self._scenario.repairs) if moved else owed - 1
 
     def notes(self) -> list[str]:
-        notes = self.incidents.notes()
+        notes = [*self._warnings, *self.incidents.notes()]
         if unstarted := self._flow_count - self._feed.started:
             notes.append(f"{unstarted:,} of the flows had not started when the run ended.")
         return notes
