@@ -6,7 +6,6 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib.metadata import version
 from itertools import product
 from os import PathLike
 from pathlib import Path
@@ -27,6 +26,7 @@ from hopscope.model.documents import Document, Section, Size, WrongAt, first_pro
 from hopscope.model.scenario import Scenario, load_scenario
 from hopscope.model.text_files import read_text
 from hopscope.model.workloads import MAX_FLOW_BYTES
+from hopscope.sweeps.build import build_digest
 
 MAX_RUNS = 10_000
 _OWN_KEYS = ("cc", "load", "seed")
@@ -42,7 +42,7 @@ class Cell:
     settings: Mapping[str, str]  # by what varies, without the seed
     seed: int
     scenario: dict[str, Any]  # without the seed
-    digest: str  # of that, and of our version
+    digest: str  # of that, and of the build
 
     @property
     def name(self) -> str:
@@ -118,7 +118,7 @@ class Sweep(Section):
         }
         if (runs := math.prod(map(len, axes.values())) * max(len(self.seed), 1)) > MAX_RUNS:
             raise ValueError(f"{runs:,} runs are over the limit of {MAX_RUNS:,}")
-        folder, release = folder_of(info), version("hopscope")
+        folder, build = folder_of(info), build_digest()
         base = self._base(folder)
         cells = {}
         for values in product(*axes.values()):
@@ -127,7 +127,7 @@ class Sweep(Section):
             if not scenario.heeds_domains:  # they then change no result, and so no run's name
                 data["topology"].pop("domains", None)
             usual_seed = data.pop("seed")
-            digest = hashlib.sha256(json.dumps([release, data]).encode()).hexdigest()[:10]
+            digest = hashlib.sha256(json.dumps([build, data]).encode()).hexdigest()[:10]
             settings = {key: _label(value) for key, value in chosen.items()}
             for seed in self.seed or [usual_seed]:
                 cell = Cell(settings, seed, data, digest)
