@@ -9,8 +9,6 @@ from hopscope.model.schemes import SCHEMES
 from hopscope.plan.thresholds import PAPER_RAMPS, PAPER_TIMELY
 from workbench import TESTBED_SCHEMES, Scenario, Workbench, column, draw_cdf, panels
 
-# Half of the testbed's traffic crosses its uplinks, which have a quarter of its hosts' rate.
-_UPLINK_LOAD_PER_HOST_LOAD = 4 * 16 / 31
 _SCHEMES: dict[str, dict[str, Any]] = {
     "DCQCN": {"name": "dcqcn"},
     "TIMELY": {"name": "timely", **PAPER_TIMELY},
@@ -56,9 +54,7 @@ def testbed(bench: Workbench) -> None:
         shared = {
             "topology": "hpcc-testbed",
             "duration": duration,
-            "traffic": [
-                {"workload": "websearch", "load": percent / 100 / _UPLINK_LOAD_PER_HOST_LOAD}
-            ],
+            "traffic": [{"workload": "websearch", "load": percent / 100, "of": "fabric"}],
             "series": {"every": "50us", "ports": "all", "stop": duration},
         }
         runs = bench.run(

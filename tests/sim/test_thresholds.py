@@ -137,6 +137,7 @@ def test_the_warning_names_the_ports_and_both_depths():
     paper = {"rate": "100Gbps", "kmin": "400KB", "kmax": "1600KB", "pmax": 0.2}
     assert prepare(hopscope.load_scenario(CASE, {"ecn": paper})).warnings == [
         "ECN's thresholds cannot act on the 400Gbps ports of s4: marks start at a queue of "
-        "1,600 KB, and s4 pauses its senders at 974.5 KB. Lower the thresholds, or raise the buffer."
+        "1,600 KB, and s4 pauses its senders at 974.5 KB. "
+        "Lower the thresholds, or raise the buffer."
     ]
     assert prepare(hopscope.load_scenario(CASE, {"ecn": paper, "buffer": "32MB"})).warnings == []

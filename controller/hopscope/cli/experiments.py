@@ -30,8 +30,11 @@ def traffic(
         str, Option("--cdf", "-c", metavar="SIZES", help="A file, websearch, hadoop or storage.")
     ] = "hadoop",
     load: Annotated[
-        float, Option("--load", "-l", metavar="SHARE", help="Of the hosts' rates.")
+        float, Option("--load", "-l", metavar="SHARE", help="Of the rate that --of names.")
     ] = 0.3,
+    of: Annotated[
+        str, Option(metavar="LINKS", help="hosts, or fabric for the topology's busiest links.")
+    ] = "hosts",
     incast: Annotated[int, Option(metavar="N", help="Add incasts of N senders each.")] = 0,
     incast_size: Annotated[str, Option(metavar="SIZE", help="From each sender.")] = "500KB",
     incast_load: Annotated[float, Option(metavar="SHARE", help="Of all incasts together.")] = 0.02,
@@ -41,20 +44,23 @@ def traffic(
 
     Example: hopscope traffic -c hadoop -n 320 -l 0.3 -b 100G -t 10ms --incast 60 -o flow.txt
     """
-    count = hopscope.write_traffic(
-        out,
-        time=time,
-        hosts=hosts,
-        bandwidth=bandwidth,
-        topology=topology,
-        cdf=cdf,
-        load=load,
-        incast=incast,
-        incast_size=incast_size,
-        incast_load=incast_load,
-        seed=seed,
-    )
-    print(f"{out}: {count:,} flows.")
+    with queries.warnings_last():
+        count = hopscope.write_traffic(
+            out,
+            time=time,
+            hosts=hosts,
+            bandwidth=bandwidth,
+            topology=topology,
+            cdf=cdf,
+            load=load,
+            incast=incast,
+            incast_size=incast_size,
+            incast_load=incast_load,
+            seed=seed,
+            of=of,
+            on_load=print,
+        )
+        print(f"{out}: {count:,} flows.")
 
 
 def sweep(

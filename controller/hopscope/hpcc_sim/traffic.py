@@ -1,19 +1,26 @@
 """Writes flow files."""
 
-from contextlib import ExitStack
+from collections.abc import Callable
+from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
+from warnings import warn
 
 import numpy as np
 from pydantic import ValidationError
 
-from hopscope.errors import InputError
-from hopscope.hpcc_sim.outputs import FLOWS_PER_WRITE, create, write_rows
+from hopscope.errors import HopscopeWarning, InputError
+from hopscope.hpcc_sim.outputs import FLOWS_PER_WRITE
 from hopscope.model import units
 from hopscope.model.documents import first_problem
+from hopscope.model.flows import Flows, Ints
 from hopscope.model.scenario import Scenario
+from hopscope.model.shortest_paths import ShortestPaths
 from hopscope.model.topology import MAX_HOSTS
+from hopscope.plan.fabric import blame
+from hopscope.plan.offered_load import offered_load
+from hopscope.store.outputs import save
 
 _ORIGIN_NS = 2 * 10**9  # by that simulator's convention
 _PRIORITY = 3
@@ -38,6 +45,18 @@ def _any_fabric(hosts: int, rate: str) -> dict[str, Any]:
     }
 
 
+def _write(flows: Flows, numbers: Ints, file: BinaryIO) -> None:
+    file.write(b"%d\n" % len(flows))
+    for first in range(0, len(flows), FLOWS_PER_WRITE):
+        own = slice(first, first + FLOWS_PER_WRITE)
+        start = np.divmod(_ORIGIN_NS + flows.start_ps[own] // units.NANOSECOND, 10**9)
+        ends = numbers[flows.src[own]], numbers[flows.dst[own]]
+        priority = np.full(len(ends[0]), _PRIORITY)
+        columns = (*ends, priority, flows.dport[own], flows.size_bytes[own], *start)
+        rows = zip(*(column.tolist() for column in columns), strict=True)
+        file.writelines(b"%d %d %d %d %d %d.%09d\n" % row for row in rows)
+
+
 def write_traffic(
     out: str | PathLike[str],
     *,
@@ -51,18 +70,24 @@ def write_traffic(
     incast_size: int | str = "500KB",
     incast_load: float = 0.02,
     seed: int = 1,
+    of: str = "hosts",
+    on_load: Callable[[str], None] = lambda words: None,
 ) -> int:
     """Writes a flow file for so many `hosts`, or for those of a `topology`, and gives its count.
 
     Flows start within `time` from 2 s. `incast` is the senders of each incast, and the loads are
-    shares of the hosts' rates. Raises `InputError`.
+    shares of the hosts' rates, or with `of="fabric"` of the busiest links' of the `topology`.
+    What those links are offered is a warning from 100%, and below that goes to `on_load`. Raises
+    `InputError`.
     """
     if (hosts is None) == (topology is None):
         raise InputError("give either the number of hosts or a topology")
     if topology is not None and bandwidth is not None:
         raise InputError("bandwidth: the topology has the hosts' rates")
-    background = {"workload": cdf, "load": load}
-    bursts = {"incast": incast, "size": incast_size, "load": incast_load}
+    if topology is None and of == "fabric":
+        raise InputError("of: `fabric` needs a topology")
+    background = {"workload": cdf, "load": load, "of": of}
+    bursts = {"incast": incast, "size": incast_size, "load": incast_load, "of": of}
     traffic = [item for item, wanted in ((background, load), (bursts, incast)) if wanted]
     data = {
         "topology": topology if hosts is None else _any_fabric(hosts, bandwidth or _USUAL_RATE),
@@ -81,14 +106,13 @@ def write_traffic(
     if Path(out).resolve() in (Path(path).resolve() for path in (cdf, topology) if path):
         raise InputError(f"{out}: it is also an input")
 
-    flows, numbers = scenario.draw_flows(), np.array(scenario.topology.numbers)
-    with ExitStack() as stack:
-        file = create(Path(out), stack)
-        print(len(flows), file=file)
-        for first in range(0, len(flows), FLOWS_PER_WRITE):
-            own = slice(first, first + FLOWS_PER_WRITE)
-            start = np.divmod(_ORIGIN_NS + flows.start_ps[own] // units.NANOSECOND, 10**9)
-            ends = numbers[flows.src[own]], numbers[flows.dst[own]]
-            pattern = f"%d %d {_PRIORITY} %d %d %d.%09d\n"
-            write_rows(file, pattern, *ends, flows.dport[own], flows.size_bytes[own], *start)
+    flows = scenario.draw_flows()
+    save(out, partial(_write, flows, np.array(scenario.topology.numbers)))
+    if topology is not None:
+        with blame(scenario, "topology"):
+            offered = offered_load(scenario, ShortestPaths(scenario.topology))
+        if offered and offered.warning:
+            warn(offered.warning, HopscopeWarning, 2)
+        elif offered:
+            on_load(offered.words)
     return len(flows)

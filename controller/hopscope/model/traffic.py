@@ -1,7 +1,7 @@
 """The items of a scenario's traffic: workloads, incasts and single flows."""
 
 from abc import abstractmethod
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,7 @@ from hopscope.model import units
 from hopscope.model.documents import Rate, Section, Size, Time, WrongAt, at, folder_of
 from hopscope.model.flows import INCAST_PORT, Drawn, Ints
 from hopscope.model.references import Period
+from hopscope.model.shortest_paths import Demand, ShortestPaths
 from hopscope.model.topology import MAX_RATE_BPS, MIN_RATE_BPS, Topology, check_name
 from hopscope.model.workloads import MAX_FLOW_BYTES, SizeDistribution, resolve_distribution
 
@@ -66,14 +67,43 @@ def _others(random: np.random.Generator, hosts: int, excluded: Ints) -> Ints:
     return (excluded + random.integers(1, hosts, len(excluded))) % hosts
 
 
-def _offered_bytes(period: Period, topology: Topology, duration_ps: int) -> NDArray[np.float64]:
-    """What each host could send in that time."""
+def _host_rates_bps(topology: Topology) -> NDArray[np.float64]:
     ports = topology.ports[: len(topology.hosts)]
-    rates = np.array([sum(port.link.rate_bps for port in host) for host in ports], float)
-    return np.asarray(rates * ((period.end_ps(duration_ps) - period.start_ps) / units.SECOND) / 8)
+    return np.array([sum(port.link.rate_bps for port in host) for host in ports], float)
 
 
-class Workload(Period, Item):
+class SteadyItem(Period, Item):
+    """Traffic that can go on at a `load`: payload, as a share of the rate that `of` names."""
+
+    load: float | None = Field(None, gt=0, le=1)
+    of: Literal["hosts", "fabric"] | None = None  # by default the hosts' own links
+
+    @model_validator(mode="after")
+    def _of_has_a_load(self) -> Self:
+        if self.of and self.load is None:
+            raise WrongAt(("of",), "it says what `load` is a share of, and there is no `load`")
+        return self
+
+    @abstractmethod
+    def full_demand(self, topology: Topology) -> Demand:
+        """At the whole of the hosts' rates."""
+
+    def host_load(self, topology: Topology) -> float:
+        """As a share of the hosts' rates; 0 if it does not go on."""
+        load = self.load or 0
+        if self.of == "fabric":
+            load /= float(
+                ShortestPaths(topology).link_loads(self.full_demand(topology)).share.max()
+            )
+        return load
+
+    def _offered_bytes(self, topology: Topology, duration_ps: int) -> NDArray[np.float64]:
+        """What each host could send in its time."""
+        seconds = (self.end_ps(duration_ps) - self.start_ps) / units.SECOND
+        return np.asarray(_host_rates_bps(topology) * seconds / 8)
+
+
+class Workload(SteadyItem):
     """Every host starts flows at Poisson times, each to another host chosen uniformly."""
 
     workload: Annotated[
@@ -81,10 +111,15 @@ class Workload(Period, Item):
         PlainValidator(lambda value, info: resolve_distribution(value, folder_of(info))),
         PlainSerializer(SizeDistribution.to_data),
     ]
-    load: float = Field(gt=0, le=1)  # payload, over the host's line rate
+    load: float = Field(gt=0, le=1)
+
+    def full_demand(self, topology: Topology) -> Demand:
+        hosts = len(topology.hosts)
+        return Demand(_host_rates_bps(topology) / (hosts - 1), np.ones(hosts))
 
     def _flows_per_host(self, topology: Topology, duration_ps: int) -> NDArray[np.float64]:
-        return _offered_bytes(self, topology, duration_ps) * self.load / self.workload.mean_bytes
+        offered_bytes = self._offered_bytes(topology, duration_ps) * self.host_load(topology)
+        return offered_bytes / self.workload.mean_bytes
 
     def expected_flows(self, topology: Topology, duration_ps: int) -> float:
         return float(self._flows_per_host(topology, duration_ps).sum())
@@ -97,16 +132,15 @@ class Workload(Period, Item):
         return Drawn(start, src, dst, self.workload.sample(random, len(src)))
 
 
-class Incast(Period, Item):
+class Incast(SteadyItem):
     """Senders chosen at random all start a flow to one receiver: once, or again and again.
 
-    With a `load` they do so at Poisson times, for that share of all the hosts' line rates.
+    With a `load` they do so at Poisson times.
     """
 
     incast: PositiveInt
     size_bytes: FlowSize
     every_ps: Time | None = Field(None, alias="every", gt=0)
-    load: float | None = Field(None, gt=0, le=1)
     dst: str | None = None  # by default another at random each time
 
     def check(self, topology: Topology) -> None:
@@ -122,15 +156,27 @@ class Incast(Period, Item):
             if self.dst is not None:
                 topology.host(self.dst)
 
+    def full_demand(self, topology: Topology) -> Demand:
+        hosts = len(topology.hosts)
+        received = np.full(hosts, 1 / hosts)
+        if self.dst is not None:
+            received = 1.0 * (np.arange(hosts) == topology.host(self.dst))
+        return Demand(np.full(hosts, _host_rates_bps(topology).sum() / (hosts - 1)), received)
+
+    def host_load(self, topology: Topology) -> float:
+        if self.every_ps is None:
+            return super().host_load(topology)
+        rate_bps = self.incast * self.size_bytes * 8 * units.SECOND / self.every_ps
+        return rate_bps / float(_host_rates_bps(topology).sum())
+
     def _times(self, duration_ps: int) -> range:
         return range(self.start_ps, self.end_ps(duration_ps), self.every_ps or duration_ps)
 
     def expected_flows(self, topology: Topology, duration_ps: int) -> float:
         if self.load is None:
             return len(self._times(duration_ps)) * self.incast
-        return (
-            float(_offered_bytes(self, topology, duration_ps).sum()) * self.load / self.size_bytes
-        )
+        offered_bytes = float(self._offered_bytes(topology, duration_ps).sum())
+        return offered_bytes * self.host_load(topology) / self.size_bytes
 
     def draw(self, topology: Topology, duration_ps: int, random: np.random.Generator) -> Drawn:
         times = np.array(self._times(duration_ps), np.int64)

@@ -13,6 +13,7 @@ from hopscope.plan.clock_tree import ClockTree
 from hopscope.plan.congestion import SchemePlan
 from hopscope.plan.fabric import FabricPlan, blame, plan_fabric, wire_sizes
 from hopscope.plan.int_units import PortUnits
+from hopscope.plan.offered_load import OfferedLoad, offered_load
 from hopscope.plan.thresholds import threshold_warnings
 from hopscope.plan.wire import HpccSimSizes
 from hopscope.targets.sim.buffers import Buffers, check_epoch, plan_buffers, queue_limits
@@ -34,6 +35,7 @@ class Prepared:
     fabric: FabricPlan
     buffers: Buffers
     priorities: list[int]  # in use, rising. The simulator knows each by its place here.
+    load: OfferedLoad | None
     warnings: list[str]  # of settings that would give a misleading run
     clock_tree: ClockTree | None = None  # the first, where clocks are synchronised
 
@@ -58,7 +60,9 @@ def prepare(scenario: Scenario) -> Prepared:
         clocks = scenario.drifting_clocks
         tree = first_tree(scenario, clocks) if clocks and clocks.is_synchronised else None
     warnings = threshold_warnings(scenario, fabric.paths, limits)
-    return Prepared(scenario, flows, fabric, buffers, priorities, warnings, tree)
+    if (load := offered_load(scenario, fabric.paths)) and load.warning:
+        warnings.append(load.warning)
+    return Prepared(scenario, flows, fabric, buffers, priorities, load, warnings, tree)
 
 
 def _scheme(plan: SchemePlan) -> dict[str, object]:
