@@ -47,6 +47,27 @@ def bridge(port: int) -> list[Entries]:
     ]
 
 
+def hidden_ports_warning(scenario: Scenario, paths: Paths) -> str | None:
+    """Of blackboxes that have a choice of next hops, and see no ports behind our tag."""
+    topology = scenario.topology
+
+    def has_a_choice(node: int) -> bool:
+        hosts = [port.peer for port in topology.ports[node] if topology.is_host(port.peer)]
+        return len(set(hosts)) < len(hosts) or bool(paths.next_ports(node).sum(axis=0).max() > 1)
+
+    if not scenario.telemetry.has_digests:
+        return None
+    nodes = list(filter(has_a_choice, sorted(topology.blackboxes)))
+    if not nodes:
+        return None
+    more = f" and {len(nodes) - 1:,} more" * (len(nodes) > 1)
+    return (
+        f"The digests' tag hides the ports of packets from blackbox {topology.names[nodes[0]]}"
+        f"{more}, so ECMP there puts all flows of a pair of hosts on one next hop. With "
+        "`telemetry: {digests: off}` flows take the paths that they take without telemetry."
+    )
+
+
 _Group = tuple[int, ...]  # of ports
 _Prefixes = list[tuple[int, int]]  # values and masks
 

@@ -14,6 +14,7 @@ from hopscope.plan.congestion import SchemePlan
 from hopscope.plan.fabric import FabricPlan, blame, plan_fabric, wire_sizes
 from hopscope.plan.int_units import PortUnits
 from hopscope.plan.offered_load import OfferedLoad, offered_load
+from hopscope.plan.routes import hidden_ports_warning
 from hopscope.plan.thresholds import threshold_warnings
 from hopscope.plan.wire import HpccSimSizes
 from hopscope.targets.sim.buffers import Buffers, check_epoch, plan_buffers, queue_limits
@@ -62,6 +63,8 @@ def prepare(scenario: Scenario) -> Prepared:
     warnings = threshold_warnings(scenario, fabric.paths, limits)
     if (load := offered_load(scenario, fabric.paths)) and load.warning:
         warnings.append(load.warning)
+    if hidden := hidden_ports_warning(scenario, fabric.paths):
+        warnings.append(hidden)
     return Prepared(scenario, flows, fabric, buffers, priorities, load, warnings, tree)
 
 
