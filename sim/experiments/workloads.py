@@ -98,11 +98,14 @@ def _fat_tree(bench: Workbench, traffic: str, scheme: str, control: str = "PFC")
     ramp = PAPER_RAMPS.get(SCHEMES[_SCHEMES[scheme]["name"]].signal)
     if bench.quick:  # too short for an incast at a random time
         items = [item if "incast" not in item else item | {"load": None} for item in items]
+    has_window = scheme not in ("DCQCN", "TIMELY")
     return {
         "topology": small if bench.quick else "hpcc-320",
         "duration": "300us" if bench.quick else "4ms",
         # Without a window, the paper's hosts send ACKs while they are paused.
-        "profile": {"name": "hpcc-sim", "pause-acks": scheme not in ("DCQCN", "TIMELY")},
+        "profile": {"name": "hpcc-sim", "pause-acks": has_window},
+        # They have no retransmission timer either, and ours would hold them back like a window.
+        "recovery": {"queueing": "100ms"} if control == "PFC" and not has_window else {},
         "cc": _SCHEMES[scheme],
         "ecn": ramp and ramp.model_dump(mode="json", by_alias=True),
         "traffic": items,
