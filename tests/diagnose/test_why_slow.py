@@ -51,7 +51,9 @@ def test_a_pause_that_spreads_to_a_flow_that_is_not_in_the_incast(simulate, cc):
     traffic = [flow(n, 8, "2MB") for n in (0, 1, 2, 10, 11, 12)] + [
         flow(7, 15, "500KB", start="300us")
     ]
-    rows = parts(simulate(**DUMBBELL, cc=cc, buffer="500KB", traffic=traffic).run, "h7:h15")
+    late = {"rate": "100Gbps", "kmin": "400KB", "kmax": "1600KB", "pmax": 0.2}  # PFC acts first
+    run = simulate(**DUMBBELL, cc=cc, ecn=late, buffer="500KB", traffic=traffic).run
+    rows = parts(run, "h7:h15")
     assert rows[0]["part"] == "pause" and share(rows, "pause") > 0.6
     assert rows[0]["detail"].endswith("s17 -> h8")
     assert senders(rows[0]) == {"h0", "h1", "h2", "h10", "h11", "h12"}
