@@ -79,7 +79,7 @@ def test_a_warning(hpcc, keys, warning):
         ({"LINK_DOWN": "5 1 2"}, "LINK_DOWN: there is no link between h1 and h2"),
         ({"FCT_OUTPUT_FILE": "./flow.txt"}, "FCT_OUTPUT_FILE: flow.txt is also FLOW_FILE"),
         ({"PFC_OUTPUT_FILE": "."}, "PFC_OUTPUT_FILE: . is a folder"),
-        ({"PFC_OUTPUT_FILE": "flow.txt/pfc"}, "flow.txt/pfc: cannot write it"),
+        ({"PFC_OUTPUT_FILE": "flow.txt/pfc"}, "flow.txt/pfc: cannot write there"),
     ],
 )
 def test_an_error_names_the_key_and_leaves_the_old_results(hpcc, tmp_path, keys, message):

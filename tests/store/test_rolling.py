@@ -1,12 +1,17 @@
 """A live run's files: merged, kept within limits, and read while they change."""
 
+import json
+import os
+from pathlib import Path
+
 import pytest
 
 import hopscope
 from hopscope.model.fabric import Retention
 from hopscope.model.records import Rows, Status
-from hopscope.store.manifest import Manifest
+from hopscope.store.manifest import Manifest, check_files
 from hopscope.store.rolling import RollingWriter
+from support.runs import remove_checksums
 
 SECOND = 10**9
 
@@ -103,7 +108,9 @@ def test_a_damaged_segment_is_named(content, tmp_path):
         add_epoch(own, 0)
     path = tmp_path / "tables" / "link_epochs" / "s000000000.parquet"
     path.unlink() if content is None else path.write_bytes(content)
-    with pytest.raises(hopscope.InputError, match="missing or damaged"):
+    with pytest.raises(
+        hopscope.InputError, match=r"link_epochs/s000000000.parquet: .* missing or damaged"
+    ):
         hopscope.Run(tmp_path).loss()
 
 
@@ -113,3 +120,59 @@ def test_packets_after_a_gap_do_not_confirm_a_loss_before_it(tmp_path):
             add_epoch(own, epoch, lost, Status.MISSING if lost < 0 else Status.COMPLETE)
     with pytest.warns(hopscope.IncompleteWarning):
         assert hopscope.Run(tmp_path).lost_packets()["confirmed"].to_pylist() == [True, False, True]
+
+
+def test_a_merge_leaves_a_damaged_segment_as_it_is_and_the_run_goes_on(tmp_path, caplog):
+    path = tmp_path / "tables" / "lost_packets" / "s000000002.parquet"
+    with writer(tmp_path) as own:
+        for epoch in range(20):
+            add_epoch(own, epoch)
+            if epoch == 4:  # sound Parquet, with other rows
+                path.write_bytes(path.with_stem("s000000003").read_bytes())
+    assert [str(path) in record.message for record in caplog.records] == [True]
+    run = hopscope.Run(tmp_path)
+    assert [segment.level for segment in run.manifest.segments] == [0, 0, 0, 1, 1, 0]
+    assert epochs(run) == list(range(20))
+    with writer(tmp_path):
+        pass
+    with pytest.raises(hopscope.InputError, match=str(path)):
+        hopscope.Run(tmp_path).lost_packets()
+
+
+def test_a_run_without_checksums_goes_on_and_gets_them(tmp_path):
+    with writer(tmp_path) as own:
+        for epoch in range(5):
+            add_epoch(own, epoch)
+    remove_checksums(tmp_path, format_version=2)
+    with writer(tmp_path) as own:
+        for epoch in range(5, 9):
+            add_epoch(own, epoch)
+    run = hopscope.Run(tmp_path)
+    assert (run.manifest.format_version, epochs(run)) == (3, list(range(9)))
+    assert {tmp_path / name for name in run.manifest.checksums} == set(tmp_path.rglob("*.parquet"))
+    check_files(tmp_path)
+
+
+def test_each_file_and_its_folder_are_synced_before_the_manifest_names_it(tmp_path, monkeypatch):
+    synced, named = {}, set()  # by inode, with the names that a folder had
+
+    def fsync(file):
+        handle = file if isinstance(file, int) else file.fileno()
+        path = Path(f"/proc/self/fd/{handle}")
+        if path.is_dir():
+            synced.setdefault(path.stat().st_ino, set()).update(own.name for own in path.iterdir())
+        elif "manifest" not in path.readlink().name:
+            synced[path.stat().st_ino] = path.read_bytes()
+        else:
+            for name in json.loads(path.read_bytes())["checksums"]:
+                own = tmp_path / name
+                assert synced[own.stat().st_ino] == own.read_bytes()
+                for step in (own, own.parent):
+                    assert step.name in synced[step.parent.stat().st_ino]
+                named.add(name)
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    with writer(tmp_path) as own:
+        for epoch in range(9):
+            add_epoch(own, epoch)
+    assert len(named) == 1 + 3 * 9

@@ -125,11 +125,11 @@ def test_files_that_the_manifest_does_not_count_are_no_part_of_the_run(run):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("manifest.json", '{"format_version": 3}', "format version 3 is newer"),
+        ("manifest.json", '{"format_version": 4}', "format version 4 is newer"),
         ("manifest.json", '{"format_version": 1', "damaged"),
         ("manifest.json", "[]", "damaged"),
-        ("tables/flows/000000.parquet", "PAR1", "a table is missing or damaged"),
-        ("tables/flows/000000.parquet", None, "a table is missing or damaged"),
+        ("tables/flows/000000.parquet", "PAR1", "flows/000000.parquet: .* damaged"),
+        ("tables/flows/000000.parquet", None, "flows/000000.parquet: .* missing"),
     ],
 )
 def test_a_damaged_run_is_refused(run, name, content, message):

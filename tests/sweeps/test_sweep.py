@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import statistics
 import subprocess
@@ -16,6 +17,7 @@ import pytest
 import hopscope
 from hopscope.sweeps.grid import as_sweep
 from support import ROOT
+from support.runs import flip_bit
 
 BASE = {
     "topology": {"star": 6},
@@ -194,3 +196,11 @@ def test_domains_are_in_a_runs_name_only_where_they_count():
 
     power = {"power": ["s32", "s33"]}
     assert name() == name(power) and name(clocks="sundial") != name(power, clocks="sundial")
+
+
+def test_a_damaged_run_is_not_used_again(swept, tmp_path):
+    folder = shutil.copytree(swept[0], tmp_path / "copy")
+    path = min(folder.glob("runs/*/tables/hosts/*.parquet"))
+    flip_bit(path, 100)
+    with pytest.raises(hopscope.InputError, match=f"{path}: .* Delete {path.parents[2]}"):
+        hopscope.sweep(GRID, folder)

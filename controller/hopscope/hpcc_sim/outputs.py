@@ -1,23 +1,24 @@
 """Writes the fct, pfc and qlen files, and the head of the binary trace."""
 
+import io
 import math
 import os
 import struct
 from collections import deque
-from collections.abc import Iterable
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Literal, TextIO
+from typing import BinaryIO, TextIO
 
 import numpy as np
 
 from hopscope.errors import InputError
 from hopscope.hpcc_sim.config import Config
-from hopscope.hpcc_sim.files import Files
 from hopscope.model import units
 from hopscope.model.flows import Ints
 from hopscope.model.records import OUTCOMES, Rows
 from hopscope.model.topology import Topology
+from hopscope.store.outputs import output
 from hopscope.targets.sim.process import Simulator
 from hopscope.targets.sim.setup import Prepared
 
@@ -29,12 +30,16 @@ _NOT_STARTED = len(OUTCOMES)
 FLOWS_PER_WRITE = 65_536
 
 
-def create(path: Path, stack: ExitStack, mode: Literal["w", "a"] = "w") -> TextIO:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return stack.enter_context(path.open(mode))
-    except OSError as error:
-        raise InputError(f"{path}: cannot write it: {error.strerror}") from None
+@contextmanager
+def _text_output(path: Path) -> Iterator[TextIO]:
+    with output(path) as file:
+        yield (text := io.TextIOWrapper(file))
+        text.flush()
+
+
+def create(path: Path, stack: ExitStack) -> TextIO:
+    """It replaces an earlier file when the stack closes, unless an exception closes it."""
+    return stack.enter_context(_text_output(path))
 
 
 def write_rows(file: TextIO, pattern: str, *columns: Iterable[object]) -> None:
@@ -167,11 +172,12 @@ class QueueMonitor:
 
 
 def start_trace(
-    simulator: Simulator, prepared: Prepared, config: Config, files: Files, traced: set[int]
+    simulator: Simulator, prepared: Prepared, config: Config, file: BinaryIO, traced: set[int]
 ) -> None:
-    """The file begins with each port's rate, and the largest bandwidth-delay product."""
-    if files.trace is None:
-        return
+    """The file begins with each port's rate, and the largest bandwidth-delay product.
+
+    The simulator appends the records.
+    """
     scenario = prepared.scenario
     ids = scenario.topology.numbers
     ports = [
@@ -180,7 +186,8 @@ def start_trace(
         for number, port in enumerate(own, start=1)
     ]
     bdp = struct.pack("=I", min(int(prepared.fabric.scheme.values["bdp"]), 2**32 - 1))
-    files.trace.write_bytes(b"".join([struct.pack("=I", len(ports)), *ports, bdp]))
+    file.write(b"".join([struct.pack("=I", len(ports)), *ports, bdp]))
+    file.flush()
     if nodes := [node for node, number in enumerate(ids) if number in traced]:
         if any(len(scenario.topology.ports[node]) > 255 or ids[node] >= 2**16 for node in nodes):
             config.note(
@@ -189,7 +196,7 @@ def start_trace(
             )
         simulator.call(
             "record_trace",
-            path=os.fsencode(files.trace),
+            path=os.fsencode(file.name),
             nodes=nodes,
             labels=ids,
             payload_bytes=scenario.payload_bytes,

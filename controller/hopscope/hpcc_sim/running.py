@@ -15,7 +15,8 @@ from hopscope.hpcc_sim.files import Files, find_files, read_traced, unfinished_p
 from hopscope.hpcc_sim.translation import MEBIBYTE, to_scenario
 from hopscope.model.flow_files import FlowFile
 from hopscope.model.scenario import Scenario
-from hopscope.targets.interruption import deferred_interrupt
+from hopscope.store.outputs import is_stream, output
+from hopscope.targets.interruption import deferred_interrupt, terminable
 from hopscope.targets.progress import Progress, quiet
 from hopscope.targets.sim.buffers import BufferTooSmall
 from hopscope.targets.sim.process import SimulatedDevice, Simulator
@@ -60,17 +61,14 @@ class _Job:
         self.simulation: Simulation | None = None
 
     def start(self, simulator: Simulator, *sinks: Sink) -> Simulation:
-        """The outputs are replaced only now, when the input has proved sound."""
         config, files, prepared = self._config, self._files, self._prepared
-        paths = files.fct, files.pfc, files.qlen, files.trace
-        with ExitStack() as trial:
-            for path in filter(None, paths):
-                outputs.create(path, trial, "a")
-        fct, pfc, qlen = (path and outputs.create(path, self.stack) for path in paths[:3])
+        paths = files.fct, files.pfc, files.qlen
+        fct, pfc, qlen = (path and outputs.create(path, self.stack) for path in paths)
         assert fct and pfc
-        unfinished_path(files.fct).unlink(missing_ok=True)
         self._text = outputs.TextOutputs(prepared, fct, pfc)
-        outputs.start_trace(simulator, prepared, config, files, self._traced)
+        if files.trace:
+            trace = self.stack.enter_context(output(files.trace))
+            outputs.start_trace(simulator, prepared, config, trace, self._traced)
         self._say()
         topology, first_ps = prepared.scenario.topology, config["QLEN_MON_START"]
         monitors = (
@@ -82,6 +80,7 @@ class _Job:
         return self.simulation
 
     def finish(self) -> HpccResult:
+        """Completes the outputs, which then replace the earlier files."""
         assert self.simulation
         notes, flows, unfinished = self._config.notes, self._prepared.flows, self._text.unfinished()
         notes += self.simulation.notes()
@@ -95,10 +94,13 @@ class _Job:
             notes.append(
                 f"{len(unfinished):,} of {len(flows):,} flows did not finish: {listed}{more}."
             )
-            if self._files.fct.is_file():
+            if not is_stream(self._files.fct):
                 file = outputs.create(unfinished_path(self._files.fct), self.stack)
                 self._text.write_unfinished(file, unfinished, self.simulation.incidents.stalled())
                 notes[-1] += f" {unfinished_path(self._files.fct)} lists them."
+        self.stack.close()
+        if not len(unfinished):
+            unfinished_path(self._files.fct).unlink(missing_ok=True)
         self._say()
         return HpccResult(
             self._files.fct, len(flows), len(unfinished), self.simulation.transmissions
@@ -127,8 +129,8 @@ def run_hpcc_config(
     """Runs a config of the HPCC authors' simulator, and writes the files that it names.
 
     `out` is a folder for a run beside those, and `telemetry` adds flowsets and digests to it.
-    `changes` has keys with values that replace the file's. On Ctrl-C the files are completed up to
-    that moment, and then `KeyboardInterrupt` is raised.
+    `changes` has keys with values that replace the file's. On Ctrl-C or SIGTERM the files are
+    completed up to that moment, and then `KeyboardInterrupt` is raised.
     """
     if telemetry and out is None:
         raise InputError("telemetry needs a run to go into: give -o RUN")
@@ -150,7 +152,7 @@ def run_hpcc_config(
     finally:
         say()  # a misspelt key may be the cause of an error
     job = _Job(read, files, prepared, say)
-    with job.stack:
+    with terminable(), job.stack:
         try:
             if out is None:
                 _run_unrecorded(prepared, progress, job)
@@ -162,4 +164,5 @@ def run_hpcc_config(
             if job.simulation:
                 job.finish()
             raise
-        return job.finish()
+        with deferred_interrupt():
+            return job.finish()

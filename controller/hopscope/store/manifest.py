@@ -1,15 +1,20 @@
 """A run's manifest. Replacing it is what makes new files part of the run."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
 from hopscope.errors import InputError
+from hopscope.store.checksums import checksum, compare, file_checksum
 
-FORMAT_VERSION = 2  # the newest. Only a run that has segments needs it.
+FORMAT_VERSION = 3  # what is written. 2 added segments, and 3 checksums.
 FILE_NAME = "manifest.json"
+_FIRST_WITH_CHECKSUMS = 3
+# A manifest's first two lines hold the checksum of all its other lines.
+_HEAD = re.compile(rb'\{\n "checksum": "([0-9a-f]{8})",\n')
 
 RunStatus = Literal["running", "finished", "interrupted", "failed"]
 
@@ -29,9 +34,14 @@ class Segment(BaseModel):
     start_ns: int
     stop_ns: int
 
+    @property
+    def files(self) -> dict[str, str]:
+        """By table."""
+        return {table: segment_name(table, self.number) for table in self.tables}
+
 
 class Manifest(BaseModel):
-    format_version: int = 1
+    format_version: int = FORMAT_VERSION
     target: str
     switch: str | None = None  # of a lab: bmv2 or embedded
     versions: dict[str, str]
@@ -52,18 +62,30 @@ class Manifest(BaseModel):
     segments: list[Segment] = []
     kept_from_ns: int = 0  # what came before has been deleted
     api: str | None = None  # the controller's address, while it runs
+    checksums: dict[str, str] = {}  # by a file's path in the run's folder
 
     @property
     def is_live(self) -> bool:
         return self.target in ("controller", "lab")
 
+    def files(self) -> list[str]:
+        """Those of all tables, by their paths in the run's folder."""
+        parts = [part_name(table, n) for table, count in self.parts.items() for n in range(count)]
+        return parts + [name for segment in self.segments for name in segment.files.values()]
 
-def part_path(folder: Path, table: str, part: int) -> Path:
-    return folder / "tables" / table / f"{part:06}.parquet"
+
+def part_name(table: str, part: int) -> str:
+    return f"tables/{table}/{part:06}.parquet"
 
 
-def segment_path(folder: Path, table: str, number: int) -> Path:
-    return folder / "tables" / table / f"s{number:09}.parquet"
+def segment_name(table: str, number: int) -> str:
+    return f"tables/{table}/s{number:09}.parquet"
+
+
+def with_checksum(text: str) -> bytes:
+    """A manifest's file, from JSON whose first line is the opening brace alone."""
+    rest = text.removeprefix("{\n").encode()
+    return f'{{\n "checksum": "{checksum(rest)}",\n'.encode() + rest
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -72,14 +94,24 @@ def read_manifest(folder: Path) -> Manifest:
         cause = f"it has no {FILE_NAME}" if folder.is_dir() else "there is no such folder"
         raise InputError(f"{folder}: not a run: {cause}")
     try:
-        data = json.loads(path.read_bytes())
+        if head := _HEAD.match(content := path.read_bytes()):
+            compare(path, checksum(content[head.end() :]), head[1].decode())
+        data = json.loads(content)
         if data["format_version"] > FORMAT_VERSION:
             raise InputError(
                 f"{path}: format version {data['format_version']} is newer than this hopscope's "
                 f"({FORMAT_VERSION}); upgrade hopscope"
             )
+        if not head and data["format_version"] >= _FIRST_WITH_CHECKSUMS:
+            raise InputError(f"{path}: damaged, or edited: it does not begin with its checksum")
         return Manifest.model_validate(data)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except (ValueError, KeyError, TypeError, RecursionError):
         raise InputError(f"{path}: damaged, or not a hopscope manifest") from None
+
+
+def check_files(folder: Path) -> None:
+    """Reads every file of a run that has a checksum. Raises `InputError`, naming a damaged one."""
+    for name, stored in read_manifest(folder).checksums.items():
+        compare(folder / name, file_checksum(folder / name), stored)

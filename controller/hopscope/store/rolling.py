@@ -1,6 +1,7 @@
 """Writes a live run: a segment for each epoch, merged as they age, and deleted past a limit."""
 
 import fcntl
+import logging
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -12,12 +13,15 @@ import pyarrow.parquet as pq
 from hopscope.errors import InputError
 from hopscope.model import units
 from hopscope.model.fabric import Retention
-from hopscope.store.manifest import FILE_NAME, Manifest, Segment, read_manifest, segment_path
-from hopscope.store.writer import RunWriter, write_table
+from hopscope.store.checksums import DamagedFile, checksum, compare, file_checksum, reading
+from hopscope.store.manifest import FILE_NAME, Manifest, Segment, read_manifest
+from hopscope.store.writer import RunWriter, side_by_side
 
 _MERGED_AT_ONCE = 8
 _SHARES = 8  # a merged segment is at most this part of what is kept, so little goes at a time
 _LARGEST_MERGE_BYTES = 32 * 10**6
+
+_log = logging.getLogger(__name__)
 
 
 class RollingWriter(RunWriter):
@@ -35,7 +39,7 @@ class RollingWriter(RunWriter):
     ) -> None:
         self._keep = keep
         self._continues = continues
-        manifest.format_version = 2
+        self._damaged: set[int] = set()  # segments that stay as they are, so that queries name them
         super().__init__(folder, manifest)
 
     def _claim(self) -> None:
@@ -58,6 +62,11 @@ class RollingWriter(RunWriter):
         self._continues(before)
         for key in ("start_unix_ns", "parts", "segments", "kept_from_ns", "notes", "statistics"):
             setattr(self.manifest, key, getattr(before, key))
+        # The files of a run without checksums get those of what they hold today.
+        self.manifest.checksums = {
+            name: before.checksums.get(name) or file_checksum(self.folder / name)
+            for name in before.files()
+        }
         # What a killed writer left half done.
         own = {path for segment in before.segments for path in self._paths(segment)}
         for pattern in ("s[0-9]*.parquet", ".s[0-9]*.parquet.*"):
@@ -71,18 +80,19 @@ class RollingWriter(RunWriter):
             os.close(self._lock)
 
     def _paths(self, segment: Segment) -> list[Path]:
-        return [segment_path(self.folder, table, segment.number) for table in segment.tables]
+        return [self.folder / name for name in segment.files.values()]
 
     def _write(self, tables: dict[str, pa.Table], like: Segment) -> Segment:
         segment = like.model_copy(update={"tables": sorted(tables)})
-        for name, table in tables.items():
-            write_table(segment_path(self.folder, name, segment.number), table)
+        self._write_tables({name: tables[table] for table, name in segment.files.items()})
         segment.size_bytes = sum(path.stat().st_size for path in self._paths(segment))
         return segment
 
     def _can_merge(self, group: list[Segment]) -> bool:
         size_bytes = sum(segment.size_bytes for segment in group)
         if len(group) < _MERGED_AT_ONCE or group[0].level != group[-1].level:
+            return False
+        if any(segment.number in self._damaged for segment in group):
             return False
         span_ps = (group[-1].stop_ns - group[0].start_ns) * units.NANOSECOND
         return size_bytes <= _LARGEST_MERGE_BYTES and (
@@ -93,12 +103,22 @@ class RollingWriter(RunWriter):
             )
         )
 
-    def _merge(self, group: list[Segment]) -> Segment:
+    def _read(self, name: str) -> pa.Table:
+        with reading(path := self.folder / name):
+            compare(path, checksum(content := path.read_bytes()), self.manifest.checksums[name])
+            return pq.ParquetFile(pa.BufferReader(content)).read()
+
+    def _merge(self, group: list[Segment]) -> Segment | None:
+        """None if a file is damaged: its rows must not get a new checksum, nor stop the run."""
         parts: dict[str, list[pa.Table]] = {}
         for segment in group:
-            for name, path in zip(segment.tables, self._paths(segment), strict=True):
-                with pq.ParquetFile(path) as file:
-                    parts.setdefault(name, []).append(file.read())
+            try:
+                for table, name in segment.files.items():
+                    parts.setdefault(table, []).append(self._read(name))
+            except DamagedFile as error:
+                _log.warning("%s", error)
+                self._damaged.add(segment.number)
+                return None
         last = group[-1]
         changes = {
             "number": last.number + 1,
@@ -128,13 +148,14 @@ class RollingWriter(RunWriter):
         )
         segments.append(self._write(dict(self._take_waiting()), newest))
         while self._can_merge(group := segments[-_MERGED_AT_ONCE:]):
-            segments[-_MERGED_AT_ONCE:] = [self._merge(group)]
+            if (merged := self._merge(group)) is None:
+                break
+            segments[-_MERGED_AT_ONCE:] = [merged]
             gone += group
         while len(segments) > 1 and self._too_much(segments):
             gone.append(segments.pop(0))
             self.manifest.kept_from_ns = gone[-1].stop_ns
         self.manifest.segments = segments
         self._write_manifest()
-        for segment in gone:
-            for path in self._paths(segment):
-                path.unlink(missing_ok=True)
+        paths = [path for segment in gone for path in self._paths(segment)]
+        side_by_side(lambda path: path.unlink(missing_ok=True), paths)

@@ -1,21 +1,25 @@
-"""Writes a run so that it opens at any moment: while it grows, and after `kill -9`."""
+"""Writes a run so that it opens at any moment: while it grows, and after a crash or a power cut."""
 
-import os
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable, Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import TracebackType
-from typing import BinaryIO, Self
+from typing import Self, TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from hopscope.errors import InputError, TargetError
+from hopscope.errors import InputError
 from hopscope.model.records import Rows
-from hopscope.store.manifest import FILE_NAME, Manifest, part_path, status_after
+from hopscope.store.checksums import checksum
+from hopscope.store.drafts import make_folder, replacing, writing_errors
+from hopscope.store.manifest import FILE_NAME, Manifest, part_name, status_after, with_checksum
 from hopscope.store.tables import count_rows, to_table
 
 CAPTURES = "captures"
+_FILES_AT_ONCE = 16
+
+T = TypeVar("T")
 
 
 def check_free(folder: Path) -> None:
@@ -29,20 +33,23 @@ def check_free(folder: Path) -> None:
             raise InputError(f"{folder}: it already holds `{name}`; choose another output folder")
 
 
-def publish(path: Path, write: Callable[[BinaryIO], object]) -> None:
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        path.parent.mkdir(exist_ok=True)
-        with draft.open("wb") as file:
-            write(file)
-        draft.replace(path)
-    except OSError as error:
-        draft.unlink(missing_ok=True)
-        raise TargetError(f"cannot write {path}: {error.strerror or error}") from None
+def write_file(path: Path, content: bytes | memoryview) -> None:
+    with writing_errors(path):
+        make_folder(path.parent)
+    with replacing(path) as file:
+        file.write(content)
 
 
-def write_table(path: Path, table: pa.Table) -> None:
-    publish(path, partial(pq.write_table, table, compression="zstd"))
+def side_by_side(work: Callable[[T], object], items: Collection[T]) -> None:
+    """For work on several files, which then waits for the disk once, and not for each in turn."""
+    with ThreadPoolExecutor(_FILES_AT_ONCE, "store") as threads:
+        list(threads.map(work, items))
+
+
+def _encode(table: pa.Table) -> memoryview:
+    sink = pa.BufferOutputStream()
+    pq.write_table(table, sink, compression="zstd")
+    return memoryview(sink.getvalue())
 
 
 class RunWriter:
@@ -61,7 +68,7 @@ class RunWriter:
 
     def _claim(self) -> None:
         check_free(self.folder)
-        self.folder.mkdir(parents=True, exist_ok=True)
+        make_folder(self.folder)
         (self.folder / "tables").mkdir()  # of two runs that start at once, one fails here
 
     def __enter__(self) -> Self:
@@ -90,15 +97,20 @@ class RunWriter:
         for name, chunks in waiting.items():
             yield name, to_table(name, chunks, self.manifest)
 
+    def _write_tables(self, tables: Mapping[str, pa.Table]) -> None:
+        """By their files' names."""
+        contents = {name: _encode(table) for name, table in tables.items()}
+        side_by_side(lambda name: write_file(self.folder / name, contents[name]), contents)
+        self.manifest.checksums |= {name: checksum(own) for name, own in contents.items()}
+
     def commit(self) -> None:
         """Call it between epochs: readers see all of these rows, or none."""
-        parts = dict(self.manifest.parts)
-        for name, table in self._take_waiting():
-            write_table(part_path(self.folder, name, parts.get(name, 0)), table)
-            parts[name] = parts.get(name, 0) + 1
-        self.manifest.parts = parts
+        tables, parts = dict(self._take_waiting()), self.manifest.parts
+        self._write_tables({part_name(name, parts.get(name, 0)): tables[name] for name in tables})
+        self.manifest.parts = parts | {name: parts.get(name, 0) + 1 for name in tables}
         self._write_manifest()
 
     def _write_manifest(self) -> None:
-        text = self.manifest.model_dump_json(indent=1)
-        publish(self.folder / FILE_NAME, lambda file: file.write(text.encode()))
+        manifest = self.manifest
+        manifest.checksums = {name: manifest.checksums[name] for name in manifest.files()}
+        write_file(self.folder / FILE_NAME, with_checksum(manifest.model_dump_json(indent=1)))

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Mapping
+from contextlib import closing
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,10 +11,14 @@ import pyarrow as pa
 from pyarrow import csv
 
 from hopscope.errors import InputError, TargetError
-from hopscope.store.writer import publish
+from hopscope.store.drafts import sync_folder, writing_errors
+from hopscope.store.manifest import check_files
+from hopscope.store.outputs import save
+from hopscope.store.writer import write_file
 from hopscope.sweeps.grid import as_sweep
 from hopscope.sweeps.summary import summarise
 from hopscope.sweeps.workers import Files, run_cells
+from hopscope.targets.interruption import deferred_interrupt, terminable
 from hopscope.targets.progress import Progress, quiet
 
 TABLE = "table.csv"
@@ -33,13 +38,29 @@ def _open(out: Path) -> Path:
 def _store(folder: Path, files: Files) -> None:
     """It appears by rename, so a run's folder is there only when it is whole."""
     draft = folder.with_name(f".{folder.name}")
-    shutil.rmtree(draft, ignore_errors=True)
-    for name, content in files.items():
-        (draft / name).parent.mkdir(parents=True, exist_ok=True)
-        (draft / name).write_bytes(content)
-    draft.rename(folder)
+    shutil.rmtree(draft, ignore_errors=True)  # which a killed sweep has left
+    try:
+        for name, content in files.items():
+            write_file(draft / name, content)
+        with writing_errors(folder):
+            draft.rename(folder)
+            sync_folder(folder.parent)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
 
 
+def _is_stored(folder: Path) -> bool:
+    """Raises `InputError` for any damaged file, also one that the sweep's table does not use."""
+    if not folder.exists():
+        return False
+    try:
+        check_files(folder)
+    except InputError as error:
+        raise InputError(f"{error}. Delete {folder}, and the sweep makes it again") from None
+    return True
+
+
+@terminable()
 def sweep(
     grid: Mapping[str, Any] | str | PathLike[str],
     out: str | PathLike[str],
@@ -58,16 +79,18 @@ def sweep(
         raise InputError("workers: give a positive number, and no scheduler")
     planned = as_sweep(grid)
     cells, folder = planned.cells, _open(Path(out))
-    missing = [cell for cell in cells if not (folder / cell.name).exists()]
+    missing = [cell for cell in cells if not _is_stored(folder / cell.name)]
     done, failures = len(cells) - len(missing), []
     progress(done / len(cells), f"{done:,} of {len(cells):,} runs")
-    for cell, result in run_cells(missing, scheduler, workers) if missing else ():
-        if isinstance(result, BaseException):
-            failures.append((cell, result))
-            continue
-        _store(folder / cell.name, result)
-        done += 1
-        progress(done / len(cells), f"{done:,} of {len(cells):,} runs")
+    with closing(run_cells(missing, scheduler, workers)) as results:
+        for cell, result in results:
+            if isinstance(result, BaseException):
+                failures.append((cell, result))
+                continue
+            with deferred_interrupt():
+                _store(folder / cell.name, result)
+            done += 1
+            progress(done / len(cells), f"{done:,} of {len(cells):,} runs")
 
     if failures:
         cell, error = failures[0]
@@ -77,5 +100,5 @@ def sweep(
             f"The first was {cell.name}: {error}"
         )
     table = summarise(((cell, folder / cell.name) for cell in cells), planned.edges)
-    publish(Path(out) / TABLE, lambda file: csv.write_csv(table, file))
+    save(Path(out) / TABLE, lambda file: csv.write_csv(table, file))
     return table

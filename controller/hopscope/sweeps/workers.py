@@ -3,8 +3,9 @@
 import logging
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import ExitStack
+from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from hopscope.api import simulate
 from hopscope.decode.pool import connect
 from hopscope.errors import InputError
 from hopscope.sweeps.grid import Cell
+from hopscope.targets.interruption import shielded_children
 
 _RETRIES = 2  # after a simulator has died. Dask itself hands on the tasks of a worker that has.
 _LEAVE_THE_TERMINAL = "import os\nos.setpgid(0, 0)"  # so Ctrl-C reaches us alone
@@ -34,6 +36,9 @@ def run_remotely(scenario: dict[str, Any], seed: int) -> Files | InputError:
 
 
 def _connect(stack: ExitStack, scheduler: str | None, workers: int) -> Any:
+    if not scheduler:
+        with shielded_children():  # Python's helper for the workers would not outlast SIGHUP
+            resource_tracker.ensure_running()
     address: Any = scheduler or stack.enter_context(
         distributed.LocalCluster(
             n_workers=workers,
@@ -51,8 +56,10 @@ def _connect(stack: ExitStack, scheduler: str | None, workers: int) -> Any:
 
 def run_cells(
     cells: Sequence[Cell], scheduler: str | None, workers: int | None
-) -> Iterator[tuple[Cell, Files | BaseException]]:
+) -> Generator[tuple[Cell, Files | BaseException], None, None]:
     """As each ends."""
+    if not cells:
+        return
     with ExitStack() as stack:
         client = _connect(
             stack, scheduler, min(workers or len(os.sched_getaffinity(0)), len(cells))
