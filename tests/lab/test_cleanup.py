@@ -14,6 +14,7 @@ from support import wait_for
 from support.labs import is_running, scenario
 from support.live import HOPSCOPE, await_epochs, free_address, running_switch
 from support.namespaces import namespaces
+from support.signals import signal_job
 
 pytestmark = pytest.mark.slow
 
@@ -59,6 +60,8 @@ def started(switch, folder, size, name="run"):
         ("ctrl-c", "interrupted", 130),
         ("ctrl-c-early", None, 130),
         ("sigterm", "interrupted", 130),
+        ("sigterm-to-all", "interrupted", 130),
+        ("sighup", "interrupted", 130),
         ("dead-switch", "failed", 1),
         ("kill-9", "running", -9),
     ],
@@ -76,8 +79,10 @@ def test_an_untimely_end(switch, ending, status, code, tmp_path):
                 pid for pid in own if b"--interface" in Path(f"/proc/{pid}/cmdline").read_bytes()
             ]
             os.kill(switches[0], signal.SIGKILL)
+        elif ending == "sigterm-to-all":
+            signal_job(lab.pid, signal.SIGTERM)
         else:
-            os.killpg(lab.pid, {"sigterm": 15, "kill-9": 9}.get(ending, signal.SIGINT))
+            os.killpg(lab.pid, {"sighup": 1, "sigterm": 15, "kill-9": 9}.get(ending, signal.SIGINT))
         said = lab.communicate(timeout=120)[1]
     assert lab.returncode == code, said
     assert "Traceback" not in said
@@ -90,6 +95,8 @@ def test_an_untimely_end(switch, ending, status, code, tmp_path):
     assert machine() == before
     if status:
         assert hopscope.Run(tmp_path / "run").manifest.status == status
+    if status == "interrupted":
+        assert hopscope.Run(tmp_path / "run").manifest.drained
 
 
 def test_two_labs_run_at_once_beside_other_peoples_things(switch, tmp_path):

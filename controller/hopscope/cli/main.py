@@ -2,10 +2,11 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 import warnings
-from typing import Annotated
+from typing import Annotated, Any, TextIO
 
 import typer
 
@@ -22,8 +23,11 @@ from hopscope.cli import (
     watch,
 )
 from hopscope.errors import HopscopeError, HopscopeWarning, InputError
+from hopscope.targets.interruption import terminable
 
 _LONG_LIVED = ("controller", "watch", "switch", "agent", "lab", "sweep")
+# SIGTERM ends the others at once. They have nothing to keep, and DuckDB may not hear a handler.
+_ENDING_TIDILY = (*_LONG_LIVED, "demo", "sim", "replay", "traffic", "report", "export")
 
 app, _lab, _clock = (
     typer.Typer(
@@ -111,19 +115,44 @@ def _options(
 
     Example: hopscope demo -o first-run
     """
+    if context.invoked_subcommand in _ENDING_TIDILY:
+        context.with_resource(terminable())
     if context.invoked_subcommand not in _LONG_LIVED:
         # These make little garbage, and looking for it is a sixth of a short one's time.
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
 
 
+class _Messages(io.FileIO):
+    """Standard error. A run must be completed even if its terminal or its log's pipe has gone."""
+
+    def write(self, data: Any, /) -> int:
+        try:
+            return super().write(data)
+        except OSError:
+            return len(data)
+
+
+def _tolerant(stream: TextIO) -> TextIO:
+    messages = io.BufferedWriter(_Messages(stream.fileno(), "w", closefd=False))
+    return io.TextIOWrapper(messages, stream.encoding, stream.errors, line_buffering=True)
+
+
 def main() -> None:
+    if sys.__stderr__ is not None and sys.stderr is sys.__stderr__:
+        sys.stderr = _tolerant(sys.__stderr__)
     # Nothing here multiplies matrices, and NumPy's threads would only burn time as they start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     warnings.simplefilter("default", HopscopeWarning)
     try:
         app(prog_name="hopscope")
     except KeyboardInterrupt:
+        sys.exit(recording.INTERRUPTED)
+    except RuntimeError as error:
+        from hopscope.store.reader import is_interrupted_query
+
+        if not is_interrupted_query(error):
+            raise
         sys.exit(recording.INTERRUPTED)
     except (HopscopeError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)

@@ -29,12 +29,12 @@ from hopscope.model import units
 from hopscope.model.references import link_ports
 from hopscope.model.scenario import Scenario, as_scenario
 from hopscope.model.topology import Topology
-from hopscope.store.writer import CAPTURES, check_free
+from hopscope.store.writer import CAPTURES, check_free, write_file
 from hopscope.targets import background
 from hopscope.targets.embedded.device import Device
 from hopscope.targets.embedded.server import Server
 from hopscope.targets.faults import change_times_ps
-from hopscope.targets.interruption import deferred_interrupt
+from hopscope.targets.interruption import deferred_interrupt, terminable
 from hopscope.targets.progress import Progress
 
 _log = logging.getLogger(__name__)
@@ -71,7 +71,8 @@ class Lab:
     def __enter__(self) -> Self:
         if self._out is not None:
             check_free(self._out)
-        with contextlib.ExitStack() as stack:
+        with contextlib.ExitStack() as signals, contextlib.ExitStack() as stack:
+            signals.enter_context(terminable())
             # A Unix socket's path is short, wherever $TMPDIR is.
             own = tempfile.TemporaryDirectory(prefix="hopscope-lab-", dir="/tmp")
             folder = Path(stack.enter_context(own))
@@ -84,7 +85,7 @@ class Lab:
                 self._build(stack, folder)
                 if self._out is not None:
                     self._record(stack, self._out)
-            self._stack = stack.pop_all()
+            self._signals, self._stack = signals.pop_all(), stack.pop_all()
         return self
 
     def __exit__(
@@ -93,7 +94,7 @@ class Lab:
         error: BaseException | None,
         trace: TracebackType | None,
     ) -> None:
-        with deferred_interrupt():
+        with self._signals, deferred_interrupt():
             self._stack.__exit__(kind, error, trace)
 
     def _start_agents(self, stack: contextlib.ExitStack) -> None:
@@ -111,7 +112,8 @@ class Lab:
     def _build(self, stack: contextlib.ExitStack, folder: Path) -> None:
         fabric = self._fitted.fabric
         self.fabric_file = folder / "fabric.yaml"
-        self.fabric_file.write_text(yaml.safe_dump(self._fitted.fabric_data, sort_keys=False))
+        text = yaml.safe_dump(self._fitted.fabric_data, sort_keys=False)
+        write_file(self.fabric_file, text.encode())
         self.network = Network(self._fitted, folder)
         stack.callback(self.network.remove)
         self.network.build()

@@ -10,6 +10,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from hopscope.errors import TargetError
+from hopscope.targets.interruption import shielded_children
 
 DIES_WITH_ITS_PARENT = ("setpriv", "--pdeathsig", "KILL")  # the thread, to be exact
 _MARK = "HOPSCOPE_LAB"
@@ -28,10 +29,11 @@ def system_path() -> str:
 
 
 def run(command: Sequence[str], text: str = "", env: dict[str, str] | None = None) -> str:
-    """In a session of its own, so that Ctrl-C does not leave its work half done."""
-    done = subprocess.run(
-        command, input=text, text=True, capture_output=True, start_new_session=True, env=env
-    )
+    """Neither Ctrl-C nor SIGTERM leaves its work half done."""
+    with shielded_children():
+        done = subprocess.run(
+            command, input=text, text=True, capture_output=True, start_new_session=True, env=env
+        )
     if done.returncode:
         raise TargetError(f"`{' '.join(command)}` failed: {done.stderr.strip()}")
     return done.stdout

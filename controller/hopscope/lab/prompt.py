@@ -1,6 +1,5 @@
 """Mininet's prompt, on a lab."""
 
-import signal
 import sys
 from contextlib import suppress
 from typing import Any
@@ -10,10 +9,11 @@ from mininet.cli import CLI
 
 from hopscope.errors import HopscopeError
 from hopscope.lab.lab import Lab
+from hopscope.targets.interruption import terminable
 
 
 class _Ended(BaseException):
-    """Unlike Ctrl-C, which at a terminal only stops the running command."""
+    """SIGTERM or SIGHUP. Mininet catches Ctrl-C, which at a terminal stops only the command."""
 
 
 class _Prompt(CLI):  # type: ignore[misc]
@@ -75,14 +75,5 @@ class _Prompt(CLI):  # type: ignore[misc]
 
 def interact(lab: Lab) -> None:
     log.setLogLevel("output")
-
-    def end(*_: object) -> None:
-        raise _Ended
-
-    before = {number: signal.signal(number, end) for number in (signal.SIGTERM, signal.SIGHUP)}
-    try:
-        with suppress(_Ended):
-            _Prompt(lab)
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+    with suppress(_Ended), terminable(_Ended):
+        _Prompt(lab)

@@ -15,6 +15,7 @@ from hopscope.lab.processes import DIES_WITH_ITS_PARENT
 from hopscope.model.fabric import Fabric, Node
 from hopscope.plan.sketches import NodePlan
 from hopscope.targets.in_band import CPU_PORT
+from hopscope.targets.interruption import shielded_children
 from hopscope.targets.p4runtime.installer import Installer
 from hopscope.targets.p4runtime.session import Session
 
@@ -93,7 +94,7 @@ class Switches:
         interfaces = {port: network.switch_port(port) for port in self._fabric.wiring[node]}
         own = command(self._kind, interfaces, f"unix:{self._socket(node)}")
         self._socket(node).unlink(missing_ok=True)
-        with self._log(node).open("wb") as log:
+        with self._log(node).open("wb") as log, shielded_children():
             self.processes[node] = subprocess.Popen(
                 [*network.inside(network.nodes[node]), *DIES_WITH_ITS_PARENT, *own],
                 stdin=subprocess.DEVNULL,

@@ -15,6 +15,7 @@ from hopscope import resources
 from hopscope.errors import TargetError
 from hopscope.model.snapshot import Cells
 from hopscope.plan.entries import Entries
+from hopscope.targets.interruption import shielded_children
 
 _COUNT = struct.Struct("=Q")
 _PATIENCE_SECONDS = 2
@@ -49,14 +50,15 @@ def prefixed(prefix: str, fields: Mapping[str, Any]) -> dict[str, Any]:
 class Simulator:
     def __init__(self, executable: Path = resources.SIMULATOR) -> None:
         try:
-            # In a session of its own, so that Ctrl-C reaches only the controller, which drains the
-            # fabric first. The simulator ends when its input does, however the controller ends.
-            self._process = subprocess.Popen(
-                executable,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                start_new_session=True,
-            )
+            # Ctrl-C and SIGTERM reach only the controller, which drains the fabric first. The
+            # simulator ends when its input does, however the controller ends.
+            with shielded_children():
+                self._process = subprocess.Popen(
+                    executable,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    start_new_session=True,
+                )
         except OSError as error:
             raise TargetError(f"cannot start {executable}: {error.strerror}") from None
         assert self._process.stdin and self._process.stdout
