@@ -3,6 +3,7 @@
 import asyncio
 import threading
 import time
+from collections.abc import Sequence
 from concurrent.futures import Future, wait
 from contextlib import ExitStack
 from os import PathLike
@@ -24,6 +25,7 @@ from hopscope.store.manifest import Manifest
 from hopscope.store.rolling import RollingWriter
 from hopscope.targets import background
 from hopscope.targets.bfrt.stubs import stubs_for
+from hopscope.targets.interruption import deferred_interrupt, terminable
 from hopscope.targets.live.collector import Collector
 from hopscope.targets.p4runtime.program import built_in
 from hopscope.targets.recorder import link_rows, new_manifest, topology_rows
@@ -59,7 +61,8 @@ class Controller:
 
     A run that an earlier controller wrote for the same wiring goes on, after a gap. Leaving stores
     the live epoch, and the switches keep forwarding. For `workers` and `scheduler`, see `simulate`.
-    With `metrics`, a port or HOST:PORT, it serves Prometheus there.
+    With `metrics`, a port or HOST:PORT, it serves Prometheus there. `allow_users` has the names or
+    ids of other users of this machine who may call its API.
     """
 
     def __init__(
@@ -70,7 +73,9 @@ class Controller:
         workers: int | None = None,
         scheduler: str | None = None,
         metrics: int | str | None = None,
+        allow_users: Sequence[str | int] = (),
     ) -> None:
+        self._allow_users = [allow_users] if isinstance(allow_users, str) else allow_users
         self._metrics_at = None if metrics is None else listen_address(str(metrics))
         self._metrics: Metrics | None = None
         self.metrics_address: str | None = None  # while it runs
@@ -114,7 +119,7 @@ class Controller:
         plan, repairer = self._planned.plan, None
         if (scenario := self.fabric.scenario()).repairs:
             repairer = Repairer(scenario, self._planned, self.manifest, self.fabric.wiring)
-        api = ApiServer(self.fabric, plan, self.folder, self.restore)
+        api = ApiServer(self.fabric, plan, self.folder, self.restore, self._allow_users)
         self.manifest.api = api.bind()
         await api.start()
         try:
@@ -151,6 +156,7 @@ class Controller:
     def __enter__(self) -> Self:
         """Returns when the first epoch has begun. Devices that do not answer join later."""
         with ExitStack() as stack:
+            stack.enter_context(terminable())
             if self._metrics_at:
                 self._metrics = Metrics(self.fabric, self._planned.plan)
                 self.metrics_address = stack.enter_context(
@@ -174,7 +180,7 @@ class Controller:
         async def stop() -> None:
             self._collector.stopping.set()
 
-        with self._stack:
+        with self._stack, deferred_interrupt():
             background.run(stop())
             self.wait()
 

@@ -27,22 +27,23 @@ Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Decode on this
 Metrics = Annotated[
     str | None, Option(metavar="[HOST:]PORT", help="Serve Prometheus here; by default on loopback.")
 ]
+AllowUsers = Annotated[
+    list[str] | None,
+    Option("--allow-user", metavar="USER", help="Let this other user of the machine in too."),
+]
 Ca = Annotated[Path | None, Option(metavar="FILE", help="For TLS: who may sign the other end.")]
 Cert = Annotated[Path | None, Option(metavar="FILE", help="For TLS: this end's certificate.")]
 Key = Annotated[Path | None, Option(metavar="FILE", help="For TLS: this end's key.")]
 
 
 def prepare(level: int, pattern: str) -> None:
-    """Logs to standard error, and makes the signals that ask for an end act as Ctrl-C does."""
+    """Logs to standard error, and lets SIGINT end a command that runs in the background."""
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # it repeats our errors in its own words
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter(pattern, "%Y-%m-%d %H:%M:%S"))
     logging.getLogger("hopscope").addHandler(handler)
     logging.getLogger("hopscope").setLevel(level)
     logging.getLogger("hopscope").propagate = False
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's `&` turns it off
 
 
@@ -61,6 +62,7 @@ def controller(
     workers: Workers = None,
     scheduler: Scheduler = None,
     metrics: Metrics = None,
+    users: AllowUsers = None,
 ) -> None:
     """Program switches that already run, and record them until Ctrl-C.
 
@@ -69,7 +71,12 @@ def controller(
     with (
         _as_daemon(),
         hopscope.Controller(
-            fabric, out, workers=workers, scheduler=scheduler, metrics=metrics
+            fabric,
+            out,
+            workers=workers,
+            scheduler=scheduler,
+            metrics=metrics,
+            allow_users=users or (),
         ) as running,
     ):
         logging.getLogger(__name__).info(
@@ -80,7 +87,13 @@ def controller(
         running.wait()
 
 
-def _serve(device: "Device", device_id: int, listen: str, files: tuple[Path | None, ...]) -> None:
+def _serve(
+    device: "Device",
+    device_id: int,
+    listen: str,
+    files: tuple[Path | None, ...],
+    users: list[str] | None,
+) -> None:
     from hopscope.model.connections import check_address, parse_tls
     from hopscope.targets import background
     from hopscope.targets.embedded.server import Server
@@ -90,7 +103,7 @@ def _serve(device: "Device", device_id: int, listen: str, files: tuple[Path | No
     except ValueError as error:
         raise InputError(f"--listen: {error}") from None
     server = Server({device_id: device})
-    address = background.run(server.start(listen, parse_tls(*files)))
+    address = background.run(server.start(listen, parse_tls(*files), users or ()))
     try:
         logging.getLogger(__name__).info("device %d serves P4Runtime at %s", device_id, address)
         while True:
@@ -109,6 +122,7 @@ def switch(
     ca: Ca = None,
     cert: Cert = None,
     key: Key = None,
+    users: AllowUsers = None,
 ) -> None:
     """Run the embedded switch on Linux interfaces, for a P4Runtime controller.
 
@@ -130,7 +144,9 @@ def switch(
             ports[int(port)] = name
         with native_errors():
             own = _native.EmbeddedSwitch(ports)
-        _serve(Device(True, own.program(), own.packet_out), device_id, listen, (ca, cert, key))
+        _serve(
+            Device(True, own.program(), own.packet_out), device_id, listen, (ca, cert, key), users
+        )
 
 
 def agent(
@@ -148,6 +164,7 @@ def agent(
     ca: Ca = None,
     cert: Cert = None,
     key: Key = None,
+    users: AllowUsers = None,
 ) -> None:
     """Run a host's meters, between its network stack and its wires.
 
@@ -162,7 +179,9 @@ def agent(
             raise InputError("--port: give two interfaces, as WIRE@STACK")
         with hopscope.Agent([Port(wire, rate, stack) for wire, stack in pairs], "0.0.0.0") as own:
             meters = own.native.meters()
-            _serve(Device(False, meters, meters.packet_out), device_id, listen, (ca, cert, key))
+            _serve(
+                Device(False, meters, meters.packet_out), device_id, listen, (ca, cert, key), users
+            )
 
 
 def nic_options(

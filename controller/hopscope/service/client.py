@@ -28,6 +28,12 @@ from hopscope.targets import channels
 _File = str | PathLike[str] | None
 
 
+def _is_private(socket: Path) -> bool:
+    if socket.parent.exists() and not os.access(socket.parent, os.X_OK):
+        return True
+    return socket.exists() and not os.access(socket, os.W_OK)
+
+
 def _address(where: str | PathLike[str]) -> str:
     if not Path(where).is_dir():
         try:
@@ -39,8 +45,7 @@ def _address(where: str | PathLike[str]) -> str:
     manifest = read_manifest(Path(where))
     if manifest.api is None or manifest.status != "running":
         raise InputError(f"{where}: no controller is writing this run")
-    folder = Path(manifest.api.removeprefix("unix:")).parent
-    if manifest.api.startswith("unix:") and folder.exists() and not os.access(folder, os.X_OK):
+    if manifest.api.startswith("unix:") and _is_private(Path(manifest.api.removeprefix("unix:"))):
         raise InputError(f"{where}: only the user who runs its controller may reach it; try sudo")
     return manifest.api
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import inspect
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +69,12 @@ class ApiServer:
     """Its methods run on the event loop."""
 
     def __init__(
-        self, fabric: Fabric, plan: Plan, folder: Path, restore: Callable[[], None]
+        self,
+        fabric: Fabric,
+        plan: Plan,
+        folder: Path,
+        restore: Callable[[], None],
+        allow_users: Sequence[str | int] = (),
     ) -> None:
         self._fabric = fabric
         self._restore_links = restore
@@ -77,7 +82,8 @@ class ApiServer:
         self._folder = folder
         self._watchers: set[asyncio.Queue[Epoch | None]] = set()
         self._queries = asyncio.Semaphore(_QUERIES_AT_ONCE)
-        self._server = channels.new_server()
+        self._listener = channels.Listener(allow_users)
+        self._server = self._listener.server
 
     def publish(self, epoch: Epoch | None) -> None:
         for watcher in self._watchers:
@@ -139,7 +145,7 @@ class ApiServer:
         }
         name = DESCRIPTOR.services_by_name["Controller"].full_name
         self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(name, methods)])
-        return channels.listen(self._server, self._fabric.api.listen, self._fabric.api.tls)
+        return self._listener.bind(self._fabric.api.listen, self._fabric.api.tls)
 
     async def start(self) -> None:
         await self._server.start()

@@ -2,15 +2,18 @@
 
 import asyncio
 import logging
+import os
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import grpc
 
 from hopscope.errors import InputError, TargetError
 from hopscope.model.connections import Tls, is_local
+from hopscope.targets.admission import Admission
+from hopscope.targets.local_users import client_uids, plain_ip
 
 _SIZES = [
     ("grpc.max_receive_message_length", 1 << 28),
@@ -57,11 +60,6 @@ def closing_as_error() -> Iterator[None]:
         raise TargetError("the connection closed") from None
 
 
-def new_server() -> grpc.aio.Server:
-    """By default gRPC would quietly share a port with another server."""
-    return grpc.aio.server(options=[("grpc.so_reuseport", 0), *_SIZES])
-
-
 def _in_use(address: str) -> bool:
     """gRPC would take a Unix socket's name away from the server that has it."""
     with socket.socket(socket.AF_UNIX) as probe:
@@ -69,20 +67,64 @@ def _in_use(address: str) -> bool:
         return address.startswith("unix:") and path.exists() and not probe.connect_ex(str(path))
 
 
-def listen(server: grpc.aio.Server, address: str, tls: Tls | None) -> str:
-    """Gives the address, with the port that the system chose if it was 0."""
+@contextmanager
+def _private_files() -> Iterator[None]:
+    """gRPC listens as it makes a socket's file, so a change of mode would come too late."""
+    before = os.umask(0o077)
     try:
-        if _in_use(address):
-            raise RuntimeError
-        if tls is None:
-            port = server.add_insecure_port(address)
-        else:
+        yield
+    finally:
+        os.umask(before)
+
+
+class Listener:
+    """A gRPC server for one address. docs/controller.md says who may call it.
+
+    Add the services to `server`, then `bind`, and then start `server`. Raises `InputError`.
+    """
+
+    def __init__(self, allow_users: Sequence[str | int] = ()) -> None:
+        self._allow_users = allow_users
+        self._admission = Admission(allow_users)
+        # By default gRPC would quietly share a port with another server.
+        options = [("grpc.so_reuseport", 0), *_SIZES]
+        self.server = grpc.aio.server(options=options, interceptors=[self._admission])
+
+    def _add_port(self, address: str, tls: Tls | None) -> int:
+        try:
+            if _in_use(address):
+                raise RuntimeError
+            if tls is None:
+                with _private_files() if address.startswith("unix:") else nullcontext():
+                    return self.server.add_insecure_port(address)
             own = [(tls.key.read_bytes(), tls.cert.read_bytes())]
             credentials = grpc.ssl_server_credentials(own, tls.ca.read_bytes(), True)
-            port = server.add_secure_port(address, credentials)
-    except RuntimeError:
-        cause = "it is in use, or it is not on this machine"
-        raise InputError(f"cannot listen on {address}: {cause}") from None
-    if tls is None and not is_local(address):
-        logging.getLogger(__name__).warning("anyone who can reach %s may use it: no TLS", address)
-    return address if address.startswith("unix:") else f"{address.rpartition(':')[0]}:{port}"
+            return self.server.add_secure_port(address, credentials)
+        except RuntimeError:
+            cause = "it is in use, or it is not on this machine"
+            raise InputError(f"cannot listen on {address}: {cause}") from None
+
+    def bind(self, address: str, tls: Tls | None) -> str:
+        """Gives the address, with the port that the system chose if it was 0."""
+        is_unix = address.startswith("unix:")
+        if self._allow_users and (tls or is_unix):
+            judge = "a client's certificate" if tls else "the mode of the socket's file"
+            raise InputError(f"allow-user: at {address}, {judge} decides who may connect")
+        port = self._add_port(address, tls)
+        if is_unix:
+            return address
+        if tls is None:
+            _require_known_users(address, port)
+            self._admission.port = port
+            if not is_local(address):
+                warn = logging.getLogger(__name__).warning
+                warn("anyone who can reach %s from another machine may use it: no TLS", address)
+        return f"{address.rpartition(':')[0]}:{port}"
+
+
+def _require_known_users(address: str, port: int) -> None:
+    try:
+        client_uids(plain_ip("127.0.0.1"), port, port)
+    except OSError as error:
+        cause = f"the kernel does not tell a connection's user (sock_diag: {error.strerror})"
+        raise InputError(f"cannot listen on {address}: {cause}; use unix:PATH, or TLS") from None

@@ -159,12 +159,15 @@ class Server:
     def __init__(self, devices: Mapping[int, Device]) -> None:
         self._devices = devices
 
-    async def start(self, address: str, tls: Tls | None = None) -> str:
+    async def start(
+        self, address: str, tls: Tls | None = None, allow_users: Sequence[str | int] = ()
+    ) -> str:
         """Gives the address that it listens on."""
-        self._server = channels.new_server()
+        listener = channels.Listener(allow_users)
+        self._server = listener.server
         service: Any = _Service(self._devices)  # the stubs expect replies to be yielded
         p4r_grpc.add_P4RuntimeServicer_to_server(service, self._server)
-        address = channels.listen(self._server, address, tls)
+        address = listener.bind(address, tls)
         await self._server.start()
         for device in self._devices.values():
             fd = device.native.packets_in_fd()
