@@ -1,6 +1,6 @@
 // hopscope-perf. The two ends meet over TCP, and say, a line at a time:
-//   client: hopscope-perf-1 READS IS_FILE BYTES CONNECTIONS, and its endpoints
-//   server: KEY BYTES, and its endpoints
+//   client: hopscope-perf-1 READS IS_FILE BYTES CONNECTIONS MODE, and its endpoints
+//   server: KEY BYTES MODE, and its endpoints
 //   client: done, after the test
 //   server: RESENT_PACKETS TIMEOUTS
 #include <iostream>
@@ -13,6 +13,12 @@ namespace hopscope::perf {
 namespace {
 
 const std::string kGreeting = "hopscope-perf-1";
+
+// The permissions of the file that the peer sends. A file whose peer gives none is kept private.
+std::uint32_t take_mode(std::istream& line) {
+  std::uint32_t mode = 0;
+  return line >> mode ? mode : 0600;
+}
 
 std::optional<Memory> open_file(const Options& o) {
   if (!o.send.empty()) return Memory::source(o.send);
@@ -64,12 +70,13 @@ void serve(Meeting& client, nic::Agent& agent, std::optional<Memory>& memory, co
     throw UsageError("for a file, one end says --send and the other --receive");
   }
   if (!is_file) memory.emplace(Memory::scratch(bytes));
-  if (!o.receive.empty()) memory->resize(bytes);
+  if (!o.receive.empty()) memory->resize(bytes, take_mode(hello));
 
   const auto own = open_all(agent, connections);
   connect_all(agent, own, peers, o);
   const std::uint32_t key = agent.expose(memory->data(), memory->bytes(), reads, !reads);
-  client.say(std::to_string(key) + " " + std::to_string(memory->bytes()));
+  client.say(std::to_string(key) + " " + std::to_string(memory->bytes()) + " " +
+             std::to_string(memory->mode()));
   client.say(own);
   if (client.hear() != "done") throw std::runtime_error("the peer is no hopscope-perf");
   const nic::SenderStats stats = close_all(agent, own);
@@ -83,14 +90,15 @@ void test(Meeting& server, nic::Agent& agent, std::optional<Memory>& memory, con
   const auto own = open_all(agent, o.connections);
   std::ostringstream hello;
   hello << kGreeting << ' ' << o.read << ' ' << is_file << ' ' << memory->bytes() << ' '
-        << o.connections;
+        << o.connections << ' ' << memory->mode();
   server.say(hello.str());
   server.say(own);
 
   std::uint32_t key = 0;
   std::uint64_t bytes = 0;
-  std::istringstream(server.hear()) >> key >> bytes;
-  if (!o.receive.empty()) memory->resize(bytes);
+  std::istringstream offer(server.hear());
+  offer >> key >> bytes;
+  if (!o.receive.empty()) memory->resize(bytes, take_mode(offer));
   connect_all(agent, own, server.hear_endpoints(o.connections), o);
   Result result = measure(agent, own, o, *memory, is_file, key);
 

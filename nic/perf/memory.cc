@@ -22,7 +22,8 @@ Memory::Memory(Memory&& other) noexcept
     : file_(std::move(other.file_)),
       path_(std::move(other.path_)),
       data_(std::exchange(other.data_, nullptr)),
-      bytes_(other.bytes_) {}
+      bytes_(other.bytes_),
+      mode_(other.mode_) {}
 
 Memory::~Memory() {
   if (data_ != nullptr) munmap(data_, bytes_);
@@ -51,6 +52,7 @@ Memory Memory::source(const std::string& path) {
   if (!S_ISREG(status.st_mode) || pread(memory.file_.get(), &byte, 1, status.st_size) != 0) {
     throw UsageError(path + ": not a regular file");
   }
+  memory.mode_ = status.st_mode & ACCESSPERMS;
   memory.map(static_cast<std::uint64_t>(status.st_size), PROT_READ, MAP_SHARED);
   return memory;
 }
@@ -59,12 +61,15 @@ Memory Memory::destination(const std::string& path) {
   struct stat status;
   if (lstat(path.c_str(), &status) == 0) refuse(path, EEXIST);
   const auto folder = std::filesystem::absolute(path).parent_path();
-  Memory memory(open(folder.c_str(), O_RDWR | O_TMPFILE, 0666), path);
-  if (memory.file_.get() < 0) refuse(path, errno);
+  Memory memory(open(folder.c_str(), O_RDWR | O_TMPFILE, ACCESSPERMS), path);
+  if (memory.file_.get() < 0 || fstat(memory.file_.get(), &status) < 0) refuse(path, errno);
+  memory.mode_ = status.st_mode & ACCESSPERMS;  // what the umask allows
   return memory;
 }
 
-void Memory::resize(std::uint64_t bytes) {
+void Memory::resize(std::uint64_t bytes, std::uint32_t source_mode) {
+  mode_ &= source_mode;
+  if (fchmod(file_.get(), mode_) < 0) refuse(path_, errno);
   if (bytes == 0) return;
   if (const int error = posix_fallocate(file_.get(), 0, static_cast<off_t>(bytes))) {
     refuse(path_, error);

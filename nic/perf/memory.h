@@ -19,11 +19,13 @@ class Memory {
   Memory(Memory&& other) noexcept;
   ~Memory();
 
-  void resize(std::uint64_t bytes);  // of a destination, once
+  // Of a destination, once. It gets the source's permissions less the umask, as a copy by cp does.
+  void resize(std::uint64_t bytes, std::uint32_t source_mode);
   void publish() const;
 
   std::uint8_t* data() const { return data_; }
   std::uint64_t bytes() const { return bytes_; }
+  std::uint32_t mode() const { return mode_; }  // a file's permission bits
 
  private:
   Memory(int fd, std::string path) : file_(fd), path_(std::move(path)) {}
@@ -33,6 +35,7 @@ class Memory {
   std::string path_;
   std::uint8_t* data_ = nullptr;
   std::uint64_t bytes_ = 0;
+  std::uint32_t mode_ = 0;
 };
 
 }  // namespace hopscope::perf

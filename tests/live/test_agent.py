@@ -1,6 +1,7 @@
 """The agent's Python binding and hopscope-perf, on a wire between two namespaces."""
 
 import json
+import os
 import random
 import subprocess
 from contextlib import ExitStack
@@ -128,6 +129,21 @@ def test_perf_sends_a_file(hosts, size, verb, tmp_path):
     assert (done.returncode, status) == (0, 0), done.stderr
     assert done.stdout.startswith(f"{verb}: {size} bytes")
     assert (tmp_path / "copy").read_bytes() == content
+
+
+@pytest.mark.parametrize("verb", ["WRITE", "READ"])
+@pytest.mark.parametrize(("mode", "copied"), [(0o600, 0o600), (0o444, 0o444), (0o4777, 0o755)])
+def test_perf_opens_a_copy_to_no_more_users_than_its_source(hosts, mode, copied, verb, tmp_path):
+    (tmp_path / "source").write_text("mine")
+    (tmp_path / "source").chmod(mode)
+    ends = ["--receive", tmp_path / "copy"], ["--send", tmp_path / "source"]
+    before = os.umask(0o022)
+    try:
+        done, status = perf(hosts, *(ends if verb == "WRITE" else reversed(ends)))
+    finally:
+        os.umask(before)
+    assert (done.returncode, status) == (0, 0), done.stderr
+    assert (tmp_path / "copy").stat().st_mode & 0o7777 == copied
 
 
 def test_perf_reports_throughput_and_latency_within_the_limit(hosts):
