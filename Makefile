@@ -14,7 +14,7 @@ NATIVE_SOURCES := $(shell find clock nic switch sim controller/native cmake p4sr
                    CMakeLists.txt pyproject.toml
 CXX_FILES := $(shell find clock nic switch sim controller tests bench -name '*.h' -o -name '*.cc')
 
-.PHONY: build demo lab test test-all lint format test-cpp fuzz bench-queries aarch64 bench bench-decode bench-live bench-peers \
+.PHONY: build demo lab test test-all test-oldest lint format test-cpp fuzz bench-queries aarch64 bench bench-decode bench-live bench-peers \
         bench-clocks bench-scale bench-tofino figures recording p4 tofino proto clean build-packages test-packages
 
 build: $(BIN)/.built
@@ -26,11 +26,32 @@ lab: build
 	@scripts/install-packages $(LAB_PACKAGES)
 	@echo 'Try: sudo env "PATH=$$PATH" $(BIN)/hopscope lab run topologies/scenarios/lab.yaml -o runs/lab'
 
-test: lint test-cpp build/p4runtime-shell/.installed
-	$(BIN)/pytest -m 'not slow'
+# $(call pytest,COMMAND,FILTER) uses each core, and then runs the tests that need the machine alone.
+pytest = $(1) -m 'not alone $(2)' --numprocesses $(JOBS) --dist worksteal && $(1) -m 'alone $(2)'
 
-test-all: lint test-cpp build/p4runtime-shell/.installed aarch64 $(BIN)/.slow-tests
-	PATH="$(TOOLS):$$PATH" $(BIN)/pytest
+test: lint test-cpp build/p4runtime-shell/.installed
+	$(call pytest,$(BIN)/pytest,and not slow)
+
+test-all: lint test-cpp build/p4runtime-shell/.installed aarch64 $(BIN)/.slow-tests test-oldest
+	$(call pytest,PATH="$(TOOLS):$$PATH" $(BIN)/pytest)
+
+# Builds and tests with each requirement at its lower bound. These tests use all of them.
+OLDEST_TESTS := tests/cli tests/clocks/test_plans.py tests/decode/test_net_decode.py tests/diagnose/test_causes.py \
+                tests/live tests/model tests/outputs tests/replay tests/store tests/sweeps tests/test_docs.py
+
+test-oldest: build/oldest/.built build/p4runtime-shell/.installed
+	$(call pytest,build/oldest/bin/pytest $(OLDEST_TESTS),and not slow)
+
+build/oldest/.created: pyproject.toml scripts/oldest-requirements | test-packages
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/python scripts/oldest-requirements > $(@D)/requirements.txt
+	$(@D)/bin/pip install --quiet -r $(@D)/requirements.txt jsonschema pytest pytest-xdist
+	@touch $@
+
+build/oldest/.built: build/oldest/.created $(NATIVE_SOURCES)
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(@D)/bin/pip install --quiet --no-deps --no-build-isolation \
+	                                                 --config-settings=build-dir=$(@D)/package --editable .
+	@touch $@
 
 # TARGETS names some of tests/fuzz/run.py; by default each runs for SECONDS_EACH.
 fuzz: $(BIN)/.fuzz
@@ -109,7 +130,7 @@ bench-queries: build
 bench-tofino: $(BIN)/.dev
 	$(BIN)/python bench/tofino.py
 
-figures: $(BIN)/.figures
+figures: build
 	$(BIN)/python sim/experiments/hpcc.py -o runs/figures$(if $(QUICK),-quick --quick)
 	$(BIN)/python sim/experiments/radars.py -o runs/radar-figures$(if $(QUICK),-quick --quick)
 	$(BIN)/python sim/experiments/sundial.py -o runs/clock-figures$(if $(QUICK),-quick --quick)
@@ -150,10 +171,6 @@ $(BIN)/.built: $(BIN)/.created $(NATIVE_SOURCES)
 	@echo "Building hopscope. The first time takes a few minutes."
 	@CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(INSTALL) --editable .
 	@$(BIN)/python -m compileall -q controller/hopscope
-	@touch $@
-
-$(BIN)/.figures: pyproject.toml | $(BIN)/.built
-	$(INSTALL) --editable '.[figures]'
 	@touch $@
 
 $(BIN)/.slow-tests: pyproject.toml | $(BIN)/.dev

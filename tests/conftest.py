@@ -9,6 +9,24 @@ pytest.register_assert_rewrite("support")
 import hopscope  # noqa: E402
 from support.truth import Simulated  # noqa: E402
 
+# Their switches, links or captures keep real time, or they count the machine's namespaces.
+ALONE = (
+    "tests/lab/",
+    "tests/live/test_agent.py",
+    "tests/live/test_controller.py",
+    "tests/live/test_metrics.py",
+    "tests/live/test_own_fabric.py",
+    "tests/p4/test_mirrored_queue.py",
+    "tests/replay/test_real_capture.py",
+    "tests/test_docs_commands.py",
+    "tests/tofino/test_controller.py",
+)
+
+
+def pytest_itemcollected(item):
+    if item.nodeid.startswith(ALONE):
+        item.add_marker("alone")
+
 
 @pytest.fixture
 def simulate(tmp_path):
