@@ -149,7 +149,8 @@ def test_ctrl_c_ends_the_workers_quietly(tmp_path):
             break
         time.sleep(0.1)
     os.killpg(process.pid, signal.SIGINT)
-    (line,) = process.communicate(timeout=60)[1].splitlines()
+    said = process.communicate(timeout=60)[1].splitlines()
+    (line,) = (line for line in said if not line.startswith("sweeping: "))
     assert line.startswith("Interrupted")
     assert all(p.status() == "zombie" for p in psutil.wait_procs(children, timeout=5)[1])
 
