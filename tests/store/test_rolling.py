@@ -136,7 +136,7 @@ def test_a_merge_leaves_a_damaged_segment_as_it_is_and_the_run_goes_on(tmp_path,
     with writer(tmp_path):
         pass
     with pytest.raises(hopscope.InputError, match=str(path)):
-        hopscope.Run(tmp_path).lost_packets()
+        hopscope.Run(tmp_path).table("lost_packets")
 
 
 def test_a_run_without_checksums_goes_on_and_gets_them(tmp_path):
