@@ -12,6 +12,7 @@ from hopscope.errors import InputError
 from hopscope.model.scenario import Scenario, as_scenario
 from hopscope.model.telemetry import parse_telemetry
 from hopscope.model.units import NANOSECOND, parse_offset
+from hopscope.targets.interruption import terminable
 from hopscope.targets.progress import Progress, quiet
 from hopscope.targets.replay.recording import DEFAULT_FLOWS, DEFAULT_LOSSES, record_capture
 from hopscope.targets.sim.driver import record_simulation
@@ -76,6 +77,7 @@ def demo(out: str | PathLike[str], *, progress: Progress = quiet) -> Run:
     return simulate(resources.TOPOLOGIES / "scenarios" / "demo.yaml", out, progress=progress)
 
 
+@terminable()
 def replay(
     capture: str | PathLike[str],
     out: str | PathLike[str],

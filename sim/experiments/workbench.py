@@ -17,6 +17,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 import hopscope
+from hopscope.store.outputs import save
 
 Scenario = Mapping[str, Any]
 Floats = NDArray[np.float64]
@@ -69,7 +70,7 @@ class Workbench:
         for axes in figure.axes:
             if axes.get_legend_handles_labels()[0]:
                 axes.legend(fontsize="small")
-        figure.savefig(self.folder / f"figure-{number}.png", dpi=110)
+        save(self.folder / f"figure-{number}.png", lambda file: figure.savefig(file, dpi=110))
 
 
 def panels(rows: int, columns: int) -> tuple[Figure, Any]:
@@ -116,5 +117,5 @@ def redraw(
         figures[number](bench)
     rows = [("Figure", "What", "The paper", "Here"), ("---",) * 4, *bench.findings]
     table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
-    (bench.folder / "findings.md").write_text(table, encoding="utf-8")
+    save(bench.folder / "findings.md", lambda file: file.write(table.encode()))
     print(table, end="")

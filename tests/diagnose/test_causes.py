@@ -8,6 +8,7 @@ import pytest
 
 import hopscope
 from support import SCENARIOS
+from support.runs import edited_manifest
 from support.truth import packet, quietly
 
 # Leaves s16 to s19, and spines s20 and s21.
@@ -238,11 +239,10 @@ def test_it_needs_neither_the_faults_nor_the_simulators_own_records(simulate, tm
         **FABRIC | {"pfc": True, "buffer": None}, faults=[FAULTS["blackhole"][0] | WHILE]
     ).run
     bare = shutil.copytree(run.folder, tmp_path / "bare")
-    manifest = json.loads((bare / "manifest.json").read_text())
-    del manifest["scenario"]["faults"], manifest["notes"]
-    for table in ("pauses", "round_trips"):
-        manifest["parts"].pop(table, None)
-    (bare / "manifest.json").write_text(json.dumps(manifest))
+    with edited_manifest(bare) as manifest:
+        del manifest["scenario"]["faults"], manifest["notes"]
+        for table in ("pauses", "round_trips"):
+            manifest["parts"].pop(table, None)
     for question in ("diagnose", "paths", "why_slow"):
         assert getattr(hopscope.Run(bare), question)().equals(getattr(run, question)())
 

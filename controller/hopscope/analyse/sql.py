@@ -59,14 +59,13 @@ def table(reader: RunReader, name: str) -> pa.Table:
 def sql(reader: RunReader, query: str) -> pa.Table:
     if len(query) > MAX_QUERY_BYTES:
         raise InputError(f"query: it is longer than the limit of {MAX_QUERY_BYTES:,} characters")
-    database = reader.sealed()
-    for statement in judged.view_statements(reader):
-        database.execute(statement)
+    database = reader.sealed(judged.view_statements(reader))
     try:
         statements = database.extract_statements(query.encode(errors="replace").decode())
         if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
             raise InputError("query: give one SELECT, and nothing else; a run is read-only")
-        answer = _with_intervals_as_text(database.sql(statements[0]))
+        with reader.own_errors(database):
+            answer = _with_intervals_as_text(database.sql(statements[0]))
     except duckdb.PermissionException:
         raise InputError("query: it may read the run's tables, and no other file") from None
     except (duckdb.Error, OSError) as error:

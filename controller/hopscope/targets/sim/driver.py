@@ -67,6 +67,8 @@ def record_prepared(
         frame_bytes = prepared.fabric.sizes.longest_frame_bytes
         manifest.notes += filter(None, [jitter_note(scenario, tree, frame_bytes)])
     manifest.jobs = list(flows.jobs)
+    if prepared.load:
+        manifest.statistics["offered_percent"] = round(100 * prepared.load.share)
 
     with workers.start() as pool, deferred_interrupt() as interrupted, Simulator() as simulator:
         manifest.versions["ns-3"] = build_fabric(simulator, prepared)
