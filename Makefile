@@ -15,7 +15,7 @@ NATIVE_SOURCES := $(shell find clock nic switch sim controller/native cmake p4sr
 CXX_FILES := $(shell find clock nic switch sim controller tests bench -name '*.h' -o -name '*.cc')
 
 .PHONY: build demo lab test test-all test-oldest lint format test-cpp fuzz bench-queries aarch64 bench bench-decode bench-live bench-peers \
-        bench-clocks bench-scale bench-tofino figures recording p4 tofino proto clean build-packages test-packages
+        bench-clocks bench-growth bench-scale bench-tofino figures recording p4 tofino proto clean build-packages test-packages
 
 build: $(BIN)/.built
 
@@ -126,6 +126,9 @@ bench-queries: build
 	@scripts/install-packages tshark
 	@scripts/unpack-packages build/tools softflowd
 	PATH="$(TOOLS):$$PATH" $(BIN)/python bench/queries.py
+
+bench-growth: build
+	$(BIN)/python bench/growth.py
 
 bench-tofino: $(BIN)/.dev
 	$(BIN)/python bench/tofino.py

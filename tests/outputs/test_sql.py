@@ -6,6 +6,9 @@ import hopscope
 from hopscope.store.tables import TABLES
 from support import ROOT
 
+RAW = ("link_epochs", "lost_packets", "clock_epochs", "link_delays", "flows")
+JUDGED = ["coverage", *(f"raw_{name}" for name in RAW)]
+
 
 def test_it_agrees_with_the_queries_and_sums_are_integers(run):
     sql = "SELECT sum(packets) AS n, count(*) AS n FROM flows WHERE entered; -- twice"
@@ -17,7 +20,7 @@ def test_it_agrees_with_the_queries_and_sums_are_integers(run):
 def test_every_table_is_there_also_in_a_live_runs_segments(run, cli):
     listed = json.loads(cli("sql", run.folder, "--format", "json").stdout)
     assert {row["table"]: row["columns"].split() for row in listed} == {
-        name: list(columns) for name, columns in TABLES.items()
+        name: run.table(name).column_names for name in [*TABLES, *JUDGED]
     }
     live = hopscope.Run(ROOT / "tests/store/data/format-2", on_warning=lambda _: None)
     assert live.sql("FROM flows") == live.table("flows") and len(live.table("flows"))

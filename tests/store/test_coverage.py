@@ -92,7 +92,8 @@ def test_sql_and_tables_do_not_count_late_packets_as_lost(simulate):
     assert len(late) == link["unknown_epochs"] and {row["lost"] for row in late} == {None}
     query = """
         SELECT (SELECT count(*) FROM lost_packets) AS listed, sum(lost) AS lost, sum(sent) AS sent,
-               (SELECT sum(lost) FROM raw_link_epochs) AS raw, (SELECT count(*) FROM coverage) AS gaps
+               (SELECT sum(lost) FROM raw_link_epochs) AS raw,
+               (SELECT count(*) FROM coverage) AS gaps
         FROM link_epochs JOIN links USING (link) WHERE "from" = 's1' AND "to" = 's2'
     """
     (row,), warning = quietly(run.sql, query=query)

@@ -1,5 +1,6 @@
 """Holds a run's losses and its diagnosis against the planted faults and the simulator's drops."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -23,6 +24,7 @@ class Planted:
             is_looping = self.cause == "loop"  # they go on for a while
             if 1000 * drop["time_ns"] > parse_time(data["stop"]) + 10**9 * is_looping:
                 return False
+        start_ps = parse_time(data["start"])
         is_for_host = drop["dst"] == address.get(data.get("dst"))
         return {
             "random": self.cause == "random" and ends == self.nodes,
@@ -30,7 +32,7 @@ class Planted:
             "blackhole": self.cause == "blackhole" and drop["to"] in self.nodes and is_for_host,
             "pipeline": {
                 "loop": is_for_host and self.nodes <= ends,
-                "mtu": ends == self.nodes,
+                "mtu": drop["to"] in self.nodes and 1000 * drop["time_ns"] > start_ps,
                 "acl": drop["to"] in self.nodes and drop["dst"] == data.get("denies"),
             }.get(self.cause, False),
         }.get(drop["reason"], False)
@@ -57,7 +59,8 @@ class Verdict:
     missed: list = field(default_factory=list)
 
 
-def _invented_losses(result, drops, has_digests, blackboxes):
+def _invented_losses(result, drops, has_digests, unclear):
+    """On the links of `unclear` nodes, only the sum can be compared."""
     run = result.run
     of_flow = Counter(map(flow, drops))
     for key, lost in _sums(quietly(run.flow_loss)[0], flow).items():
@@ -76,7 +79,7 @@ def _invented_losses(result, drops, has_digests, blackboxes):
     of_link = Counter((row["from"], row["to"]) for row in drops)
     for ends, lost in _sums(links, lambda row: (row["from"], row["to"])).items():
         is_complete = all(row["complete"] for row in links if (row["from"], row["to"]) == ends)
-        if blackboxes.isdisjoint(ends) and (
+        if unclear.isdisjoint(ends) and (
             lost > of_link[ends] or is_complete > (lost == of_link[ends])
         ):
             yield f"loss gives {ends} {lost} losses of {of_link[ends]}"
@@ -92,6 +95,9 @@ def _sums(rows, key):
 def _names(row, fault, blackboxes):
     """A loop's second switch is not in its fault. Among blackboxes, several places may be given."""
     nodes = set(row["nodes"])
+    named_host = re.search(r"dst=(h\d+)", row["pattern"])
+    if fault.cause == "blackhole" and named_host and named_host[1] != fault.data["dst"]:
+        return False
     if row["cause"] != fault.cause or not fault.nodes <= nodes:
         return False
     return (
@@ -112,7 +118,9 @@ def judge(result, scenario):
     ]
     faults = list(planted(scenario))
     rows = quietly(result.run.diagnose)[0]
-    verdict.wrong += _invented_losses(result, drops, has_digests, blackboxes)
+    # The simulator puts a packet that is too long on the link by which it came.
+    unclear = blackboxes.union(*(own.nodes for own in faults if own.cause == "mtu"))
+    verdict.wrong += _invented_losses(result, drops, has_digests, unclear)
 
     full = Counter((row["from"], row["to"]) for row in drops if row["reason"] == "buffer")
     for row in rows:

@@ -49,6 +49,7 @@ for command in (
 for query in (
     queries.flows,
     queries.loss,
+    queries.coverage,
     diagnosis.diagnose,
     diagnosis.path,
     diagnosis.why_slow,

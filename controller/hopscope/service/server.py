@@ -39,6 +39,7 @@ QUERIES = (
     "diagnose",
     "why_slow",
     "repairs",
+    "coverage",
 )
 _CHUNK_BYTES = 1 << 20
 _MAX_EPOCHS_BEHIND = 256
@@ -116,6 +117,8 @@ class ApiServer:
     async def _losses(self, _: WatchRequest, context: Context) -> AsyncIterator[LossEvent]:
         async for epoch in self._stored(context):
             for event in reports.loss_events(self._plan, epoch, with_packets=True):
+                yield event
+            for event in reports.first_hop_events(self._fabric, self._plan, epoch):
                 yield event
 
     async def _epochs(self, _: WatchRequest, context: Context) -> AsyncIterator[EpochReport]:

@@ -12,6 +12,7 @@ import pyarrow as pa
 from hopscope.errors import InputError
 from hopscope.store.files import RunFiles
 from hopscope.store.manifest import Manifest
+from hopscope.store.migrations import added_tables, migrated
 from hopscope.store.tables import TABLES, schema
 
 Database = duckdb.DuckDBPyConnection
@@ -124,7 +125,8 @@ class _Sources:
 class RunReader(Reader):
     def __init__(self, folder: Path) -> None:
         self._files = RunFiles(folder)
-        super().__init__(folder, self._files.manifest, self._files.datasets())
+        manifest = self._files.manifest
+        super().__init__(folder, manifest, self._files.datasets() | added_tables(manifest))
 
     def sealed(self, views: Iterable[str] = ()) -> Database:
         """A connection for a user's own SQL, which can open no other file.
@@ -149,7 +151,7 @@ class RunReader(Reader):
         for table in TABLES:
             has_rows = table in self._tables or self.manifest.parts.get(table)
             source = f"FROM query(table_source('{table}'))" if has_rows else _no_rows(table)
-            database.execute(f"CREATE VIEW {table} AS {source}")
+            database.execute(f"CREATE VIEW {table} AS {migrated(self.manifest, table, source)}")
         for statement in statements:
             database.execute(statement)
         sources.ready = True

@@ -15,6 +15,7 @@ from hopscope.model import units
 from hopscope.model.fabric import Retention
 from hopscope.store.checksums import DamagedFile, checksum, compare, file_checksum, reading
 from hopscope.store.manifest import FILE_NAME, Manifest, Segment, read_manifest
+from hopscope.store.migrations import note_resumed
 from hopscope.store.writer import RunWriter, side_by_side
 
 _MERGED_AT_ONCE = 8
@@ -62,6 +63,7 @@ class RollingWriter(RunWriter):
         self._continues(before)
         for key in ("start_unix_ns", "parts", "segments", "kept_from_ns", "notes", "statistics"):
             setattr(self.manifest, key, getattr(before, key))
+        note_resumed(before, self.manifest)
         # The files of a run without checksums get those of what they hold today.
         self.manifest.checksums = {
             name: before.checksums.get(name) or file_checksum(self.folder / name)

@@ -65,7 +65,9 @@ class Cutter:
         self._wait_ns, self._error_ns = wait_ns, error_ns
         self._silent = link.unexplained
         self._suspects = link.open & (self._silent > 0)[link.row]
-        self._queue_drops = queue_drops(link)
+        # Which packets a counter stands for is a guess, so any streak may be made of those.
+        guessed = np.isin(link.cause, (Cause.ACL, Cause.MTU, Cause.BLACKHOLE))
+        self._counted = queue_drops(link) + link.by_epoch(guessed)
 
     def _clue(
         self, items: Ints, surprise: Floats, sites: Sequence[Site], series: Hashable, spell: int = 0
@@ -94,13 +96,13 @@ class Cutter:
         length, silent = sizes[group], self._silent[rows]
         rivals = np.bincount(rows, (2 * length > silent) / length, len(self._silent))
         matches = (abs(length - silent) <= silent // 10) & (silent >= _FEWEST_MATCHED)
-        beyond = np.maximum(1 - self._queue_drops[rows] / length, 0)
+        beyond = np.maximum(1 - self._counted[rows] / length, 0)
         return np.where(matches & (rivals[rows] < 1.5), 1.0, beyond)
 
     def surprise(self, streaks: Streaks) -> Floats:
         """For each of the link's packets."""
         found = np.zeros(len(self._link.cause))
-        each = streaks.surprise(self._queue_drops)
+        each = streaks.surprise(self._counted)
         found[streaks.order] = streaks.follows * self._share_of_silent(streaks) * each
         return found
 
@@ -110,8 +112,8 @@ class Cutter:
         link = self._link
         rate = self._silent / link.epochs["sent"].clip(1)
         if flows.recovered.any():
-            rate = np.maximum(rate, np.exp(-flows.surprise(self._queue_drops)))
-        is_alone = ~link.packets["dst_arrived"] & (self._queue_drops == 0)[link.row]
+            rate = np.maximum(rate, np.exp(-flows.surprise(self._counted)))
+        is_alone = ~link.packets["dst_arrived"] & (self._counted == 0)[link.row]
         is_alone[flows.order[flows.follows]] = False
         each = -np.log(rate.clip(_LEAST_CHANCE, 1))
         return np.asarray(each[link.row] * (is_alone & link.ends_at_switch))

@@ -14,8 +14,9 @@ from hopscope.model.flows import Ints
 
 _FEWEST_FAULTS = 3  # that it would take in its place, before a link is called lossy
 _LONGEST_LULL = 12  # in losses that were to be expected. After it, a lossy link has been sound.
+_COUNTED = (Cause.CONGESTION, Cause.PAUSE, Cause.ACL, Cause.MTU)
 _FEWEST_GAPS = 60
-_LEAST_MEAN_GAP = 2  # where most is lost, chance and a full queue look alike
+_LEAST_MEAN_GAP = 8  # where much is lost, chance and a full queue look alike
 _LARGEST_DEVIATION = 1.63  # Kolmogorov and Smirnov's, at 1%, times the root of the sample's size
 
 
@@ -44,8 +45,8 @@ def _distinct(*columns: Ints) -> Ints:
 def _fewest_faults(part: Part, runs: Streaks, flows: Streaks) -> int:
     """The outages, or else the blackholes, that it would take to lose these packets."""
     link, p = part.link, part.link.packets
-    # Where a queue dropped packets too, it is not known which these were.
-    crowded = link.by_epoch(np.isin(link.cause, (Cause.CONGESTION, Cause.PAUSE))) > 0
+    # Where a switch counted drops too, it is not known which packets those were.
+    crowded = link.by_epoch(np.isin(link.cause, _COUNTED)) > 0
     sure = part.chosen & ~crowded[link.row]
     spell = np.zeros((2, len(sure)), np.int64)
     for row, own in enumerate((runs, flows)):

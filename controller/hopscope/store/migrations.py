@@ -1,0 +1,44 @@
+"""Makes the tables of a run of format 1 or 2 say what those of today's format would."""
+
+import duckdb
+import pyarrow as pa
+
+from hopscope.model.gaps import gap_rows
+from hopscope.store.earlier_gaps import earlier_gaps
+from hopscope.store.manifest import Manifest
+from hopscope.store.tables import to_table
+
+_FIRST_WITH_GAPS = 3
+# In `statistics`, of a live run that began in an earlier format: its last epoch of that format.
+_LAST_EARLIER_EPOCH = "last_format_2_epoch"
+
+
+def note_resumed(before: Manifest, resumed: Manifest) -> None:
+    if before.format_version < _FIRST_WITH_GAPS and before.segments:
+        resumed.statistics[_LAST_EARLIER_EPOCH] = before.segments[-1].last_epoch
+
+
+def added_tables(manifest: Manifest) -> dict[str, pa.Table]:
+    gaps = list(earlier_gaps(manifest)) if manifest.format_version < _FIRST_WITH_GAPS else []
+    return {"unseen": to_table("unseen", [gap_rows(gaps)], manifest)} if gaps else {}
+
+
+def migrated(manifest: Manifest, table: str, source: str) -> str:
+    """SQL for a table, given that for its stored rows.
+
+    A live port without a `queue` stored 0 for its backlog and its drops, which nothing measured.
+    """
+    is_earlier = manifest.format_version < _FIRST_WITH_GAPS
+    last = 2**62 if is_earlier else manifest.statistics.get(_LAST_EARLIER_EPOCH)
+    fabric = manifest.scenario
+    if table != "ports" or manifest.target != "controller" or last is None or fabric.get("queue"):
+        return source
+    chips = {switch["name"] for switch in fabric["switches"] if "profile" in switch}
+    links = (link for link in fabric["links"] if not link.get("queue"))
+    ports = [end for link in links for end in link["ends"] if end.partition(":")[0] not in chips]
+    listed = ", ".join(str(duckdb.ConstantExpression(port)) for port in ports)
+    unmeasured = f"epoch <= {last} AND list_contains([{listed}]::VARCHAR[], switch || ':' || port)"
+    columns = (
+        f"if({unmeasured}, NULL, {own}) AS {own}" for own in ("max_queue_bytes", "drop_buffer")
+    )
+    return f"SELECT * REPLACE ({', '.join(columns)}) FROM ({source})"
