@@ -24,11 +24,17 @@ _SCHEMA = pa.schema(
     | HOST_COLUMNS
 )
 
+# A packet that left for a switch of ours with its last TTL is lost, also if it may have come late.
 _LISTED = f"""
-    {VERDICTS}, {DOUBTED}
+    {VERDICTS}, {DOUBTED},
+    expired AS (
+        FROM lost_packets JOIN verdicts USING (link, epoch)
+        WHERE verdict = 'late' AND ttl <= 1 AND inside AND {{packets}}
+              AND "to" NOT IN (FROM blackboxes UNION SELECT name FROM hosts))
     SELECT src, dst, proto, sport, dport, ["from"] AS "from", ["to"] AS "to", count(*) AS lost,
            'digest' AS method, link NOT IN (FROM doubted) AS complete
-    FROM packets GROUP BY src, dst, proto, sport, dport, packets."from", packets."to", link
+    FROM (FROM packets UNION ALL FROM expired) packets
+    GROUP BY src, dst, proto, sport, dport, packets."from", packets."to", link
 """
 
 _UNSURE = f"""

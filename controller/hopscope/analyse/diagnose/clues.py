@@ -181,6 +181,8 @@ class Cutter:
         cuts = np.flatnonzero((np.diff(p["dst"][order]) != 0) | (np.diff(p["epoch"][order]) > 1))
         for items in np.split(order, cuts + 1) if len(order) else ():
             sites = sites_of(link.target, int(p["dst"][items[0]]))
+            if link.epochs["denied"][link.row[items]].all():  # These may be the denied ones.
+                sites = [sites[0]._replace(dst=ANY_HOST), *sites[1:]]
             clue = self._clue(items, np.full(len(items), COUNTED_SURPRISE), sites, None)
             clue.is_route = True
             yield clue

@@ -55,19 +55,19 @@ def _epochs(link: Link) -> np.ndarray:
 
 def _groups(hypotheses: Sequence[Hypothesis], clues: Sequence[Clue]) -> list[_Group]:
     takers: dict[Link, dict[int, set[Hypothesis]]] = defaultdict(lambda: defaultdict(set))
-    surprise: dict[Link, np.ndarray] = {}
+    epochs = {link: _epochs(link) for link in dict.fromkeys(clue.link for clue in clues)}
+    surprise = {link: np.zeros(len(own)) for link, own in epochs.items()}
     for hypothesis in hypotheses:
         for clue in hypothesis.clues:
             for item in clue.items.tolist():
                 takers[clue.link][item].add(hypothesis)
             if hypothesis.is_proved or clue.is_route:
-                own = surprise.setdefault(clue.link, np.zeros(len(_epochs(clue.link))))
+                own = surprise[clue.link]
                 own[clue.items] = np.maximum(own[clue.items], clue.surprise)
     telling = {own for own in hypotheses if own.is_telling}
 
     # The epochs in which each wire lost packets that no telling hypothesis takes.
     strays: dict[Hashable, set[int]] = defaultdict(set)
-    epochs = {link: _epochs(link) for link in {clue.link for clue in clues}}
     for clue in clues:
         left = [n for n in clue.items.tolist() if telling.isdisjoint(takers[clue.link].get(n, ()))]
         strays[_wire(clue.link)].update(epochs[clue.link][left].tolist())

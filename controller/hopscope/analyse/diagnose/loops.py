@@ -68,6 +68,8 @@ class Loops:
         link, epochs, lost = incident.parts[0].link, incident.epochs, incident.keys
         ends = [link.source, *(link.region or [link.target])]
         parameters = {"ends": ends, "first": int(epochs[0]), "last": int(epochs[-1])}
+        if column == "surplus" and self._reader.manifest.drained:  # Then it is exact.
+            parameters |= {"first": 0, "last": 2**60}
         found = self._reader.query(
             _SURPLUS.format(flows=entering_flows(self._layout)), parameters | {"least": _LEAST_GAIN}
         )
@@ -94,7 +96,11 @@ class Loops:
         link = part.link
         for parts in episodes(self._sightings, link.target, [part]):
             found = Incident(Cause.LOOP, list(link.way[:2]), parts)
-            if loop := self._find(found, "gain", _LAPS * (len(found.keys) or found.packets))[0]:
+            least = _LAPS * (len(found.keys) or found.packets)
+            # Without the lost packets' headers, any flow that was under way would seem to gain.
+            columns = ["gain"] if len(found.keys) else ["surplus", "gain"]
+            loops = (self._find(found, column, least)[0] for column in columns)
+            if loop := next(filter(None, loops), None):
                 found.nodes = loop
             else:
                 found.cause, found.candidates, found.expired = Cause.UNKNOWN, [Cause.LOOP], True
