@@ -14,7 +14,7 @@ namespace {
 
 struct Qdisc {
   KernelQueue counters;
-  bool is_netem = false;
+  bool says_nothing = false;
 };
 
 Qdisc parse(const nlmsghdr& message, const tcmsg& header) {
@@ -22,7 +22,8 @@ Qdisc parse(const nlmsghdr& message, const tcmsg& header) {
   auto left = static_cast<int>(TCA_PAYLOAD(&message));
   for (const rtattr* item = TCA_RTA(&header); RTA_OK(item, left); item = RTA_NEXT(item, left)) {
     if (item->rta_type == TCA_KIND) {
-      found.is_netem = std::string_view(static_cast<const char*>(RTA_DATA(item))) == "netem";
+      const std::string_view kind(static_cast<const char*>(RTA_DATA(item)));
+      found.says_nothing = kind == "netem" || kind == "noqueue";
     } else if (item->rta_type == TCA_STATS &&
                RTA_PAYLOAD(item) >= offsetof(tc_stats, backlog) + 4) {
       tc_stats stats{};
@@ -48,7 +49,7 @@ std::map<int, KernelQueue> KernelQueues::read() const {
   if (send(socket_.get(), &request, sizeof request, 0) < 0) return {};
 
   std::map<int, KernelQueue> found;
-  std::set<int> with_netem;
+  std::set<int> left_out;
   alignas(nlmsghdr) std::array<char, 32768> buffer;
   // The kernel writes each part of a dump as the one before is read, so nothing has to wait.
   for (ssize_t size; (size = recv(socket_.get(), buffer.data(), buffer.size(), 0)) > 0;) {
@@ -56,13 +57,13 @@ std::map<int, KernelQueue> KernelQueues::read() const {
     auto* message = reinterpret_cast<nlmsghdr*>(buffer.data());
     for (; NLMSG_OK(message, left); message = NLMSG_NEXT(message, left)) {
       if (message->nlmsg_type == NLMSG_DONE) {
-        for (const int index : with_netem) found.erase(index);
+        for (const int index : left_out) found.erase(index);
         return found;
       }
       if (message->nlmsg_type != RTM_NEWQDISC) continue;
       const auto& header = *static_cast<const tcmsg*>(NLMSG_DATA(message));
       const Qdisc qdisc = parse(*message, header);
-      if (qdisc.is_netem) with_netem.insert(header.tcm_ifindex);
+      if (qdisc.says_nothing) left_out.insert(header.tcm_ifindex);
       if (header.tcm_parent == TC_H_ROOT) found[header.tcm_ifindex] = qdisc.counters;
     }
   }

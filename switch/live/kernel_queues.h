@@ -18,8 +18,9 @@ class KernelQueues {
  public:
   KernelQueues();  // Throws std::system_error.
 
-  // By interface index. An interface with netem is left out, since netem counts the packets that
-  // it loses on purpose as drops. So are all of them if the kernel does not answer.
+  // By interface index. It leaves out an interface without a queue, such as a plain veth, whose
+  // frames wait somewhere else; and one with netem, which counts the packets that it loses on
+  // purpose as drops. It leaves out all of them if the kernel does not answer.
   std::map<int, KernelQueue> read() const;
 
  private:

@@ -19,6 +19,7 @@ from support.labs import (
     unsure,
 )
 from support.live import await_epochs
+from support.truth import quietly
 
 pytestmark = pytest.mark.slow
 
@@ -88,10 +89,15 @@ def test_the_run_says_when_the_emulator_drops(switch, tmp_path):
     run = hopscope.Run(tmp_path / "run")
     dropped = run.manifest.statistics["emulator_drops"]
     assert "in s1's input buffer from h0" in run.manifest.notes[-1]
-    with pytest.warns(
-        hopscope.HopscopeWarning, match=f"{dropped:,} packets were dropped by the emu"
-    ):
-        assert sum(run.loss()["lost"].to_pylist()) == dropped > 0
+    (link,), warning = quietly(run.loss)
+    assert dropped > 0 and f"{dropped:,} packets were dropped by the emu" in warning
+    assert not any(row["fault"] for row in unsure(run.diagnose))
+    if switch == "embedded":  # It reports its own drops as they happen.
+        assert (link["lost"], link["complete"]) == (0, False) and not unsure(run.lost_packets)
+        (gap,) = (row for row in run.coverage().to_pylist() if row["cause"] == "overrun")
+        assert (gap["node"], gap["peer"], gap["packets"]) == ("h0", "s1", dropped)
+    else:
+        assert link["lost"] == dropped
 
 
 @pytest.mark.parametrize(

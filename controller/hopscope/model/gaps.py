@@ -142,7 +142,8 @@ FABRIC_CAUSES = {
         (Subject.QUEUES,),
         Weight.DOUBT,
         "nothing counts the backlog or the drops of the queues on {places}, so those are null. "
-        "Give the links a `queue` in the fabric file, or run `hopscope switch`.",
+        "Give the links a `queue` in the fabric file, or run `hopscope switch` on the "
+        "shaped interfaces.",
     ),
     "overrun": Cause(
         LOSSES,
