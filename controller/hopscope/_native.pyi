@@ -1,4 +1,5 @@
 from collections.abc import Mapping, Sequence
+from enum import Enum
 
 import numpy as np
 from numpy.typing import NDArray
@@ -79,6 +80,18 @@ def host_pipeline(sizes: Mapping[str, int], /) -> Pipeline: ...
 
 class CaptureError(Exception): ...
 
+class Content(Enum):
+    CONTROL = 0
+    IPV6 = 1
+    OPAQUE = 2
+
+class LeftOut:
+    kind: str
+    content: Content
+    first_ns: int
+    last_ns: int
+    frames: int
+
 class Survey:
     frames: int
     earliest_ns: int
@@ -87,6 +100,7 @@ class Survey:
     first_cut_header: int
     depth: int
     dropped: int
+    left_out: list[LeftOut]
 
 def survey(path: bytes, /) -> Survey: ...
 
@@ -94,13 +108,19 @@ class Sightings:
     def __init__(self, path: bytes, frames: int, depth: int, /) -> None: ...
     def take(self, most: int, /) -> NDArray[np.uint64]: ...
 
+_Swept = tuple[NDArray[np.int64], list[tuple[_Words, NDArray[np.uint32], _Words]]]
+
 class Replay:
     def __init__(
         self, upstream: object, first: Pipeline, second: Pipeline, drops: Sequence[int], /
     ) -> None: ...
     def compare(self, downstream: object, onward: Entries, aside: Entries, /) -> None: ...
-    def next_time_ns(self) -> int | None: ...
-    def send(self, start_ns: int, stop_ns: int, limit: int, /) -> None: ...
+    def watch(
+        self, node: int, name: str, first: int, words: int, words_per_row: int, /
+    ) -> None: ...
+    def send(self, epoch_ns: int, most_frames: int, most_rows: int, /) -> _Swept: ...
+    def end_epoch(self) -> _Swept: ...
+    def has_ended(self) -> bool: ...
     def frames_sent(self) -> int: ...
 
 _Mac = Sequence[int]

@@ -1,4 +1,3 @@
-#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -21,10 +20,33 @@ Source source(const nb::object& own) {
           {first, first + fates.size()}};
 }
 
+// The epochs' starts, and for each range its bounds, indexes and rows.
+nb::tuple to_python(Swept swept) {
+  nb::list ranges;
+  const std::size_t epochs = swept.starts_ns.size();
+  for (auto& [rows, bounds] : swept.ranges) {
+    const std::size_t count = rows.index.size();
+    ranges.append(nb::make_tuple(to_numpy(std::move(bounds), {epochs + 1}),
+                                 to_numpy(std::move(rows.index), {count}),
+                                 to_numpy(std::move(rows.limbs), {count, rows.limbs_per_row})));
+  }
+  return nb::make_tuple(to_numpy(std::move(swept.starts_ns), {epochs}), ranges);
+}
+
 }  // namespace
 
 void bind_replay(nb::module_& module) {
   nb::exception<CaptureError>(module, "CaptureError");
+  nb::enum_<Content>(module, "Content")
+      .value("CONTROL", Content::kControl)
+      .value("IPV6", Content::kIpv6)
+      .value("OPAQUE", Content::kOpaque);
+  nb::class_<LeftOut>(module, "LeftOut")
+      .def_ro("kind", &LeftOut::kind)
+      .def_ro("content", &LeftOut::content)
+      .def_ro("first_ns", &LeftOut::first_ns)
+      .def_ro("last_ns", &LeftOut::last_ns)
+      .def_ro("frames", &LeftOut::frames);
   nb::class_<Survey>(module, "Survey")
       .def_ro("frames", &Survey::frames)
       .def_ro("earliest_ns", &Survey::earliest_ns)
@@ -32,7 +54,8 @@ void bind_replay(nb::module_& module) {
       .def_ro("ends_inside_a_frame", &Survey::ends_inside_a_frame)
       .def_ro("first_cut_header", &Survey::first_cut_header)
       .def_ro("depth", &Survey::depth)
-      .def_ro("dropped", &Survey::dropped);
+      .def_ro("dropped", &Survey::dropped)
+      .def_ro("left_out", &Survey::left_out);
   module.def("survey", [](const nb::bytes& path) { return survey(path.c_str()); });
   nb::class_<Sightings>(module, "Sightings")
       .def("__init__", [](Sightings* self, const nb::bytes& path, u64 frames,
@@ -55,8 +78,13 @@ void bind_replay(nb::module_& module) {
               const nb::object& aside) {
              self.compare(source(downstream), batch(onward), batch(aside));
            })
-      .def("next_time_ns", &Replay::next_time_ns)
-      .def("send", &Replay::send)
+      .def("watch", &Replay::watch)
+      .def("send",
+           [](Replay& self, std::int64_t epoch_ns, u64 most_frames, u64 most_rows) {
+             return to_python(self.send(epoch_ns, most_frames, most_rows));
+           })
+      .def("end_epoch", [](Replay& self) { return to_python(self.end_epoch()); })
+      .def("has_ended", &Replay::has_ended)
       .def("frames_sent", &Replay::frames_sent);
 }
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 import sys
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
@@ -50,6 +51,40 @@ def working(what: str, out: Path | None) -> Iterator[Callable[[float, str], None
         yield report
 
 
+def _losses(run: hopscope.Run) -> list[str]:
+    """It also prints what belongs ahead of them."""
+    links, scope = run.loss().to_pylist(), run.loss_scope()
+    lost = sum(link["lost"] for link in links)
+    is_exact = all(link["complete"] for link in links)
+    for alert in scope.alerts:
+        print(alert)
+    if run.manifest.target != "replay":
+        return [f"{'' if is_exact else 'at least '}{lost:,} packets lost"]
+    if "downstream" not in run.manifest.scenario:
+        return [f"{lost:,} packets lost"] * bool(lost)
+    # An unconfirmed loss may be none, so this is no least value.
+    return [f"{lost:,} packets lost{'' if scope.complete else ' (incomplete)'}"]
+
+
+def _frames(run: hopscope.Run) -> list[str]:
+    """How many a replay read, and what it left out of each capture."""
+    first, second = Counter[str](), Counter[str]()
+    for gap in run.coverage().to_pylist():
+        if gap["cause"].startswith("frames-"):
+            (second if gap["cause"].endswith("-downstream") else first)[gap["detail"]] += gap[
+                "packets"
+            ]
+
+    def kinds(own: Counter[str]) -> str:
+        return ", ".join(f"{frames:,} {kind}" for kind, frames in own.most_common())
+
+    left_out = f"{first.total():,} left out: {kinds(first)}" if first else "none left out"
+    facts = [f"{run.manifest.statistics['frames']:,} frames ({left_out})"]
+    if second:
+        facts.append(f"{second.total():,} left out of the downstream capture ({kinds(second)})")
+    return facts
+
+
 def summarise(run: hopscope.Run, said: Collection[str] = ()) -> None:
     """Asks the usual questions now, so that whatever they would lack is known at once."""
     for note in run.manifest.notes:
@@ -58,10 +93,7 @@ def summarise(run: hopscope.Run, said: Collection[str] = ()) -> None:
     with queries.warnings_last():
         facts = []
         if run.manifest.target == "replay":
-            rows = run.ports(switch="s1").to_pylist()
-            skipped = sum(row["drop_not_ipv4"] + row["drop_malformed"] for row in rows)
-            frames = run.manifest.statistics["frames"]
-            facts.append(f"{frames:,} frames ({skipped:,} left out as not sound IPv4)")
+            facts += _frames(run)
         else:
             total = run.fct().to_pylist()[-1]
             facts.append(
@@ -70,9 +102,7 @@ def summarise(run: hopscope.Run, said: Collection[str] = ()) -> None:
         if run.manifest.flow_capacity is not None:
             run.flows(top=1)
         if run.manifest.loss_capacity is not None:
-            links = run.loss().to_pylist()
-            sure = "" if all(link["complete"] for link in links) else "at least "
-            facts.append(f"{sure}{sum(link['lost'] for link in links):,} packets lost")
+            facts += _losses(run)
         sampled = "clock_samples" in run.manifest.parts
         if sampled and (most_ns := run.clocks(steps=1)["most_ns"][0].as_py()) is not None:
             facts.append(f"clock bounds up to {most_ns:,.0f} ns (see `hopscope clock show`)")

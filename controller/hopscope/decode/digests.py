@@ -34,7 +34,10 @@ class DecodedLosses:
         return len(self.columns["src"]) if self.columns else 0
 
 
-def _times_ns(times: NDArray[np.uint64], latest_ns: int, shift: int) -> NDArray[np.int64]:
+def whole_times_ns(
+    times: NDArray[np.uint64], latest_ns: int | NDArray[np.int64], shift: int
+) -> NDArray[np.int64]:
+    """From the low bits that a tag has room for."""
     latest = latest_ns >> shift
     return (latest - (latest - times.astype(np.int64)) % 2**32) << shift
 
@@ -70,7 +73,7 @@ def decode_link(
         return DecodedLosses(None, sent, 0, 0, extra, Status.COMPLETE)
 
     columns: dict[str, NDArray[Any]] = unpack(rows, SIGNATURE)
-    columns["time_ns"] = _times_ns(columns.pop("time"), latest_ns, layout.time_shift)
+    columns["time_ns"] = whole_times_ns(columns.pop("time"), latest_ns, layout.time_shift)
     denying = {place: acl for place, acl in enumerate(acls) if downstream[place].denied}
     expected = {place: acl.denies_in_digest(pack(columns)) for place, acl in denying.items()}
     matching = np.zeros(len(rows), bool)

@@ -1,6 +1,19 @@
 """What a replay did not see in a capture, or could not compare between two."""
 
-from hopscope.model.gaps import LOSSES, Cause, Weight
+from hopscope.model.gaps import FLOWS, LOSSES, Cause, Weight
+
+FIRST, SECOND = 0, 1  # a replay's switches
+
+_UNREAD = (
+    "{packets} frames of the %s were left out, from {start} to {stop}: {details}. hopscope reads "
+    "only sound IPv4, so their flows and losses are unknown."
+)
+_CONTROL = "{packets} link-local control frames of the %s were left out: {details}."
+_CUT_OFF = "the %s ends inside a frame, which was left out."
+_SILENT = (
+    "nothing has arrived at the downstream capture since {start}, while {packets} more packets "
+    "were sent. Either the path died or the capture was stopped, so their fate is unknown."
+)
 
 CAPTURE_CAUSES = {
     "one-capture": Cause(
@@ -8,6 +21,63 @@ CAPTURE_CAUSES = {
         Weight.UNCOVERED,
         "one capture cannot show which packets were lost. Give replay a second with --downstream.",
         warns=False,
+    ),
+    "frames-unread": Cause(FLOWS + LOSSES, Weight.DOUBT, _UNREAD % "capture"),
+    "frames-unread-downstream": Cause(FLOWS + LOSSES, Weight.DOUBT, _UNREAD % "downstream capture"),
+    "frames-control": Cause(FLOWS, Weight.NOTE, _CONTROL % "capture", warns=False),
+    "frames-control-downstream": Cause(
+        FLOWS, Weight.NOTE, _CONTROL % "downstream capture", warns=False
+    ),
+    # The manifest's notes warn of these.
+    "frames-cut-off": Cause(FLOWS, Weight.NOTE, _CUT_OFF % "capture", warns=False),
+    "frames-cut-off-downstream": Cause(
+        FLOWS, Weight.NOTE, _CUT_OFF % "downstream capture", warns=False
+    ),
+    "after-capture": Cause(
+        FLOWS + LOSSES, Weight.NOTE, "the capture has nothing after {start}.", warns=False
+    ),
+    "nothing-arrived": Cause(
+        LOSSES,
+        Weight.DOUBT,
+        "the downstream capture has no IPv4 packet, while {packets} were sent from {start} to "
+        "{stop}. Either the path was dead, or the capture was stopped or taken somewhere else, so "
+        "their fate is unknown.",
+        leads=True,
+    ),
+    "silent": Cause(LOSSES, Weight.DOUBT, _SILENT, leads=True),
+    "silent-with-replies": Cause(
+        LOSSES,
+        Weight.DOUBT,
+        _SILENT + " Replies kept coming, so the capture was most likely stopped.",
+        leads=True,
+    ),
+    "silent-for-a-time": Cause(
+        LOSSES,
+        Weight.DOUBT,
+        "between {start} and {stop}, the downstream capture fell silent while {packets} packets "
+        "were sent. Either the path died for a time or the capture was stopped for a time, so they "
+        "are listed as lost, but not confirmed.",
+        leads=True,
+    ),
+    "outage": Cause(
+        LOSSES,
+        Weight.NOTE,
+        "between {start} and {stop}, the path stopped delivering although the downstream capture "
+        "was running: {packets} packets were sent while none arrived.",
+        warns=False,
+        leads=True,
+    ),
+    "late-start": Cause(
+        LOSSES,
+        Weight.UNCOVERED,
+        "nothing arrived at the downstream capture until {stop}, while {packets} packets were "
+        "sent. Either it was started later or the path was dead, so their fate is unknown.",
+    ),
+    "outside": Cause(
+        LOSSES,
+        Weight.UNCOVERED,
+        "{packets} packets lie outside the time that both captures cover, or too near its ends to "
+        "tell, and do not count as lost.",
     ),
     "altered": Cause(
         LOSSES,
@@ -30,20 +100,51 @@ CAPTURE_CAUSES = {
     "presumed": Cause(
         LOSSES,
         Weight.DOUBT,
-        "{packets} of the lost packets are short flows of which nothing came, while nearly all "
-        "others of their kind did. If they take another path, they were not lost.",
+        "{packets} of the lost packets are not confirmed: nothing of their flows arrived at "
+        "the time, although the downstream capture serves their hosts. If they took another "
+        "path, they were not lost.",
+    ),
+    "unproved": Cause(
+        LOSSES,
+        Weight.DOUBT,
+        "{packets} of the lost packets are not confirmed, since the downstream capture seems to "
+        "miss frames: TCP acknowledged segments that it lacks, and that were never resent.",
     ),
     "unseen": Cause(
         LOSSES,
-        Weight.NOTE,
+        Weight.UNCOVERED,
         "the downstream capture has nothing of {flows} flows, with {packets} packets. They may "
         "take another path or change by NAT, so they do not count as lost.",
+    ),
+    "elsewhere": Cause(
+        LOSSES,
+        Weight.NOTE,
+        "{packets} packets of {flows} flows did not pass the downstream capture, and do not count "
+        "as lost: replies show that they took another path, or they are multicast or loopback.",
+    ),
+    "acknowledged": Cause(
+        LOSSES,
+        Weight.NOTE,
+        "the downstream capture missed {packets} TCP segments that were acknowledged and never "
+        "resent. They do not count as lost.",
     ),
     "reverse": Cause(
         LOSSES,
         Weight.NOTE,
         "{packets} packets that only the first capture has are of flows that go the other way, so "
         "they do not count as lost.",
+    ),
+    "reverse-in-doubt": Cause(
+        LOSSES,
+        Weight.DOUBT,
+        "{packets} packets that only the first capture has are of flows that seem to go the other "
+        "way, though no TTL shows it. If they do not, these packets were lost.",
+    ),
+    "direction-unknown": Cause(
+        LOSSES,
+        Weight.NOTE,
+        "neither TTLs nor times show which way {flows} flows go, so `sent` counts both directions "
+        "of their {packets} packets.",
     ),
     "returning": Cause(
         LOSSES,
@@ -56,12 +157,6 @@ CAPTURE_CAUSES = {
         Weight.NOTE,
         "{packets} packets of flows that both captures have are only in the second. The first "
         "missed them, they were duplicated, or they go the other way: then swap the captures.",
-    ),
-    "outside": Cause(
-        LOSSES,
-        Weight.NOTE,
-        "{packets} packets lie outside the time that both captures cover, or too near its ends to "
-        "tell, and do not count as lost.",
     ),
     "doubled": Cause(
         LOSSES,

@@ -50,7 +50,7 @@ def _below(cells: Cells, end: int) -> Cells:
     return Cells(cells.indexes[:count], cells.rows[:count])
 
 
-def _flow_rows(limbs: Words) -> Words:
+def flow_rows(limbs: Words) -> Words:
     """From the words of p4src/v1model/flowset.p4."""
     rows = limbs[:, [0, 1, 1, 3, 2]].copy(order="C")
     rows[:, 1] &= np.uint64((1 << FLOW_KEY_BITS - 64) - 1)
@@ -58,7 +58,7 @@ def _flow_rows(limbs: Words) -> Words:
     return rows
 
 
-def _digest_rows(limbs: Words) -> Words:
+def digest_rows(limbs: Words) -> Words:
     """From the words of p4src/v1model/digest.p4."""
     rows = limbs[:, [0, 1, 2, 3, 3]].copy(order="C")
     rows[:, 3] &= np.uint64(0xFFFF_FFFF)
@@ -74,7 +74,7 @@ def _flowset(device: Registers, registers: RegisterMap, bank: int) -> Flowset | 
     bits = _take(device, "flow_filter", bank * filter_words, filter_words, 1)
     table = _below(table, layout.parts * layout.part_cells)
     bits = _below(bits, layout.filter_parts * layout.filter_part_words)
-    return Flowset(layout, Cells(table.indexes, _flow_rows(table.rows)), bits)
+    return Flowset(layout, Cells(table.indexes, flow_rows(table.rows)), bits)
 
 
 def _digests(device: Registers, registers: RegisterMap, bank: int) -> dict[int, Digest]:
@@ -82,7 +82,7 @@ def _digests(device: Registers, registers: RegisterMap, bank: int) -> dict[int, 
         return {}
     words = registers.digest_bank_words
     indexes, limbs = _take(device, "digests", bank * words, words, WORDS_PER_CELL)
-    rows = _digest_rows(limbs)
+    rows = digest_rows(limbs)
     heads = np.arange(registers.meters + 1) * registers.digest_rows
     bounds = np.searchsorted(indexes, heads).tolist()
     digests = {}

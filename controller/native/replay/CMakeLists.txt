@@ -1,7 +1,7 @@
 require_library(libpcap HEADER pcap/pcap.h LIBRARY pcap PACKAGE libpcap-dev)
 
 add_library(hopscope_replay STATIC
-  capture.cc link_layers.cc pcapng.cc records.cc replay.cc sightings.cc)
+  capture.cc left_out.cc link_layers.cc pcapng.cc records.cc replay.cc sightings.cc)
 target_link_libraries(hopscope_replay
   PUBLIC hopscope_switch PRIVATE required::libpcap required::zlib)
 set_target_properties(hopscope_replay PROPERTIES CXX_VISIBILITY_PRESET hidden)

@@ -49,6 +49,7 @@ p4::FrameView Capture::frame() {
 
 Survey survey(const std::string& path) {
   Survey found;
+  LeftOutTally left_out;
   Capture capture(path);
   for (bool first = true; capture.next(); first = false) {
     found.earliest_ns = first ? capture.time_ns() : std::min(found.earliest_ns, capture.time_ns());
@@ -59,11 +60,14 @@ Survey survey(const std::string& path) {
     if (const IpPacket ip(capture.content().payload); ip.is_sound()) {
       const Span payload = ip.payload();
       if (payload.held < payload.length) found.depth = std::min(found.depth, payload.held);
+    } else {
+      left_out.add(capture.content().payload, capture.time_ns());
     }
   }
   found.frames = capture.number();
   found.ends_inside_a_frame = capture.ended_inside_a_frame();
   found.dropped = capture.dropped();
+  found.left_out = left_out.stretches();
   return found;
 }
 

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "controller/native/replay/left_out.h"
 #include "controller/native/replay/link_layers.h"
 #include "switch/runtime/pipeline.h"
 
@@ -45,6 +46,7 @@ struct Survey {
   u64 first_cut_header = 0;  // the first frame whose snap length hides its flow, if any
   u32 depth = ~u32{0};       // every packet has so much of its IP payload saved, or all of it
   u64 dropped = 0;           // by the machine that captured it
+  std::vector<LeftOut> left_out;
 };
 
 // Reads a capture to its end, so that a damaged one is refused before anything is written.

@@ -12,7 +12,8 @@ using p4::u32;
 using p4::u64;
 using p4::u8;
 
-inline constexpr u16 kIpv4 = 0x0800;
+inline constexpr u16 kIpv4 = 0x0800, kIpv6 = 0x86dd;
+inline constexpr u16 kNotIp = 0xffff;  // on a link that has no EtherTypes
 inline constexpr u32 kEthernetBytes = 14;
 inline constexpr u8 kIcmp = 1, kTcp = 6, kUdp = 17, kDccp = 33, kGre = 47, kSctp = 132;
 inline constexpr u8 kUdpLite = 136;

@@ -5,7 +5,6 @@
 namespace hopscope::replay {
 namespace {
 
-constexpr u16 kIpv6 = 0x86dd, kOther = 0xffff;
 constexpr u32 kErspanOneOrTwo = 0x88be, kErspanThree = 0x22eb;
 constexpr u32 kGreChecksum = 0x8000, kGreKey = 0x2000, kGreSequence = 0x1000;
 constexpr int kRawOnOpenBsd = 14;
@@ -13,7 +12,7 @@ constexpr std::size_t kMostMirrors = 4096;
 
 u16 type_by_version(const Span& packet) {
   const u32 version = packet.get<1>(0) >> 4;
-  return version == 4 ? kIpv4 : version == 6 ? kIpv6 : kOther;
+  return version == 4 ? kIpv4 : version == 6 ? kIpv6 : kNotIp;
 }
 
 Unwrapped behind(const Span& frame, u32 header_bytes, int type_at = -1) {

@@ -1,6 +1,7 @@
 #include "controller/native/replay/replay.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace hopscope::replay {
 
@@ -38,7 +39,7 @@ std::optional<std::int64_t> Replay::next_time_ns() const {
 
 void Replay::send_upstream(u64 now_ns) {
   const Fate fate = upstream_.fate();
-  if (routes_aside_ != (fate == Fate::kAside)) {
+  if (routes_aside_ != (fate == Fate::kAside || fate == Fate::kReturns)) {
     routes_aside_ = !routes_aside_;
     first_.apply(routes_aside_ ? aside_ : onward_);
   }
@@ -46,25 +47,63 @@ void Replay::send_upstream(u64 now_ns) {
   if (first_.process(frame, {kInPort, now_ns}, {now_ns}) && fate == Fate::kCrosses &&
       !std::binary_search(drops_.begin(), drops_.end(), upstream_.capture.number())) {
     second_.process(frame, {kInPort, now_ns}, {now_ns});
+  } else if (fate == Fate::kReturns) {
+    second_.process(frame, {kPassPort, now_ns}, {now_ns});
   }
   upstream_.pending = upstream_.capture.next();
 }
 
 void Replay::send_downstream(u64 now_ns) {
   // Each of the two has a port without a meter, so that no tag in the capture is believed.
-  const auto port = static_cast<u16>(kSidePort + (downstream_->fate() == Fate::kPasses));
+  const u16 port = downstream_->fate() == Fate::kPasses ? kPassPort : kJoinPort;
   p4::FrameView frame = downstream_->capture.frame();
   second_.process(frame, {port, now_ns}, {now_ns});
   skip_downstream();
 }
 
-void Replay::send(std::int64_t start_ns, std::int64_t stop_ns, u64 limit) {
-  for (; limit > 0; --limit) {
+void Replay::watch(int node, const std::string& name, u32 first, u32 words, u32 words_per_row) {
+  ranges_.push_back(
+      {&(node == 0 ? first_ : second_).find_register(name), first, words, words_per_row});
+}
+
+u64 Replay::sweep(Swept& swept) {
+  if (!epoch_start_ns_) return 0;
+  swept.starts_ns.push_back(*std::exchange(epoch_start_ns_, std::nullopt));
+  u64 count = 0;
+  for (std::size_t i = 0; i < ranges_.size(); ++i) {
+    const Range& range = ranges_[i];
+    const p4::SparseRows taken = range.array->read(range.first, range.words, range.words_per_row);
+    if (!taken.index.empty()) range.array->clear(range.first, range.words);
+    auto& [rows, bounds] = swept.ranges[i];
+    rows.limbs_per_row = taken.limbs_per_row;
+    rows.index.insert(rows.index.end(), taken.index.begin(), taken.index.end());
+    rows.limbs.insert(rows.limbs.end(), taken.limbs.begin(), taken.limbs.end());
+    bounds.push_back(rows.index.size());
+    count += taken.index.size();
+  }
+  return count;
+}
+
+Swept Replay::send(std::int64_t epoch_ns, u64 most_frames, u64 most_rows) {
+  Swept swept{{}, std::vector<SweptRange>(ranges_.size())};
+  for (u64 frames = 0, rows = 0; frames < most_frames; ++frames) {
     const auto time_ns = next_time_ns();
-    if (!time_ns || *time_ns < start_ns || *time_ns >= stop_ns) return;
+    if (!time_ns) break;
+    if (!epoch_start_ns_ || *time_ns < *epoch_start_ns_ ||
+        *time_ns - *epoch_start_ns_ >= epoch_ns) {
+      if ((rows += sweep(swept)) >= most_rows) break;
+      epoch_start_ns_ = *time_ns - *time_ns % epoch_ns;
+    }
     const auto now_ns = static_cast<u64>(*time_ns);
     downstream_is_next() ? send_downstream(now_ns) : send_upstream(now_ns);
   }
+  return swept;
+}
+
+Swept Replay::end_epoch() {
+  Swept swept{{}, std::vector<SweptRange>(ranges_.size())};
+  sweep(swept);
+  return swept;
 }
 
 }  // namespace hopscope::replay

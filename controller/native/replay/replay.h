@@ -8,7 +8,7 @@
 namespace hopscope::replay {
 
 // What a comparison found of a frame. hopscope/targets/replay/fates.py explains them.
-enum class Fate : u8 { kCrosses, kLost, kAside, kJoins, kPasses };
+enum class Fate : u8 { kCrosses, kLost, kAside, kJoins, kPasses, kReturns };
 
 struct Source {
   std::string path;
@@ -17,9 +17,31 @@ struct Source {
   std::vector<Fate> fates;  // by frame, from 1; those past its end cross
 };
 
+// A part of a register that is read and cleared after each epoch.
+struct Range {
+  p4::Register* array;
+  u32 first;
+  u32 words;
+  u32 words_per_row;
+};
+
+// What a range held in consecutive epochs.
+struct SweptRange {
+  p4::SparseRows rows;
+  std::vector<u64> bounds{0};  // the rows of epoch n are from bounds[n] to bounds[n + 1]
+};
+
+struct Swept {
+  std::vector<std::int64_t> starts_ns;  // of each epoch
+  std::vector<SweptRange> ranges;
+};
+
+// Nothing is in flight between two frames, so an epoch is swept as it ends, and one bank serves
+// all. An epoch without a frame does not exist. Where time runs backwards across a boundary, the
+// earlier time gets another epoch.
 class Replay {
  public:
-  static constexpr u16 kInPort = 0, kSidePort = 2;
+  static constexpr u16 kInPort = 0, kJoinPort = 2, kPassPort = 3;
 
   // The frames whose numbers are in `drops` are lost between the switches.
   Replay(Source source, p4::Pipeline& first, p4::Pipeline& second, std::vector<u64> drops);
@@ -27,10 +49,14 @@ class Replay {
   // Before the first `send`. The entries route the first switch to the second, and past it.
   void compare(Source downstream, p4::EntryBatch onward, p4::EntryBatch aside);
 
-  // The time of the frame that is next, from the origin; nothing at the end.
-  std::optional<std::int64_t> next_time_ns() const;
-  // Sends frames, at most `limit`, until one lies outside [start_ns, stop_ns).
-  void send(std::int64_t start_ns, std::int64_t stop_ns, u64 limit);
+  // Before the first `send`. `node` is 0 for the first switch, and 1 for the second.
+  void watch(int node, const std::string& name, u32 first, u32 words, u32 words_per_row);
+
+  // Sends at most so many frames, and stops sooner once it has swept so many rows. Gives the epochs
+  // that have ended.
+  Swept send(std::int64_t epoch_ns, u64 most_frames, u64 most_rows);
+  Swept end_epoch();  // gives the one that is under way, if any
+  bool has_ended() const { return !next_time_ns(); }
   u64 frames_sent() const { return upstream_.capture.number() - upstream_.pending; }
 
  private:
@@ -47,7 +73,9 @@ class Replay {
     bool pending = false;
   };
 
+  std::optional<std::int64_t> next_time_ns() const;  // from the origin
   bool downstream_is_next() const;
+  u64 sweep(Swept& swept);  // gives the number of rows
   void skip_downstream();
   void send_upstream(u64 now_ns);
   void send_downstream(u64 now_ns);
@@ -59,6 +87,8 @@ class Replay {
   std::vector<u64> drops_;
   p4::EntryBatch onward_, aside_;
   bool routes_aside_ = false;
+  std::vector<Range> ranges_;
+  std::optional<std::int64_t> epoch_start_ns_;  // of the one that is under way
 };
 
 }  // namespace hopscope::replay

@@ -8,7 +8,9 @@ namespace hopscope::replay {
 namespace {
 
 constexpr u32 kDeepest = 128;
-constexpr u32 kTcpSyn = 0x02;
+constexpr u32 kTcpFin = 0x01, kTcpSyn = 0x02, kTcpAck = 0x10;
+constexpr u32 kTcpFlagsEnd = 14;
+constexpr u32 kEchoReply = 0;
 
 u64 hash(const void* data, std::size_t size) {
   return std::hash<std::string_view>{}({static_cast<const char*>(data), size});
@@ -38,6 +40,18 @@ std::array<u8, kDeepest> steady_bytes(const IpPacket& ip, const Span& payload) {
   return bytes;
 }
 
+void note_acknowledgement(const IpPacket& ip, Sighting& sighting) {
+  const Span payload = ip.payload();
+  if (ip.proto() == kTcp && ip.fragment() == 0 && payload.held >= kTcpFlagsEnd) {
+    const u32 flags = payload.get<1>(13);
+    const u64 data_bytes = payload.after((payload.get<1>(12) >> 4) * 4).length;
+    sighting.numbers = u64{payload.get<4>(4)} << 32 | payload.get<4>(8);
+    sighting.segment = (data_bytes + ((flags & (kTcpSyn | kTcpFin)) != 0)) << 8 | flags;
+  } else if (ip.proto() == kIcmp && !ip.is_later_fragment() && payload.held > 0) {
+    sighting.segment = payload.get<1>(0) == kEchoReply ? kTcpAck : 0;
+  }
+}
+
 }  // namespace
 
 std::vector<Sighting> Sightings::take(std::size_t most) {
@@ -56,7 +70,9 @@ std::vector<Sighting> Sightings::take(std::size_t most) {
     const u64 link = hash(content.link_header.data, content.link_header.held);
     taken.push_back({capture_.number(), static_cast<u64>(capture_.time_ns()), ip.addresses(), ports,
                      hash({nameless, ip.addresses(), names}), nameless,
-                     hash({link, capture_.interface(), vlan << 8 | ip.ttl()}), ip.ttl()});
+                     hash({link, capture_.interface(), vlan << 8 | ip.ttl()}), ip.ttl(),
+                     ip.length(), 0, 0});
+    note_acknowledgement(ip, taken.back());
   }
   return taken;
 }

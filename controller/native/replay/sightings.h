@@ -14,6 +14,12 @@ struct Sighting {
   u64 nameless;  // and of what NAT leaves alone
   u64 place;     // a hash of where it was seen, which differs on a router's way in and out
   u64 ttl;
+  u64 length;
+  // Of a TCP segment whose header was saved: its sequence and acknowledgement numbers (32 each),
+  // and how many sequence numbers it takes (32), above its flags (8). An echo reply has the ACK
+  // flag.
+  u64 numbers;
+  u64 segment;
 };
 
 class Sightings {

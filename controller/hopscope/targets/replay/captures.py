@@ -13,6 +13,14 @@ from hopscope.errors import InputError
 from hopscope.model.text_files import after_title, read_text
 
 _MAX_SPAN_NS = 2**62
+# What a script or a spreadsheet writes for want of a number, which would pass for a title or a
+# comment.
+_NO_NUMBER = re.compile(r'[\s"]*(-?inf(inity)?|nan|#?n/?a|null|none|#[a-z/0]+[!?])[\s",;]*', re.I)
+
+
+def just_after(time_ns: int) -> int:
+    """The next whole microsecond: the end of a time whose last frame came at `time_ns`."""
+    return time_ns - time_ns % 1000 + 1000
 
 
 @dataclass(frozen=True)
@@ -43,12 +51,17 @@ class Capture:
                 f"{path}: frame {survey.first_cut_header}: the snap length cuts off its addresses "
                 "or ports; capture at least 96 bytes of each frame, or 160 of a mirror"
             )
-        if survey.latest_ns - survey.earliest_ns > _MAX_SPAN_NS:
+        if self.span_ns > _MAX_SPAN_NS:
             raise InputError(f"{path}: its frames are over a century apart, so a time is damaged")
 
     @property
     def name(self) -> str:
         return os.fsencode(self.path).decode(errors="replace")
+
+    @property
+    def span_ns(self) -> int:
+        """From its earliest frame to its latest."""
+        return self.survey.latest_ns - self.survey.earliest_ns
 
     def source(self) -> Source:
         return Source(os.fsencode(self.path), self.survey.frames, self.survey.earliest_ns)
@@ -59,8 +72,11 @@ class Capture:
 
 
 def read_frame_numbers(path: Path, frames: int) -> list[int]:
-    numbers = []
-    for line, fields in after_title(read_text(path), columns=2):
+    content, numbers = read_text(path), []
+    for line, text in enumerate(content.splitlines(), start=1):
+        if _NO_NUMBER.fullmatch(text):
+            raise InputError(f"{path}:{line}: {text.strip()!r} is not one frame number")
+    for line, fields in after_title(content, columns=2):
         # More than one field may be a number with a thousands separator.
         whole = re.fullmatch(r"([0-9]{1,18})(\.0*)?", text := " ".join(fields))
         if whole is None:

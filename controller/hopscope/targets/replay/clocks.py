@@ -16,7 +16,7 @@ _MOST_DIFFERENCES = 4_000_000
 _DIFFERENCES = f"""
     WITH drawn AS (
         SELECT frame, packet, rest.t, came
-        FROM rest JOIN (FROM kinds WHERE came > 0 AND NOT is_reverse) USING (packet)
+        FROM rest JOIN (FROM kinds WHERE came > 0 AND flow IN (FROM forward)) USING (packet)
         WHERE NOT down ORDER BY hash(frame) LIMIT {_PROBES}),
     probes AS (FROM drawn QUALIFY sum(came) OVER (ORDER BY hash(frame)) <= {_MOST_DIFFERENCES})
     SELECT probes.frame AS probe, rest.t - probes.t AS delay
@@ -25,7 +25,8 @@ _DIFFERENCES = f"""
 _AT_THE_ENDS = """
     SELECT min(t) FILTER (down) - min(t) FILTER (NOT down),
            max(t) FILTER (down) - max(t) FILTER (NOT down)
-    FROM rest SEMI JOIN (FROM kinds WHERE sent > 0 AND came > 0 AND NOT is_reverse) USING (packet)
+    FROM rest
+    SEMI JOIN (FROM kinds WHERE sent > 0 AND came > 0 AND flow IN (FROM forward)) USING (packet)
 """
 
 Times = npt.NDArray[np.int64]

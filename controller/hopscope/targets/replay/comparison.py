@@ -1,118 +1,102 @@
-"""Decides which of the packets that a downstream capture lacks were lost. See docs/captures.md."""
+"""Compares two captures: what becomes of each frame, and what the comparison could not show."""
 
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from duckdb import DuckDBPyRelation
 
+from hopscope._native import Content
+from hopscope.model.capture_gaps import FIRST, SECOND
+from hopscope.model.gaps import Gap
+from hopscope.model.records import Rows
 from hopscope.store.reader import Database
 from hopscope.targets.replay import sightings
-from hopscope.targets.replay.captures import Capture, Source
+from hopscope.targets.replay.captures import Capture, Source, just_after
+from hopscope.targets.replay.clocks import Shift
 from hopscope.targets.replay.fates import Fate
+from hopscope.targets.replay.left_out import left_out_gaps, stretches
 from hopscope.targets.replay.matching import incomparable, match
+from hopscope.targets.replay.verdicts import judge
 
-# A packet that is missing, with one of its flow in its place, was altered on the way. Where that is
-# common, the whole flow is in doubt, and so are the later fragments that go with it. A flow whose
-# packets came with one end renamed was translated.
-#
-# A flow of which nothing came may take another path. But a short one was presumably lost, if nearly
-# all of its kind came: far more than the half that one of several paths would carry.
-_FLOWS = """
-    CREATE VIEW expected AS
-    SELECT *, t + 2 * least - most - 2000 AS early, t + 2 * slowest - least + 2000 AS late
-    FROM lone ASOF JOIN delays ON t >= since WHERE NOT down;
-    CREATE VIEW strange AS FROM lone WHERE down AND NOT has_twin;
-    CREATE TABLE replaced AS
-    SELECT a.flow, a.frame
-    FROM expected a ASOF JOIN strange b ON a.flow = b.flow AND early - 5000000 <= b.t
-    WHERE a.inside AND b.t <= late + 5000000;
-
-    CREATE TABLE flows AS
-    WITH totals AS (
-        SELECT flow, any_value(addresses) AS addresses, any_value(ports) AS ports,
-               count(*) FILTER (NOT down) AS sent,
-               max(ttl) FILTER (down) > max(ttl) FILTER (NOT down) AS is_reverse
-        FROM rest GROUP BY flow),
-    odd AS (
-        SELECT flow, count(*) FILTER (NOT down) AS absent,
-               count(*) FILTER (NOT down AND inside) AS missing,
-               count(DISTINCT nameless) FILTER (NOT down AND inside) AS different,
-               count(*) FILTER (down AND inside) AS surplus,
-               count(*) FILTER (down AND inside AND NOT has_twin) AS strange
-        FROM lone GROUP BY flow),
-    renamed AS (
-        SELECT a.flow, count(*) AS renamed
-        FROM expected a
-        ASOF JOIN (FROM lone WHERE down) b ON a.nameless = b.nameless AND early <= b.t
-        WHERE b.t <= late AND (a.source = b.source OR a.target = b.target) GROUP BY a.flow),
-    counted AS (
-        SELECT *, sent > coalesce(absent, 0) AS is_seen, is_seen AND NOT is_reverse AS came,
-               missing > 0 AND strange > 0
-                   AND (2 * replaced >= missing OR 10 * strange >= sent) AS is_altered,
-               ports >> 32 AS proto, least(ports >> 16 & 65535, ports & 65535) AS service
-        FROM totals LEFT JOIN odd USING (flow) LEFT JOIN renamed USING (flow)
-        LEFT JOIN (SELECT flow, count(*) AS replaced FROM replaced GROUP BY flow) USING (flow))
-    SELECT flow, sent, coalesce(missing, 0) AS missing, surplus,
-           CASE WHEN is_reverse AND is_seen THEN 'reverse'
-                WHEN is_altered OR service = 0 AND bool_or(is_altered) OVER pair THEN 'altered'
-                WHEN is_seen THEN 'compared'
-                WHEN 2 * renamed > missing AND 2 * different > missing THEN 'translated'
-                WHEN bool_or(is_reverse AND is_seen) OVER pair THEN 'reverse'
-                WHEN sent <= 3 AND count(*) FILTER (came) OVER kin > greatest(
-                         0.9 * count(*) OVER kin,
-                         (count(*) OVER kin + 3.1 * sqrt(count(*) OVER kin)) / 2) THEN 'presumed'
-                ELSE 'unseen' END AS kind
-    FROM counted WHERE is_seen OR missing > 0
-    WINDOW pair AS (PARTITION BY addresses, proto), kin AS (PARTITION BY addresses, proto, service)
-"""
+_BATCH_ROWS = 1_000_000
+_FOREVER_NS = 2**62
 
 _UPSTREAM_FATES = f"""
-    SELECT frame, if(inside AND kind IN ('compared', 'presumed')
-                     AND frame NOT IN (SELECT frame FROM replaced),
+    SELECT frame, if(frame IN (SELECT frame FROM verdicts WHERE is_lost),
                      {Fate.LOST:d}, {Fate.ASIDE:d}) AS fate
-    FROM lone LEFT JOIN flows USING (flow) WHERE NOT down
+    FROM absent
     UNION ALL SELECT frame, {Fate.ASIDE:d} FROM copies WHERE NOT down
+    UNION ALL SELECT frame, {Fate.RETURNS:d}
+              FROM (FROM rest SEMI JOIN (FROM ways WHERE way < 0) USING (flow) WHERE NOT down)
+              ANTI JOIN absent USING (frame)
 """
 # What lies outside the upstream capture's time is not in the run.
 _DOWNSTREAM_FATES = f"""
     SELECT frame, if(flow IN (SELECT flow FROM flows), {Fate.PASSES:d}, {Fate.JOINS:d}) AS fate
     FROM seen
     SEMI JOIN (SELECT down, frame FROM unmatched UNION ALL FROM copies) USING (down, frame)
-    WHERE down AND t - $offset BETWEEN 0 AND $span
+    WHERE down AND t - $shift BETWEEN 0 AND $span
 """
 
-_COUNTS = """
-    SELECT kind, count(*), sum(sent), sum(missing) FROM flows GROUP BY kind
-    UNION ALL SELECT 'outside', 0, 0, count(*) FROM lone WHERE NOT down AND NOT inside
-    UNION ALL SELECT 'doubled', 0, 0, count(*) FROM copies WHERE NOT down
-    UNION ALL SELECT 'replaced', 0, 0, count(*) FROM replaced JOIN flows USING (flow)
-              WHERE kind = 'compared'
-    UNION ALL SELECT if(kind = 'reverse', 'returning', 'surplus'), 0, 0, coalesce(sum(surplus), 0)
-              FROM flows WHERE kind IN ('reverse', 'compared') GROUP BY kind
+# For each gap: its cause, its first and last times, its packets and its flows.
+_GAPS = """
+    WITH counted AS (
+        SELECT cause, (cause = 'outside' AND is_at_end)::INT AS stretch, t, flow FROM verdicts
+        WHERE cause <> 'silent-for-a-time'
+        UNION ALL SELECT cause, start, t, flow
+                  FROM verdicts ASOF JOIN outages ON t >= start - reach
+                  WHERE cause = 'silent-for-a-time'
+        UNION ALL SELECT 'doubled', 0, t, flow FROM seen SEMI JOIN copies USING (down, frame)
+                  WHERE NOT down
+        UNION ALL SELECT 'direction-unknown', 0, t, flow FROM rest SEMI JOIN undirected USING (flow)
+                  WHERE NOT down
+        UNION ALL SELECT if(kind = 'reverse', 'returning', 'surplus'), 0,
+                         greatest(0, least(t - $shift, $span)), flow
+                  FROM lone JOIN flows USING (flow)
+                  WHERE down AND inside AND kind IN ('reverse', 'compared'))
+    SELECT cause, if(cause = 'late-start', 0, min(t)),
+           if(cause IN ('silent', 'silent-with-replies'), $span, max(t)),
+           count(*), count(DISTINCT flow)
+    FROM counted GROUP BY cause, stretch
+    UNION ALL SELECT 'outage', start, stop, packets, -1 FROM outages
+              WHERE NOT is_silent AND NOT was_delivered
+    ORDER BY 2, 1
 """
-_OF_FLOWS = ("compared", "presumed", "reverse", "altered", "translated", "unseen")
+_UNPROVED = """
+    SELECT src, dst, proto, sport, dport, min(t) - min(t) % $tick AS start_ns
+    FROM verdicts JOIN totals USING (flow)
+    WHERE is_lost AND (cause NOT NULL OR t BETWEEN $since AND $until) GROUP BY ALL ORDER BY ALL
+"""
+
+# The manifest's statistics count these, by cause.
+_OF_FLOWS = ("presumed", "reverse", "altered", "translated", "unseen")
 _OF_PACKETS = ("outside", "doubled", "replaced", "returning", "surplus")
-
-Counts = dict[str, int]
+_OUTSIDE = ("late-start", "silent", "silent-with-replies", "nothing-arrived")
 
 
 class Comparison(NamedTuple):
     upstream: Source
     downstream: Source
-    statistics: Counts
+    gaps: list[Gap]
+    unproved: Rows
+    statistics: dict[str, int]
 
 
-def _with_fates(capture: Capture, answer: Database) -> Source:
+def _with_fates(capture: Capture, answer: DuckDBPyRelation) -> Source:
     fates = np.zeros(capture.survey.frames + 1, np.uint8)
-    while len(chunk := answer.fetchmany(100_000)):
-        frames, own = np.array(chunk).T
-        fates[frames] = own
+    for batch in answer.to_arrow_reader(_BATCH_ROWS):
+        fates[batch["frame"].to_numpy()] = batch["fate"].to_numpy()
     return replace(capture.source(), fates=fates)
 
 
-def _refuse_if_mostly_changed(
-    upstream: Capture, downstream: Capture, flows: Counts, sent: Counts, missing: Counts
-) -> None:
+def _refuse_if_mostly_changed(database: Database, upstream: Capture, downstream: Capture) -> None:
+    flows, sent, missing = Counter[str](), Counter[str](), Counter[str]()
+    sql = "SELECT kind, count(*), sum(sent), sum(missing) FROM flows GROUP BY kind"
+    for kind, *counts in database.execute(sql).fetchall():
+        flows[kind], sent[kind], missing[kind] = counts
     kind = max(("altered", "translated"), key=sent.__getitem__)
     in_doubt, changed = (own["altered"] + own["translated"] for own in (sent, missing))
     if in_doubt >= sent["compared"] and changed > 0.05 * in_doubt:
@@ -125,26 +109,66 @@ def _refuse_if_mostly_changed(
         raise incomparable(upstream, downstream, cause)
 
 
-def compare(upstream: Capture, downstream: Capture, offset_ns: int | None) -> Comparison:
-    """Raises `InputError` for captures that cannot be compared."""
+def _time_in_doubt(downstream: Capture, shift: Shift) -> dict[str, int]:
+    """In which no loss is confirmed, since the packet may have arrived unseen."""
+    if shift.is_assumed or downstream.survey.dropped:
+        return {"since": 0, "until": _FOREVER_NS}
+    opaque = [own for own in stretches(downstream) if own.content is Content.OPAQUE]
+    margin_ns = 100_000_000 + downstream.span_ns // 2000  # for delay, and for drift
+    since = min((own.first_ns - shift.ns - margin_ns for own in opaque), default=_FOREVER_NS)
+    until = max((own.last_ns - shift.ns + margin_ns for own in opaque), default=0)
+    return {"since": since, "until": until}
+
+
+def _whole_run_gaps(downstream: Capture, shift: Shift, offset_ns: int) -> Iterator[Gap]:
+    if shift.is_assumed:
+        yield Gap("offset-assumed", FIRST, SECOND, detail=f"{offset_ns / 1e9:.6f}s")
+    if dropped := downstream.survey.dropped:
+        yield Gap("capture-drops", FIRST, SECOND, packets=min(dropped, 2**62))
+
+
+def _statistics(gaps: list[Gap], compared_flows: int) -> dict[str, int]:
+    packets, flows = Counter[str](), Counter[str]()
+    for gap in gaps:
+        packets["outside" if gap.cause in _OUTSIDE else gap.cause] += gap.packets
+        flows[gap.cause] += gap.flows
+    statistics = {f"{cause}_packets": packets[cause] for cause in _OF_FLOWS + _OF_PACKETS}
+    statistics |= {f"{cause}_flows": flows[cause] for cause in _OF_FLOWS}
+    return statistics | {
+        "compared_flows": compared_flows,
+        "capture_drops": packets["capture-drops"],
+    }
+
+
+def compare(
+    upstream: Capture, downstream: Capture, offset_ns: int | None, tick_ns: int
+) -> Comparison:
+    """Lost packets' times are rounded down to `tick_ns`.
+
+    Raises `InputError` for captures that cannot be compared.
+    """
     with sightings.loaded(upstream, downstream) as database:
         shift = match(database, upstream, downstream, offset_ns)
-        database.execute(_FLOWS)
-        kinds = _OF_FLOWS + _OF_PACKETS
-        flows, sent, missing = (dict.fromkeys(kinds, 0) for _ in range(3))
-        for kind, *counts in database.execute(_COUNTS).fetchall():
-            flows[kind], sent[kind], missing[kind] = counts
-        _refuse_if_mostly_changed(upstream, downstream, flows, sent, missing)
+        judge(database, upstream, downstream, shift.ns)
+        _refuse_if_mostly_changed(database, upstream, downstream)
 
-        first = _with_fates(upstream, database.execute(_UPSTREAM_FATES))
-        span_ns = upstream.survey.latest_ns - upstream.survey.earliest_ns
-        second = _with_fates(
-            downstream, database.execute(_DOWNSTREAM_FATES, {"offset": shift.ns, "span": span_ns})
-        )
+        times = {"shift": shift.ns, "span": upstream.span_ns}
+        first = _with_fates(upstream, database.sql(_UPSTREAM_FATES))
+        second = _with_fates(downstream, database.sql(_DOWNSTREAM_FATES, params=times))
+        found = database.execute(_GAPS, times).fetchall()
+        in_doubt = _time_in_doubt(downstream, shift) | {"tick": tick_ns}
+        unproved = Rows("unproved_flows", database.execute(_UNPROVED, in_doubt).fetchnumpy())
+        ((compared,),) = database.execute(
+            "SELECT count(*) FROM flows WHERE kind = 'compared'"
+        ).fetchall()
     second = replace(second, origin_ns=second.origin_ns + shift.ns)
-    statistics = {f"{kind}_packets": missing[kind] for kind in kinds[1:]}
-    statistics |= {f"{kind}_flows": flows[kind] for kind in _OF_FLOWS}
-    statistics["offset_is_assumed"] = int(shift.is_assumed)
-    statistics["offset_ns"] = second.origin_ns - first.origin_ns
-    statistics["capture_drops"] = min(downstream.survey.dropped, 2**62)
-    return Comparison(first, second, statistics)
+    offset_ns = second.origin_ns - first.origin_ns
+    gaps = [
+        Gap(cause, FIRST, SECOND, start_ns, just_after(last_ns), *counts)
+        for cause, start_ns, last_ns, *counts in found
+    ]
+    gaps += _whole_run_gaps(downstream, shift, offset_ns)
+    gaps += left_out_gaps(upstream, downstream, shift.ns)
+    statistics = _statistics(gaps, compared)
+    statistics |= {"offset_is_assumed": int(shift.is_assumed), "offset_ns": offset_ns}
+    return Comparison(first, second, gaps, unproved, statistics)

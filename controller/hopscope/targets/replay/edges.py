@@ -23,10 +23,11 @@ _WITHOUT_ANCHORS = """
 """
 
 # A packet is inside if the other capture was running at every time at which it may have seen it.
+# Delays have a sharp lower end and a long tail, so the margin is wider above them.
 _EDGES = """
     CREATE TABLE edges AS
     WITH wide AS (SELECT since, least - (most - least) // 8 AS early,
-                         most + (most - least) // 8 AS late FROM delays)
+                         2 * most - least AS late FROM delays)
     SELECT false AS down, -arg_min(early, since) AS after,
            $down_span - arg_max(late, since) AS before
     FROM wide
@@ -55,7 +56,9 @@ _LONE = """
     ends AS (
         SELECT arg_min(usual, since) AS at_start, arg_max(usual, since) AS at_end,
                arg_max(slowest, since) AS slowest FROM delays)
-    SELECT down, frame, t, flow, nameless, has_twin,
+    SELECT down, frame, t, flow, nameless, has_twin, numbers, flags,
+           CASE WHEN first IS NULL THEN 'whole' WHEN t < first THEN 'head'
+                WHEN t > last THEN 'tail' ELSE 'middle' END AS part,
            inside AND (down OR
                (t > first OR t + at_start + coalesce(sooner, 0) * 9 // 8 > 0) AND
                (t < last OR t + greatest(slowest, at_end + later * 9 // 8) < $down_span)
@@ -75,5 +78,9 @@ def place(database: Database, offset_ns: int, spans: dict[str, int]) -> None:
 
 
 def place_unmatched(database: Database, spans: dict[str, int]) -> None:
-    """Makes `lone`: the unmatched packets, which are `inside` by a stricter rule."""
+    """Makes `lone`: the unmatched packets, which are `inside` by a stricter rule.
+
+    Those of the first capture are `absent`.
+    """
     database.execute(_LONE, {"down_span": spans["down_span"]})
+    database.execute("CREATE VIEW absent AS FROM lone WHERE NOT down")

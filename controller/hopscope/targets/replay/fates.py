@@ -9,3 +9,4 @@ class Fate(IntEnum):
     ASIDE = 2  # nothing says that it should have come: it leaves s1 by a port without a meter
     JOINS = 3  # only the downstream point sees its flow: it enters the fabric at s2
     PASSES = 4  # only that point saw it, but its flow has entered at s1
+    RETURNS = 5  # both saw it go the other way: it goes through s1 and s2, but not their link

@@ -11,6 +11,7 @@ from hopscope.store.reader import Database
 from hopscope.targets.replay import edges
 from hopscope.targets.replay.captures import Capture
 from hopscope.targets.replay.clocks import Shift, by_rhythm
+from hopscope.targets.replay.directions import find_directions
 from hopscope.targets.replay.repeats import Seen, pair
 
 _BATCH_ROWS = 100_000
@@ -25,17 +26,33 @@ _KINDS = """
            greatest(max(t) FILTER (NOT down) - min(t) FILTER (NOT down),
                     max(t) FILTER (down) - min(t) FILTER (down)) < 1e7 AS is_brief,
            greatest(sent, came) > 1 AND min(t) < 1e7 AS may_be_cut,
-           max(ttl) FILTER (down) > max(ttl) FILTER (NOT down) AS is_reverse
+           sign(max(ttl) FILTER (NOT down)::INT - max(ttl) FILTER (down)) AS hops
     FROM rest GROUP BY packet;
     CREATE TABLE cyclic AS
     SELECT flow FROM kinds GROUP BY flow HAVING count(*) FILTER (NOT is_brief) > 0.2 * count(*);
-    CREATE VIEW anchors AS
-    FROM kinds ANTI JOIN cyclic USING (flow)
-    WHERE sent = came AND is_brief AND NOT may_be_cut AND NOT is_reverse
+    CREATE VIEW singles AS
+    FROM kinds ANTI JOIN cyclic USING (flow) WHERE sent = came AND is_brief AND NOT may_be_cut
+"""
+_TOTALS = """
+    CREATE TABLE totals AS
+    SELECT flow, addresses >> 32 AS src, addresses & 4294967295 AS dst, ports >> 32 AS proto,
+           ports >> 16 & 65535 AS sport, ports & 65535 AS dport, sent, came
+    FROM (SELECT flow, any_value(addresses) AS addresses, any_value(ports) AS ports,
+                 count(*) FILTER (NOT down) AS sent, count(*) FILTER (down) AS came
+          FROM rest GROUP BY flow)
+"""
+_ANCHORS = """
+    CREATE VIEW forward AS SELECT flow FROM ways WHERE way > 0;
+    CREATE VIEW anchors AS FROM singles SEMI JOIN forward USING (flow) WHERE hops >= 0
 """
 
 # A delay includes the clocks' offset. Hashes put the packets in a random order.
-_OFFSET = "SELECT quantile_disc(delay, 0.5) FROM (FROM anchors ORDER BY packet LIMIT 10001)"
+_OFFSET = "SELECT quantile_disc(delay, 0.5) FROM (FROM {} ORDER BY packet LIMIT 10001)"
+
+# Captures that are swapped have nothing that is sent toward the second's side.
+_IS_DEAD_ONE_WAY = """
+    SELECT count(*) > 0 FROM totals JOIN sides ON host = dst WHERE is_far AND sent > 0 AND came = 0
+"""
 
 _ALONE = """
     CREATE TABLE unmatched AS
@@ -78,14 +95,15 @@ def value(database: Database, sql: str, parameters: object = None) -> Any:
 
 
 def _why_nothing_matches(database: Database) -> str:
-    if value(database, "SELECT bool_and(is_reverse) FROM kinds"):
+    if value(database, "SELECT bool_and(way < 0) FROM ways"):
         return _CAUSES["ttl"]
     for key in ("flow", "nameless"):
         if value(database, _IN_COMMON.format(key=key)):
             return _CAUSES[key]
     return (
-        "they have no IPv4 packet in common. They are of different traffic or times, or there is "
-        "a proxy, a tunnel, or NAT with re-segmentation between them."
+        "they have no IPv4 packet in common. Either the path delivered nothing, or they are of "
+        "different traffic or times, or there is a proxy, a tunnel, or NAT with re-segmentation "
+        "between them."
     )
 
 
@@ -124,31 +142,50 @@ def _pair_repeats(database: Database) -> None:
     store()
 
 
+def _shift(
+    database: Database, upstream: Capture, downstream: Capture, offset_ns: int | None
+) -> Shift:
+    if (usual_ns := value(database, _OFFSET.format("anchors"))) is not None:
+        return Shift(int(usual_ns))
+    if_clocks_agree_ns = _if_clocks_agree_ns(upstream, downstream)
+    if not value(database, "SELECT sum(sent) > 0 AND sum(came) > 0 FROM totals"):
+        is_empty = not (upstream.survey.frames and downstream.survey.frames)
+        return Shift(0 if is_empty else if_clocks_agree_ns + (offset_ns or 0))
+    if not value(database, "SELECT count(*) FROM forward"):
+        usual_ns = value(database, _OFFSET.format("singles"))
+        if usual_ns is None or not value(database, _IS_DEAD_ONE_WAY):
+            raise incomparable(upstream, downstream, _why_nothing_matches(database))
+        return Shift(int(usual_ns))
+    if offset_ns is not None:
+        shift = Shift(if_clocks_agree_ns + offset_ns)
+        if not -upstream.span_ns <= shift.ns <= downstream.span_ns:
+            raise incomparable(upstream, downstream, "with that offset, they cover no common time.")
+        return shift
+    if found := by_rhythm(database, if_clocks_agree_ns, _spans(upstream, downstream)):
+        return found
+    raise incomparable(upstream, downstream, _CAUSES["repeats"])
+
+
+def _if_clocks_agree_ns(upstream: Capture, downstream: Capture) -> int:
+    return upstream.survey.earliest_ns - downstream.survey.earliest_ns
+
+
+def _spans(upstream: Capture, downstream: Capture) -> dict[str, int]:
+    return {"up_span": upstream.span_ns, "down_span": downstream.span_ns}
+
+
 def match(
     database: Database, upstream: Capture, downstream: Capture, offset_ns: int | None
 ) -> Shift:
-    """Makes the tables `unmatched`, `lone` and `delays`. `offset_ns` is for want of anchors.
+    """Makes `totals`, `ways`, `unmatched`, `lone` and `delays`. `offset_ns` is for want of anchors.
 
-    Raises `InputError` if the captures have nothing to go by.
+    Raises `InputError` if both captures have IPv4 packets, and there is nothing to go by.
     """
     database.execute(_KINDS)
-    spans = {
-        name: own.survey.latest_ns - own.survey.earliest_ns
-        for name, own in (("up_span", upstream), ("down_span", downstream))
-    }
-    if_clocks_agree_ns = upstream.survey.earliest_ns - downstream.survey.earliest_ns
-    if (usual_ns := value(database, _OFFSET)) is not None:
-        shift = Shift(int(usual_ns))
-    elif not value(database, "SELECT bool_or(NOT is_reverse) FROM kinds"):
-        raise incomparable(upstream, downstream, _why_nothing_matches(database))
-    elif offset_ns is not None:
-        shift = Shift(if_clocks_agree_ns + offset_ns)
-        if not -spans["up_span"] <= shift.ns <= spans["down_span"]:
-            raise incomparable(upstream, downstream, "with that offset, they cover no common time.")
-    elif found := by_rhythm(database, if_clocks_agree_ns, spans):
-        shift = found
-    else:
-        raise incomparable(upstream, downstream, _CAUSES["repeats"])
+    database.execute(_TOTALS)
+    find_directions(database, _if_clocks_agree_ns(upstream, downstream))
+    database.execute(_ANCHORS)
+    shift, spans = _shift(database, upstream, downstream, offset_ns), _spans(upstream, downstream)
     edges.place(database, shift.ns, spans)
     database.execute(_ALONE)
     _pair_repeats(database)

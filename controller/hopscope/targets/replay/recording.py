@@ -6,27 +6,31 @@ from pathlib import Path
 from threading import Event
 
 from hopscope import _native
+from hopscope.decode.links import LinkDecoder
 from hopscope.decode.pool import Workers
 from hopscope.errors import InputError
-from hopscope.model.gaps import gap_rows
+from hopscope.model.gaps import Gap, gap_rows
 from hopscope.model.records import Rows
 from hopscope.model.telemetry import Telemetry
 from hopscope.plan.entries import Entries, entries
 from hopscope.plan.routes import VIRTUAL_PORTS, bridge
-from hopscope.plan.sketches import Capacity, End, Plan, Site, Span, plan_sketches
-from hopscope.store.earlier_gaps import earlier_gaps
+from hopscope.plan.sketches import Capacity, End, NodePlan, Plan, Site, Span, plan_sketches
 from hopscope.store.writer import RunWriter, check_free
 from hopscope.targets.interruption import deferred_interrupt
 from hopscope.targets.native import NativeDevice
 from hopscope.targets.progress import Progress
-from hopscope.targets.recorder import Recorder, new_manifest
-from hopscope.targets.replay.captures import Capture, read_frame_numbers
+from hopscope.targets.recorder import fabric_decoder, link_rows, new_manifest
+from hopscope.targets.replay.captures import Capture, just_after, read_frame_numbers
+from hopscope.targets.replay.epochs import EpochWriter
+from hopscope.targets.replay.left_out import left_out_gaps
 
 DEFAULT_FLOWS = 65_536
 DEFAULT_LOSSES = 4_096
 _IN, _OUT, _SIDE, _PORTS = 0, 1, 2, 4  # as in controller/native/replay/replay.h
 _FRAMES_PER_STEP = 200_000
+_REGISTER_ROWS_PER_STEP = 200_000
 _FRAMES_PER_COMMIT = 2_000_000
+_ROWS_PER_COMMIT = 250_000
 
 
 def _plan(telemetry: Telemetry, seed: int) -> Plan:
@@ -39,6 +43,13 @@ def _plan(telemetry: Telemetry, seed: int) -> Plan:
     for node in plan.nodes:
         node.entries += bridge(_SIDE) + bridge(_OUT)
     return plan
+
+
+def _programmed(plan: Plan, node: NodePlan) -> NativeDevice:
+    device = NativeDevice(node.registers)
+    for own in node.entries + plan.turn(0, is_switch=True):
+        device.write(own)
+    return device
 
 
 def _leave_by(port: int) -> Entries:
@@ -57,24 +68,21 @@ def _send(
     source: _native.Replay,
     frames: int,
     epoch_ns: int,
-    recorder: Recorder,
+    epochs: EpochWriter,
     writer: RunWriter,
     progress: Progress,
     interrupted: Event,
 ) -> None:
-    """Where time runs backwards across a boundary, the earlier time gets another epoch."""
     committed = 0
-    while (time_ns := source.next_time_ns()) is not None and not interrupted.is_set():
-        start_ns = time_ns - time_ns % epoch_ns
-        stop_ns = start_ns + epoch_ns
-        while time_ns is not None and start_ns <= time_ns < stop_ns and not interrupted.is_set():
-            source.send(start_ns, stop_ns, _FRAMES_PER_STEP)
-            time_ns = source.next_time_ns()
-            progress(source.frames_sent() / frames, f"{source.frames_sent():,} frames")
-        recorder.turn(start_ns, stop_ns)
-        if source.frames_sent() - committed >= _FRAMES_PER_COMMIT:
-            committed = source.frames_sent()
+    while not source.has_ended() and not interrupted.is_set():
+        epochs.add(*source.send(epoch_ns, _FRAMES_PER_STEP, _REGISTER_ROWS_PER_STEP))
+        sent = source.frames_sent()
+        progress(sent / max(frames, 1), f"{sent:,} frames")
+        if sent - committed >= _FRAMES_PER_COMMIT or writer.waiting_rows >= _ROWS_PER_COMMIT:
+            committed = sent
             writer.commit()
+    epochs.add(*source.end_epoch())
+    epochs.finish()
 
 
 def record_capture(
@@ -98,7 +106,7 @@ def record_capture(
         raise InputError("--offset is between two captures: give --downstream too")
 
     plan = _plan(telemetry, seed)
-    devices = [NativeDevice(node.registers) for node in plan.nodes]
+    devices = [_programmed(plan, node) for node in plan.nodes]
     first, second = (device.pipeline for device in devices)
     settings = {
         "capture": capture.name,
@@ -106,6 +114,9 @@ def record_capture(
     }
     manifest = new_manifest(plan, "replay", capture.survey.earliest_ns, seed, settings)
     manifest.notes += capture.notes("The capture")
+    end_ns = just_after(capture.span_ns)
+    gaps = [*left_out_gaps(capture), Gap("after-capture", start_ns=end_ns)]
+    tables = [Rows("switch_ports", {"switch": [0, 1], "port": [_OUT, _IN], "peer": [1, 0]})]
     if downstream is None:
         source = _native.Replay(capture.source(), first, second, drops)
     else:
@@ -113,24 +124,27 @@ def record_capture(
 
         other = Capture(downstream)
         progress(0, "comparing the captures")
-        found = compare(capture, other, offset_ns)
+        found = compare(capture, other, offset_ns, manifest.time_unit_ns)
         source = _native.Replay(found.upstream, first, second, [])
         source.compare(found.downstream, _leave_by(_OUT), _leave_by(_SIDE))
         manifest.scenario["downstream"] = other.name
         manifest.notes += other.notes("The downstream capture")
         manifest.statistics |= found.statistics
+        gaps += found.gaps
+        tables.append(found.unproved)
 
     with (
         workers.start() as pool,
         deferred_interrupt() as interrupted,
         RunWriter(out, manifest) as writer,
     ):
-        recorder = Recorder(plan, devices, writer, pool, telemetry.decodes_network_wide)
-        writer.add(Rows("switch_ports", {"switch": [0, 1], "port": [_OUT, _IN], "peer": [1, 0]}))
-        writer.add(gap_rows(list(earlier_gaps(manifest))))
+        for rows in (*tables, link_rows(plan), gap_rows(gaps)):
+            writer.add(rows)
+        links = LinkDecoder(plan.links, pool)
+        decoder = fabric_decoder(plan, links, telemetry.decodes_network_wide, pool)
+        epochs = EpochWriter(plan, source, devices, decoder, writer, telemetry.epoch_ns, end_ns)
         frames = capture.survey.frames
-        _send(source, frames, telemetry.epoch_ns, recorder, writer, progress, interrupted)
-        recorder.finish()
+        _send(source, frames, telemetry.epoch_ns, epochs, writer, progress, interrupted)
         manifest.statistics["frames"] = source.frames_sent()
         if interrupted.is_set():
             manifest.status = "interrupted"

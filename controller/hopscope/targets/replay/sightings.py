@@ -16,11 +16,24 @@ from hopscope.store.reader import Database
 from hopscope.targets.replay.captures import Capture
 
 _BATCH_ROWS = 245_760
-_COLUMNS = ("frame", "time_ns", "addresses", "ports", "packet", "nameless", "place", "ttl")
+_COLUMNS = (
+    "frame",
+    "time_ns",
+    "addresses",
+    "ports",
+    "packet",
+    "nameless",
+    "place",
+    "ttl",
+    "length",
+    "numbers",
+    "segment",
+)
 _SEEN = """
     SELECT $down AS down, frame::BIGINT AS frame, time_ns::BIGINT - $start AS t,
            hash(addresses, ports) AS flow, addresses, ports, packet, nameless, place,
-           ttl::UTINYINT AS ttl
+           ttl::UTINYINT AS ttl, length::INT AS length, numbers,
+           (segment >> 8)::INT AS size, (segment & 255)::UTINYINT AS flags
     FROM batch
 """
 

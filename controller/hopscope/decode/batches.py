@@ -1,0 +1,177 @@
+"""Decodes many small epochs at once, with the rows that `FabricDecoder` would give for each.
+
+An epoch of a few packets costs next to nothing to peel, and far more to wrap in arrays of its own.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hopscope import _native
+from hopscope.decode.digests import whole_times_ns
+from hopscope.decode.flowsets import DecodedFlows
+from hopscope.model.records import Rows, Status
+from hopscope.model.snapshot import (
+    PORT_COUNTERS,
+    SIGNATURE,
+    Cells,
+    DigestLayout,
+    FlowsetLayout,
+    Words,
+    unpack,
+)
+
+Numbers = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Columns = dict[str, NDArray[Any]]
+
+_PACKETS = 3  # in a digest's row
+# Only a flowset that stalls needs its filter, and that is decoded again, alone.
+_NO_FILTER = Cells(np.zeros(0, np.uint32), np.zeros((0, 1), np.uint64))
+
+
+class Stack(NamedTuple):
+    """One array's cells in consecutive epochs. Those of epoch n begin at `bounds[n]`."""
+
+    bounds: Numbers
+    indexes: NDArray[np.uint32]
+    rows: Words
+
+    @property
+    def sizes(self) -> Numbers:
+        return np.diff(self.bounds)
+
+    @property
+    def epochs(self) -> Numbers:
+        """Of each cell."""
+        return np.arange(len(self.sizes)).repeat(self.sizes)
+
+    def of(self, epoch: int) -> Cells:
+        own = slice(*self.bounds[epoch : epoch + 2])
+        return Cells(self.indexes[own], self.rows[own])
+
+    def each(self, epochs: Numbers) -> Iterator[Any]:
+        """As `of`, in plain pairs, which are quicker to make."""
+        _, indexes, rows = self
+        ends = zip(self.bounds[epochs].tolist(), self.bounds[epochs + 1].tolist(), strict=True)
+        return ((indexes[first:end], rows[first:end]) for first, end in ends)
+
+    def equals(self, other: "Stack") -> Mask:
+        """For each epoch."""
+        same = self.sizes == other.sizes
+        own, theirs = same.repeat(self.sizes), same.repeat(other.sizes)
+        differs = self.indexes[own] != other.indexes[theirs]
+        differs |= (self.rows[own] != other.rows[theirs]).any(axis=1)
+        same[self.epochs[own][differs]] = False
+        return np.asarray(same)
+
+    def sums(self, values: NDArray[Any]) -> Numbers:
+        """For each epoch, of a value for each cell."""
+        return np.diff(np.append(0, values.astype(np.int64)).cumsum()[self.bounds])
+
+
+class SwitchBatch(NamedTuple):
+    layout: FlowsetLayout
+    table: Stack
+    ports: Stack
+
+
+class LinkBatch(NamedTuple):
+    """Of a link that has one downstream meter, with no ACL ahead of it."""
+
+    layout: DigestLayout
+    upstream: Stack
+    downstream: Stack
+    latest_ns: Numbers  # the upstream node's latest arrival in each epoch
+
+
+@dataclass(frozen=True)
+class DecodedBatch:
+    whole: Mask  # the epochs that were decoded in full. The rows of the others mean nothing.
+    tables: Mapping[str, Columns]  # by epoch, counted from the batch's first
+
+    def rows(self, first: int, end: int, numbered_from: int) -> Iterator[Rows]:
+        for table, columns in self.tables.items():
+            own = slice(*np.searchsorted(columns["epoch"], (first, end)))
+            chosen = {name: column[own] for name, column in columns.items()}
+            yield Rows(table, chosen | {"epoch": chosen["epoch"] + numbered_from})
+
+
+def _numbers(values: Sequence[Any]) -> Numbers:
+    return np.array(values, np.int64)
+
+
+def _flows(node: int, switch: SwitchBatch, chosen: Mask, whole: Mask) -> Iterator[Rows]:
+    epochs = np.flatnonzero(chosen & (switch.table.sizes > 0))
+    if not len(epochs):
+        return
+    found = (
+        _native.decode_flowset(switch.layout, table, _NO_FILTER)
+        for table in switch.table.each(epochs)
+    )
+    rows, held, _, balanced = zip(*found, strict=True)
+    whole[epochs] &= np.array(balanced)
+    decoded = _numbers(list(map(len, rows)))
+    flows = DecodedFlows(switch.layout, np.concatenate(rows), sum(held), True, True)
+    yield Rows("flows", {"switch": node, "epoch": epochs.repeat(decoded), **flows.columns})
+    counts = {"epoch": epochs, "held": _numbers(held), "decoded": decoded}
+    yield Rows("flowsets", {"switch": node, **counts, "status": Status.COMPLETE})
+
+
+def _ports(node: int, ports: Stack) -> Rows:
+    counters = {name: ports.rows[:, place] for name, place in PORT_COUNTERS.items()}
+    return Rows("ports", {"switch": node, "epoch": ports.epochs, "port": ports.indexes, **counters})
+
+
+def _losses(number: int, link: LinkBatch, chosen: Mask, whole: Mask) -> Iterator[Rows]:
+    layout, upstream, downstream, latest_ns = link
+    lost, extra = np.zeros((2, len(chosen)), np.int64)
+    if len(epochs := np.flatnonzero(chosen & ~upstream.equals(downstream))):
+        cells = zip(upstream.each(epochs), downstream.each(epochs), strict=True)
+        found = (_native.decode_digests(layout, sent, [came]) for sent, came in cells)
+        rows, extra[epochs], _, peeled, _ = zip(*found, strict=True)
+        whole[epochs] &= np.array(peeled)
+        lost[epochs] = list(map(len, rows))
+        packets: Columns = unpack(np.concatenate(rows), SIGNATURE)
+        epochs = epochs.repeat(lost[epochs])
+        times_ns = whole_times_ns(packets.pop("time"), latest_ns[epochs], layout.time_shift)
+        yield Rows(
+            "lost_packets", {"link": number, "epoch": epochs, "time_ns": times_ns, **packets}
+        )
+
+    epochs = np.flatnonzero(upstream.sizes + downstream.sizes)
+    sent = upstream.sums(upstream.rows[:, _PACKETS] * (upstream.indexes < layout.part_cells))
+    counts = {"sent": sent, "lost": lost, "decoded": lost, "extra": extra}
+    columns = {name: column[epochs] for name, column in counts.items()}
+    columns["epoch"] = epochs
+    yield Rows("link_epochs", {"link": number, **columns, "intended": 0, "status": Status.COMPLETE})
+
+
+def _by_epoch(parts: Sequence[Rows]) -> Columns:
+    sizes = [np.size(part.columns["epoch"]) for part in parts]
+    joined = {
+        name: np.concatenate(
+            [np.broadcast_to(p.columns[name], size) for p, size in zip(parts, sizes, strict=True)]
+        )
+        for name in parts[0].columns
+    }
+    order = np.argsort(joined["epoch"], kind="stable")
+    return {name: column[order] for name, column in joined.items()}
+
+
+def decode_batch(
+    switches: Sequence[SwitchBatch], links: Sequence[LinkBatch], chosen: Mask
+) -> DecodedBatch:
+    """Decodes the `chosen` epochs, each flowset alone."""
+    whole, parts = chosen.copy(), list[Rows]()
+    for node, switch in enumerate(switches):
+        parts += *_flows(node, switch, chosen, whole), _ports(node, switch.ports)
+    for number, link in enumerate(links):
+        parts += _losses(number, link, chosen, whole)
+    tables = dict.fromkeys(part.table for part in parts)
+    return DecodedBatch(
+        whole, {table: _by_epoch([p for p in parts if p.table == table]) for table in tables}
+    )

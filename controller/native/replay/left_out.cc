@@ -1,0 +1,130 @@
+#include "controller/native/replay/left_out.h"
+
+#include <cstdio>
+#include <string_view>
+#include <utility>
+
+namespace hopscope::replay {
+namespace {
+
+constexpr std::size_t kMostSlots = 256, kMostKinds = 64;
+constexpr u32 kLeastEtherType = 0x0600;  // below it, the field is the length of an LLC frame
+constexpr u32 kHopByHop = 0, kIcmpv6 = 58;
+constexpr u32 kCiscoOui = 0x00000c;
+
+struct Kind {
+  std::string_view name;  // empty for an EtherType that has none here
+  Content content = Content::kOpaque;
+};
+
+constexpr Kind kMalformed{"malformed"};
+constexpr Kind control(std::string_view name) { return {name, Content::kControl}; }
+
+constexpr std::pair<u32, Kind> kEtherTypes[] = {
+    {kIpv4, kMalformed},
+    {kNotIp, {"not IP"}},
+    {0x8847, {"MPLS"}},
+    {0x8848, {"MPLS"}},
+    {0x8864, {"PPPoE"}},
+    {0x88e5, {"MACsec"}},
+    {0x8906, {"FCoE"}},
+    {0x8915, {"RoCE v1"}},
+    {0x0806, control("ARP")},
+    {0x8035, control("RARP")},
+    {0x8808, control("pause")},
+    {0x8809, control("LACP or OAM")},
+    {0x8863, control("PPPoE discovery")},
+    {0x888e, control("802.1X")},
+    {0x88cc, control("LLDP")},
+    {0x88f5, control("MVRP")},
+    {0x88f7, control("PTP")},
+    {0x8902, control("CFM")},
+    {0x8914, control("FIP")},
+    {0x9000, control("keepalive")},
+};
+
+Kind by_ether_type(u32 type) {
+  for (const auto& [own, kind] : kEtherTypes) {
+    if (own == type) return kind;
+  }
+  return {};
+}
+
+// Every interface that has IPv6 sends some of these, also in a network that carries none.
+Kind of_ipv6(const Span& packet) {
+  u32 next = packet.get<1>(6);
+  Span rest = packet.after(40);
+  if (next == kHopByHop) {
+    next = rest.get<1>(0);
+    rest = rest.after(8 + 8 * rest.get<1>(1));
+  }
+  const u32 message = next == kIcmpv6 ? rest.get<1>(0) : 0;
+  if (message >= 133 && message <= 137) return control("IPv6 neighbour discovery");
+  // The well-known groups of one link, as for MLD, DHCPv6, OSPFv3 and mDNS.
+  if (packet.get<2>(24) == 0xff02) return control("IPv6 link-local multicast");
+  return {"IPv6", Content::kIpv6};
+}
+
+Kind of_llc(const Span& frame) {
+  if (frame.length < 3) return kMalformed;
+  const u32 service = frame.get<1>(0);
+  if (service == 0x42) return control("STP");
+  if (service == 0xfe && frame.get<1>(3) == 0x83) return control("IS-IS");
+  if (service == 0xaa) {
+    const u32 oui = frame.get<4>(2) & 0xffffff;
+    if (oui == kCiscoOui) return control("CDP, PVST or the like");
+    const Kind inner = by_ether_type(frame.get<2>(6));
+    if (oui == 0 && inner.content == Content::kControl) return inner;
+  }
+  return {"LLC"};
+}
+
+Kind kind_of(const Payload& inner) {
+  if (inner.is_vlan()) return inner.bytes.length < 4 ? kMalformed : Kind{"over two VLAN tags"};
+  if (inner.type == kIpv6) return of_ipv6(inner.bytes);
+  return inner.type < kLeastEtherType ? of_llc(inner.bytes) : by_ether_type(inner.type);
+}
+
+}  // namespace
+
+void LeftOutTally::Stretch::join(const Stretch& other) {
+  first_ns = std::min(first_ns, other.first_ns);
+  last_ns = std::max(last_ns, other.last_ns);
+  frames += other.frames;
+}
+
+void LeftOutTally::Timeline::add(const Stretch& stretch) {
+  const auto [slot, is_new] = slots.try_emplace(stretch.first_ns >> slot_bits, stretch);
+  if (!is_new) slot->second.join(stretch);
+}
+
+void LeftOutTally::add(const Payload& link, std::int64_t time_ns) {
+  const Payload inner = link.behind_vlans();
+  Kind kind = kind_of(inner);
+  char number[sizeof "EtherType 0x0000"];
+  if (kind.name.empty()) {
+    std::snprintf(number, sizeof number, "EtherType 0x%04x", inner.type);
+    const bool has_room = kinds_.size() < kMostKinds || kinds_.count(number) != 0;
+    kind.name = has_room ? number : "other EtherTypes";
+  }
+  auto found = kinds_.find(kind.name);
+  if (found == kinds_.end()) found = kinds_.emplace(kind.name, Timeline{kind.content}).first;
+  Timeline& timeline = found->second;
+  timeline.add({time_ns, time_ns, 1});
+  while (timeline.slots.size() > kMostSlots) {
+    ++timeline.slot_bits;
+    for (const auto& slot : std::exchange(timeline.slots, {})) timeline.add(slot.second);
+  }
+}
+
+std::vector<LeftOut> LeftOutTally::stretches() const {
+  std::vector<LeftOut> found;
+  for (const auto& [kind, timeline] : kinds_) {
+    for (const auto& [slot, own] : timeline.slots) {
+      found.push_back({kind, timeline.content, own.first_ns, own.last_ns, own.frames});
+    }
+  }
+  return found;
+}
+
+}  // namespace hopscope::replay
