@@ -209,6 +209,8 @@ def test_the_drop_file_as_people_save_it(replay, tmp_path, text):
         ('"1,002"', "drops:1: '1 002' is not one frame number"),
         ("1\n2-3", "drops:2: '2-3'"),
         ("one\ntwo\n", "drops:1: 'one'"),
+        ("frame\nNaN\n2\n", "drops:2: 'NaN'"),
+        ("1\n#DIV/0!\n2\n", "drops:2: '#DIV/0!'"),
     ],
 )
 def test_a_wrong_drop_file(replay, tmp_path, text, message):

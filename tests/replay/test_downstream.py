@@ -1,94 +1,14 @@
 """Two captures of one path: what went missing between them, and nothing else."""
 
-import itertools
 import json
 import random
-import struct
-from typing import NamedTuple
 
 import pytest
 
 import hopscope
-from support.captures import START_NS, mirrored, pcap, pcapng
+from support.captures import mirrored, pcap, pcapng
 from support.truth import quietly
-
-MS = 10**6
-A_DAY = 86_400 * 10**9
-
-
-class Packet(NamedTuple):
-    time_ns: int
-    sport: int
-    ip_id: int
-    src: int = 1
-    dst: int = 2
-    dport: int = 80
-    proto: int = 6
-    ttl: int = 64
-    seq: int = 0
-    size: int = 200
-    checksum: int = 0
-
-    def saved(self):
-        ip = struct.pack("!BBHHHBBH", 0x45, 0, self.size, self.ip_id, 0, self.ttl, self.proto, 0)
-        ip += struct.pack("!IIHH", 10 << 24 | self.src, 10 << 24 | self.dst, self.sport, self.dport)
-        if self.proto == 6:
-            rest = struct.pack("!IIHHH", self.seq, 0, 0x5010, 99, self.checksum)
-        else:
-            rest = struct.pack("!HHI", self.size - 20, self.checksum, self.seq)
-        return self.time_ns, (ip + rest).ljust(self.size, b"x")
-
-
-def traffic(count=2000, gap_ns=100_000):
-    return [
-        Packet(n * gap_ns, 5000 + n % 7, n // 7, proto=(6, 17)[n % 7 % 2], seq=n // 7 * 160)
-        for n in range(count)
-    ]
-
-
-def carried(sent, lost=(), offset_ns=0, jitter_ns=0, drift=0.0, hops=3):
-    dice, lost = random.Random(1), set(lost)
-    came = (
-        own._replace(
-            time_ns=round(own.time_ns * (1 + drift)) + offset_ns + dice.randint(0, jitter_ns),
-            ttl=own.ttl - hops,
-            checksum=0xBEEF,
-        )
-        for own in sent
-        if own not in lost
-    )
-    return sorted(came)
-
-
-@pytest.fixture
-def compare(tmp_path):
-    numbers = itertools.count()
-
-    def run(sent, came, **options):
-        folder = tmp_path / f"pair {next(numbers)}"
-        folder.mkdir()
-        for name, own in (("a", sent), ("b", came)):
-            content = own if isinstance(own, bytes) else pcap(map(Packet.saved, own))
-            (folder / name).write_bytes(content)
-        return hopscope.replay(
-            folder / "a", folder / "run", downstream=folder / "b", epoch="1s", **options
-        )
-
-    return run
-
-
-def assert_lost(run, lost, complete=True):
-    """Gives the warnings."""
-    (rows, _), (links, warnings) = quietly(run.lost_packets), quietly(run.loss)
-    start_ns = run.manifest.start_unix_ns - START_NS
-    found = [(row["time_ns"] + start_ns, row["sport"], row["ip_id"]) for row in rows]
-    assert found == [own[:3] for own in sorted(lost)]
-    assert [(link["lost"], link["complete"]) for link in links] == [(len(lost), complete)]
-    return warnings
-
-
-def some(sent, count=25, margin=100):
-    return random.Random(2).sample(sent[margin:-margin], count)
+from support.two_captures import A_DAY, MS, Packet, assert_lost, carried, confirmed, some, traffic
 
 
 @pytest.mark.parametrize(
@@ -119,13 +39,14 @@ def test_each_capture_may_have_its_own_form_and_any_order(compare):
 def test_what_one_point_alone_sees_and_the_times_that_one_alone_covers_are_no_loss(compare):
     sent = traffic()
     lost = some(sent, margin=500)
-    elsewhere = [Packet(n * MS + 1000, 22, n, dst=2 + n % 2) for n in range(200)]
+    elsewhere = [Packet(n * MS + 1000, 22, n, dst=3 + n % 2) for n in range(200)]
     joining = [Packet(n * MS, 9, n, src=7, dport=25) for n in range(40, 140)]
     came = carried(sent, lost, jitter_ns=3 * MS)
     came = [own for own in sorted(came + joining) if 30 * MS < own.time_ns < 160 * MS]
     run = compare(sorted(sent + elsewhere), came)
-    warnings = assert_lost(run, lost)
-    assert "has nothing of 2 flows" in warnings and "outside the time that both" in warnings
+    warnings = assert_lost(run, lost, complete=False)
+    assert "has nothing of 2 flows" in warnings and "nothing has arrived" in warnings
+    assert "nothing arrived at the downstream capture until" in warnings
     largest = {
         (row["switch"], row["sport"]): row["packets"] for row in run.flows(top=99).to_pylist()
     }
@@ -144,20 +65,17 @@ def test_losses_next_to_the_ends_are_listed(compare):
     assert_lost(compare(sent, carried(sent, lost := [sent[1], sent[8]], 123_000)), lost)
 
 
-def test_a_short_flow_that_is_lost_whole_counts_where_the_rest_of_its_kind_came(compare):
+def test_short_flows_of_which_nothing_came_are_listed_unconfirmed(compare):
     queries = [Packet(n * MS, 30_000 + n, n, dport=53, proto=17) for n in range(300)]
-    spread = [Packet(n * MS + 1000, 30_000 + n, n, dport=443) for n in range(300)]
-    lost = some(queries, 9, 5)
-    came = carried(queries + spread, lost + spread[::2])
-    warnings = assert_lost(compare(sorted(queries + spread), came), lost, complete=False)
-    assert "nothing of 150 flows" in warnings and "9 of the lost packets are short" in warnings
+    run = compare(queries, carried(queries, lost := some(queries, 9, 5)))
+    assert "9 of the lost packets are not confirmed" in assert_lost(run, lost, complete=False)
 
 
 def test_short_flows_that_are_local_or_go_the_other_way_are_no_loss(compare):
     sent = traffic()
-    local = [Packet(n * 500_000 + 1000, 30_000 + n, n, dport=443) for n in range(400)]
+    local = [Packet(n * 500_000 + 1000, 30_000 + n, n, dst=3) for n in range(400)]
     answers = [Packet(n * 400_000 + 2000, 53, n, 2, 1, 9000 + n, 17, 50) for n in range(500)]
-    came = carried(sent + local, [*(lost := some(sent, margin=500)), *local[::5]], 5 * MS)
+    came = carried(sent, lost := some(sent, margin=500), 5 * MS)
     came += carried(answers, offset_ns=-5 * MS, hops=-3)
     came = sorted(own for own in came if own.time_ns > 30 * MS)
     assert "go the other way" in assert_lost(compare(sorted(sent + local + answers), came), lost)
@@ -238,8 +156,8 @@ def test_a_packet_that_the_first_capture_missed_casts_doubt_only_on_its_neighbou
 
 
 def test_equal_packets_that_each_point_alone_sees_are_not_taken_for_nat(compare):
-    sent, here = traffic(), steady(3000, 60_000)
-    came = carried(sent, lost := some(sent)) + [own._replace(src=8) for own in here]
+    sent, here = traffic(), [own._replace(dst=3) for own in steady(3000, 60_000)]
+    came = carried(sent, lost := some(sent)) + [own._replace(dst=8) for own in here]
     assert "has nothing of" in assert_lost(compare(sorted(sent + here), sorted(came)), lost)
 
 
@@ -321,15 +239,26 @@ def test_a_few_flows_that_cannot_be_compared_leave_the_answer_incomplete(compare
     assert "they are re-segmented" in warnings and "as by NAT" in warnings
 
 
+def test_a_packet_that_a_router_captures_whole_and_then_in_pieces_is_not_lost(compare):
+    sent, whole = traffic(), [Packet(n * MS + 1000, 1, n, seq=160 * n) for n in range(100)]
+    pieces = carried([new for own in whole for new in split(own)], (), 9000, hops=1)
+    came = carried(sent + pieces, lost := some(sent))
+    run = compare(sorted(sent + whole + pieces), came)
+    assert "1 flows cannot be compared" in assert_lost(run, lost, complete=False)
+
+
+def test_packets_that_are_too_big_for_a_router_are_lost(compare):
+    sent = [own._replace(size=900) if own.ip_id % 50 == 9 else own for own in traffic()]
+    lost = [own for own in sent if own.size == 900]
+    passed = carried(sent, lost, 9000, hops=1)
+    assert_lost(compare(sorted(sent + passed), carried(passed)), lost)
+
+
 def test_a_capture_that_admits_to_drops_leaves_the_answer_incomplete(compare):
     sent = traffic()
     came = pcapng(map(Packet.saved, carried(sent, lost := some(sent))), dropped=4)
-    assert "missed 4 frames" in assert_lost(compare(sent, came), lost, complete=False)
-
-
-def test_an_empty_capture_has_nothing_to_compare(compare):
-    with pytest.raises(hopscope.InputError, match="no IPv4 packet in common"):
-        compare(traffic(), [])
+    assert "missed 4 frames" in assert_lost(run := compare(sent, came), lost, complete=False)
+    assert not any(confirmed(run))
 
 
 def test_from_the_command_line(cli, tmp_path):

@@ -17,6 +17,18 @@ LINKS = {
 }
 
 
+class Frame(bytes):
+    """What follows the addresses of an Ethernet frame, where a plain packet would be IPv4."""
+
+    @classmethod
+    def of(cls, ether_type, payload):
+        return cls(struct.pack("!H", ether_type) + bytes(payload))
+
+
+def _framed(packet, link):
+    return (LINKS[1][:12] if isinstance(packet, Frame) else LINKS.get(link, b"")) + packet
+
+
 def pcap(packets, link=1, order="<", nanoseconds=False, snap=262_144):
     parts = [
         struct.pack(
@@ -24,7 +36,7 @@ def pcap(packets, link=1, order="<", nanoseconds=False, snap=262_144):
         )
     ]
     for time_ns, packet in packets:
-        frame = LINKS.get(link, b"") + packet
+        frame = _framed(packet, link)
         seconds, rest = divmod(START_NS + time_ns, 10**9)
         rest //= 1 if nanoseconds else 1000
         head = struct.pack(f"{order}4I", seconds, rest, len(frame[:snap]), len(frame))
@@ -51,7 +63,7 @@ def pcapng(packets, interfaces=((1, 0, 6, 0),), order="<", dropped=0):
         link, snap, resolution, offset = interfaces[number % len(interfaces)]
         per_second = 2 ** (resolution - 128) if resolution > 127 else 10**resolution
         ticks = -((offset * 10**9 - START_NS - time_ns) * per_second // 10**9)
-        frame = LINKS.get(link, b"") + packet
+        frame = _framed(packet, link)
         saved = frame[: snap or None]
         fields = number % len(interfaces), *divmod(ticks, 2**32), len(saved), len(frame)
         parts.append(block(6, struct.pack(f"{order}5I", *fields) + saved, order))

@@ -1,0 +1,63 @@
+"""The captures in tests/cases/captures/, as a user would ask about them."""
+
+import json
+import re
+
+import pytest
+
+import hopscope
+from hopscope.model.capture_gaps import CAPTURE_CAUSES
+from support import ROOT
+
+CASES = ROOT / "tests/cases/captures"
+
+
+@pytest.fixture
+def between(cli):
+    def run(name):
+        pair = CASES / f"{name}-a.pcap", "--downstream", CASES / f"{name}-b.pcap"
+        made = cli("replay", *pair, "-o", "run")
+        (link,) = json.loads(cli("loss", "run", "--format", "json").stdout)
+        return made.stdout, (link["sent"], link["lost"], link["complete"])
+
+    return run
+
+
+def test_a_blackholed_flow_is_listed(between, cli):
+    assert between("blackholed-flow")[1] == (379, 27, False)
+    rows = json.loads(cli("loss", "run", "--packets", "--format", "json").stdout)
+    assert [(row["sport"], row["confirmed"]) for row in rows] == [(41_000, False)] * 27
+
+
+def test_a_path_that_dies_leads_the_answer(between, cli):
+    said, link = between("path-dies")
+    assert link == (176, 0, False)
+    for text in (said, cli("loss", "run").stdout, cli("loss", "run", "--packets").stdout):
+        assert re.match(r"Nothing has arrived .* since 440\.\d+ms, while 176 more packets", text)
+        assert "No losses found" not in text
+
+
+def test_ipv6_is_left_out_and_the_answer_is_incomplete(between):
+    said, link = between("ipv6")
+    assert link == (176, 0, False)
+    assert "(176 left out: 176 IPv6), 167 left out of the downstream capture (167 IPv6)" in said
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("three-vlans", "over two VLAN tags"),
+        ("mpls", "MPLS"),
+        ("pppoe", "PPPoE"),
+        ("llc-snap", "LLC"),
+    ],
+)
+def test_flows_warns_of_frames_that_are_not_read(name, kind, tmp_path):
+    run = hopscope.replay(CASES / f"{name}.pcap", tmp_path / "run")
+    with pytest.warns(hopscope.IncompleteWarning, match=f"30 frames .* left out.*: {kind}"):
+        assert len(run.flows()) == 0
+
+
+def test_the_page_on_captures_lists_each_cause():
+    named = set(re.findall(r"`([a-z-]+)`", (ROOT / "docs/captures.md").read_text()))
+    assert {cause.removesuffix("-downstream") for cause in CAPTURE_CAUSES} <= named

@@ -1,0 +1,74 @@
+"""Random pairs of captures, judged against the truth about each packet."""
+
+import pytest
+
+import hopscope
+from hopscope.model.gaps import Weight
+from hopscope.store.coverage import CAUSES
+from support.captures import START_NS
+from support.random_captures import Pair
+from support.truth import quietly
+
+ONCE_WRONG = (50_115, 50_623, 60_078, 60_100, 60_311, 60_577, 70_222)
+
+
+def uncounted(times_ns, gaps):
+    """The times that are left once each gap has taken as many of its own as it has packets."""
+    left = sorted(times_ns)
+    for gap in sorted(gaps, key=lambda gap: gap["stop_ns"]):
+        for time_ns in [t for t in left if gap["start_ns"] <= t < gap["stop_ns"]][: gap["packets"]]:
+            left.remove(time_ns)
+    return left
+
+
+def check(seed, folder):
+    """Gives how many packets were lost, and how many of those were listed, and confirmed."""
+    pair = Pair(seed)
+    pair.write(folder)
+    run = hopscope.replay(folder / "a.pcap", folder / "run", downstream=folder / "b.pcap")
+    start_ns = run.manifest.start_unix_ns - START_NS
+    sent = {(own.time_ns - start_ns, *own.flow[3:], own.ip_id): own for own in pair.sent}
+    rows = quietly(run.lost_packets)[0]
+    listed = {(r["time_ns"], r["sport"], r["dport"], r["ip_id"]): r["confirmed"] for r in rows}
+    lost = {key for key, own in sent.items() if own.fate == "lost"}
+    confirmed = {key for key in listed if listed[key]}
+
+    assert [sent[key] for key in confirmed - lost] == []
+    # An unconfirmed one may have taken another path, or come while the second capture was paused.
+    is_paused = pair.paused[0] < pair.length_ns
+    allowed = {"lost", "elsewhere", "arrived"} if is_paused else {"lost", "elsewhere"}
+    assert [sent[key] for key in listed if sent[key].fate not in allowed] == []
+
+    gaps = [gap for gap in run.coverage().to_pylist() if "losses" in gap["hides"]]
+    unknown = [
+        gap
+        for gap in gaps
+        if CAUSES[gap["cause"]].weight > Weight.NOTE
+        and gap["cause"] not in ("presumed", "unproved", "silent-for-a-time")  # they are listed
+        and not gap["cause"].endswith("-downstream")
+    ]
+    assert uncounted([key[0] for key in lost - listed.keys()], unknown) == []
+    if run.loss_scope().complete:
+        assert listed.keys() == lost
+
+    if not any(gap["cause"] == "direction-unknown" for gap in gaps):
+        crossed = sum(r["sent"] - r["lost"] for r in quietly(run.table, name="link_epochs")[0])
+        # With equal TTLs, nothing may show the way of a flow whose hosts send nothing forward.
+        forward = [own for own in pair.sent if own.fate == "arrived" and own.is_captured]
+        hosts = {host for own in forward for host in own.flow[:2]}
+        reverse = [own for own in pair.sent if own.fate == "reverse" and not pair.hops]
+        lone = [own for own in reverse if hosts.isdisjoint(own.flow[:2])]
+        assert len(forward) <= crossed <= len(forward) + len(lone)
+    return len(lost), len(lost & listed.keys()), len(confirmed)
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [
+        *range(5),
+        *ONCE_WRONG,
+        *(pytest.param(n, marks=pytest.mark.slow) for n in range(70_000, 71_000)),
+    ],
+)
+def test_no_confirmed_loss_is_false_and_every_loss_is_listed_or_counted(seed, tmp_path):
+    check(seed, tmp_path)

@@ -1,0 +1,99 @@
+"""Two captures of real programs on either side of a router that drops, against its counters."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+
+import pytest
+
+import hopscope
+from support import wait_for
+from support.namespaces import namespaces, require, set_kernel
+from support.truth import quietly
+from support.two_captures import gaps
+
+CLIENT, SERVER = "10.9.1.2", "10.9.2.2"
+RULES = f"""
+table ip faults {{
+  chain forward {{
+    type filter hook forward priority 0;
+    ip daddr {SERVER} tcp dport 81 counter drop
+    ip daddr {SERVER} udp dport 82 counter drop
+    ip daddr {SERVER} ip length > 500 numgen inc mod 50 == 20 counter drop
+  }}
+}}
+"""
+RECEIVER = f"""
+import socket
+with socket.create_server(("{SERVER}", 80)) as listener, listener.accept()[0] as connection:
+    while connection.recv(65536):
+        pass
+"""
+SENDER = f"""
+import socket, time
+blocked = socket.socket()
+blocked.setblocking(False)
+blocked.connect_ex(("{SERVER}", 81))
+datagrams = socket.socket(type=socket.SOCK_DGRAM)
+with socket.create_connection(("{SERVER}", 80), 20) as connection:
+    for n in range(30):
+        connection.sendall(bytes(20_000))
+        datagrams.sendto(b"%d" % n, ("{SERVER}", 82))
+        time.sleep(0.05)
+    connection.shutdown(socket.SHUT_WR)
+    connection.recv(1)
+"""
+
+
+def join(client, router, server):
+    set_kernel(router, "ipv4/ip_forward", 1)
+    for number, host in enumerate((client, server), start=1):
+        host.wire("eth0", router, f"eth{number}")
+        for side, name, last in ((host, "eth0", 2), (router, f"eth{number}", 1)):
+            side.run(f"ip address add 10.9.{number}.{last}/24 dev {name}")
+            side.run(f"ethtool -K {name} tso off gso off gro off")
+        host.run(f"ip route add default via 10.9.{number}.1")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("interface", ["eth0", "any"])
+def test_the_losses_equal_the_routers_drops(tmp_path, interface):
+    require("tcpdump", "ping", "nft", "ethtool")
+    for name, text in (("rules", RULES), ("receiver.py", RECEIVER), ("sender.py", SENDER)):
+        (tmp_path / name).write_text(text)
+    with namespaces(3, ipv6=True) as (client, router, server), ExitStack() as running:
+        join(client, router, server)
+        router.run(f"nft -f {tmp_path}/rules")
+        dumps = []
+        for host, name in ((server, "b"), (client, "a")):
+            command = f"tcpdump -i {interface} -n -s 128 -U --immediate-mode -B 65536 -w -"
+            file = running.enter_context((tmp_path / name).open("wb"))
+            dumps.append(
+                running.enter_context(host.background(command, stdout=file, stderr=subprocess.PIPE))
+            )
+            assert any("listening" in line for line in dumps[-1].stderr)
+        running.enter_context(server.background(f"{sys.executable} {tmp_path}/receiver.py"))
+        wait_for(lambda: "LISTEN" in server.run("ss -Hltn"))
+        client.run(f"ping -n -c 3 -i 0.02 {SERVER}")
+        client.run(f"{sys.executable} {tmp_path}/sender.py")
+        client.run(f"ping -n -c 3 -i 0.02 {SERVER}")
+        time.sleep(0.5)  # for tcpdump to write the last frames
+        for dump in dumps:
+            dump.send_signal(signal.SIGINT)
+            assert "\n0 packets dropped by kernel" in dump.communicate(timeout=30)[1]
+        listing = json.loads(router.run("nft -j list ruleset"))["nftables"]
+    counters = (e.get("counter") for own in listing for e in own.get("rule", {}).get("expr", ()))
+    drops = dict(zip((81, 82, 80), (own["packets"] for own in counters if own), strict=True))
+
+    run = hopscope.replay(tmp_path / "a", tmp_path / "run", downstream=tmp_path / "b")
+    rows = quietly(run.lost_packets)[0]
+    assert all(drops.values())
+    assert sorted((row["dport"], row["confirmed"]) for row in rows) == [
+        (port, port != 82) for port in (80, 81, 82) for _ in range(drops[port])
+    ]
+    assert gaps(run).keys() == {"presumed", "frames-control", "frames-control-downstream"}
+    flows = run.flows(switch="s1", src=CLIENT)
+    assert quietly(run.loss)[0][0]["sent"] == sum(flows["packets"].to_pylist())
