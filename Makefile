@@ -126,6 +126,7 @@ bench-queries: build
 	@scripts/install-packages tshark
 	@scripts/unpack-packages build/tools softflowd
 	PATH="$(TOOLS):$$PATH" $(BIN)/python bench/queries.py
+	$(BIN)/python bench/captures.py
 
 bench-growth: build
 	$(BIN)/python bench/growth.py

@@ -1,10 +1,25 @@
 #include "switch/runtime/register.h"
 
 #include <algorithm>
+#include <cstring>
 #include <new>
 #include <stdexcept>
 
 namespace hopscope::p4 {
+
+namespace {
+
+// The first word from `at` on whose block is marked `written`, or else `end`.
+template <u32 BlockWords, typename Mark>
+u32 next_written(const std::vector<Mark>& marks, Mark written, u32 at, u32 end) {
+  if (at >= end) return end;
+  const u32 first = at / BlockWords, blocks = (end - 1) / BlockWords - first + 1;
+  const auto* found =
+      static_cast<const Mark*>(std::memchr(&marks[first], static_cast<int>(written), blocks));
+  return found ? std::max(at, static_cast<u32>(found - marks.data()) * BlockWords) : end;
+}
+
+}  // namespace
 
 Register::Register(std::string name, int bits, u32 size)
     : marks_(size / kBlockWords + 1, Mark::kZero),
@@ -30,9 +45,8 @@ SparseRows Register::read(u32 first, u32 words, u32 words_per_row) const {
   SparseRows rows;
   rows.limbs_per_row = words_per_row * word_bytes_ / sizeof(u64);
   const u32 end = first + words;
-  for (u32 at = first; at < end;) {
+  for (u32 at = first; (at = next_written<kBlockWords>(marks_, Mark::kWritten, at, end)) < end;) {
     const u32 block_end = std::min(end, (at / kBlockWords + 1) * kBlockWords);
-    if (marks_[at / kBlockWords] == Mark::kZero) at = block_end;
     for (; at < block_end; at += words_per_row) {
       u64 row[2 * kBlockWords];
       u64* limb = row;
@@ -56,13 +70,12 @@ SparseRows Register::read(u32 first, u32 words, u32 words_per_row) const {
 void Register::clear(u32 first, u32 words) {
   check_range(first, words);
   const u32 end = first + words;
-  for (u32 at = first, block_end; at < end; at = block_end) {
+  for (u32 at = first, block_end;
+       (at = next_written<kBlockWords>(marks_, Mark::kWritten, at, end)) < end; at = block_end) {
     block_end = std::min(end, (at / kBlockWords + 1) * kBlockWords);
-    Mark& mark = marks_[at / kBlockWords];
-    if (mark == Mark::kZero) continue;
     std::memset(static_cast<u8*>(words_.get()) + std::size_t{at} * word_bytes_, 0,
                 std::size_t{block_end - at} * word_bytes_);
-    if (block_end - at == kBlockWords) mark = Mark::kZero;
+    if (block_end - at == kBlockWords) marks_[at / kBlockWords] = Mark::kZero;
   }
 }
 

@@ -80,9 +80,15 @@ def _finding(reader: Reader, row: dict[str, Any]) -> Finding:
 def findings(reader: Reader, parameters: Mapping[str, Any], *subjects: Subject) -> list[Finding]:
     """`parameters` may choose a time, a switch and a link, as a `Selection`'s do."""
     sql = f"WITH {chosen_gaps(subjects)} {_SUMMARY}"
-    rows = reader.query(sql, _complete(reader, parameters)).to_pylist()
+    rows = reader.query(sql, chosen := _complete(reader, parameters)).to_pylist()
     order = list(record.CAUSES)
-    found = (_finding(reader, row) for row in rows)
+
+    def matters(row: dict[str, Any]) -> bool:
+        is_open_ended = chosen["until"] == EVERYWHERE["until"]
+        is_unasked = is_open_ended and chosen["since"] < (row["start"] or 0)
+        return not (record.CAUSES[row["cause"]].if_asked and is_unasked)
+
+    found = (_finding(reader, row) for row in rows if matters(row))
     return sorted(found, key=lambda own: (not own.cause.leads, order.index(own.name)))
 
 

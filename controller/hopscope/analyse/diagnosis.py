@@ -64,7 +64,7 @@ def _packets(incident: Incident, layout: Layout) -> list[dict[str, Any]]:
     return sorted(rows, key=lambda row: row["time_ns"])
 
 
-def _summary(incident: Incident, layout: Layout, baseline: bool) -> dict[str, Any]:
+def _summary(incident: Incident, layout: Layout, baseline: bool, is_proved: bool) -> dict[str, Any]:
     flows, (start_ns, stop_ns) = _flows(incident, layout), incident.span_ns
     syn = incident.column("syn")
     return {
@@ -82,7 +82,8 @@ def _summary(incident: Incident, layout: Layout, baseline: bool) -> dict[str, An
         "evidence": "by LossRadar's Algorithms 10 and 11" if baseline else words.evidence(incident),
         "rules": incident.rules,
         "candidates": [cause.word for cause in incident.candidates],
-        "complete": all(p.link.epochs["complete"][p.lost > 0].all() for p in incident.parts),
+        "complete": is_proved
+        and all(p.link.epochs["complete"][p.lost > 0].all() for p in incident.parts),
     }
 
 
@@ -99,6 +100,7 @@ def diagnosis(reader: Reader, selection: Selection, each: str, baseline: bool) -
     (caveats.require_digests if baseline else caveats.require_sketches)(reader)
     judge, rows = Judge(reader), []
     incidents = judge.incidents(baseline)
+    is_proved = not len(reader.query("FROM unproved_flows LIMIT 1"))
     chosen = [
         (number, own)
         for number, own in enumerate(incidents, 1)
@@ -106,7 +108,7 @@ def diagnosis(reader: Reader, selection: Selection, each: str, baseline: bool) -
     ]
     for number, incident in chosen:
         if each == "incident":
-            own = [_summary(incident, judge.layout, baseline)]
+            own = [_summary(incident, judge.layout, baseline, is_proved)]
         else:
             own = (_flows if each == "flow" else _packets)(incident, judge.layout)
         rows += [{"incident": number, "cause": incident.cause.word} | row for row in own]

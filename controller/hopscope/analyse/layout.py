@@ -64,11 +64,14 @@ class Layout:
         return set(rows_of(self._reader, sql))
 
     def may_drop_unseen(self, way: Way) -> bool:
-        """Whether our own software may have dropped packets on it, at a time that nobody noted.
+        """Whether it may have lost packets to a queue, or to our own software, unnoticed.
 
-        A host's agent reports neither its ring nor the queue behind it. The lab counts both, and
-        all that its switches drop outside the P4 program, once as it ends.
+        Nothing is known of the path between two captures. A host's agent reports neither its ring
+        nor the queue behind it. The lab counts both, and all that its switches drop outside the P4
+        program, once as it ends.
         """
+        if "downstream" in self._reader.manifest.scenario:
+            return True
         if self._reader.manifest.target == "controller":
             return not self.hosts.isdisjoint(way[:2])
         return not self._own_drops.isdisjoint([way[:2], (way.source, None), (way.target, None)])

@@ -99,6 +99,8 @@ def summarise(run: hopscope.Run, said: Collection[str] = ()) -> None:
             facts.append(
                 f"{total['flows'] - total['unfinished']:,} of {total['flows']:,} flows finished"
             )
+        if (percent := run.manifest.statistics.get("offered_percent")) is not None:
+            facts.append(f"the busiest links offered {percent:,}% of their rate")
         if run.manifest.flow_capacity is not None:
             run.flows(top=1)
         if run.manifest.loss_capacity is not None:

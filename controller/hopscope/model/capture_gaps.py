@@ -34,7 +34,7 @@ CAPTURE_CAUSES = {
         FLOWS, Weight.NOTE, _CUT_OFF % "downstream capture", warns=False
     ),
     "after-capture": Cause(
-        FLOWS + LOSSES, Weight.NOTE, "the capture has nothing after {start}.", warns=False
+        FLOWS + LOSSES, Weight.UNCOVERED, "the capture has nothing after {start}.", if_asked=True
     ),
     "nothing-arrived": Cause(
         LOSSES,

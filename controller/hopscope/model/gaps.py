@@ -39,6 +39,7 @@ class Cause:
     weight: Weight
     sentence: str
     warns: bool = True  # False for what most runs of a kind have, and their users know
+    if_asked: bool = False  # It matters only to a question whose chosen time reaches into it.
     leads: bool = False  # It may be the very thing that the user is looking for.
 
 

@@ -37,16 +37,17 @@ _BUSY = """
     SELECT DISTINCT epoch FROM loads JOIN epochs USING (epoch)
     WHERE bytes >= $bytes_per_ns * (stop_ns - start_ns)
 """
+_UNPROVED = "SELECT epoch FROM epochs WHERE stop_ns > (SELECT min(start_ns) FROM unproved_flows)"
 
 
 class HiddenQueue:
     def __init__(self, reader: Reader, layout: Layout, flows: Sequence[Streaks]) -> None:
         """`flows` are of one link, or of all that lead into one group of blackboxes."""
-        self._is_live = reader.manifest.is_live
+        self._is_live = reader.manifest.target != "sim"
         links = [own.link for own in flows]
         region, (source, target, _) = links[0].region, links[0].way
         wires = [(box, peer) for box in region for peer in layout.ports[box]] or [(source, target)]
-        rate_bps = min(filter(None, (layout.rate_bps(*wire) for wire in wires)))
+        rate_bps = min(layout.rate_bps(*wire) or _PAPERS_RATE_BPS for wire in wires)
         self._gap_ns = baseline.GAP_NS * _PAPERS_RATE_BPS / rate_bps
 
         # Our ports count what comes out to them. Any other wire may have carried all that went in.
@@ -58,9 +59,10 @@ class HiddenQueue:
             "frame_bytes": max(payload, _USUAL_FRAME_BYTES),
             "bytes_per_ns": _BUSY_SHARE * rate_bps / 8e9,
         }
-        self.busy: Ints = reader.query(_BUSY, parameters)["epoch"].to_numpy()
+        busy: Ints = reader.query(_BUSY, parameters)["epoch"].to_numpy()
         scattered = (own.link.packets["epoch"][own.order[own.recovered]] for own in flows)
-        self._doubtful = np.concatenate([self.busy, *scattered])
+        unproved = reader.query(_UNPROVED)[0].to_numpy()
+        self._doubtful = np.concatenate([busy, unproved, *scattered])
         self._crowded = dict(zip(links, self._near_other_flows(links), strict=True))
 
     def _near_other_flows(self, links: Sequence[Link]) -> list[Mask]:
