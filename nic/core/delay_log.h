@@ -96,7 +96,7 @@ class DelayLog {
   // follows, or the probe itself was the repair.
   void on_probe(const Sending& probe) { probe_ = probe; }
   void on_probe_repaired() {
-    on_send(probe_);
+    if (probe_.now >= last_.now) on_send(probe_);  // Otherwise a later packet has had that time.
     blocked_ = blocked_by_loss_ = true;
   }
 
