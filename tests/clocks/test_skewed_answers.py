@@ -94,7 +94,8 @@ def test_a_bound_is_void_where_its_clock_is_found_broken_later(simulate):
         traffic=[{"all-to-all": 4, "size": "1MB", "limit": "200Mbps"}],
         faults=[{"kind": "clock", "node": "s24", "step": "-3ms", "start": "2.5ms"}],
     ).run
-    assert max(run.table("link_delays")["most_ns"].drop_null().to_pylist()) > 3e6
+    assert max(run.table("raw_link_delays")["most_ns"].drop_null().to_pylist()) > 3e6
+    assert max(run.table("link_delays")["most_ns"].drop_null().to_pylist()) < 5000
     rows, warning = quietly(run.delays, switch="s24", until="2ms")
     assert rows and all(row["most_ns"] < 5000 and not row["complete"] for row in rows)
     assert "fell silent as the root (s24)" in warning

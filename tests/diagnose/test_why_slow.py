@@ -97,7 +97,7 @@ def test_a_flow_that_never_finished(simulate):
     fault = {"kind": "blackhole", "switch": "s17", "dst": "h8", "start": "300us"}
     (top, *_) = parts(simulate(**DUMBBELL, traffic=[flow(0, 8)], faults=[fault]).run, 0)
     assert (top["outcome"], top["part"]) == ("stopped", "retransmission")
-    assert top["share"] > 0.99 and top["detail"].endswith("by blackhole")
+    assert top["share"] > 0.99 and "lost by blackhole or link-down" in top["detail"]
 
 
 def test_the_parts_of_any_flow_add_up(simulate):

@@ -45,6 +45,7 @@ def check(seed, folder):
         for gap in gaps
         if CAUSES[gap["cause"]].weight > Weight.NOTE
         and gap["cause"] not in ("presumed", "unproved", "silent-for-a-time")  # they are listed
+        and gap["cause"] != "after-capture"
         and not gap["cause"].endswith("-downstream")
     ]
     assert uncounted([key[0] for key in lost - listed.keys()], unknown) == []

@@ -147,6 +147,8 @@ def _lost_by_link(
     addresses = [number for number, name in layout.addresses.items() if name in hosts]
     errors_ns = skew.errors_ns(reader, flow["start_ns"], flow["stop_ns"] + 1)
     for incident in Judge(reader, layout).incidents():
+        causes = incident.candidates if incident.is_tie else [incident.cause]
+        cause = " or ".join(own.word for own in causes)
         for link, chosen, _ in incident.parts:
             p, error_ns = link.packets, errors_ns.get(link.source, 0)
             own = chosen & np.isin(p["src"], addresses) & np.isin(p["dst"], addresses)
@@ -154,7 +156,7 @@ def _lost_by_link(
                 p["time_ns"] >= flow["start_ns"] - reader.manifest.time_unit_ns - error_ns
             )
             if count := int(np.count_nonzero(own & (p["time_ns"] <= flow["stop_ns"] + error_ns))):
-                lost.setdefault((link.source, link.target), Counter())[incident.cause.word] += count
+                lost.setdefault((link.source, link.target), Counter())[cause] += count
     return lost
 
 

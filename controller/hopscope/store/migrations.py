@@ -33,8 +33,8 @@ def migrated(manifest: Manifest, table: str, source: str) -> str:
     fabric = manifest.scenario
     if table != "ports" or manifest.target != "controller" or last is None or fabric.get("queue"):
         return source
-    chips = {switch["name"] for switch in fabric["switches"] if "profile" in switch}
-    links = (link for link in fabric["links"] if not link.get("queue"))
+    chips = {switch["name"] for switch in fabric.get("switches", ()) if "profile" in switch}
+    links = (link for link in fabric.get("links", ()) if not link.get("queue"))
     ports = [end for link in links for end in link["ends"] if end.partition(":")[0] not in chips]
     listed = ", ".join(str(duckdb.ConstantExpression(port)) for port in ports)
     unmeasured = f"epoch <= {last} AND list_contains([{listed}]::VARCHAR[], switch || ':' || port)"
