@@ -21,9 +21,9 @@ DIAMOND = {
         *([middle, "s2"] for middle in "ab"),
     ],
 }
-# About 1.6 Mbit/s for three seconds, in one flow.
+# About 1.6 Mbit/s for five seconds, in one flow.
 FLOOD = """import socket, sys, time
-sender, end = socket.socket(2, 2), time.monotonic() + 3
+sender, end = socket.socket(2, 2), time.monotonic() + 5
 while time.monotonic() < end:
     for _ in range(2):
         sender.sendto(bytes(1000), (sys.argv[1], 9))
@@ -41,7 +41,7 @@ def without_queues(lab, path):
 
 
 def test_congestion_is_no_fault_and_repair_leaves_it_alone(switch, tmp_path):
-    data = scenario(topology=DIAMOND, cc="none", telemetry={"losses": 1000, "epoch": "1s"})
+    data = scenario(topology=DIAMOND, cc="none", telemetry={"losses": 400, "epoch": "2s"})
     with hopscope.Lab(data, None, switch=switch) as lab:
         for port in (2, 3):
             shaper = f"qdisc replace dev s1-eth{port} root tbf rate 500kbit burst 4300 limit 20kb"

@@ -71,7 +71,12 @@ def test_they_are_the_runs_totals_with_labels_that_traffic_does_not_change(site)
     assert {key for key in after if "fill" not in key[0]} == {
         key for key in before if "fill" not in key[0]
     }
-    assert {key[0] for key in after} >= METRICS.keys() - {"sketch_fill_ratio"}
+    assert {key[0] for key in after} >= METRICS.keys() - {
+        "sketch_fill_ratio",
+        "port_peak_queue_bytes",
+    }
+    assert not any("queue" in key[0] or "buffer" in key for key in after)  # Nothing measures it.
+    assert after["coverage_gaps", "no-meter"] == 4
     (link,) = unsure(controller.run().loss, link="s1:h2")
     assert [after[f"link_{n}_packets_total", "3", "s1", "h2"] for n in ("sent", "lost")] == [60, 10]
     assert (link["sent"], link["lost"], after["port_drops_total", "h2", "3", "mtu", "s1"]) == (

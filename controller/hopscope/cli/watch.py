@@ -115,7 +115,7 @@ class _Screen:
             parts.append(self._table(headings, losses))
         elif self._hidden:
             causes = ", ".join(sorted(self._hidden))
-            parts.append(f"No loss has been seen, but not all was measured ({causes}).")
+            parts.append(f"No losses were seen, but not all was measured ({causes}).")
         else:
             parts.append("No losses. That covers every link, since this watch began.")
         places: dict[str, list[str]] = {}

@@ -74,6 +74,8 @@ class Metrics:
             for number, port in zip(fabric.wiring[node], fabric.topology.ports[node], strict=True):
                 self._ports[node, number] = labels = names[node], str(number), names[port.peer]
                 self._peaks[labels] = deque()
+                if fabric.wiring[node][number] is None and node not in fabric.chips:
+                    self._unmeasured.add(labels)  # until its switch reports the kernel's queue
                 values["port_speed_bytes"][labels] = port.link.rate_bps / 8
                 for name in _TRAFFIC.values():
                     values[name][labels] = 0

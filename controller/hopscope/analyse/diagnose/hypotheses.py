@@ -156,8 +156,11 @@ class Grower:
 
     def _doubt_of_switch(self, site: Site, members: Sequence[Clue]) -> float:
         (switch,), silent = site.nodes, [clue for clue in members if not clue.is_route]
-        if not silent:
-            return 0
+        if (
+            not silent
+        ):  # A switch that counted a drop was alive, though it may have been down before.
+            is_its_own = any(clue.link.target == switch for clue in members)
+            return math.inf if is_its_own and site.cause is Cause.SWITCH_DOWN else 0
         core = silent if site.cause is Cause.SWITCH_DOWN else _core(silent)
         begun, lasted = min(c.begun_ns for c in core), max(c.lasted_ns for c in core)
         peers = {node for clue in core for node in clue.link.way[:2]} - {switch}
