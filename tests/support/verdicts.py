@@ -66,8 +66,6 @@ def _invented_losses(result, drops, has_digests, unclear):
     for key, lost in _sums(quietly(run.flow_loss)[0], flow).items():
         if lost > of_flow[key]:
             yield f"path --loss gives {key} {lost} losses of {of_flow[key]}"
-    if sum(row["packets"] for row in quietly(run.diagnose)[0]) > len(drops):
-        yield "diagnose has more losses than there were"
     if not has_digests:
         return
     true = Counter(packet(row)[2:7] for row in drops)
@@ -121,6 +119,9 @@ def judge(result, scenario):
     # The simulator puts a packet that is too long on the link by which it came.
     unclear = blackboxes.union(*(own.nodes for own in faults if own.cause == "mtu"))
     verdict.wrong += _invented_losses(result, drops, has_digests, unclear)
+
+    if sum(row["packets"] for row in rows) > len(drops):
+        verdict.wrong.append("diagnose has more losses than there were")
 
     full = Counter((row["from"], row["to"]) for row in drops if row["reason"] == "buffer")
     for row in rows:

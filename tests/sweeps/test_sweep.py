@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 
 import distributed
 import psutil
@@ -16,6 +17,7 @@ import pytest
 
 import hopscope
 from hopscope.sweeps.grid import as_sweep
+from hopscope.sweeps.workers import _connect
 from support import ROOT
 from support.runs import flip_bit
 
@@ -205,3 +207,12 @@ def test_a_damaged_run_is_not_used_again(swept, tmp_path):
     flip_bit(path, 100)
     with pytest.raises(hopscope.InputError, match=f"{path}: .* Delete {path.parents[2]}"):
         hopscope.sweep(GRID, folder)
+
+
+def test_its_own_cluster_takes_no_client_without_its_key():
+    with ExitStack() as stack:
+        client = _connect(stack, None, 1)
+        assert client.submit(abs, -1).result() == 1
+        plain = client.scheduler.address.replace("tls://", "tcp://")
+        with pytest.raises(OSError):
+            distributed.Client(plain, timeout=1, set_as_default=False)

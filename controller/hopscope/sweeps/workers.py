@@ -44,6 +44,7 @@ def _connect(stack: ExitStack, scheduler: str | None, workers: int) -> Any:
             n_workers=workers,
             threads_per_worker=1,
             host="127.0.0.1",
+            security=True,  # TLS with a key of its own, or any local user could run code in it
             dashboard_address=None,
             scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
             memory_limit=None,
