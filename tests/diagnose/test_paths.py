@@ -135,3 +135,18 @@ def test_a_queue_that_drains_for_epochs_is_no_loop(simulate, epoch):
         traffic=[{"incast": 5, "dst": "h0", "size": "5MB"}],
     ).run
     assert len(run.table("late")) and not len(run.paths(notable=True))
+
+
+def test_what_the_first_switch_refuses_is_lost_once(simulate):
+    """A host without a meter makes the counters count, beside the digest of the other's link."""
+    hosts = ["a", {"name": "b", "meter": False}, "c"]
+    links = [["a", "s1"], ["b", "s1"], ["s1", "s2"], ["s2", "c"]]
+    topology = {"hosts": hosts, "switches": ["s1", "s2"], "links": links, "rate": "10Gbps"}
+    traffic = [{"src": src, "dst": "c", "size": "1MB", "start": "100us"} for src in "ab"]
+    fault = {"kind": "down", "link": ["s1", "s2"], "reroute": 0}
+    keys = {"topology": topology, "traffic": traffic, "grace": "1ms"}
+    result = simulate(**ONE_FLOW | keys, faults=[fault])
+    lost = Counter()
+    for row in quietly(result.run.flow_loss)[0]:
+        lost[flow(row)] += row["lost"]
+    assert lost == Counter(map(flow, result.truth("drops"))) and len(lost) == 2

@@ -41,18 +41,26 @@ _UNSURE = f"""
     {VERDICTS.format(packets="true")}
     SELECT DISTINCT "from", epoch FROM verdicts WHERE verdict NOT IN ('complete', 'provisional')
 """
+_REFUSING = "SELECT DISTINCT switch FROM ports WHERE drop_no_route + drop_ttl + drop_acl > 0"
 
 Rows = list[dict[str, Any]]
 
 
-def _the_greater(listed: Rows, counted: Rows, layout: Layout) -> Rows:
-    """Both are lower bounds on what was lost between the same switches, so they do not add up."""
+def _the_greater(listed: Rows, counted: Rows, layout: Layout, refusing: set[str]) -> Rows:
+    """Both are lower bounds on what was lost between the same switches, so they do not add up.
+
+    What a switch refuses is in its flowset and is lost on the link before it. So if the first is
+    among the `refusing`, the counters may also have what its host's link lost.
+    """
     host = layout.host_at.get(counted[0]["dst"])
     distance = layout.distances(host) if host else {}
     last = min(distance.get(switch, 0) for row in counted for switch in row["from"])
 
     def is_counted(row: dict[str, Any]) -> bool:
-        return row["from"][0] not in layout.hosts and distance.get(row["from"][0], 0) >= last
+        (source,) = row["from"]
+        if source in layout.hosts:
+            return not refusing.isdisjoint(layout.beyond(source))
+        return distance.get(source, 0) >= last
 
     both = sum(row["lost"] for row in listed if is_counted(row))
     is_better = sum(row["lost"] for row in counted) + counted[0]["complete"] > both
@@ -81,12 +89,13 @@ def losses_by_flow(
         return bool(stop_ns > parameters["since"] and start_ns < parameters["until"])
 
     counts = FlowCounts(reader, layout, seen)
+    refusing = set(reader.query(_REFUSING)[0].to_pylist())
     for trail in trails(reader, layout, selection) if unsure or not has_digests else ():
         epochs = {epoch for flowlet in filter(is_chosen, trail.flowlets()) for epoch in flowlet}
         is_sure = has_digests and unsure.isdisjoint((s, e) for e in epochs for s in trail.epochs[e])
         if epochs and not is_sure and (counted := counts.rows(trail, epochs)):
             key = tuple(trail.key.values())
-            found[key] = _the_greater(found.get(key, []), counted, layout)
+            found[key] = _the_greater(found.get(key, []), counted, layout, refusing)
 
     return [row for own in found.values() for row in own]
 
