@@ -5,7 +5,7 @@ which costs a lossy wire, and as much again for each fault's worth of surprise.
 """
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -23,6 +23,7 @@ _OF_SWITCH = 0.5
 _TIE_BREAK = 0.002
 _MOST_CHANCE_COST = 1000
 _NEAR_EPOCHS = 2
+_NEARLY, _FEWEST_LEFT_OVER = 0.8, 5
 
 
 @dataclass
@@ -53,6 +54,20 @@ def _epochs(link: Link) -> np.ndarray:
     return np.concatenate([link.packets["epoch"], link.epochs["epoch"]])
 
 
+def _fillers(link: Link, of_item: dict[int, set[Hypothesis]]) -> dict[int, frozenset[Hypothesis]]:
+    """By epoch in which a queue dropped packets too: the hypotheses that take about as many as
+    its counter leaves over. Which packets those are is not known, but something took them."""
+    silent, e = link.unexplained, link.epochs
+    taken = Counter(
+        (int(link.row[n]), own) for n in of_item if n < len(link.row) for own in of_item[n]
+    )
+    found = defaultdict(set)
+    for (row, hypothesis), packets in taken.items():
+        if e["drop_buffer"][row] and packets >= _NEARLY * silent[row] >= _FEWEST_LEFT_OVER:
+            found[int(e["epoch"][row])].add(hypothesis)
+    return {epoch: frozenset(own) for epoch, own in found.items()}
+
+
 def _groups(hypotheses: Sequence[Hypothesis], clues: Sequence[Clue]) -> list[_Group]:
     takers: dict[Link, dict[int, set[Hypothesis]]] = defaultdict(lambda: defaultdict(set))
     epochs = {link: _epochs(link) for link in dict.fromkeys(clue.link for clue in clues)}
@@ -66,16 +81,25 @@ def _groups(hypotheses: Sequence[Hypothesis], clues: Sequence[Clue]) -> list[_Gr
                 own[clue.items] = np.maximum(own[clue.items], clue.surprise)
     telling = {own for own in hypotheses if own.is_telling}
 
+    fillers = {
+        link: {e: own for e, own in _fillers(link, takers[link]).items() if own & telling}
+        for link in epochs
+    }
     # The epochs in which each wire lost packets that no telling hypothesis takes.
     strays: dict[Hashable, set[int]] = defaultdict(set)
     for clue in clues:
         left = [n for n in clue.items.tolist() if telling.isdisjoint(takers[clue.link].get(n, ()))]
-        strays[_wire(clue.link)].update(epochs[clue.link][left].tolist())
+        strays[_wire(clue.link)].update(
+            {*epochs[clue.link][left].tolist()} - fillers[clue.link].keys()
+        )
 
     groups: dict[Hashable, _Group] = {}
     for link, of_item in takers.items():
         near = range(-_NEAR_EPOCHS, _NEAR_EPOCHS + 1)
         lossy = {epoch + step for epoch in strays[_wire(link)] for step in near}
+        for epoch in fillers[link].keys() - lossy:
+            key = fillers[link][epoch], None if link.has_hidden_queue else _wire(link)
+            groups.setdefault(key, _Group(*key))
         counted = link.epochs["epoch"][link.epochs["drop_buffer"] > 0].tolist()
         lossy, needed = lossy.union(counted), threshold(link)
         for item, taking in of_item.items():

@@ -87,12 +87,26 @@ def _since_last_receipt(switch: str, members: Sequence[Clue]) -> list[Clue]:
 def _extents(site: Site, members: list[Clue]) -> list[list[Clue]]:
     """A switch may have been down for the core of these losses alone. Stray losses at other times
     may extend its outage, and cannot be what makes one dead wire into a dead switch."""
-    if site.cause is Cause.SWITCH_DOWN:
-        members = _since_last_receipt(site.nodes[0], members)
-    if site.cause is not Cause.SWITCH_DOWN or len(core := _core(members)) == len(members):
+    if site.cause is not Cause.SWITCH_DOWN:
         return [members] if members else []
-    wires = {frozenset(clue.link.way[:2]) for clue in core if not clue.is_route}
-    return [members, core] if len(wires) > 1 else [core]
+    core = _core(members := _since_last_receipt(site.nodes[0], members))
+    # Losses that were only counted, in an epoch that also delivered, may be of any time in it.
+    wires = {frozenset(c.link.way[:2]) for c in core if not c.is_route and (c.series or c.total)}
+    if len(wires) == 1:
+        return [[clue for clue in core if clue.is_route or {*clue.link.way[:2]} in wires]]
+    return [own for own in ([members, core] if len(core) < len(members) else [core]) if own]
+
+
+def _spared_its_output(switch: str, members: Sequence[Clue]) -> bool:
+    """Whether a flow was under way as the losses began, all were for one host, and yet nothing was
+    lost on its way out. A switch that dies takes those packets too."""
+    if any(clue.link.source == switch or not clue.series for clue in members):
+        return False
+    hosts = {
+        int(dst) for clue in members for dst in np.unique(clue.link.packets["dst"][clue.items])
+    }
+    first = min(members, key=lambda clue: clue.first_ns)
+    return len(hosts) == 1 and bool(first.link.packets["ip_id"][first.items[0]] > 0)
 
 
 class Grower:
@@ -167,7 +181,9 @@ class Grower:
         chance = self._deliveries.idle_chance(site, peers, begun, lasted)
         doubt = math.log(max(chance, _UNLIKELY_IDLE**4), _UNLIKELY_IDLE) / 2
         if len(peers) > 1:
-            return doubt
+            return (
+                doubt + (site.cause is Cause.SWITCH_DOWN and _spared_its_output(switch, core)) / 2
+            )
         # If a switch is down, so is the one wire that lost packets, and that is the safer claim.
         return doubt + (site.cause is Cause.SWITCH_DOWN or self._was_rerouted(core)) / 2
 

@@ -24,6 +24,7 @@ _ERRORS = f"""
     WHERE list_contains($nodes, node) GROUP BY epoch ORDER BY epoch
 """
 _LONGEST_FRAME_BYTES = 9200
+_DEEP_QUEUE_BYTES = 50_000
 _LIVE_ERROR = 0.25  # of an epoch: how far apart live devices may turn theirs
 _FEWEST_STRAYS = 3
 
@@ -65,6 +66,12 @@ class Weigher:
         length_ns = (e["stop_ns"] - e["start_ns"]).astype(float)
         rate_bps = layout.rate_bps(link.source, link.target) or np.inf
         queued_ns = (e["max_queue_bytes"] + _LONGEST_FRAME_BYTES) * 8e9 / rate_bps + e["paused_ns"]
+        if not layout.keeps_order and not self._reader.manifest.is_live:
+            # Behind a deep queue of a higher priority, it waits for as long as the port is busy.
+            busy_ns = (e["tx_bytes"] * 8e9 / rate_bps + e["paused_ns"]) * (
+                e["max_queue_bytes"] > _DEEP_QUEUE_BYTES
+            )
+            queued_ns = np.maximum(queued_ns, busy_ns + np.append(busy_ns[1:], 0))
         # A packet may still be waiting in the next epoch.
         wait_ns = np.maximum(queued_ns, np.append(queued_ns[1:], 0)) + layout.delay_ns(
             *link.way[:2]
