@@ -66,7 +66,9 @@ class Weigher:
         length_ns = (e["stop_ns"] - e["start_ns"]).astype(float)
         rate_bps = layout.rate_bps(link.source, link.target) or np.inf
         queued_ns = (e["max_queue_bytes"] + _LONGEST_FRAME_BYTES) * 8e9 / rate_bps + e["paused_ns"]
-        if not layout.keeps_order and not self._reader.manifest.is_live:
+        # A flow keeps its own order, so its scattered losses are not those of a starved priority.
+        is_scattered = self.flows[link].recovered.sum() >= _FEWEST_STRAYS
+        if not (layout.keeps_order or is_scattered or self._reader.manifest.is_live):
             # Behind a deep queue of a higher priority, it waits for as long as the port is busy.
             busy_ns = (e["tx_bytes"] * 8e9 / rate_bps + e["paused_ns"]) * (
                 e["max_queue_bytes"] > _DEEP_QUEUE_BYTES
