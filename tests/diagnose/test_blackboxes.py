@@ -142,6 +142,7 @@ def test_a_flow_that_a_full_queue_shuts_out_is_in_no_blackhole(simulate, epoch):
     traffic = [{"src": src, "dst": "h0", "size": "20MB"} for src in ("h4", "h1")]
     traffic.append({"src": "h8", "dst": "h0", "size": "2KB", "count": 5, "start": "1ms"})
     keys = {"duration": "15ms", "grace": "25ms", "cc": "dcqcn", "pfc": False, "buffer": "40KB"}
+    keys["ecn"] = False  # so that the queue stays full
     run = simulate(**keys, topology=topology, traffic=traffic, telemetry={"epoch": epoch}).run
     assert len(run.lost_packets()) > 100 and not faults(run)
 

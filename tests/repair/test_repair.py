@@ -201,7 +201,8 @@ def test_a_link_that_has_come_back_is_not_left_for_its_old_losses(simulate):
     traffic = [{"workload": "hadoop", "load": 0.25}]
     log = actions(simulate(**keys, topology=SMALL, traffic=traffic, repair={"retry": "2ms"}).run)
     second = [row for row in log if "s10" in (row["from"], row["to"])]
-    assert second[-1]["action"] == "keep" and second[-1]["time_ns"] < 15 * EPOCH_NS
+    assert second[-1]["action"] == "restore"
+    assert max(row["time_ns"] for row in second if row["action"] == "avoid") <= 17 * EPOCH_NS
 
 
 @pytest.mark.slow

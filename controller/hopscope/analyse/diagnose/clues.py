@@ -40,6 +40,7 @@ class Clue:
     series: Hashable = None
     spell: int = 0
     of_spell: float = field(init=False)  # the surprise of all the clues of its spell
+    may_be_overtaken: bool = False  # by packets of a higher priority, which then left before it
     is_route: bool = False  # The next switch counted that it had no route for them.
 
     def __post_init__(self) -> None:
@@ -107,14 +108,15 @@ class Cutter:
         return found
 
     def shut_out(self, flows: Streaks) -> Floats:
-        """The surprise of the packets that start a flow's streak, where nothing at all for their
-        host reached the next switch in their epoch. That shows a blackhole for short flows."""
+        """The surprise of the packets that start a flow's streak in their epoch, where nothing at
+        all for their host reached the next switch. That shows a blackhole for short flows."""
         link = self._link
         rate = self._silent / link.epochs["sent"].clip(1)
         if flows.recovered.any():
             rate = np.maximum(rate, np.exp(-flows.surprise(self._counted)))
         is_alone = ~link.packets["dst_arrived"] & (self._counted == 0)[link.row]
-        is_alone[flows.order[flows.follows]] = False
+        in_burst = flows.follows & (np.diff(link.row[flows.order], prepend=-1) == 0)
+        is_alone[flows.order[in_burst]] = False
         each = -np.log(rate.clip(_LEAST_CHANCE, 1))
         return np.asarray(each[link.row] * (is_alone & link.ends_at_switch))
 

@@ -13,7 +13,6 @@ from hopscope.analyse.diagnose.deliveries import Deliveries
 from hopscope.analyse.diagnose.links import Cause, Link
 from hopscope.analyse.diagnose.places import ANY_HOST, Site
 from hopscope.analyse.diagnose.timelines import Timeline, gap_ns
-from hopscope.analyse.layout import Layout
 from hopscope.model.flows import Ints
 
 _FALSE_ALARMS = 1e-4  # for one link
@@ -110,8 +109,8 @@ def _spared_its_output(switch: str, members: Sequence[Clue]) -> bool:
 
 
 class Grower:
-    def __init__(self, clues: Sequence[Clue], layout: Layout, deliveries: Deliveries) -> None:
-        self._clues, self._layout, self._deliveries = clues, layout, deliveries
+    def __init__(self, clues: Sequence[Clue], deliveries: Deliveries) -> None:
+        self._clues, self._deliveries = clues, deliveries
         self._at: dict[Site, list[Clue]] = defaultdict(list)
         for clue in clues:
             for site in clue.sites:
@@ -212,7 +211,7 @@ class Grower:
             if site.is_counted:
                 members = timeline.of_missing_route(seed)
             else:
-                members = timeline.of_outage(seed, self._layout.keeps_order)
+                members = timeline.of_outage(seed)
             self._grown[site].update([seed, *members, *timeline.amid(members)])
             for own in _extents(site, members):
                 if (doubt := self._doubt(site, own)) < math.inf:

@@ -9,7 +9,6 @@ import numpy as np
 
 from hopscope.analyse.diagnose.clues import Clue
 from hopscope.analyse.diagnose.deliveries import Passages
-from hopscope.analyse.diagnose.links import Link
 
 # Routes follow a dead link, and its return, within so many epochs or this time, if that is longer.
 _ROUTING_EPOCHS, _ROUTING_NS = 2, 10**7
@@ -66,7 +65,7 @@ class Timeline:
         found = (self._silent[place] for place in places)
         return sorted(found, key=lambda own: (gap_ns(seed, own), -own.of_spell, -len(own.items)))
 
-    def _grown(self, seed: Clue, keeps_order: bool) -> list[Clue]:
+    def _grown(self, seed: Clue) -> list[Clue]:
         begun, lasted, slack = seed.begun_ns, seed.lasted_ns, seed.slack_ns
         if self._rules_out(begun, lasted, slack):
             return []
@@ -84,7 +83,7 @@ class Timeline:
             if own.spell == clue.spell or self._spares_some:
                 members.append(clue)
                 begun, lasted, slack = wider
-            elif isinstance(clue.series, Link) and not keeps_order:
+            elif clue.may_be_overtaken:
                 # A packet of a higher priority may have passed these before the fault began.
                 overtaken += [clue] if gap_ns(own, clue) <= clue.slack_ns else []
         return members + overtaken
@@ -106,14 +105,14 @@ class Timeline:
                 last_ns = max(last_ns, clue.last_ns)
         return found
 
-    def of_outage(self, seed: Clue, keeps_order: bool) -> list[Clue]:
+    def of_outage(self, seed: Clue) -> list[Clue]:
         """All that one fault can have taken with the seed. Empty if it cannot have taken that."""
         if seed.is_route:
             found = self._following(seed.first_ns - _routing_lag_ns(seed), seed.last_ns)
             until_ns = max(clue.lasted_ns for clue in found) - _routing_lag_ns(seed)
             begun_ns = min(clue.begun_ns for clue in found)
             return [] if self._passages.rule_out(begun_ns, until_ns) else found
-        if not (members := self._grown(seed, keeps_order)):
+        if not (members := self._grown(seed)):
             return []
         first_ns = min(clue.first_ns - clue.slack_ns for clue in members)
         return members + self._following(first_ns, max(clue.last_ns for clue in members))

@@ -60,15 +60,18 @@ class Weigher:
         }
         self._pending: list[tuple[Incident, Link, Mask]] = []
 
+    def _may_be_overtaken(self, link: Link) -> bool:
+        """A flow keeps its own order, so its scattered losses are not a starved priority's."""
+        is_scattered = self.flows[link].recovered.sum() >= _FEWEST_STRAYS
+        return not (self._places.layout.keeps_order or is_scattered)
+
     def _timing(self, link: Link) -> tuple[Floats, Floats]:
         """See `Cutter`."""
         e, layout = link.epochs, self._places.layout
         length_ns = (e["stop_ns"] - e["start_ns"]).astype(float)
         rate_bps = layout.rate_bps(link.source, link.target) or np.inf
         queued_ns = (e["max_queue_bytes"] + _LONGEST_FRAME_BYTES) * 8e9 / rate_bps + e["paused_ns"]
-        # A flow keeps its own order, so its scattered losses are not those of a starved priority.
-        is_scattered = self.flows[link].recovered.sum() >= _FEWEST_STRAYS
-        if not (layout.keeps_order or is_scattered or self._reader.manifest.is_live):
+        if self._may_be_overtaken(link) and not self._reader.manifest.is_live:
             # Behind a deep queue of a higher priority, it waits for as long as the port is busy.
             busy_ns = (e["tx_bytes"] * 8e9 / rate_bps + e["paused_ns"]) * (
                 e["max_queue_bytes"] > _DEEP_QUEUE_BYTES
@@ -95,10 +98,13 @@ class Weigher:
         else:
             of_runs, of_flows = (
                 cutter.surprise(runs),
-                cutter.surprise(flows) + cutter.shut_out(flows),
+                np.maximum(cutter.surprise(flows), cutter.shut_out(flows)),
             )
             of_epochs = cutter.dead_epochs()
-        yield from cutter.of_link(runs, of_runs)
+        may_be_overtaken = self._may_be_overtaken(link)
+        for clue in cutter.of_link(runs, of_runs):
+            clue.may_be_overtaken = may_be_overtaken
+            yield clue
         yield from cutter.of_flows(flows, of_flows)
         yield from cutter.of_epochs(of_epochs)
         yield from cutter.of_missing_routes(self._deliveries.hosts_sought)
@@ -156,7 +162,7 @@ class Weigher:
     def incidents(self) -> list[Incident]:
         """They lack the losses that were only counted, until `add_unlisted`."""
         clues = [clue for link in self._links for clue in self._clues(link)]
-        hypotheses = Grower(clues, self._places.layout, self._deliveries).hypotheses()
+        hypotheses = Grower(clues, self._deliveries).hypotheses()
         found = list(verdicts(hypotheses, clues))
         strays = {link: link.open & (link.unexplained > 0)[link.row] for link in self._links}
         for clue in (clue for verdict in found for own in verdict.chosen for clue in own.clues):
