@@ -112,7 +112,7 @@ class Cutter:
         all for their host reached the next switch. That shows a blackhole for short flows."""
         link = self._link
         rate = self._silent / link.epochs["sent"].clip(1)
-        if flows.recovered.any():
+        if np.any(flows.recovered & (self._counted == 0)[link.row[flows.order]]):
             rate = np.maximum(rate, np.exp(-flows.surprise(self._counted)))
         is_alone = ~link.packets["dst_arrived"] & (self._counted == 0)[link.row]
         in_burst = flows.follows & (np.diff(link.row[flows.order], prepend=-1) == 0)
