@@ -14,7 +14,7 @@ from planted_faults import TRANSPORTS, scenario
 from scoring import Score
 from workbench import Workbench, panels
 
-SEEDS = range(101, 106)  # diagnosis was developed on seeds under 100
+SEEDS = range(101, 106)
 _PAPER = {
     "random": "97.6 to 100%; 90.3%",
     "blackhole": "100%; 73.1%",

@@ -93,7 +93,9 @@ class Streaks:
         follows = (passed == 0) | (_ahead(link.packets["serial"][order]) == 1) | is_dark
         unlisted = np.cumsum(link.epochs["lost"] - link.by_epoch(among))
         hidden = unlisted[rows[1:]] - np.concatenate([[0], unlisted])[rows[:-1]]
-        return cls._of(link, order, np.diff(link.flow[order]) == 0, follows, passed > hidden)
+        # Some hosts number all their packets to one peer in one series, whatever path each takes.
+        parted = (passed > hidden) & ~(dark[1:] & dark[:-1])
+        return cls._of(link, order, np.diff(link.flow[order]) == 0, follows, parted)
 
     @cached_property
     def number(self) -> Ints:

@@ -51,7 +51,8 @@ class Timeline:
         return is_parted or self._passages.rule_out(begun_ns + slack_ns, lasted_ns - slack_ns)
 
     def _near(self, seed: Clue) -> list[Clue]:
-        """Those that no two deliveries part from this one, the nearest first."""
+        """Those that no two deliveries part from this one: the telling ones, nearest first, and
+        then the others."""
         starts, stops, _ = self._passages
         before = np.searchsorted(stops, seed.first_ns) - 2
         after = np.searchsorted(starts, seed.last_ns) + 1
@@ -63,7 +64,7 @@ class Timeline:
             low = max(low, self._after[row - 1] - 2 * seed.slack_ns)
         places = np.flatnonzero((self._lasts >= low) & (self._firsts <= high)).tolist()
         found = (self._silent[place] for place in places)
-        return sorted(found, key=lambda own: (gap_ns(seed, own), -own.of_spell, -len(own.items)))
+        return sorted(found, key=lambda c: (not c.of_spell, gap_ns(seed, c), -c.of_spell))
 
     def _grown(self, seed: Clue) -> list[Clue]:
         begun, lasted, slack = seed.begun_ns, seed.lasted_ns, seed.slack_ns
