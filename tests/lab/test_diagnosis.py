@@ -69,9 +69,12 @@ def test_each_fault_is_named(switch, fault, cause, nodes, tmp_path):
     flows = [
         {"src": "h0", "dst": "h2", "size": "500KB", "limit": "1Mbps"},
         {"src": "h2", "dst": "h1", "size": "500KB", "limit": "1Mbps"},
+        # Without packets for another host, a blackhole would look like a link that is dead one way.
+        {"src": "h1", "dst": "h3", "size": "100KB", "limit": "200Kbps"},
     ]
+    more = {"hosts": [*CHAIN["hosts"], "h3"], "links": [*CHAIN["links"], ["s2", "h3"]]}
     data = scenario(
-        topology=CHAIN | {"rate": "2Mbps", "domains": {"trunk": {"links": [["s1", "s2"]]}}},
+        topology=CHAIN | more | {"rate": "2Mbps", "domains": {"trunk": {"links": [["s1", "s2"]]}}},
         traffic=flows,
         acl=[{"dst": "11.0.18.1"}],
         faults=[fault | WHILE],
@@ -133,7 +136,8 @@ def test_a_blackholed_transfer_goes_on_by_the_other_way(switch, tmp_path):
     data = scenario(topology=DIAMOND, traffic=flows, faults=[fault], repair=True)
     run = hopscope.run_lab(data, tmp_path / "run", switch=switch)
     assert set(run.flow_times()["outcome"].to_pylist()) == {"finished"}
-    assert faults(run) == [("blackhole", {"a"})]
+    (row,) = unsure(run.diagnose)
+    assert "blackhole" in row["candidates"] and "a" in row["nodes"]
     assert {(row["action"], row["to"], row["dst"]) for row in run.repairs().to_pylist()} == {
         ("avoid", "a", "h2")
     }

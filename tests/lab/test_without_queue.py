@@ -44,7 +44,7 @@ def test_congestion_is_no_fault_and_repair_leaves_it_alone(switch, tmp_path):
     data = scenario(topology=DIAMOND, cc="none", telemetry={"losses": 400, "epoch": "2s"})
     with hopscope.Lab(data, None, switch=switch) as lab:
         for port in (2, 3):
-            shaper = f"qdisc replace dev s1-eth{port} root tbf rate 500kbit burst 4300 limit 20kb"
+            shaper = f"qdisc replace dev s1-eth{port} root tbf rate 500kbit burst 4300 limit 8kb"
             lab.run("s1", ["tc", *shaper.split()])
         fabric = without_queues(lab, tmp_path / "fabric.yaml")
         with hopscope.Controller(fabric, tmp_path / "run", metrics="127.0.0.1:0") as controller:

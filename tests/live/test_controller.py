@@ -167,7 +167,7 @@ def test_the_commands_ignore_a_web_proxy_and_stop_cleanly(address, tmp_path, mon
             shown = subprocess.check_output([HOPSCOPE, "watch", run, "--epochs", "2"], text=True)
         finally:
             daemon.terminate()
-    assert shown.count("Epoch") == shown.count("No losses.") == 2
+    assert shown.count("Epoch") == shown.count("but not all was measured (no-meter)") == 2
     assert (daemon.returncode, hopscope.Run(run).manifest.status) == (0, "finished")
 
 
