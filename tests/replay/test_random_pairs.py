@@ -68,7 +68,7 @@ def check(seed, folder):
     [
         *range(5),
         *ONCE_WRONG,
-        *(pytest.param(n, marks=pytest.mark.slow) for n in range(70_000, 71_000)),
+        *(pytest.param(n, marks=pytest.mark.slow) for n in range(80_000, 81_000)),
     ],
 )
 def test_no_confirmed_loss_is_false_and_every_loss_is_listed_or_counted(seed, tmp_path):
