@@ -25,9 +25,16 @@ _DENIED = """
 # A flowset counts a packet before the ACL sees it.
 _OFFERED = f"""
     SELECT epoch, {as_number("src")} AS src, {as_number("dst")} AS dst, proto, sport, dport,
-           coalesce(packets, 0) AS packets
+           coalesce(packets, 0) AS packets, coalesce(seen_at, []) AS seen_at
     FROM flows SEMI JOIN (FROM ports WHERE drop_acl > 0) USING (switch, epoch)
+    LEFT JOIN (SELECT src, dst, proto, sport, dport, list(DISTINCT switch) AS seen_at FROM flows
+               WHERE list_contains($peers::VARCHAR[], switch) GROUP BY ALL)
+    USING (src, dst, proto, sport, dport)
     WHERE switch = $switch
+"""
+# The switches that listed every flow that crossed them in the whole run.
+_WITH_ALL_FLOWS = """
+    SELECT switch FROM flowsets GROUP BY switch HAVING bool_and(status = 'complete') AND $is_whole
 """
 
 
@@ -40,13 +47,25 @@ class WrongDenials(NamedTuple):
 
 
 def _planned(reader: Reader, layout: Layout, switch: str) -> dict[int, Counter[str]]:
-    """By epoch and sender: the packets that the planned ACL denies."""
-    offered = reader.query(_OFFERED, {"switch": switch})
+    """By epoch and neighbour: the packets from it that the planned ACL denies, at the most."""
+    peers = layout.ports[switch].keys()
+    # Otherwise a neighbour may have forwarded packets in a time of which the run has nothing.
+    is_whole = reader.manifest.drained and not reader.manifest.is_live
+    listing = set(reader.query(_WITH_ALL_FLOWS, {"is_whole": is_whole})[0].to_pylist())
+    offered = reader.query(_OFFERED, {"switch": switch, "peers": list(peers)})
     flows = {name: offered[name].to_numpy() for name in offered.column_names}
     planned: dict[int, Counter[str]] = defaultdict(Counter)
     for row in np.flatnonzero(layout.acl(switch).denies(pack(flows))):
         sender = layout.name(int(flows["src"][row]))
-        planned[int(flows["epoch"][row])][sender] += int(flows["packets"][row])
+        # A host sends by its own ports. A packet from an address of no host may come by any.
+        if sender not in layout.hosts:
+            came_by = set(peers)
+        elif layout.ports[sender].keys() == {switch}:
+            came_by = {sender}
+        else:
+            came_by = peers - layout.hosts | {sender}
+        for peer in came_by - listing.difference(flows["seen_at"][row]):
+            planned[int(flows["epoch"][row])][peer] += int(flows["packets"][row])
     return planned
 
 
@@ -59,13 +78,6 @@ def wrong_denials(reader: Reader, layout: Layout) -> Iterator[WrongDenials]:
                 continue
             if switch not in planned:
                 planned[switch] = _planned(reader, layout, switch)
-            # A host of this switch sends by its own port, and any other sender may use any port.
-            denied -= sum(
-                packets
-                for sender, packets in planned[switch][epoch].items()
-                if sender == peer
-                or sender not in layout.hosts
-                or (peer not in layout.hosts and layout.ports[sender].keys() != {switch})
-            )
+            denied -= planned[switch][epoch][peer]
         if denied > 0:
             yield WrongDenials(switch, port, peer, epoch, denied)

@@ -130,9 +130,16 @@ class Cutter:
         if len(order):
             yield from zip(np.split(order, cuts), spell[np.append(0, cuts)].tolist(), strict=True)
 
+    def _waited(self, streaks: Streaks) -> Mask:
+        """In the streaks' order: the packet before it had left the link when it was sent."""
+        link = self._link
+        waited = np.diff(link.packets["time_ns"][streaks.order], prepend=0)
+        return np.asarray(waited > self._wait_ns[link.row[streaks.order]])
+
     def of_link(self, runs: Streaks, surprise: Floats) -> list[Clue]:
+        """A run is cut at each wait, since another fault may have taken over by then."""
         sites = self._places.of_outage(self._link.way)
-        pieces = self._pieces(runs, ~runs.follows)
+        pieces = self._pieces(runs, ~runs.follows | self._waited(runs))
         return _summed(
             [self._clue(n, surprise[n], sites, self._link, spell) for n, spell in pieces]
         )
@@ -148,9 +155,7 @@ class Cutter:
     def of_flows(self, flows: Streaks, surprise: Floats) -> list[Clue]:
         """Where flows also lose a packet here and there, such a loss may make a flow wait, and its
         retry meet a fault. So there a streak is cut at each wait."""
-        link = self._link
-        waited = np.diff(link.packets["time_ns"][flows.order], prepend=0)
-        breaks = (waited > self._wait_ns[link.row[flows.order]]) & flows.recovered.any()
+        link, breaks = self._link, self._waited(flows) & flows.recovered.any()
         return _summed(
             [
                 self._clue(

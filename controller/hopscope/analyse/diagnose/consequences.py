@@ -53,6 +53,7 @@ def with_one_pattern(
             pattern = Pattern(np.concatenate([old.keys, new.keys]), layout)
             if len(passed) and not pattern.matches_any(passed):
                 old.parts += new.parts
+                old.routeless += new.routeless
                 break
         else:
             merged.append(new)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from hopscope.analyse.diagnose.links import Cause, Link
+from hopscope.analyse.diagnose.links import Cause, Link, Mask
 from hopscope.analyse.diagnose.streaks import Streaks
 from hopscope.model.flows import Ints
 from hopscope.plan.wire import FRAMING
@@ -58,14 +58,18 @@ def count_drops(link: Link, *, queue_rate_bps: int | None) -> None:
         (Cause.LOOP, e["drop_ttl"], False),
         (Cause.BLACKHOLE, e["drop_no_route"], False),
     ]
+    # In an epoch that is not known, only a queue's drops beyond its losses are surely of others.
     drops = [
-        (cause, np.where(e["known"], own, np.minimum(own, room) * queued), queued)
+        (cause, own * (e["known"] | (queued & ((room > 0) | (cause is Cause.PAUSE)))), queued)
         for cause, own, queued in drops
     ]
     if queue_rate_bps:
         drops.append((*_still_queued(link, queue_rate_bps), True))
+    paused = e["paused_ns"] > 0
+    was_stuck = e["known"] & (paused | np.append(paused[1:], False))
     for cause, own, queued in drops:
-        placed = _backdated(link, np.maximum(own, 0), room, queued=queued)
+        fits = room * was_stuck if cause is Cause.PAUSE else room
+        placed = _backdated(link, np.maximum(own, 0), fits, queued=queued)
         if cause in (Cause.LOOP, Cause.BLACKHOLE):
             placed += _postdated(link, own, placed, room)
         if cause is Cause.LOOP:
@@ -88,16 +92,28 @@ def _name(link: Link, cause: Cause, *scores: NDArray[np.generic]) -> None:
     link.add_unlisted(cause, counted - link.by_epoch(chosen))
 
 
+def _refusable(link: Link) -> tuple[Mask, Mask]:
+    """What a switch drops by its tables is in its flowset. For each packet: whether that has
+    enough of its flow for this one and the later ones of its epoch, and for all of them."""
+    order = np.argsort(link.flow_epoch, kind="stable")
+    later = np.empty_like(order)
+    later[order] = np.searchsorted(link.flow_epoch[order], link.flow_epoch[order], "right")
+    later[order] -= np.arange(len(order))
+    arrived = link.packets["most_arrived"]
+    return arrived >= later, arrived >= np.bincount(link.flow_epoch)[link.flow_epoch]
+
+
 def name_table_drops(link: Link) -> None:
     """A table drops every packet of a flow, or every large one."""
     _name(link, Cause.LOOP, link.packets["ttl"] <= 1)
     if any(link.counted[cause].any() for cause in (Cause.ACL, Cause.MTU, Cause.BLACKHOLE)):
         streaks = Streaks.of_flows(link, link.open)
         lengths = streaks.spread(streaks.lengths)
-        _name(link, Cause.ACL, link.dark, lengths)
+        refusable = _refusable(link) if link.ends_at_switch else ()
+        _name(link, Cause.ACL, *refusable, link.dark, lengths)
         _name(link, Cause.MTU, link.dark, link.packets["mean_bytes"], lengths)
         # Routes are withdrawn after an outage has begun.
-        _name(link, Cause.BLACKHOLE, link.dark, link.packets["time_ns"])
+        _name(link, Cause.BLACKHOLE, *refusable, link.dark, link.packets["time_ns"])
 
 
 def queue_drops(link: Link) -> Ints:

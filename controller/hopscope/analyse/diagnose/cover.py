@@ -173,12 +173,14 @@ class _Problem:
             return math.inf, []
         return found.fun, [own for own in self._hypotheses if found.x[self._column[own]] > 0.5]
 
-    def _sharing(self, hypothesis: Hypothesis) -> list[Hypothesis]:
-        shared = {own for g in self._groups if hypothesis in g.takers for own in g.takers}
+    def _sharing(self, hypothesis: Hypothesis, beside: Collection[Hypothesis]) -> list[Hypothesis]:
+        """Those that take something which, of all that were chosen, it alone takes."""
+        groups = (g for g in self._groups if g.takers.intersection(beside) == {hypothesis})
+        shared = {hypothesis}.union(*(group.takers for group in groups))
         return [own for own in self._hypotheses if own in shared]
 
-    def _verdict(self, chosen: Hypothesis, limit: float) -> Verdict:
-        site, sharing = chosen.site, self._sharing(chosen)
+    def _verdict(self, chosen: Hypothesis, beside: Collection[Hypothesis], limit: float) -> Verdict:
+        site, sharing = chosen.site, self._sharing(chosen, beside)
         alike = [own for own in sharing if (own.site.cause, own.site.dst) == (site.cause, site.dst)]
         here = [own for own in alike if own.site.nodes == site.nodes]
         is_proved = any(own.is_proved for own in here)
@@ -198,7 +200,7 @@ class _Problem:
 
     def verdicts(self) -> Iterator[Verdict]:
         cost, chosen = self.solve()
-        found = [self._verdict(own, cost + _MARGIN) for own in chosen]
+        found = [self._verdict(own, chosen, cost + _MARGIN) for own in chosen]
         yield from (own for own in found if own.cause is not Cause.UNKNOWN)
         # One rival may stand for several of the chosen, as a dead switch does for its links.
         undecided = dict(enumerate(own for own in found if own.cause is Cause.UNKNOWN))

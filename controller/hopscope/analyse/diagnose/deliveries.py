@@ -89,7 +89,7 @@ class Passages(NamedTuple):
 
 class Deliveries:
     def __init__(self, reader: Reader, layout: Layout) -> None:
-        self._reader, self._layout = reader, layout
+        self._reader, self.layout = reader, layout
         epochs = reader.query("SELECT epoch, start_ns, stop_ns FROM epochs ORDER BY epoch")
         self._epochs, self._starts, self._stops = (own.to_numpy() for own in epochs.columns)
         self.sizes = Sizes(reader, layout)
@@ -100,9 +100,9 @@ class Deliveries:
         """The epochs in which each delivered, and for how long at the least."""
         found: dict[Way, list[tuple[int, float]]] = defaultdict(list)
         for *ends, is_back, epochs in rows_of(self._reader, _WAYS, {"node": node}):
-            way = self._layout.back(Way(*ends)) if is_back else Way(*ends)
+            way = self.layout.back(Way(*ends)) if is_back else Way(*ends)
             # A live link may be faster than its fabric file says.
-            rate_bps = self._layout.fastest_bps if self._reader.manifest.target == "sim" else None
+            rate_bps = self.layout.fastest_bps if self._reader.manifest.target == "sim" else None
             found[way] += ((epoch, size * 8e9 / (rate_bps or math.inf)) for epoch, size in epochs)
         return found
 
@@ -113,7 +113,7 @@ class Deliveries:
 
     def _against(self, site: Site) -> Passages:
         """Of the packets that it would have taken."""
-        layout, (node, *_), ways = self._layout, site.nodes, list(site.ways)
+        layout, (node, *_), ways = self.layout, site.nodes, list(site.ways)
         if site.dst not in (None, ANY_HOST) and layout.is_own_switch(node):
             chosen = {"switch": node, "dst": str(IPv4Address(site.dst))}
             found = self._reader.query(_REACHED, chosen | {"is_counted": site.is_counted})
@@ -126,7 +126,7 @@ class Deliveries:
     def has_moved(self, way: Way, key: Words, epoch: int) -> bool:
         """Whether a flow that was lost on this way took another from that switch by the next epoch,
         though repair moved no route. Then a routing protocol has found the link dead."""
-        layout, flow = self._layout, five_tuple(key)
+        layout, flow = self.layout, five_tuple(key)
         if (host := layout.host_at.get(flow["dst"])) is None or way.source in layout.hosts:
             return False
         distance = layout.distances(host)
@@ -139,14 +139,14 @@ class Deliveries:
     def hosts_sought(self, switch: str, epoch: int) -> list[int]:
         """The addresses for which it may have lacked a route. It has none for one of no host."""
         found = self._reader.query(_SOUGHT, {"switch": switch, "epoch": epoch})[0].to_pylist()
-        return [address for address in found if address not in self._layout.addresses][:1] or found
+        return [address for address in found if address not in self.layout.addresses][:1] or found
 
     def idle_chance(self, site: Site, peers: Collection[str], since: float, until: float) -> float:
         """That a switch's other flows all left this time free, as they must have, to lose nothing.
 
         `peers` are the neighbours on whose links packets were lost.
         """
-        layout, (switch, *_) = self._layout, site.nodes
+        layout, (switch, *_) = self.layout, site.nodes
         rows = np.flatnonzero((self._stops > since) & (self._starts < until))
         is_visible = layout.is_own_switch(switch) and layout.region_of.keys().isdisjoint(peers)
         if since >= until or not len(rows) or not is_visible or site.dst == ANY_HOST:

@@ -67,16 +67,21 @@ _COUNTED_EPOCHS = f"""
 """
 
 # With each packet, what the flowsets at both ends have of its flow in its epoch; -1 if unknown.
-# Where their clocks may be over a hundredth of an epoch apart, the far one's epoch is another.
+# Where their clocks may be over a hundredth of an epoch apart, the far one's epoch is another,
+# and only the sum with those beside it is a bound.
 _PACKETS = f"""
     {VERDICTS.format(packets="true")},
     {CLOCK_BOUNDS},
     places AS (SELECT "from" AS switch, epoch, dst FROM packets
-               UNION SELECT "to", epoch, dst FROM packets),
+               UNION SELECT "to", unnest([epoch - 1, epoch, epoch + 1]), dst FROM packets),
     seen AS (
         SELECT switch, epoch, src, dst, proto, sport, dport,
                sum(packets) AS packets, sum(bytes) // sum(packets) AS mean_bytes
         FROM flows SEMI JOIN places USING (switch, epoch, dst) GROUP BY ALL),
+    nearby AS (
+        SELECT * EXCLUDE (packets), sum(packets) AS packets FROM (
+            SELECT * EXCLUDE (mean_bytes) REPLACE (unnest([epoch - 1, epoch, epoch + 1]) AS epoch)
+            FROM seen) GROUP BY ALL),
     gaps AS (SELECT switch, epoch FROM flowsets WHERE status <> 'complete'),
     skewed AS (
         SELECT link, epoch FROM (SELECT DISTINCT link, "from", "to", epoch FROM packets)
@@ -93,12 +98,16 @@ _PACKETS = f"""
            coalesce(a.mean_bytes, sizes.mean_bytes, 0)::BIGINT AS mean_bytes,
            CASE WHEN gaps.switch IS NULL AND skewed.link IS NULL THEN coalesce(b.packets, 0)
                 ELSE -1 END::BIGINT AS arrived,
+           CASE WHEN arrived >= 0 THEN arrived WHEN gaps.switch IS NULL THEN coalesce(c.packets, 0)
+                ELSE 2 ** 62 END::BIGINT AS most_arrived,
            arrived = -1 OR reached.switch IS NOT NULL AS dst_arrived
     FROM packets p LEFT JOIN sizes USING (src, dst, proto, sport, dport)
     LEFT JOIN seen a ON (a.switch, a.epoch, a.src, a.dst, a.proto, a.sport, a.dport)
                       = ("from", p.epoch, p.src, p.dst, p.proto, p.sport, p.dport)
     LEFT JOIN seen b ON (b.switch, b.epoch, b.src, b.dst, b.proto, b.sport, b.dport)
                       = ("to", p.epoch, p.src, p.dst, p.proto, p.sport, p.dport)
+    LEFT JOIN nearby c ON (c.switch, c.epoch, c.src, c.dst, c.proto, c.sport, c.dport)
+                        = ("to", p.epoch, p.src, p.dst, p.proto, p.sport, p.dport)
     LEFT JOIN gaps ON (gaps.switch, gaps.epoch) = ("to", p.epoch)
     LEFT JOIN reached ON (reached.switch, reached.epoch, reached.dst) = ("to", p.epoch, p.dst)
     LEFT JOIN skewed ON (skewed.link, skewed.epoch) = (p.link, p.epoch)

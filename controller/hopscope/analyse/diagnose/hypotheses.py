@@ -13,6 +13,7 @@ from hopscope.analyse.diagnose.deliveries import Deliveries
 from hopscope.analyse.diagnose.links import Cause, Link
 from hopscope.analyse.diagnose.places import ANY_HOST, Site
 from hopscope.analyse.diagnose.timelines import Timeline, gap_ns
+from hopscope.analyse.layout import Way
 from hopscope.model.flows import Ints
 
 _FALSE_ALARMS = 1e-4  # for one link
@@ -33,7 +34,9 @@ class Hypothesis:
 
     @cached_property
     def span_ns(self) -> tuple[float, float]:
-        return min(c.first_ns for c in self.clues), max(c.last_ns for c in self.clues)
+        """Without stray losses that it merely could have taken."""
+        core = _core(self.clues)
+        return min(c.first_ns for c in core), max(c.last_ns for c in core)
 
     @property
     def is_telling(self) -> bool:
@@ -120,36 +123,49 @@ class Grower:
         self._sizes_through = cache(self._sizes_through_site)
         self._grown: dict[Site, set[Clue]] = defaultdict(set)
 
-    def _sizes_through_site(self, site: Site) -> list[Ints]:
+    def _sizes_through_site(self, site: Site, ways: frozenset[Way]) -> list[Ints]:
         """The epochs in which packets as large as its lost ones got through, and only smaller."""
         listed = (clue for clue in self._at[site] if clue.series)
         sizes = np.concatenate([[], *(c.link.packets["mean_bytes"][c.items] for c in listed)])
         if not sizes.any():
             return [np.zeros(0, np.int64)] * 2
         size_bytes = int(np.median(sizes[sizes > 0]))
-        found = (self._deliveries.sizes.through(way, size_bytes) for way in site.ways)
+        found = (self._deliveries.sizes.through(way, size_bytes) for way in ways)
         return [np.concatenate(own) for own in zip(*found, strict=True)]
 
     def _shows_an_mtu(self, site: Site, members: Sequence[Clue]) -> bool:
         """Small packets got through among these losses, in epochs in which no large one did."""
-        large, only_small = self._sizes_through(site)
+        large = self._sizes_through(site, site.ways)[0]
         items = defaultdict(list)
         for clue in (own for own in members if own.series):
-            items[clue.link].append(clue.items)
+            # What a dead direction loses is no MTU's for the ACKs that come back by the other.
+            crossed = (s.ways for s in clue.sites if s.cause is Cause.MTU and len(s.ways) == 1)
+            items[clue.link, site.ways & frozenset().union(*crossed)].append(clue.items)
         spared = 0
-        for link, own in items.items():
+        for (link, crossed), own in items.items():
             places = np.unique(np.concatenate(own))
+            only_small = self._sizes_through(site, crossed)[1]
             is_pure = link.by_epoch(link.open) == link.epochs["lost"]
             telling = np.isin(link.epochs["epoch"], np.setdiff1d(only_small, large)) & is_pure
             serials = link.packets["serial"][places[telling[link.row[places]]]]
             spared += int(np.count_nonzero(np.diff(serials) % 2**16 > 1))
         return spared >= _FEWEST_SPARED
 
+    def _may_carry(self, way: Way, dst: int | None) -> bool:
+        """By the planned routes."""
+        layout = self._deliveries.layout
+        if (host := layout.addresses.get(dst or 0)) is None or way.source in layout.hosts:
+            return way.source != host
+        distance = layout.distances(host)
+        return distance.get(way.target, 0) < distance.get(way.source, math.inf)
+
     def _timeline_at(self, site: Site) -> Timeline:
         is_for_one = site.dst not in (None, ANY_HOST)
         unlisted = self._at.get(site._replace(dst=ANY_HOST), []) if is_for_one else []
+        unlisted = [own for own in unlisted if self._may_carry(own.link.way, site.dst)]
         if is_mtu := site.cause is Cause.MTU:
-            passages = self._deliveries.passages((e, 0) for e in self._sizes_through(site)[0])
+            large = self._sizes_through(site, site.ways)[0]
+            passages = self._deliveries.passages((epoch, 0) for epoch in large)
         else:
             passages = self._deliveries.against(site)
         return Timeline(self._at[site] + unlisted, passages, spares_some=is_mtu)
@@ -200,6 +216,10 @@ class Grower:
             return site.dst != ANY_HOST
         if site.cause is Cause.MTU and not self._shows_an_mtu(site, members):
             return False
+        if site.cause is Cause.SWITCH_DOWN and all(c.link.number is None for c in members):
+            # Counters have no times or hosts, so a blackhole beside a lossy wire looks the same.
+            if not any(clue.is_route for clue in members):
+                return False
         # A missing route shows no dead link by itself, and does with any loss on that link.
         silent = [clue for clue in members if not clue.is_route]
         is_shown = len(silent) < len(members) and not all(c.link.has_hidden_queue for c in silent)

@@ -84,13 +84,14 @@ class Link:
         return np.unique(self.keys, axis=0, return_inverse=True)[1].ravel()
 
     @cached_property
+    def flow_epoch(self) -> Ints:
+        """A number for each packet's flow and epoch."""
+        return np.unique(self.flow * len(self.epochs["epoch"]) + self.row, return_inverse=True)[1]
+
+    @cached_property
     def dark(self) -> Mask:
         """For each packet: nothing of its flow crossed the link in its epoch."""
-        _, group, lost = np.unique(
-            self.flow * len(self.epochs["epoch"]) + self.row,
-            return_inverse=True,
-            return_counts=True,
-        )
+        group, lost = self.flow_epoch, np.bincount(self.flow_epoch)
         offered, arrived = self.packets["offered"], self.packets["arrived"]
         if not self.ends_at_switch:
             return np.asarray((offered > 0) & (lost[group] >= offered))

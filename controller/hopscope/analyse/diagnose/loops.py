@@ -98,7 +98,7 @@ class Loops:
             found = Incident(Cause.LOOP, list(link.way[:2]), parts)
             least = _LAPS * (len(found.keys) or found.packets)
             # Without the lost packets' headers, any flow that was under way would seem to gain.
-            columns = ["gain"] if len(found.keys) else ["surplus", "gain"]
+            columns = ["gain", "surplus"] if len(found.keys) else ["surplus", "gain"]
             loops = (self._find(found, column, least)[0] for column in columns)
             if loop := next(filter(None, loops), None):
                 found.nodes = loop

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from hopscope.analyse.diagnose.incidents import Incident, Part, consecutive, joined
-from hopscope.analyse.diagnose.links import Cause, Link
+from hopscope.analyse.diagnose.links import Cause, Link, Mask
 from hopscope.analyse.diagnose.places import ANY_HOST, Places
 from hopscope.analyse.diagnose.sizes import LARGEST_ACK_BYTES, Sizes
 from hopscope.analyse.diagnose.streaks import Streaks
@@ -38,8 +38,26 @@ def spells(part: Part) -> list[Part]:
     return [part.within(own) for own in np.split(rows, cuts)]
 
 
-def _distinct(*columns: Ints) -> Ints:
-    return np.unique(np.stack(columns, axis=1), axis=0)
+def _fewest_to_take(packets: int, room: Ints) -> int:
+    """Of faults that have room for so many each."""
+    return int(np.searchsorted(np.cumsum(np.sort(room)[::-1]), packets)) + (packets > 0)
+
+
+def _spell_numbers(streaks: Streaks) -> Ints:
+    """For each of the link's packets. Something was delivered between any two spells."""
+    numbers = np.zeros(len(streaks.link.cause), np.int64)
+    numbers[streaks.order] = np.cumsum(streaks.starts | streaks.recovered)
+    return numbers
+
+
+def _room_of_blackholes(link: Link, among: Mask, spell: Ints) -> Ints:
+    """One takes a spell of each flow for its host: the first the longest, and so on."""
+    _, firsts, lengths = np.unique(spell[among], return_index=True, return_counts=True)
+    flows, hosts = link.flow[among][firsts], link.packets["dst"][among][firsts]
+    order = np.lexsort([-lengths, flows])
+    rank = np.arange(len(order)) - np.searchsorted(flows[order], flows[order])
+    hole = np.unique(hosts[order].astype(np.int64) << 30 | rank, return_inverse=True)[1]
+    return np.bincount(hole, lengths[order]).astype(np.int64)
 
 
 def _fewest_faults(part: Part, runs: Streaks, flows: Streaks) -> int:
@@ -48,25 +66,19 @@ def _fewest_faults(part: Part, runs: Streaks, flows: Streaks) -> int:
     # Where a switch counted drops too, it is not known which packets those were.
     crowded = link.by_epoch(np.isin(link.cause, _COUNTED)) > 0
     sure = part.chosen & ~crowded[link.row]
-    spell = np.zeros((2, len(sure)), np.int64)
-    for row, own in enumerate((runs, flows)):
-        spell[row, own.order] = np.cumsum(own.starts | own.recovered)
-    outages = len(np.unique(spell[0, sure]))
+    run, spell = _spell_numbers(runs), _spell_numbers(flows)
+    outages = max(len(np.unique(run[sure])), 1)
+    holes = len(_room_of_blackholes(link, sure, spell))
+    is_listed = (part.unlisted == 0) & (link.by_epoch(run > 0) == link.epochs["lost"])
+    for row in np.flatnonzero(crowded & (part.lost > 0) & is_listed).tolist():
+        among, silent = link.row == row, int(part.lost[row])
+        outages += _fewest_to_take(silent, np.unique(run[among], return_counts=True)[1]) - 1
+        holes = max(holes, _fewest_to_take(silent, _room_of_blackholes(link, among, spell)))
     # An outage may reach from one epoch into the next, and no further while those deliver.
     delivers = link.epochs["epoch"][(part.lost > 0) & (link.epochs["sent"] > link.epochs["lost"])]
-    longest = np.zeros(len(crowded), np.int64)
-    np.maximum.at(longest, link.row, runs.spread(runs.lengths))
-    beyond_one = int(np.sum(crowded & (part.lost > longest) & (part.unlisted == 0)))
-    outages = max(outages + beyond_one, (len(delivers) + 1) // 2)
+    outages = max(outages, (len(delivers) + 1) // 2)
     if not link.ends_at_switch:
         return outages
-
-    # One blackhole takes one host's packets, until one of its flows gets through again.
-    holes = 0
-    for dst in np.unique(p["dst"][sure]).tolist()[:_FEWEST_FAULTS]:
-        own = sure & (p["dst"] == dst)
-        again = np.bincount(_distinct(link.flow[own], spell[1, own])[:, 0]).max()
-        holes += max(again, 1)
     reached = part.chosen & p["dst_arrived"] & (p["arrived"] >= 0)
     return min(outages, max(holes, (len(np.unique(p["epoch"][reached])) + 1) // 2))
 

@@ -109,8 +109,11 @@ class Weigher:
         yield from cutter.of_epochs(of_epochs)
         yield from cutter.of_missing_routes(self._deliveries.hosts_sought)
 
-    def _take(self, verdict: Verdict, link: Link, clues: Sequence[Clue], is_lossy: bool) -> Part:
-        """On a link that also loses at random, it takes only what lies amid its telling losses."""
+    def _take(
+        self, verdict: Verdict, link: Link, clues: Sequence[Clue], is_lossy: bool
+    ) -> tuple[Part, int]:
+        """On a link that also loses at random, it takes only what lies amid its telling losses.
+        It also gives how many of those that it took had no route."""
         count, p = len(link.cause), link.packets
         items, routeless = np.zeros((2, count + len(link.epochs["epoch"])), bool)
         surprise = np.zeros(len(items))
@@ -123,12 +126,12 @@ class Weigher:
             first, last = min(c.first_ns for c in telling), max(c.last_ns for c in telling)
             chosen &= link.dark | ((p["time_ns"] >= first) & (p["time_ns"] <= last))
         chosen = link.best(chosen, link.unexplained, surprise, link.dark)
-        chosen |= routeless[:count] & (link.cause == Cause.BLACKHOLE)
+        chosen |= (refused := routeless[:count] & (link.cause == Cause.BLACKHOLE))
         link.cause[chosen] = Cause.UNKNOWN  # It has been judged, and its incident has the cause.
         counted = link.unlisted.get(Cause.BLACKHOLE, 0) * routeless[count:]
         link.add_unlisted(Cause.BLACKHOLE, -counted)
         link.add_unlisted(Cause.UNKNOWN, counted)
-        return Part(link, chosen, counted)
+        return Part(link, chosen, counted), int(refused.sum() + counted.sum())
 
     def _incident(self, verdict: Verdict, strays: dict[Link, Mask]) -> Incident:
         clues: dict[Link, list[Clue]] = defaultdict(list)
@@ -141,22 +144,26 @@ class Weigher:
                 next((k.way[:2] for k in clues if {*k.way[:2]} == {*nodes}), nodes)
             )
         found = Incident(verdict.cause, list(nodes), [])
-        if verdict.cause is Cause.UNKNOWN:
-            causes = {site.cause for site in sites}
-            if verdict.by_chance:
-                is_hidden = any(link.has_hidden_queue for link in clues)
-                causes |= {Cause.RANDOM, Cause.CONGESTION} if is_hidden else {Cause.RANDOM}
-                ends = (node for link in clues for node in link.way[:2])
-                found.nodes = list(dict.fromkeys([*nodes, *ends]))
-            found.candidates, found.is_tie = sorted(causes), True
+        lossy = []  # Weightier incidents may have taken all of another link's losses.
         has_surprise = any(clue.total for own in clues.values() for clue in own)
         for link, own in clues.items():
             is_lossy = has_surprise and strays[link].sum() >= _FEWEST_STRAYS
-            found.parts.append(self._take(verdict, link, own, is_lossy))
+            part, routeless = self._take(verdict, link, own, is_lossy)
+            found.parts.append(part)
+            found.routeless += routeless
             epochs = np.zeros(len(link.epochs["epoch"]), bool)
             for clue in (clue for clue in own if not clue.is_route):
                 epochs[clue.items[clue.items >= len(link.cause)] - len(link.cause)] = True
             self._pending.append((found, link, epochs))
+            lossy += [link] * bool(part.lost.any() or epochs.any())
+        if verdict.cause is Cause.UNKNOWN:
+            causes = {site.cause for site in sites}
+            if verdict.by_chance:
+                is_hidden = any(link.has_hidden_queue for link in lossy)
+                causes |= {Cause.RANDOM, Cause.CONGESTION} if is_hidden else {Cause.RANDOM}
+                ends = (node for link in lossy for node in link.way[:2])
+                found.nodes = list(dict.fromkeys([*nodes, *ends]))
+            found.candidates, found.is_tie = sorted(causes), True
         return found
 
     def incidents(self) -> list[Incident]:

@@ -50,8 +50,10 @@ def _random(incident: Incident) -> str:
 
 
 def _blackhole(incident: Incident) -> str:
-    if missed := _total(incident, "drop_no_route"):
-        return f"{incident.nodes[0]} counted {missed:,} packets for which it had no route"
+    if incident.routeless:
+        return (
+            f"{incident.nodes[0]} counted {incident.routeless:,} packets for which it had no route"
+        )
     longest = max(Streaks.of_flows(p.link, p.chosen).lengths.max(initial=0) for p in incident.parts)
     what = (
         f"a flow lost up to {longest:,.0f} in a row"
@@ -67,8 +69,8 @@ def _outage(incident: Incident) -> str:
     found = f"no counter saw them, and {links} lost every packet meanwhile"
     if any(part.link.region for part in incident.parts):
         found = f"no counter saw them, and on {links} every flow that went this way was shut out"
-    if missed := min(_total(incident, "drop_no_route"), incident.packets):
-        found += f"; {missed:,} were dropped for want of a route around it"
+    if incident.routeless:
+        found += f"; {incident.routeless:,} were dropped for want of a route around it"
     return found
 
 
@@ -80,6 +82,8 @@ def _loop(incident: Incident) -> str:
 
 def _acl(incident: Incident) -> str:
     denied = f"{incident.nodes[0]} denied packets that the planned ACL permits"
+    if not len(incident.keys):
+        return f"{denied}; no digest lists them, so the rule is unknown"
     if not incident.rules:
         return f"{denied}, and no single flipped bit explains it"
     return f"{denied}; one flipped bit would, in {' or '.join(f'acl[{n}]' for n in incident.rules)}"
@@ -107,7 +111,7 @@ def _unknown(incident: Incident) -> str:
     if Cause.CONGESTION in incident.candidates:
         place = "inside blackboxes" if part.link.region else f"on {_links(incident)}"
         return f"they were lost {place}, where nothing counts the drops of a full queue"
-    if incident.is_tie and _total(incident, "drop_no_route") >= incident.packets:
+    if incident.is_tie and incident.routeless == incident.packets:
         return f"{part.link.target} had no route for them, and nothing shows why"
     if incident.is_tie:
         return f"no counter saw them on {_links(incident)}, and each candidate explains all of them"
