@@ -71,3 +71,43 @@ def test_a_dead_link_behind_a_blackbox_is_no_congestion(case):
     (row,) = case("dead-link-behind-blackbox").run.diagnose().to_pylist()
     assert "link-down" in (row["cause"], *row["candidates"])
     assert sorted(row["nodes"][:2]) == ["h4", "s13"]
+
+
+def test_flows_that_share_their_ip_ids_make_no_lossy_link(simulate):
+    result = simulate(
+        topology={"leaf-spine": {"leaves": 2, "spines": 2, "hosts": 2}, "rate": "10Gbps"},
+        duration="3ms",
+        tcp="cubic",
+        grace="5ms",
+        traffic=[{"src": src, "dst": "h3", "size": "1MB", "count": 6} for src in ("h0", "h2")],
+        faults=[{"kind": "blackhole", "switch": "s5", "dst": "h3", "start": "1ms", "stop": "2ms"}],
+    )
+    assert incidents(result) == [("blackhole", ["s5"])]
+
+
+def test_a_loop_is_named_though_its_packets_entered_long_before(simulate):
+    result = simulate(
+        topology={"fat-tree": 4, "rate": "25Gbps"},
+        duration="2ms",
+        grace="3ms",
+        cc="none",
+        telemetry={"epoch": "500us"},
+        traffic=[
+            {"workload": "storage", "load": 0.2},
+            {"src": "h0", "dst": "h9", "size": "5MB", "count": 3},
+        ],
+        faults=[{"kind": "loop", "switch": "s16", "dst": "h9", "start": "500us"}],
+    )
+    assert incidents(result) == [("loop", ["s16", "s24"])]
+
+
+def test_the_rate_of_a_lossy_link_counts_the_epochs_without_a_loss(simulate):
+    result = simulate(
+        topology={"dumbbell": 1, "rate": "10Gbps"},
+        duration="20ms",
+        telemetry={"epoch": "100us"},
+        traffic=[{"src": "h0", "dst": "h1", "size": "20MB"}],
+        faults=[{"kind": "random", "link": ["s2", "s3"], "one-way": True, "rate": 0.002}],
+    )
+    (row,) = result.run.diagnose().to_pylist()
+    assert 0.1 < float(row["evidence"].partition("%")[0]) < 0.3

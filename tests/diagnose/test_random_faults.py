@@ -10,6 +10,8 @@ from support.verdicts import judge
 
 # Diagnosis was developed on the seeds under 10,000.
 FIRST_SEED = 10_000
+ONCE_WRONG = (10_083, 10_084, 10_111, 10_245, 10_279, 10_348, 10_427, 10_468, 10_622, 10_655)
+ONCE_WRONG += (10_673, 10_760, 10_785)
 
 
 def judged(simulate, seed):
@@ -19,7 +21,13 @@ def judged(simulate, seed):
     return verdict
 
 
-@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + 12))
+@pytest.mark.parametrize(
+    "seed",
+    [
+        *range(FIRST_SEED, FIRST_SEED + 12),
+        *(pytest.param(seed, marks=pytest.mark.slow) for seed in ONCE_WRONG),
+    ],
+)
 def test_nothing_is_invented_and_no_large_fault_is_missed(simulate, seed):
     verdict = judged(simulate, seed)
     assert not verdict.wrong

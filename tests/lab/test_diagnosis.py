@@ -188,6 +188,19 @@ def test_a_new_controller_puts_the_links_back_and_says_so(switch, tmp_path):
     assert middles(run, since=max(run.table("epochs")["start_ns"].to_pylist()) - 10**9) == {used}
 
 
+def test_a_flow_of_mixed_sizes_shows_a_silent_mtu(switch, tmp_path):
+    mixed = """import socket, sys, time
+sender = socket.socket(2, 2)
+for size in [1200, 100] * 60:
+    sender.sendto(bytes(size), (sys.argv[1], 9))
+    time.sleep(0.03)"""
+    with hopscope.Lab(scenario(cc="none"), tmp_path / "run", switch=switch) as lab:
+        nft_drop(lab, "s1", "s1-eth2", "meta length > 900")
+        lab.run("h0", python(mixed, address("h2")))
+    (row,) = unsure(hopscope.Run(tmp_path / "run").diagnose)
+    assert (row["cause"], row["nodes"], row["packets"]) == ("mtu", ["s1", "s2"], 60)
+
+
 def test_an_address_without_a_route_is_a_counted_blackhole(switch, tmp_path):
     with hopscope.Lab(scenario(), tmp_path / "run", switch=switch) as lab:
         lab.run("h0", numbered_packets("h99", 1, 20))

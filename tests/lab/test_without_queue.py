@@ -28,6 +28,13 @@ while time.monotonic() < end:
     for _ in range(2):
         sender.sendto(bytes(1000), (sys.argv[1], 9))
     time.sleep(0.01)"""
+# Poisson arrivals at about half of 500 kbit/s, which overflow a shallow queue now and then.
+TRICKLE = """import random, socket, sys, time
+dice, sender, now = random.Random(1), socket.socket(2, 2), time.monotonic()
+for _ in range(1600):
+    now += dice.expovariate(110)
+    time.sleep(max(0, now - time.monotonic()))
+    sender.sendto(bytes(dice.randint(100, 400)), (sys.argv[1], 9))"""
 
 
 def without_queues(lab, path):
@@ -38,6 +45,23 @@ def without_queues(lab, path):
     data.pop("ecn", None)
     path.write_text(yaml.safe_dump(data | {"cc": "none", "repair": True}))
     return path
+
+
+@pytest.mark.slow
+def test_a_shallow_queues_scattered_drops_are_no_lossy_link(switch, tmp_path):
+    data = scenario(topology=DIAMOND, cc="none", telemetry={"losses": 400, "epoch": "2s"})
+    with hopscope.Lab(data, None, switch=switch) as lab:
+        for port in (2, 3):
+            shaper = f"qdisc replace dev s1-eth{port} root tbf rate 500kbit burst 520 limit 520"
+            lab.run("s1", ["tc", *shaper.split()])
+        fabric = without_queues(lab, tmp_path / "fabric.yaml")
+        with hopscope.Controller(fabric, tmp_path / "run") as controller:
+            await_epochs(controller.folder)
+            lab.run("h0", python(TRICKLE, address("h2")))
+            await_epochs(controller.folder, 3)
+    incidents = unsure((run := controller.run()).diagnose)
+    assert sum(row["packets"] for row in incidents) > 60
+    assert not any(row["fault"] for row in incidents) and not len(run.repairs())
 
 
 def test_congestion_is_no_fault_and_repair_leaves_it_alone(switch, tmp_path):

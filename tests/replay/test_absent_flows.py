@@ -64,8 +64,10 @@ def test_multicast_on_each_side_is_no_loss(compare):
 def test_replies_clear_it(beside_others, fields, pass_the_second_point):
     answers = replies((absent := flow(**fields))[:-2])
     run = beside_others(absent + answers, returning=answers * pass_the_second_point)
-    assert confirmed(run) == [] and gaps(run)["elsewhere"] == 20
-    assert run.loss_scope().if_none.startswith("No losses found.")
+    # UDP that comes back by the captured path may be a stream of its own, as in a call.
+    is_proved = "proto" not in fields or not pass_the_second_point
+    assert confirmed(run) == [] and gaps(run)["elsewhere" if is_proved else "answered"] == 20
+    assert run.loss_scope().if_none.startswith("No losses found.") == is_proved
 
 
 def test_acks_that_do_not_advance_clear_nothing(beside_others):

@@ -59,6 +59,18 @@ def test_a_silence_in_the_middle_is_listed_but_not_confirmed(compare):
     )
 
 
+def test_a_brief_silence_of_many_packets_is_not_confirmed_either(compare):
+    sent = [packet._replace(time_ns=packet.time_ns // 10) for packet in SENT]
+    run = compare(sent, carried(sent, sent[400:700], A_DAY, 0))
+    assert gaps(run) == {"silent-for-a-time": 300} and not any(confirmed(run))
+
+
+def test_a_path_that_dies_just_before_the_end_of_a_long_capture_leads_too(compare):
+    sent = [packet._replace(time_ns=packet.time_ns * 60) for packet in SENT]
+    run = compare(sent, carried(sent[:-12]))
+    assert gaps(run) == {"silent": 12} and run.loss_scope().alerts
+
+
 def test_a_short_burst_of_losses_is_no_silence(compare):
     run = compare(SENT, carried(SENT, lost := SENT[400:430]))
     assert assert_lost(run, lost) == "" and all(confirmed(run))

@@ -164,3 +164,13 @@ def test_a_flow_enters_once_though_it_crosses_a_blackbox_with_hosts(simulate):
     assert {tuple(row["path"]) for row in run.paths(src="a", until="400us").to_pylist()} == {
         ("s1", "s2")
     }
+
+
+@pytest.mark.parametrize(("blackbox", "is_hidden"), [("s1", True), ("s2", False)])
+def test_flows_that_may_stay_within_a_blackbox(simulate, blackbox, is_hidden):
+    topology = METERED["topology"] | {"blackboxes": [blackbox]}
+    traffic = [{"src": "a", "dst": "b", "size": "10KB"}]
+    run = simulate(**METERED | {"topology": topology, "traffic": traffic}).run
+    gaps = [(row["cause"], row["node"]) for row in run.coverage().to_pylist()]
+    assert gaps == [("within-blackboxes", "s1")] * is_hidden
+    assert bool(quietly(run.flows)[0]) != is_hidden and run.loss_scope().complete

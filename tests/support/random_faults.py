@@ -113,7 +113,13 @@ def _draw(draw):
     kinds = draw.choices(
         KINDS, (4, 4, 2, 4, 2, 1.5, 1.5, 0.5), k=draw.choice([0, 1, 1, 1, 2, 2, 3])
     )
-    return scenario | {"faults": [_fault(draw, kind, scenario, duration_us) for kind in kinds]}
+    scenario["faults"] = [_fault(draw, kind, scenario, duration_us) for kind in kinds]
+    if rate < 100 and draw.random() < 0.15:
+        del scenario["cc"], scenario["recovery"]
+        scenario["tcp"] = draw.choice(["cubic", "dctcp"])
+        for item in traffic:
+            item.pop("priority", None)
+    return scenario
 
 
 def scenario(seed):

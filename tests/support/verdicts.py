@@ -37,6 +37,13 @@ class Planted:
             }.get(self.cause, False),
         }.get(drop["reason"], False)
 
+    def had_taken(self, drop):
+        """As a switch that was dead when the packet was metered."""
+        has_begun = 1000 * drop["time_ns"] >= parse_time(self.data["start"])
+        is_over = "stop" in self.data and 1000 * drop["time_ns"] > parse_time(self.data["stop"])
+        is_its = self.cause == "switch-down" and self.nodes <= {drop["from"], drop["to"]}
+        return is_its and has_begun and not is_over
+
 
 def planted(scenario):
     for data in scenario["faults"]:
@@ -137,6 +144,8 @@ def judge(result, scenario):
 
     for fault in faults:
         own = [drop for drop in drops if fault.took(drop, address)]
+        if fault.cause == "link-down":  # It does nothing while a switch at its end is dead too.
+            own = [drop for drop in own if not any(o.had_taken(drop) for o in faults)]
         metered = sum(unmetered.isdisjoint((drop["from"], drop["to"])) for drop in own)
         is_named = any(_names(row, fault, blackboxes) for row in rows)
         is_candidate = any(

@@ -26,6 +26,14 @@ _DROPPED = """
            sum(drop_ttl) > 0
     FROM ports GROUP BY switch
 """
+# The hosts of which more packets seem to have entered at their own switch than they sent it.
+_LAPPING = """
+    WITH sent AS (
+        SELECT switch, address AS src, sum(rx_packets) AS sent
+        FROM ports JOIN switch_ports USING (switch, port) JOIN hosts ON name = peer GROUP BY ALL)
+    SELECT src FROM flows JOIN sent USING (switch, src) WHERE entered
+    GROUP BY switch, src, sent HAVING sum(packets) > sent
+"""
 
 
 class FlowCounts:
@@ -47,6 +55,10 @@ class FlowCounts:
         for way, _, packets in silent_losses(self._reader, self._layout):
             lost[way.source] += packets
         return lost
+
+    @cached_property
+    def _lapping(self) -> set[str]:
+        return set(self._reader.query(_LAPPING)[0].to_pylist())
 
     def _distances(self, trail: Trail) -> dict[str, int]:
         if (host := self._layout.host_at.get(trail.key["dst"])) is not None:
@@ -108,7 +120,8 @@ class FlowCounts:
 
         # A switch that blackboxes feed counts a packet as entering each time a loop brings it back.
         is_gated = any(not layout.region_of.keys().isdisjoint(layout.ports[s]) for s in entries)
-        is_gated &= not entries <= layout.ports.get(layout.name(trail.key["src"]), {}).keys()
+        is_first_hop = entries <= layout.ports.get(layout.name(trail.key["src"]), {}).keys()
+        is_gated = is_gated and (not is_first_hop or trail.key["src"] in self._lapping)
         is_whole &= not is_gated and self._expiring.isdisjoint(s for s in seen if not distance[s])
         rows, so_far, upper = [], 0, max(distance[switch] for switch in seen)
         for place, tier in enumerate(tiers):

@@ -47,7 +47,8 @@ FLOW_LOSS: Columns = {
 def incident(row: Row) -> str:
     times = " to ".join(f"{row[end] / 1e6:,.3f}" for end in ("start_ns", "stop_ns"))
     sure = "" if row["complete"] else " (incomplete)"
-    packets = f"{row['packets']:,} packets" if row["packets"] else "no loss proved"
+    few = {0: "no loss proved", 1: "1 packet"}
+    packets = few.get(row["packets"], f"{row['packets']:,} packets")
     lines = [
         f"{row['incident']}. {row['cause']} at {' '.join(row['nodes'])}, from {times} ms: "
         f"{packets}{sure}",

@@ -116,6 +116,13 @@ CAPTURE_CAUSES = {
         "the downstream capture has nothing of {flows} flows, with {packets} packets. They may "
         "take another path or change by NAT, so they do not count as lost.",
     ),
+    "answered": Cause(
+        LOSSES,
+        Weight.UNCOVERED,
+        "{packets} packets of {flows} flows did not pass the downstream capture, and do not count "
+        "as lost, since packets came back. Either those are replies, and the flows took another "
+        "path; or they are streams of their own, as in a call, and the flows were lost.",
+    ),
     "elsewhere": Cause(
         LOSSES,
         Weight.NOTE,

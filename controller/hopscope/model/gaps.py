@@ -133,6 +133,12 @@ FABRIC_CAUSES = {
     "no-meter": Cause(
         LOSSES, Weight.UNCOVERED, "the wires of hosts without a meter are uncovered: {details}."
     ),
+    "within-blackboxes": Cause(
+        FLOWS,
+        Weight.UNCOVERED,
+        "flows between the hosts of the blackboxes {places} may cross no flowset, and are then "
+        "not listed.",
+    ),
     "not-ipv4": Cause(
         FLOWS + LOSSES,
         Weight.UNCOVERED,

@@ -88,7 +88,7 @@ class Proposer:
         for part in incident.parts:
             if not _is_at_fault(incident, part) or _is_over(incident, part, newest_epoch):
                 continue
-            is_lossy = part.lost.sum() >= self._loss_rate * part.total("sent")
+            is_lossy = part.rate >= self._loss_rate
             if cause in (Cause.LINK_DOWN, Cause.SWITCH_DOWN) or (
                 cause is Cause.RANDOM and is_lossy
             ):

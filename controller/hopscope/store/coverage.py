@@ -83,6 +83,17 @@ _OF_WIRES = """
     FROM switch_ports JOIN hosts ON name = peer WHERE NOT meter AND $loss_capacity NOT NULL
 """
 
+# Hosts that blackboxes join can reach each other without crossing a switch of ours.
+_OF_BLACKBOXES = """
+    WITH RECURSIVE joined (box, other) AS (
+        SELECT switch, switch FROM blackboxes
+        UNION SELECT box, peer FROM joined JOIN switch_ports ON switch = other
+              WHERE peer IN (FROM blackboxes))
+    SELECT 'within-blackboxes' AS cause, box AS node
+    FROM joined JOIN switch_ports ON switch = other JOIN hosts ON name = peer
+    WHERE $flow_capacity NOT NULL GROUP BY box HAVING count(DISTINCT peer) > 1
+"""
+
 _PARTS = {
     _OF_THE_RUN: EVERYTHING,
     _OF_SWITCHES: (Subject.FLOWS, Subject.PORTS, Subject.QUEUES),
@@ -90,6 +101,7 @@ _PARTS = {
     _OF_QUEUES: (Subject.QUEUES,),
     _OF_LINKS: (Subject.LOSSES,),
     _OF_WIRES: (Subject.LOSSES,),
+    _OF_BLACKBOXES: (Subject.FLOWS,),
 }
 
 

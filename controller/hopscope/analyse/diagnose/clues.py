@@ -18,6 +18,7 @@ Floats = NDArray[np.float64]
 
 _DEAD_EPOCH_SURPRISE = 2.3  # for each packet, as if a tenth were lost by chance
 _FEWEST_MATCHED = 20
+_LONG_GAP = 100  # times the usual one between a link's losses
 _LEAST_CHANCE = 0.001  # of one loss, so that it takes three packets to name a blackhole
 COUNTED_SURPRISE = 1000.0  # of a drop that a switch counted, which chance never explains
 
@@ -69,6 +70,10 @@ class Cutter:
         # Which packets a counter stands for is a guess, so any streak may be made of those.
         guessed = np.isin(link.cause, (Cause.ACL, Cause.MTU, Cause.BLACKHOLE))
         self._counted = queue_drops(link) + link.by_epoch(guessed)
+        # So may any packet for a host for which the next switch refused others in that epoch.
+        host_epoch = link.packets["dst"].astype(np.int64) << 30 | link.row
+        refused = np.isin(link.cause, (Cause.ACL, Cause.BLACKHOLE))
+        self._may_be_refused = np.isin(host_epoch, host_epoch[refused])
 
     def _clue(
         self, items: Ints, surprise: Floats, sites: Sequence[Site], series: Hashable, spell: int = 0
@@ -105,7 +110,7 @@ class Cutter:
         found = np.zeros(len(self._link.cause))
         each = streaks.surprise(self._counted)
         found[streaks.order] = streaks.follows * self._share_of_silent(streaks) * each
-        return found
+        return found * ~self._may_be_refused
 
     def shut_out(self, flows: Streaks) -> Floats:
         """The surprise of the packets that start a flow's streak in their epoch, where nothing at
@@ -130,16 +135,19 @@ class Cutter:
         if len(order):
             yield from zip(np.split(order, cuts), spell[np.append(0, cuts)].tolist(), strict=True)
 
-    def _waited(self, streaks: Streaks) -> Mask:
-        """In the streaks' order: the packet before it had left the link when it was sent."""
+    def _waited(self, streaks: Streaks, long_ns: float = np.inf) -> Mask:
+        """In the streaks' order: it came so long after the packet before it, or once that had left
+        the link."""
         link = self._link
         waited = np.diff(link.packets["time_ns"][streaks.order], prepend=0)
-        return np.asarray(waited > self._wait_ns[link.row[streaks.order]])
+        return np.asarray(waited > np.minimum(self._wait_ns[link.row[streaks.order]], long_ns))
 
     def of_link(self, runs: Streaks, surprise: Floats) -> list[Clue]:
         """A run is cut at each wait, since another fault may have taken over by then."""
         sites = self._places.of_outage(self._link.way)
-        pieces = self._pieces(runs, ~runs.follows | self._waited(runs))
+        gaps = np.diff(self._link.packets["time_ns"][runs.order])
+        long_ns = _LONG_GAP * max(float(np.median(gaps)), 1) if len(gaps) else np.inf
+        pieces = self._pieces(runs, ~runs.follows | self._waited(runs, long_ns))
         return _summed(
             [self._clue(n, surprise[n], sites, self._link, spell) for n, spell in pieces]
         )

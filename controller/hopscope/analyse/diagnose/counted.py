@@ -92,15 +92,23 @@ def _name(link: Link, cause: Cause, *scores: NDArray[np.generic]) -> None:
     link.add_unlisted(cause, counted - link.by_epoch(chosen))
 
 
-def _refusable(link: Link) -> tuple[Mask, Mask]:
-    """What a switch drops by its tables is in its flowset. For each packet: whether that has
-    enough of its flow for this one and the later ones of its epoch, and for all of them."""
+def _refusable(link: Link, cause: Cause) -> list[Mask]:
+    """Scores for the packets that the next switch dropped by its tables, which are in its flowset.
+
+    They are: that it has enough of the flow for this packet and the later ones of its epoch; that
+    the host is one whose packets it dropped in an epoch with no other losses; and that it has
+    enough for all that the flow lost in the epoch.
+    """
+    if not link.ends_at_switch:
+        return []
+    hosts, is_pure = link.packets["dst"], link.counted[cause] >= link.epochs["lost"]
     order = np.argsort(link.flow_epoch, kind="stable")
     later = np.empty_like(order)
     later[order] = np.searchsorted(link.flow_epoch[order], link.flow_epoch[order], "right")
     later[order] -= np.arange(len(order))
     arrived = link.packets["most_arrived"]
-    return arrived >= later, arrived >= np.bincount(link.flow_epoch)[link.flow_epoch]
+    was_refused = np.isin(hosts, hosts[is_pure[link.row]])
+    return [arrived >= later, was_refused, arrived >= link.packets["lost_of_flow"]]
 
 
 def name_table_drops(link: Link) -> None:
@@ -109,11 +117,11 @@ def name_table_drops(link: Link) -> None:
     if any(link.counted[cause].any() for cause in (Cause.ACL, Cause.MTU, Cause.BLACKHOLE)):
         streaks = Streaks.of_flows(link, link.open)
         lengths = streaks.spread(streaks.lengths)
-        refusable = _refusable(link) if link.ends_at_switch else ()
-        _name(link, Cause.ACL, *refusable, link.dark, lengths)
+        _name(link, Cause.ACL, *_refusable(link, Cause.ACL), link.dark, lengths)
         _name(link, Cause.MTU, link.dark, link.packets["mean_bytes"], lengths)
+        times = link.packets["time_ns"]
         # Routes are withdrawn after an outage has begun.
-        _name(link, Cause.BLACKHOLE, *refusable, link.dark, link.packets["time_ns"])
+        _name(link, Cause.BLACKHOLE, *_refusable(link, Cause.BLACKHOLE), link.dark, times)
 
 
 def queue_drops(link: Link) -> Ints:

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from hopscope.analyse.diagnose.links import Columns, Link
+from hopscope.analyse.diagnose.sizes import LARGEST_ACK_BYTES
 from hopscope.analyse.layout import Layout, Way
 from hopscope.analyse.loss import VERDICTS
 from hopscope.analyse.planned_denials import as_number, wrong_denials
@@ -66,9 +67,16 @@ _COUNTED_EPOCHS = f"""
     {_EPOCHS}
 """
 
+_ROCE_PORTS = (4791, 14791)
+_LEAST_BYTES, _SIZE_ODDS = 28, 4
+
 # With each packet, what the flowsets at both ends have of its flow in its epoch; -1 if unknown.
 # Where their clocks may be over a hundredth of an epoch apart, the far one's epoch is another,
 # and only the sum with those beside it is a bound.
+#
+# A packet was lost `by size` if the bytes that its flow lacks show that the lost ones were large,
+# and that those which arrived were small, with room for few large ones among them. Siblings are
+# the other flows of its two hosts and its protocol.
 _PACKETS = f"""
     {VERDICTS.format(packets="true")},
     {CLOCK_BOUNDS},
@@ -76,11 +84,11 @@ _PACKETS = f"""
                UNION SELECT "to", unnest([epoch - 1, epoch, epoch + 1]), dst FROM packets),
     seen AS (
         SELECT switch, epoch, src, dst, proto, sport, dport,
-               sum(packets) AS packets, sum(bytes) // sum(packets) AS mean_bytes
+               sum(packets) AS packets, sum(bytes) AS bytes
         FROM flows SEMI JOIN places USING (switch, epoch, dst) GROUP BY ALL),
     nearby AS (
         SELECT * EXCLUDE (packets), sum(packets) AS packets FROM (
-            SELECT * EXCLUDE (mean_bytes) REPLACE (unnest([epoch - 1, epoch, epoch + 1]) AS epoch)
+            SELECT * EXCLUDE (bytes) REPLACE (unnest([epoch - 1, epoch, epoch + 1]) AS epoch)
             FROM seen) GROUP BY ALL),
     gaps AS (SELECT switch, epoch FROM flowsets WHERE status <> 'complete'),
     skewed AS (
@@ -91,11 +99,26 @@ _PACKETS = f"""
     sizes AS (
         SELECT src, dst, proto, sport, dport, sum(bytes) // sum(packets) AS mean_bytes
         FROM flows SEMI JOIN packets USING (src, dst, proto, sport, dport) GROUP BY ALL),
-    reached AS (SELECT DISTINCT switch, epoch, dst FROM seen)
+    reached AS (SELECT DISTINCT switch, epoch, dst FROM seen),
+    pairs AS (
+        SELECT epoch, src, dst, proto, switch, count(DISTINCT (sport, dport)) AS flows
+        FROM flows SEMI JOIN packets USING (epoch, src, dst, proto)
+        WHERE NOT (proto = 17 AND dport IN {_ROCE_PORTS})
+        GROUP BY epoch, src, dst, proto, ROLLUP (switch))
     SELECT p.link, p.epoch, time_ns, {as_number("p.src")} AS src, {as_number("p.dst")} AS dst,
            p.proto, p.sport, p.dport, ip_id, ttl, serial, syn,
            coalesce(a.packets, -1)::BIGINT AS offered,
-           coalesce(a.mean_bytes, sizes.mean_bytes, 0)::BIGINT AS mean_bytes,
+           count(*) OVER (PARTITION BY p.link, p.epoch, p.src, p.dst, p.proto, p.sport, p.dport)
+               AS lost_of_flow,
+           coalesce((a.bytes - b.bytes) // lost_of_flow, 0)::BIGINT AS lost_bytes,
+           (a.packets - b.packets = lost_of_flow AND lost_bytes > {LARGEST_ACK_BYTES}
+            AND b.bytes - {_LEAST_BYTES} * b.packets < lost_bytes * lost_of_flow / {_SIZE_ODDS}
+            AND b.bytes < lost_bytes * b.packets / {_SIZE_ODDS}) IS TRUE AS is_by_size,
+           coalesce(if(is_by_size, lost_bytes, a.bytes // a.packets), sizes.mean_bytes, 0)::BIGINT
+               AS mean_bytes,
+           NOT (p.proto = 17 AND p.dport IN {_ROCE_PORTS}) AS may_share_ids,
+           (anywhere.flows > coalesce(there.flows, 0) + (b.packets IS NULL)::INT) IS TRUE
+               AS has_siblings_elsewhere,
            CASE WHEN gaps.switch IS NULL AND skewed.link IS NULL THEN coalesce(b.packets, 0)
                 ELSE -1 END::BIGINT AS arrived,
            CASE WHEN arrived >= 0 THEN arrived WHEN gaps.switch IS NULL THEN coalesce(c.packets, 0)
@@ -108,6 +131,11 @@ _PACKETS = f"""
                       = ("to", p.epoch, p.src, p.dst, p.proto, p.sport, p.dport)
     LEFT JOIN nearby c ON (c.switch, c.epoch, c.src, c.dst, c.proto, c.sport, c.dport)
                         = ("to", p.epoch, p.src, p.dst, p.proto, p.sport, p.dport)
+    LEFT JOIN (FROM pairs WHERE switch IS NULL) anywhere
+         ON (anywhere.epoch, anywhere.src, anywhere.dst, anywhere.proto)
+            = (p.epoch, p.src, p.dst, p.proto)
+    LEFT JOIN pairs there ON (there.switch, there.epoch, there.src, there.dst, there.proto)
+                           = ("to", p.epoch, p.src, p.dst, p.proto)
     LEFT JOIN gaps ON (gaps.switch, gaps.epoch) = ("to", p.epoch)
     LEFT JOIN reached ON (reached.switch, reached.epoch, reached.dst) = ("to", p.epoch, p.dst)
     LEFT JOIN skewed ON (skewed.link, skewed.epoch) = (p.link, p.epoch)

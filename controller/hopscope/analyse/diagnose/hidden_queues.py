@@ -24,6 +24,9 @@ _QUIET_GAPS = 5
 _LIVE_TRIES_AN_EPOCH = 4  # The rate of a live link is only what its fabric file says.
 # Three lost retries name a fault, and so do two epochs in which nothing was delivered.
 _RETRY_SURPRISE, _DEAD_EPOCH_SURPRISE = 6.0, 9.0
+# The path between two captures is open to traffic that neither has. A burst of that may shut a thin
+# flow out for this long.
+_BURST_NS, _RETRIES_A_BURST = 10**9, 5
 
 _BUSY = """
     WITH loads AS (
@@ -63,6 +66,12 @@ class HiddenQueue:
         scattered = (own.link.packets["epoch"][own.order[own.recovered]] for own in flows)
         unproved = reader.query(_UNPROVED)[0].to_numpy()
         self._doubtful = np.concatenate([busy, unproved, *scattered])
+        self._is_open = "downstream" in reader.manifest.scenario
+        if self._is_open:
+            (e,) = (link.epochs for link in links)
+            starts = e["start_ns"][np.isin(e["epoch"], self._doubtful)]
+            near = np.searchsorted(starts, [e["start_ns"] + n * _BURST_NS for n in (-1, 1)])
+            self._doubtful = e["epoch"][near[1] > near[0]]
         self._crowded = dict(zip(links, self._near_other_flows(links), strict=True))
 
     def _near_other_flows(self, links: Sequence[Link]) -> list[Mask]:
@@ -80,6 +89,8 @@ class HiddenQueue:
         wait_ns = np.full(len(e["epoch"]), _QUIET_GAPS * self._gap_ns)
         if self._is_live:
             wait_ns = np.maximum(wait_ns, (e["stop_ns"] - e["start_ns"]) / _LIVE_TRIES_AN_EPOCH)
+        if self._is_open:
+            wait_ns = np.maximum(wait_ns, _BURST_NS / _RETRIES_A_BURST)
         waited = np.diff(link.packets["time_ns"][flows.order], prepend=0)
         retried = np.zeros(len(link.cause), bool)
         retried[flows.order] = flows.follows & (waited > wait_ns[link.row[flows.order]])
@@ -99,4 +110,5 @@ class HiddenQueue:
         np.maximum.at(last, link.row, times)
         is_spread = (last - first > _QUIET_GAPS * self._gap_ns) | (last < first)
         is_dead = (e["lost"] == e["sent"]) & (e["lost"] > 1) & ~np.isin(e["epoch"], self._doubtful)
-        return np.asarray((is_dead & is_spread) * _DEAD_EPOCH_SURPRISE)
+        share = np.minimum((e["stop_ns"] - e["start_ns"]) / _BURST_NS, 1) if self._is_open else 1
+        return np.asarray((is_dead & is_spread) * _DEAD_EPOCH_SURPRISE * share)

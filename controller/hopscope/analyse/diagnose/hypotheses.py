@@ -20,6 +20,7 @@ _FALSE_ALARMS = 1e-4  # for one link
 _LEAST_SHARE_OF_RIVAL = 0.25
 _NEAR_EPOCHS = 2
 _MOST_FAILURES = 6  # weak seeds at one site that prove nothing, before weaker ones are not tried
+_MOST_LULLS = 3
 _FEWEST_SPARED = 3  # runs of small packets that an MTU must have let through
 # Idle flows weigh against a hypothesis as half a fault would, when their chance is this small.
 _UNLIKELY_IDLE = 1e-3
@@ -78,20 +79,42 @@ def _core(clues: Sequence[Clue]) -> list[Clue]:
     ]
 
 
-def _since_last_receipt(switch: str, members: Sequence[Clue]) -> list[Clue]:
-    """A switch that put a packet into a queue had received it, so it can only have died later."""
+def _between_receipts(switch: str, members: list[Clue]) -> Iterator[list[Clue]]:
+    """A switch that put a packet into a queue had received it, so it was alive. It may have died
+    after the last such time, or have been dead in one of the longest lulls between two."""
     sent = [clue for clue in members if clue.link.source == switch and not clue.is_route]
-    alive_ns = max((clue.lasted_ns for clue in sent), default=-math.inf)
-    kept = [clue for clue in members if clue.is_route or clue.begun_ns >= alive_ns]
-    return kept if any(not clue.is_route for clue in kept) or not sent else []
+    if not sent:
+        yield members
+        return
+    lulls, alive_ns = [], -math.inf
+    for clue in sorted(sent, key=lambda own: own.first_ns):
+        if -math.inf < alive_ns < clue.first_ns:
+            lulls.append((alive_ns, clue.begun_ns))
+        alive_ns = max(alive_ns, clue.lasted_ns)
+    longest = sorted(lulls, key=lambda own: own[0] - own[1])[:_MOST_LULLS]
+    for since, until in [(alive_ns, math.inf), *longest]:
+        silent = [
+            clue
+            for clue in members
+            if not clue.is_route
+            and clue.begun_ns >= since
+            and clue.lasted_ns <= (since if clue.link.source == switch else until)
+        ]
+        if silent:
+            yield silent + [clue for clue in members if clue.is_route]
 
 
 def _extents(site: Site, members: list[Clue]) -> list[list[Clue]]:
-    """A switch may have been down for the core of these losses alone. Stray losses at other times
-    may extend its outage, and cannot be what makes one dead wire into a dead switch."""
     if site.cause is not Cause.SWITCH_DOWN:
         return [members] if members else []
-    core = _core(members := _since_last_receipt(site.nodes[0], members))
+    spans = _between_receipts(site.nodes[0], members)
+    return [own for span in spans for own in _outages_of_switch(span)]
+
+
+def _outages_of_switch(members: list[Clue]) -> list[list[Clue]]:
+    """A switch may have been down for the core of these losses alone. Stray losses at other times
+    may extend its outage, and cannot be what makes one dead wire into a dead switch."""
+    core = _core(members)
     # Losses that were only counted, in an epoch that also delivered, may be of any time in it.
     wires = {frozenset(c.link.way[:2]) for c in core if not c.is_route and (c.series or c.total)}
     if len(wires) == 1:
@@ -185,10 +208,9 @@ class Grower:
 
     def _doubt_of_switch(self, site: Site, members: Sequence[Clue]) -> float:
         (switch,), silent = site.nodes, [clue for clue in members if not clue.is_route]
-        if (
-            not silent
-        ):  # A switch that counted a drop was alive, though it may have been down before.
-            is_its_own = any(clue.link.target == switch for clue in members)
+        if not silent:
+            # A switch that counted a drop was alive. Only other switches' drops show it dead.
+            is_its_own = all(clue.link.target == switch for clue in members)
             return math.inf if is_its_own and site.cause is Cause.SWITCH_DOWN else 0
         core = silent if site.cause is Cause.SWITCH_DOWN else _core(silent)
         begun, lasted = min(c.begun_ns for c in core), max(c.lasted_ns for c in core)
@@ -220,9 +242,10 @@ class Grower:
             # Counters have no times or hosts, so a blackhole beside a lossy wire looks the same.
             if not any(clue.is_route for clue in members):
                 return False
-        # A missing route shows no dead link by itself, and does with any loss on that link.
+        # A missing route shows no dead link by itself, and does with any loss in that link's digest.
         silent = [clue for clue in members if not clue.is_route]
-        is_shown = len(silent) < len(members) and not all(c.link.has_hidden_queue for c in silent)
+        plain = (c for c in silent if not c.link.has_hidden_queue and c.link.number is not None)
+        is_shown = len(silent) < len(members) and any(plain)
         return is_shown or _is_beyond_chance(silent)
 
     def _grow(self, seed: Clue, sites: Sequence[Site]) -> Iterator[Hypothesis]:

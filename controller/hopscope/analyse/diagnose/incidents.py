@@ -27,6 +27,12 @@ class Part(NamedTuple):
         kept = np.isin(np.arange(len(self.unlisted)), rows)
         return Part(self.link, self.chosen & kept[self.link.row], self.unlisted * kept)
 
+    @property
+    def rate(self) -> float:
+        """Of all that the link carried from the epoch of its first loss to that of its last."""
+        rows, e = np.flatnonzero(self.lost), self.link.epochs
+        return float(self.lost.sum() / (e["sent"] * e["known"])[rows[0] : rows[-1] + 1].sum())
+
     def total(self, counter: str) -> int:
         """Over the epochs in which it lost anything."""
         return int(self.link.epochs[counter][self.lost > 0].sum())

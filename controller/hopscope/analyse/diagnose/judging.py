@@ -59,7 +59,8 @@ class Judge:
     ) -> Iterator[Incident]:
         plain = [link for link in weigher.runs if not link.has_hidden_queue]
         lossy = list(scatter.lossy([(weigher.runs[link], weigher.flows[link]) for link in plain]))
-        lossy += (own for group in hidden_groups(links) for own in scatter.lossy_past_queue(group))
+        for group in hidden_groups(links) if not self._reader.manifest.is_live else ():
+            lossy += scatter.lossy_among_blackboxes(group) if group[0].region else ()
         yield from joined(_settled(lossy))
         yield from scatter.undecided(links)
         for part in parts_of(links, Cause.QUEUED):

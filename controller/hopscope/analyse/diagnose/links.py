@@ -91,14 +91,14 @@ class Link:
     @cached_property
     def dark(self) -> Mask:
         """For each packet: nothing of its flow crossed the link in its epoch."""
-        group, lost = self.flow_epoch, np.bincount(self.flow_epoch)
+        lost = self.packets["lost_of_flow"]
         offered, arrived = self.packets["offered"], self.packets["arrived"]
         if not self.ends_at_switch:
-            return np.asarray((offered > 0) & (lost[group] >= offered))
+            return np.asarray((offered > 0) & (lost >= offered))
         # What a switch drops by its tables is in its flowset all the same.
         by_tables = (self.epochs["denied"] + self.epochs["drop_no_route"])[self.row] > 0
-        refused = (arrived == 0) | (by_tables & (arrived > 0) & (lost[group] >= arrived))
-        return np.asarray(np.where(offered > 0, (lost[group] >= offered) | (arrived == 0), refused))
+        refused = (arrived == 0) | (by_tables & (arrived > 0) & (lost >= arrived))
+        return np.asarray(np.where(offered > 0, (lost >= offered) | (arrived == 0), refused))
 
     @property
     def open(self) -> Mask:

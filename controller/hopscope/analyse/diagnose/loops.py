@@ -63,11 +63,14 @@ class Loops:
     def __init__(self, reader: Reader, layout: Layout, sightings: Sightings) -> None:
         self._reader, self._layout, self._sightings = reader, layout, sightings
 
-    def _find(self, incident: Incident, column: str, least: int) -> tuple[list[str], Words]:
+    def _find(
+        self, incident: Incident, column: str, least: int, from_start: bool = False
+    ) -> tuple[list[str], Words]:
         """The switches of a loop through its link, and the flows that went around it."""
         link, epochs, lost = incident.parts[0].link, incident.epochs, incident.keys
         ends = [link.source, *(link.region or [link.target])]
-        parameters = {"ends": ends, "first": int(epochs[0]), "last": int(epochs[-1])}
+        parameters = {"ends": ends, "first": 0 if from_start else int(epochs[0])}
+        parameters["last"] = int(epochs[-1])
         if column == "surplus" and self._reader.manifest.drained:  # Then it is exact.
             parameters |= {"first": 0, "last": 2**60}
         found = self._reader.query(
@@ -98,8 +101,10 @@ class Loops:
             found = Incident(Cause.LOOP, list(link.way[:2]), parts)
             least = _LAPS * (len(found.keys) or found.packets)
             # Without the lost packets' headers, any flow that was under way would seem to gain.
-            columns = ["gain", "surplus"] if len(found.keys) else ["surplus", "gain"]
-            loops = (self._find(found, column, least)[0] for column in columns)
+            tries = [("gain", False)] if len(found.keys) else [("surplus", False), ("gain", False)]
+            # Packets that were paused on their laps may have entered long before.
+            tries += [("gain", True)] * bool(len(found.keys))
+            loops = (self._find(found, column, least, whole)[0] for column, whole in tries)
             if loop := next(filter(None, loops), None):
                 found.nodes = loop
             else:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from hopscope.analyse.diagnose.incidents import Incident, Part, consecutive, joined
+from hopscope.analyse.diagnose.incidents import Incident, Part, joined
 from hopscope.analyse.diagnose.links import Cause, Link, Mask
 from hopscope.analyse.diagnose.places import ANY_HOST, Places
 from hopscope.analyse.diagnose.sizes import LARGEST_ACK_BYTES, Sizes
@@ -15,6 +15,7 @@ from hopscope.model.flows import Ints
 _FEWEST_FAULTS = 3  # that it would take in its place, before a link is called lossy
 _LONGEST_LULL = 12  # in losses that were to be expected. After it, a lossy link has been sound.
 _COUNTED = (Cause.CONGESTION, Cause.PAUSE, Cause.ACL, Cause.MTU)
+_FEWEST_BY_SIZE = 10
 _FEWEST_GAPS = 60
 _LEAST_MEAN_GAP = 8  # where much is lost, chance and a full queue look alike
 _LARGEST_DEVIATION = 1.63  # Kolmogorov and Smirnov's, at 1%, times the root of the sample's size
@@ -95,10 +96,8 @@ def _is_memoryless(gaps: Ints) -> bool:
 
 
 def _gaps(link: Link) -> Ints:
-    """Among blackboxes a link's packets part ways, so there the gaps are those within each flow."""
+    """Among blackboxes a link's packets part ways, so the gaps are those within each flow."""
     places = np.flatnonzero(link.open)
-    if not link.region:
-        return np.asarray(np.diff(link.packets["serial"][places]) % 2**16)
     order = places[np.argsort(link.flow[places], kind="stable")]
     gaps: Ints = np.diff(link.packets["ip_id"][order]) % 2**16
     return gaps[np.flatnonzero(np.diff(link.flow[order]) == 0)]
@@ -118,6 +117,12 @@ class Scatter:
             2 * part.lost[np.isin(part.link.epochs["epoch"], only_small)].sum() > part.lost.sum()
         )
 
+    def _is_mtu(self, part: Part) -> bool:
+        """Whether flows of mixed sizes lost their large packets, and delivered their small ones."""
+        by_size = np.count_nonzero(part.link.packets["is_by_size"][part.chosen])
+        is_most = 2 * by_size > part.lost.sum()
+        return bool(by_size >= _FEWEST_BY_SIZE and is_most and self._spares_small_packets(part))
+
     def lossy(self, streaks: Sequence[tuple[Streaks, Streaks]]) -> Iterator[Incident]:
         """Of links without a hidden queue, given by their runs and their flows' streaks."""
         named: dict[frozenset[str], list[Incident]] = {}
@@ -125,8 +130,10 @@ class Scatter:
         for runs, flows in streaks:
             for spell in spells(rest_of(runs.link)):
                 found = Incident(Cause.RANDOM, list(runs.link.way[:2]), [spell])
-                faults = _fewest_faults(spell, runs, flows)
-                if faults >= _FEWEST_FAULTS and not self._spares_small_packets(spell):
+                is_scattered = _fewest_faults(spell, runs, flows) >= _FEWEST_FAULTS
+                if self._is_mtu(spell):
+                    yield Incident(Cause.MTU, found.nodes, [spell])
+                elif is_scattered and not self._spares_small_packets(spell):
                     named.setdefault(frozenset(found.nodes), []).append(found)
                 else:
                     others.append(found)
@@ -141,8 +148,9 @@ class Scatter:
         for dst in np.unique(link.packets["dst"][part.chosen]).tolist() or [ANY_HOST]:
             yield {frozenset(way[:2]) for way in (link.way, *self._places.onward(link.target, dst))}
 
-    def lossy_past_queue(self, links: Sequence[Link]) -> Iterator[Incident]:
-        """`links` share a hidden queue: they are one, or lead into one group of blackboxes."""
+    def lossy_among_blackboxes(self, links: Sequence[Link]) -> Iterator[Incident]:
+        """`links` lead into one group of blackboxes, and carry all of its traffic. Where other
+        traffic may fill a queue unseen, a thin flow's losses look like chance too."""
         is_lossy = {link: _is_memoryless(_gaps(link)) for link in links}
         together = _is_memoryless(np.concatenate(list(map(_gaps, links))))
         parts = [rest_of(link) for link in links if together or is_lossy[link]]
@@ -177,6 +185,6 @@ class Scatter:
         places = (
             Incident(Cause.UNKNOWN, link.region or list(link.way[:2]), [part])
             for link in links
-            for part in consecutive(rest_of(link))
+            for part in spells(rest_of(link))
         )
         return (self._undecided(own.parts) for own in joined(places))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from hopscope.analyse.diagnose.links import Link, Mask
 from hopscope.analyse.diagnose.sightings import as_rows
+from hopscope.model.acl_table import pack
 from hopscope.model.flows import Ints
 
 _MOST_CHANCE = 0.9
@@ -21,26 +22,39 @@ def _ahead(numbers: Ints) -> Ints:
     return np.asarray(np.diff(numbers) % 2**16)
 
 
-def _lost_earlier(link: Link, order: Ints, others: Sequence[Link]) -> Ints:
-    """Between each two of these packets: those of their flow that did not get as far as the link.
+def _id_series(link: Link) -> NDArray[np.generic]:
+    """For each packet: the flows that may have numbered their packets in one series with its own.
+
+    RoCE counts by flow. Many other stacks count all packets of one protocol to one peer.
+    """
+    own = ~link.packets["may_share_ids"]
+    return as_rows(
+        pack(link.packets | {end: link.packets[end] * own for end in ("sport", "dport")})
+    )
+
+
+def _lost_elsewhere(link: Link, order: Ints, others: Sequence[Link]) -> Ints:
+    """Between each two of these packets: the ids that did not get past the link either. Those are
+    of its flow on an earlier link, or of a sibling flow on any link up to this one.
 
     A packet's TTL tells which of two links it would have crossed first.
     """
     found = np.zeros(max(len(order) - 1, 0), np.int64)
-    ids, flows = link.packets["ip_id"][order], link.flow[order]
-    gaps = np.flatnonzero((np.diff(flows) == 0) & (_ahead(ids) > 1))
+    ids = link.packets["ip_id"][order]
+    gaps = np.flatnonzero((np.diff(link.flow[order]) == 0) & (_ahead(ids) > 1))
     if not len(gaps):
         return found
-    known, firsts = np.unique(as_rows(link.keys), return_index=True)
+    known, firsts, series = np.unique(_id_series(link), return_index=True, return_inverse=True)
     numbers = []
-    for other in (own for own in others if own is not link and len(own.cause)):
-        at = np.searchsorted(known, as_rows(other.keys)).clip(max=len(known) - 1)
-        is_earlier = other.packets["ttl"] > link.packets["ttl"][firsts[at]]
-        chosen = is_earlier & (known[at] == as_rows(other.keys))
-        numbers.append(link.flow[firsts[at[chosen]]] << 17 | other.packets["ip_id"][chosen])
+    for other in (own for own in dict.fromkeys([link, *others]) if len(own.cause)):
+        keys = _id_series(other)
+        at = np.searchsorted(known, keys).clip(max=len(known) - 1)
+        ttl = other.packets["ttl"] + other.packets["may_share_ids"]
+        chosen = (ttl > link.packets["ttl"][firsts[at]]) & (known[at] == keys)
+        numbers.append(at[chosen] << 17 | other.packets["ip_id"][chosen])
     lost = np.unique(np.concatenate([np.zeros(0, np.int64), *numbers]))
     lost = np.union1d(lost, lost + 2**16)  # for a gap in which the ids wrap
-    low = flows[gaps] << 17 | ids[gaps]
+    low = series.ravel()[order][gaps] << 17 | ids[gaps]
     found[gaps] = np.searchsorted(lost, low + _ahead(ids)[gaps]) - np.searchsorted(lost, low + 1)
     return found
 
@@ -87,14 +101,15 @@ class Streaks:
         places = np.flatnonzero(among)
         order = places[np.argsort(link.flow[places], kind="stable")]
         dark, ahead = link.dark[order], _ahead(link.packets["ip_id"][order])
-        passed = ahead - 1 - _lost_earlier(link, order, others)
+        passed = ahead - 1 - _lost_elsewhere(link, order, others)
         rows = link.row[order]
         is_dark = dark[1:] & dark[:-1] & (np.diff(rows) <= 1)
         follows = (passed == 0) | (_ahead(link.packets["serial"][order]) == 1) | is_dark
         unlisted = np.cumsum(link.epochs["lost"] - link.by_epoch(among))
         hidden = unlisted[rows[1:]] - np.concatenate([[0], unlisted])[rows[:-1]]
         # Some hosts number all their packets to one peer in one series, whatever path each takes.
-        parted = (passed > hidden) & ~(dark[1:] & dark[:-1])
+        is_shared = link.packets["has_siblings_elsewhere"][order] & link.ends_at_switch
+        parted = (passed > hidden) & ~(dark[1:] & dark[:-1]) & ~(is_shared[1:] | is_shared[:-1])
         return cls._of(link, order, np.diff(link.flow[order]) == 0, follows, parted)
 
     @cached_property

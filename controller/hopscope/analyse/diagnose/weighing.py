@@ -13,6 +13,7 @@ from hopscope.analyse.diagnose.hypotheses import Grower
 from hopscope.analyse.diagnose.incidents import Incident, Part
 from hopscope.analyse.diagnose.links import Cause, Link, Mask
 from hopscope.analyse.diagnose.places import Places
+from hopscope.analyse.diagnose.sizes import LARGEST_ACK_BYTES
 from hopscope.analyse.diagnose.streaks import Streaks
 from hopscope.analyse.skew import MOST_ERROR
 from hopscope.store.reader import Reader
@@ -163,6 +164,9 @@ class Weigher:
                 causes |= {Cause.RANDOM, Cause.CONGESTION} if is_hidden else {Cause.RANDOM}
                 ends = (node for link in lossy for node in link.way[:2])
                 found.nodes = list(dict.fromkeys([*nodes, *ends]))
+            sizes = found.column("mean_bytes")
+            if self._reader.manifest.is_live and len(sizes) and sizes.min() > LARGEST_ACK_BYTES:
+                causes.add(Cause.MTU)  # of a wire, which no port of ours would count
             found.candidates, found.is_tie = sorted(causes), True
         return found
 

@@ -40,9 +40,7 @@ def _pause(incident: Incident) -> str:
 
 
 def _random(incident: Incident) -> str:
-    rates = (
-        f"{part.lost.sum() / part.total('sent'):.2%} of {part.link}" for part in incident.parts
-    )
+    rates = (f"{part.rate:.2%} of {part.link}" for part in incident.parts)
     how = "no counter saw them, and their flows' other packets got through"
     if incident.parts[0].link.has_hidden_queue:
         how = "the gaps between them are those of chance, and not of a full queue"
@@ -119,7 +117,7 @@ def _unknown(incident: Incident) -> str:
         return "they are missing from the next port's count, and no digest lists them"
     if part.unlisted.any():
         return "no counter saw them, and they were too many for the digest to list"
-    return "no counter saw them, and they are too few to rule out any candidate"
+    return "no counter saw them, and the evidence rules out none of the candidates"
 
 
 def evidence(incident: Incident) -> str:

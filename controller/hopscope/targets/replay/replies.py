@@ -1,6 +1,7 @@
 """What replies and retransmissions say of the packets that the downstream capture lacks."""
 
 from hopscope.store.reader import Database
+from hopscope.targets.replay.silences import FEW_PACKETS
 
 _SYN, _ACK = 0x02, 0x10
 _ICMP, _TCP = 1, 6
@@ -98,13 +99,17 @@ _REPLIES = f"""
 # Without sequence numbers, a packet that comes the other way may be of a stream that goes on by
 # itself. It is a reply if it is an echo's; if it began only once the flow had, in the capture's
 # time; if it also avoids the second point, or has begun to; or if it is TCP data that bare ACKs
-# keep going.
+# keep going. Two streams of a call also begin one after the other, so that alone proves nothing
+# of more than a few packets.
 _ANSWERED = f"""
     CREATE TABLE answered AS
     WITH detours AS (
         SELECT c.flow, part, min(t) AS first_detour, max(t) AS last_detour
         FROM absent JOIN conversations c ON absent.flow = opposite WHERE inside GROUP BY ALL)
-    SELECT flow, part FROM absences JOIN replies USING (flow) LEFT JOIN detours USING (flow, part)
+    SELECT flow, part,
+           proto IN ({_TCP}, {_ICMP}) OR (last_detour > first) IS TRUE OR packets <= {FEW_PACKETS}
+               AS is_proved
+    FROM absences JOIN replies USING (flow) LEFT JOIN detours USING (flow, part)
     WHERE CASE WHEN has_segments THEN first_delivered NOT NULL
                                       OR part = 'whole' AND is_inside AND is_acknowledged
                WHEN proto = {_TCP} AND ends_on_news AND last - first > {_LEAST_TIMEOUT_NS}

@@ -9,14 +9,16 @@ FEW_PACKETS = 3  # so many may be lost in a row by chance, or be under way as a 
 _LEAST_OUTAGE_PACKETS = 10
 _LEAST_OUTAGE_NS = 50_000_000
 _SLOT_NS = 10_000_000
+_MANY_PACKETS = 100  # that make an outage of a single slot's time
 
-# Two captures never start or stop at the same instant. A moment is 2% of the first, and at most 1
-# s.
+# Two captures never start or stop at the same instant. A moment is 2% of the first, and at most
+# 1 s at the start. At the end it is at most 0.1 s, since a path that dies looks the same.
 _AT_THE_ENDS = f"""
     WITH ends AS (
         SELECT is_at_end, min(t) AS start, max(t) AS stop FROM verdicts WHERE cause = 'outside'
         GROUP BY is_at_end
-        HAVING count(*) > {FEW_PACKETS} AND stop - start > least($span / 50, 1e9)),
+        HAVING count(*) > {FEW_PACKETS}
+               AND stop - start > least($span / 50, if(is_at_end, 1e8, 1e9))),
     signs_of_life AS (
         SELECT max(t) AS latest FROM absent LEFT JOIN segments USING (frame)
         WHERE is_delivered OR flow IN (SELECT flow FROM ways WHERE way < 0))
@@ -38,7 +40,7 @@ _OUTAGES = f"""
         UNION ALL SELECT -1, -1),
     pauses AS (
         SELECT last AS since, lead(first) OVER (ORDER BY first) AS until FROM slots
-        QUALIFY until IS NULL OR until - since >= {_LEAST_OUTAGE_NS}),
+        QUALIFY until IS NULL OR until - since >= {_SLOT_NS}),
     stopped AS (
         SELECT until IS NULL AS is_final, min(t) AS start, max(t) AS stop, count(*) AS packets,
                bool_or(is_delivered) IS TRUE AS was_delivered,
@@ -48,7 +50,9 @@ _OUTAGES = f"""
         WHERE until IS NULL OR t < until GROUP BY since, until
         HAVING if(is_final, count(*) FILTER (part <> 'whole') > {FEW_PACKETS},
                   count(*) FILTER (part <> 'whole') >= {_LEAST_OUTAGE_PACKETS}
-                  AND stop - start >= {_LEAST_OUTAGE_NS})),
+                  AND stop - start >= {_LEAST_OUTAGE_NS}
+                  OR count(*) FILTER (part <> 'whole') >= {_MANY_PACKETS}
+                     AND stop - start >= {_SLOT_NS})),
     frames AS (
         SELECT max(t) AS t FROM (SELECT t FROM seen WHERE down UNION ALL FROM unread_times)
         GROUP BY t // {_SLOT_NS})

@@ -92,11 +92,12 @@ _VERDICTS = f"""
                     THEN if(may_go_forward AND part <> 'head', 'reverse-in-doubt', 'reverse')
                 WHEN kind IN ('elsewhere', 'unseen') THEN kind
                 WHEN kind IN ('compared', 'served')
-                     AND (flow, part) IN (SELECT (flow, part) FROM answered)
+                     AND is_proved NOT NULL
                      AND CASE part WHEN 'whole' THEN true
                                    WHEN 'head' THEN coalesce(t <= last_delivered, true)
                                    ELSE coalesce(t >= first_delivered, true) END
-                     AND (part = 'whole' OR packets > {FEW_PACKETS}) THEN 'elsewhere'
+                     AND (part = 'whole' OR packets > {FEW_PACKETS})
+                    THEN if(is_proved, 'elsewhere', 'answered')
                 WHEN NOT inside THEN 'outside'
                 WHEN kind IN ('altered', 'translated') THEN kind
                 WHEN frame IN (SELECT frame FROM replaced) THEN 'replaced'
@@ -104,7 +105,7 @@ _VERDICTS = f"""
                 WHEN part = 'whole' OR packets > {FEW_PACKETS} THEN 'presumed' END AS cause,
            false AS is_lost
     FROM absent JOIN flows USING (flow) LEFT JOIN segments s USING (frame)
-    LEFT JOIN absences a USING (flow, part)
+    LEFT JOIN absences a USING (flow, part) LEFT JOIN answered USING (flow, part)
     WHERE inside OR kind <> 'reverse';
     UPDATE verdicts SET is_lost = true WHERE cause IS NULL OR cause = 'presumed'
 """
@@ -117,7 +118,7 @@ _DOUBT_THE_ENDS = """
           AND (part = 'tail' AND is_resent AND is_acknowledged
                OR (part = 'tail' OR part = 'head' AND is_resent IS NOT TRUE)
                   AND EXISTS (FROM verdicts JOIN flows USING (flow)
-                              WHERE cause IN ('elsewhere', 'presumed')
+                              WHERE cause IN ('elsewhere', 'answered', 'presumed')
                                     AND kind IN ('compared', 'served')))
 """
 
