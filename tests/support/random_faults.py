@@ -114,7 +114,9 @@ def _draw(draw):
         KINDS, (4, 4, 2, 4, 2, 1.5, 1.5, 0.5), k=draw.choice([0, 1, 1, 1, 2, 2, 3])
     )
     scenario["faults"] = [_fault(draw, kind, scenario, duration_us) for kind in kinds]
-    if rate < 100 and draw.random() < 0.15:
+    # TCP hosts report nothing, so only meters can show a fault on their wires.
+    is_metered = scenario["telemetry"]["digests"] and all(h["meter"] for h in topology["hosts"])
+    if rate < 100 and draw.random() < 0.15 and is_metered:
         del scenario["cc"], scenario["recovery"]
         scenario["tcp"] = draw.choice(["cubic", "dctcp"])
         for item in traffic:

@@ -55,7 +55,8 @@ _BLURRED = f"""
     GROUP BY ALL ORDER BY link
 """
 
-# Where a filter cuts into an epoch, only the packets that were decoded can be counted.
+# Where a filter cuts into an epoch, only the packets that were decoded can be counted. Toward a
+# host without a meter, the losses are those of the switch's queue, and the wire may have more.
 _BY_LINK = f"""
     {VERDICTS}, {DOUBTED},
     matched AS (SELECT link, epoch, count(*) AS decoded FROM packets GROUP BY ALL),
@@ -66,7 +67,9 @@ _BY_LINK = f"""
                sum(sent) FILTER (known) AS sent
         FROM verdicts LEFT JOIN matched USING (link, epoch) GROUP BY link)
     SELECT "from", "to", coalesce(lost, 0)::BIGINT AS lost, coalesce(decoded, 0)::BIGINT AS decoded,
-           link NOT IN (FROM doubted) AND coalesce(sums.unknown_epochs, 0) = 0 AS complete,
+           link NOT IN (FROM doubted) AND coalesce(sums.unknown_epochs, 0) = 0
+               AND NOT ("to" IN (SELECT name FROM hosts WHERE NOT meter) AND sums.lost > 0) IS TRUE
+               AS complete,
            coalesce(unknown_epochs, 0) AS unknown_epochs, coalesce(sent, 0)::BIGINT AS sent, port
     FROM links LEFT JOIN sums USING (link)
     WHERE {ON_CHOSEN_LINKS} AND (NOT complete OR sums.decoded > 0)

@@ -40,6 +40,7 @@ class Clue:
     # Of two clues of one series and of different spells, something was delivered between them.
     series: Hashable = None
     spell: int = 0
+    run: int = 0  # Of a link's clues: those of one run have nothing between them for certain.
     of_spell: float = field(init=False)  # the surprise of all the clues of its spell
     may_be_overtaken: bool = False  # by packets of a higher priority, which then left before it
     is_route: bool = False  # The next switch counted that it had no route for them.
@@ -148,15 +149,17 @@ class Cutter:
         gaps = np.diff(self._link.packets["time_ns"][runs.order])
         long_ns = _LONG_GAP * max(float(np.median(gaps)), 1) if len(gaps) else np.inf
         pieces = self._pieces(runs, ~runs.follows | self._waited(runs, long_ns))
-        return _summed(
-            [self._clue(n, surprise[n], sites, self._link, spell) for n, spell in pieces]
-        )
+        clues = [self._clue(n, surprise[n], sites, self._link, spell) for n, spell in pieces]
+        for clue in clues:
+            clue.run = int(runs.number[clue.items[0]])
+        return _summed(clues)
 
     def _sites_of_flow(self, item: int) -> list[Site]:
         link = self._link
         dst, size_bytes = (int(link.packets[key][item]) for key in ("dst", "mean_bytes"))
         sites = self._places.of_flow(link.way, dst)
-        if size_bytes > LARGEST_ACK_BYTES or (link.region and not size_bytes):
+        # With no flowset before blackboxes, a flow's size is only that of the packets that passed.
+        if size_bytes > LARGEST_ACK_BYTES or (link.region and link.packets["offered"][item] < 0):
             return [*sites, *self._places.of_large_packets(link.way, dst)]
         return sites
 

@@ -115,10 +115,12 @@ def _overlap(one: Hypothesis, other: Hypothesis) -> bool:
 
 
 def _switch_groups(hypotheses: Sequence[Hypothesis]) -> list[list[Hypothesis]]:
-    """The blackholes that are at one switch at one time."""
+    """The blackholes that are at one switch at one time. Among blackboxes, a fault for one host
+    says too little of where another is."""
     at = defaultdict(list)
     for own in (own for own in hypotheses if own.site.cause is Cause.BLACKHOLE):
-        at[own.site.nodes].append(own)
+        if not any(clue.link.region for clue in own.clues):
+            at[own.site.nodes].append(own)
     holes = [own for alike in at.values() for own in alike]
     return connected_groups(holes, lambda h: (o for o in at[h.site.nodes] if _overlap(h, o)))
 
@@ -130,8 +132,13 @@ class _Problem:
 
         self._hypotheses, self._groups = hypotheses, groups
         self._column: dict[Hashable, int] = {own: n for n, own in enumerate(hypotheses)}
-        # Of two that are level, the one that is proved is chosen.
-        costs = [1 + own.doubt + _TIE_BREAK * (not own.is_proved) for own in hypotheses]
+        # Of two that are level, the one that is proved is chosen, and then the smaller claim.
+        costs = [
+            1
+            + own.doubt
+            + _TIE_BREAK * (2 * (not own.is_proved) + (own.site.cause is Cause.SWITCH_DOWN))
+            for own in hypotheses
+        ]
         rows: list[tuple[int, dict[int, int]]] = []  # each at least its bound
 
         def column(key: Hashable, cost: float) -> int:
@@ -179,11 +186,24 @@ class _Problem:
         shared = {hypothesis}.union(*(group.takers for group in groups))
         return [own for own in self._hypotheses if own in shared]
 
+    def _only_kills(
+        self, rival: Hypothesis, chosen: Hypothesis, beside: Collection[Hypothesis]
+    ) -> bool:
+        """Whether it is a dead switch whose losses on other wires have proved causes anyway."""
+        if (rival.site.cause, chosen.site.cause) != (Cause.SWITCH_DOWN, Cause.LINK_DOWN):
+            return False
+        others = [own for own in beside if own.is_proved and own is not chosen]
+        taken = {(c.link, n) for own in others for c in own.clues for n in c.items.tolist()}
+        apart = (c for c in rival.clues if _wire(c.link) != {*chosen.site.nodes} and not c.is_route)
+        return all((c.link, n) in taken for c in apart for n in c.items.tolist())
+
     def _verdict(self, chosen: Hypothesis, beside: Collection[Hypothesis], limit: float) -> Verdict:
         site, sharing = chosen.site, self._sharing(chosen, beside)
         alike = [own for own in sharing if (own.site.cause, own.site.dst) == (site.cause, site.dst)]
         here = [own for own in alike if own.site.nodes == site.nodes]
         is_proved = any(own.is_proved for own in here)
+        # A dead switch that explains only this wire's losses is no rival: the wire is dead too.
+        here += (own for own in sharing if self._only_kills(own, chosen, beside))
         if is_proved and self.solve(without=here)[0] >= limit:
             return Verdict([chosen], [chosen], site.cause)
         level = [own for own in sharing if own is chosen or self.solve(having=[own])[0] < limit]

@@ -54,7 +54,7 @@ def _pooled(clues: Sequence[Clue]) -> float:
     """By chance each spell has a surprise of about 1, so Chernoff's bound applies to their sum."""
     spells: dict[Hashable, float] = defaultdict(float)
     for clue in clues:
-        spells[clue.series or clue, clue.spell] += clue.total
+        spells[clue.series or clue, clue.spell, clue.run] += clue.total
     count, total = len(spells), sum(spells.values())
     together = total - count - count * math.log(total / count) if total > count else 0
     return max(together, *spells.values())

@@ -34,7 +34,9 @@ class Timeline:
 
         series = defaultdict(list)
         for clue in (own for own in self._silent if own.series and not spares_some):
-            series[clue.series].append(clue)
+            # A flow that came out of blackboxes may not have passed this site at all.
+            if clue.series is clue.link or not clue.link.region:
+                series[clue.series].append(clue)
         parted = sorted(
             (one.lasted_ns, other.first_ns + other.slack_ns)
             for own in series.values()
