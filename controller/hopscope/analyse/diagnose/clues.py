@@ -1,5 +1,6 @@
 """Cuts a link's unexplained losses into clues: groups of packets that one fault would all take."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -40,7 +41,8 @@ class Clue:
     # Of two clues of one series and of different spells, something was delivered between them.
     series: Hashable = None
     spell: int = 0
-    run: int = 0  # Of a link's clues: those of one run have nothing between them for certain.
+    # The surprise of its part of each streak, by that streak's number in the series.
+    of_streaks: dict[int, float] = field(default_factory=dict)
     of_spell: float = field(init=False)  # the surprise of all the clues of its spell
     may_be_overtaken: bool = False  # by packets of a higher priority, which then left before it
     is_route: bool = False  # The next switch counted that it had no route for them.
@@ -51,12 +53,15 @@ class Clue:
         self.slack_ns = float(self.begun_ns - self.first_ns) * bool(self.series)
 
 
-def _summed(clues: list[Clue]) -> list[Clue]:
+def _summed(clues: list[Clue], streaks: Streaks) -> list[Clue]:
     totals: dict[int, float] = defaultdict(float)
     for clue in clues:
         totals[clue.spell] += clue.total
     for clue in clues:
         clue.of_spell = totals[clue.spell]
+        numbers, places = np.unique(streaks.number[clue.items], return_inverse=True)
+        sums = np.bincount(places, clue.surprise)
+        clue.of_streaks = dict(zip(numbers.tolist(), sums.tolist(), strict=True))
     return clues
 
 
@@ -150,9 +155,7 @@ class Cutter:
         long_ns = _LONG_GAP * max(float(np.median(gaps)), 1) if len(gaps) else np.inf
         pieces = self._pieces(runs, ~runs.follows | self._waited(runs, long_ns))
         clues = [self._clue(n, surprise[n], sites, self._link, spell) for n, spell in pieces]
-        for clue in clues:
-            clue.run = int(runs.number[clue.items[0]])
-        return _summed(clues)
+        return _summed(clues, runs)
 
     def _sites_of_flow(self, item: int) -> list[Site]:
         link = self._link
@@ -173,7 +176,8 @@ class Cutter:
                     n, surprise[n], self._sites_of_flow(n[0]), (link, link.flow[n[0]]), spell
                 )
                 for n, spell in self._pieces(flows, breaks | flows.starts | flows.recovered)
-            ]
+            ],
+            flows,
         )
 
     def _unlisted(self) -> Ints:
@@ -196,11 +200,18 @@ class Cutter:
         link, p, sites_of = self._link, self._link.packets, self._places.of_missing_route
         routeless = np.flatnonzero(link.cause == Cause.BLACKHOLE)
         order = routeless[np.argsort(p["dst"][routeless], kind="stable")]
+        is_mixed = link.epochs["lost"] > link.by_epoch(link.cause == Cause.BLACKHOLE)
         cuts = np.flatnonzero((np.diff(p["dst"][order]) != 0) | (np.diff(p["epoch"][order]) > 1))
         for items in np.split(order, cuts + 1) if len(order) else ():
             sites = sites_of(link.target, int(p["dst"][items[0]]))
             if link.epochs["denied"][link.row[items]].all():  # These may be the denied ones.
                 sites = [sites[0]._replace(dst=ANY_HOST), *sites[1:]]
+            if is_mixed[link.row[items]].all():
+                # They may stand for packets to any host whose route was missing at the time.
+                beside = routeless[np.isin(link.row[routeless], link.row[items])]
+                hosts = np.unique(p["dst"][beside]).tolist()
+                others = (sites_of(link.target, dst)[1:] for dst in hosts)
+                sites = list(dict.fromkeys(itertools.chain(sites, *others)))
             clue = self._clue(items, np.full(len(items), COUNTED_SURPRISE), sites, None)
             clue.is_route = True
             yield clue

@@ -45,6 +45,17 @@ def _still_queued(link: Link, rate_bps: int | None) -> tuple[Cause, Ints]:
     return Cause.PAUSE if e["paused_ns"][-1] else Cause.QUEUED, waiting
 
 
+def _overflows(link: Link) -> Ints:
+    """The queue's drops but for the watchdog's, which a drifting clock may put an epoch off."""
+    drops = link.epochs["drop_buffer"] - link.epochs["watchdog_drops"]
+    for row in np.flatnonzero(drops < 0).tolist():
+        for near in (own for own in (row - 1, row + 1) if 0 <= own < len(drops)):
+            moved = min(-drops[row], max(drops[near], 0))
+            drops[near] -= moved
+            drops[row] += moved
+    return np.asarray(drops)
+
+
 def count_drops(link: Link, *, queue_rate_bps: int | None) -> None:
     """Fills in `link.counted`. `queue_rate_bps` is None unless a switch may still hold packets."""
     e = link.epochs
@@ -53,7 +64,7 @@ def count_drops(link: Link, *, queue_rate_bps: int | None) -> None:
     drops = [
         (Cause.ACL, e["denied"], False),
         (Cause.MTU, e["drop_mtu"], False),
-        (Cause.CONGESTION, e["drop_buffer"] - e["watchdog_drops"], True),
+        (Cause.CONGESTION, _overflows(link), True),
         (Cause.PAUSE, e["watchdog_drops"], True),
         (Cause.LOOP, e["drop_ttl"], False),
         (Cause.BLACKHOLE, e["drop_no_route"], False),

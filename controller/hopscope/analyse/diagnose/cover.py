@@ -11,8 +11,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hopscope.analyse.diagnose.chance import is_beyond_chance, threshold
 from hopscope.analyse.diagnose.clues import Clue
-from hopscope.analyse.diagnose.hypotheses import Hypothesis, threshold
+from hopscope.analyse.diagnose.hypotheses import Hypothesis
 from hopscope.analyse.diagnose.links import Cause, Link
 from hopscope.model.graphs import connected_groups
 
@@ -24,6 +25,8 @@ _TIE_BREAK = 0.002
 _MOST_CHANCE_COST = 1000
 _NEAR_EPOCHS = 2
 _NEARLY, _FEWEST_LEFT_OVER = 0.8, 5
+
+_Item = tuple[Link, int]
 
 
 @dataclass
@@ -125,6 +128,30 @@ def _switch_groups(hypotheses: Sequence[Hypothesis]) -> list[list[Hypothesis]]:
     return connected_groups(holes, lambda h: (o for o in at[h.site.nodes] if _overlap(h, o)))
 
 
+def _taken(hypotheses: Sequence[Hypothesis]) -> set[_Item]:
+    return {(c.link, n) for own in hypotheses for c in own.clues for n in c.items.tolist()}
+
+
+def _is_among(clue: Clue, items: set[_Item]) -> bool:
+    return all((clue.link, n) in items for n in clue.items.tolist())
+
+
+def _stands_alone(hypothesis: Hypothesis, of_others: set[_Item]) -> bool:
+    """Whether it is still proved without the losses that other faults take anyway."""
+    left = [clue for clue in hypothesis.clues if not _is_among(clue, of_others)]
+    if len(left) == len(hypothesis.clues) or hypothesis.site.is_counted:
+        return True
+    return is_beyond_chance(left) or len({clue.is_route for clue in left}) > 1
+
+
+def _only_kills(rival: Hypothesis, chosen: Hypothesis, of_others: set[_Item]) -> bool:
+    """Whether it is a dead switch whose losses on other wires have proved causes anyway."""
+    if (rival.site.cause, chosen.site.cause) != (Cause.SWITCH_DOWN, Cause.LINK_DOWN):
+        return False
+    apart = (c for c in rival.clues if _wire(c.link) != {*chosen.site.nodes} and not c.is_route)
+    return all(_is_among(clue, of_others) for clue in apart)
+
+
 class _Problem:
     def __init__(self, hypotheses: Sequence[Hypothesis], groups: Sequence[_Group]) -> None:
         from scipy.optimize import LinearConstraint
@@ -186,24 +213,14 @@ class _Problem:
         shared = {hypothesis}.union(*(group.takers for group in groups))
         return [own for own in self._hypotheses if own in shared]
 
-    def _only_kills(
-        self, rival: Hypothesis, chosen: Hypothesis, beside: Collection[Hypothesis]
-    ) -> bool:
-        """Whether it is a dead switch whose losses on other wires have proved causes anyway."""
-        if (rival.site.cause, chosen.site.cause) != (Cause.SWITCH_DOWN, Cause.LINK_DOWN):
-            return False
-        others = [own for own in beside if own.is_proved and own is not chosen]
-        taken = {(c.link, n) for own in others for c in own.clues for n in c.items.tolist()}
-        apart = (c for c in rival.clues if _wire(c.link) != {*chosen.site.nodes} and not c.is_route)
-        return all((c.link, n) in taken for c in apart for n in c.items.tolist())
-
     def _verdict(self, chosen: Hypothesis, beside: Collection[Hypothesis], limit: float) -> Verdict:
         site, sharing = chosen.site, self._sharing(chosen, beside)
         alike = [own for own in sharing if (own.site.cause, own.site.dst) == (site.cause, site.dst)]
         here = [own for own in alike if own.site.nodes == site.nodes]
-        is_proved = any(own.is_proved for own in here)
+        others = _taken([own for own in beside if own.is_proved and own is not chosen])
+        is_proved = any(own.is_proved and _stands_alone(own, others) for own in here)
         # A dead switch that explains only this wire's losses is no rival: the wire is dead too.
-        here += (own for own in sharing if self._only_kills(own, chosen, beside))
+        here += (own for own in sharing if _only_kills(own, chosen, others))
         if is_proved and self.solve(without=here)[0] >= limit:
             return Verdict([chosen], [chosen], site.cause)
         level = [own for own in sharing if own is chosen or self.solve(having=[own])[0] < limit]

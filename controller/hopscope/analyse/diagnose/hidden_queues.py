@@ -28,6 +28,7 @@ _RETRY_SURPRISE, _DEAD_EPOCH_SURPRISE = 6.0, 9.0
 # flow out for this long.
 _BURST_NS, _RETRIES_A_BURST = 10**9, 5
 
+# The epochs in which the way was busy, or blackboxes paused a port of ours for most of the time.
 _BUSY = """
     WITH loads AS (
         SELECT epoch, rx_bytes AS bytes FROM ports JOIN switch_ports USING (switch, port)
@@ -39,6 +40,11 @@ _BUSY = """
         GROUP BY epoch)
     SELECT DISTINCT epoch FROM loads JOIN epochs USING (epoch)
     WHERE bytes >= $bytes_per_ns * (stop_ns - start_ns)
+    UNION
+    SELECT epoch FROM port_pauses p JOIN switch_ports s ON (switch, s.port) = (node, p.port)
+    JOIN epochs USING (epoch)
+    WHERE $target IS NULL AND list_contains($senders::VARCHAR[], peer)
+          AND 2 * paused_ns > stop_ns - start_ns
 """
 _UNPROVED = "SELECT epoch FROM epochs WHERE stop_ns > (SELECT min(start_ns) FROM unproved_flows)"
 

@@ -2,13 +2,15 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
 
+from hopscope.analyse.diagnose.chance import core_of, is_beyond_chance, pooled, threshold
 from hopscope.analyse.diagnose.clues import Clue
+from hopscope.analyse.diagnose.dead_switches import outages, spared_its_output
 from hopscope.analyse.diagnose.deliveries import Deliveries
 from hopscope.analyse.diagnose.links import Cause, Link
 from hopscope.analyse.diagnose.places import ANY_HOST, Site
@@ -16,11 +18,9 @@ from hopscope.analyse.diagnose.timelines import Timeline, gap_ns
 from hopscope.analyse.layout import Way
 from hopscope.model.flows import Ints
 
-_FALSE_ALARMS = 1e-4  # for one link
 _LEAST_SHARE_OF_RIVAL = 0.25
 _NEAR_EPOCHS = 2
 _MOST_FAILURES = 6  # weak seeds at one site that prove nothing, before weaker ones are not tried
-_MOST_LULLS = 3
 _FEWEST_SPARED = 3  # runs of small packets that an MTU must have let through
 # Idle flows weigh against a hypothesis as half a fault would, when their chance is this small.
 _UNLIKELY_IDLE = 1e-3
@@ -36,102 +36,13 @@ class Hypothesis:
     @cached_property
     def span_ns(self) -> tuple[float, float]:
         """Without stray losses that it merely could have taken."""
-        core = _core(self.clues)
+        core = core_of(self.clues)
         return min(c.first_ns for c in core), max(c.last_ns for c in core)
 
     @property
     def is_telling(self) -> bool:
         """Something other than chance made its clues, though perhaps not this fault."""
         return self.is_proved or any(clue.is_route for clue in self.clues)
-
-
-def threshold(link: Link) -> float:
-    """The surprise that a clue of this link must have. Among many losses, long streaks are due."""
-    return math.log(max(len(link.cause), 10) / 10 / _FALSE_ALARMS)
-
-
-def _pooled(clues: Sequence[Clue]) -> float:
-    """By chance each spell has a surprise of about 1, so Chernoff's bound applies to their sum."""
-    spells: dict[Hashable, float] = defaultdict(float)
-    for clue in clues:
-        spells[clue.series or clue, clue.spell, clue.run] += clue.total
-    count, total = len(spells), sum(spells.values())
-    together = total - count - count * math.log(total / count) if total > count else 0
-    return max(together, *spells.values())
-
-
-def _is_beyond_chance(clues: Sequence[Clue]) -> bool:
-    silent = [clue for clue in clues if not clue.is_route]
-    return bool(silent) and _pooled(silent) >= max(threshold(clue.link) for clue in silent)
-
-
-def _core(clues: Sequence[Clue]) -> list[Clue]:
-    """Without the stray losses of other times, which may have another cause."""
-    silent = [clue for clue in clues if not clue.is_route]
-    if not (strong := [clue for clue in silent if clue.of_spell > threshold(clue.link) / 2]):
-        return list(clues)
-    first, last = min(c.first_ns for c in strong), max(c.last_ns for c in strong)
-    return [
-        clue
-        for clue in clues
-        if clue.is_route
-        or (first - clue.slack_ns <= clue.last_ns and clue.first_ns <= last + clue.slack_ns)
-    ]
-
-
-def _between_receipts(switch: str, members: list[Clue]) -> Iterator[list[Clue]]:
-    """A switch that put a packet into a queue had received it, so it was alive. It may have died
-    after the last such time, or have been dead in one of the longest lulls between two."""
-    sent = [clue for clue in members if clue.link.source == switch and not clue.is_route]
-    if not sent:
-        yield members
-        return
-    lulls, alive_ns = [], -math.inf
-    for clue in sorted(sent, key=lambda own: own.first_ns):
-        if -math.inf < alive_ns < clue.first_ns:
-            lulls.append((alive_ns, clue.begun_ns))
-        alive_ns = max(alive_ns, clue.lasted_ns)
-    longest = sorted(lulls, key=lambda own: own[0] - own[1])[:_MOST_LULLS]
-    for since, until in [(alive_ns, math.inf), *longest]:
-        silent = [
-            clue
-            for clue in members
-            if not clue.is_route
-            and clue.begun_ns >= since
-            and clue.lasted_ns <= (since if clue.link.source == switch else until)
-        ]
-        if silent:
-            yield silent + [clue for clue in members if clue.is_route]
-
-
-def _extents(site: Site, members: list[Clue]) -> list[list[Clue]]:
-    if site.cause is not Cause.SWITCH_DOWN:
-        return [members] if members else []
-    spans = _between_receipts(site.nodes[0], members)
-    return [own for span in spans for own in _outages_of_switch(span)]
-
-
-def _outages_of_switch(members: list[Clue]) -> list[list[Clue]]:
-    """A switch may have been down for the core of these losses alone. Stray losses at other times
-    may extend its outage, and cannot be what makes one dead wire into a dead switch."""
-    core = _core(members)
-    # Losses that were only counted, in an epoch that also delivered, may be of any time in it.
-    wires = {frozenset(c.link.way[:2]) for c in core if not c.is_route and (c.series or c.total)}
-    if len(wires) == 1:
-        return [[clue for clue in core if clue.is_route or {*clue.link.way[:2]} in wires]]
-    return [own for own in ([members, core] if len(core) < len(members) else [core]) if own]
-
-
-def _spared_its_output(switch: str, members: Sequence[Clue]) -> bool:
-    """Whether a flow was under way as the losses began, all were for one host, and yet nothing was
-    lost on its way out. A switch that dies takes those packets too."""
-    if any(clue.link.source == switch or not clue.series for clue in members):
-        return False
-    hosts = {
-        int(dst) for clue in members for dst in np.unique(clue.link.packets["dst"][clue.items])
-    }
-    first = min(members, key=lambda clue: clue.first_ns)
-    return len(hosts) == 1 and bool(first.link.packets["ip_id"][first.items[0]] > 0)
 
 
 class Grower:
@@ -162,8 +73,8 @@ class Grower:
         items = defaultdict(list)
         for clue in (own for own in members if own.series):
             # What a dead direction loses is no MTU's for the ACKs that come back by the other.
-            crossed = (s.ways for s in clue.sites if s.cause is Cause.MTU and len(s.ways) == 1)
-            items[clue.link, site.ways & frozenset().union(*crossed)].append(clue.items)
+            single = (s.ways for s in clue.sites if s.cause is Cause.MTU and len(s.ways) == 1)
+            items[clue.link, site.ways & frozenset().union(*single)].append(clue.items)
         spared = 0
         for (link, crossed), own in items.items():
             places = np.unique(np.concatenate(own))
@@ -198,7 +109,7 @@ class Grower:
         last = max(members, key=lambda clue: clue.last_ns)
         link, e = last.link, last.link.epochs
         reach_ns = _NEAR_EPOCHS * np.max(e["stop_ns"] - e["start_ns"])
-        if _pooled(members) < threshold(link) / 2:
+        if pooled(members) < threshold(link) / 2:
             return False
         others = (own for own in self._strong if {*own.link.way[:2]} != {*link.way[:2]})
         if link.region or not last.series or any(gap_ns(last, own) <= reach_ns for own in others):
@@ -212,15 +123,13 @@ class Grower:
             # A switch that counted a drop was alive. Only other switches' drops show it dead.
             is_its_own = all(clue.link.target == switch for clue in members)
             return math.inf if is_its_own and site.cause is Cause.SWITCH_DOWN else 0
-        core = silent if site.cause is Cause.SWITCH_DOWN else _core(silent)
+        core = silent if site.cause is Cause.SWITCH_DOWN else core_of(silent)
         begun, lasted = min(c.begun_ns for c in core), max(c.lasted_ns for c in core)
         peers = {node for clue in core for node in clue.link.way[:2]} - {switch}
         chance = self._deliveries.idle_chance(site, peers, begun, lasted)
         doubt = math.log(max(chance, _UNLIKELY_IDLE**4), _UNLIKELY_IDLE) / 2
         if len(peers) > 1:
-            return (
-                doubt + (site.cause is Cause.SWITCH_DOWN and _spared_its_output(switch, core)) / 2
-            )
+            return doubt + (site.cause is Cause.SWITCH_DOWN and spared_its_output(switch, core)) / 2
         # If a switch is down, so is the one wire that lost packets, and that is the safer claim.
         return doubt + (site.cause is Cause.SWITCH_DOWN or self._was_rerouted(core)) / 2
 
@@ -238,15 +147,15 @@ class Grower:
             return site.dst != ANY_HOST
         if site.cause is Cause.MTU and not self._shows_an_mtu(site, members):
             return False
-        if site.cause is Cause.SWITCH_DOWN and all(c.link.number is None for c in members):
-            # Counters have no times or hosts, so a blackhole beside a lossy wire looks the same.
-            if not any(clue.is_route for clue in members):
-                return False
-        # A missing route shows no dead link by itself, and does with any loss in that link's digest.
+        # Counters have no times or hosts, so a blackhole beside a lossy wire looks the same.
+        only_counted = all(clue.link.number is None and not clue.is_route for clue in members)
+        if site.cause is Cause.SWITCH_DOWN and only_counted:
+            return False
+        # A missing route shows no dead link by itself, and does with any loss in its digest.
         silent = [clue for clue in members if not clue.is_route]
         plain = (c for c in silent if not c.link.has_hidden_queue and c.link.number is not None)
         is_shown = len(silent) < len(members) and any(plain)
-        return is_shown or _is_beyond_chance(silent)
+        return is_shown or is_beyond_chance(silent)
 
     def _grow(self, seed: Clue, sites: Sequence[Site]) -> Iterator[Hypothesis]:
         for site in (own for own in sites if seed not in self._grown[own]):
@@ -256,7 +165,8 @@ class Grower:
             else:
                 members = timeline.of_outage(seed)
             self._grown[site].update([seed, *members, *timeline.amid(members)])
-            for own in _extents(site, members):
+            is_switch = site.cause is Cause.SWITCH_DOWN
+            for own in filter(None, outages(site.nodes[0], members) if is_switch else [members]):
                 if (doubt := self._doubt(site, own)) < math.inf:
                     yield Hypothesis(site, own, self._is_proved(site, own), doubt)
 
@@ -288,7 +198,7 @@ class Grower:
                 if is_hopeful and totals[site] >= needed and (site in routeless or not is_weak):
                     is_new = seed not in self._grown[site]
                     found += (grown := list(self._grow(seed, [site])))
-                    failures[site] += is_new and not any(_is_beyond_chance(h.clues) for h in grown)
+                    failures[site] += is_new and not any(is_beyond_chance(h.clues) for h in grown)
         for seed in dict.fromkeys(self._rivals([own for own in found if own.is_telling])):
             found += self._grow(seed, seed.sites)
         return found

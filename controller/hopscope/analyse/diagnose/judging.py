@@ -55,10 +55,14 @@ class Judge:
             name_expired(link)
 
     def _scattered(
-        self, links: Sequence[Link], weigher: Weigher, scatter: Scatter
+        self, links: Sequence[Link], weigher: Weigher, scatter: Scatter, faults: Sequence[Incident]
     ) -> Iterator[Incident]:
         plain = [link for link in weigher.runs if not link.has_hidden_queue]
-        lossy = list(scatter.lossy([(weigher.runs[link], weigher.flows[link]) for link in plain]))
+        lossy = [
+            own
+            for own in scatter.lossy([(weigher.runs[link], weigher.flows[link]) for link in plain])
+            if not consequences.may_have_been_queued(self.layout, own.parts[0], faults)
+        ]
         for group in hidden_groups(links) if not self._reader.manifest.is_live else ():
             lossy += scatter.lossy_among_blackboxes(group) if group[0].region else ()
         yield from joined(_settled(lossy))
@@ -80,7 +84,7 @@ class Judge:
 
         by_counters = counted_incidents(links, self._sightings)
         loops = Loops(reader, layout, self._sightings).incidents(links, by_counters)
-        rest = self._scattered(links, weigher, Scatter(places, deliveries.sizes))
+        rest = self._scattered(links, weigher, Scatter(places, deliveries.sizes), silent)
         found = [*silent, *by_counters, *loops, *rest]
         for incident in found:
             incident.parts = [part for part in incident.parts if part.lost.any()]

@@ -98,7 +98,10 @@ class Link:
         # What a switch drops by its tables is in its flowset all the same.
         by_tables = (self.epochs["denied"] + self.epochs["drop_no_route"])[self.row] > 0
         refused = (arrived == 0) | (by_tables & (arrived > 0) & (lost >= arrived))
-        return np.asarray(np.where(offered > 0, (lost >= offered) | (arrived == 0), refused))
+        # What a queue still holds is in no flowset beyond it.
+        rest_bytes = (offered - lost) * self.packets["mean_bytes"]
+        vanished = (arrived == 0) & (rest_bytes > self.epochs["max_queue_bytes"][self.row])
+        return np.asarray(np.where(offered > 0, (lost >= offered) | vanished, refused))
 
     @property
     def open(self) -> Mask:

@@ -28,9 +28,8 @@ def _id_series(link: Link) -> NDArray[np.generic]:
     RoCE counts by flow. Many other stacks count all packets of one protocol to one peer.
     """
     own = ~link.packets["may_share_ids"]
-    return as_rows(
-        pack(link.packets | {end: link.packets[end] * own for end in ("sport", "dport")})
-    )
+    ports = {end: link.packets[end] * own for end in ("sport", "dport")}
+    return np.asarray(as_rows(pack(link.packets | ports)))
 
 
 def _lost_elsewhere(link: Link, order: Ints, others: Sequence[Link]) -> Ints:

@@ -1,0 +1,64 @@
+"""When a switch may have been dead, by the losses on its links."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from hopscope.analyse.diagnose.chance import core_of
+from hopscope.analyse.diagnose.clues import Clue
+
+_MOST_LULLS = 3
+
+
+def _between_receipts(switch: str, members: list[Clue]) -> Iterator[list[Clue]]:
+    """A switch that put a packet into a queue had received it, so it was alive. It may have died
+    after the last such time, or have been dead in one of the longest lulls between two."""
+    sent = [clue for clue in members if clue.link.source == switch and not clue.is_route]
+    if not sent:
+        yield members
+        return
+    lulls, alive_ns = [], -math.inf
+    for clue in sorted(sent, key=lambda own: own.first_ns):
+        if -math.inf < alive_ns < clue.first_ns:
+            lulls.append((alive_ns, clue.begun_ns))
+        alive_ns = max(alive_ns, clue.lasted_ns)
+    longest = sorted(lulls, key=lambda own: own[0] - own[1])[:_MOST_LULLS]
+    for since, until in [(alive_ns, math.inf), *longest]:
+        silent = [
+            clue
+            for clue in members
+            if not clue.is_route
+            and clue.begun_ns >= since
+            and clue.lasted_ns <= (since if clue.link.source == switch else until)
+        ]
+        if silent:
+            yield silent + [clue for clue in members if clue.is_route]
+
+
+def _extents(members: list[Clue]) -> list[list[Clue]]:
+    """A switch may have been down for the core of these losses alone. Stray losses at other times
+    may extend its outage, and cannot be what makes one dead wire into a dead switch."""
+    core = core_of(members)
+    # Losses that were only counted, in an epoch that also delivered, may be of any time in it.
+    wires = {frozenset(c.link.way[:2]) for c in core if not c.is_route and (c.series or c.total)}
+    if len(wires) == 1:
+        return [[clue for clue in core if clue.is_route or {*clue.link.way[:2]} in wires]]
+    return [own for own in ([members, core] if len(core) < len(members) else [core]) if own]
+
+
+def spared_its_output(switch: str, members: Sequence[Clue]) -> bool:
+    """Whether a flow was under way as the losses began, all were for one host, and yet nothing was
+    lost on its way out. A switch that dies takes those packets too."""
+    if any(clue.link.source == switch or not clue.series for clue in members):
+        return False
+    hosts = {
+        int(dst) for clue in members for dst in np.unique(clue.link.packets["dst"][clue.items])
+    }
+    first = min(members, key=lambda clue: clue.first_ns)
+    return len(hosts) == 1 and bool(first.link.packets["ip_id"][first.items[0]] > 0)
+
+
+def outages(switch: str, members: list[Clue]) -> list[list[Clue]]:
+    """The sets of these clues that one outage of the switch could have made."""
+    return [own for span in _between_receipts(switch, members) for own in _extents(span)]
