@@ -46,12 +46,12 @@ def test_each_lost_packet_is_listed_once_where_it_went_in(simulate, blackboxes):
     ours = {key: counts for key, counts in result.true_flows().items() if key[0] not in blackboxes}
     assert result.stored_flows() == ours
     assert not set(result.run.ports()["switch"].to_pylist()) & set(blackboxes)
-    assert {row["state"] for row in result.run.paths(until="1ms").to_pylist()} <= {
+    assert {row["state"] for row in quietly(result.run.paths, until="1ms")[0]} <= {
         "ok",
         "in-flight",
         "blackhole",
     }
-    assert not any(row["departs_at"] for row in result.run.paths().to_pylist())
+    assert not any(row["departs_at"] for row in quietly(result.run.paths)[0])
 
 
 def test_a_flow_counts_once_where_it_reaches_our_first_switch(simulate):

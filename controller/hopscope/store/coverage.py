@@ -83,15 +83,21 @@ _OF_WIRES = """
     FROM switch_ports JOIN hosts ON name = peer WHERE NOT meter AND $loss_capacity NOT NULL
 """
 
-# Hosts that blackboxes join can reach each other without crossing a switch of ours.
+# Hosts that blackboxes join can reach each other without crossing a switch of ours. In a
+# simulation, the hosts' transfers say whether any did.
 _OF_BLACKBOXES = """
     WITH RECURSIVE joined (box, other) AS (
         SELECT switch, switch FROM blackboxes
         UNION SELECT box, peer FROM joined JOIN switch_ports ON switch = other
-              WHERE peer IN (FROM blackboxes))
-    SELECT 'within-blackboxes' AS cause, box AS node
-    FROM joined JOIN switch_ports ON switch = other JOIN hosts ON name = peer
-    WHERE $flow_capacity NOT NULL GROUP BY box HAVING count(DISTINCT peer) > 1
+              WHERE peer IN (FROM blackboxes)),
+    behind AS (
+        SELECT DISTINCT box, name
+        FROM joined JOIN switch_ports ON switch = other JOIN hosts ON name = peer)
+    SELECT DISTINCT 'within-blackboxes' AS cause, box AS node FROM (
+        SELECT box FROM behind WHERE $live GROUP BY box HAVING count(*) > 1
+        UNION SELECT box FROM behind a JOIN transfers ON src = a.name
+              SEMI JOIN (SELECT box, name AS dst FROM behind) USING (box, dst))
+    WHERE $flow_capacity NOT NULL
 """
 
 _PARTS = {
