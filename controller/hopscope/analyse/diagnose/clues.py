@@ -166,6 +166,13 @@ class Cutter:
             return [*sites, *self._places.of_large_packets(link.way, dst)]
         return sites
 
+    def sender_if_starved(self, clue: Clue, runs: Streaks) -> list[Site]:
+        """A switch that dies takes its queue with it. That may hold all of a flow's streak, while
+        packets of a higher priority left between them."""
+        is_switch = self._places.layout.is_own_switch(self._link.source)
+        was_overtaken = np.ptp(runs.number[clue.items]) > 0 and clue.lasted_ns <= clue.begun_ns
+        return [Site(Cause.SWITCH_DOWN, (self._link.source,))] * bool(is_switch and was_overtaken)
+
     def of_flows(self, flows: Streaks, surprise: Floats) -> list[Clue]:
         """Where flows also lose a packet here and there, such a loss may make a flow wait, and its
         retry meet a fault. So there a streak is cut at each wait."""
@@ -186,7 +193,12 @@ class Cutter:
     def dead_epochs(self) -> Floats:
         """By epoch: the surprise of its unlisted losses, if the link delivered nothing in it."""
         e = self._link.epochs
-        return np.asarray((e["lost"] == e["sent"]) * (self._unlisted() - 1) * _DEAD_EPOCH_SURPRISE)
+        is_dead = e["lost"] == e["sent"]
+        if self._link.number is None:
+            # Frames carry no epoch, so a far clock that is behind counts them in the one before.
+            follows_delivery = (np.diff(e["epoch"], prepend=-2) == 1) & np.roll(~is_dead, 1)
+            is_dead &= ~(follows_delivery & (self._error_ns > 0))
+        return np.asarray(is_dead * (self._unlisted() - 1) * _DEAD_EPOCH_SURPRISE)
 
     def of_epochs(self, surprise: Floats) -> Iterator[Clue]:
         way, places = self._link.way, self._places

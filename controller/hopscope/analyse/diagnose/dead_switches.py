@@ -1,11 +1,11 @@
 """When a switch may have been dead, by the losses on its links."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from hopscope.analyse.diagnose.chance import core_of
+from hopscope.analyse.diagnose.chance import core_of, is_beyond_chance
 from hopscope.analyse.diagnose.clues import Clue
 
 _MOST_LULLS = 3
@@ -47,16 +47,38 @@ def _extents(members: list[Clue]) -> list[list[Clue]]:
     return [own for own in ([members, core] if len(core) < len(members) else [core]) if own]
 
 
+def _hosts(clues: Iterable[Clue]) -> set[int]:
+    """The addresses to which their listed packets went."""
+    listed = (c.link.packets["dst"][c.items[c.items < len(c.link.cause)]] for c in clues)
+    return {int(dst) for own in listed for dst in np.unique(own)}
+
+
+def rests_on_one_route(members: Sequence[Clue]) -> bool:
+    """Whether it has only stray losses, and missing routes to one host. That host's dead link
+    would withdraw the same routes."""
+    return len(_hosts(c for c in members if c.is_route)) == 1 and not is_beyond_chance(members)
+
+
 def spared_its_output(switch: str, members: Sequence[Clue]) -> bool:
     """Whether a flow was under way as the losses began, all were for one host, and yet nothing was
     lost on its way out. A switch that dies takes those packets too."""
     if any(clue.link.source == switch or not clue.series for clue in members):
         return False
-    hosts = {
-        int(dst) for clue in members for dst in np.unique(clue.link.packets["dst"][clue.items])
-    }
     first = min(members, key=lambda clue: clue.first_ns)
-    return len(hosts) == 1 and bool(first.link.packets["ip_id"][first.items[0]] > 0)
+    return len(_hosts(members)) == 1 and bool(first.link.packets["ip_id"][first.items[0]] > 0)
+
+
+def has_long_lull(members: Sequence[Clue]) -> bool:
+    """Whether some wires had lost their last packet over an epoch before the others lost their
+    first. Senders that retry into a dead switch leave no such lull."""
+    spans: dict[frozenset[str], tuple[float, float]] = {}
+    for clue in members:
+        first, last = spans.get(wire := frozenset(clue.link.way[:2]), (math.inf, -math.inf))
+        spans[wire] = min(first, clue.first_ns), max(last, clue.last_ns)
+    firsts, lasts = np.array(sorted(spans.values())).T
+    e = members[0].link.epochs
+    lulls = firsts[1:] - np.maximum.accumulate(lasts)[:-1]
+    return bool(lulls.max(initial=0) > np.max(e["stop_ns"] - e["start_ns"]))
 
 
 def outages(switch: str, members: list[Clue]) -> list[list[Clue]]:

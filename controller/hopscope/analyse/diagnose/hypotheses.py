@@ -8,9 +8,9 @@ from functools import cache, cached_property
 
 import numpy as np
 
+from hopscope.analyse.diagnose import dead_switches
 from hopscope.analyse.diagnose.chance import core_of, is_beyond_chance, pooled, threshold
 from hopscope.analyse.diagnose.clues import Clue
-from hopscope.analyse.diagnose.dead_switches import outages, spared_its_output
 from hopscope.analyse.diagnose.deliveries import Deliveries
 from hopscope.analyse.diagnose.links import Cause, Link
 from hopscope.analyse.diagnose.places import ANY_HOST, Site
@@ -128,10 +128,13 @@ class Grower:
         peers = {node for clue in core for node in clue.link.way[:2]} - {switch}
         chance = self._deliveries.idle_chance(site, peers, begun, lasted)
         doubt = math.log(max(chance, _UNLIKELY_IDLE**4), _UNLIKELY_IDLE) / 2
+        if site.cause is not Cause.SWITCH_DOWN:
+            return doubt + (len(peers) <= 1 and self._was_rerouted(core)) / 2
         if len(peers) > 1:
-            return doubt + (site.cause is Cause.SWITCH_DOWN and spared_its_output(switch, core)) / 2
+            doubt += dead_switches.spared_its_output(switch, core) / 2
+            return doubt + dead_switches.has_long_lull(members)
         # If a switch is down, so is the one wire that lost packets, and that is the safer claim.
-        return doubt + (site.cause is Cause.SWITCH_DOWN or self._was_rerouted(core)) / 2
+        return doubt + (1 + dead_switches.rests_on_one_route(members)) / 2
 
     def _doubt(self, site: Site, members: Sequence[Clue]) -> float:
         """Infinite if it is ruled out."""
@@ -166,7 +169,8 @@ class Grower:
                 members = timeline.of_outage(seed)
             self._grown[site].update([seed, *members, *timeline.amid(members)])
             is_switch = site.cause is Cause.SWITCH_DOWN
-            for own in filter(None, outages(site.nodes[0], members) if is_switch else [members]):
+            outages = dead_switches.outages(site.nodes[0], members) if is_switch else [members]
+            for own in filter(None, outages):
                 if (doubt := self._doubt(site, own)) < math.inf:
                     yield Hypothesis(site, own, self._is_proved(site, own), doubt)
 

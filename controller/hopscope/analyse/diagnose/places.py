@@ -68,7 +68,8 @@ class Places:
         switches = dict.fromkeys([node, *(way.target for way in self.onward(node, dst))])
         for switch in (name for name in switches if name not in self.layout.hosts):
             yield Site(Cause.BLACKHOLE, (switch,), dst=dst)
-        if len(region := self.layout.region_of.get(node, [])) > 1:
+        # A loop through a switch of ours shows in the TTLs, if the lost packets are listed.
+        if len(region := self.layout.region_of.get(node, [])) > (dst != ANY_HOST):
             yield Site(Cause.LOOP, tuple(region), dst=dst)
 
     def _of_flow(self, way: Way, dst: int) -> list[Site]:

@@ -106,7 +106,11 @@ class Weigher:
         for clue in cutter.of_link(runs, of_runs):
             clue.may_be_overtaken = may_be_overtaken
             yield clue
-        yield from cutter.of_flows(flows, of_flows)
+        may_starve = may_be_overtaken and link.epochs["max_queue_bytes"].max() > _DEEP_QUEUE_BYTES
+        for clue in cutter.of_flows(flows, of_flows):
+            if may_starve:
+                clue.sites = [*clue.sites, *cutter.sender_if_starved(clue, runs)]
+            yield clue
         yield from cutter.of_epochs(of_epochs)
         yield from cutter.of_missing_routes(self._deliveries.hosts_sought)
 
