@@ -5,7 +5,7 @@ receiver. A loop or a detour may make a tier count a packet again, and never ski
 tier lacks of the packets that entered is never more than was lost.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -16,16 +16,10 @@ from hopscope.analyse.layout import Layout
 from hopscope.analyse.paths import is_denied
 from hopscope.analyse.running_totals import Stretch, certain_losses, stretches
 from hopscope.analyse.trails import Coverage, Trail
-from hopscope.analyse.wire_counts import silent_losses
 from hopscope.model.flows import Ints
 from hopscope.store.reader import Reader
-from hopscope.store.rows import rows_of
 
-_DROPPED = """
-    SELECT switch, sum(coalesce(drop_buffer, 0) + drop_mtu + drop_no_route + drop_acl)::BIGINT,
-           sum(drop_ttl) > 0
-    FROM ports GROUP BY switch
-"""
+_EXPIRING = "SELECT DISTINCT switch FROM ports WHERE drop_ttl > 0"
 # The hosts of which more packets seem to have entered at their own switch than they sent it.
 _LAPPING = """
     WITH sent AS (
@@ -39,8 +33,7 @@ _LAPPING = """
 class FlowCounts:
     def __init__(self, reader: Reader, layout: Layout, coverage: Coverage) -> None:
         self._reader, self._layout, self._coverage = reader, layout, coverage
-        self._dropped = rows_of(reader, _DROPPED)
-        self._expiring = {switch for switch, _, has_expired in self._dropped if has_expired}
+        self._expiring = set(reader.query(_EXPIRING)[0].to_pylist())
         self._has_pauses = bool(len(reader.query("FROM port_pauses LIMIT 1")))
         self._epochs = min(coverage.spans, default=0), max(coverage.spans, default=0)
         self._gaps: dict[str, list[int]] = defaultdict(list)
@@ -49,16 +42,16 @@ class FlowCounts:
                 self._gaps[switch].append(epoch)
 
     @cached_property
-    def _lost_by_switch(self) -> Counter[str]:
-        """In it, and on the wires from it, by the ports' counters."""
-        lost = Counter({switch: packets for switch, packets, _ in self._dropped})
-        for way, _, packets in silent_losses(self._reader, self._layout):
-            lost[way.source] += packets
-        return lost
-
-    @cached_property
     def _lapping(self) -> set[str]:
         return set(self._reader.query(_LAPPING)[0].to_pylist())
+
+    def _may_enter_again(self, trail: Trail, entries: set[str]) -> bool:
+        """A switch that blackboxes with hosts feed counts a packet as entering each time that a
+        loop brings it back. Only the sender's own port can show that none did."""
+        layout, src = self._layout, trail.key["src"]
+        if entries <= layout.ports.get(layout.name(src), {}).keys():
+            return src in self._lapping
+        return any(not layout.region_of.keys().isdisjoint(layout.ports[s]) for s in entries)
 
     def _distances(self, trail: Trail) -> dict[str, int]:
         if (host := self._layout.host_at.get(trail.key["dst"])) is not None:
@@ -96,7 +89,7 @@ class FlowCounts:
         layout, distance, seen = self._layout, self._distances(trail), trail.switches(trail.epochs)
         counts = [(s, count) for own in trail.epochs.values() for s, count in own.items()]
         entries = {switch for switch, count in counts if count.entered}
-        if not entries or not seen <= distance.keys():
+        if not entries or not seen <= distance.keys() or self._may_enter_again(trail, entries):
             return []
         denying = {switch for switch in seen if is_denied(layout, trail.key, switch)}
         tiers = self._tiers(trail, distance, min(distance[switch] for switch in entries))
@@ -118,11 +111,7 @@ class FlowCounts:
                 passed[place] += received.sum()
                 lost[place] += certain_losses(sent, received, stretch) @ np.isin(epochs, [*chosen])
 
-        # A switch that blackboxes feed counts a packet as entering each time a loop brings it back.
-        is_gated = any(not layout.region_of.keys().isdisjoint(layout.ports[s]) for s in entries)
-        is_first_hop = entries <= layout.ports.get(layout.name(trail.key["src"]), {}).keys()
-        is_gated = is_gated and (not is_first_hop or trail.key["src"] in self._lapping)
-        is_whole &= not is_gated and self._expiring.isdisjoint(s for s in seen if not distance[s])
+        is_whole &= self._expiring.isdisjoint(s for s in seen if not distance[s])
         rows, so_far, upper = [], 0, max(distance[switch] for switch in seen)
         for place, tier in enumerate(tiers):
             if passed[place] > min([entered, *passed[:place]]) and lost[place] <= so_far:
@@ -131,8 +120,7 @@ class FlowCounts:
             before = sorted(
                 (s for s in seen if tier < distance[s] <= upper), key=lambda s: (-distance[s], s)
             )
-            more = int(lost[place]) - so_far
-            if more > 0 and not (is_gated and more > sum(self._lost_by_switch[s] for s in before)):
+            if (more := int(lost[place]) - so_far) > 0:
                 after = sorted(switch for switch in seen if distance[switch] == tier)
                 rows.append({"from": before, "to": after, "lost": more, "method": "counters"})
             so_far, upper = max(so_far, int(lost[place])), tier

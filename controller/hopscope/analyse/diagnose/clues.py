@@ -79,7 +79,10 @@ class Cutter:
         # So may any packet for a host for which the next switch refused others in that epoch.
         host_epoch = link.packets["dst"].astype(np.int64) << 30 | link.row
         refused = np.isin(link.cause, (Cause.ACL, Cause.BLACKHOLE))
-        self._may_be_refused = np.isin(host_epoch, host_epoch[refused])
+        # A deadlocked queue loses a whole streak, and its watchdog's count dates none of them.
+        deadlocked = np.broadcast_to(link.counted.get(Cause.PAUSE, 0), self._silent.shape) > 0
+        is_watched = deadlocked[link.row] & link.epochs["watchdog_drops"].any()
+        self._may_be_counted = np.isin(host_epoch, host_epoch[refused]) | is_watched
 
     def _clue(
         self, items: Ints, surprise: Floats, sites: Sequence[Site], series: Hashable, spell: int = 0
@@ -116,7 +119,7 @@ class Cutter:
         found = np.zeros(len(self._link.cause))
         each = streaks.surprise(self._counted)
         found[streaks.order] = streaks.follows * self._share_of_silent(streaks) * each
-        return found * ~self._may_be_refused
+        return found * ~self._may_be_counted
 
     def shut_out(self, flows: Streaks) -> Floats:
         """The surprise of the packets that start a flow's streak in their epoch, where nothing at
