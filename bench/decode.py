@@ -26,7 +26,7 @@ from hopscope.model.snapshot import Flowset, FlowsetLayout, Hashing, Snapshot
 from hopscope.plan.sketches import flowset_layout
 from hopscope.store.manifest import Manifest
 from hopscope.store.writer import RunWriter
-from hopscope.targets.rig import BenchSwitch, frames, numbered_flows
+from hopscope.targets.v1model.bench_switch import BenchSwitch, frames, numbered_flows
 from measuring import cpu_name
 
 T = TypeVar("T")

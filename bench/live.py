@@ -20,8 +20,8 @@ from pathlib import Path
 from typing import Any
 
 import hopscope
-from hopscope import resources
-from hopscope.lab import switches
+from hopscope.live.lab import switches
+from hopscope.system import resources
 
 ROUNDS = 3
 SECONDS = 3

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import hopscope
-from hopscope.hpcc_sim.config import Config
+from hopscope.formats.hpcc_sim.config import Config
 from measuring import HOPSCOPE, cpu_name, measure
 
 EDGES = [2_999, 119_999]

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 import hopscope
-from hopscope import resources
 from hopscope.plan.fabric import plan_fabric
 from hopscope.plan.sketches import DOWNSTREAM
+from hopscope.system import resources
 from hopscope.targets.sim.process import SimulatedDevice, Simulator, prefixed
 from measuring import cpu_name
 

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hopscope.daemon import plan_devices
+from hopscope.live.daemon import plan_devices
 from hopscope.model.fabric import Fabric, parse_fabric
 from hopscope.model.tofino import profile_names
 from hopscope.targets.bfrt.driver import BfRtDriver

@@ -7,11 +7,11 @@ import warnings
 import pytest
 
 import hopscope
+from hopscope.api.sweeps.grid import as_sweep
 from hopscope.model.clocks import Clocks
 from hopscope.model.schemes import SCHEMES
 from hopscope.service.metrics import METRICS
 from hopscope.store.tables import TABLES
-from hopscope.sweeps.grid import as_sweep
 from support import ROOT, SCENARIOS
 from support.pages import examples
 

@@ -10,15 +10,15 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from hopscope import _native
 from hopscope.errors import TargetError, native_errors
 from hopscope.model import units
 from hopscope.model.fabric import Fabric
 from hopscope.model.flow_control import Recovery
+from hopscope.model.wire import ETHERNET, FRAMING
 from hopscope.plan.congestion import SchemePlan
 from hopscope.plan.fabric import FabricPlan
 from hopscope.plan.live import base_rtt_ps, plan_live
-from hopscope.plan.wire import ETHERNET, FRAMING
+from hopscope.system import _native
 
 Status = Literal["done", "gave-up", "refused", "cancelled"]
 _STATUSES: tuple[Status, ...] = ("done", "gave-up", "refused", "cancelled")

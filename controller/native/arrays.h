@@ -25,7 +25,7 @@ nb::ndarray<nb::numpy, Number> to_numpy(std::vector<T>&& values,
   return nb::ndarray<nb::numpy, Number>(kept->data(), shape, owner);
 }
 
-p4::EntryBatch batch(const nb::object& entries);  // from hopscope.plan.entries.Entries
+p4::EntryBatch batch(const nb::object& entries);  // from hopscope.targets.v1model.entries.Entries
 
 void bind_agent(nb::module_& module);
 void bind_clock(nb::module_& module);

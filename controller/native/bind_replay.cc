@@ -10,7 +10,7 @@ namespace {
 
 using namespace replay;
 
-// From hopscope.targets.replay.captures.Source. Paths are bytes, since they need not be UTF-8.
+// From hopscope.captures.files.Source. Paths are bytes, since they need not be UTF-8.
 Source source(const nb::object& own) {
   const auto fates = nb::cast<Array<u8, 1>>(own.attr("fates"));
   const auto* first = reinterpret_cast<const Fate*>(fates.data());

@@ -1,4 +1,4 @@
-// hopscope._native. Its types are declared in controller/hopscope/_native.pyi.
+// hopscope.system._native. Its types are declared in controller/hopscope/system/_native.pyi.
 #include "controller/native/arrays.h"
 
 NB_MODULE(_native, module) {

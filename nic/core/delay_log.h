@@ -27,7 +27,7 @@ struct Delays {
   Picoseconds recovery = 0;  // finding out that packets were lost, and sending them again
   std::array<Hop, kMaxHops> hops;
 
-  // For controller/hopscope/targets/delays.py: one row of times, and one for each hop.
+  // For controller/hopscope/targets/nic_delays.py: one row of times, and one for each hop.
   template <typename Times, typename Hops>
   void report(Times add_times, Hops add_hop) const {
     add_times(paused, limited, held, port, recovery);

@@ -11,9 +11,9 @@ from hopscope.model.acl import FIELD_BITS
 from hopscope.model.acl_table import FIVE_TUPLE, AclTable, Words, pack
 from hopscope.model.snapshot import unpack
 from hopscope.plan.acl import acl_entries
-from hopscope.plan.entries import erased
 from hopscope.plan.sketches import digest_layout
-from hopscope.targets.rig import BenchSwitch, frames
+from hopscope.targets.v1model.bench_switch import BenchSwitch, frames
+from hopscope.targets.v1model.entries import erased
 from workbench import Workbench
 
 _BITS = [("action", 0, False)] + [

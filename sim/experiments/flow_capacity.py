@@ -3,7 +3,7 @@
 from bisect import bisect_left
 
 import hopscope
-from hopscope.capacity import flowset_trial
+from hopscope.api.capacity import flowset_trial
 from hopscope.plan.sketches import flowset_layout
 from workbench import Workbench, panels
 

@@ -9,7 +9,7 @@ import numpy as np
 import hopscope
 from hopscope.decode.digests import decode_link
 from hopscope.model.snapshot import DigestLayout, Hashing
-from hopscope.targets.rig import BenchSwitch, Frames, frames
+from hopscope.targets.v1model.bench_switch import BenchSwitch, Frames, frames
 from planted_faults import TRANSPORTS, scenario
 from scoring import Score
 from workbench import Workbench, panels

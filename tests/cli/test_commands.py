@@ -130,4 +130,4 @@ def test_help_imports_nothing_heavy():
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
     assert "typer" in imported
-    assert not imported & {"numpy", "pyarrow", "duckdb", "pydantic", "hopscope._native"}
+    assert not imported & {"numpy", "pyarrow", "duckdb", "pydantic", "hopscope.system._native"}

@@ -10,7 +10,7 @@ import typer
 import yaml
 
 import hopscope
-from hopscope import doctor
+from hopscope.api import doctor
 from hopscope.cli.main import app
 from hopscope.model.json_schema import scenario_schema
 from support import ROOT, SCENARIOS

@@ -13,7 +13,7 @@ import pytest
 
 import hopscope
 from hopscope.store.manifest import check_files
-from hopscope.targets.interruption import Terminated, deferred_interrupt, terminable
+from hopscope.system.interruption import Terminated, deferred_interrupt, terminable
 from support import ROOT, wait_for
 from support.hpcc_files import star, write_inputs
 from support.live import HOPSCOPE, fabric_file

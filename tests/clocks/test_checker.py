@@ -5,7 +5,7 @@ import random
 import pytest
 
 import hopscope
-from hopscope.clocks.planning import as_topology
+from hopscope.api.clocks.planning import as_topology
 from support.clock_fabrics import plan_of
 
 # r is the root and b the backup root. x and y hang below a, and z below x.

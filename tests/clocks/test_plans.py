@@ -5,7 +5,7 @@ import json
 import pytest
 
 import hopscope
-from hopscope.clocks.planning import as_topology
+from hopscope.api.clocks.planning import as_topology
 from support.clock_fabrics import damaged, most_protected, plan_of, random_topology
 
 LEAF_SPINE = {"leaf-spine": {"leaves": 6, "spines": 3, "hosts": 4}}

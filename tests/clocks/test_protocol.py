@@ -7,7 +7,7 @@ import pytest
 from scapy.utils import rdpcap
 
 import hopscope
-from hopscope.clocks.planning import as_topology
+from hopscope.api.clocks.planning import as_topology
 from hopscope.layers import Sync
 from support.clock_fabrics import plan_of, random_topology
 from support.truth import quietly

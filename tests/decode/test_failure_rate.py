@@ -11,8 +11,8 @@ from hopscope.model.records import Status
 from hopscope.plan import sizing
 from hopscope.plan.routes import bridge
 from hopscope.plan.sketches import Capacity, End, Site, Span, plan_sketches
-from hopscope.targets.device import sweep
-from hopscope.targets.native import NativeDevice
+from hopscope.targets.v1model.native import NativeDevice
+from hopscope.targets.v1model.snapshots import sweep
 
 HEAD = bytes(12) + bytes.fromhex("0800 4500001c 00000000 40110000")
 

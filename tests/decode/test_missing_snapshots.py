@@ -6,6 +6,7 @@ import pytest
 from scapy.layers.inet import IP, UDP
 
 import hopscope
+from hopscope.control.recorder import Recorder, new_manifest
 from hopscope.decode.links import LinkDecoder
 from hopscope.decode.pool import Pool
 from hopscope.errors import TargetError
@@ -13,8 +14,7 @@ from hopscope.model.snapshot import Meter, MeteredLink, Snapshot, Strays
 from hopscope.plan.routes import bridge
 from hopscope.plan.sketches import Capacity, End, Site, Span, plan_sketches
 from hopscope.store.writer import RunWriter
-from hopscope.targets.native import NativeDevice
-from hopscope.targets.recorder import Recorder, new_manifest
+from hopscope.targets.v1model.native import NativeDevice
 from support.truth import quietly
 from support.wire import ETHER
 

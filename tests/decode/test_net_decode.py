@@ -18,7 +18,7 @@ from hopscope.decode.pool import Pool, Workers
 from hopscope.model.records import UNKNOWN, Status
 from hopscope.model.snapshot import FlowsetLayout, Hashing
 from hopscope.plan.sketches import flowset_layout
-from hopscope.targets.rig import BenchSwitch, frames, numbered_flows
+from hopscope.targets.v1model.bench_switch import BenchSwitch, frames, numbered_flows
 from support.reference_sketch import POLYNOMIALS, encode_flowset
 from support.truth import quietly
 

@@ -6,11 +6,11 @@ from scapy.layers.inet import ICMP, IP, TCP, UDP, fragment
 from scapy.layers.l2 import Ether
 
 import hopscope
+from hopscope.control.recorder import Recorder, new_manifest
 from hopscope.plan.routes import bridge
 from hopscope.plan.sketches import Capacity, End, Site, Span, plan_sketches
 from hopscope.store.writer import RunWriter
-from hopscope.targets.native import NativeDevice
-from hopscope.targets.recorder import Recorder, new_manifest
+from hopscope.targets.v1model.native import NativeDevice
 from support.namespaces import namespaces, require, set_kernel
 from support.wire import ip_payload, rebuilt
 

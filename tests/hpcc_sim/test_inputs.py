@@ -5,8 +5,8 @@ import re
 import pytest
 
 import hopscope
-from hopscope.hpcc_sim.config import Config
-from hopscope.hpcc_sim.keys import FORK_OF, KEYS
+from hopscope.formats.hpcc_sim.config import Config
+from hopscope.formats.hpcc_sim.keys import FORK_OF, KEYS
 from support import ROOT
 from support.hpcc_files import run_config, star, write_inputs
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import hopscope
-from hopscope.lab.fitting import fit
+from hopscope.live.lab.fitting import fit
 from support import SCENARIOS
 from support.labs import scenario
 

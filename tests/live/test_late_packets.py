@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 from scapy.layers.inet import IP, UDP
 
+from hopscope.control.live.collector import Epoch
 from hopscope.decode.live import LiveDecoder
 from hopscope.decode.pool import Pool
 from hopscope.model.fabric import load_fabric
 from hopscope.plan.live import plan_live
 from hopscope.plan.sketches import epoch_entries
 from hopscope.service import reports
-from hopscope.targets.device import sweep
-from hopscope.targets.live.collector import Epoch
-from hopscope.targets.native import NativeDevice
+from hopscope.targets.v1model.native import NativeDevice
+from hopscope.targets.v1model.snapshots import sweep
 from support.live import fabric_file
 from support.wire import ETHER
 

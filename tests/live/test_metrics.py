@@ -11,8 +11,8 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 import hopscope
-from hopscope.resources import INTEGRATIONS
 from hopscope.service.metrics import METRICS
+from hopscope.system.resources import INTEGRATIONS
 from support import ROOT, wait_for
 from support.labs import unsure
 from support.live import await_epochs, fabric_file, running_switch

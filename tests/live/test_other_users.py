@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import hopscope
-from hopscope.targets.admission import Admission
+from hopscope.system.admission import Admission
 from support.live import (
     HOPSCOPE,
     fabric_file,

@@ -7,7 +7,7 @@ import pytest
 
 import hopscope
 from hopscope.model.fabric import load_fabric
-from hopscope.targets import background
+from hopscope.system import background
 from hopscope.targets.p4runtime.session import Session
 from support.live import fabric_file, free_address, running_switch
 

@@ -4,8 +4,8 @@ import pytest
 
 import hopscope
 from hopscope.model.topology import Link
+from hopscope.model.wire import WireSizes
 from hopscope.plan.paths import Paths
-from hopscope.plan.wire import WireSizes
 
 HPCC_TEXT = "4 2 3\n0 3\n1 0 100Gbps 0.001ms 0\n0 3 400Gbps 1000ns 0.001\n3 2 25Gb/s 1us 0.000000\n"
 

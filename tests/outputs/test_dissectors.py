@@ -8,11 +8,11 @@ from scapy.layers.inet import IP, TCP, UDP
 from scapy.layers.l2 import Ether
 from scapy.utils import rdpcap, wrpcap
 
-from hopscope import _native
 from hopscope.layers import Hop, Int, Sweep, Sync, Tag
-from hopscope.plan.registers import RegisterMap
-from hopscope.resources import INTEGRATIONS
-from hopscope.targets import in_band
+from hopscope.system import _native
+from hopscope.system.resources import INTEGRATIONS
+from hopscope.targets.v1model import in_band
+from hopscope.targets.v1model.registers import RegisterMap
 from support.namespaces import require
 from support.wire import ETHER
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 import hopscope
-from hopscope.reporting import fabric_map, flow_list
+from hopscope.present import fabric_map, flow_list
 from support import ROOT, SCENARIOS
 from support.captures import pcap
 from support.namespaces import require

@@ -17,17 +17,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from hopscope import _native
 from hopscope.model.flow_control import EcnRamp
 from hopscope.model.snapshot import PORT_COUNTERS
 from hopscope.plan import tofino
 from hopscope.plan.congestion import ecn_entries, pint_entries
-from hopscope.plan.entries import entries
 from hopscope.plan.int_units import mirror_entry
 from hopscope.plan.routes import ROUTES
 from hopscope.plan.sketches import flowset_entries, meter_entries
-from hopscope.targets import in_band
-from hopscope.targets.native import NativeDevice
+from hopscope.system import _native
+from hopscope.targets.v1model import in_band
+from hopscope.targets.v1model.entries import entries
+from hopscope.targets.v1model.native import NativeDevice
 from support import bench_switch as bench
 from support.bmv2 import ORDERED_PORTS, running_bmv2
 from support.varied_frames import varied_frame

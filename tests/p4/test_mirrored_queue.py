@@ -10,10 +10,9 @@ from scapy.layers.inet import IP, UDP
 from hopscope.decode.digests import decode_link
 from hopscope.model.snapshot import PORT_COUNTERS
 from hopscope.plan.int_units import PortUnits, int_entries, mirror_entry
-from hopscope.targets import in_band
-from hopscope.targets.device import sweep
-from support import bench_switch as bench
-from support import wait_for
+from hopscope.targets.v1model import in_band
+from hopscope.targets.v1model.snapshots import sweep
+from support import bench_switch as bench, wait_for
 from support.bmv2 import running_bmv2
 from support.namespaces import namespaces, require
 from support.wire import ETHER, INT_PORT, Int, ip_payload

@@ -14,10 +14,10 @@ from hopscope.decode.digests import decode_link
 from hopscope.decode.flowsets import decode_flowset
 from hopscope.model.records import Status
 from hopscope.model.snapshot import PORT_COUNTERS, Strays
-from hopscope.plan.entries import entries
 from hopscope.plan.int_units import mirror_entry
-from hopscope.targets import in_band
-from hopscope.targets.device import sweep
+from hopscope.targets.v1model import in_band
+from hopscope.targets.v1model.entries import entries
+from hopscope.targets.v1model.snapshots import sweep
 from support import bench_switch as bench
 from support.bench_switch import EDGE, PLAIN, SMALL, TRUNK_A, TRUNK_B
 from support.bmv2 import running_bmv2

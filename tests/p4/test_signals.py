@@ -11,9 +11,9 @@ from scapy.layers.l2 import Ether
 from hopscope.model import units
 from hopscope.model.flow_control import EcnRamp
 from hopscope.plan.congestion import ecn_entries, pint_entries
-from hopscope.plan.entries import entries
 from hopscope.plan.int_units import PortUnits, int_entries
 from hopscope.plan.routes import ROUTES
+from hopscope.targets.v1model.entries import entries
 from support import bench_switch as bench
 from support.bench_switch import EDGE
 from support.wire import ETHER, INT_PORT, Int, ip_payload, rebuilt

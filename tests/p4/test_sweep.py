@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from hopscope.errors import TargetError
-from hopscope.targets import in_band
-from hopscope.targets.device import sweep
+from hopscope.targets.v1model import in_band
+from hopscope.targets.v1model.snapshots import sweep
 from support import bench_switch as bench
 from support.bmv2 import ORDERED_PORTS
 from support.varied_frames import varied_frame

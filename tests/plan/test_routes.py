@@ -11,7 +11,7 @@ import hopscope
 from hopscope.model.acl_table import cover_range
 from hopscope.plan.fabric import plan_fabric
 from hopscope.plan.routes import ROUTES
-from hopscope.targets.native import NativeDevice
+from hopscope.targets.v1model.native import NativeDevice
 
 
 def random_topology(dice):

@@ -5,8 +5,8 @@ import random
 import pytest
 
 import hopscope
+from hopscope.captures import epochs, recording
 from hopscope.store.reader import RunReader
-from hopscope.targets.replay import epochs, recording
 from support.captures import Frame, pcap
 from support.two_captures import MS, Packet
 

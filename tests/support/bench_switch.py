@@ -4,9 +4,7 @@ from hopscope.model.acl import Rule
 from hopscope.model.acl_table import AclTable
 from hopscope.model.snapshot import DigestLayout, FlowsetLayout, Hashing
 from hopscope.plan.acl import acl_entries
-from hopscope.plan.entries import default_entry, entries
 from hopscope.plan.int_units import PortUnits, int_entries
-from hopscope.plan.registers import RegisterMap
 from hopscope.plan.routes import ROUTES, route_to_port
 from hopscope.plan.sketches import (
     DOWNSTREAM,
@@ -17,7 +15,9 @@ from hopscope.plan.sketches import (
     flowset_entries,
     meter_entries,
 )
-from hopscope.targets.native import NativeDevice
+from hopscope.targets.v1model.entries import default_entry, entries
+from hopscope.targets.v1model.native import NativeDevice
+from hopscope.targets.v1model.registers import RegisterMap
 from support.bmv2 import ORDERED_PORTS
 
 # EDGE has a host without a meter. The trunks are metered both ways. SMALL has a small MTU. PLAIN

@@ -12,8 +12,8 @@ import finsy
 import grpc
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
-from hopscope.plan.entries import Operation
-from hopscope.targets import in_band
+from hopscope.targets.v1model import in_band
+from hopscope.targets.v1model.entries import Operation
 from support import COMPILED
 from support.namespaces import require
 

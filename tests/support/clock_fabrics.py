@@ -5,7 +5,7 @@ import random
 import warnings
 
 import hopscope
-from hopscope.clocks.planning import as_topology
+from hopscope.api.clocks.planning import as_topology
 from hopscope.model.topology import Domain, Host, Link, Topology
 
 

@@ -7,11 +7,14 @@ from functools import cache
 import numpy as np
 
 import hopscope
+from hopscope.api.sweeps.grid import as_sweep
+from hopscope.captures.files import read_frame_numbers
+from hopscope.control.recorder import fabric_decoder, new_manifest
 from hopscope.decode.epochs import Epoch
 from hopscope.decode.links import LinkDecoder
 from hopscope.decode.pool import Pool
-from hopscope.hpcc_sim.config import Config
-from hopscope.hpcc_sim.files import read_traced
+from hopscope.formats.hpcc_sim.config import Config
+from hopscope.formats.hpcc_sim.files import read_traced
 from hopscope.model.flow_files import read_flow_file
 from hopscope.model.snapshot import Cells
 from hopscope.model.topology_files import resolve_topology
@@ -19,11 +22,8 @@ from hopscope.model.workloads import load_distribution
 from hopscope.plan.sketches import Capacity, End, Site, Span, plan_sketches
 from hopscope.store.manifest import read_manifest
 from hopscope.store.tables import to_table
-from hopscope.sweeps.grid import as_sweep
-from hopscope.targets import device, in_band
 from hopscope.targets.bfrt.schema import Schema
-from hopscope.targets.recorder import fabric_decoder, new_manifest
-from hopscope.targets.replay.captures import read_frame_numbers
+from hopscope.targets.v1model import in_band, snapshots
 
 
 @cache
@@ -58,7 +58,7 @@ def _registers(path):
     content, plan = path.read_bytes(), _plan()
     in_band.parse_reply(bytes(12) + b"\x88\xb5" + content)
     noise = _Noise(content)
-    taken = [device.sweep(noise, node.registers, 0, 1, 0, 1) for node in plan.nodes]
+    taken = [snapshots.sweep(noise, node.registers, 0, 1, 0, 1) for node in plan.nodes]
     decoder = fabric_decoder(plan, LinkDecoder(plan.links, Pool()), True, Pool())
     decoder.decode(epoch := Epoch(0, 0, 1), dict(enumerate(taken)))
     for rows in epoch.all_rows():

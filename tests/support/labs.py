@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from hopscope.errors import InputError
-from hopscope.lab.privileges import require_privileges
+from hopscope.live.lab.privileges import require_privileges
 from support.namespaces import require
 
 # h0 and h1 are on s1, and h2 on s2. A host's address is 11.0.N.1.

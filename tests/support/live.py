@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from hopscope.lab.switches import command
+from hopscope.live.lab.switches import command
 from support import wait_for
 from support.namespaces import require
 

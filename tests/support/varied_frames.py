@@ -2,7 +2,7 @@
 
 import struct
 
-from hopscope.targets import in_band
+from hopscope.targets.v1model import in_band
 from support import bench_switch as bench
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import hopscope
-from hopscope import _native, resources
-from hopscope.sweeps.grid import as_sweep
+from hopscope.api.sweeps.grid import as_sweep
+from hopscope.system import _native, resources
 
 
 def name():
@@ -36,7 +36,7 @@ def installed(tmp_path, monkeypatch):
         ("native", True),
         ("p4/switch.json", True),
         ("hopscope/plan/congestion.py", True),
-        ("hopscope/reporting/page.py", False),
+        ("hopscope/present/page.py", False),
     ],
 )
 def test_a_change_to_what_makes_a_run_gives_it_another_name(installed, file, counts):

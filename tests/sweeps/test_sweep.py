@@ -16,8 +16,8 @@ import psutil
 import pytest
 
 import hopscope
-from hopscope.sweeps.grid import as_sweep
-from hopscope.sweeps.workers import _connect
+from hopscope.api.sweeps.grid import as_sweep
+from hopscope.api.sweeps.workers import _connect
 from support import ROOT
 from support.runs import flip_bit
 

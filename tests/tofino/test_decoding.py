@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hopscope import _native
 from hopscope.model.tofino import chip_profile
 from hopscope.plan import tofino
+from hopscope.system import _native
 from hopscope.targets.bfrt.clock import ChipClock
 from support.tofino.bench import Bench
 from support.tofino.fabrics import five_tuple, flows_of, frame, write_fabric

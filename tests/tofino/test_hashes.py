@@ -6,12 +6,12 @@ import re
 import numpy as np
 import pytest
 
-from hopscope import _native
 from hopscope.decode.digests import decode_link
 from hopscope.model.records import Status
 from hopscope.model.snapshot import Cells, Digest
 from hopscope.model.tofino import chip_profile
 from hopscope.plan import tofino
+from hopscope.system import _native
 from support import COMPILED
 
 WITH_FLOWS, WITH_DIGESTS = ("tofino2", "tofino1-flows"), ("tofino2", "tofino1-losses")

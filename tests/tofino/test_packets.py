@@ -9,7 +9,7 @@ from scapy.layers.inet import IP, TCP, UDP, IPOption_NOP
 from scapy.layers.l2 import Dot1Q, Ether
 
 from hopscope.model.snapshot import PORT_COUNTERS
-from hopscope.plan.entries import erased
+from hopscope.targets.v1model.entries import erased
 from support.tofino.bench import Bench
 from support.tofino.fabrics import PROFILES, checksum, frame, write_fabric
 from support.varied_frames import varied_frame

@@ -9,11 +9,11 @@ import pytest
 
 import compile_tofino
 import hopscope
-from hopscope.capacity import pipe_trial
+from hopscope.api.capacity import pipe_trial
 from hopscope.model.tofino import chip_profile, profile_names
 from hopscope.plan import tofino
-from hopscope.plan.tofino_entries import most_groups
 from hopscope.targets.bfrt.schema import Schema
+from hopscope.targets.bfrt.tables import most_groups
 from support import COMPILED, ROOT
 from support.pages import examples
 from support.tofino.chip import Chip

@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 
 import hopscope
-from hopscope.daemon import plan_devices
+from hopscope.live.daemon import plan_devices
 from hopscope.model.fabric import parse_fabric
-from hopscope.plan.tofino_entries import check_room
+from hopscope.targets.bfrt.tables import check_room
 from support.tofino.fabrics import write_fabric
 
 PAIR = [("h1", "s1:1"), ("h2", "s1:2")]

@@ -10,7 +10,7 @@ from hopscope.errors import IncompleteWarning, InputError
 from hopscope.store.reader import Reader
 
 _LISTED = 5
-_OURS = ("hopscope.analyse", "hopscope.exports")
+_OURS = ("hopscope.analyse", "hopscope.formats")
 
 
 def warn(reader: Reader, message: str, kind: type[Warning] = IncompleteWarning) -> None:

@@ -13,10 +13,10 @@ import pyarrow as pa
 
 from hopscope.analyse import caveats, coverage, skew
 from hopscope.analyse.diagnose.judging import Judge
+from hopscope.analyse.flow_hops import Hop, Surroundings
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.paths import path_rows
 from hopscope.analyse.selection import Selection
-from hopscope.analyse.surroundings import Hop, Surroundings
 from hopscope.errors import InputError
 from hopscope.model import units
 from hopscope.model.gaps import Subject

@@ -5,8 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import hopscope
-from hopscope.cli import diagnosis_views as views
-from hopscope.cli import live, progress
+from hopscope.cli import diagnosis_views as views, live, progress
 from hopscope.cli.output import Format, show
 from hopscope.cli.queries import (
     Dst,

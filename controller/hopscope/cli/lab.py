@@ -60,7 +60,7 @@ def up(
     Example: hopscope lab up topologies/scenarios/lab.yaml -o live
     """
     live.prepare(logging.WARNING, "warning: %(message)s")
-    from hopscope.lab.prompt import interact
+    from hopscope.live.lab.prompt import interact
 
     if (out or metrics) and not controller:
         raise InputError(f"{'--out' if out else '--metrics'}: there is no run with --no-controller")

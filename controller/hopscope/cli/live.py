@@ -15,7 +15,7 @@ import hopscope
 from hopscope.errors import InputError
 
 if TYPE_CHECKING:
-    from hopscope.targets.embedded.device import Device
+    from hopscope.live.embedded.device import Device
 
 FabricPath = Annotated[Path, Argument(metavar="FABRIC", help="A fabric's YAML file.")]
 Listen = Annotated[str, Option(metavar="ADDRESS", help="For P4Runtime: HOST:PORT or unix:PATH.")]
@@ -94,9 +94,9 @@ def _serve(
     files: tuple[Path | None, ...],
     users: list[str] | None,
 ) -> None:
+    from hopscope.live.embedded.server import Server
     from hopscope.model.connections import check_address, parse_tls
-    from hopscope.targets import background
-    from hopscope.targets.embedded.server import Server
+    from hopscope.system import background
 
     try:
         check_address(listen)
@@ -129,10 +129,10 @@ def switch(
     Example: hopscope switch -i 1@veth1 -i 2@veth2
     """
     with _as_daemon():
-        from hopscope import _native
         from hopscope.errors import native_errors
-        from hopscope.targets.embedded.device import Device
-        from hopscope.targets.in_band import CPU_PORT
+        from hopscope.live.embedded.device import Device
+        from hopscope.system import _native
+        from hopscope.targets.v1model.in_band import CPU_PORT
 
         ports: dict[int, str] = {}
         for text in interfaces or ():
@@ -172,7 +172,7 @@ def agent(
     """
     with _as_daemon():
         from hopscope.agent import Port
-        from hopscope.targets.embedded.device import Device
+        from hopscope.live.embedded.device import Device
 
         pairs = [text.split("@") for text in ports]
         if any(len(pair) != 2 or not all(pair) for pair in pairs):

@@ -23,7 +23,7 @@ from hopscope.cli import (
     watch,
 )
 from hopscope.errors import HopscopeError, HopscopeWarning, InputError
-from hopscope.targets.interruption import terminable
+from hopscope.system.interruption import terminable
 
 _LONG_LIVED = ("controller", "watch", "switch", "agent", "lab", "sweep")
 # SIGTERM ends the others at once. They have nothing to keep, and DuckDB may not hear a handler.

@@ -14,7 +14,7 @@ def doctor(form: Form = Format.TABLE) -> None:
 
     Example: hopscope doctor
     """
-    from hopscope.doctor import examine
+    from hopscope.api.doctor import examine
 
     checks = list(examine())
     if form is not Format.TABLE:

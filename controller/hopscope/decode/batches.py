@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hopscope import _native
 from hopscope.decode.digests import whole_times_ns
 from hopscope.decode.flowsets import DecodedFlows
 from hopscope.model.records import Rows, Status
@@ -23,6 +22,7 @@ from hopscope.model.snapshot import (
     Words,
     unpack,
 )
+from hopscope.system import _native
 
 Numbers = NDArray[np.int64]
 Mask = NDArray[np.bool_]

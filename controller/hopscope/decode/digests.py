@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hopscope import _native
 from hopscope.model.acl_table import AclTable, pack
 from hopscope.model.records import UNKNOWN, Status
 from hopscope.model.snapshot import SIGNATURE, Cells, Digest, unpack
+from hopscope.system import _native
 
 _NO_CELLS = Cells(np.zeros(0, np.uint32), np.zeros((0, 5), np.uint64))
 _COUNT = 3

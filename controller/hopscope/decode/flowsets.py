@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hopscope import _native
 from hopscope.model.records import UNKNOWN, Status
 from hopscope.model.snapshot import FLOW_KEY, Flowset, FlowsetLayout, Words, unpack
+from hopscope.system import _native
 
 # In a row's second word, above the key. See controller/native/flow_decode.h.
 _COUNTED, _PRESENT, _SUSPECT = (np.uint64(1 << bit) for bit in (63, 62, 61))

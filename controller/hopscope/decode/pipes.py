@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hopscope import _native
 from hopscope.decode.network import Held
 from hopscope.model.records import UNKNOWN, Status
 from hopscope.model.snapshot import FLOW_KEY, Words
+from hopscope.system import _native
 
 Columns = dict[str, NDArray[Any]]
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hopscope import _native
 from hopscope.model.acl import FIELD_BITS, AclSection, Rule
 from hopscope.model.topology import Topology
+from hopscope.system import _native
 
 Words = NDArray[np.uint64]
 

@@ -13,9 +13,9 @@ from pydantic import (
     model_validator,
 )
 
-from hopscope import _native
 from hopscope.model import units
 from hopscope.model.documents import Section, Size, Time, WrongAt, at, suggestion
+from hopscope.system import _native
 
 
 class Signal(IntEnum):

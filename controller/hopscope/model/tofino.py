@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from hopscope import resources
+from hopscope.system import resources
 
 _COMPILED = resources.COMPILED / "tofino"
 _CHANNEL_STEP = 100

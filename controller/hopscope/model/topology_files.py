@@ -9,13 +9,13 @@ from typing import Annotated, Any, cast
 from pydantic import Field, NonNegativeInt, PositiveInt, TypeAdapter
 from pydantic.functional_validators import AfterValidator
 
-from hopscope import resources
 from hopscope.model import generators, units
 from hopscope.model.documents import Document, Rate, Section, Time, at, short_for
 from hopscope.model.hpcc_topology import parse_hpcc_topology
 from hopscope.model.references import link_ports
 from hopscope.model.text_files import read_text, rows
 from hopscope.model.topology import Domain, Host, Link, Topology, default_address
+from hopscope.system import resources
 
 
 class _HostSection(Section):

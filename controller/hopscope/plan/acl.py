@@ -2,7 +2,7 @@
 
 from hopscope.model.acl_table import FIVE_TUPLE, AclTable
 from hopscope.model.snapshot import unpack
-from hopscope.plan.entries import Entries, entries
+from hopscope.targets.v1model.entries import Entries, entries
 
 
 def acl_entries(acl: AclTable) -> list[Entries]:

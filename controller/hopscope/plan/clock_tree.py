@@ -8,8 +8,8 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from hopscope import _native
 from hopscope.model.topology import Topology
+from hopscope.system import _native
 
 NONE = -1
 Ids = NDArray[np.int32]

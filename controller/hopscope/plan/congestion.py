@@ -11,11 +11,11 @@ from hopscope.model import units
 from hopscope.model.flow_control import EcnRamp
 from hopscope.model.scenario import DEFAULT_BUFFER_BYTES, Scenario
 from hopscope.model.schemes import SCHEMES, Signal
-from hopscope.plan.entries import Entries, entries
+from hopscope.model.wire import HpccSimSizes, WireSizes
 from hopscope.plan.int_units import HORIZON_RTTS, PortUnits, int_entries, rate_table
 from hopscope.plan.paths import Paths
 from hopscope.plan.thresholds import QueueLimit, default_ramps, ramp_at
-from hopscope.plan.wire import HpccSimSizes, WireSizes
+from hopscope.targets.v1model.entries import Entries, entries
 
 _EXPECTED_FLOWS_PER_LINK = 100  # for HPCC's rule of thumb for W_AI
 _DATACENTER_RTT_PS = 13 * units.MICROSECOND  # that the schemes' default times are for

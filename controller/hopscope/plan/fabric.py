@@ -12,6 +12,7 @@ from hopscope.model.acl_table import AclTable, acl_tables
 from hopscope.model.flows import Flows
 from hopscope.model.scenario import Scenario
 from hopscope.model.tofino import ChipProfile
+from hopscope.model.wire import FRAMING, MAX_INT_HOPS, HpccSimSizes, TcpSizes, WireSizes
 from hopscope.plan import detours, load, spans
 from hopscope.plan.acl import acl_entries
 from hopscope.plan.congestion import SchemePlan, marking_entries, plan_scheme, stamping_entries
@@ -19,7 +20,6 @@ from hopscope.plan.paths import Paths
 from hopscope.plan.routes import Router
 from hopscope.plan.sketches import Capacity, Plan, plan_sketches
 from hopscope.plan.thresholds import QueueLimit
-from hopscope.plan.wire import FRAMING, MAX_INT_HOPS, HpccSimSizes, TcpSizes, WireSizes
 
 _MAX_SWITCHES_ON_PATH = 60  # hosts send a TTL of 64
 _SEED_STREAM = 3

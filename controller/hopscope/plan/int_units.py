@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from numpy.typing import ArrayLike
 
 from hopscope.model import units
-from hopscope.plan.entries import Entries, entries
+from hopscope.targets.v1model.entries import Entries, entries
 
 MAX_RATES = 16
 # Time and bytes wrap no sooner than this many round trips. A sender's smallest window paces its

@@ -10,11 +10,11 @@ from hopscope.model.fabric import Fabric
 from hopscope.model.scenario import Scenario
 from hopscope.model.snapshot import MeteredLink, Words
 from hopscope.plan import tofino
-from hopscope.plan.entries import Entries
 from hopscope.plan.fabric import FabricPlan, blame, plan_fabric
 from hopscope.plan.int_units import mirror_entry
 from hopscope.plan.routes import NEXT_HOPS
 from hopscope.plan.sketches import METER_IDS, NodePlan
+from hopscope.targets.v1model.entries import Entries
 
 _PORT_IDS = 512
 

@@ -7,8 +7,8 @@ import numpy as np
 from hopscope.model import units
 from hopscope.model.flows import NONE, Flows
 from hopscope.model.scenario import Scenario
+from hopscope.model.wire import WireSizes
 from hopscope.plan.paths import Paths
-from hopscope.plan.wire import WireSizes
 
 _FEWEST_FLOWS = 256
 _FLOW_MARGIN = 1.5  # for uneven hashing, and for flows that linger

@@ -10,7 +10,7 @@ from hopscope.model import units
 from hopscope.model.flows import Ints
 from hopscope.model.shortest_paths import UNREACHABLE, ShortestPaths
 from hopscope.model.topology import MAX_SWITCHES, Topology
-from hopscope.plan.wire import Floats, PathCosts, WireSizes
+from hopscope.model.wire import Floats, PathCosts, WireSizes
 
 
 @dataclass(frozen=True)

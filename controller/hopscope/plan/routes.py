@@ -14,9 +14,9 @@ import numpy as np
 from hopscope.model.flows import Ints
 from hopscope.model.scenario import Scenario
 from hopscope.plan.detours import Choices, Detours
-from hopscope.plan.entries import Entries, entries
 from hopscope.plan.paths import Paths
 from hopscope.plan.prefixes import cover_labels
+from hopscope.targets.v1model.entries import Entries, entries
 
 ROUTES = "ingress.routing.routes"
 VIRTUAL_PORTS = "ingress.routing.virtual_ports"

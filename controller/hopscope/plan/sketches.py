@@ -18,8 +18,8 @@ from hopscope.model.snapshot import (
 )
 from hopscope.model.tofino import ChipProfile
 from hopscope.plan import sizing, tofino
-from hopscope.plan.entries import Entries, default_entry, entries
-from hopscope.plan.registers import WORDS_PER_CELL, RegisterMap
+from hopscope.targets.v1model.entries import Entries, default_entry, entries
+from hopscope.targets.v1model.registers import WORDS_PER_CELL, RegisterMap
 
 MAX_SKETCH_BYTES = 16 * 10**9
 EPOCH_TABLES = ("ingress.epochs.current", "egress.open_epochs.current")  # a host has the first

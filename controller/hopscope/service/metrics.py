@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from prometheus_client import CollectorRegistry, start_http_server
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
+from hopscope.control.fullness import fullest
 from hopscope.decode.epochs import Epoch
 from hopscope.errors import InputError
 from hopscope.model.connections import check_address
@@ -17,7 +18,6 @@ from hopscope.model.records import UNKNOWN, Status
 from hopscope.model.snapshot import PORT_COUNTERS
 from hopscope.plan.sketches import Plan
 from hopscope.service.epoch_gaps import epoch_gaps, overrun_links, records
-from hopscope.targets.fullness import fullest
 
 _PORT, _LINK = ("switch", "port", "peer"), ("source", "port", "target")
 # By name, without `hopscope_`: its labels, and its help. Counters end in `_total`.

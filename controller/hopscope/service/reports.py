@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from ipaddress import IPv4Address
 
+from hopscope.control.fullness import close_to_full
 from hopscope.decode.epochs import Epoch
 from hopscope.model import gaps
 from hopscope.model.fabric import Fabric
@@ -12,7 +13,6 @@ from hopscope.plan.sketches import Plan
 from hopscope.service.controller_pb2 import EpochReport, Gap, LossEvent, PortReport
 from hopscope.service.epoch_gaps import epoch_gaps, overrun_links, records
 from hopscope.store.coverage import CAUSES
-from hopscope.targets.fullness import close_to_full
 
 _PACKET_NUMBERS = ("proto", "sport", "dport", "ip_id", "time_ns")
 

@@ -12,8 +12,8 @@ import grpc
 
 from hopscope.errors import InputError, TargetError
 from hopscope.model.connections import Tls, is_local
-from hopscope.targets.admission import Admission
-from hopscope.targets.local_users import client_uids, plain_ip
+from hopscope.system.admission import Admission
+from hopscope.system.local_users import client_uids, plain_ip
 
 _SIZES = [
     ("grpc.max_receive_message_length", 1 << 28),

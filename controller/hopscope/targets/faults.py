@@ -18,10 +18,10 @@ from hopscope.model.faults import (
 from hopscope.model.scenario import Scenario
 from hopscope.model.topology import Topology
 from hopscope.plan.acl import acl_entries
-from hopscope.plan.entries import Entries, entries, erased
 from hopscope.plan.fabric import FabricPlan
 from hopscope.plan.paths import Paths
 from hopscope.plan.routes import NEXT_HOPS, ONE_HOST, route_to_port
+from hopscope.targets.v1model.entries import Entries, entries, erased
 
 _WILDEST_PPM = 400_000  # of faults that overlap; see sim/model/oscillator.h
 

@@ -7,7 +7,7 @@
 
 namespace hopscope::replay {
 
-// What a comparison found of a frame. hopscope/targets/replay/fates.py explains them.
+// What a comparison found of a frame. hopscope/captures/frame_verdicts.py explains them.
 enum class Fate : u8 { kCrosses, kLost, kAside, kJoins, kPasses, kReturns };
 
 struct Source {

@@ -8,20 +8,20 @@ from collections import defaultdict
 
 import numpy as np
 
-from hopscope.daemon import plan_devices
+from hopscope.control.recorder import fabric_decoder, new_manifest
 from hopscope.decode.epochs import Epoch
 from hopscope.decode.links import LinkDecoder
 from hopscope.decode.pool import Pool
+from hopscope.live.daemon import plan_devices
 from hopscope.model.tofino import front_panel
-from hopscope.plan.tofino_entries import Translation
 from hopscope.store.tables import to_table
-from hopscope.targets import device
 from hopscope.targets.bfrt.arrays import BYTES, Arrays
 from hopscope.targets.bfrt.installer import to_message
 from hopscope.targets.bfrt.schema import Schema
 from hopscope.targets.bfrt.sweeper import Sweeper
-from hopscope.targets.native import NativeDevice
-from hopscope.targets.recorder import fabric_decoder, new_manifest
+from hopscope.targets.bfrt.tables import Translation
+from hopscope.targets.v1model import snapshots
+from hopscope.targets.v1model.native import NativeDevice
 from support.tofino.chip import Chip
 from support.tofino.fabrics import Wires, through_chip
 
@@ -87,7 +87,7 @@ class BenchV1Model(NativeDevice):
         return self.pipeline.process(sent, port, self._clock(), self._clock(), **departure)
 
     def sweep(self, epoch, now_ns):
-        return device.sweep(self, self._registers, epoch, 1, 0, now_ns)
+        return snapshots.sweep(self, self._registers, epoch, 1, 0, now_ns)
 
 
 class Bench:

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from hopscope.analyse.diagnose.links import Cause, Link, Mask
 from hopscope.analyse.diagnose.streaks import Streaks
 from hopscope.model.flows import Ints
-from hopscope.plan.wire import FRAMING
+from hopscope.model.wire import FRAMING
 
 _SATURATED = 0.98
 _NEIGHBOURS = 3  # whose distance says how crowded a loss is

@@ -10,7 +10,6 @@ from hopscope.model.fabric import Fabric, Node
 from hopscope.model.snapshot import Snapshot
 from hopscope.model.tofino import front_panel
 from hopscope.plan.sketches import NodePlan
-from hopscope.plan.tofino_entries import PIPE_SHIFT, wired_ports
 from hopscope.targets.bfrt.arrays import Arrays
 from hopscope.targets.bfrt.clock import ChipClock
 from hopscope.targets.bfrt.installer import Installer, key_field
@@ -18,7 +17,8 @@ from hopscope.targets.bfrt.schema import Schema
 from hopscope.targets.bfrt.session import Session
 from hopscope.targets.bfrt.stubs import stubs_for
 from hopscope.targets.bfrt.sweeper import Sweeper
-from hopscope.targets.live.tenure import Tenure
+from hopscope.targets.bfrt.tables import PIPE_SHIFT, wired_ports
+from hopscope.targets.device_session import Tenure
 
 _CLOCK = "ingress.clock.words"
 _TIME, _BOOT = range(2)

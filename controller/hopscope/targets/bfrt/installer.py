@@ -4,13 +4,12 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from hopscope.errors import TargetError
-from hopscope.plan.entries import Entries
 from hopscope.plan.sketches import NodePlan
-from hopscope.plan.tofino_entries import Call, Key, Translation, entry, keyed_tables
-from hopscope.plan.tofino_entries import Field as Value
 from hopscope.targets.bfrt.schema import Field, Schema, Table
 from hopscope.targets.bfrt.session import Session
-from hopscope.targets.live.reconciler import Change, Reconciler
+from hopscope.targets.bfrt.tables import Call, Field as Value, Key, Translation, entry, keyed_tables
+from hopscope.targets.reconciler import Change, Reconciler
+from hopscope.targets.v1model.entries import Entries
 
 
 def key_field(field: Field, value: Value) -> dict[str, Any]:

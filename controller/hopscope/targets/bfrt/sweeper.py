@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from hopscope.errors import TargetError
 from hopscope.model.snapshot import PORT_COUNTERS, Cells, Digest, Flowset, Snapshot, Strays, Words
-from hopscope.plan.registers import PORT_COUNTER_WORDS
+from hopscope.model.wire import FRAMING
 from hopscope.plan.sketches import DOWNSTREAM, LINK_END, UPSTREAM, NodePlan
-from hopscope.plan.tofino_entries import PIPE_SHIFT, Place
-from hopscope.plan.wire import FRAMING
 from hopscope.targets.bfrt.arrays import BYTES, PACKETS, Arrays
+from hopscope.targets.bfrt.tables import PIPE_SHIFT, Place
+from hopscope.targets.v1model.registers import PORT_COUNTER_WORDS
 
 _PAIR, _WORD = ("first", "second"), ("f1",)
 _PORT_BITS = 9

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from finsy.proto import p4i, p4r
 from grpc import StatusCode
 
-from hopscope.plan.entries import Entries, Operation, entries
 from hopscope.targets.p4runtime.program import Program
+from hopscope.targets.v1model.entries import Entries, Operation, entries
 
 _KINDS = {
     p4i.MatchField.EXACT: "exact",

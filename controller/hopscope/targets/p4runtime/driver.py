@@ -12,12 +12,12 @@ from hopscope.model.connections import Tls
 from hopscope.model.fabric import Node
 from hopscope.model.snapshot import OUTSIDE_COUNTERS, PORT_COUNTERS, Snapshot
 from hopscope.plan.sketches import NodePlan
-from hopscope.targets import device
-from hopscope.targets.in_band import ClosedBank
-from hopscope.targets.live.tenure import Tenure
+from hopscope.targets.device_session import Tenure
 from hopscope.targets.p4runtime.installer import Installer
 from hopscope.targets.p4runtime.session import Session
 from hopscope.targets.p4runtime.sweeps import SweepChannel
+from hopscope.targets.v1model import snapshots
+from hopscope.targets.v1model.in_band import ClosedBank
 
 T = TypeVar("T")
 _OUTBID = "another client is its primary"
@@ -48,13 +48,15 @@ class _Tenure(Tenure):
         return await loop.run_in_executor(self._threads, read, ClosedBank(exchange))
 
     async def deepest_queues(self, bank: int) -> Mapping[int, int]:
-        ports = await self._read(lambda own: device.peek_ports(own, self.planned.registers, bank))
+        ports = await self._read(
+            lambda own: snapshots.peek_ports(own, self.planned.registers, bank)
+        )
         words = [PORT_COUNTERS["max_queue_bytes"], OUTSIDE_COUNTERS["queue_bytes"]]
         return {port: int(row[words].max()) for port, row in ports.items()}
 
     async def sweep(self, epoch: int, start_ns: int, stop_ns: int) -> Snapshot:
         given = self.planned.registers, epoch, self.boot, start_ns, stop_ns
-        taken = await self._read(lambda own: device.sweep(own, *given))
+        taken = await self._read(lambda own: snapshots.sweep(own, *given))
         return replace(taken, clock_offset_ns=self._sweeps.clock_offset_ns)
 
 

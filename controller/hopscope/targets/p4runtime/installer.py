@@ -5,13 +5,13 @@ from collections.abc import Collection, Sequence
 from finsy.proto import p4r
 
 from hopscope.errors import TargetError
-from hopscope.plan.entries import Entries
 from hopscope.plan.sketches import EPOCH_TABLES, NodePlan
-from hopscope.targets.live.reconciler import Change, Reconciler
 from hopscope.targets.p4runtime import codec
 from hopscope.targets.p4runtime.codec import Call, Key
 from hopscope.targets.p4runtime.program import Program, built_in
 from hopscope.targets.p4runtime.session import Session
+from hopscope.targets.reconciler import Change, Reconciler
+from hopscope.targets.v1model.entries import Entries
 
 
 def update(kind: p4r.Update.Type.ValueType, entry: p4r.TableEntry) -> p4r.Update:

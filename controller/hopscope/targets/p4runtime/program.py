@@ -9,8 +9,8 @@ from typing import Any
 from finsy.proto import p4i, p4r
 from google.protobuf import text_format
 
-from hopscope import resources
 from hopscope.plan.sketches import NodePlan
+from hopscope.system import resources
 
 
 def _behaviour(device_config: bytes) -> Any:

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 from hopscope.errors import TargetError
 from hopscope.model.snapshot import EPOCH_NUMBERS
-from hopscope.targets import in_band
 from hopscope.targets.p4runtime.session import PATIENCE_SECONDS, Session
+from hopscope.targets.v1model import in_band
 
 _WINDOW = 16  # BMv2's CPU port queues 64, and packets wait behind requests in its ingress
 _FIRST_WAIT_SECONDS = 0.03

@@ -8,8 +8,8 @@ from hopscope.model import units
 from hopscope.model.scenario import DEFAULT_BUFFER_BYTES, MAX_BUFFER_BYTES, Scenario
 from hopscope.model.snapshot import EPOCH_NUMBERS
 from hopscope.model.topology import Link, Topology
+from hopscope.model.wire import WireSizes
 from hopscope.plan.thresholds import QueueLimit
-from hopscope.plan.wire import WireSizes
 
 _SHARED_FRAMES = 8  # the least that is left over for queues
 _SHORTEST_DEADLOCK_PS = 100 * units.MILLISECOND

@@ -4,11 +4,11 @@ import math
 from collections import deque
 
 from hopscope.model.scenario import Scenario
-from hopscope.plan.entries import erased
 from hopscope.plan.fabric import FabricPlan
 from hopscope.targets.faults import FaultState, avoided_ends, change_times_ps, fault_state
 from hopscope.targets.sim.process import SimulatedDevice, Simulator
 from hopscope.targets.sim.rerouting import Rerouter
+from hopscope.targets.v1model.entries import erased
 
 
 class FaultPlanter:

@@ -9,7 +9,7 @@ from hopscope.model import units
 from hopscope.model.flows import NONE
 from hopscope.model.records import Rows
 from hopscope.plan.paths import Paths
-from hopscope.targets.delays import HOP_COLUMNS, TIME_COLUMNS, delay_rows
+from hopscope.targets.nic_delays import HOP_COLUMNS, TIME_COLUMNS, delay_rows
 from hopscope.targets.sim.process import Reply, Simulator
 from hopscope.targets.sim.setup import Prepared
 

@@ -11,11 +11,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hopscope import resources
 from hopscope.errors import TargetError
 from hopscope.model.snapshot import Cells
-from hopscope.plan.entries import Entries
-from hopscope.targets.interruption import shielded_children
+from hopscope.system import resources
+from hopscope.system.interruption import shielded_children
+from hopscope.targets.v1model.entries import Entries
 
 _COUNT = struct.Struct("=Q")
 _PATIENCE_SECONDS = 2

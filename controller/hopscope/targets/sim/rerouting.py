@@ -5,12 +5,12 @@ import numpy as np
 from hopscope.model import units
 from hopscope.model.flows import Flows
 from hopscope.model.scenario import Scenario
-from hopscope.plan.entries import Entries, erased
 from hopscope.plan.fabric import FabricPlan, check_lengths
 from hopscope.plan.paths import Paths
 from hopscope.plan.routes import ROUTES, ROUTING_TABLES, Router
 from hopscope.targets.faults import End, avoided_ends, change_times_ps
 from hopscope.targets.sim.process import SimulatedDevice, Simulator
+from hopscope.targets.v1model.entries import Entries, erased
 
 
 def check_reroutes(scenario: Scenario, fabric: FabricPlan) -> None:

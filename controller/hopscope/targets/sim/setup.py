@@ -9,6 +9,7 @@ from hopscope.model import units
 from hopscope.model.flows import Flows
 from hopscope.model.scenario import Scenario
 from hopscope.model.tcp import Tcp
+from hopscope.model.wire import HpccSimSizes
 from hopscope.plan.clock_tree import ClockTree
 from hopscope.plan.congestion import SchemePlan
 from hopscope.plan.fabric import FabricPlan, blame, plan_fabric, wire_sizes
@@ -16,7 +17,6 @@ from hopscope.plan.int_units import PortUnits
 from hopscope.plan.offered_load import OfferedLoad, offered_load
 from hopscope.plan.routes import hidden_ports_warning
 from hopscope.plan.thresholds import threshold_warnings
-from hopscope.plan.wire import HpccSimSizes
 from hopscope.targets.sim.buffers import Buffers, check_epoch, plan_buffers, queue_limits
 from hopscope.targets.sim.clocks.setup import first_tree
 from hopscope.targets.sim.process import Simulator, prefixed

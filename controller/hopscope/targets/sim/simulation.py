@@ -6,10 +6,10 @@ from itertools import count
 from threading import Event
 from typing import Protocol
 
+from hopscope.control.sundial.controller import ClockController
 from hopscope.model import units
 from hopscope.model.records import Rows
-from hopscope.targets.progress import Progress
-from hopscope.targets.sim.clocks.controller import ClockController
+from hopscope.system.progress import Progress
 from hopscope.targets.sim.clocks.epochs import lead_ps
 from hopscope.targets.sim.faults import FaultPlanter
 from hopscope.targets.sim.feed import FlowFeed

@@ -8,8 +8,8 @@ from hopscope.model import units
 from hopscope.model.clocks import Clocks
 from hopscope.model.scenario import Scenario
 from hopscope.model.topology import Link, Topology
+from hopscope.model.wire import FRAMING
 from hopscope.plan.clock_tree import NONE, ClockPlanner, ClockTree, Hold, Ids
-from hopscope.plan.wire import FRAMING
 from hopscope.targets.sim.process import Simulator, prefixed
 
 # What clocks read at time 0, so that one that is behind does not read less than nothing.

@@ -1,0 +1,174 @@
+"""Compares two captures: what becomes of each frame, and what the comparison could not show."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from duckdb import DuckDBPyRelation
+
+from hopscope.captures import sightings
+from hopscope.captures.clocks import Shift
+from hopscope.captures.files import Capture, Source, just_after
+from hopscope.captures.frame_verdicts import Fate
+from hopscope.captures.left_out import left_out_gaps, stretches
+from hopscope.captures.matching import incomparable, match
+from hopscope.captures.verdicts import judge
+from hopscope.model.capture_gaps import FIRST, SECOND
+from hopscope.model.gaps import Gap
+from hopscope.model.records import Rows
+from hopscope.store.reader import Database
+from hopscope.system._native import Content
+
+_BATCH_ROWS = 1_000_000
+_FOREVER_NS = 2**62
+
+_UPSTREAM_FATES = f"""
+    SELECT frame, if(frame IN (SELECT frame FROM verdicts WHERE is_lost),
+                     {Fate.LOST:d}, {Fate.ASIDE:d}) AS fate
+    FROM absent
+    UNION ALL SELECT frame, {Fate.ASIDE:d} FROM copies WHERE NOT down
+    UNION ALL SELECT frame, {Fate.RETURNS:d}
+              FROM (FROM rest SEMI JOIN (FROM ways WHERE way < 0) USING (flow) WHERE NOT down)
+              ANTI JOIN absent USING (frame)
+"""
+# What lies outside the upstream capture's time is not in the run.
+_DOWNSTREAM_FATES = f"""
+    SELECT frame, if(flow IN (SELECT flow FROM flows), {Fate.PASSES:d}, {Fate.JOINS:d}) AS fate
+    FROM seen
+    SEMI JOIN (SELECT down, frame FROM unmatched UNION ALL FROM copies) USING (down, frame)
+    WHERE down AND t - $shift BETWEEN 0 AND $span
+"""
+
+# For each gap: its cause, its first and last times, its packets and its flows.
+_GAPS = """
+    WITH counted AS (
+        SELECT cause, (cause = 'outside' AND is_at_end)::INT AS stretch, t, flow FROM verdicts
+        WHERE cause <> 'silent-for-a-time'
+        UNION ALL SELECT cause, start, t, flow
+                  FROM verdicts ASOF JOIN outages ON t >= start - reach
+                  WHERE cause = 'silent-for-a-time'
+        UNION ALL SELECT 'doubled', 0, t, flow FROM seen SEMI JOIN copies USING (down, frame)
+                  WHERE NOT down
+        UNION ALL SELECT 'direction-unknown', 0, t, flow FROM rest SEMI JOIN undirected USING (flow)
+                  WHERE NOT down
+        UNION ALL SELECT if(kind = 'reverse', 'returning', 'surplus'), 0,
+                         greatest(0, least(t - $shift, $span)), flow
+                  FROM lone JOIN flows USING (flow)
+                  WHERE down AND inside AND kind IN ('reverse', 'compared'))
+    SELECT cause, if(cause = 'late-start', 0, min(t)),
+           if(cause IN ('silent', 'silent-with-replies'), $span, max(t)),
+           count(*), count(DISTINCT flow)
+    FROM counted GROUP BY cause, stretch
+    UNION ALL SELECT 'outage', start, stop, packets, -1 FROM outages
+              WHERE NOT is_silent AND NOT was_delivered
+    ORDER BY 2, 1
+"""
+_UNPROVED = """
+    SELECT src, dst, proto, sport, dport, min(t) - min(t) % $tick AS start_ns
+    FROM verdicts JOIN totals USING (flow)
+    WHERE is_lost AND (cause NOT NULL OR t BETWEEN $since AND $until) GROUP BY ALL ORDER BY ALL
+"""
+
+# The manifest's statistics count these, by cause.
+_OF_FLOWS = ("presumed", "reverse", "altered", "translated", "unseen")
+_OF_PACKETS = ("outside", "doubled", "replaced", "returning", "surplus")
+_OUTSIDE = ("late-start", "silent", "silent-with-replies", "nothing-arrived")
+
+
+class Comparison(NamedTuple):
+    upstream: Source
+    downstream: Source
+    gaps: list[Gap]
+    unproved: Rows
+    statistics: dict[str, int]
+
+
+def _with_fates(capture: Capture, answer: DuckDBPyRelation) -> Source:
+    fates = np.zeros(capture.survey.frames + 1, np.uint8)
+    for batch in answer.to_arrow_reader(_BATCH_ROWS):
+        fates[batch["frame"].to_numpy()] = batch["fate"].to_numpy()
+    return replace(capture.source(), fates=fates)
+
+
+def _refuse_if_mostly_changed(database: Database, upstream: Capture, downstream: Capture) -> None:
+    flows, sent, missing = Counter[str](), Counter[str](), Counter[str]()
+    sql = "SELECT kind, count(*), sum(sent), sum(missing) FROM flows GROUP BY kind"
+    for kind, *counts in database.execute(sql).fetchall():
+        flows[kind], sent[kind], missing[kind] = counts
+    kind = max(("altered", "translated"), key=sent.__getitem__)
+    in_doubt, changed = (own["altered"] + own["translated"] for own in (sent, missing))
+    if in_doubt >= sent["compared"] and changed > 0.05 * in_doubt:
+        causes = {
+            "altered": "are re-segmented, fragmented or rewritten between them, or the first "
+            "capture missed some of their packets. Turn off TSO, GSO and GRO where you capture.",
+            "translated": "have other addresses or ports in the second, as behind NAT.",
+        }
+        cause = f"{flows[kind]:,} flows, with most of the packets, {causes[kind]}"
+        raise incomparable(upstream, downstream, cause)
+
+
+def _time_in_doubt(downstream: Capture, shift: Shift) -> dict[str, int]:
+    """In which no loss is confirmed, since the packet may have arrived unseen."""
+    if shift.is_assumed or downstream.survey.dropped:
+        return {"since": 0, "until": _FOREVER_NS}
+    opaque = [own for own in stretches(downstream) if own.content is Content.OPAQUE]
+    margin_ns = 100_000_000 + downstream.span_ns // 2000  # for delay, and for drift
+    since = min((own.first_ns - shift.ns - margin_ns for own in opaque), default=_FOREVER_NS)
+    until = max((own.last_ns - shift.ns + margin_ns for own in opaque), default=0)
+    return {"since": since, "until": until}
+
+
+def _whole_run_gaps(downstream: Capture, shift: Shift, offset_ns: int) -> Iterator[Gap]:
+    if shift.is_assumed:
+        yield Gap("offset-assumed", FIRST, SECOND, detail=f"{offset_ns / 1e9:.6f}s")
+    if dropped := downstream.survey.dropped:
+        yield Gap("capture-drops", FIRST, SECOND, packets=min(dropped, 2**62))
+
+
+def _statistics(gaps: list[Gap], compared_flows: int) -> dict[str, int]:
+    packets, flows = Counter[str](), Counter[str]()
+    for gap in gaps:
+        packets["outside" if gap.cause in _OUTSIDE else gap.cause] += gap.packets
+        flows[gap.cause] += gap.flows
+    statistics = {f"{cause}_packets": packets[cause] for cause in _OF_FLOWS + _OF_PACKETS}
+    statistics |= {f"{cause}_flows": flows[cause] for cause in _OF_FLOWS}
+    return statistics | {
+        "compared_flows": compared_flows,
+        "capture_drops": packets["capture-drops"],
+    }
+
+
+def compare(
+    upstream: Capture, downstream: Capture, offset_ns: int | None, tick_ns: int
+) -> Comparison:
+    """Lost packets' times are rounded down to `tick_ns`.
+
+    Raises `InputError` for captures that cannot be compared.
+    """
+    with sightings.loaded(upstream, downstream) as database:
+        shift = match(database, upstream, downstream, offset_ns)
+        judge(database, upstream, downstream, shift.ns)
+        _refuse_if_mostly_changed(database, upstream, downstream)
+
+        times = {"shift": shift.ns, "span": upstream.span_ns}
+        first = _with_fates(upstream, database.sql(_UPSTREAM_FATES))
+        second = _with_fates(downstream, database.sql(_DOWNSTREAM_FATES, params=times))
+        found = database.execute(_GAPS, times).fetchall()
+        in_doubt = _time_in_doubt(downstream, shift) | {"tick": tick_ns}
+        unproved = Rows("unproved_flows", database.execute(_UNPROVED, in_doubt).fetchnumpy())
+        ((compared,),) = database.execute(
+            "SELECT count(*) FROM flows WHERE kind = 'compared'"
+        ).fetchall()
+    second = replace(second, origin_ns=second.origin_ns + shift.ns)
+    offset_ns = second.origin_ns - first.origin_ns
+    gaps = [
+        Gap(cause, FIRST, SECOND, start_ns, just_after(last_ns), *counts)
+        for cause, start_ns, last_ns, *counts in found
+    ]
+    gaps += _whole_run_gaps(downstream, shift, offset_ns)
+    gaps += left_out_gaps(upstream, downstream, shift.ns)
+    statistics = _statistics(gaps, compared)
+    statistics |= {"offset_is_assumed": int(shift.is_assumed), "offset_ns": offset_ns}
+    return Comparison(first, second, gaps, unproved, statistics)

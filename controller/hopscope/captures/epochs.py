@@ -1,0 +1,145 @@
+"""Turns what a replay swept from its two switches into a run's rows, many epochs at a time."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hopscope.decode.batches import LinkBatch, Numbers, Stack, SwitchBatch, decode_batch
+from hopscope.decode.epochs import Epoch, FabricDecoder
+from hopscope.model.records import Rows
+from hopscope.model.snapshot import Cells, Words
+from hopscope.plan.sketches import Plan
+from hopscope.store.writer import RunWriter
+from hopscope.system import _native
+from hopscope.targets.v1model.registers import RegisterMap
+from hopscope.targets.v1model.snapshots import Registers, digest_rows, flow_rows, sweep
+
+_MOST_CELLS_OF_A_SMALL_EPOCH = 2_000
+
+Stacks = Mapping[str, Stack]  # of one switch, by register
+
+
+class _Watching:
+    """Registers that have the replay sweep, from now on, whatever is read of them."""
+
+    def __init__(self, source: _native.Replay, node: int, device: Registers) -> None:
+        self._source, self._node, self._device = source, node, device
+        self.names: list[str] = []
+
+    def read(self, register: str, first: int, words: int, words_per_row: int) -> Cells:
+        self._source.watch(self._node, register, first, words, words_per_row)
+        self.names.append(register)
+        return self._device.read(register, first, words, words_per_row)
+
+    def clear(self, register: str, first: int, words: int) -> None:
+        self._device.clear(register, first, words)
+
+
+class _Swept:
+    """Registers as they were at the end of one epoch."""
+
+    def __init__(self, stacks: Stacks, epoch: int) -> None:
+        self._stacks, self._epoch = stacks, epoch
+
+    def read(self, register: str, first: int, words: int, words_per_row: int) -> Cells:
+        return self._stacks[register].of(self._epoch)
+
+    def clear(self, register: str, first: int, words: int) -> None:
+        """The replay has done that."""
+
+
+def _switch(registers: RegisterMap, stacks: Stacks) -> SwitchBatch:
+    assert registers.flowset is not None
+    table = stacks["flow_table"]._replace(rows=flow_rows(stacks["flow_table"].rows))
+    return SwitchBatch(registers.flowset, table, stacks["port_counters"])
+
+
+def _link(registers: RegisterMap, first: Stacks, second: Stacks) -> LinkBatch:
+    """Each switch has one meter, and nothing is written to the head that precedes its cells."""
+    assert registers.digest is not None
+    upstream, downstream = (
+        Stack(bounds, indexes - np.uint32(1), digest_rows(limbs))
+        for bounds, indexes, limbs in (first["digests"], second["digests"])
+    )
+    latest = first["latest_arrival"]
+    return LinkBatch(registers.digest, upstream, downstream, latest.sums(latest.rows[:, 0]))
+
+
+class EpochWriter:
+    """Small epochs that decode in full are decoded together, and the rest one by one.
+
+    So are the neighbours of the rest, since a flowset that has stalled takes leads from them.
+    """
+
+    def __init__(
+        self,
+        plan: Plan,
+        source: _native.Replay,
+        devices: Sequence[Registers],
+        decoder: FabricDecoder,
+        writer: RunWriter,
+        epoch_ns: int,
+        end_ns: int,
+    ) -> None:
+        """The last epoch stops with the capture, at `end_ns`."""
+        self._registers = [node.registers for node in plan.nodes]
+        self._boot = plan.boot
+        self._decoder, self._writer = decoder, writer
+        self._epoch_ns, self._end_ns = epoch_ns, end_ns
+        self._epochs = 0
+        self._watched: list[tuple[int, str]] = []
+        for node, device in enumerate(devices):
+            watching = _Watching(source, node, device)
+            sweep(watching, self._registers[node], 0, plan.boot, 0, 0)
+            self._watched += ((node, name) for name in watching.names)
+
+    def add(
+        self, starts_ns: Numbers, ranges: Sequence[tuple[Words, NDArray[np.uint32], Words]]
+    ) -> None:
+        """Takes what `Replay.send` gives."""
+        if not (count := len(starts_ns)):
+            return
+        stacks: list[dict[str, Stack]] = [{} for _ in self._registers]
+        for (node, name), (bounds, indexes, limbs) in zip(self._watched, ranges, strict=True):
+            stacks[node][name] = Stack(bounds.astype(np.int64), indexes, limbs)
+        stops_ns = starts_ns + np.minimum(self._epoch_ns, self._end_ns - starts_ns)
+        cells = sum(own[name].sizes for own in stacks for name in ("flow_table", "digests"))
+        is_small = np.asarray(cells <= _MOST_CELLS_OF_A_SMALL_EPOCH)
+        together = np.zeros(count, bool)
+        if is_small[1:-1].any():
+            switches = list(map(_switch, self._registers, stacks))
+            batch = decode_batch(switches, [_link(self._registers[0], *stacks)], is_small)
+            together[1:-1] = batch.whole[:-2] & batch.whole[1:-1] & batch.whole[2:]
+
+        changes = (np.flatnonzero(np.diff(together)) + 1).tolist()
+        for first, end in pairwise([0, *changes, count]):
+            if together[first]:
+                numbers = np.arange(first, end) + self._epochs
+                times = {"start_ns": starts_ns[first:end], "stop_ns": stops_ns[first:end]}
+                self._writer.add(Rows("epochs", {"epoch": numbers, **times}))
+                for rows in batch.rows(first, end, self._epochs):
+                    self._writer.add(rows)
+            else:
+                for at in range(first, end):
+                    epoch = Epoch(self._epochs + at, int(starts_ns[at]), int(stops_ns[at]))
+                    self._decode(epoch, [_Swept(own, at) for own in stacks])
+        self._epochs += count
+
+    def finish(self) -> None:
+        self._store(self._decoder.finish())
+        self._writer.manifest.drained = True
+
+    def _decode(self, epoch: Epoch, swept: Sequence[Registers]) -> None:
+        times = epoch.start_ns, epoch.stop_ns
+        snapshots = {
+            node: sweep(own, self._registers[node], epoch.number, self._boot, *times)
+            for node, own in enumerate(swept)
+        }
+        self._store(self._decoder.decode(epoch, snapshots))
+
+    def _store(self, epochs: Iterable[Epoch]) -> None:
+        for epoch in epochs:
+            for rows in epoch.all_rows():
+                self._writer.add(rows)

@@ -1,0 +1,52 @@
+"""A figure of slowdown by flow size, for a paper."""
+
+from collections.abc import Mapping
+from itertools import cycle
+from os import PathLike
+from pathlib import Path
+
+import pyarrow as pa
+
+from hopscope.errors import InputError
+from hopscope.present.page import short_names
+from hopscope.store.outputs import save
+
+_FORMATS = ("pdf", "svg", "png")
+_PANELS = {
+    "slowdown_p50": "Median",
+    "slowdown_p95": "95th percentile",
+    "slowdown_p99": "99th percentile",
+}
+_TWO_COLUMNS_INCHES = 7, 2.3
+
+
+def plot_slowdowns(tables: Mapping[str, pa.Table], out: str | PathLike[str]) -> None:
+    """`tables` has, by each curve's name, an answer of `Run.fct` or of `slowdowns`."""
+    if (form := Path(out).suffix[1:].lower()) not in _FORMATS:
+        raise InputError(f"{out}: a figure's name ends in .{', .'.join(_FORMATS)}")
+    groups = [table.to_pylist()[:-1] for table in tables.values()]
+    if all(row["slowdown_p50"] is None for own in groups for row in own):
+        raise InputError(f"{out}: no flow finished, so there is nothing to draw")
+    import matplotlib
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import EngFormatter, LogFormatter
+
+    # Publishers refuse Type 3 fonts.
+    with matplotlib.rc_context({"font.size": 8, "pdf.fonttype": 42, "text.parse_math": False}):
+        figure = Figure(_TWO_COLUMNS_INCHES, layout="constrained")
+        panels = figure.subplots(1, len(_PANELS), sharey=True)
+        names = short_names(list(tables))
+        for panel, (key, title) in zip(panels, _PANELS.items(), strict=True):
+            for own_groups, marker in zip(groups, cycle("os^Dv<>")):
+                rows = [row for row in own_groups if row[key] is not None]
+                sizes, values = ([row[own] for row in rows] for own in ("largest_bytes", key))
+                panel.plot(sizes, values, marker=marker, markersize=3, linewidth=1)
+            panel.set(title=title, xlabel="Flow size (bytes)", xscale="log", yscale="log")
+            panel.xaxis.set_major_formatter(EngFormatter(sep=""))
+            panel.xaxis.set_minor_formatter("")
+            panel.yaxis.set_major_formatter("{x:g}")
+            panel.yaxis.set_minor_formatter(LogFormatter(minor_thresholds=(2, 0.5)))
+            panel.grid(alpha=0.3)
+        panels[0].set_ylabel("FCT slowdown")
+        figure.legend(panels[0].lines, names, loc="outside upper center", ncols=4, frameon=False)
+        save(out, lambda file: figure.savefig(file, format=form, dpi=300))

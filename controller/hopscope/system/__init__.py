@@ -1,0 +1,1 @@
+"""What any program needs of its machine: signals, progress, gRPC settings and installed files."""

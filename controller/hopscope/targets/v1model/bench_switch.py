@@ -1,0 +1,69 @@
+"""Two switches on a bench, the one behind the other, for trying sketches out on made-up flows."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hopscope.model.snapshot import DigestLayout, FlowsetLayout, Snapshot
+from hopscope.plan.routes import bridge
+from hopscope.plan.sketches import DOWNSTREAM, UPSTREAM, flowset_entries, meter_entries
+from hopscope.targets.v1model.native import NativeDevice
+from hopscope.targets.v1model.registers import RegisterMap
+from hopscope.targets.v1model.snapshots import sweep
+
+IN, OUT = 0, 1
+_TAGGED_BYTES = 14 + 20 + 12 + 20
+_HEADERS = np.dtype(
+    {
+        "names": ["kind", "length", "ttl", "proto", "src", "dst", "sport", "dport"],
+        "formats": [">u4", ">u2", "u1", "u1", ">u4", ">u4", ">u2", ">u2"],
+        "offsets": [12, 16, 22, 23, 26, 30, 34, 36],
+        "itemsize": 14 + 20 + 20,
+    }
+)
+
+Frames = tuple[NDArray[np.uint8], NDArray[np.uint32]]  # their first bytes, and their lengths
+
+
+def frames(five_tuples: Mapping[str, Any], ip_bytes: Any = 64) -> Frames:
+    headers = np.zeros(len(five_tuples["src"]), _HEADERS)
+    headers["kind"], headers["ttl"], headers["length"] = 0x0800_4500, 64, ip_bytes
+    for name in ("src", "dst", "proto", "sport", "dport"):
+        headers[name] = five_tuples[name]
+    return headers.view(np.uint8).reshape(-1, _HEADERS.itemsize), headers["length"].astype(
+        np.uint32
+    ) + 14
+
+
+def numbered_flows(numbers: NDArray[np.int64]) -> dict[str, Any]:
+    """Their addresses and ports count upward, which is the hardest on a weak hash."""
+    hosts = {"src": 10 << 24 | numbers % 251, "dst": 11 << 24 | numbers // 251 >> 14}
+    return hosts | {"proto": 6, "sport": 1024 + (numbers // 251 & 2**14 - 1), "dport": 80}
+
+
+class BenchSwitch(NativeDevice):
+    """It bridges from `IN` to `OUT`. A `first` one meters its way out, and a second its way in."""
+
+    def __init__(
+        self, flowset: FlowsetLayout | None, digest: DigestLayout | None = None, first: bool = True
+    ) -> None:
+        self._registers = RegisterMap(True, 2, flowset, digest, int(digest is not None))
+        super().__init__(self._registers)
+        meter = (UPSTREAM, OUT, 0) if first else (DOWNSTREAM, IN, 0)
+        planned = meter_entries([meter], digest, self._registers) if digest else []
+        planned += flowset_entries([], flowset, self._registers) if flowset else []
+        for entries in planned + bridge(OUT):
+            self.write(entries)
+
+    def send(self, sent: Frames) -> Frames:
+        """Gives them as they left, with a tag if it meters them. Dropped ones are left out."""
+        headers, lengths = sent
+        ports, left = self.pipeline.process_many(headers, lengths, IN, 0, _TAGGED_BYTES)
+        ip_bytes = left[:, 16].astype(np.uint32) << 8 | left[:, 17]
+        return left[ports == OUT], ip_bytes[ports == OUT] + 14
+
+    def take(self) -> Snapshot:
+        """And clears its sketches."""
+        return sweep(self, self._registers, 0, 1, 0, 0)

@@ -1,0 +1,160 @@
+"""A node that runs one of the v1model programs, and the snapshots that its registers give."""
+
+from itertools import pairwise
+from typing import Protocol
+
+import numpy as np
+
+from hopscope.model.snapshot import (
+    FLOW_KEY_BITS,
+    Cells,
+    Delays,
+    Digest,
+    Flowset,
+    Snapshot,
+    Strays,
+    Words,
+)
+from hopscope.targets.v1model.entries import Entries
+from hopscope.targets.v1model.registers import (
+    ARRIVAL_WORDS,
+    DELAY_WORDS,
+    PORT_BANK_WORDS,
+    PORT_COUNTER_WORDS,
+    WORDS_PER_CELL,
+    RegisterMap,
+)
+
+
+class Registers(Protocol):
+    def read(self, register: str, first: int, words: int, words_per_row: int) -> Cells:
+        """The rows that are not zero, numbered from `first`. A word is one or two 64-bit limbs."""
+
+    def clear(self, register: str, first: int, words: int) -> None: ...
+
+
+class Device(Registers, Protocol):
+    def write(self, entries: Entries) -> None: ...
+
+
+def _take(device: Registers, register: str, first: int, words: int, words_per_row: int) -> Cells:
+    cells = device.read(register, first, words, words_per_row)
+    if len(cells.indexes):
+        device.clear(register, first, words)
+    return cells
+
+
+def _below(cells: Cells, end: int) -> Cells:
+    """A bank is padded to whole requests, and what is in the padding is no part of a sketch."""
+    count = np.searchsorted(cells.indexes, end)
+    return Cells(cells.indexes[:count], cells.rows[:count])
+
+
+def flow_rows(limbs: Words) -> Words:
+    """From the words of p4src/v1model/flowset.p4."""
+    rows = limbs[:, [0, 1, 1, 3, 2]].copy(order="C")
+    rows[:, 1] &= np.uint64((1 << FLOW_KEY_BITS - 64) - 1)
+    rows[:, 2] >>= np.uint64(FLOW_KEY_BITS - 64)
+    return rows
+
+
+def digest_rows(limbs: Words) -> Words:
+    """From the words of p4src/v1model/digest.p4."""
+    rows = limbs[:, [0, 1, 2, 3, 3]].copy(order="C")
+    rows[:, 3] &= np.uint64(0xFFFF_FFFF)
+    rows[:, 4] >>= np.uint64(32)
+    return rows
+
+
+def _flowset(device: Registers, registers: RegisterMap, bank: int) -> Flowset | None:
+    if (layout := registers.flowset) is None:
+        return None
+    table_words, filter_words = registers.table_bank_words, registers.filter_bank_words
+    table = _take(device, "flow_table", bank * table_words, table_words, WORDS_PER_CELL)
+    bits = _take(device, "flow_filter", bank * filter_words, filter_words, 1)
+    table = _below(table, layout.parts * layout.part_cells)
+    bits = _below(bits, layout.filter_parts * layout.filter_part_words)
+    return Flowset(layout, Cells(table.indexes, flow_rows(table.rows)), bits)
+
+
+def _digests(device: Registers, registers: RegisterMap, bank: int) -> dict[int, Digest]:
+    if registers.digest is None or not registers.meters:
+        return {}
+    words = registers.digest_bank_words
+    indexes, limbs = _take(device, "digests", bank * words, words, WORDS_PER_CELL)
+    rows = digest_rows(limbs)
+    heads = np.arange(registers.meters + 1) * registers.digest_rows
+    bounds = np.searchsorted(indexes, heads).tolist()
+    digests = {}
+    for meter, (low, high) in enumerate(pairwise(bounds)):
+        if low < high:
+            head = meter * registers.digest_rows
+            has_head = int(indexes[low] == head)
+            cells = Cells(indexes[low + has_head : high] - (head + 1), rows[low + has_head : high])
+            digests[meter] = Digest(registers.digest, cells, int(rows[low, 0]) * has_head)
+    return digests
+
+
+def _strays(device: Registers, registers: RegisterMap) -> dict[int, Strays]:
+    if not registers.meters:
+        return {}
+    indexes, words = device.read("strays", 0, registers.sizes["strays"], 1)
+    return {
+        meter: Strays(word >> 32, word & 0xFFFF, word >> 16 & 0xFFFF)
+        for meter, word in zip(indexes.tolist(), words[:, 0].tolist(), strict=True)
+    }
+
+
+def _delays(device: Registers, registers: RegisterMap, bank: int) -> dict[int, Delays]:
+    """From the words of p4src/v1model/delays.p4."""
+    if registers.digest is None or registers.delay_bias is None or not registers.meters:
+        return {}
+    words, bias = registers.delay_bank_words, registers.delay_bias
+    indexes, rows = _take(device, "delays", bank * words, words, DELAY_WORDS)
+    unit_ns = 1 << registers.digest.time_shift
+    return {
+        meter: Delays(
+            packets,
+            unit_ns * (2**32 - 1 - inverted - bias),
+            unit_ns * (total - packets * bias) / packets,
+            unit_ns * (most - bias),
+            unit_ns,
+        )
+        for meter, (packets, total, most, inverted) in zip(
+            indexes.tolist(), rows.tolist(), strict=True
+        )
+    }
+
+
+def peek_ports(device: Registers, registers: RegisterMap, bank: int) -> dict[int, Words]:
+    """A switch's port counters, which it leaves as they are."""
+    words = registers.ports * PORT_COUNTER_WORDS
+    indexes, rows = device.read("port_counters", bank * PORT_BANK_WORDS, words, PORT_COUNTER_WORDS)
+    return dict(zip(indexes.tolist(), rows, strict=True))
+
+
+def _ports(device: Registers, registers: RegisterMap, bank: int) -> dict[int, Words]:
+    ports = peek_ports(device, registers, bank) if registers.is_switch else {}
+    if ports:
+        device.clear("port_counters", bank * PORT_BANK_WORDS, registers.ports * PORT_COUNTER_WORDS)
+    return ports
+
+
+def sweep(
+    device: Registers, registers: RegisterMap, epoch: int, boot: int, start_ns: int, stop_ns: int
+) -> Snapshot:
+    """Reads and clears the bank of an epoch that has ended."""
+    bank = epoch % 2
+    latest = _take(device, "latest_arrival", bank * ARRIVAL_WORDS, ARRIVAL_WORDS, 1)
+    return Snapshot(
+        epoch,
+        boot,
+        start_ns,
+        stop_ns,
+        latest_arrival_ns=int(latest.rows.sum()) % 2**63,
+        flowset=_flowset(device, registers, bank),
+        digests=_digests(device, registers, bank),
+        strays=_strays(device, registers),
+        ports=_ports(device, registers, bank),
+        delays=_delays(device, registers, bank),
+    )
