@@ -2,7 +2,8 @@
 PYTHON ?= python3
 JOBS ?= $(shell nproc)
 
-BUILD_PACKAGES := g++ cmake ninja-build python3-dev python3-venv libns3-dev libpcap-dev zlib1g-dev
+BUILD_PACKAGES := g++ cmake ninja-build python3-dev python3-venv libns3-dev libpcap-dev zlib1g-dev \
+                  libprotobuf-dev protobuf-compiler
 LAB_PACKAGES := mininet net-tools iproute2 ethtool nftables util-linux tcpdump iputils-ping iperf3
 TEST_PACKAGES := $(LAB_PACKAGES) git libgtest-dev tshark curl openssl
 AARCH64_PACKAGES := g++-aarch64-linux-gnu qemu-user
@@ -11,7 +12,7 @@ BIN := .venv/bin
 TOOLS := $(CURDIR)/build/tools/usr/bin:$(CURDIR)/build/tools/usr/sbin
 NATIVE_SOURCES := $(shell find clock nic switch sim controller/native cmake p4src topologies integrations -type f \
                           -not -name '*.pyc' -not -path 'sim/experiments/*') \
-                   CMakeLists.txt pyproject.toml
+                   controller/hopscope/targets/sim/protocol.proto CMakeLists.txt pyproject.toml
 CXX_FILES := $(shell find clock nic switch sim controller tests bench -name '*.h' -o -name '*.cc')
 
 .PHONY: build demo lab test test-all test-oldest lint format test-cpp fuzz bench-queries aarch64 bench bench-decode bench-live bench-peers \
@@ -152,7 +153,7 @@ tofino:
 
 proto: $(BIN)/.dev
 	cd controller && ../$(BIN)/python -m grpc_tools.protoc -I. --python_out=. --pyi_out=. \
-	                                  hopscope/service/controller.proto
+	                                  hopscope/service/controller.proto hopscope/targets/sim/protocol.proto
 
 clean:
 	rm -rf .venv build

@@ -85,7 +85,7 @@ int main(int argc, char** argv) {
   }
 
   // The plain loop is handed its array. Ours starts from a snapshot, and checks its result.
-  const FlowsetShape shape{{kParts, part_cells}, {1, 1}, 23, 64, 64};
+  const FlowsetShape shape{{kParts, part_cells}, {1, 1}, 105, 23, 64, 64};
   std::vector<double> plain, ours;
   for (int repeat = 0; repeat < kRepeats; ++repeat) {
     std::vector<PlainCell> cells = table;

@@ -10,13 +10,13 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-PROGRAMS = ("switch", "host")
+PROGRAMS = ("v1model/switch.p4", "v1model/host.p4", "hpcc_sim/hpcc_sim.p4")
 COMPILER = "p4c-bm2-ss"
 
 
 def fingerprint(root: Path) -> str:
     """The sources and their output, as `sha256sum` lists them."""
-    patterns = ("shared/*.p4", "v1model/*.p4", "compiled/*.json", "compiled/*.txtpb")
+    patterns = ("shared/*.p4", "v1model/*.p4", "hpcc_sim/*.p4", "compiled/*.json", "compiled/*.txtpb")
     paths = [path for pattern in patterns for path in sorted(root.glob(pattern))]
     return "".join(
         f"{hashlib.sha256(path.read_text().encode()).hexdigest()}  {path.relative_to(root)}\n"
@@ -71,7 +71,7 @@ def main() -> None:
         sys.exit(f"{COMPILER} is not on PATH. Install p4c: https://github.com/p4lang/p4c")
     try:
         for name in PROGRAMS:
-            compile_program(Path("v1model", f"{name}.p4"), root / "compiled", root)
+            compile_program(Path(name), root / "compiled", root)
     except subprocess.CalledProcessError as failure:
         sys.exit(failure.returncode)
     (root / "compiled/sources.sha256").write_text(fingerprint(root))

@@ -1,5 +1,5 @@
 add_library(hopscope_switch STATIC
-  runtime/crc32.cc runtime/pipeline.cc runtime/register.cc runtime/table.cc)
+  runtime/hashes.cc runtime/pipeline.cc runtime/register.cc runtime/table.cc)
 target_link_libraries(hopscope_switch PRIVATE required::zlib)
 
 # What a simulation without telemetry has no use for. See translate/output.py.
@@ -11,19 +11,24 @@ set(spared
   received enqueued dequeued)
 
 file(GLOB translator CONFIGURE_DEPENDS translate/*.py)
-foreach(name Switch Host)
-  string(TOLOWER ${name} program)
+# Adds the class `name` to a library, from p4src/compiled/PROGRAM.json.
+function(translate library program name)
   set(json ${PROJECT_SOURCE_DIR}/p4src/compiled/${program}.json)
   set(out ${PROJECT_BINARY_DIR}/generated/${program}_program)
   add_custom_command(
     OUTPUT ${out}.h ${out}.cc
-    COMMAND Python::Interpreter -B -m translate ${json} ${name}Program ${out} --spare ${spared}
+    COMMAND Python::Interpreter -B -m translate ${json} ${name} ${out} --spare ${spared}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
     DEPENDS ${json} ${translator}
     COMMENT "Translating ${program}.json"
     VERBATIM)
-  target_sources(hopscope_switch PRIVATE ${out}.h ${out}.cc)
-endforeach()
+  target_sources(${library} PRIVATE ${out}.h ${out}.cc)
+endfunction()
+translate(hopscope_switch switch SwitchProgram)
+translate(hopscope_switch host HostProgram)
+add_library(hopscope_hpcc_sim_switch STATIC EXCLUDE_FROM_ALL)
+translate(hopscope_hpcc_sim_switch hpcc_sim HpccSimProgram)
+target_link_libraries(hopscope_hpcc_sim_switch PUBLIC hopscope_switch)
 
 find_package(Threads REQUIRED)
 add_library(hopscope_live STATIC live/embedded_switch.cc live/kernel_queues.cc live/live_program.cc

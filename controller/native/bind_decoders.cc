@@ -41,10 +41,6 @@ auto with_family(nb::handle layout, Use use) {
   const auto name = get<std::string>(hashing, "family");
   if (name == "mixer") return unlocked(Mixer(seed));
   const auto polynomials = get<std::vector<u32>>(hashing, "polynomials");
-  if (name == "crc") {
-    return unlocked(
-        Crc(seed, polynomials, get<int>(layout, "parts"), get<int>(layout, "key_bits")));
-  }
   if constexpr (IsFlowset) {
     return unlocked(TofinoFlows(seed, polynomials, get<std::vector<u32>>(hashing, "patterns")));
   } else {
@@ -59,6 +55,7 @@ Geometry table_of(nb::handle layout) {
 FlowsetShape flowset_shape(nb::handle layout) {
   return {table_of(layout),
           {get<int>(layout, "filter_parts"), get<u32>(layout, "filter_part_words")},
+          get<int>(layout, "key_bits"),
           get<int>(layout, "count_bits"),
           get<int>(layout, "packet_bits"),
           get<int>(layout, "byte_bits")};
@@ -122,7 +119,7 @@ auto flow_places(nb::handle layout, const Rows<4>& rows) {
   std::vector<u64> found = with_family(layout, [&](const auto& family) {
     std::vector<u64> places;
     for (std::size_t i = 0; i < rows.shape(0); ++i) {
-      const auto hash = family.hash(FlowKey{rows(i, 0), rows(i, 1) & FlowCell::kKeyMask});
+      const auto hash = family.hash(FlowKey{rows(i, 0), rows(i, 1) & shape.key_mask()});
       for (int part = 0; part < shape.table.parts; ++part) {
         places.push_back(family.cell(hash, part, shape.table.part_size));
       }

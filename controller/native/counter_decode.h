@@ -23,7 +23,7 @@ SolvedCounters counter_decode(const Family& family, const FlowsetShape& shape,
   check_indexes(table, shape.table);
   std::vector<Places> places(flows.size());
   for (std::size_t i = 0; i < flows.size(); ++i) {
-    places[i] = places_of(family, family.hash(flows[i].plain_key()), shape.table);
+    places[i] = places_of(family, family.hash(flows[i].plain_key(shape.key_mask())), shape.table);
   }
   const Equations equations(shape.table, places);
   if (!equations.is_determined(Family::kLinear)) return {};

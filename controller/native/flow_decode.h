@@ -16,7 +16,6 @@ inline constexpr u64 kCounted = u64{1} << 63;  // some switch counted this, and 
 inline constexpr u64 kPresent = u64{1} << 62;  // it was at this switch
 // The filter knows it and the table does not: it was either hidden, or never here.
 inline constexpr u64 kSuspect = u64{1} << 61;
-inline constexpr u64 kEntered = u64{1} << 40;  // within the key
 
 struct Offer {
   const u64* rows;  // key, key, packets, bytes
@@ -85,7 +84,7 @@ class FlowDecoder {
   u32& slot(const FlowKey& key) {
     for (u64 at = spread(key);; ++at) {
       u32& found = index_[at & (index_.size() - 1)];
-      if (found == kFree || flows_[found].plain_key() == key) return found;
+      if (found == kFree || flows_[found].plain_key(cells_.key_mask) == key) return found;
     }
   }
 
@@ -94,7 +93,7 @@ class FlowDecoder {
     while (size < 2 * std::max(flows_.size() + 1, geometry_.size())) size *= 2;
     index_.assign(size, kFree);
     for (u32 number = 0; number < flows_.size(); ++number)
-      slot(flows_[number].plain_key()) = number;
+      slot(flows_[number].plain_key(cells_.key_mask)) = number;
   }
 
   void change(const FlowCell& flow, const Places& places, u64 sign) {
@@ -119,6 +118,7 @@ class FlowDecoder {
       u64 second_word;
       typename Family::Hash hash;
     };
+    const u64 entered_bit = cells_.key_mask / 2 + 1;
     Candidate batch[2 * kBatch + 1];
     Places places[2 * kBatch];
     for (std::size_t first = 0; first < offer.count; first += kBatch) {
@@ -126,8 +126,8 @@ class FlowDecoder {
       for (std::size_t i = first; i < std::min(first + kBatch, offer.count); ++i) {
         const u64* row = offer.rows + 4 * i;
         if ((row[1] & (kCounted | kSuspect)) != quality) continue;
-        for (u64 entered = 0; entered <= (at_edge ? kEntered : 0); entered += kEntered) {
-          const u64 word = (row[1] & (kEntered - 1)) | entered;
+        for (u64 entered = 0; entered <= (at_edge ? entered_bit : 0); entered += entered_bit) {
+          const u64 word = (row[1] & (entered_bit - 1)) | entered;
           batch[size] = {row, word, family_.hash(FlowKey{row[0], word})};
           size += filter_.part_has(batch[size].hash, 0);
         }
@@ -175,7 +175,7 @@ class FlowDecoder {
       if (next + 8 < pure.size()) cells_.prefetch(pure[next + 8]);
       const u32 at = pure[next];
       if (!looks_pure(at)) continue;
-      const FlowCell flow{cells_[at].plain_key(), cells_[at].packets, cells_[at].bytes};
+      const FlowCell flow{cells_[at].plain_key(cells_.key_mask), cells_[at].packets, cells_[at].bytes};
       const auto hash = family_.hash(flow.key);
       const Places places = places_of(family_, hash, geometry_);
       if (places[at / geometry_.part_size] != at || !filter_.has(hash)) continue;

@@ -18,22 +18,24 @@ using FlowKey = std::array<u64, 2>;
 struct FlowsetShape {
   Geometry table;
   Geometry filter;
+  int key_bits;  // of which the top one says that the flow entered the fabric here
   int count_bits;
   int packet_bits;
   int byte_bits;
+
+  // The key's bits in its second word.
+  u64 key_mask() const { return low_bits(key_bits - 64); }
 };
 
 // A cell, or one flow. A cell has its count of flows in the top bits of `key[1]`.
 struct alignas(32) FlowCell {
   static constexpr std::size_t kRowWords = 5;  // in a snapshot: key, key, count, packets, bytes
-  static constexpr int kMostCountBits = 23;
-  static constexpr u64 kKeyMask = ~u64{0} >> kMostCountBits;
 
   FlowKey key;
   u64 packets;
   u64 bytes;
 
-  FlowKey plain_key() const { return {key[0], key[1] & kKeyMask}; }
+  FlowKey plain_key(u64 key_mask) const { return {key[0], key[1] & key_mask}; }
 };
 
 using Places = std::array<u32, kMaxParts>;
@@ -52,7 +54,8 @@ Places places_of(const Family& family, const typename Family::Hash& hash, const 
 class FlowTable {
  public:
   FlowTable(const FlowsetShape& shape, const SparseCells& sparse)
-      : geometry_(shape.table),
+      : key_mask(shape.key_mask()),
+        geometry_(shape.table),
         sparse_(sparse),
         one_(one_flow(shape)),
         cells_(memory(shape.table)) {
@@ -60,7 +63,7 @@ class FlowTable {
     for (std::size_t i = 0; i < sparse.count; ++i) {
       const u64* row = sparse.rows + i * FlowCell::kRowWords;
       cells_[sparse.index[i]] = {
-          {row[0], (row[1] & FlowCell::kKeyMask) | row[2] * one_}, row[3], row[4]};
+          {row[0], (row[1] & key_mask) | row[2] * one_}, row[3], row[4]};
     }
   }
   FlowTable(const FlowTable&) = delete;
@@ -72,7 +75,7 @@ class FlowTable {
 
   const FlowCell& operator[](u32 at) const { return cells_[at]; }
   // Shifted, and so wrapping as the switch's does: compare it with 0, `one()` or its negative.
-  u64 count(u32 at) const { return cells_[at].key[1] & ~FlowCell::kKeyMask; }
+  u64 count(u32 at) const { return cells_[at].key[1] & ~key_mask; }
   u64 one() const { return one_; }
   void prefetch(u32 at) const { __builtin_prefetch(cells_ + at, 1); }
 
@@ -86,17 +89,18 @@ class FlowTable {
     cell = {{cell.key[0] ^ flow.key[0], word},
             cell.packets + sign * flow.packets,
             cell.bytes + sign * flow.bytes};
-    return word & ~FlowCell::kKeyMask;
+    return word & ~key_mask;
   }
 
+  const u64 key_mask;
   // What its user knows, for the clearing. Otherwise only the snapshot's cells have changed.
   bool is_zero = false;
   bool changed_anywhere = false;
 
  private:
   static u64 one_flow(const FlowsetShape& shape) {
-    if (shape.count_bits < 2 || shape.count_bits > FlowCell::kMostCountBits) {
-      throw std::invalid_argument("a cell counts its flows in 2 to 23 bits");
+    if (shape.key_bits <= 64 || shape.count_bits < 3 || shape.key_bits + shape.count_bits > 128) {
+      throw std::invalid_argument("a cell has a key of over 64 bits and a count in two words");
     }
     return u64{1} << (64 - shape.count_bits);
   }

@@ -42,7 +42,7 @@ void peel(const Family& family, const Geometry& geometry, const SparseCells& use
 
     Places places[kBatch];
     for (std::size_t i = 0; i < size; ++i) {
-      places[i] = places_of(family, family.hash(cells[batch[i]].plain_key()), geometry);
+      places[i] = places_of(family, family.hash(cells[batch[i]].plain_key(cells.key_mask)), geometry);
       for (int part = 0; part < geometry.parts; ++part) cells.prefetch(places[i][part]);
     }
 
@@ -55,7 +55,7 @@ void peel(const Family& family, const Geometry& geometry, const SparseCells& use
       }
       if (!(hashes_back & present)) continue;
       const FlowCell& cell = cells[batch[i]];
-      const FlowCell flow{cell.plain_key(), cell.packets, cell.bytes};
+      const FlowCell flow{cell.plain_key(cells.key_mask), cell.packets, cell.bytes};
       flows.push_back(flow);
       for (int part = 0; part < geometry.parts; ++part) {
         pure[tail] = places[i][part];

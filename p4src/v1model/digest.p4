@@ -4,18 +4,20 @@
 #define HOPSCOPE_DIGEST_P4
 
 #include "epoch.p4"
+#include "flow_key.p4"
 #include "metadata.p4"
 #include "mixer.p4"
 
 // One pool for all of a node's meters. A digest starts with two words, of which the first counts
 // the packets that the ACL denied. Then each cell has two:
-//   XOR of:  ttl (8), IP id (16), proto (8), ports (32), addresses (64)
-//   sum of:  check (32), 1 (32);  XOR of: 0 (15), SYN (1), serial (16), time (32)
+//   XOR of the signatures' low 128 bits
+//   sum of their checks (32 bits), their number (32), XOR of the signatures' other bits (64)
 // The check is a hash of the signature. It tells one packet from several whose counts add to 1.
 //
 // In a fabric with a Tofino the cells are those of tna/digest.p4. Its tally then stands in place of
 // the check, and has the SYN bit and the serial.
-@name(".digests") register<bit<128>>(1 << 18) digests;
+@name(".digests") @signature(PACKET_MARKS(AS_LAYOUT) FLOW_KEY(AS_LAYOUT))
+register<bit<128>>(1 << 18) digests;
 
 #define DIGEST_HEAD_WORDS 2
 
@@ -31,8 +33,8 @@ struct digest_t {
 
 #define DIGEST_AT(place, epoch) (place.first_word + BANK(epoch) * place.bank_words)
 
-// Everything that changes on the way comes from the tag, so both ends see the same signature.
-control Digest(in headers_t hdr, in metadata_t meta, in tag_t tag, in digest_t place) {
+control Digest(in headers_t hdr, in metadata_t meta, in flow_key_t flow_key, in tag_t tag,
+               in digest_t place) {
     bit<64> mixed;
     bit<128> headers;
     bit<64> stamp;
@@ -50,27 +52,26 @@ control Digest(in headers_t hdr, in metadata_t meta, in tag_t tag, in digest_t p
     }
 
     apply {
-        bit<64> addresses = hdr.ipv4.src ++ hdr.ipv4.dst;
-        bit<64> rest = tag.ttl ++ hdr.ipv4.id ++ meta.proto ++ meta.sport ++ meta.dport;
-        headers = rest ++ addresses;
+        bit<128> marks = JOINED(PACKET_MARKS);
+        headers = marks << FLOW_KEY_BITS | flow_key;
         part_at = DIGEST_AT(place, tag.epoch) + DIGEST_HEAD_WORDS;
 
         if (place.as_tofino == 1) {
-            bit<32> own_tally = tag.serial ++ meta.syn ++ 15w1;
+            bit<32> tofino_tally = tag.serial ++ meta.syn ++ 15w1;
             bit<32> crc;
             hash(crc, HashAlgorithm.crc32, 32w0,
-                 { addresses, meta.sport, meta.dport, hdr.ipv4.id, tag.ttl, meta.proto, tag.time,
-                   own_tally }, 64w1 << 32);
+                 { flow_key[63:0], flow_key[95:64], hdr.ipv4.id, tag.ttl, flow_key[103:96],
+                   tag.time, tofino_tally }, 64w1 << 32);
             stamp = (bit<64>)tag.time;
-            tally = own_tally ++ 32w1;
+            tally = tofino_tally ++ 32w1;
             insert((bit<64>)crc << 32);
             insert((bit<64>)crc << 42);
             insert((bit<64>)crc << 52);
         } else {
-            stamp = (bit<64>)(meta.syn ++ tag.serial ++ tag.time);
+            stamp = (bit<64>)(marks >> (128 - FLOW_KEY_BITS));
             mixed = place.seed;
-            absorb(mixed, addresses);
-            absorb(mixed, rest);
+            absorb(mixed, headers[63:0]);
+            absorb(mixed, headers[127:64]);
             absorb(mixed, stamp);
             tally = (mixed * LANE_4)[63:32] ++ 32w1;
             insert(mixed * LANE_0);

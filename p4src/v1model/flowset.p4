@@ -4,6 +4,7 @@
 #define HOPSCOPE_FLOWSET_P4
 
 #include "epoch.p4"
+#include "flow_key.p4"
 #include "metadata.p4"
 #include "mixer.p4"
 
@@ -14,16 +15,15 @@
 // 5% more memory than 24 separate bits, and a third of the accesses.
 @name(".flow_filter") register<bit<64>>(96 * 1024) flow_filter;
 
-// Two words a cell: the number of flows (23 bits) above the XOR of their keys (105), then packets
-// (64) above bytes (64). Each hash has its own part, so no key lands twice in one cell.
-@name(".flow_table") register<bit<128>>(1 << 18) flow_table;
+// Two words a cell: the number of flows above the XOR of their entries, then packets (64 bits) above
+// bytes (64). Each hash has its own part, so no key lands twice in one cell.
+@name(".flow_table") @flowset_entry(entered 1 FLOW_KEY(AS_LAYOUT))
+register<bit<128>>(1 << 18) flow_table;
 
-#define FLOW_KEY_BITS 105
-
-control Flowset(in headers_t hdr, in metadata_t meta, in port_t port, in epoch_t epoch) {
+control Flowset(in flow_key_t flow_key, in metadata_t meta, in port_t port, in epoch_t epoch) {
     bit<64> mixed;
     bit<1> entered;
-    bit<128> flow_key;
+    bit<128> entry;
     bit<64> unseen_bits;
 
     bit<4> filter_parts;
@@ -50,7 +50,7 @@ control Flowset(in headers_t hdr, in metadata_t meta, in port_t port, in epoch_t
         default_action = NoAction;
     }
 
-    // Whether a packet enters the fabric here is part of its key. That lets totals count it once,
+    // Whether a packet enters the fabric here is part of its entry. That lets totals count it once,
     // even when a loop brings it back.
     action edge() {
         entered = 1;
@@ -76,7 +76,7 @@ control Flowset(in headers_t hdr, in metadata_t meta, in port_t port, in epoch_t
     action add_flow(in bit<32> at) {
         bit<128> word;
         flow_table.read(word, at);
-        flow_table.write(at, (word ^ flow_key) + (128w1 << FLOW_KEY_BITS));
+        flow_table.write(at, (word ^ entry) + (128w2 << FLOW_KEY_BITS));
     }
 
     action add_packet(in bit<32> at) {
@@ -105,11 +105,9 @@ control Flowset(in headers_t hdr, in metadata_t meta, in port_t port, in epoch_t
             record: {
                 entered = 0;
                 edge_ports.apply();
-                bit<64> addresses = hdr.ipv4.src ++ hdr.ipv4.dst;
-                bit<64> rest = (bit<64>)(entered ++ meta.proto ++ meta.sport ++ meta.dport);
-                flow_key = rest ++ addresses;
-                absorb(mixed, addresses);
-                absorb(mixed, rest);
+                entry = (bit<128>)entered << FLOW_KEY_BITS | flow_key;
+                absorb(mixed, entry[63:0]);
+                absorb(mixed, entry[127:64]);
 
                 unseen_bits = 0;
                 FILTER(0, LANE_4)

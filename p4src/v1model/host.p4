@@ -19,6 +19,7 @@ control ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metad
     NoteArrival() note_arrival;
     FindDownstreamMeter() find_downstream;
     Classify() classify;
+    ExtractKey() extract_key;
     OpenChecksum() open_checksum;
     DownstreamMeter() downstream;
     TimeLink() time_link;
@@ -35,19 +36,21 @@ control ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metad
             sweep.apply(hdr, std, epoch, now_ns);
         } else {
             downstream_t listener;
+            flow_key_t flow_key;
             std.egress_spec = std.ingress_port ^ STACK_SIDE;
             note_arrival.apply(epoch, now_ns);
             find_downstream.apply(hdr.tag, std.ingress_port, meta.tagged, listener);
             classify.apply(hdr, meta, std.packet_length);
+            extract_key.apply(hdr, meta, flow_key);
 
             if (meta.drop_reason == NOT_DROPPED) {
                 open_checksum.apply(hdr, meta);
                 if (meta.tagged == 1) {
-                    downstream.apply(hdr, meta, hdr.tag, listener, epoch);
+                    downstream.apply(hdr, meta, flow_key, hdr.tag, listener, epoch);
                     time_link.apply(hdr.tag, listener, epoch, now_ns);
                     REMOVE_TAG(hdr.tag);
                 }
-                upstream.apply(hdr, meta, std.egress_spec, epoch, now_ns);
+                upstream.apply(hdr, meta, flow_key, std.egress_spec, epoch, now_ns);
                 close_checksum.apply(hdr, meta);
             }
         }

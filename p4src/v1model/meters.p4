@@ -19,8 +19,8 @@ struct downstream_t {
     bit<16> index;
 }
 
-control UpstreamMeter(inout headers_t hdr, inout metadata_t meta, in port_t port,
-                      in epoch_t epoch, in bit<64> now_ns) {
+control UpstreamMeter(inout headers_t hdr, inout metadata_t meta, in flow_key_t flow_key,
+                      in port_t port, in epoch_t epoch, in bit<64> now_ns) {
     Digest() record;
     digest_t place;
 
@@ -53,7 +53,7 @@ control UpstreamMeter(inout headers_t hdr, inout metadata_t meta, in port_t port
     apply {
         place = { 0, 0, 0, 0, 0, 0 };
         if (meters.apply().hit) {
-            record.apply(hdr, meta, hdr.new_tag, place);
+            record.apply(hdr, meta, flow_key, hdr.new_tag, place);
         }
     }
 }
@@ -92,8 +92,8 @@ control FindDownstreamMeter(in tag_t tag, in port_t port, out bit<1> found,
     }
 }
 
-control DownstreamMeter(in headers_t hdr, in metadata_t meta, in tag_t tag, in downstream_t listener,
-                        in epoch_t epoch) {
+control DownstreamMeter(in headers_t hdr, in metadata_t meta, in flow_key_t flow_key, in tag_t tag,
+                        in downstream_t listener, in epoch_t epoch) {
     Digest() record;
 
     apply {
@@ -106,7 +106,7 @@ control DownstreamMeter(in headers_t hdr, in metadata_t meta, in tag_t tag, in d
             if (behind >= ahead && ahead > word[31:16]) { word[31:16] = ahead; }
             strays.write((bit<32>)listener.index, word + (1 << 32));
         } else if (meta.drop_reason == NOT_DROPPED || meta.bypass_digest == 1) {
-            record.apply(hdr, meta, tag, listener.place);
+            record.apply(hdr, meta, flow_key, tag, listener.place);
         } else if (meta.drop_reason == DROP_ACL) {
             bit<128> denied;
             digests.read(denied, DIGEST_AT(listener.place, tag.epoch));

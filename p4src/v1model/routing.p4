@@ -4,9 +4,8 @@
 #ifndef HOPSCOPE_ROUTING_P4
 #define HOPSCOPE_ROUTING_P4
 
+#include "group_hash.p4"
 #include "metadata.p4"
-#include "mixer.p4"
-#include "murmur.p4"
 
 control Routing(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std,
                 out bit<32> mtu_bytes) {
@@ -14,18 +13,9 @@ control Routing(inout headers_t hdr, inout metadata_t meta, inout standard_metad
 
     // Each switch has its own `seed`, or every tier would make the same choice.
     action to_group(bit<16> first, bit<16> count, bit<64> seed) {
-        bit<64> mixed = seed;
-        absorb(mixed, hdr.ipv4.src ++ hdr.ipv4.dst);
-        absorb(mixed, (bit<64>)(meta.sport ++ meta.dport ++ meta.proto));
-        virtual_port = first + (bit<16>)SCALE(mixed, count);
-    }
-
-    // That simulator hashes a destination port of its own, which its hosts here put in the IP id.
-    // `inverse` is 2^48 / count, rounded up, and gives the remainder without a division.
-    action to_hpcc_sim_group(bit<16> first, bit<16> count, bit<48> inverse, bit<32> seed) {
-        bit<32> mixed = seed;
-        murmur(mixed, hdr.ipv4.src, hdr.ipv4.dst, hdr.ipv4.id ++ meta.sport);
-        virtual_port = first + (bit<16>)((bit<64>)(inverse * (bit<48>)mixed) * (bit<64>)count >> 48);
+        bit<16> place;
+        pick_in_group(place, hdr, meta, count, seed);
+        virtual_port = first + place;
     }
 
     action to_virtual_port(bit<16> index) {
@@ -38,7 +28,7 @@ control Routing(inout headers_t hdr, inout metadata_t meta, inout standard_metad
 
     table routes {
         key = { hdr.ipv4.dst: lpm @name("dst"); }
-        actions = { to_group; to_hpcc_sim_group; to_virtual_port; no_route; }
+        actions = { to_group; to_virtual_port; no_route; }
         const default_action = no_route;
         size = 65536;
     }

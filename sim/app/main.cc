@@ -3,25 +3,24 @@
 #include <unistd.h>
 
 #include <exception>
-#include <iostream>
 
 #include "sim/app/server.h"
 
 int main() {
-  using hopscope::sim::Message;
+  using namespace hopscope::sim;
   if (isatty(STDIN_FILENO)) {
     std::cerr << "This program is started by `hopscope sim`.\n";
     return 2;
   }
   std::ios::sync_with_stdio(false);
-  hopscope::sim::Server server;
-  while (const auto request = Message::read(std::cin)) {
+  Server server;
+  for (pb::Request request; read_message(std::cin, request);) {
     try {
-      server.handle(*request).write(std::cout);
+      write_message(std::cout, server.handle(request));
     } catch (const std::exception& error) {
-      Message reply;
-      reply.set_text("error", error.what());
-      reply.write(std::cout);
+      pb::Reply reply;
+      reply.set_error(error.what());
+      write_message(std::cout, reply);
       return 1;
     }
   }

@@ -2,83 +2,71 @@
 
 #include <stdexcept>
 
-#include "sim/app/decoding.h"
-
 namespace hopscope::sim {
 
-Message Server::handle(const Message& request) {
-  static const std::map<std::string, void (Server::*)(const Message&, Message&)> kCommands = {
-      {"begin", &Server::begin},
-      {"add_hosts", &Server::add_hosts},
-      {"add_tcp_hosts", &Server::add_tcp_hosts},
-      {"add_switch", &Server::add_switch},
-      {"add_links", &Server::add_links},
-      {"add_gates", &Server::add_gates},
-      {"add_flows", &Server::add_flows},
-      {"capture", &Server::capture},
-      {"record_truth", &Server::record_truth},
-      {"record_series", &Server::record_series},
-      {"record_trace", &Server::record_trace},
-      {"record_queues", &Server::record_queues},
-      {"count_queues", &Server::count_queues},
-      {"count_round_trips", &Server::count_round_trips},
-      {"add_clocks", &Server::add_clocks},
-      {"configure_clocks", &Server::configure_clocks},
-      {"read_clocks", &Server::read_clocks},
-      {"disturb_clock", &Server::disturb_clock},
-      {"close_clocks", &Server::close_clocks},
-      {"write_entries", &Server::write_entries},
-      {"read_register", &Server::read_register},
-      {"clear_register", &Server::clear_register},
-      {"read_pause_counters", &Server::read_pause_counters},
-      {"set_wire", &Server::set_wire},
-      {"set_blackholes", &Server::set_blackholes},
-      {"list_flows", &Server::list_flows},
-      {"move_flows", &Server::move_flows},
-      {"run", &Server::run},
-      {"stop_flows", &Server::stop_flows},
-  };
-  const auto command = kCommands.find(request.text("command"));
-  if (command == kCommands.end()) throw std::invalid_argument("unknown command");
-  Message reply;
-  (this->*command->second)(request, reply);
-  return reply;
+pb::Reply Server::handle(const pb::Request& request) {
+  using Request = pb::Request;
+  // clang-format off
+  switch (request.command_case()) {
+    case Request::kBegin: obey(request.begin()); break;
+    case Request::kAddHosts: obey(request.add_hosts()); break;
+    case Request::kAddSwitch: obey(request.add_switch()); break;
+    case Request::kAddLinks: obey(request.add_links()); break;
+    case Request::kAddGates: obey(request.add_gates()); break;
+    case Request::kAddFlows: obey(request.add_flows()); break;
+    case Request::kWriteEntries: obey(request.write_entries()); break;
+    case Request::kReadRegister: obey(request.read_register()); break;
+    case Request::kReadPauseCounters: read_pause_counters(); break;
+    case Request::kSetWire: obey(request.set_wire()); break;
+    case Request::kSetBlackholes: obey(request.set_blackholes()); break;
+    case Request::kListFlows: list_flows(); break;
+    case Request::kMoveFlows: move_flows(request.move_flows()); break;
+    case Request::kRun: obey(request.run()); break;
+    case Request::kStopFlows: stop_flows(); break;
+    case Request::kCapture: obey(request.capture()); break;
+    case Request::kRecordTruth: obey(request.record_truth()); break;
+    case Request::kRecordSeries: obey(request.record_series()); break;
+    case Request::kRecordTrace: obey(request.record_trace()); break;
+    case Request::kRecordQueues: obey(request.record_queues()); break;
+    case Request::kCountQueues: obey(request.count_queues()); break;
+    case Request::kCountRoundTrips: count_round_trips(); break;
+    case Request::kAddClocks: obey(request.add_clocks()); break;
+    case Request::kConfigureClocks: obey(request.configure_clocks()); break;
+    case Request::kReadClocks: read_clocks(); break;
+    case Request::kDisturbClock: obey(request.disturb_clock()); break;
+    case Request::kCloseClocks: close_clocks(); break;
+    case Request::COMMAND_NOT_SET: throw std::invalid_argument("unknown command");
+  }
+  // clang-format on
+  reply_.set_now_ps(simulator_now());
+  return std::exchange(reply_, {});
 }
 
 Fabric& Server::fabric() {
-  if (!fabric_) throw std::logic_error("the first command is `begin`");
+  if (!fabric_) throw std::logic_error("the first command is Begin");
   return *fabric_;
 }
 
 FlowRunner& Server::flows() {
-  if (!flows_) throw std::logic_error("`add_links` comes first");
+  if (!flows_) throw std::logic_error("AddLinks comes first");
   return *flows_;
 }
 
-void Server::write_entries(const Message& request, Message&) {
-  node(request).pipeline().apply(entry_batch(request));
+void Server::obey(const pb::WriteEntries& command) {
+  fabric().node(command.node()).pipeline().apply(entry_batch(command));
 }
 
-void Server::read_register(const Message& request, Message& reply) {
-  const p4::SparseRows rows = node(request)
-                                  .pipeline()
-                                  .find_register(request.text("register"))
-                                  .read(request.number32("first"), request.number32("words"),
-                                        request.number32("words_per_row"));
-  reply.append("index", rows.index.data(), rows.index.size());
-  reply.append("limbs", rows.limbs.data(), rows.limbs.size());
-  reply.append("limbs_per_row", rows.limbs_per_row);
+void Server::obey(const pb::ReadRegister& command) {
+  p4::Register& words = fabric().node(command.node()).pipeline().find_register(command.name());
+  if (command.clear_words()) return words.clear(command.first(), command.words());
+  const p4::SparseRows rows = words.read(command.first(), command.words(), command.words_per_row());
+  pb::RegisterRows& answer = *reply_.mutable_register_rows();
+  answer.set_indexes(rows.index.data(), rows.index.size() * sizeof(p4::u32));
+  answer.set_limbs(rows.limbs.data(), rows.limbs.size() * sizeof(p4::u64));
+  answer.set_limbs_per_row(static_cast<std::uint32_t>(rows.limbs_per_row));
 }
 
-void Server::clear_register(const Message& request, Message&) {
-  node(request)
-      .pipeline()
-      .find_register(request.text("register"))
-      .clear(request.number32("first"), request.number32("words"));
-}
-
-// What a chip's or a NIC's MAC counts, beside the P4 program: totals that are never cleared.
-void Server::read_pause_counters(const Message&, Message& reply) {
+void Server::read_pause_counters() {
   Rows rows;
   for (std::uint32_t id = 0; id < fabric().size(); ++id) {
     for (std::size_t number = 0; number < fabric().node(id).port_count(); ++number) {
@@ -87,52 +75,44 @@ void Server::read_pause_counters(const Message&, Message& reply) {
       if (paused != 0) rows.add(id, number, paused, port.watchdog_drops);
     }
   }
-  reply.append("counters", rows.cells.data(), rows.cells.size());
+  hand_over(std::move(rows), reply_.mutable_pause_counters());
 }
 
-void Server::set_wire(const Message& request, Message&) {
-  Port& port = node(request).port(request.number("port"));
+void Server::obey(const pb::SetWire& command) {
+  Port& port = fabric().node(command.node()).port(command.port());
   const std::int64_t stream = std::int64_t{port.device().id()} * p4::kCpuPort + port.number();
-  port.set_loss(request.number<double>("loss"), stream);
-  port.set_down(request.flag("down"), simulator_now());
+  port.set_loss(command.loss(), stream);
+  port.set_down(command.down(), simulator_now());
 }
 
-void Server::set_blackholes(const Message& request, Message&) {
-  const auto addresses = request.numbers("addresses");
-  fabric()
-      .fabric_switch(request.number("node"))
-      .set_blackholes({addresses.begin(), addresses.end()});
+void Server::obey(const pb::SetBlackholes& command) {
+  const auto& addresses = command.addresses();
+  fabric().fabric_switch(command.node()).set_blackholes({addresses.begin(), addresses.end()});
 }
 
-// Those that wait or run, and their senders' ports.
-void Server::list_flows(const Message&, Message& reply) {
-  reply.set_text("flows", "");
-  for (const auto& [id, flow] : flows().flows()) {
-    reply.append("flows", id);
-    reply.append("flows", flow.spec.port);
+void Server::list_flows() {
+  Rows rows;
+  for (const auto& [id, flow] : flows().flows()) rows.add(id, flow.spec.port);
+  hand_over(std::move(rows), reply_.mutable_flow_ports());
+}
+
+void Server::move_flows(const pb::FlowPorts& moved) {
+  for (int i = 0; i < moved.id_size(); ++i) {
+    flows().set_port(static_cast<std::uint32_t>(moved.id(i)), static_cast<std::uint16_t>(moved.port(i)));
   }
 }
 
-void Server::move_flows(const Message& request, Message&) {
-  const auto id = request.numbers("id");
-  const auto port = request.numbers("port");
-  for (std::size_t i = 0; i < id.size(); ++i) {
-    flows().set_port(static_cast<std::uint32_t>(id[i]), static_cast<std::uint16_t>(port.at(i)));
-  }
+void Server::obey(const pb::Run& command) {
+  FabricContext& context = fabric().context();
+  context.stop_at_transmissions = context.transmissions + command.max_transmissions();
+  reply_.mutable_report()->set_reached(Engine::get().run(command.until_ps()));
+  report();
 }
 
-// Runs every event up to and including `until_ps`, or stops early after `max_transmissions`.
-void Server::run(const Message& request, Message& reply) {
-  Medium& medium = fabric().medium();
-  medium.stop_at_transmissions = medium.transmissions + request.number("max_transmissions");
-  reply.append("reached", Engine::get().run(request.number<Picoseconds>("until_ps")));
-  report(reply);
-}
-
-void Server::stop_flows(const Message&, Message& reply) {
+void Server::stop_flows() {
   flows().stop_all();
   if (trace_) trace_->close();
-  report(reply);
+  report();
 }
 
 }  // namespace hopscope::sim

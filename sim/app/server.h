@@ -3,72 +3,76 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 #include <vector>
 
-#include "sim/app/message.h"
-#include "sim/helper/binary_trace.h"
+#include "sim/app/messages.h"
+#include "sim/hpcc_sim/binary_trace.h"
 #include "sim/helper/clock_truth.h"
 #include "sim/helper/clocks.h"
 #include "sim/helper/flow_runner.h"
 #include "sim/helper/ground_truth.h"
 #include "sim/helper/incidents.h"
 #include "sim/helper/pcap_tap.h"
-#include "sim/helper/queue_histograms.h"
+#include "sim/hpcc_sim/queue_histograms.h"
 #include "sim/helper/series.h"
 
 namespace hopscope::sim {
+
+using Ids = std::vector<std::uint64_t>;
+
+// Moves the rows into a message that has a repeated int64 for each of their columns.
+void hand_over(Rows&& rows, google::protobuf::Message* table);
 
 class Server {
  public:
   ~Server() { fabric_.reset(); }
 
-  // The field `command` names one of the methods below. Throws for a request that is wrong.
-  Message handle(const Message& request);
+  // Throws for a request that is wrong.
+  pb::Reply handle(const pb::Request& request);
 
  private:
-  // In building.cc. `add_links` completes the fabric.
-  void begin(const Message& request, Message& reply);
-  void add_hosts(const Message& request, Message& reply);
-  void add_tcp_hosts(const Message& request, Message& reply);
-  void add_switch(const Message& request, Message& reply);
-  void add_links(const Message& request, Message& reply);
-  void add_gates(const Message& request, Message& reply);
-  void add_flows(const Message& request, Message& reply);
+  // In building.cc.
+  void obey(const pb::Begin& command);
+  void obey(const pb::AddHosts& command);
+  void obey(const pb::AddSwitch& command);
+  void obey(const pb::AddLinks& command);
+  void obey(const pb::AddGates& command);
+  void obey(const pb::AddFlows& command);
 
   // In watching.cc.
-  void capture(const Message& request, Message& reply);
-  void record_truth(const Message& request, Message& reply);
-  void record_series(const Message& request, Message& reply);
-  void record_trace(const Message& request, Message& reply);
-  void record_queues(const Message& request, Message& reply);
-  void count_queues(const Message& request, Message& reply);
-  void count_round_trips(const Message& request, Message& reply);
-  void report(Message& reply);
+  void obey(const pb::Capture& command);
+  void obey(const pb::RecordTruth& command);
+  void obey(const pb::RecordSeries& command);
+  void obey(const pb::RecordTrace& command);
+  void obey(const pb::RecordQueues& command);
+  void obey(const pb::CountQueues& command);
+  void count_round_trips();
+  void report();
 
-  // In timekeeping.cc. `record_truth` comes before `add_clocks`.
-  void add_clocks(const Message& request, Message& reply);
-  void configure_clocks(const Message& request, Message& reply);
-  void read_clocks(const Message& request, Message& reply);
-  void disturb_clock(const Message& request, Message& reply);
-  void close_clocks(const Message& request, Message& reply);
+  // In timekeeping.cc.
+  void obey(const pb::AddClocks& command);
+  void obey(const pb::ConfigureClocks& command);
+  void obey(const pb::DisturbClock& command);
+  void read_clocks();
+  void close_clocks();
   Clocks& clocks();
   NodeClock& clock_of(std::uint64_t node);
 
-  void write_entries(const Message& request, Message& reply);
-  void read_register(const Message& request, Message& reply);
-  void clear_register(const Message& request, Message& reply);
-  void read_pause_counters(const Message& request, Message& reply);
-  void set_wire(const Message& request, Message& reply);
-  void set_blackholes(const Message& request, Message& reply);
-  void list_flows(const Message& request, Message& reply);
-  void move_flows(const Message& request, Message& reply);
-  void run(const Message& request, Message& reply);
-  void stop_flows(const Message& request, Message& reply);
+  void obey(const pb::WriteEntries& command);
+  void obey(const pb::ReadRegister& command);
+  void obey(const pb::SetWire& command);
+  void obey(const pb::SetBlackholes& command);
+  void obey(const pb::Run& command);
+  void read_pause_counters();
+  void list_flows();
+  void move_flows(const pb::FlowPorts& moved);
+  void stop_flows();
 
   Fabric& fabric();
   FlowRunner& flows();
-  Device& node(const Message& request) { return fabric().node(request.number("node")); }
 
+  pb::Reply reply_;
   bool runs_tcp_ = false;
   std::unique_ptr<Fabric> fabric_;
   std::unique_ptr<FlowRunner> flows_;

@@ -6,7 +6,7 @@
 namespace hopscope::sim {
 
 Clocks& Server::clocks() {
-  if (!clocks_) throw std::logic_error("`add_clocks` comes first");
+  if (!clocks_) throw std::logic_error("AddClocks comes first");
   return *clocks_;
 }
 
@@ -16,81 +16,61 @@ NodeClock& Server::clock_of(std::uint64_t node) {
   return *found;
 }
 
-void Server::add_clocks(const Message& request, Message&) {
-  const auto time = [&](const char* name) { return request.number<Picoseconds>(name); };
-  clock::Settings settings{time("interval_ps"), time("timeout_ps"),
-                           time("election_ps"), request.number<double>("drift"),
-                           std::nullopt,        time("hop_ps")};
-  if (!request.flag("synchronous")) settings.blind_for = time("recovery_ps");
-  const ClockConfig config{settings,
-                           request.number("seed"),
-                           time("tolerance_ppb"),
-                           time("origin_ps"),
-                           time("offset_ps"),
-                           time("epsilon_ps"),
-                           time("noise_ps"),
-                           {request.number32("root"), 0}};
-  clocks_ = std::make_unique<Clocks>(fabric(), config, request.numbers("nodes"),
-                                     ClockRecording{time("every_ps"), time("until_ps"),
-                                                    time("replan_ps"), request.numbers("watched")});
+void Server::obey(const pb::AddClocks& command) {
+  clock::Settings settings{command.interval_ps(), command.timeout_ps(), command.election_ps(), command.drift(), std::nullopt, command.hop_ps()};
+  if (command.has_recovery_ps()) settings.blind_for = command.recovery_ps();
+  const ClockConfig config{settings, command.seed(), command.tolerance_ppb(), command.origin_ps(), command.offset_ps(), command.epsilon_ps(), command.noise_ps(), {command.root(), 0}};
+  const ClockRecording recording{command.every_ps(), command.until_ps(), command.replan_ps(), copy_as<Ids>(command.watched())};
+  clocks_ = std::make_unique<Clocks>(fabric(), config, copy_as<Ids>(command.nodes()), recording);
   if (!truth_folder_.empty()) {
-    clock_truth_ = std::make_unique<ClockTruth>(fabric(), truth_folder_, config, time("every_ps"));
+    clock_truth_ = std::make_unique<ClockTruth>(fabric(), truth_folder_, config, recording.every);
     clocks_->watch(*clock_truth_);
   }
 }
 
 // All at one moment, and the root last, so that its first message finds the others listening.
-void Server::configure_clocks(const Message& request, Message&) {
-  const auto nodes = request.numbers("nodes");
-  const auto roles = request.numbers("roles");
+void Server::obey(const pb::ConfigureClocks& command) {
   std::vector<clock::Duty> duties(fabric().size());
   std::vector<std::vector<std::uint16_t>> listeners(fabric().size());
-  for (const std::string kind : {"parent", "backup"}) {
-    const auto owners = request.numbers(kind + ".node");
-    const auto ports = request.numbers(kind + ".port");
-    const auto errors = request.numbers<Picoseconds>(kind + ".error_ps");
-    for (std::size_t i = 0; i < owners.size(); ++i) {
-      const Port& port = fabric().node(owners[i]).port(ports.at(i));
-      (kind == "parent" ? duties[owners[i]].parent : duties[owners[i]].backup) = {
-          port.number(), port.sync_latency(), errors.at(i)};
+  for (const bool is_backup : {false, true}) {
+    for (const auto& given : command.duties()) {
+      clock::Duty& duty = duties.at(given.node());
+      duty.role = static_cast<clock::Duty::Role>(given.role());
+      if (!(is_backup ? given.has_backup() : given.has_parent())) continue;
+      const auto& source = is_backup ? given.backup() : given.parent();
+      const Port& port = fabric().node(given.node()).port(source.port());
+      (is_backup ? duty.backup : duty.parent) = {port.number(), port.sync_latency(), source.error_ps()};
       listeners[port.peer_id()].push_back(port.peer_number());
     }
   }
-  for (const std::uint64_t node : request.numbers("protected")) duties.at(node).is_protected = true;
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    duties.at(nodes[i]).role = static_cast<clock::Duty::Role>(roles.at(i));
-  }
   for (const bool root : {false, true}) {
-    for (std::size_t i = 0; i < nodes.size(); ++i) {
-      clock::Duty& duty = duties.at(nodes[i]);
-      duty.plan = request.number32("plan");
-      const std::uint32_t heard = clock_of(nodes[i]).core().timeline().root;
-      duty.misled = duties.at(heard).role == clock::Duty::Role::kEvicted;
-      duty.patience = request.number<Picoseconds>("patience_ps");
-      duty.pardoned = request.flag("pardoned");
+    for (const auto& given : command.duties()) {
+      clock::Duty& duty = duties[given.node()];
+      NodeClock& clock = clock_of(given.node());
+      duty.is_protected = given.is_protected();
+      duty.plan = command.plan();
+      duty.misled = duties.at(clock.core().timeline().root).role == clock::Duty::Role::kEvicted;
+      duty.patience = command.patience_ps();
+      duty.pardoned = command.pardoned();
       if (root == (duty.role == clock::Duty::Role::kRoot)) {
-        clock_of(nodes[i]).configure(duty, std::move(listeners[nodes[i]]), simulator_now());
+        clock.configure(duty, std::move(listeners[given.node()]), simulator_now());
       }
     }
   }
 }
 
-void Server::read_clocks(const Message&, Message& reply) {
-  const Rows rows = clocks().read(simulator_now());
-  reply.append("clocks", rows.cells.data(), rows.cells.size());
-  reply.append("now_ps", static_cast<std::uint64_t>(simulator_now()));
+void Server::read_clocks() {
+  hand_over(clocks().read(simulator_now()), reply_.mutable_clock_readings());
 }
 
-void Server::disturb_clock(const Message& request, Message&) {
-  const auto amount = [&](const char* name) { return std::llround(request.number<double>(name)); };
-  clock_of(request.number("node"))
-      .disturb(amount("step_ps"), amount("excess_ppb"), simulator_now());
+void Server::obey(const pb::DisturbClock& command) {
+  clock_of(command.node()).disturb(command.step_ps(), command.excess_ppb(), simulator_now());
 }
 
-void Server::close_clocks(const Message&, Message& reply) {
+void Server::close_clocks() {
   clocks().close(simulator_now());
   if (clock_truth_) clock_truth_->close(simulator_now());
-  report(reply);
+  report();
 }
 
 }  // namespace hopscope::sim

@@ -27,9 +27,8 @@ struct FlowSpec {
   double bdp_bytes;
   std::uint32_t gate = kNoGate;          // that it waits for
   std::vector<std::uint32_t> counts_at;  // the gates that wait for it
-  // The HPCC simulator's. It goes in the IP id, and its ACKs have the two ports the other way
-  // round.
-  std::optional<std::uint16_t> dport;
+  // In place of a counter. Its ACKs then have this and the source port the other way round.
+  std::optional<std::uint16_t> fixed_ip_id;
   std::uint64_t limit_bps = 0;  // 0: none
 };
 

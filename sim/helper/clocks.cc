@@ -21,7 +21,7 @@ Clocks::Clocks(Fabric& fabric, const ClockConfig& config, const std::vector<std:
       records_(fabric.size()) {
   for (const std::uint64_t node : nodes) {
     records_.at(node).clock =
-        &clocks_.emplace_back(fabric.node(node), fabric.medium(), config, watchers_);
+        &clocks_.emplace_back(fabric.node(node), fabric.context(), config, watchers_);
   }
   for (const std::uint64_t node : recording.watched) records_.at(node).watched = true;
   ring_by(recording.every);

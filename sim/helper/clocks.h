@@ -28,16 +28,11 @@ class Clocks final : private ClockWatcher, private Alarm {
          const ClockRecording& recording);
 
   void watch(ClockWatcher& watcher) { watchers_.push_back(&watcher); }
-  // A row for each: node, time, root, that root's first reign, flags, and the worst bound and the
-  // jumps of its root since the last call.
   Rows read(Picoseconds now);
   // Ends the last sample, and the outages that go on.
   void close(Picoseconds now);
 
-  Rows notices;  // time, node, event or notice, port, root, whether gross, its last valid message
-  Rows samples;  // time, node, root, depth, bound, the worst bound, flags
-  Rows outages;  // node, start, stop, the worst bound, flags
-  Rows syncs;    // of watched nodes: time, node, the bound before and after, correction
+  Rows notices, samples, outages, syncs;
 
  private:
   enum Flag {

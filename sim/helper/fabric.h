@@ -17,13 +17,13 @@ class Fabric {
   ~Fabric() { ns3::Simulator::Destroy(); }
 
   RdmaHost& add_host(const HostConfig& config, const p4::RegisterSizes& sizes) {
-    return keep(ns3::CreateObject<RdmaHost>(size(), medium_, config, *scheme_, sizes));
+    return keep(ns3::CreateObject<RdmaHost>(size(), context_, config, *scheme_, sizes));
   }
   TcpHost& add_tcp_host(std::uint32_t address, bool metered, const p4::RegisterSizes& sizes) {
-    return keep(ns3::CreateObject<TcpHost>(size(), medium_, address, metered, sizes));
+    return keep(ns3::CreateObject<TcpHost>(size(), context_, address, metered, sizes));
   }
-  FabricSwitch& add_switch(const p4::RegisterSizes& sizes) {
-    return keep(ns3::CreateObject<FabricSwitch>(size(), medium_, queued_, sizes));
+  FabricSwitch& add_switch(std::unique_ptr<p4::Pipeline> program) {
+    return keep(ns3::CreateObject<FabricSwitch>(size(), context_, queued_, std::move(program)));
   }
   void add_link(std::size_t a, std::size_t b, const PortConfig& config) {
     Port& first = node(a).add_port(config);
@@ -37,7 +37,7 @@ class Fabric {
   FabricSwitch& fabric_switch(std::size_t id) const {
     return dynamic_cast<FabricSwitch&>(node(id));
   }
-  Medium& medium() { return medium_; }
+  FabricContext& context() { return context_; }
 
   // To the trace source of that name, at each node that has one.
   void connect(const std::string& source, const ns3::CallbackBase& callback) const {
@@ -52,7 +52,7 @@ class Fabric {
   }
 
   std::unique_ptr<nic::CongestionScheme> scheme_;
-  Medium medium_;
+  FabricContext context_;
   Pool<QueuedFrame> queued_;
   std::vector<ns3::Ptr<Device>> nodes_;
 };

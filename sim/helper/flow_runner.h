@@ -39,9 +39,7 @@ class FlowRunner final : private Alarm {
   // When the next flow starts that waits for nothing but time.
   Picoseconds next_start() const { return due_.empty() ? kNever : due_.top().first; }
 
-  Rows starts;              // id, time
-  Rows ends;                // id, outcome, time, acknowledged bytes, resent packets, timeouts
-  Rows delays, hop_delays;  // id, and a row of nic::Delays::report
+  Rows starts, ends, delays, hop_delays;
   ns3::TracedCallback<const Flow&> started;
   ns3::TracedCallback<const Flow&, Outcome> ending;  // its connection is still there
 

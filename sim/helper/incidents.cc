@@ -36,7 +36,7 @@ void Incidents::survey_queues() {
     const auto* node = dynamic_cast<const FabricSwitch*>(&fabric_.node(id));
     for (std::size_t number = 0; node != nullptr && number < node->port_count(); ++number) {
       const Port& port = node->port(number);
-      for (unsigned c = 0; c < fabric_.medium().classes.count; ++c) {
+      for (unsigned c = 0; c < fabric_.context().classes.count; ++c) {
         const Place place{&port, (port.paused() >> c & 1) != 0 ? kPaused : kQueued, surveyed_at_};
         for (const QueuedFrame* q = node->first_queued(port, c); q != nullptr; q = q->next) {
           queued_.emplace(q->frame->flow, place);

@@ -13,9 +13,7 @@ class Incidents {
   // A flow counts as stalled when it ends after `patience` without progress.
   Incidents(Fabric& fabric, FlowRunner& flows, Picoseconds patience);
 
-  Rows pauses;     // time, node, port, class, 1 for a pause and 0 for a resume
-  Rows deadlocks;  // its number, node, port, class, start of the pause: for each port of a cycle
-  Rows stalls;     // flow, last progress, node, port, cause
+  Rows pauses, deadlocks, stalls;
 
  private:
   static constexpr int kQueued = -1;  // a cause, beside those of DropReason

@@ -13,16 +13,16 @@ void RdmaCarrier::open(Flow& flow, Picoseconds now) {
   flow.sender_qp = src.transport().create();
   flow.receiver_qp = dst.transport().create();
   nic::Peer peer{dst.address(), flow.receiver_qp, spec.sport,
-                 src.lane(src.port(spec.port), spec.traffic_class), spec.base_rtt};
+                 src.class_index(src.port(spec.port), spec.traffic_class), spec.base_rtt};
   peer.bdp_bytes = spec.bdp_bytes;
-  peer.priority = fabric_.medium().classes.priorities[spec.traffic_class];
+  peer.priority = fabric_.context().classes.priorities[spec.traffic_class];
   peer.context = spec.id;
-  peer.fixed_ip_id = spec.dport;
+  peer.fixed_ip_id = spec.fixed_ip_id;
   src.transport().connect(flow.sender_qp, peer, now);
   peer.address = src.address();
   peer.qp = flow.sender_qp;
   peer.port = 0;
-  if (spec.dport) std::swap(peer.sport, *peer.fixed_ip_id);
+  if (spec.fixed_ip_id) std::swap(peer.sport, *peer.fixed_ip_id);
   dst.transport().connect(flow.receiver_qp, peer, now);
 
   if (spec.limit_bps != 0) {
@@ -34,7 +34,7 @@ void RdmaCarrier::open(Flow& flow, Picoseconds now) {
 void RdmaCarrier::move(const Flow& flow, Picoseconds now) {
   RdmaHost& src = fabric_.host(flow.spec.src);
   src.transport().set_port(flow.sender_qp,
-                           src.lane(src.port(flow.spec.port), flow.spec.traffic_class), now);
+                           src.class_index(src.port(flow.spec.port), flow.spec.traffic_class), now);
   src.poll(now);
 }
 

@@ -62,7 +62,7 @@ void Series::ring(Picoseconds now) {
     at = flow.sender == nullptr ? flows_.erase(at) : std::next(at);
   }
 
-  asleep_ = runner_.running() == 0 && fabric_.medium().frames.in_use() == 0;
+  asleep_ = runner_.running() == 0 && fabric_.context().frames.in_use() == 0;
   if (!asleep_) ring_by(now + period_);
   if (port_rows.cells.size() + flow_rows.cells.size() > kMostWaitingCells) Engine::get().Stop();
 }

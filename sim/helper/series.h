@@ -19,8 +19,7 @@ class Series final : private Alarm {
   // Before it starts.
   void watch_flow(std::uint32_t id) { awaited_.insert(id); }
 
-  Rows port_rows;  // time, node, port, queue bytes, sent bytes in thousandths, paused time
-  Rows flow_rows;  // time, flow, allowed rate, window or -1, newly acknowledged bytes, round trip
+  Rows port_rows, flow_rows;
 
  private:
   struct WatchedPort {

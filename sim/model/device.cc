@@ -23,7 +23,7 @@ ns3::TypeId Device::GetTypeId() {
 
 Port& Device::add_port(const PortConfig& config) {
   const auto number = static_cast<std::uint16_t>(ports_.size());
-  return *ports_.emplace_back(std::make_unique<Port>(*this, number, config, medium_));
+  return *ports_.emplace_back(std::make_unique<Port>(*this, number, config, context_));
 }
 
 }  // namespace hopscope::sim

@@ -33,20 +33,20 @@ class Device : public ns3::Object {
   // `port` is the one that the frame came in by, or the one in whose queue it was lost.
   void drop(Frame* frame, const Port& port, DropReason reason) {
     dropped_(*frame, port, reason);
-    medium_.frames.give_back(frame);
+    context_.frames.give_back(frame);
   }
 
  protected:
-  Device(std::uint32_t id, Medium& medium) : id_(id), medium_(medium) {}
+  Device(std::uint32_t id, FabricContext& context) : id_(id), context_(context) {}
 
   // What its pipeline takes the time to be.
-  std::uint64_t own_nanoseconds(Picoseconds now) const {
+  std::uint64_t local_nanoseconds(Picoseconds now) const {
     if (__builtin_expect(clock != nullptr, 0)) now = clock->time(now);
     return static_cast<std::uint64_t>(now) / nic::kNanosecond;
   }
   // One class of one port.
-  std::size_t lane(const Port& port, unsigned traffic_class) const {
-    return port.number() * medium_.classes.count + traffic_class;
+  std::size_t class_index(const Port& port, unsigned traffic_class) const {
+    return port.number() * context_.classes.count + traffic_class;
   }
 
  private:
@@ -58,7 +58,7 @@ class Device : public ns3::Object {
   NodeClock* clock = nullptr;  // none: it keeps perfect time
 
  protected:
-  Medium& medium_;
+  FabricContext& context_;
   std::vector<std::unique_ptr<Port>> ports_;
   ns3::TracedCallback<const Frame&, const Port&> arrived_;
 };

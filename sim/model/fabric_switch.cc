@@ -49,21 +49,21 @@ ns3::TypeId FabricSwitch::GetTypeId() {
   return id;
 }
 
-FabricSwitch::FabricSwitch(std::uint32_t id, Medium& medium, Pool<QueuedFrame>& queued,
-                           const p4::RegisterSizes& sizes)
-    : Device(id, medium), queued_(queued), program_(sizes) {}
+FabricSwitch::FabricSwitch(std::uint32_t id, FabricContext& context, Pool<QueuedFrame>& queued,
+                           std::unique_ptr<p4::Pipeline> program)
+    : Device(id, context), queued_(queued), program_(std::move(program)) {}
 
 Port& FabricSwitch::add_port(const PortConfig& config) {
-  for (unsigned c = 0; c < medium_.classes.count; ++c) {
+  for (unsigned c = 0; c < context_.classes.count; ++c) {
     queues_.emplace_back();
-    buffer_.add_lane(is_express(c) ? 0 : config.headroom_bytes, config.pause_alpha);
+    buffer_.add_class(is_express(c) ? 0 : config.headroom_bytes, config.pause_alpha);
   }
   return Device::add_port(config);
 }
 
 std::uint64_t FabricSwitch::queue_bytes(const Port& out) const {
   std::uint64_t bytes = 0;
-  for (unsigned c = 0; c < medium_.classes.count; ++c) bytes += queue_bytes(out, c);
+  for (unsigned c = 0; c < context_.classes.count; ++c) bytes += queue_bytes(out, c);
   return bytes;
 }
 
@@ -79,7 +79,7 @@ void FabricSwitch::receive(Port& in, Frame* frame, Picoseconds now) {
 
   QueuedFrame* queued = queued_.take();
   p4::FrameView view = frame->view();
-  if (!program_.ingress(view, {in.number(), own_nanoseconds(now)}, queued->state) ||
+  if (!program_->ingress(view, {in.number(), local_nanoseconds(now)}, queued->state) ||
       queued->state.egress_port >= ports_.size()) {
     queued_.give_back(queued);
     return drop(frame, in, DropReason::kPipeline);
@@ -97,11 +97,11 @@ void FabricSwitch::receive(Port& in, Frame* frame, Picoseconds now) {
 void FabricSwitch::enqueue(QueuedFrame* queued, Port& in, Port& out, Picoseconds now) {
   const Frame& frame = *queued->frame;
   const unsigned c = frame.traffic_class;
-  Queue& queue = queues_[lane(out, c)];
+  Queue& queue = queues_[class_index(out, c)];
   queued->bytes = frame.charged_bytes != 0 ? frame.charged_bytes : queued->state.packet_length;
   if (!is_express(c)) {
     const auto admission =
-        buffer_.admit(lane(in, c), queue.bytes, queued->bytes, frame.kind == Frame::Kind::kAck);
+        buffer_.admit(class_index(in, c), queue.bytes, queued->bytes, frame.kind == Frame::Kind::kAck);
     if (admission == SharedBuffer::Admission::kRefused) {
       return discard(queued, out, now, DropReason::kBufferFull);
     }
@@ -127,7 +127,7 @@ void FabricSwitch::await(Port& out, Picoseconds now) {
 
 void FabricSwitch::on_port_ready(Port& out, Picoseconds now) {
   if (const unsigned ready = out.backlog & ~out.paused(); ready != 0 && now >= out.free_at()) {
-    depart(dequeue(out, medium_.classes.pick(ready, out.last_class), now), out, now);
+    depart(dequeue(out, context_.classes.pick(ready, out.last_class), now), out, now);
   }
   await(out, now);
 }
@@ -135,9 +135,9 @@ void FabricSwitch::on_port_ready(Port& out, Picoseconds now) {
 // As a real switch's PFC watchdog does. Otherwise these frames would neither arrive nor be lost.
 void FabricSwitch::watch_paused(Port& out, Picoseconds now) {
   const Picoseconds timeout = deadlock_timeout_.GetTimeStep();
-  for (unsigned c = 0; c < medium_.classes.count; ++c) {
+  for (unsigned c = 0; c < context_.classes.count; ++c) {
     if (((out.backlog & out.paused()) >> c & 1) == 0) continue;
-    Queue& queue = queues_[lane(out, c)];
+    Queue& queue = queues_[class_index(out, c)];
     if (now >= std::max(out.paused_since(c), queue.watched_at) + timeout) {
       if (const Deadlock found = find_deadlock(out, c); !found.cycle.empty()) {
         deadlocked_(found);
@@ -152,7 +152,7 @@ void FabricSwitch::watch_paused(Port& out, Picoseconds now) {
 }
 
 QueuedFrame* FabricSwitch::dequeue(Port& out, unsigned c, Picoseconds now) {
-  Queue& queue = queues_[lane(out, c)];
+  Queue& queue = queues_[class_index(out, c)];
   QueuedFrame* queued = queue.head;
   queue.bytes -= queued->bytes;
   if ((queue.head = queued->next) == nullptr) {
@@ -165,7 +165,7 @@ QueuedFrame* FabricSwitch::dequeue(Port& out, unsigned c, Picoseconds now) {
           reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(queue.head->next) + at));
     }
   }
-  if (!is_express(c) && buffer_.release(lane(*queued->in, c), queued->bytes)) {
+  if (!is_express(c) && buffer_.release(class_index(*queued->in, c), queued->bytes)) {
     queued->in->send_flow_control(Frame::Kind::kResume, c, now);
   }
   queue_changed_(out);
@@ -177,14 +177,14 @@ p4::Departure FabricSwitch::departure(const Port& out, unsigned c, Picoseconds n
   if (out.backlog != 0) {
     bytes = reports_whole_port_ ? queue_bytes(out) : is_express(c) ? 0 : queue_bytes(out, c);
   }
-  return {own_nanoseconds(now),
+  return {local_nanoseconds(now),
           static_cast<std::uint32_t>(std::min<std::uint64_t>(bytes, UINT32_MAX)), out.tx_bytes()};
 }
 
 void FabricSwitch::depart(QueuedFrame* queued, Port& out, Picoseconds now) {
   Frame* frame = queued->frame;
   p4::FrameView view = frame->view();
-  const bool kept = program_.egress(view, departure(out, frame->traffic_class, now), queued->state);
+  const bool kept = program_->egress(view, departure(out, frame->traffic_class, now), queued->state);
   queued_.give_back(queued);
   if (!kept) return drop(frame, out, DropReason::kPipeline);
   frame->adopt(view);
@@ -196,7 +196,7 @@ void FabricSwitch::discard(QueuedFrame* queued, Port& out, Picoseconds now, Drop
   p4::FrameView view = queued->frame->view();
   p4::Departure refused = departure(out, queued->frame->traffic_class, now);
   refused.full = true;
-  program_.egress(view, refused, queued->state);
+  program_->egress(view, refused, queued->state);
   drop(queued->frame, out, reason);
   queued_.give_back(queued);
 }

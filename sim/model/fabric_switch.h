@@ -6,9 +6,9 @@
 
 #include <vector>
 
-#include "generated/switch_program.h"
 #include "sim/model/deadlock.h"
 #include "sim/model/device.h"
+#include "sim/model/programs.h"
 #include "sim/model/shared_buffer.h"
 
 namespace hopscope::sim {
@@ -19,17 +19,20 @@ struct alignas(64) QueuedFrame {
   Frame* frame;
   Port* in;
   std::uint32_t bytes;  // in the buffer
-  p4::SwitchProgram::State state;
+  union {
+    p4::PacketState state;
+    alignas(p4::SwitchProgram::State) std::byte room[kLargestPacketState];
+  };
 };
 
 class FabricSwitch final : public Device {
  public:
   static ns3::TypeId GetTypeId();
 
-  FabricSwitch(std::uint32_t id, Medium& medium, Pool<QueuedFrame>& queued,
-               const p4::RegisterSizes& sizes);
+  FabricSwitch(std::uint32_t id, FabricContext& context, Pool<QueuedFrame>& queued,
+               std::unique_ptr<p4::Pipeline> program);
 
-  p4::Pipeline& pipeline() override { return program_; }
+  p4::Pipeline& pipeline() override { return *program_; }
   // Set the attributes first.
   Port& add_port(const PortConfig& config) override;
   void receive(Port& in, Frame* frame, Picoseconds now) override;
@@ -37,11 +40,11 @@ class FabricSwitch final : public Device {
 
   std::uint64_t queue_bytes(const Port& out) const override;
   std::uint64_t queue_bytes(const Port& out, unsigned traffic_class) const {
-    return queues_[lane(out, traffic_class)].bytes;
+    return queues_[class_index(out, traffic_class)].bytes;
   }
   // Null if none waits.
   const QueuedFrame* first_queued(const Port& out, unsigned traffic_class) const {
-    return queues_[lane(out, traffic_class)].head;
+    return queues_[class_index(out, traffic_class)].head;
   }
 
   // Frames for these addresses vanish ahead of the pipeline, where no counter sees them.
@@ -61,7 +64,7 @@ class FabricSwitch final : public Device {
   void set_queue_alpha(double alpha) { buffer_.config.queue_alpha = alpha; }
 
   bool is_express(unsigned traffic_class) const {
-    return (medium_.classes.express >> traffic_class & 1) != 0;
+    return (context_.classes.express >> traffic_class & 1) != 0;
   }
   bool in_blackhole(const Frame& frame) const;
   void enqueue(QueuedFrame* queued, Port& in, Port& out, Picoseconds now);
@@ -73,15 +76,15 @@ class FabricSwitch final : public Device {
   void watch_paused(Port& out, Picoseconds now);
 
   Pool<QueuedFrame>& queued_;
+  const std::unique_ptr<p4::Pipeline> program_;
   std::vector<std::uint32_t> blackholes_;
-  std::vector<Queue> queues_;  // by lane
+  std::vector<Queue> queues_;  // by class index
   bool reports_whole_port_ = false;
   ns3::TracedCallback<const Frame&, const Port&, std::uint64_t> enqueued_;
   ns3::TracedCallback<const Port&> queue_changed_;
   SharedBuffer buffer_;
   ns3::Time deadlock_timeout_;
   ns3::TracedCallback<const Deadlock&> deadlocked_;
-  p4::SwitchProgram program_;
 };
 
 }  // namespace hopscope::sim

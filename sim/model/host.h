@@ -16,9 +16,9 @@ class Host : public Device {
   static constexpr std::uint32_t kEthernetBytes = 14;
 
   // A host that is not `metered` has no use for their program.
-  Host(std::uint32_t id, Medium& medium, std::uint32_t address, bool metered,
+  Host(std::uint32_t id, FabricContext& context, std::uint32_t address, bool metered,
        const p4::RegisterSizes& sizes)
-      : Device(id, medium), address_(address), metered_(metered), meters_(sizes) {}
+      : Device(id, context), address_(address), metered_(metered), meters_(sizes) {}
 
   // Starts a frame, and gives the place for `held` of the packet's `ip_bytes`.
   std::uint8_t* begin_frame(Frame& frame, const Port& out, std::uint32_t held,
@@ -32,7 +32,7 @@ class Host : public Device {
 
   bool meter(p4::FrameView& view, std::uint16_t port, Picoseconds now) {
     if (!metered_) return true;
-    const std::uint64_t own_ns = own_nanoseconds(now);
+    const std::uint64_t own_ns = local_nanoseconds(now);
     return meters_.process(view, {port, own_ns}, {own_ns}).has_value();
   }
 

@@ -15,10 +15,10 @@ Oscillator make_oscillator(const ClockConfig& config, std::uint32_t node) {
 
 }  // namespace
 
-NodeClock::NodeClock(Device& device, Medium& medium, const ClockConfig& config,
+NodeClock::NodeClock(Device& device, FabricContext& context, const ClockConfig& config,
                      const std::vector<ClockWatcher*>& watchers)
     : device_(device),
-      medium_(medium),
+      context_(context),
       watchers_(watchers),
       noise_(config.noise),
       oscillator_(make_oscillator(config, device.id())),
@@ -75,7 +75,7 @@ Picoseconds NodeClock::stamp(Picoseconds count) {
 
 void NodeClock::send(Port& out, Picoseconds now) {
   const Picoseconds count = Oscillator(oscillator_).read(std::max(now, out.free_at()));
-  Frame* frame = medium_.sync_frames.take();
+  Frame* frame = context_.sync_frames.take();
   std::uint8_t* bytes = frame->reset(kSyncHeaderBytes + clock::Message::kBytes, kShortestFrame);
   nic::store64(bytes, kNearestBridge << 16);
   store_mac(bytes + 6, device_.id(), out.number());
@@ -83,7 +83,7 @@ void NodeClock::send(Port& out, Picoseconds now) {
   core_.message(stamp(count), count).write(bytes + kSyncHeaderBytes);
   frame->kind = Frame::Kind::kSync;
   frame->charged_bytes = 0;
-  ++medium_.sync_transmissions;
+  ++context_.sync_transmissions;
   out.send(frame, now);
 }
 

@@ -39,7 +39,7 @@ struct ClockConfig {
 class NodeClock final : private Alarm {
  public:
   // `watchers` outlives it.
-  NodeClock(Device& device, Medium& medium, const ClockConfig& config,
+  NodeClock(Device& device, FabricContext& context, const ClockConfig& config,
             const std::vector<ClockWatcher*>& watchers);
 
   Device& device() const { return device_; }
@@ -63,7 +63,7 @@ class NodeClock final : private Alarm {
   Picoseconds stamp(Picoseconds counter);
 
   Device& device_;
-  Medium& medium_;
+  FabricContext& context_;
   const std::vector<ClockWatcher*>& watchers_;
   const Picoseconds noise_;
   Oscillator oscillator_;

@@ -6,11 +6,11 @@ namespace hopscope::sim {
 
 void Frame::fire(Picoseconds now) { to->arrive(this, now); }
 
-Port::Port(Device& device, std::uint16_t number, const PortConfig& config, Medium& medium)
+Port::Port(Device& device, std::uint16_t number, const PortConfig& config, FabricContext& context)
     : device_(device),
       byte_time_(nic::kBitPicosecondsPerByte / config.rate_bps),
       number_(number),
-      medium_(medium),
+      context_(context),
       delay_(config.delay) {}
 
 void Port::connect(Port& a, Port& b) {
@@ -31,15 +31,15 @@ double Port::tx_bytes_by(Picoseconds now) const {
 Picoseconds Port::time_to_send(std::uint32_t bytes) const {
   // Rounded up, so that no frame beats its wire, but not for the error of the product alone.
   const auto exact = static_cast<Picoseconds>(bytes * byte_time_ + 0.999);
-  return medium_.charges.whole_ns ? nic::whole_nanoseconds(exact) : exact;
+  return context_.charges.whole_ns ? nic::whole_nanoseconds(exact) : exact;
 }
 
 Picoseconds Port::sync_latency() const {
-  return time_to_send(medium_.charges.framing_bytes + kShortestFrame) + delay_;
+  return time_to_send(context_.charges.framing_bytes + kShortestFrame) + delay_;
 }
 
 void Port::send(Frame* frame, Picoseconds now) {
-  const Charges& charges = medium_.charges;
+  const Charges& charges = context_.charges;
   const std::uint32_t bytes =
       charges.framing_bytes + (frame->charged_bytes != 0
                                    ? frame->charged_bytes
@@ -50,15 +50,15 @@ void Port::send(Frame* frame, Picoseconds now) {
   sent(*frame, *this, start);
   frame->to = peer_;
   Engine::get().schedule(*frame, free_at_ + delay_);
-  if (++medium_.transmissions == medium_.stop_at_transmissions) Engine::get().Stop();
+  if (++context_.transmissions == context_.stop_at_transmissions) Engine::get().Stop();
 }
 
 void Port::send_flow_control(Frame::Kind kind, unsigned traffic_class, Picoseconds now) {
-  Frame* frame = medium_.frames.take();
+  Frame* frame = context_.frames.take();
   frame->reset(0, kShortestFrame);
   frame->kind = kind;
   frame->traffic_class = static_cast<std::uint8_t>(traffic_class);
-  frame->charged_bytes = medium_.charges.pause_bytes;
+  frame->charged_bytes = context_.charges.pause_bytes;
   send(frame, now);
 }
 
@@ -87,7 +87,7 @@ void Port::obey(Frame* frame, Picoseconds now) {
   if (paused_ != 0) paused_time_ -= now;
   paused_since_[frame->traffic_class] = now;
   device_.on_flow_control(*this, *frame);
-  medium_.frames.give_back(frame);
+  context_.frames.give_back(frame);
   device_.on_port_ready(*this, now);
 }
 
@@ -99,7 +99,7 @@ std::optional<DropReason> Port::fate(Picoseconds now) {
 
 void Port::take_sync(Frame* frame, Picoseconds now) {
   if (!fate(now)) device_.clock->receive(*this, *frame, now);
-  medium_.sync_frames.give_back(frame);
+  context_.sync_frames.give_back(frame);
 }
 
 void Port::arrive(Frame* frame, Picoseconds now) {

@@ -10,7 +10,7 @@
 #include <optional>
 
 #include "sim/model/alarm.h"
-#include "sim/model/medium.h"
+#include "sim/model/fabric_context.h"
 
 namespace hopscope::sim {
 
@@ -27,7 +27,7 @@ struct PortConfig {
 
 class alignas(64) Port final : private Alarm {
  public:
-  Port(Device& device, std::uint16_t number, const PortConfig& config, Medium& medium);
+  Port(Device& device, std::uint16_t number, const PortConfig& config, FabricContext& context);
   static void connect(Port& a, Port& b);
 
   Device& device() const { return device_; }
@@ -90,7 +90,7 @@ class alignas(64) Port final : private Alarm {
   ns3::TracedCallback<const Frame&, const Port&, Picoseconds> sent;
 
  private:
-  Medium& medium_;
+  FabricContext& context_;
   const Picoseconds delay_;
   std::uint32_t peer_id_ = 0;
   std::uint16_t peer_number_ = 0;

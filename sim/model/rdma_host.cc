@@ -20,9 +20,9 @@ ns3::TypeId RdmaHost::GetTypeId() {
   return id;
 }
 
-RdmaHost::RdmaHost(std::uint32_t id, Medium& medium, const HostConfig& config,
+RdmaHost::RdmaHost(std::uint32_t id, FabricContext& context, const HostConfig& config,
                    const nic::CongestionScheme& scheme, const p4::RegisterSizes& sizes)
-    : Host(id, medium, config.transport.address, config.metered, sizes),
+    : Host(id, context, config.transport.address, config.metered, sizes),
       config_(config),
       transport_(config.transport, scheme, *this) {}
 
@@ -30,7 +30,7 @@ Port& RdmaHost::add_port(const PortConfig& config) {
   // A class can be held up by the packet on the wire and by the one that is picked before it.
   const auto catch_up = static_cast<Picoseconds>(2 * config_.transport.payload_bytes *
                                                  nic::kBitPicosecondsPerByte / config.rate_bps);
-  for (unsigned c = 0; c < medium_.classes.count; ++c) {
+  for (unsigned c = 0; c < context_.classes.count; ++c) {
     if (config_.round_robin) {
       transport_.add_port(config.rate_bps,
                           std::make_unique<nic::RoundRobinScheduler>(*config_.round_robin));
@@ -50,8 +50,8 @@ void RdmaHost::receive(Port& in, Frame* frame, Picoseconds now) {
       !nic::read_packet(view.data + kEthernetBytes, view.held - kEthernetBytes, packet)) {
     return drop(frame, in, DropReason::kPipeline);
   }
-  const std::size_t own = lane(in, frame->traffic_class);
-  medium_.frames.give_back(frame);
+  const std::size_t own = class_index(in, frame->traffic_class);
+  context_.frames.give_back(frame);
   transport_.receive(own, packet, now);
   poll(now);
 }
@@ -68,10 +68,10 @@ void RdmaHost::poll(Picoseconds now) {
 void RdmaHost::on_port_ready(Port& out, Picoseconds now) {
   if (now >= out.free_at()) transmit(out, now);
   Picoseconds next = kNever;
-  for (unsigned c = 0; c < medium_.classes.count; ++c) {
+  for (unsigned c = 0; c < context_.classes.count; ++c) {
     if ((out.paused() >> c & 1) == 0) {
-      next = std::min(next, transport_.next_transmit(lane(out, c), now));
-    } else if (!config_.pauses_hold_acks && transport_.has_ack(lane(out, c))) {
+      next = std::min(next, transport_.next_transmit(class_index(out, c), now));
+    } else if (!config_.pauses_hold_acks && transport_.has_ack(class_index(out, c))) {
       next = now;
     }
   }
@@ -81,16 +81,16 @@ void RdmaHost::on_port_ready(Port& out, Picoseconds now) {
 
 // ACKs go first.
 void RdmaHost::transmit(Port& out, Picoseconds now) {
-  const Classes& classes = medium_.classes;
+  const Classes& classes = context_.classes;
   nic::Packet packet;
   for (unsigned c = classes.count; c-- > 0;) {
     const bool held = config_.pauses_hold_acks && (out.paused() >> c & 1) != 0;
-    if (!held && transport_.transmit_ack(lane(out, c), packet)) return send(out, c, packet, now);
+    if (!held && transport_.transmit_ack(class_index(out, c), packet)) return send(out, c, packet, now);
   }
   for (unsigned open = classes.all() & ~out.paused(); open != 0;) {
     std::uint8_t last = out.last_class;
     const unsigned c = classes.pick(open, last);
-    if (transport_.transmit_data(lane(out, c), now, packet)) {
+    if (transport_.transmit_data(class_index(out, c), now, packet)) {
       out.last_class = last;
       return send(out, c, packet, now);
     }
@@ -99,12 +99,12 @@ void RdmaHost::transmit(Port& out, Picoseconds now) {
 }
 
 void RdmaHost::send(Port& out, unsigned traffic_class, const nic::Packet& packet, Picoseconds now) {
-  Frame* frame = medium_.frames.take();
+  Frame* frame = context_.frames.take();
   nic::write_headers(packet,
                      begin_frame(*frame, out, static_cast<std::uint32_t>(nic::header_bytes(packet)),
                                  static_cast<std::uint32_t>(nic::ip_bytes(packet))));
 
-  const Charges& charges = medium_.charges;
+  const Charges& charges = context_.charges;
   const bool is_ack = packet.opcode == nic::Opcode::kAcknowledge;
   frame->kind = is_ack ? Frame::Kind::kAck : Frame::Kind::kData;
   frame->traffic_class = static_cast<std::uint8_t>(traffic_class);

@@ -20,14 +20,14 @@ class RdmaHost final : public Host, private nic::Listener, private Alarm {
   static ns3::TypeId GetTypeId();
 
   // `scheme` outlives the host.
-  RdmaHost(std::uint32_t id, Medium& medium, const HostConfig& config,
+  RdmaHost(std::uint32_t id, FabricContext& context, const HostConfig& config,
            const nic::CongestionScheme& scheme, const p4::RegisterSizes& sizes);
 
   Port& add_port(const PortConfig& config) override;
   void receive(Port& in, Frame* frame, Picoseconds now) override;
   void on_port_ready(Port& out, Picoseconds now) override;
 
-  using Device::lane;
+  using Device::class_index;
   // Call `poll` after giving it work.
   nic::Transport& transport() { return transport_; }
   void poll(Picoseconds now);
@@ -37,9 +37,9 @@ class RdmaHost final : public Host, private nic::Listener, private Alarm {
                std::uint32_t) override {
     return true;
   }
-  void on_round_trip(Picoseconds rtt) override { medium_.round_trips.add(rtt); }
-  Picoseconds paused_time(std::size_t lane, Picoseconds now) const override {
-    return port(lane / medium_.classes.count).paused_time(lane % medium_.classes.count, now);
+  void on_round_trip(Picoseconds rtt) override { context_.round_trips.add(rtt); }
+  Picoseconds paused_time(std::size_t index, Picoseconds now) const override {
+    return port(index / context_.classes.count).paused_time(index % context_.classes.count, now);
   }
   void on_complete(nic::QueuePair qp, std::uint64_t) override { ended_(*this, qp, true); }
   void on_failure(nic::QueuePair qp, nic::Failure) override { ended_(*this, qp, false); }

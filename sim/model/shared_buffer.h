@@ -1,7 +1,7 @@
 // Admission to a switch's shared buffer, by dynamic thresholds (Choudhury and Hahne, 1998): nobody
 // may hold more than a multiple of what is still free. A lane is one class of one port.
 //
-// A lossy switch limits each egress lane. A lossless one limits each ingress lane, and past the
+// A lossy switch limits each egress lane. A lossless one limits each ingress index, and past the
 // limit pauses its peer and takes what is already on its way into that lane's headroom.
 #pragma once
 
@@ -27,8 +27,8 @@ class SharedBuffer {
   BufferConfig config;
 
   // Lanes count from 0. One without headroom sets nothing aside.
-  void add_lane(std::uint64_t headroom_bytes, double pause_alpha) {
-    lanes_.push_back({headroom_bytes, pause_alpha});
+  void add_class(std::uint64_t headroom_bytes, double pause_alpha) {
+    port_classes_.push_back({headroom_bytes, pause_alpha});
     if (headroom_bytes != 0) set_aside_ += headroom_bytes + config.reserve_bytes;
   }
 
@@ -42,7 +42,7 @@ class SharedBuffer {
       shared_ += bytes;
       return Admission::kAdmitted;
     }
-    Lane& from = lanes_[in];
+    PortClass& from = port_classes_[in];
     const std::uint64_t share = shared_part(from.held + bytes);
     const std::uint64_t more = share - shared_part(from.held);
     const bool has_room = more <= free_bytes();
@@ -65,7 +65,7 @@ class SharedBuffer {
       shared_ -= bytes;
       return false;
     }
-    Lane& from = lanes_[in];
+    PortClass& from = port_classes_[in];
     const std::uint64_t of_headroom = std::min<std::uint64_t>(from.headroom, bytes);
     from.headroom -= of_headroom;
     shared_ -= shared_part(from.held);
@@ -78,7 +78,7 @@ class SharedBuffer {
   }
 
  private:
-  struct Lane {
+  struct PortClass {
     std::uint64_t headroom_limit;
     double alpha;
     std::uint64_t headroom = 0;
@@ -97,7 +97,7 @@ class SharedBuffer {
            alpha * static_cast<double>(static_cast<std::int64_t>(free_bytes()));
   }
 
-  std::vector<Lane> lanes_;
+  std::vector<PortClass> port_classes_;
   std::uint64_t set_aside_ = 0;
   std::uint64_t shared_ = 0;
 };

@@ -40,9 +40,9 @@ ns3::TypeId TcpHost::GetTypeId() {
   return id;
 }
 
-TcpHost::TcpHost(std::uint32_t id, Medium& medium, std::uint32_t address, bool metered,
+TcpHost::TcpHost(std::uint32_t id, FabricContext& context, std::uint32_t address, bool metered,
                  const p4::RegisterSizes& sizes)
-    : Host(id, medium, address, metered, sizes),
+    : Host(id, context, address, metered, sizes),
       node_(ns3::CreateObject<ns3::Node>()),
       nic_(ns3::CreateObject<Nic>(*this)) {
   const ns3::Ipv4StaticRoutingHelper routing;
@@ -82,7 +82,7 @@ void TcpHost::on_port_ready(Port& out, Picoseconds now) {
     packet.CopyData(headers, kMostHeaderBytes);
     const std::uint32_t held = kIpBytes + 4 * (headers[kIpBytes + 12] >> 4);
 
-    Frame* frame = medium_.frames.take();
+    Frame* frame = context_.frames.take();
     std::copy_n(headers, held, begin_frame(*frame, out, held, packet.GetSize()));
     queue_.pop_front();
     frame->kind = Frame::Kind::kData;
@@ -102,7 +102,7 @@ void TcpHost::receive(Port& in, Frame* frame, Picoseconds now) {
   const auto packet =
       ns3::Create<ns3::Packet>(view.data + kEthernetBytes, view.held - kEthernetBytes);
   if (view.length > view.held) packet->AddAtEnd(ns3::Create<ns3::Packet>(view.length - view.held));
-  medium_.frames.give_back(frame);
+  context_.frames.give_back(frame);
   Engine::get().within(node_->GetId(),
                        [&] { nic_->deliver(nic_, packet, kIpv4, nic_->GetAddress()); });
 }

@@ -15,7 +15,7 @@ class TcpHost final : public Host {
  public:
   static ns3::TypeId GetTypeId();
 
-  TcpHost(std::uint32_t id, Medium& medium, std::uint32_t address, bool metered,
+  TcpHost(std::uint32_t id, FabricContext& context, std::uint32_t address, bool metered,
           const p4::RegisterSizes& sizes);
   ~TcpHost() override;
 

@@ -1,5 +1,4 @@
-// What every translated program offers. The generated class adds `ingress` and `egress`, for a
-// target that queues packets between the two.
+// What every translated program offers.
 #pragma once
 
 #include <map>
@@ -38,6 +37,16 @@ struct Departure {
   bool full = false;    // the buffer refused it; the program counts it and drops it
 };
 
+// A packet between ingress and egress. Its frame then holds only what was not parsed. Each program
+// has a `State`, which adds its headers and metadata to this.
+struct PacketState {
+  u64 valid;
+  u32 packet_length;
+  u32 arrival_length;
+  u16 egress_port;
+  bool traffic_manager;
+};
+
 // Words by register name. Others get their compiled size.
 using RegisterSizes = std::map<std::string, u32>;
 
@@ -51,6 +60,11 @@ class Pipeline {
   // The whole pipeline, with no queue. Gives the egress port, or nothing for a drop.
   virtual std::optional<u16> process(FrameView& frame, const Arrival& arrival,
                                      const Departure& departure) = 0;
+
+  // For a target that queues packets in between. Each is false if the packet is dropped. `state`
+  // must have room for the program's `State`.
+  virtual bool ingress(FrameView& frame, const Arrival& arrival, PacketState& state) = 0;
+  virtual bool egress(FrameView& frame, const Departure& departure, PacketState& state) = 0;
 
   // These throw std::invalid_argument for a name that the program lacks.
   void apply(const EntryBatch& batch) { find_table(batch.table).apply(batch); }

@@ -97,9 +97,9 @@ class Primitives:
 
     def _hash(self, target: Json, base: Json, name: Json, limit: Json) -> str:
         calculation, value = self._program.hashes[name["value"]], self._expressions.value
-        if calculation["algo"] != "crc32":
-            raise Unsupported(f"the hash algorithm `{calculation['algo']}`")
-        state = "kCrc32Start"
+        if (algorithm := calculation["algo"]) not in ("crc32", "identity"):
+            raise Unsupported(f"the hash algorithm `{algorithm}`")
+        state, total_bits = "kCrc32Start" if algorithm == "crc32" else "u64{0}", 0
         for item in calculation["input"]:
             if item["type"] == "field":
                 bits = self._program.field(*item["value"]).bits
@@ -107,8 +107,11 @@ class Primitives:
                 bits = item.get("bitwidth", 0)
             if not bits or bits % 8:
                 raise Unsupported("a hash of anything but fields of whole bytes")
-            state = f"crc32_add({state}, {value(item).exact}, {bits // 8})"
-        code = f"crc32_end({state}, {value(base).truncated(64)}, {value(limit).truncated(64)})"
+            state = f"{algorithm}_add({state}, {value(item).exact}, {bits // 8})"
+            total_bits += bits
+        if algorithm == "identity" and total_bits > 64:
+            raise Unsupported("an identity hash of over 64 bits")
+        code = f"hash_offset({state}, {value(base).truncated(64)}, {value(limit).truncated(64)})"
         return self._expressions.assign(target, typed(code, 2**64 - 1))
 
     def _add_header(self, header: Header) -> str:

@@ -115,27 +115,14 @@ namespace hopscope::p4 {{
 
 class {self._name} final : public Pipeline {{
  public:
-  // A packet between ingress and egress. Its frame then holds only what was not parsed.
-  struct State {{
-    u64 valid;
-    u32 packet_length;
-    u32 arrival_length;
-    u16 egress_port;
-    bool traffic_manager;
+  struct State : PacketState {{
 {_indent(f"  {member}" for member in self._state_members())}
   }};
 
   explicit {self._name}(const RegisterSizes& sizes = {{}});
 
-  // Each is false if the packet is dropped.
-  bool ingress(FrameView& frame, const Arrival& arrival, State& s) {{
-    return lean_ ? ingress_as<true>(frame, arrival, s) : ingress_as<false>(frame, arrival, s);
-  }}
-  bool egress(FrameView& frame, const Departure& departure, State& s) {{
-    return lean_ && (s.valid & kSparedHeaders) == 0 ? egress_as<true>(frame, departure, s)
-                                                    : egress_as<false>(frame, departure, s);
-  }}
-
+  bool ingress(FrameView& frame, const Arrival& arrival, PacketState& state) override;
+  bool egress(FrameView& frame, const Departure& departure, PacketState& state) override;
   std::optional<u16> process(FrameView& frame, const Arrival& arrival,
                              const Departure& departure) override;
 
@@ -194,16 +181,11 @@ class {self._name} final : public Pipeline {{
     def source(self, header_name: str) -> str:
         spec = self._egress_spec.variable
         carried = [field.variable for field in self._carried]
-        instances = "\n".join(
-            f"template bool {self._name}::{half}_as<{lean}>(FrameView&, const {event}&, State&);"
-            for half, event in (("ingress", "Arrival"), ("egress", "Departure"))
-            for lean in ("true", "false")
-        )
         own = [line for header in self._egress_headers for line in _variables(header).values()]
         return f"""{self._banner}
 #include "{header_name}"
 
-#include "switch/runtime/crc32.h"
+#include "switch/runtime/hashes.h"
 
 // A comparison that cannot fail, or a state that nothing leads to, is the P4 program's business.
 #pragma GCC diagnostic ignored "-Wtype-limits"
@@ -251,7 +233,16 @@ done:
   return true;
 }}
 
-{instances}
+bool {self._name}::ingress(FrameView& frame, const Arrival& arrival, PacketState& state) {{
+  State& s = static_cast<State&>(state);
+  return lean_ ? ingress_as<true>(frame, arrival, s) : ingress_as<false>(frame, arrival, s);
+}}
+
+bool {self._name}::egress(FrameView& frame, const Departure& departure, PacketState& state) {{
+  State& s = static_cast<State&>(state);
+  return lean_ && (s.valid & kSparedHeaders) == 0 ? egress_as<true>(frame, departure, s)
+                                                  : egress_as<false>(frame, departure, s);
+}}
 
 std::optional<u16> {self._name}::process(FrameView& frame, const Arrival& arrival,
                                          const Departure& departure) {{

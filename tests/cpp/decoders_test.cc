@@ -60,7 +60,7 @@ void check_noise(const Family& family, const DigestFamily& of_digests, int check
 // Between the loads at which peeling stalls and at which there are more flows than cells.
 TEST(CounterDecode, GivesTheTrueCountersOrNone) {
   const Mixer mixer(1);
-  const FlowsetShape shape{{4, 250}, {1, 1}, 16, 64, 64};
+  const FlowsetShape shape{{4, 250}, {1, 1}, 105, 16, 64, 64};
   std::mt19937_64 random(1);
   std::vector<FlowCell> flows(900);
   std::vector<u32> index(shape.table.size());
@@ -88,11 +88,6 @@ TEST(CounterDecode, GivesTheTrueCountersOrNone) {
 }
 
 TEST(Decoders, FindNothingInNoiseUnderTheMixer) { check_noise(Mixer(1), Mixer(1), 32); }
-
-TEST(Decoders, FindNothingInNoiseUnderCrcs) {
-  const Crc crcs(0, {0xedb88320, 0x82f63b78, 0xeb31d82e, 0xd5828281}, 3, 177);
-  check_noise(crcs, crcs, 0);
-}
 
 TEST(Decoders, FindNothingInNoiseOnATofino) {
   const TofinoFlows flows(1, {0xedb88320, 0x82f63b78, 0xd419cc15}, {0xf, 0xf0, 0x1111});

@@ -4,7 +4,7 @@
 #include <random>
 
 #include "sim/model/alarm.h"
-#include "sim/model/medium.h"
+#include "sim/model/fabric_context.h"
 #include "sim/model/shared_buffer.h"
 
 namespace hopscope::sim {
@@ -93,7 +93,7 @@ using Admission = SharedBuffer::Admission;
 SharedBuffer three_lanes(bool lossless, std::uint32_t reserve_bytes = 0) {
   SharedBuffer buffer;
   buffer.config = {120'000 + 3 * reserve_bytes, lossless, 1, reserve_bytes};
-  for (int lane = 0; lane < 3; ++lane) buffer.add_lane(lossless ? 10'000 : 0, 0.125);
+  for (int index = 0; lane < 3; ++index) buffer.add_class(lossless ? 10'000 : 0, 0.125);
   return buffer;
 }
 

@@ -29,7 +29,7 @@ struct Rows {
 template <typename Flows, typename Packets>
 void decode_all(const Flows& flows, const Packets& packets, Input& input, int bits) {
   const Geometry geometry{3, 1U << input.number(1) % 3};
-  const FlowsetShape shape{geometry, {1, 2}, 16, bits, bits};
+  const FlowsetShape shape{geometry, {1, 2}, 105, 16, bits, bits};
   const Rows table(input, geometry.size(), 5), filter(input, 2, 1);
   const Rows other(input, geometry.size(), 5);
 

@@ -37,12 +37,12 @@ def capitalised(sentence: str) -> str:
 
 def setting(reader: Reader, key: str) -> str:
     """How the user sets one of the sketches' sizes."""
-    return f"--{key}" if "capture" in reader.manifest.scenario else f"telemetry.{key}"
+    return f"--{key}" if reader.recording.captures else f"telemetry.{key}"
 
 
 def enlarge(reader: Reader, key: str, capacity: int) -> str:
     """How the user gets room for more flows or losses, as the end of a sentence."""
-    if any("profile" in switch for switch in reader.manifest.scenario.get("switches", ())):
+    if len(reader.query("FROM devices WHERE profile NOT NULL LIMIT 1")):
         return (
             f"the sizes of the Tofinos' profiles or {setting(reader, key)}, or shorten the epoch."
         )

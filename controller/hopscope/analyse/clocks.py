@@ -79,17 +79,10 @@ _BY_FAILURE = """
 _QUERIES = {"time": _BY_TIME, "depth": _BY_DEPTH, "failure": _BY_FAILURE}
 
 
-def clock_kind(reader: Reader) -> str | None:
-    """None for a run whose clocks are not simulated."""
-    if reader.manifest.target != "sim":
-        return None
-    return str(reader.manifest.scenario.get("clocks", {}).get("name", "perfect"))
-
-
 def clocks(
     reader: Reader, selection: Selection, by: str, node: str | None, steps: int | None
 ) -> pa.Table:
-    if (kind := clock_kind(reader)) is None:
+    if (kind := reader.recording.clocks) is None:
         raise InputError(f"{reader.folder}: only a simulation has clocks with a bound")
     if kind == "perfect":
         raise InputError(f"{reader.folder}: its clocks were perfect; try `clocks: sundial`")
@@ -97,12 +90,11 @@ def clocks(
         raise InputError(f"by: {by!r} is none of {', '.join(_QUERIES)}")
     if steps is not None and not 0 < steps < 2**31:
         raise InputError(f"steps: {steps} is not a positive number of rows")
-    setting = Clocks.model_validate(reader.manifest.scenario["clocks"])
     parameters = selection.parameters | {
         "node": None if node is None else known_node(reader, node, "node"),
         "steps": steps,
-        "due_ns": (setting.interval_ps or 0) * 5 // 4 // units.NANOSECOND,
-        "timeout_ns": setting.timeouts_ps[0] // units.NANOSECOND,
+        "due_ns": int(reader.recording.sync_interval_ns * 5 / 4),
+        "timeout_ns": int(reader.recording.sync_timeout_ns),
     }
     coverage.warn(reader, {}, Subject.TRANSFERS)
     skew.warn_of_broken_clocks(reader)

@@ -49,7 +49,7 @@ def chosen_gaps(subjects: Collection[Subject]) -> str:
 
 
 def _complete(reader: Reader, parameters: Mapping[str, Any]) -> dict[str, Any]:
-    return EVERYWHERE | run_parameters(reader.manifest) | dict(parameters)
+    return EVERYWHERE | run_parameters(reader) | dict(parameters)
 
 
 def _time(time_ns: int | None) -> str:

@@ -38,7 +38,7 @@ _DELAYS = f"""
 
 
 def delays(reader: Reader, selection: Selection, link: str | tuple[str, str] | None) -> pa.Table:
-    if reader.manifest.target != "sim":
+    if reader.recording.clocks is None:
         cause = "one-way delays need clocks with a bound, and only a simulation has those"
         raise InputError(f"{reader.folder}: {cause}")
     if reader.manifest.loss_capacity is None:

@@ -12,7 +12,7 @@ from hopscope.analyse.diagnose.incidents import Incident
 from hopscope.analyse.diagnose.judging import Judge
 from hopscope.analyse.diagnose.patterns import Pattern
 from hopscope.analyse.diagnose.resends import unexplained_resends
-from hopscope.analyse.diagnose.sightings import five_tuple
+from hopscope.analyse.diagnose.sightings import key_fields
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.loss import blurred_links, verdict_parameters
 from hopscope.analyse.paths import FLOW_COLUMNS, HOST_COLUMNS, host_names
@@ -44,7 +44,7 @@ def _flows(incident: Incident, layout: Layout) -> list[dict[str, Any]]:
     """Those that lost the most come first."""
     keys, counts = np.unique(incident.keys, axis=0, return_counts=True)
     rows = (
-        five_tuple(keys[n]) | {"packets": int(counts[n])}
+        key_fields(keys[n]) | {"packets": int(counts[n])}
         for n in np.argsort(-counts, kind="stable")
     )
     return [row | host_names(layout, row) for row in rows]
@@ -55,7 +55,7 @@ def _packets(incident: Incident, layout: Layout) -> list[dict[str, Any]]:
     for link, chosen, _ in incident.parts:
         places = np.flatnonzero(chosen)
         flows = {int(link.flow[n]): n for n in places}
-        named = {flow: five_tuple(link.keys[n]) for flow, n in flows.items()}
+        named = {flow: key_fields(link.keys[n]) for flow, n in flows.items()}
         for row in named.values():
             row |= host_names(layout, row) | {"from": link.source, "to": link.target}
         own = (link.packets[name][places].tolist() for name in ("ip_id", "time_ns", "ttl"))

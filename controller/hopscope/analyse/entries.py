@@ -10,18 +10,18 @@ from hopscope.analyse.layout import Layout
 
 # A mark is false if the sender cannot reach that switch by blackboxes alone, or if a switch nearer
 # to the sender marked the flow at about the same time.
-_FLOWS = """(
-    WITH gates (switch, src, steps) AS (VALUES {gates}),
+_FLOWS = f"""(
+    WITH gates (switch, src, steps) AS (VALUES {{gates}}),
     marks AS (
-        SELECT src, dst, proto, sport, dport, unnest([epoch - 1, epoch, epoch + 1]) AS epoch, steps
+        SELECT {KEY}, unnest([epoch - 1, epoch, epoch + 1]) AS epoch, steps
         FROM flows JOIN gates USING (switch, src) WHERE entered),
-    nearest AS (SELECT src, dst, proto, sport, dport, epoch, min(steps) AS least FROM marks
+    nearest AS (SELECT {KEY}, epoch, min(steps) AS least FROM marks
                 GROUP BY ALL)
     SELECT flows.* REPLACE (
         entered AND (src NOT IN (SELECT src FROM gates) OR coalesce(steps <= least, false))
         AS entered)
     FROM flows LEFT JOIN gates USING (switch, src)
-    LEFT JOIN nearest USING (src, dst, proto, sport, dport, epoch))
+    LEFT JOIN nearest USING ({KEY}, epoch))
 """
 
 

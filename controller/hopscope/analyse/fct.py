@@ -73,7 +73,7 @@ def check_job(reader: Reader, job: str | None) -> None:
 
 def fct(reader: Reader, job: str | None, in_full: bool) -> pa.Table:
     """A row for each flow: `in_full`, or with its size and its times alone."""
-    if "traffic" not in reader.manifest.scenario:
+    if reader.recording.transport is None:
         raise InputError(
             f"{reader.folder}: it has no senders of ours, so it has no completion times"
         )

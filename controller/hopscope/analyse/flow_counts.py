@@ -55,20 +55,20 @@ class FlowCounts:
 
     def _distances(self, trail: Trail) -> dict[str, int]:
         if (host := self._layout.host_at.get(trail.key["dst"])) is not None:
-            return self._layout.distances(host)
+            routes = self._layout.routes_to(host)
+            return routes.distances if routes.has_tiers else {}
         # The two switches of a replay count one capture, or else two that need not agree.
-        manifest = self._reader.manifest
-        is_one_capture = manifest.target == "replay" and "downstream" not in manifest.scenario
-        return dict(zip(manifest.nodes, (1, 0), strict=True)) if is_one_capture else {}
+        is_one_capture = self._reader.recording.captures == 1
+        return dict(zip(self._reader.manifest.nodes, (1, 0), strict=True)) if is_one_capture else {}
 
     def _stretches(self, trail: Trail, near: set[str]) -> Iterator[tuple[Stretch, list[int]]]:
         """With the flow's epochs in each."""
-        manifest, epochs = self._reader.manifest, list(trail.epochs)
+        epochs = list(trail.epochs)
         gaps = {epoch for switch in near for epoch in self._gaps.get(switch, ())}
         # A paused packet may turn up in any later flowset, and so in one that was not decoded.
         if self._has_pauses and max(gaps, default=-2) >= epochs[0] - 1:
             return
-        for stretch in stretches(manifest, *self._epochs, gaps):
+        for stretch in stretches(self._reader, *self._epochs, gaps):
             if own := [epoch for epoch in epochs if stretch.first <= epoch <= stretch.last]:
                 starts_empty = stretch.starts_empty or own[0] > stretch.first
                 ends_empty = stretch.ends_empty or own[-1] < stretch.last

@@ -11,7 +11,7 @@ from hopscope.analyse.layout import Layout
 from hopscope.analyse.loss import DOUBTED, VERDICTS, blurred_links, verdict_parameters
 from hopscope.analyse.paths import FLOW_COLUMNS, HOST_COLUMNS, host_names
 from hopscope.analyse.selection import Selection
-from hopscope.analyse.trails import FIVE_TUPLE, Coverage, trails
+from hopscope.analyse.trails import FLOW_KEY, Coverage, trails
 from hopscope.analyse.unlisted_drops import unlisted_drops
 from hopscope.model.gaps import Subject
 from hopscope.store.reader import Reader
@@ -31,10 +31,10 @@ _LISTED = f"""
         FROM lost_packets JOIN verdicts USING (link, epoch)
         WHERE verdict = 'late' AND ttl <= 1 AND inside AND {{packets}}
               AND "to" NOT IN (FROM blackboxes UNION SELECT name FROM hosts))
-    SELECT src, dst, proto, sport, dport, ["from"] AS "from", ["to"] AS "to", count(*) AS lost,
+    SELECT {KEY}, ["from"] AS "from", ["to"] AS "to", count(*) AS lost,
            'digest' AS method, link NOT IN (FROM doubted) AS complete
     FROM (FROM packets UNION ALL FROM expired) packets
-    GROUP BY src, dst, proto, sport, dport, packets."from", packets."to", link
+    GROUP BY {KEY}, packets."from", packets."to", link
 """
 
 _UNSURE = f"""
@@ -82,7 +82,7 @@ def losses_by_flow(
     has_digests = reader.manifest.loss_capacity is not None
     found: dict[tuple[Any, ...], Rows] = {}
     for row in reader.query(_LISTED.format(packets=selection.packets), parameters).to_pylist():
-        found.setdefault(tuple(row[name] for name in FIVE_TUPLE), []).append(row)
+        found.setdefault(tuple(row[name] for name in FLOW_KEY), []).append(row)
 
     def is_chosen(flowlet: list[int]) -> bool:
         start_ns, stop_ns = seen.spans[flowlet[0]][0], seen.spans[flowlet[-1]][1]
@@ -112,5 +112,5 @@ def flow_loss(reader: Reader, selection: Selection) -> pa.Table:
         for row in losses_by_flow(reader, layout, selection, blurred)
         if switch in (None, *row["from"], *row["to"])
     ]
-    rows.sort(key=lambda row: (-row["lost"], *(row[name] for name in (*FIVE_TUPLE, "from"))))
+    rows.sort(key=lambda row: (-row["lost"], *(row[name] for name in (*FLOW_KEY, "from"))))
     return pa.Table.from_pylist(rows, _SCHEMA)

@@ -15,7 +15,7 @@ from hopscope.store.reader import Reader
 _FLOWS = f"""
     WITH {CHOSEN_EPOCHS},
     sums AS (
-        SELECT switch, src, dst, proto, sport, dport,
+        SELECT switch, {KEY},
                switch NOT IN (SELECT switch FROM flowsets SEMI JOIN chosen USING (epoch)
                               WHERE status <> 'complete') AS complete,
                count(bytes) = count(*) AS bytes_checked,
@@ -23,15 +23,15 @@ _FLOWS = f"""
                sum(coalesce(bytes, 20))::BIGINT AS min_bytes
         FROM {{flows}} SEMI JOIN chosen USING (epoch)
         WHERE {{where}}
-        GROUP BY switch, src, dst, proto, sport, dport)
-    SELECT switch, src, dst, proto, sport, dport,
+        GROUP BY switch, {KEY})
+    SELECT switch, {KEY},
            CASE WHEN complete THEN min_packets END AS packets,
            CASE WHEN complete AND bytes_checked THEN min_bytes END AS bytes,
            complete, min_packets, min_bytes, sender.name AS src_host, receiver.name AS dst_host
     FROM sums
     LEFT JOIN hosts sender ON sender.address = src
     LEFT JOIN hosts receiver ON receiver.address = dst
-    ORDER BY min_bytes DESC, src, dst, proto, sport, dport, switch
+    ORDER BY min_bytes DESC, {KEY}, switch
     LIMIT $top
 """
 

@@ -56,7 +56,7 @@ def queries(reader: Reader) -> dict[str, str]:
 
 def view_statements(reader: Reader) -> Iterator[str]:
     """They turn a connection that has the stored tables into one that has those of `queries`."""
-    judged, parameters = _judged(reader), run_parameters(reader.manifest)
+    judged, parameters = _judged(reader), run_parameters(reader)
     literals = {name: str(duckdb.ConstantExpression(value)) for name, value in parameters.items()}
     stored = ", ".join(f"{table} AS NOT MATERIALIZED (FROM raw_{table})" for table in judged)
     for table in judged:

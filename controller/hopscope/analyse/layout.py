@@ -1,20 +1,19 @@
 """A run's fabric as a graph, from its own tables."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from functools import cached_property
 from ipaddress import IPv4Address
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from hopscope.model import units
-from hopscope.model.acl import AclSection
-from hopscope.model.acl_table import NO_ACL, AclTable, acl_tables
-from hopscope.model.fabric import parse_fabric
-from hopscope.model.graphs import connected_groups, depths
-from hopscope.model.topology import Topology
-from hopscope.model.topology_files import resolve_topology
+from hopscope.analyse.routes import RoutesToHost, StoredRoutes
+from hopscope.model.acl import FIELD_BITS, Rule
+from hopscope.model.acl_table import NO_ACL, AclTable, acls_by_switch
+from hopscope.model.graphs import connected_groups
 from hopscope.store.reader import Reader
 from hopscope.store.rows import rows_of
+from hopscope.store.tables import latest
+
+_WIRES = f"SELECT node, port, peer, peer_port, rate_bps, delay_ns FROM {latest('wires')}"
 
 
 class Way(NamedTuple):
@@ -25,27 +24,41 @@ class Way(NamedTuple):
     port: int | None
 
 
+class Wire(NamedTuple):
+    """As one of its ports has it."""
+
+    peer: str
+    peer_port: int
+    rate_bps: int | None  # None between captures
+    delay_ns: float
+
+
+def _rule(row: dict[str, Any]) -> Rule:
+    def number(value: int | str) -> int:
+        return int(IPv4Address(value)) if isinstance(value, str) else value
+
+    ranges = tuple((number(row[f"{n}_first"]), number(row[f"{n}_last"])) for n in FIELD_BITS)
+    return Rule(ranges, row["deny"], row["bypass"])
+
+
 class Layout:
     """Nodes go by their names."""
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
-        hosts = reader.query("SELECT address, name FROM hosts").to_pydict()
-        self.host_at: dict[str, str] = dict(zip(hosts["address"], hosts["name"], strict=True))
-        self.hosts = set(hosts["name"])
+        self.host_at: dict[str, str] = dict(rows_of(reader, "SELECT address, name FROM hosts"))
+        self.hosts = set(self.host_at.values())
         self.blackboxes: list[str] = reader.query("FROM blackboxes")[0].to_pylist()
+        self.wires: dict[tuple[str, int], Wire] = {}  # by node and port
         # By node and neighbour: the node's ports toward it, in the order of the parallel links.
         self.ports: dict[str, dict[str, list[int]]] = defaultdict(dict)
-        for switch, port, peer in zip(
-            *reader.query("FROM switch_ports").to_pydict().values(), strict=True
-        ):
-            self.ports[switch].setdefault(peer, []).append(port)
-            if peer in self.hosts:
-                self.ports[peer].setdefault(switch, [])
+        for node, port, *wire in rows_of(reader, _WIRES):
+            self.wires[node, port] = Wire(*wire)
+            self.ports[node].setdefault(wire[0], []).append(port)
         regions = connected_groups(self.blackboxes, self.ports.__getitem__)
         self.region_of = {node: region for region in regions for node in region}
         self._beyond: dict[str, set[str]] = {}
-        self._distances: dict[frozenset[str], dict[str, int]] = {}
+        self._routes_to: dict[str, RoutesToHost] = {}
 
     @cached_property
     def addresses(self) -> dict[int, str]:
@@ -59,115 +72,72 @@ class Layout:
         return node not in self.hosts and node not in self.region_of
 
     @cached_property
-    def _own_drops(self) -> set[tuple[str, str | None]]:
+    def devices(self) -> dict[str, dict[str, Any]]:
+        return {row["node"]: row for row in self._reader.query(f"FROM {latest('devices')}").to_pylist()}
+
+    @cached_property
+    def _lab_drops(self) -> set[tuple[str, str | None]]:
         sql = "SELECT node, peer FROM unseen WHERE cause = 'own-drops' AND node NOT NULL"
         return set(rows_of(self._reader, sql))
 
     def may_drop_unseen(self, way: Way) -> bool:
-        """Whether it may have lost packets to a queue, or to our own software, unnoticed.
-
-        Nothing is known of the path between two captures. A host's agent reports neither its ring
-        nor the queue behind it. The lab counts both, and all that its switches drop outside the P4
-        program, once as it ends.
-        """
-        if "downstream" in self._reader.manifest.scenario:
+        """Whether it may have lost packets to a queue, or to our own software, unnoticed."""
+        if any(self.devices[node]["drops_unseen"] for node in way[:2] if node in self.devices):
             return True
-        if self._reader.manifest.target == "controller":
-            return not self.hosts.isdisjoint(way[:2])
-        return not self._own_drops.isdisjoint([way[:2], (way.source, None), (way.target, None)])
-
-    def far_port(self, node: str, port: int, peer: str) -> int | None:
-        """The port at the other end of a wire."""
-        own, far = self._ports_toward(node, peer), self._ports_toward(peer, node)
-        return far[own.index(port)] if port in own and far else far[0] if len(far) == 1 else None
+        return not self._lab_drops.isdisjoint([way[:2], (way.source, None), (way.target, None)])
 
     def back(self, way: Way) -> Way:
-        far = None if way.port is None else self.far_port(way.source, way.port, way.target)
-        return Way(way.target, way.source, far)
+        """Without the wire's port, its far one is known only if there is no parallel link."""
+        if way.port in self.ports[way.source].get(way.target, ()):
+            return Way(way.target, way.source, self.wires[way.source, way.port or 0].peer_port)
+        far = self.ports[way.target].get(way.source, [])
+        return Way(way.target, way.source, far[0] if len(far) == 1 else None)
 
     def ways(self, node: str, peer: str) -> list[Way]:
         """One for each of the parallel links."""
-        return [Way(node, peer, port) for port in self._ports_toward(node, peer)]
-
-    def _ports_toward(self, node: str, peer: str) -> Sequence[int]:
-        """A host's are not stored, and count from 0 in the order of its links."""
-        if node in self.hosts and (topology := self.topology):
-            return topology.ports_toward(topology.node(node), topology.node(peer))
-        return self.ports[node].get(peer, [])
+        return [Way(node, peer, port) for port in self.ports[node].get(peer, ())]
 
     def beyond(self, node: str) -> set[str]:
         """The next hosts and switches of ours, through any blackboxes."""
         if node not in self._beyond:
             near = {node}.union(*(self.region_of.get(peer, ()) for peer in self.ports[node]))
-            found = {peer for own in near for peer in self.ports[own]}
+            found = {peer for member in near for peer in self.ports[member]}
             self._beyond[node] = found - self.region_of.keys() - {node}
         return self._beyond[node]
 
-    def distances(self, host: str) -> dict[str, int]:
-        """From each switch to this host, in switches. The routes that we install lower it."""
-        if (firsts := frozenset(self.ports[host])) not in self._distances:
-            switches = self.ports.keys() - self.hosts
-            self._distances[firsts] = depths(firsts, switches, self.ports.__getitem__)
-        return self._distances[firsts]
-
     @cached_property
-    def topology(self) -> Topology | None:
-        """With its links' rates, as the run was asked for. A replay has none."""
-        data = self._reader.manifest.scenario
-        if "switches" in data:
-            # Its files, and a profile of the user's own, need not be on this machine.
-            switches = [
-                s | {"profile": "tofino2"} if "profile" in s else s for s in data["switches"]
-            ]
-            unused = dict.fromkeys(("acl", "tls", "api", "bfruntime"))
-            return parse_fabric(data | unused | {"switches": switches}, "fabric").topology
-        return (
-            resolve_topology(data["topology"], self._reader.folder) if "topology" in data else None
-        )
+    def _routes(self) -> tuple[StoredRoutes, dict[str, int]]:
+        return StoredRoutes(self._reader), {name: n for n, name in self.addresses.items()}
+
+    def routes_to(self, host: str) -> RoutesToHost:
+        if host not in self._routes_to:
+            routes, address_of = self._routes
+            self._routes_to[host] = routes.to(address_of[host])
+        return self._routes_to[host]
+
+    def distances(self, host: str) -> dict[str, int]:
+        return self.routes_to(host).distances
+
+    def _between(self, node: str, peer: str) -> list[Wire]:
+        return [self.wires[node, port] for port in self.ports[node].get(peer, ())]
 
     def rate_bps(self, node: str, peer: str) -> int | None:
-        """Of the slowest link between them, as it ran: a lab may have been slowed."""
-        if (topology := self.topology) is None:
-            return None
-        here = topology.node(node)
-        own = (
-            topology.ports[here][port] for port in topology.ports_toward(here, topology.node(peer))
-        )
-        return min(port.link.rate_bps for port in own) // self._reader.manifest.statistics.get(
-            "slowed_by", 1
-        )
+        """Of the slowest link between them."""
+        return min(filter(None, (w.rate_bps for w in self._between(node, peer))), default=None)
 
     @cached_property
     def fastest_bps(self) -> int | None:
-        return max(link.rate_bps for link in self.topology.links) if self.topology else None
+        return max(filter(None, (wire.rate_bps for wire in self.wires.values())), default=None)
 
     def delay_ns(self, node: str, peer: str) -> float:
         """Of the longest wire between them."""
-        if (topology := self.topology) is None:
-            return 0
-        here = topology.node(node)
-        ports = topology.ports_toward(here, topology.node(peer))
-        return max(topology.ports[here][port].link.delay_ps for port in ports) / units.NANOSECOND
+        return max((wire.delay_ns for wire in self._between(node, peer)), default=0)
 
     @cached_property
-    def keeps_order(self) -> bool:
-        """Whether all traffic was planned to have one priority, so that no packet overtakes."""
-        data = self._reader.manifest.scenario
-        items = data.get("traffic", ())
-        is_plain = not any("flows" in item for item in items) and not data.get("profile", {}).get(
-            "express"
-        )
-        priorities = {item.get("priority", 0) for item in items}
-        return not self._reader.manifest.is_live and is_plain and len(priorities) <= 1
-
-    @cached_property
-    def _acls(self) -> dict[str, AclTable]:
-        rules: Sequence[object] = self._reader.manifest.scenario.get("acl", ())
-        if not rules or (topology := self.topology) is None:
-            return {}
-        tables = acl_tables(list(map(AclSection.model_validate, rules)), topology)
-        return {topology.names[node]: table for node, table in tables.items()}
+    def _acls(self) -> dict[str | None, AclTable]:
+        rows = self._reader.query(f"FROM {latest('acl_rules')} ORDER BY rule").to_pylist()
+        return acls_by_switch([(row["switch"], _rule(row)) for row in rows])
 
     def acl(self, switch: str) -> AclTable:
         """As it was planned."""
-        return self._acls.get(switch, NO_ACL)
+        return self._acls.get(switch, self._acls[None]) if self.is_own_switch(switch) else NO_ACL

@@ -1,5 +1,6 @@
 """Lost packets: by link, and one by one."""
 
+from hopscope.model.flow_key import FIVE_TUPLE
 from collections import Counter
 from typing import Any
 
@@ -78,11 +79,11 @@ _BY_LINK = f"""
 
 _PACKETS = f"""
     {VERDICTS}, {CLOCK_BOUNDS}
-    SELECT "from", "to", src, dst, proto, sport, dport, ip_id, time_ns, ttl, syn, port,
+    SELECT "from", "to", {KEY}, ip_id, time_ns, ttl, syn, port,
            confirmed AND coalesce(time_ns < u.start_ns, true) AS confirmed,
            sender.name AS src_host, receiver.name AS dst_host,
            CASE WHEN c.node NOT NULL THEN run_error_ns WHEN NOT $live THEN 0 END AS time_error_ns
-    FROM packets LEFT JOIN unproved_flows u USING (src, dst, proto, sport, dport)
+    FROM packets LEFT JOIN unproved_flows u USING ({", ".join(FIVE_TUPLE)})
     LEFT JOIN clock_bounds c ON c.node = "from" AND c.epoch = packets.epoch
     LEFT JOIN hosts sender ON sender.address = src
     LEFT JOIN hosts receiver ON receiver.address = dst
@@ -127,7 +128,7 @@ def blurred_links(reader: Reader, selection: Selection, parameters: dict[str, An
 def verdict_parameters(
     reader: Reader, selection: Selection, link: str | tuple[str, str] | None = None
 ) -> dict[str, Any]:
-    parameters = selection.parameters | link_ends(reader, link) | run_parameters(reader.manifest)
+    parameters = selection.parameters | link_ends(reader, link) | run_parameters(reader)
     parameters["whole"] = not selection.packet_tests
     parameters["tick"] = reader.manifest.time_unit_ns  # a bound is rounded as the times were
     return parameters
@@ -155,7 +156,7 @@ def _with_counted(
 ) -> pa.Table:
     rows = {Way(row["from"], row["to"], row["port"]): row for row in answer.to_pylist()}
     received = {
-        Way(peer, switch, layout.far_port(switch, port, peer)): packets
+        layout.back(Way(switch, peer, port)): packets
         for switch, port, peer, packets in rows_of(reader, _RECEIVED, parameters)
     }
     for way, packets in lost.items():

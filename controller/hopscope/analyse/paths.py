@@ -16,9 +16,7 @@ from hopscope.model.acl_table import pack
 from hopscope.model.gaps import Subject
 from hopscope.store.reader import Reader
 
-FLOW_COLUMNS = {"src": "string", "dst": "string"} | dict.fromkeys(
-    ("proto", "sport", "dport"), "int64"
-)
+FLOW_COLUMNS = {name: "string" if name in ADDRESS_FIELDS else "int64" for name in FLOW_KEY}
 HOST_COLUMNS = {"src_host": "string", "dst_host": "string"}
 _SCHEMA = pa.schema(
     FLOW_COLUMNS
@@ -50,7 +48,7 @@ def is_denied(layout: Layout, key: dict[str, Any], switch: str) -> bool:
     """By the planned ACL."""
     numbers = key | {end: int(IPv4Address(key[end])) for end in ("src", "dst")}
     acl = layout.acl(switch)
-    return bool(len(acl) and acl.denies(pack({name: [n] for name, n in numbers.items()}))[0])
+    return bool(len(acl) and acl.denies(FIVE_TUPLE.pack({name: [n] for name, n in numbers.items()}))[0])
 
 
 class _Walker:
@@ -59,7 +57,7 @@ class _Walker:
         self._coverage = Coverage(reader)
         self._avoided = reader.query(_AVOIDED).to_pylist()
         self._clocks_drift = clocks_drift(reader)
-        self._turns_apart = self._clocks_drift or reader.manifest.is_live
+        self._turns_apart = self._clocks_drift or reader.recording.is_live
 
     def _is_left(self, here: str, there: str, dst: str, epoch: int, at_all: bool = False) -> bool:
         """By repair, throughout this epoch and the one before, in which a packet may have been

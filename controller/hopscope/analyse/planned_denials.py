@@ -12,11 +12,6 @@ from hopscope.store.reader import Reader
 from hopscope.store.rows import rows_of
 
 
-def as_number(column: str) -> str:
-    """SQL for an address."""
-    return f"list_reduce(string_split({column}, '.')::BIGINT[], lambda a, b: a * 256 + b)"
-
-
 _DENIED = """
     SELECT switch, epoch, port, peer, drop_acl, coalesce(status, 'complete') = 'complete'
     FROM ports JOIN switch_ports USING (switch, port) LEFT JOIN flowsets USING (switch, epoch)
@@ -24,12 +19,12 @@ _DENIED = """
 """
 # A flowset counts a packet before the ACL sees it.
 _OFFERED = f"""
-    SELECT epoch, {as_number("src")} AS src, {as_number("dst")} AS dst, proto, sport, dport,
+    SELECT epoch, {key_as_numbers("flows")},
            coalesce(packets, 0) AS packets, coalesce(seen_at, []) AS seen_at
     FROM flows SEMI JOIN (FROM ports WHERE drop_acl > 0) USING (switch, epoch)
-    LEFT JOIN (SELECT src, dst, proto, sport, dport, list(DISTINCT switch) AS seen_at FROM flows
+    LEFT JOIN (SELECT {KEY}, list(DISTINCT switch) AS seen_at FROM flows
                WHERE list_contains($peers::VARCHAR[], switch) GROUP BY ALL)
-    USING (src, dst, proto, sport, dport)
+    USING ({KEY})
     WHERE switch = $switch
 """
 # The switches that listed every flow that crossed them in the whole run.
@@ -50,12 +45,12 @@ def _planned(reader: Reader, layout: Layout, switch: str) -> dict[int, Counter[s
     """By epoch and neighbour: the packets from it that the planned ACL denies, at the most."""
     peers = layout.ports[switch].keys()
     # Otherwise a neighbour may have forwarded packets in a time of which the run has nothing.
-    is_whole = reader.manifest.drained and not reader.manifest.is_live
+    is_whole = reader.manifest.drained and not reader.recording.is_live
     listing = set(reader.query(_WITH_ALL_FLOWS, {"is_whole": is_whole})[0].to_pylist())
     offered = reader.query(_OFFERED, {"switch": switch, "peers": list(peers)})
     flows = {name: offered[name].to_numpy() for name in offered.column_names}
     planned: dict[int, Counter[str]] = defaultdict(Counter)
-    for row in np.flatnonzero(layout.acl(switch).denies(pack(flows))):
+    for row in np.flatnonzero(layout.acl(switch).denies(FLOW_KEY.pack(flows))):
         sender = layout.name(int(flows["src"][row]))
         # A host sends by its own ports. A packet from an address of no host may come by any.
         if sender not in layout.hosts:

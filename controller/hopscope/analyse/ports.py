@@ -49,7 +49,7 @@ _COUNTERS = f"""
 
 
 def counters(reader: Reader, selection: Selection) -> pa.Table:
-    if reader.manifest.target != "sim":
+    if not reader.recording.is_simulated:
         raise InputError(f"{reader.folder}: only a simulation records added counters")
     coverage.warn(reader, selection.parameters, Subject.PORTS)
     skew.warn_if_widened(reader, selection.parameters["since"], selection.parameters["until"])

@@ -17,7 +17,7 @@ _RECORDS = f"""
     gaps AS (SELECT switch, epoch FROM flowsets SEMI JOIN chosen USING (epoch)
              WHERE status <> 'complete'),
     sums AS (
-        SELECT switch, src, dst, proto, sport, dport,
+        SELECT switch, {KEY},
                if($epochs OR $split AND switch IN (SELECT switch FROM gaps), epoch, NULL) AS part,
                count(bytes) = count(*) AS bytes_checked,
                sum(coalesce(packets, 1))::BIGINT AS min_packets,
@@ -29,7 +29,7 @@ _RECORDS = f"""
                      NOT EXISTS (FROM gaps WHERE gaps.switch = sums.switch AND epoch = part))
                   AS complete
         FROM sums)
-    SELECT switch, src, dst, proto, sport, dport,
+    SELECT switch, {KEY},
            CASE WHEN complete THEN min_packets END AS packets,
            CASE WHEN complete AND bytes_checked THEN min_bytes END AS bytes,
            complete, min_packets, min_bytes, start_ns, stop_ns,
@@ -39,12 +39,12 @@ _RECORDS = f"""
     LEFT JOIN hosts sender ON sender.address = src
     LEFT JOIN hosts receiver ON receiver.address = dst
     {{top}}
-    ORDER BY start_ns, src, dst, proto, sport, dport, switch
+    ORDER BY start_ns, {KEY}, switch
 """
-_TOP = """
-    SEMI JOIN (SELECT switch, src, dst, proto, sport, dport FROM sums GROUP BY ALL
-               ORDER BY sum(min_bytes) DESC, src, dst, proto, sport, dport, switch LIMIT $top)
-    USING (switch, src, dst, proto, sport, dport)
+_TOP = f"""
+    SEMI JOIN (SELECT switch, {KEY} FROM sums GROUP BY ALL
+               ORDER BY sum(min_bytes) DESC, {KEY}, switch LIMIT $top)
+    USING (switch, {KEY})
 """
 
 

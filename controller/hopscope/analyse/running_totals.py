@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hopscope.model.flows import Ints
-from hopscope.store.manifest import Manifest
+from hopscope.store.reader import Reader
 
 
 class Stretch(NamedTuple):
@@ -19,10 +19,11 @@ class Stretch(NamedTuple):
 
 
 def stretches(
-    manifest: Manifest, first: int, last: int, gaps: Collection[int]
+    reader: Reader, first: int, last: int, gaps: Collection[int]
 ) -> Iterator[Stretch]:
     """Of a run that has the epochs from `first` to `last`."""
-    starts_empty = manifest.target != "controller" and not manifest.kept_from_ns
+    manifest = reader.manifest
+    starts_empty = reader.recording.starts_empty and not manifest.kept_from_ns
     start = first
     for stop in sorted({*gaps, last + 1}):
         if start < stop:

@@ -49,7 +49,7 @@ _PAUSES = """
 
 
 def _require(reader: Reader, what: str) -> None:
-    if not reader.manifest.scenario.get("series", {}).get(what):
+    if not (reader.recording.has_port_series if what == "ports" else reader.recording.has_flow_series):
         raise InputError(f"{reader.folder}: its scenario has no `series` of {what}")
 
 
@@ -71,8 +71,7 @@ def flow_series(reader: Reader, selection: Selection, job: str | None) -> pa.Tab
 
 
 def pauses(reader: Reader) -> pa.Table:
-    # A simulation whose scenario lacks this key was made by a version that kept none.
-    if reader.manifest.target != "sim" or "thresholds" not in reader.manifest.scenario:
+    if not reader.recording.has_pauses:
         raise InputError(f"{reader.folder}: it has no record of pauses")
     coverage.warn(reader, {}, Subject.TRANSFERS)
     return reader.query(_PAUSES)

@@ -53,7 +53,7 @@ def _warn_of_gaps(reader: RunReader, words: set[str]) -> None:
 def table(reader: RunReader, name: str) -> pa.Table:
     if name not in (queries := judged.queries(reader)):
         raise InputError(f"a run has no table {name!r}; it has {', '.join(queries)}")
-    return reader.query(queries[name], run_parameters(reader.manifest))
+    return reader.query(queries[name], run_parameters(reader))
 
 
 def sql(reader: RunReader, query: str) -> pa.Table:

@@ -13,16 +13,15 @@ from hopscope.analyse.selection import Selection
 from hopscope.model.graphs import depths, full_tours
 from hopscope.store.reader import Reader
 
-FIVE_TUPLE = ("src", "dst", "proto", "sport", "dport")
 _LONGEST_DETOUR = 10  # switches
 
-_SEEN = """
-    SELECT src, dst, proto, sport, dport, epoch, switch,
+_SEEN = f"""
+    SELECT {KEY}, epoch, switch,
            CASE WHEN count(packets) = count(*) THEN sum(packets)::BIGINT END AS packets,
            CASE WHEN count(bytes) = count(*) THEN sum(bytes)::BIGINT END AS bytes,
            CASE WHEN bool_or(entered) THEN coalesce(sum(packets) FILTER (entered), -1)::BIGINT
                 ELSE 0 END AS entered
-    FROM {flows} WHERE {packets} GROUP BY ALL ORDER BY ALL
+    FROM {{flows}} WHERE {{packets}} GROUP BY ALL ORDER BY ALL
 """
 
 
@@ -36,7 +35,7 @@ class Count(NamedTuple):
 
 @dataclass
 class Trail:
-    key: dict[str, Any]  # its five-tuple
+    key: dict[str, Any]
     epochs: dict[int, dict[str, Count]] = field(default_factory=dict)  # in order
 
     def total(self, switch: str, epochs: Collection[int]) -> int:
@@ -83,9 +82,9 @@ def trails(reader: Reader, layout: Layout, selection: Selection) -> Iterator[Tra
     rows = (
         row for batch in seen.to_batches() for row in zip(*batch.to_pydict().values(), strict=True)
     )
-    for key, own in groupby(rows, lambda row: row[:5]):
-        trail = Trail(dict(zip(FIVE_TUPLE, key, strict=True)))
-        for epoch, switch, *count in (row[5:] for row in own):
+    for key, own in groupby(rows, lambda row: row[: len(FLOW_KEY)]):
+        trail = Trail(dict(zip(FLOW_KEY, key, strict=True)))
+        for epoch, switch, *count in (row[len(FLOW_KEY) :] for row in own):
             trail.epochs.setdefault(epoch, {})[switch] = Count(*count)
         yield trail
 

@@ -49,17 +49,17 @@ def _beyond(counted: Counter[int], metered: Counter[int]) -> Iterator[tuple[int,
 def unlisted_drops(reader: Reader, layout: Layout) -> list[UnlistedDrops]:
     counted: dict[Way, Counter[int]] = defaultdict(Counter)
     for switch, port, peer, epoch, arriving, leaving in rows_of(reader, _COUNTED):
-        counted[Way(peer, switch, layout.far_port(switch, port, peer))][epoch] += arriving
+        counted[layout.back(Way(switch, peer, port))][epoch] += arriving
         counted[Way(switch, peer, port)][epoch] += leaving
     for switch, port, peer, epoch, packets in wrong_denials(reader, layout):
-        counted[Way(peer, switch, layout.far_port(switch, port, peer))][epoch] += packets
+        counted[layout.back(Way(switch, peer, port))][epoch] += packets
     if not counted:
         return []
 
     # What comes out of blackboxes may have gone into them by any link.
     metered: dict[Way | str, Counter[int]] = defaultdict(Counter)
     for source, target, port, epoch, lost in rows_of(
-        reader, _METERED, run_parameters(reader.manifest)
+        reader, _METERED, run_parameters(reader)
     ):
         metered[Way(source, target, port)][epoch] += lost
         if region := layout.region_of.get(target):

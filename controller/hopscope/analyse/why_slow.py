@@ -80,7 +80,7 @@ def _choose(reader: Reader, flow: int | str | None) -> dict[str, Any]:
     if found[0]["held_ns"] is None:
         cause = (
             "its hosts ran TCP"
-            if "tcp" in reader.manifest.scenario
+            if reader.recording.transport == "tcp"
             else "it is from before they did"
         )
         raise InputError(f"{reader.folder}: its NICs timed no delays, since {cause}")

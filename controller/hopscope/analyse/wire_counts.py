@@ -40,7 +40,7 @@ def silent_losses(reader: Reader, layout: Layout) -> Iterator[UnlistedDrops]:
     unread = dict(rows_of(reader, _UNREAD))
     for place, ways in entries.items():
         gaps = {epoch for node in ends[place] for epoch in unread.get(node, ())}
-        for stretch in stretches(reader.manifest, first, last, gaps):
+        for stretch in stretches(reader, first, last, gaps):
             sent, received = frames[place][:, stretch.first - first : stretch.last - first + 1]
             lost = certain_losses(sent, received, stretch)
             for row in np.flatnonzero(lost).tolist():

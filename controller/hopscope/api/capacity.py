@@ -102,7 +102,7 @@ def pipe_trial(layout: FlowsetLayout, flows: int, seed: int) -> bool:
     There is no chip to fill, so this goes by the places that its hashes give.
     """
     fields = numbered_flows(np.arange(flows))
-    keys = pack({name: np.broadcast_to(column, flows) for name, column in fields.items()})
+    keys = FIVE_TUPLE.pack({name: np.broadcast_to(column, flows) for name, column in fields.items()})
     places = _native.flow_places(
         _reseeded(layout, np.random.default_rng(seed)), np.hstack([keys, keys])
     ).astype(np.int64)

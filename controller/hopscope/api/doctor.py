@@ -17,7 +17,7 @@ from hopscope.api.runs import simulate
 from hopscope.errors import HopscopeError
 
 _PATIENCE_SECONDS = 20
-_REINSTALL = "apt-get install libns3-dev libpcap-dev zlib1g-dev, and then `make` in a clone"
+_REINSTALL = "`make` in a clone, which installs ns-3 and the other packages that it needs"
 _TINY = {
     "topology": {"star": 2},
     "duration": "1us",

@@ -135,7 +135,7 @@ def _losses(number: int, link: LinkBatch, chosen: Mask, whole: Mask) -> Iterator
         rows, extra[epochs], _, peeled, _ = zip(*found, strict=True)
         whole[epochs] &= np.array(peeled)
         lost[epochs] = list(map(len, rows))
-        packets: Columns = unpack(np.concatenate(rows), SIGNATURE)
+        packets: Columns = SIGNATURE.unpack(np.concatenate(rows))
         epochs = epochs.repeat(lost[epochs])
         times_ns = whole_times_ns(packets.pop("time"), latest_ns[epochs], layout.time_shift)
         yield Rows(

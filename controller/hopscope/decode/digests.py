@@ -72,10 +72,10 @@ def decode_link(
     if peeled and not len(rows):
         return DecodedLosses(None, sent, 0, 0, extra, Status.COMPLETE)
 
-    columns: dict[str, NDArray[Any]] = unpack(rows, SIGNATURE)
+    columns: dict[str, NDArray[Any]] = SIGNATURE.unpack(rows)
     columns["time_ns"] = whole_times_ns(columns.pop("time"), latest_ns, layout.time_shift)
     denying = {place: acl for place, acl in enumerate(acls) if downstream[place].denied}
-    expected = {place: acl.denies_in_digest(pack(columns)) for place, acl in denying.items()}
+    expected = {place: acl.denies_in_digest(FIVE_TUPLE.pack(columns)) for place, acl in denying.items()}
     matching = np.zeros(len(rows), bool)
     for own in expected.values():
         matching |= own

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hopscope.model.records import UNKNOWN, Status
-from hopscope.model.snapshot import FLOW_KEY, Flowset, FlowsetLayout, Words, unpack
+from hopscope.model.snapshot import FLOWSET_ENTRY, Flowset, FlowsetLayout, Words, unpack
 from hopscope.system import _native
 
 # In a row's second word, above the key. See controller/native/flow_decode.h.
@@ -49,7 +49,7 @@ class DecodedFlows:
             size[:] = UNKNOWN
         if self.layout.byte_bits < 64:
             size[packets >= 2**self.layout.byte_bits // self.layout.max_packet_bytes] = UNKNOWN
-        return {**unpack(rows, FLOW_KEY), "packets": packets, "bytes": size}
+        return {**FLOWSET_ENTRY.unpack(rows), "packets": packets, "bytes": size}
 
 
 def decode_flowset(flowset: Flowset) -> DecodedFlows:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hopscope.decode.network import Held
 from hopscope.model.records import UNKNOWN, Status
-from hopscope.model.snapshot import FLOW_KEY, Words
+from hopscope.model.snapshot import FLOWSET_ENTRY, Words
 from hopscope.system import _native
 
 Columns = dict[str, NDArray[Any]]
@@ -58,8 +58,8 @@ def switch_flows(pipes: Sequence[Held]) -> SwitchFlows:
     joined = {
         name: np.concatenate([own.columns[name] for own in found]) for name in found[0].columns
     }
-    keys, places = np.unique([joined[name] for name in FLOW_KEY], axis=1, return_inverse=True)
-    columns: Columns = dict(zip(FLOW_KEY, keys, strict=True))
+    keys, places = np.unique([joined[name] for name in FLOWSET_ENTRY], axis=1, return_inverse=True)
+    columns: Columns = dict(zip(FLOWSET_ENTRY, keys, strict=True))
     for name in ("packets", "bytes"):
         columns[name] = np.zeros(keys.shape[1], np.int64)
         np.add.at(columns[name], places.ravel(), joined[name])

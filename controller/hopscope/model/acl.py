@@ -1,5 +1,6 @@
 """Access rules: as a scenario gives them, and as the planner and the decoder use them."""
 
+from hopscope.model.flow_key import FIVE_TUPLE
 from dataclasses import dataclass
 from ipaddress import IPv4Network
 from typing import Literal
@@ -9,7 +10,7 @@ from pydantic import ConfigDict
 from hopscope.model.documents import Section, at
 from hopscope.model.topology import Topology
 
-FIELD_BITS = {"src": 32, "dst": 32, "proto": 8, "sport": 16, "dport": 16}
+FIELD_BITS = {name: field.bits for name, field in FIVE_TUPLE.items()}
 _PROTOCOLS = {"icmp": "1", "tcp": "6", "udp": "17"}
 
 

@@ -1,5 +1,6 @@
 """An access list as a switch holds it: ternary entries, of which the first that matches decides."""
 
+from hopscope.model.flow_key import FIVE_TUPLE, Words
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -12,25 +13,7 @@ from hopscope.model.acl import FIELD_BITS, AclSection, Rule
 from hopscope.model.topology import Topology
 from hopscope.system import _native
 
-Words = NDArray[np.uint64]
-
 MAX_ENTRIES = 1_048_576
-# Each field's word in a key, its lowest bit there, and its width. A signature starts so too.
-FIVE_TUPLE = {
-    "src": (0, 32, 32),
-    "dst": (0, 0, 32),
-    "proto": (1, 32, 8),
-    "sport": (1, 16, 16),
-    "dport": (1, 0, 16),
-}
-
-
-def pack(columns: Mapping[str, Any]) -> Words:
-    """A row of two words for each five-tuple."""
-    keys = np.zeros((len(columns["src"]), 2), np.uint64)
-    for name, (word, shift, _) in FIVE_TUPLE.items():
-        keys[:, word] |= np.asarray(columns[name]).astype(np.uint64) << np.uint64(shift)
-    return keys
 
 
 def cover_range(first: int, last: int, bits: int) -> Iterator[tuple[int, int]]:
@@ -70,7 +53,7 @@ class AclTable:
             if len(choices) > MAX_ENTRIES:
                 raise ValueError(f"the ACL comes to more than the limit of {MAX_ENTRIES:,} entries")
         halves = np.array(choices, np.uint64).reshape(-1, len(FIELD_BITS), 2).T
-        values, masks = (pack(dict(zip(FIELD_BITS, half, strict=True))) for half in halves)
+        values, masks = (FIVE_TUPLE.pack(dict(zip(FIELD_BITS, half, strict=True))) for half in halves)
         own = np.repeat(np.arange(len(rules)), counts)
         return cls(
             values,
@@ -106,8 +89,8 @@ class AclTable:
         if field == "action":
             new.deny[0], new.bypass[0] = not new.deny[0], False
         else:
-            word, shift, _ = FIVE_TUPLE[field]
-            (new.masks if in_mask else new.values)[0, word] ^= np.uint64(1 << shift + bit)
+            word, shift = divmod(FIVE_TUPLE[field].offset + bit, 64)
+            (new.masks if in_mask else new.values)[0, word] ^= np.uint64(1 << shift)
             new.values[0] &= new.masks[0]
         return new
 
@@ -115,14 +98,17 @@ class AclTable:
 NO_ACL = AclTable.of(())
 
 
-def acl_tables(sections: Sequence[AclSection], topology: Topology) -> dict[int, AclTable]:
-    """For each of our switches. Raises ValueError past the limit."""
-    rules = [section.resolve(topology) for section in sections]
+def acls_by_switch(rules: Sequence[tuple[str | None, Rule]]) -> dict[str | None, AclTable]:
+    """A rule is for one switch, or with None for all. So is a table. Raises ValueError."""
 
     def table(name: str | None) -> AclTable:
-        own = [number for number, section in enumerate(sections) if section.switch in (None, name)]
-        return AclTable.of([rules[number] for number in own], own)
+        numbers = [number for number, (switch, _) in enumerate(rules) if switch in (None, name)]
+        return AclTable.of([rules[number][1] for number in numbers], numbers)
 
-    named, shared = {section.switch for section in sections}, table(None)
-    names = ((node, topology.names[node]) for node in topology.own_switches)
-    return {node: table(name) if name in named else shared for node, name in names}
+    return {name: table(name) for name in {None, *(switch for switch, _ in rules)}}
+
+
+def acl_tables(sections: Sequence[AclSection], topology: Topology) -> dict[int, AclTable]:
+    """For each of our switches. Raises ValueError past the limit."""
+    tables = acls_by_switch([(section.switch, section.resolve(topology)) for section in sections])
+    return {node: tables.get(topology.names[node], tables[None]) for node in topology.own_switches}

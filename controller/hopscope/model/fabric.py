@@ -97,6 +97,7 @@ class Fabric(Section):
     queue_bytes: _Queue = None
     cc: Scheme | None = None  # by default HPCC, if every link has a queue
     ecn: Ecn = None
+    routing: str | None = None
     recovery: RecoverySetting = Recovery()
     payload_bytes: Payload = 1000
     seed: NonNegativeInt = Field(1, lt=2**63)
@@ -193,6 +194,7 @@ class Fabric(Section):
                 "seed": self.seed,
                 "cc": self.cc or ("hpcc" if self._knows_its_queues else "none"),
                 "ecn": self.ecn,
+                "routing": self.routing,
                 "recovery": self.recovery,
                 "buffer": max(filter(None, queues), default=None),
                 "payload": self.payload_bytes,

@@ -1,8 +1,8 @@
 """What decoding hands to the store."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
@@ -24,3 +24,35 @@ class Rows(NamedTuple):
 
     table: str
     columns: Mapping[str, ArrayLike]
+
+
+def rows_from(table: str, records: Sequence[Mapping[str, Any]], **shared: int) -> Rows:
+    """From a mapping for each row, and the columns that are the same in all."""
+    columns = {name: [record[name] for record in records] for name in (records or [{}])[0]}
+    return Rows(table, columns | shared if records else {"none": ()})
+
+
+class Recording(NamedTuple):
+    """How a run was made, as far as its answers depend on that. docs/runs.md has the columns."""
+
+    time_base: str = "simulated"
+    captures: int = 0
+    starts_empty: bool = True
+    keeps_order: bool = True
+    payload_bytes: int = 0
+    transport: str | None = None
+    scheme: str | None = None
+    clocks: str | None = None
+    sync_interval_ns: float = 0
+    sync_timeout_ns: float = 0
+    has_pauses: bool = False
+    has_port_series: bool = False
+    has_flow_series: bool = False
+
+    @property
+    def is_live(self) -> bool:
+        return self.time_base == "real"
+
+    @property
+    def is_simulated(self) -> bool:
+        return self.time_base == "simulated"

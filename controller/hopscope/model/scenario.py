@@ -102,6 +102,7 @@ class Scenario(Section):
     seed: NonNegativeInt = Field(1, lt=2**63)
     cc: Scheme = CongestionControl()
     ecn: Ecn = None
+    routing: str | None = None  # a policy of plan/routing/policies/; by default ECMP
     recovery: RecoverySetting = Recovery()
     pfc: bool = True
     thresholds: Thresholds = Thresholds()

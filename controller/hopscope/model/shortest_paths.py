@@ -15,6 +15,7 @@ from hopscope.model.flows import Ints
 from hopscope.model.topology import Topology
 
 Floats = NDArray[np.float64]
+Choices = NDArray[np.bool_]  # by port, and by column of destinations
 
 UNREACHABLE = 127
 MAX_SWITCH_RACK_PAIRS = 20_000_000
@@ -198,7 +199,7 @@ class ShortestPaths:
         """By node: 0 for a host, 1 for a switch that has hosts, and so on."""
         return [0] * len(self.rack_of) + [int(hops) for hops in self.distance.min(axis=1)]
 
-    def next_ports(self, node: int) -> NDArray[np.bool_]:
+    def next_ports(self, node: int) -> Choices:
         """By port and rack: whether the port of this switch leads to a switch that is nearer."""
         hosts = len(self._topology.hosts)
         peers = np.array([port.peer - hosts for port in self._topology.ports[node]])

@@ -1,7 +1,6 @@
 """What a node recorded in one epoch, in a form that is the same for every target.
 
-A snapshot names its own layout, so a decoder needs to know nothing of where it came from. Keys are
-little-endian 64-bit words; a wider key, as for IPv6, is another `key_bits` and more words in a row.
+A snapshot names its own layout, so a decoder needs to know nothing of where it came from.
 """
 
 from collections.abc import Mapping
@@ -11,22 +10,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hopscope.model.acl_table import FIVE_TUPLE, AclTable
+from hopscope.model.acl_table import AclTable
+from hopscope.model.flow_key import FLOWSET_ENTRY, Words
 
-Words = NDArray[np.uint64]
-
-FLOW_KEY_BITS = 105
-SIGNATURE_BITS = 177
 EPOCH_NUMBERS = 2**16  # in a tag
-
-FLOW_KEY = FIVE_TUPLE | {"entered": (1, 40, 1)}
-SIGNATURE = FIVE_TUPLE | {
-    "ip_id": (1, 40, 16),
-    "ttl": (1, 56, 8),
-    "time": (2, 0, 32),
-    "serial": (2, 32, 16),
-    "syn": (2, 48, 1),
-}
+_CELL_BYTES = 32
 
 # A port's counters, by their place in p4src/shared/sizes.p4.
 PORT_COUNTERS = {
@@ -47,13 +35,6 @@ PORT_COUNTERS = {
 OUTSIDE_COUNTERS = {"queue_is_known": 5, "queue_drops": 6, "queue_bytes": 7, "overruns": 15}
 
 
-def unpack(keys: Words, fields: Mapping[str, tuple[int, int, int]]) -> dict[str, Words]:
-    return {
-        name: keys[:, word] >> np.uint64(shift) & np.uint64((1 << bits) - 1)
-        for name, (word, shift, bits) in fields.items()
-    }
-
-
 class Cells(NamedTuple):
     """The rows of an array that are not all zero, in rising order of their index."""
 
@@ -65,23 +46,14 @@ class Cells(NamedTuple):
 class Hashing:
     """A hash family, and with it how a hash becomes an index. See controller/native/hashing.h.
 
-    `mixer` scales a hash onto any size, and sets three filter bits with it. `crc` masks a hash to a
-    size that is a power of two, and sets one. Its polynomials are in reflected form: first the
-    table's, then the filter's or the check's. `tofino` is that of p4src/tna/, whose cells also sum
-    part of a key: see tofino_hashing.h.
+    `mixer` scales a hash onto any size, and sets three filter bits with it. `tofino` is that of
+    p4src/tna/, whose cells also sum part of a key: see tofino_hashing.h.
     """
 
-    family: Literal["mixer", "crc", "tofino"]
+    family: Literal["mixer", "tofino"]
     seed: int
-    polynomials: tuple[int, ...] = ()
+    polynomials: tuple[int, ...] = ()  # of a Tofino's CRCs, in reflected form
     patterns: tuple[int, ...] = field(default=(), repr=False)  # of bits, in a Tofino's filter
-
-    def check(self, hashes: int, *sizes: int) -> None:
-        if self.family == "crc":
-            if len(set(self.polynomials)) < hashes:
-                raise ValueError(f"{hashes} CRC hashes need as many different polynomials")
-            if any(size & (size - 1) for size in sizes):
-                raise ValueError("under CRC hashes, the size of a part is a power of two")
 
 
 @dataclass(frozen=True)
@@ -91,14 +63,15 @@ class FlowsetLayout:
     part_cells: int
     filter_parts: int
     filter_part_words: int
-    key_bits: int = FLOW_KEY_BITS
-    count_bits: int = 23
+    key_bits: int = FLOWSET_ENTRY.bits
+    count_bits: int = 128 - FLOWSET_ENTRY.bits
     packet_bits: int = 64
     byte_bits: int = 64
     max_packet_bytes: int = 65_535  # says whether a narrow byte counter may have wrapped
 
-    def __post_init__(self) -> None:
-        self.hashing.check(self.parts + self.filter_parts, self.part_cells, self.filter_part_words)
+    @property
+    def size_bytes(self) -> int:
+        return _CELL_BYTES * self.parts * self.part_cells + 8 * self.filter_parts * self.filter_part_words
 
 
 @dataclass(frozen=True)
@@ -107,12 +80,12 @@ class DigestLayout:
     parts: int
     part_cells: int
     time_shift: int = 0  # a tag's time is in units of 2^time_shift ns
-    key_bits: int = SIGNATURE_BITS
     count_bits: int = 32
     check_bits: int = 32
 
-    def __post_init__(self) -> None:
-        self.hashing.check(self.parts + (self.check_bits > 0), self.part_cells)
+    @property
+    def size_bytes(self) -> int:
+        return _CELL_BYTES * (1 + self.parts * self.part_cells)
 
 
 @dataclass(frozen=True)

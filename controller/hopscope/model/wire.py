@@ -24,6 +24,14 @@ _AETH = 4
 USUAL_MTU = 1500
 
 
+class Charges(NamedTuple):
+    """What the simulator takes frames to occupy, in place of their lengths. 0 keeps the length."""
+
+    header_bytes: int = 0  # beyond a packet's payload
+    ack_bytes: int = 0
+    pause_bytes: int = 0
+
+
 class PathCosts(NamedTuple):
     """For each flow, in picoseconds. The round trip is its slowest path's, the rest the best's."""
 
@@ -68,6 +76,10 @@ class WireSizes:
     @property
     def longest_frame_bytes(self) -> int:
         return self.mtu_bytes + ETHERNET + self.framing_bytes
+
+    @property
+    def charges(self) -> Charges:
+        return Charges()
 
     def flow_bytes(self, size_bytes: Ints) -> tuple[Ints, Ints, Ints]:
         """Of all a flow's packets, of its first, and of its last."""
@@ -120,41 +132,3 @@ class TcpSizes(WireSizes):
     def ideal_fct_ps(self, size_bytes: Ints, path: PathCosts) -> Floats:
         handshake = 2 * (path.delay + self.ack_bytes * path.byte)
         return np.asarray(handshake + super().ideal_fct_ps(size_bytes, path))
-
-
-@dataclass(frozen=True)
-class HpccSimSizes(WireSizes):
-    """What the HPCC authors' simulator charges for a packet, and its ideal times. Those count no
-    telemetry, and are rounded down to nanoseconds."""
-
-    telemetry_bytes: int = 0
-
-    PLAIN_HEADER = 48
-    PAUSE = 43
-
-    @property
-    def header_bytes(self) -> int:
-        return self.PLAIN_HEADER + self.telemetry_bytes
-
-    @property
-    def data_bytes(self) -> int:
-        return self.payload_bytes + self.header_bytes
-
-    @property
-    def ack_bytes(self) -> int:
-        return max(60, 46 + self.telemetry_bytes)
-
-    @property
-    def longest_frame_bytes(self) -> int:
-        return self.data_bytes
-
-    def round_trip_ps(self, rate_bps: Ints, delay_ps: Ints) -> Floats:
-        sending_ns = self.payload_bytes * 8 * 10**9 // rate_bps
-        return np.asarray(2 * delay_ps + sending_ns * units.NANOSECOND, np.float64)
-
-    def ideal_fct_ps(self, size_bytes: Ints, path: PathCosts) -> Floats:
-        rate_bps = np.rint(8 * units.SECOND / path.bottleneck_byte).astype(np.int64)
-        total = size_bytes + self.PLAIN_HEADER * -(-size_bytes // self.payload_bytes)
-        # In Python's integers, since 64 bits overflow at about a gigabyte.
-        sending_ns = total.astype(object) * 8 * 10**9 // rate_bps.astype(object)
-        return np.asarray(path.round_trip + sending_ns.astype(np.float64) * units.NANOSECOND)

@@ -8,17 +8,21 @@ from functools import cache
 import numpy as np
 
 from hopscope.errors import InputError
-from hopscope.model.acl_table import AclTable, acl_tables
+from hopscope.model.acl_table import NO_ACL, acl_tables
 from hopscope.model.flows import Flows
 from hopscope.model.scenario import Scenario
 from hopscope.model.tofino import ChipProfile
-from hopscope.model.wire import FRAMING, MAX_INT_HOPS, HpccSimSizes, TcpSizes, WireSizes
-from hopscope.plan import detours, load, spans
-from hopscope.plan.acl import acl_entries
-from hopscope.plan.congestion import SchemePlan, marking_entries, plan_scheme, stamping_entries
+from hopscope.model.wire import MAX_INT_HOPS, WireSizes
+from hopscope.plan import load, spans
+from hopscope.plan.congestion import SchemePlan, plan_scheme, plan_signals
+from hopscope.plan.conventions import Conventions
+from hopscope.plan.hpcc_sim import ProfileConventions
+from hopscope.plan.nodes import Capacity, NextHop, NodePlan, Plan
 from hopscope.plan.paths import Paths
-from hopscope.plan.routes import Router
-from hopscope.plan.sketches import Capacity, Plan, plan_sketches
+from hopscope.plan.routing import detours
+from hopscope.plan.routing.policies import Policy
+from hopscope.plan.routing.routes import Routing
+from hopscope.plan.sketches import plan_sketches
 from hopscope.plan.thresholds import QueueLimit
 
 _MAX_SWITCHES_ON_PATH = 60  # hosts send a TTL of 64
@@ -29,11 +33,14 @@ _LONGEST_LIVE_EPOCH_NS = 2**40  # 18 minutes, which a tag spans in units of abou
 @dataclass(frozen=True)
 class FabricPlan:
     plan: Plan
-    paths: Paths
+    routing: Routing
     sizes: WireSizes
     scheme: SchemePlan
-    route_seeds: Mapping[int, int]  # by switch
-    acls: Mapping[int, AclTable]  # by switch of ours
+    conventions: Conventions
+
+    @property
+    def paths(self) -> Paths:
+        return self.routing.paths
 
 
 @contextmanager
@@ -45,16 +52,8 @@ def blame(scenario: Scenario, key: str) -> Iterator[None]:
         raise InputError(f"{scenario.source}: {key}: {error}") from None
 
 
-def wire_sizes(scenario: Scenario, *, live: bool = False) -> WireSizes:
-    cc = scenario.cc
-    tagged = scenario.telemetry.has_digests and all(host.meter for host in scenario.topology.hosts)
-    if scenario.tcp:
-        return TcpSizes(scenario.payload_bytes, tagged, False)
-    if scenario.profile.sizes == "hpcc-sim":
-        # Room for five records, a utilisation, or a timestamp.
-        extra = 42 if cc.signal.has_records else 2 if cc.signal.in_band else 8 * cc.is_timely
-        return HpccSimSizes(scenario.payload_bytes, tagged, cc.signal.in_band, 0, extra)
-    return WireSizes(scenario.payload_bytes, tagged, cc.signal.in_band, 0 if live else FRAMING)
+def mac_address(node: int, port: int) -> int:
+    return 0x02 << 40 | node << 16 | port
 
 
 def check_lengths(scenario: Scenario, paths: Paths) -> None:
@@ -65,66 +64,111 @@ def check_lengths(scenario: Scenario, paths: Paths) -> None:
         raise ValueError(f"some hosts are more than {limit} switches apart, the most that {what}")
 
 
+def _capacity(
+    scenario: Scenario, flows: Flows, paths: Paths, sizes: WireSizes, meters: int
+) -> Capacity | None:
+    telemetry, losses = scenario.telemetry, 0
+    if not telemetry.enabled:
+        return None
+    if telemetry.has_digests:
+        losses = telemetry.losses or load.losses_per_epoch(scenario, flows, sizes, meters)
+    held = telemetry.flows or load.flows_per_epoch(scenario, flows, paths)
+    return Capacity(held, losses, telemetry.failure_rate)
+
+
+def plan_forwarding(
+    conventions: Conventions, numbers: spans.PortNumbers | None = None
+) -> tuple[list[NodePlan], Routing]:
+    """Each node's ports, ACL and routes. By default ports count from 0. Raises `InputError`."""
+    scenario, sizes = conventions.scenario, conventions.wire_sizes()
+    topology = scenario.topology
+    numbers = numbers or [range(len(ports)) for ports in topology.ports]
+    with blame(scenario, "topology"):
+        paths = Paths(topology, sizes)
+        check_lengths(scenario, paths)
+    with blame(scenario, "acl"):
+        acls = acl_tables(scenario.acl, topology)
+    nodes = [
+        NodePlan(name, not topology.is_host(n), numbers[n], n in topology.blackboxes)
+        for n, name in enumerate(topology.names)
+    ]
+    for node, ports in zip(nodes, spans.edge_ports(topology, numbers), strict=True):
+        node.edge_ports = ports
+    for number in topology.switch_nodes:
+        switch = nodes[number]
+        switch.acl = acls.get(number, NO_ACL)
+        for place, (_, *far_end) in enumerate(topology.ports[number]):
+            macs = mac_address(number, place), mac_address(*far_end)
+            switch.next_hops[switch.ports[place]] = NextHop(*macs, sizes.mtu_bytes)
+    with blame(scenario, "routing"):
+        return nodes, Routing(topology, paths, conventions.policy(), nodes)
+
+
 def plan_fabric(
     scenario: Scenario,
     flows: Flows,
     *,
-    live: bool = False,
+    live_ports: spans.PortNumbers | None = None,
     chips: Mapping[int, ChipProfile] | None = None,
     limits: Mapping[int, QueueLimit] | None = None,
 ) -> FabricPlan:
     """Raises `InputError` for a scenario past a limit. It does not look at the faults.
 
-    A `live` fabric's shapers count no framing, and its epochs may run far over. `chips` has
-    its Tofinos, by node. `limits` has those of the switches' queues, by default the `buffer`.
+    A live fabric gives its devices' numbers for their ports, and its epochs may run far over.
+    `chips` has its Tofinos, by node. `limits` has those of the switches' queues, by default the
+    `buffer`.
     """
-    topology, telemetry = scenario.topology, scenario.telemetry
-    sizes = wire_sizes(scenario, live=live)
+    topology, telemetry, live = scenario.topology, scenario.telemetry, live_ports is not None
+    conventions = ProfileConventions(scenario, live)
+    nodes, routing = plan_forwarding(conventions, live_ports)
+    paths, sizes = routing.paths, conventions.wire_sizes()
+    for node, chip in (chips or {}).items():
+        nodes[node].chip = chip
     if limits is None:
         whole = scenario.buffer_bytes
         limits = dict.fromkeys(topology.switch_nodes, QueueLimit(whole, whole)) if whole else {}
     with blame(scenario, "topology"):
-        paths = Paths(topology, sizes)
-        check_lengths(scenario, paths)
-        scheme = plan_scheme(scenario, paths, sizes, limits, live)
-
-    with blame(scenario, "acl"):
-        acls = acl_tables(scenario.acl, topology)
-    with blame(scenario, "topology"):
-        metered = spans.spans(topology) if telemetry.enabled else []
+        scheme = plan_scheme(conventions, paths, sizes, limits)
+        metered = spans.spans(topology, [n.ports for n in nodes]) if telemetry.enabled else []
+    if live and telemetry.has_digests:
+        with blame(scenario, "links"):
+            metered = spans.with_lasting_ids(topology, metered)
     if scenario.repairs:
         with blame(scenario, "repair"):
             detours.check_size(topology, paths)
-    capacity = None
-    if telemetry.enabled:
-        losses = 0
-        if telemetry.has_digests:
-            meters = spans.count_meters(metered)
-            losses = telemetry.losses or load.losses_per_epoch(scenario, flows, sizes, meters)
-        held = telemetry.flows or load.flows_per_epoch(scenario, flows, paths)
-        capacity = Capacity(held, losses, telemetry.failure_rate)
+    capacity = _capacity(scenario, flows, paths, sizes, spans.count_meters(metered))
     with blame(scenario, "telemetry"):
         epoch_ns = max(telemetry.epoch_ns, _LONGEST_LIVE_EPOCH_NS * live)
         bias = None if live else 0
         if scenario.drifting_clocks:  # a quarter of a tag's times is for delays below 0
             epoch_ns, bias = 2 * epoch_ns, 2**30
-        plan = plan_sketches(
-            spans.sites(topology), metered, capacity, epoch_ns, scenario.seed, acls, chips, bias
-        )
+        plan = plan_sketches(nodes, metered, capacity, epoch_ns, scenario.seed, bias)
 
-    router = Router(scenario, paths, sizes.mtu_bytes)
     random = np.random.default_rng([scenario.seed, _SEED_STREAM])
-    entries_of = cache(acl_entries)
-    seeds = {}
     for node in topology.switch_nodes:
-        planned = plan.nodes[node].entries
-        seeds[node] = int(random.integers(2**63))
-        with blame(scenario, "topology"):
-            planned += router.entries(node, seeds[node])
+        nodes[node].seed = int(random.integers(2**63))
         rates = [port.link.rate_bps for port in topology.ports[node]]
         labels = 1 + random.choice(2**12 - 1, len(rates), replace=False)
-        planned += marking_entries(scenario, scheme, rates, limits.get(node), seeds[node])
-        if node not in topology.blackboxes:
-            planned += entries_of(acls[node])
-            planned += stamping_entries(scenario, scheme, rates, labels, seeds[node])
-    return FabricPlan(plan, paths, sizes, scheme, seeds, acls)
+        plan_signals(nodes[node], scenario, scheme, rates, limits.get(node), labels.tolist())
+    with blame(scenario, "topology"):
+        plan.set_routes(routing.routes(topology.switch_nodes))
+    return FabricPlan(plan, routing, sizes, scheme, conventions)
+
+
+def hidden_ports_warning(scenario: Scenario, policy: Policy) -> str | None:
+    """Of blackboxes that have a choice of next hops, and see no ports behind our tag."""
+    topology = scenario.topology
+
+    def has_a_choice(node: int) -> bool:
+        hosts = [port.peer for port in topology.ports[node] if topology.is_host(port.peer)]
+        return len(set(hosts)) < len(hosts) or bool(policy.next_ports(node).sum(axis=0).max() > 1)
+
+    nodes = list(filter(has_a_choice, sorted(topology.blackboxes)))
+    if not nodes or not scenario.telemetry.has_digests:
+        return None
+    more = f" and {len(nodes) - 1:,} more" * (len(nodes) > 1)
+    return (
+        f"The digests' tag hides the ports of packets from blackbox {topology.names[nodes[0]]}"
+        f"{more}, so ECMP there puts all flows of a pair of hosts on one next hop. With "
+        "`telemetry: {digests: off}` flows take the paths that they take without telemetry."
+    )

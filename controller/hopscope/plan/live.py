@@ -1,5 +1,6 @@
 """The plan for a fabric file: with its own port numbers, its hosts' MACs and its queues."""
 
+from hopscope.plan.nodes import Shaper
 from dataclasses import replace
 
 import numpy as np
@@ -11,43 +12,6 @@ from hopscope.model.scenario import Scenario
 from hopscope.model.snapshot import MeteredLink, Words
 from hopscope.plan import tofino
 from hopscope.plan.fabric import FabricPlan, blame, plan_fabric
-from hopscope.plan.int_units import mirror_entry
-from hopscope.plan.routes import NEXT_HOPS
-from hopscope.plan.sketches import METER_IDS, NodePlan
-from hopscope.targets.v1model.entries import Entries
-
-_PORT_IDS = 512
-
-
-def rewired(planned: Entries, **tables: Words) -> Entries:
-    """With the values of these fields looked up in these tables."""
-
-    def columns(given: dict[str, Words]) -> dict[str, Words]:
-        return {
-            name: tables[name][given[name]] if name in tables else given[name] for name in given
-        }
-
-    return replace(planned, keys=columns(dict(planned.keys)), params=columns(dict(planned.params)))
-
-
-def _node(fabric: Fabric, node: int, planned: NodePlan, meter_ids: Words) -> NodePlan:
-    topology, wiring = fabric.topology, fabric.wiring[node]
-    entries = list(planned.entries)
-    if not topology.is_host(node):
-        (hops,) = (batch for batch in entries if batch.table == NEXT_HOPS)
-        for index, (port, queue) in enumerate(
-            zip(topology.ports[node], wiring.values(), strict=True)
-        ):
-            if mac := fabric.nodes[port.peer].mac:
-                hops.params["dst_mac"][index] = int(mac.replace(":", ""), 16)
-            if queue is not None and not planned.chip:
-                entries.append(mirror_entry(index, port.link.rate_bps, queue))
-    numbers = np.array(list(wiring), np.uint64)
-    return replace(
-        planned,
-        registers=replace(planned.registers, ports=max(wiring) + 1),
-        entries=[rewired(batch, port=numbers, meter_id=meter_ids) for batch in entries],
-    )
 
 
 def _sized_for_chips(fabric: Fabric) -> Scenario:
@@ -70,22 +34,16 @@ def _sized_for_chips(fabric: Fabric) -> Scenario:
 def plan_live(fabric: Fabric) -> FabricPlan:
     """Raises `InputError` for a fabric past a limit."""
     scenario = _sized_for_chips(fabric)
-    planned = plan_fabric(scenario, scenario.draw_flows(), live=True, chips=fabric.chips)
-    links: list[MeteredLink] = [
-        replace(link, port=list(fabric.wiring[link.source])[link.port])
-        for link in planned.plan.links
-    ]
-    blackboxes = fabric.topology.blackboxes
-    if len(links) > (limit := METER_IDS - _PORT_IDS * bool(blackboxes)):
-        raise InputError(f"{scenario.source}: links: the limit is {limit // 2:,}")
-    # A meter's id is its port, so that tags in flight stay good when the rest of the file changes.
-    # Those that share a blackbox's ways out must differ too.
-    ids = [
-        _PORT_IDS + n if link.target in blackboxes else link.port for n, link in enumerate(links)
-    ]
-    meter_ids = np.array(ids, np.uint64)
-    nodes = [_node(fabric, node, own, meter_ids) for node, own in enumerate(planned.plan.nodes)]
-    return replace(planned, plan=replace(planned.plan, nodes=nodes, links=links))
+    numbers = [list(ports) for ports in fabric.wiring]
+    planned = plan_fabric(scenario, scenario.draw_flows(), live_ports=numbers, chips=fabric.chips)
+    for node in fabric.topology.switch_nodes:
+        switch, queues = planned.plan.nodes[node], fabric.wiring[node]
+        for number, port in zip(queues, fabric.topology.ports[node], strict=True):
+            if (mac := fabric.nodes[port.peer].mac) and (hop := switch.next_hops[number]):
+                switch.next_hops[number] = hop._replace(dst_mac=int(mac.replace(":", ""), 16))
+            if (limit_bytes := queues[number]) is not None and not switch.chip:
+                switch.shapers[number] = Shaper(port.link.rate_bps, limit_bytes)
+    return planned
 
 
 def base_rtt_ps(planned: FabricPlan) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 from hopscope.model import units
 from hopscope.model.flows import Ints
 from hopscope.model.shortest_paths import UNREACHABLE, ShortestPaths
-from hopscope.model.topology import MAX_SWITCHES, Topology
+from hopscope.model.topology import Topology
 from hopscope.model.wire import Floats, PathCosts, WireSizes
 
 
@@ -31,6 +31,9 @@ class Paths(ShortestPaths):
         self._nic_costs = self._costs(self._nic_bps, self._nic_delay_ps)
         self._trunk_costs = self._costs(self._trunk_bps, self._trunk_delay_ps)
         self._best = self._best_costs()
+
+    def without(self, down: Collection[tuple[int, int]]) -> "Paths":
+        return Paths(self._topology, self._sizes, down)
 
     def _costs(self, rate_bps: Ints, delay_ps: Ints) -> Floats:
         """A link's delay, time for a byte, the same as a bottleneck, and negated round trip."""
@@ -64,7 +67,7 @@ class Paths(ShortestPaths):
         onward = np.where(self.distance == UNREACHABLE, 0, self._best[3]).min(axis=1)
         return round(-float((self._nic_costs[3] + onward[self._nic_switch]).min()))
 
-    def _path_costs(self, src: Ints, dst: Ints) -> PathCosts:
+    def path_costs(self, src: Ints, dst: Ints) -> PathCosts:
         onward = self._best[:, self._nic_switch[self.rack_of[src]], self.rack_of[dst][:, None]]
         costs = self._join(self._nic_costs[:, self.rack_of[src]], onward)
         delay, byte, bottleneck, negated = np.where(self._usable_nics(src, dst), costs, np.inf).min(
@@ -75,7 +78,7 @@ class Paths(ShortestPaths):
 
     def of_flows(self, src: Ints, dst: Ints, size_bytes: Ints, spread: Ints) -> FlowPaths:
         """See `sender_ports` for `spread`."""
-        path = self._path_costs(src, dst)
+        path = self.path_costs(src, dst)
         return FlowPaths(
             self.sender_ports(src, dst, spread),
             np.ceil(path.round_trip).astype(np.int64),
@@ -83,19 +86,3 @@ class Paths(ShortestPaths):
             self._sizes.ideal_fct_ps(size_bytes, path),
             self._sizes.flow_bytes(size_bytes)[0] * path.bottleneck_byte,
         )
-
-    def largest_of_pairs(self) -> tuple[int, int]:
-        """The longest round trip between two hosts, and the largest bandwidth-delay product."""
-        _, hosts, members = np.unique(self.rack_of, return_index=True, return_counts=True)
-        if len(hosts) > MAX_SWITCHES:
-            raise ValueError(
-                f"{len(hosts):,} differently wired groups of hosts "
-                f"are over the limit of {MAX_SWITCHES:,}"
-            )
-        rtt_ps = bdp_bytes = 0.0
-        for host, alike in zip(hosts, members, strict=True):
-            others = hosts if alike > 1 else hosts[hosts != host]
-            path = self._path_costs(np.full(len(others), host), others)
-            rtt_ps = max(rtt_ps, path.round_trip.max())
-            bdp_bytes = max(bdp_bytes, (path.round_trip / path.bottleneck_byte).max())
-        return round(rtt_ps), int(bdp_bytes + 1e-6)

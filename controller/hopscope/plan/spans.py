@@ -1,11 +1,15 @@
 """Where a topology's meters go: at both ends of each link, and around each group of blackboxes."""
 
-from collections.abc import Iterator
+from hopscope.plan.nodes import MeterKind
+from collections.abc import Iterator, Sequence
 
-from hopscope.model.topology import Topology
-from hopscope.plan.sketches import End, Site, Span
+from hopscope.model.topology import Port, Topology
+from hopscope.plan.sketches import TAG_IDS, End, Span
 
 MAX_METERS = 2_000_000
+_PORT_IDS = 512
+
+PortNumbers = Sequence[Sequence[int]]  # by node, in the order of its links
 
 
 def _has_meters(topology: Topology, node: int) -> bool:
@@ -14,53 +18,41 @@ def _has_meters(topology: Topology, node: int) -> bool:
     return node not in topology.blackboxes
 
 
-def sites(topology: Topology) -> list[Site]:
-    """A flow enters at our first switch. Behind blackboxes that have both hosts and switches of
-    ours, a port cannot tell whether it is the first, and takes it to be: see analyse/entries.py."""
+def edge_ports(topology: Topology, numbers: PortNumbers) -> Iterator[list[int]]:
+    """For each node. A flow enters at our first switch. Behind blackboxes that have both hosts and
+    switches of ours, a port cannot tell whether it is the first, and takes it to be: see
+    analyse/entries.py."""
     gateways = {
         node
         for region in topology.regions
         if any(topology.is_host(port.peer) for box in region for port in topology.ports[box])
         for node in region
     }
-
-    def enters_from(peer: int) -> bool:
-        return topology.is_host(peer) or peer in gateways
-
-    return [
-        Site(
-            name,
-            not topology.is_host(node),
-            len(ports),
-            [number for number, port in enumerate(ports) if enters_from(port.peer)],
-            node not in topology.blackboxes,
-        )
-        for node, (name, ports) in enumerate(zip(topology.names, topology.ports, strict=True))
-    ]
+    for ports, numbered in zip(topology.ports, numbers, strict=True):
+        peers = zip(numbered, (port.peer for port in ports), strict=True)
+        yield [number for number, peer in peers if topology.is_host(peer) or peer in gateways]
 
 
-def _exits(topology: Topology) -> dict[int, list[End]]:
-    """For each blackbox: our ports that its packets can come to, by any route that it may have."""
+def spans(topology: Topology, numbers: PortNumbers) -> list[Span]:
+    """Raises ValueError if they come to too many meters."""
+
+    def far_end(port: Port) -> End:
+        return End(port.peer, numbers[port.peer][port.peer_port])
+
+    # For each blackbox: our ports that its packets can come to, by any route that it may have.
     exits: dict[int, list[End]] = {}
     for region in topology.regions:
         ports = (port for node in region for port in topology.ports[node])
-        ends = [End(p.peer, p.peer_port) for p in ports if _has_meters(topology, p.peer)]
-        exits |= dict.fromkeys(region, ends)
-    return exits
-
-
-def spans(topology: Topology) -> list[Span]:
-    """Raises ValueError if they come to too many meters."""
-    exits = _exits(topology)
+        exits |= dict.fromkeys(region, [far_end(p) for p in ports if _has_meters(topology, p.peer)])
 
     def of_node(node: int) -> Iterator[Span]:
-        for number, (_, peer, peer_port) in enumerate(topology.ports[node]):
-            if peer in exits:
-                yield Span(node, number, peer, exits[peer])
-            elif _has_meters(topology, peer):
-                yield Span(node, number, peer, [End(peer, peer_port)])
+        for number, port in zip(numbers[node], topology.ports[node], strict=True):
+            if port.peer in exits:
+                yield Span(node, number, port.peer, exits[port.peer])
+            elif _has_meters(topology, port.peer):
+                yield Span(node, number, port.peer, [far_end(port)])
             else:
-                yield Span(node, number, peer, [End(node, number, in_egress=True)])
+                yield Span(node, number, port.peer, [End(node, number, MeterKind.LINK_END)])
 
     metered = (node for node in range(len(topology.names)) if _has_meters(topology, node))
     found = [span for node in metered for span in of_node(node)]
@@ -70,6 +62,17 @@ def spans(topology: Topology) -> list[Span]:
             "each way into a group of them needs one at each way out"
         )
     return found
+
+
+def with_lasting_ids(topology: Topology, planned: list[Span]) -> list[Span]:
+    """A live meter's id is its port, so that tags in flight stay good when the rest of the fabric
+    file changes. Those that share a blackbox's ways out must differ too. Raises ValueError."""
+    if len(planned) > (limit := TAG_IDS - _PORT_IDS * bool(topology.blackboxes)):
+        raise ValueError(f"the limit is {limit // 2:,}")
+    return [
+        span._replace(tag_id=_PORT_IDS + n if span.target in topology.blackboxes else span.port)
+        for n, span in enumerate(planned)
+    ]
 
 
 def count_meters(planned: list[Span]) -> int:

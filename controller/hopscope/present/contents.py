@@ -15,7 +15,7 @@ _FLOWS_FOR_FINE_GROUPS = 400
 
 
 def _times(run: Run) -> dict[str, Any]:
-    if "traffic" not in run.manifest.scenario:
+    if run._reader.recording.transport is None:
         return {"times": None, "slowdowns": []}
     flows = run.flow_times()
     *groups, _ = slowdowns(
@@ -34,18 +34,17 @@ def _losses(run: Run) -> dict[str, Any]:
         "lost_is_exact": scope.complete and all(link["complete"] for link in links),
         "loss_alerts": scope.alerts,
         "if_no_loss": scope.if_none,
-        "incidents": [] if "downstream" in run.manifest.scenario else run.diagnose().to_pylist(),
+        "incidents": [] if run._reader.recording.captures == 2 else run.diagnose().to_pylist(),
     }
 
 
 def _ports(run: Run) -> dict[str, Any]:
-    ports, is_replay = run.ports().to_pylist(), run.manifest.target == "replay"
-    queues = [port for port in ports if port["max_queue_bytes"] and not is_replay]
-    has_pauses = run.manifest.target == "sim" and "thresholds" in run.manifest.scenario
+    ports, recording = run.ports().to_pylist(), run._reader.recording
+    queues = [port for port in ports if port["max_queue_bytes"] and not recording.captures]
     return {
         "deepest": max(queues, key=lambda port: port["max_queue_bytes"], default=None),
         "drops": sum(n or 0 for port in ports for key, n in port.items() if "drop_" in key),
-        "pauses": sum(run.pauses()["pauses"].to_pylist()) if has_pauses else None,
+        "pauses": sum(run.pauses()["pauses"].to_pylist()) if recording.has_pauses else None,
     }
 
 
@@ -58,8 +57,8 @@ def contents(folder: Path, name: str) -> dict[str, Any]:
     found |= {
         "name": name,
         "target": manifest.target,
-        "is_comparison": "downstream" in manifest.scenario,
-        "scheme": manifest.scenario.get("cc", {}).get("name"),
+        "is_comparison": reader.recording.captures == 2,
+        "scheme": reader.recording.scheme,
         "fabric": fabric_map(reader, layout),
         "flows": flow_list(reader, layout) if manifest.flow_capacity else None,
         "curves": curves(reader),

@@ -81,9 +81,7 @@ def _places(layout: Layout, names: list[str], links: list[Way]) -> list[dict[str
 def _metered_ways(reader: Reader, layout: Layout) -> dict[int, Way]:
     ways = {}
     for link, source, port, peer in rows_of(reader, _LINKS):
-        if peer not in layout.ports[source] and (topology := layout.topology):  # a blackbox's
-            peer = topology.names[topology.ports[topology.node(source)][port].peer]
-        ways[link] = source, peer
+        ways[link] = source, peer if peer in layout.ports[source] else layout.wires[source, port].peer
     return ways
 
 
@@ -127,7 +125,7 @@ def fabric_map(reader: Reader, layout: Layout) -> dict[str, Any]:
                 "to": target,
                 "rate": layout.rate_bps(source, target),
                 "load": load if is_own or layout.is_own_switch(target) else None,
-                "queue": queue if is_own and reader.manifest.target != "replay" else None,
+                "queue": queue if layout.devices[source]["has_queues"] else None,
                 "loss": loss if (source, target) in has_meter else None,
                 "doubts": sorted(doubts[source, target]),
             }

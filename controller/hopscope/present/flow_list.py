@@ -8,13 +8,13 @@ from hopscope.analyse.flows import flows
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.loss import VERDICTS, verdict_parameters
 from hopscope.analyse.selection import Selection
-from hopscope.analyse.trails import FIVE_TUPLE, Count, Trail, levels
+from hopscope.analyse.trails import FLOW_KEY, Count, Trail, levels
 from hopscope.store.reader import Reader
 
 LARGEST, WORST = 3000, 500
-_KEY = "concat_ws(' ', src, dst, proto, sport, dport)"
+_KEY = f"concat_ws(' ', {KEY})"
 
-_COUNT = "SELECT count(DISTINCT (src, dst, proto, sport, dport)) FROM flows"
+_COUNT = f"SELECT count(DISTINCT ({KEY})) FROM flows"
 _LOSERS = f"""
     {VERDICTS}
     SELECT {_KEY} AS key, count(*) AS lost FROM packets GROUP BY ALL ORDER BY lost DESC, key
@@ -41,7 +41,7 @@ _ENTRIES = f"SELECT DISTINCT {_KEY}, switch FROM {{flows}} WHERE entered AND {_C
 
 
 def _key(row: dict[str, Any]) -> str:
-    return " ".join(str(row[name]) for name in FIVE_TUPLE)
+    return " ".join(str(row[name]) for name in FLOW_KEY)
 
 
 def _path(layout: Layout, rows: list[dict[str, Any]], entries: set[str]) -> list[list[Any]]:
@@ -79,7 +79,7 @@ def flow_list(reader: Reader, layout: Layout) -> dict[str, Any]:
         first = [row for row in rows if row["switch"] in entries[key]] or rows[:1]
         slowdown, fct_ns = times.get(ends[key], (None, None))
         listed.append(
-            {name: rows[0][name] for name in (*FIVE_TUPLE, "src_host", "dst_host")}
+            {name: rows[0][name] for name in (*FLOW_KEY, "src_host", "dst_host")}
             | {name: sum(row[f"min_{name}"] for row in first) for name in ("packets", "bytes")}
             | {"exact": all(row["bytes"] is not None for row in first)}
             | {"lost": lost.get(key, 0) if reader.manifest.loss_capacity else None}

@@ -16,7 +16,7 @@ def clocks(run: Run) -> dict[str, Any] | None:
     steps, failures = run.clocks(steps=MOST_POINTS), run.clocks(by="failure").to_pylist()
     widest = sorted(failures, key=lambda row: -row["silent_ns"])[:MOST_FAILURES]
     return {
-        "kind": run.manifest.scenario["clocks"]["name"],
+        "kind": run._reader.recording.clocks,
         "whole": run.clocks(steps=1).to_pylist()[0],
         "time": steps.select(["stop_ns", "median_ns", "most_ns", "protected_most_ns"]).to_pydict(),
         "depth": run.clocks(by="depth").to_pydict(),

@@ -56,6 +56,14 @@ class RunFiles:
         """The paths of a table that has no segments."""
         return [str(self._folder / name) for name in self._part_names(table)]
 
+    def read(self, table: str) -> pa.Table:
+        """The whole of a table that has no segments."""
+        import pyarrow.parquet as pq
+
+        self.check(table)
+        parts = (pq.ParquetFile(path).read() for path in self.parts(table))
+        return pa.concat_tables([schema(table).empty_table(), *parts])
+
     def _check(self, name: str, content: pa.Buffer | None, state: object) -> None:
         if self._sound.get(name) == state:
             return

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from hopscope.errors import InputError
 from hopscope.store.checksums import checksum, compare, file_checksum
 
-FORMAT_VERSION = 3  # what is written. 2 added segments, and 3 checksums.
+FORMAT_VERSION = 4  # 2 added segments, 3 checksums, and 4 the tables that describe a run.
 FILE_NAME = "manifest.json"
 _FIRST_WITH_CHECKSUMS = 3
 # A manifest's first two lines hold the checksum of all its other lines.
@@ -63,10 +63,6 @@ class Manifest(BaseModel):
     kept_from_ns: int = 0  # what came before has been deleted
     api: str | None = None  # the controller's address, while it runs
     checksums: dict[str, str] = {}  # by a file's path in the run's folder
-
-    @property
-    def is_live(self) -> bool:
-        return self.target in ("controller", "lab")
 
     def files(self) -> list[str]:
         """Those of all tables, by their paths in the run's folder."""

@@ -1,14 +1,16 @@
-"""Makes the tables of a run of format 1 or 2 say what those of today's format would."""
+"""Makes the tables of a run of an earlier format say what those of today's format would."""
 
+from hopscope.store.files import RunFiles
+from hopscope.model.records import Rows
 import duckdb
 import pyarrow as pa
 
 from hopscope.model.gaps import gap_rows
 from hopscope.store.earlier_gaps import earlier_gaps
 from hopscope.store.manifest import Manifest
-from hopscope.store.tables import to_table
+from hopscope.store.tables import to_tables
 
-_FIRST_WITH_GAPS = 3
+_FIRST_WITH_GAPS, _FIRST_DESCRIBED = 3, 4
 # In `statistics`, of a live run that began in an earlier format: its last epoch of that format.
 _LAST_EARLIER_EPOCH = "last_format_2_epoch"
 
@@ -18,9 +20,15 @@ def note_resumed(before: Manifest, resumed: Manifest) -> None:
         resumed.statistics[_LAST_EARLIER_EPOCH] = before.segments[-1].last_epoch
 
 
-def added_tables(manifest: Manifest) -> dict[str, pa.Table]:
-    gaps = list(earlier_gaps(manifest)) if manifest.format_version < _FIRST_WITH_GAPS else []
-    return {"unseen": to_table("unseen", [gap_rows(gaps)], manifest)} if gaps else {}
+def added_tables(files: RunFiles) -> dict[str, pa.Table]:
+    manifest, rows = files.manifest, list[Rows]()
+    if manifest.format_version < _FIRST_WITH_GAPS:
+        rows.append(gap_rows(list(earlier_gaps(manifest))))
+    if manifest.format_version < _FIRST_DESCRIBED:
+        from hopscope.store.earlier_fabrics import earlier_description
+
+        rows += earlier_description(manifest, files.read("switch_ports").to_pydict())
+    return to_tables(rows, manifest)
 
 
 def migrated(manifest: Manifest, table: str, source: str) -> str:

@@ -1,5 +1,7 @@
 """Opens a run's tables for SQL, as they were when it was opened."""
 
+from functools import cached_property
+from hopscope.model.records import Recording
 import glob
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -13,7 +15,7 @@ from hopscope.errors import InputError
 from hopscope.store.files import RunFiles
 from hopscope.store.manifest import Manifest
 from hopscope.store.migrations import added_tables, migrated
-from hopscope.store.tables import TABLES, schema
+from hopscope.store.tables import TABLES, latest, schema
 
 Database = duckdb.DuckDBPyConnection
 
@@ -79,6 +81,12 @@ class Reader:
             cause = str(error).splitlines()[0]
             raise InputError(f"{self.folder}: a table is missing or damaged: {cause}") from None
 
+    @cached_property
+    def recording(self) -> Recording:
+        """A run that was killed before its first commit has only the defaults, and no rows."""
+        rows = self.query(f"SELECT * EXCLUDE (time_ns) FROM {latest('recording')}").to_pylist()
+        return Recording(**rows[0]) if rows else Recording()
+
     def stream(self, sql: str, parameters: Mapping[str, Any]) -> pa.RecordBatchReader:
         """As `query`, for an answer that may be too large to hold."""
         with self._asking(database := self._connect()):
@@ -126,7 +134,7 @@ class RunReader(Reader):
     def __init__(self, folder: Path) -> None:
         self._files = RunFiles(folder)
         manifest = self._files.manifest
-        super().__init__(folder, manifest, self._files.datasets() | added_tables(manifest))
+        super().__init__(folder, manifest, self._files.datasets() | added_tables(self._files))
 
     def sealed(self, views: Iterable[str] = ()) -> Database:
         """A connection for a user's own SQL, which can open no other file.

@@ -26,7 +26,7 @@ _log = logging.getLogger(__name__)
 
 
 class RollingWriter(RunWriter):
-    """`commit` is for the tables that describe the fabric, and `commit_epoch` for the rest.
+    """`describe` is for the tables that describe the fabric, and `commit_epoch` for the rest.
 
     A run that is already in the folder goes on, if `continues` accepts its manifest.
     """

@@ -1,6 +1,7 @@
 """The tables of a run, and how decoded numbers become their columns."""
 
-from collections.abc import Sequence, Sized
+from hopscope.model.flow_key import ADDRESS_FIELDS, FIVE_TUPLE, FLOW_KEY, KeyLayout
+from collections.abc import Iterable, Sequence, Sized
 from enum import Enum, auto
 from typing import Any
 
@@ -32,9 +33,34 @@ def _ints(*names: str) -> dict[str, Kind]:
     return dict.fromkeys(names, Kind.INT)
 
 
-_FIVE_TUPLE = {"src": Kind.ADDRESS, "dst": Kind.ADDRESS, **_ints("proto", "sport", "dport")}
+def _key_columns(layout: KeyLayout) -> dict[str, Kind]:
+    return {name: Kind.ADDRESS if name in ADDRESS_FIELDS else Kind.INT for name in layout}
+
+
+def _bools(*names: str) -> dict[str, Kind]:
+    return dict.fromkeys(names, Kind.BOOL)
+
+
+_KEY = _key_columns(FLOW_KEY)
+_RANGES = {
+    f"{name}_{end}": kind for name, kind in _key_columns(FIVE_TUPLE).items() for end in ("first", "last")
+}
 
 TABLES: dict[str, dict[str, Kind]] = {
+    "recording": {
+        "time_ns": Kind.INT,
+        **dict.fromkeys(("time_base", "transport", "scheme", "clocks"), Kind.TEXT),
+        **_ints("captures", "payload_bytes"),
+        **dict.fromkeys(("sync_interval_ns", "sync_timeout_ns"), Kind.FLOAT),
+        **_bools("starts_empty", "keeps_order", "has_pauses", "has_port_series", "has_flow_series"),
+    },
+    "devices": {"time_ns": Kind.INT, "node": Kind.NODE, "kind": Kind.TEXT, "profile": Kind.TEXT}
+    | _bools("has_queues", "drops_unseen"),
+    "wires": {"time_ns": Kind.INT, "node": Kind.NODE, "port": Kind.INT, "peer": Kind.NODE}
+    | {"peer_port": Kind.INT, "rate_bps": Kind.COUNT, "delay_ns": Kind.FLOAT},
+    "routes": {"time_ns": Kind.INT, "switch": Kind.NODE, "prefix": Kind.ADDRESS} | _ints("length", "port_group"),
+    "port_groups": {"time_ns": Kind.INT, "switch": Kind.NODE} | _ints("port_group", "port", "shares"),
+    "acl_rules": _ints("time_ns", "rule") | {"switch": Kind.NODE} | _bools("deny", "bypass") | _RANGES,
     "hosts": {"name": Kind.NODE, "address": Kind.ADDRESS, "meter": Kind.BOOL},
     "switch_ports": {"switch": Kind.NODE, "port": Kind.INT, "peer": Kind.NODE},
     "blackboxes": {"switch": Kind.NODE},
@@ -50,7 +76,7 @@ TABLES: dict[str, dict[str, Kind]] = {
     "flows": {
         "switch": Kind.NODE,
         "epoch": Kind.INT,
-        **_FIVE_TUPLE,
+        **_KEY,
         "entered": Kind.BOOL,
         "packets": Kind.COUNT,
         "bytes": Kind.COUNT,
@@ -64,7 +90,7 @@ TABLES: dict[str, dict[str, Kind]] = {
     },
     "lost_packets": {
         **_ints("link", "epoch"),
-        **_FIVE_TUPLE,
+        **_KEY,
         **_ints("ip_id", "ttl", "serial", "time_ns"),
         "syn": Kind.BOOL,
     },
@@ -81,7 +107,7 @@ TABLES: dict[str, dict[str, Kind]] = {
         **dict.fromkeys(("start_ns", "stop_ns", "packets", "flows"), Kind.COUNT),
         "detail": Kind.TEXT,
     },
-    "unproved_flows": {**_FIVE_TUPLE, "start_ns": Kind.INT},
+    "unproved_flows": {**_key_columns(FIVE_TUPLE), "start_ns": Kind.INT},
     "late": _ints("link", "first_epoch", "last_epoch", "packets"),
     "ports": {"switch": Kind.NODE, **_ints("port", "epoch", *PORT_COUNTERS)}
     | dict.fromkeys(("max_queue_bytes", "drop_buffer"), Kind.COUNT),
@@ -152,7 +178,7 @@ TABLES: dict[str, dict[str, Kind]] = {
         **dict.fromkeys(("node", "root"), Kind.NODE),
         "depth": Kind.COUNT,
         **dict.fromkeys(("epsilon_ns", "most_epsilon_ns"), Kind.BOUND),
-        **dict.fromkeys(("protected", "on_backup", "cut_off"), Kind.BOOL),
+        **_bools("protected", "on_backup", "cut_off"),
     },
     "clock_syncs": {
         "time_ns": Kind.INT,
@@ -176,7 +202,7 @@ TABLES: dict[str, dict[str, Kind]] = {
         "node": Kind.NODE,
         **_ints("start_ns", "stop_ns"),
         "most_epsilon_ns": Kind.BOUND,
-        **dict.fromkeys(("protected", "cut_off"), Kind.BOOL),
+        **_bools("protected", "cut_off"),
         "ended_by": Kind.TEXT,
     },
 }
@@ -187,6 +213,11 @@ _TYPES |= dict.fromkeys((Kind.FLOAT, Kind.BOUND), "float64")
 
 def schema(table: str) -> pa.Schema:
     return pa.schema({name: _TYPES.get(kind, "string") for name, kind in TABLES[table].items()})
+
+
+def latest(table: str) -> str:
+    """SQL for a table that describes the fabric, as it was when the controller last started."""
+    return f"(FROM {table} WHERE time_ns = (SELECT max(time_ns) FROM recording))"
 
 
 def _to_arrow(kind: Kind, values: NDArray[Any], manifest: Manifest) -> pa.Array:
@@ -225,3 +256,10 @@ def to_table(name: str, chunks: Sequence[Rows], manifest: Manifest) -> pa.Table:
             values[first:last] = rows.columns[column]
         columns[column] = _to_arrow(kind, values, manifest)
     return pa.table(columns)
+
+
+def to_tables(rows: Iterable[Rows], manifest: Manifest) -> dict[str, pa.Table]:
+    chunks: dict[str, list[Rows]] = {}
+    for chunk in filter(count_rows, rows):
+        chunks.setdefault(chunk.table, []).append(chunk)
+    return {name: to_table(name, chunks[name], manifest) for name in chunks}

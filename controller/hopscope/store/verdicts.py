@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hopscope.store.manifest import Manifest
+from hopscope.store.reader import Reader
 
 # A verdict for each link and epoch. What is missing from an epoch that a late packet may belong to
 # was perhaps not lost. Nor is it certain that no more will come late, until a packet of a later
@@ -70,14 +70,15 @@ DELAY_VERDICTS = f"""
 """
 
 
-def run_parameters(manifest: Manifest) -> dict[str, Any]:
+def run_parameters(reader: Reader) -> dict[str, Any]:
     """What the SQL of this folder must know of a run."""
+    manifest = reader.manifest
     return {
-        "live": manifest.is_live,
+        "live": reader.recording.is_live,
         "drained": manifest.drained,
         "status": manifest.status,
         "kept_from": manifest.kept_from_ns,
         "flow_capacity": manifest.flow_capacity,
         "loss_capacity": manifest.loss_capacity,
-        "one_capture": manifest.target == "replay" and "downstream" not in manifest.scenario,
+        "one_capture": reader.recording.captures == 1,
     }

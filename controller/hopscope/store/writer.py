@@ -1,6 +1,6 @@
 """Writes a run so that it opens at any moment: while it grows, and after a crash or a power cut."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import TracebackType
@@ -91,6 +91,12 @@ class RunWriter:
         if count := count_rows(rows):
             self._waiting.setdefault(rows.table, []).append(rows)
             self.waiting_rows += count
+
+    def describe(self, rows: Iterable[Rows]) -> None:
+        """Stores rows of the tables that describe the fabric. Call it between epochs."""
+        for chunk in rows:
+            self.add(chunk)
+        self.commit()
 
     def _take_waiting(self) -> Iterator[tuple[str, pa.Table]]:
         waiting, self._waiting, self.waiting_rows = self._waiting, {}, 0

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from hopscope.analyse.diagnose.links import Cause
 from hopscope.analyse.diagnose.places import ANY_HOST, Site
-from hopscope.analyse.diagnose.sightings import five_tuple
+from hopscope.analyse.diagnose.sightings import key_fields
 from hopscope.analyse.diagnose.sizes import Sizes
 from hopscope.analyse.layout import Layout, Way
 from hopscope.analyse.planned_denials import as_number
@@ -48,15 +48,16 @@ _SOUGHT = f"""
     SELECT DISTINCT {as_number("dst")} FROM flows WHERE switch = $switch AND epoch = $epoch
     ORDER BY ALL
 """
-_MOVED = """
-    FROM flows WHERE (src, dst, proto, sport, dport) = ($src, $dst, $proto, $sport, $dport)
+_PARAMETERS = ", ".join(f"${name}" for name in FLOW_KEY)
+_MOVED = f"""
+    FROM flows WHERE ({KEY}) = ({_PARAMETERS})
     AND epoch BETWEEN $epoch AND $epoch + 1 AND list_contains($others::VARCHAR[], switch)
     AND NOT EXISTS (FROM repairs WHERE action <> 'keep') LIMIT 1
 """
 
 # The flows at a switch that came and went by none of these neighbours. A flow and its ACKs, like
 # all flows of two hosts, may well be busy and idle together.
-_BYSTANDERS = """
+_BYSTANDERS = f"""
     WITH near AS (
         FROM flows WHERE epoch BETWEEN $first - 1 AND $last + 1
                          AND (switch = $switch OR list_contains($peers::VARCHAR[], switch))
@@ -64,7 +65,7 @@ _BYSTANDERS = """
                          AND NOT list_has_any($hosts::VARCHAR[], [src, dst])),
     apart AS (
         SELECT src, dst, list(epoch) AS epochs, list(coalesce(packets, 1)) AS packets FROM near
-        GROUP BY src, dst, proto, sport, dport HAVING bool_and(switch = $switch))
+        GROUP BY {KEY} HAVING bool_and(switch = $switch))
     SELECT list_sort([src, dst]), epochs, packets FROM apart
 """
 _LEAST_IDLE_CHANCE = 0.1  # of any one flow, which may have been paused or waiting for a timeout
@@ -102,7 +103,7 @@ class Deliveries:
         for *ends, is_back, epochs in rows_of(self._reader, _WAYS, {"node": node}):
             way = self.layout.back(Way(*ends)) if is_back else Way(*ends)
             # A live link may be faster than its fabric file says.
-            rate_bps = self.layout.fastest_bps if self._reader.manifest.target == "sim" else None
+            rate_bps = self.layout.fastest_bps if self._reader.recording.is_simulated else None
             found[way] += ((epoch, size * 8e9 / (rate_bps or math.inf)) for epoch, size in epochs)
         return found
 
@@ -126,7 +127,7 @@ class Deliveries:
     def has_moved(self, way: Way, key: Words, epoch: int) -> bool:
         """Whether a flow that was lost on this way took another from that switch by the next epoch,
         though repair moved no route. Then a routing protocol has found the link dead."""
-        layout, flow = self.layout, five_tuple(key)
+        layout, flow = self.layout, key_fields(key)
         if (host := layout.host_at.get(flow["dst"])) is None or way.source in layout.hosts:
             return False
         distance = layout.distances(host)

@@ -83,7 +83,7 @@ _PACKETS = f"""
     places AS (SELECT "from" AS switch, epoch, dst FROM packets
                UNION SELECT "to", unnest([epoch - 1, epoch, epoch + 1]), dst FROM packets),
     seen AS (
-        SELECT switch, epoch, src, dst, proto, sport, dport,
+        SELECT switch, epoch, {KEY},
                sum(packets) AS packets, sum(bytes) AS bytes
         FROM flows SEMI JOIN places USING (switch, epoch, dst) GROUP BY ALL),
     nearby AS (
@@ -97,18 +97,17 @@ _PACKETS = f"""
         GROUP BY link, epoch, start_ns, stop_ns
         HAVING count(epsilon_ns) < count(*) OR 100 * sum(epsilon_ns) > stop_ns - start_ns),
     sizes AS (
-        SELECT src, dst, proto, sport, dport, sum(bytes) // sum(packets) AS mean_bytes
-        FROM flows SEMI JOIN packets USING (src, dst, proto, sport, dport) GROUP BY ALL),
+        SELECT {KEY}, sum(bytes) // sum(packets) AS mean_bytes
+        FROM flows SEMI JOIN packets USING ({KEY}) GROUP BY ALL),
     reached AS (SELECT DISTINCT switch, epoch, dst FROM seen),
     pairs AS (
         SELECT epoch, src, dst, proto, switch, count(DISTINCT (sport, dport)) AS flows
         FROM flows SEMI JOIN packets USING (epoch, src, dst, proto)
         WHERE NOT (proto = 17 AND dport IN {_ROCE_PORTS})
         GROUP BY epoch, src, dst, proto, ROLLUP (switch))
-    SELECT p.link, p.epoch, time_ns, {as_number("p.src")} AS src, {as_number("p.dst")} AS dst,
-           p.proto, p.sport, p.dport, ip_id, ttl, serial, syn,
+    SELECT p.link, p.epoch, time_ns, {key_as_numbers("p")}, ip_id, ttl, serial, syn,
            coalesce(a.packets, -1)::BIGINT AS offered,
-           count(*) OVER (PARTITION BY p.link, p.epoch, p.src, p.dst, p.proto, p.sport, p.dport)
+           count(*) OVER (PARTITION BY p.link, p.epoch, {key_of("p")})
                AS lost_of_flow,
            coalesce((a.bytes - b.bytes) // lost_of_flow, 0)::BIGINT AS lost_bytes,
            (a.packets - b.packets = lost_of_flow AND lost_bytes > {LARGEST_ACK_BYTES}
@@ -124,13 +123,10 @@ _PACKETS = f"""
            CASE WHEN arrived >= 0 THEN arrived WHEN gaps.switch IS NULL THEN coalesce(c.packets, 0)
                 ELSE 2 ** 62 END::BIGINT AS most_arrived,
            arrived = -1 OR reached.switch IS NOT NULL AS dst_arrived
-    FROM packets p LEFT JOIN sizes USING (src, dst, proto, sport, dport)
-    LEFT JOIN seen a ON (a.switch, a.epoch, a.src, a.dst, a.proto, a.sport, a.dport)
-                      = ("from", p.epoch, p.src, p.dst, p.proto, p.sport, p.dport)
-    LEFT JOIN seen b ON (b.switch, b.epoch, b.src, b.dst, b.proto, b.sport, b.dport)
-                      = ("to", p.epoch, p.src, p.dst, p.proto, p.sport, p.dport)
-    LEFT JOIN nearby c ON (c.switch, c.epoch, c.src, c.dst, c.proto, c.sport, c.dport)
-                        = ("to", p.epoch, p.src, p.dst, p.proto, p.sport, p.dport)
+    FROM packets p LEFT JOIN sizes USING ({KEY})
+    LEFT JOIN seen a ON (a.switch, a.epoch, {key_of("a")}) = ("from", p.epoch, {key_of("p")})
+    LEFT JOIN seen b ON (b.switch, b.epoch, {key_of("b")}) = ("to", p.epoch, {key_of("p")})
+    LEFT JOIN nearby c ON (c.switch, c.epoch, {key_of("c")}) = ("to", p.epoch, {key_of("p")})
     LEFT JOIN (FROM pairs WHERE switch IS NULL) anywhere
          ON (anywhere.epoch, anywhere.src, anywhere.dst, anywhere.proto)
             = (p.epoch, p.src, p.dst, p.proto)

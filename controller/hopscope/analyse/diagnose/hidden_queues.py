@@ -52,7 +52,7 @@ _UNPROVED = "SELECT epoch FROM epochs WHERE stop_ns > (SELECT min(start_ns) FROM
 class HiddenQueue:
     def __init__(self, reader: Reader, layout: Layout, flows: Sequence[Streaks]) -> None:
         """`flows` are of one link, or of all that lead into one group of blackboxes."""
-        self._is_live = reader.manifest.target != "sim"
+        self._is_live = not reader.recording.is_simulated
         links = [own.link for own in flows]
         region, (source, target, _) = links[0].region, links[0].way
         wires = [(box, peer) for box in region for peer in layout.ports[box]] or [(source, target)]
@@ -60,19 +60,18 @@ class HiddenQueue:
         self._gap_ns = baseline.GAP_NS * _PAPERS_RATE_BPS / rate_bps
 
         # Our ports count what comes out to them. Any other wire may have carried all that went in.
-        payload = units.parse_size(reader.manifest.scenario.get("payload", 1))
         parameters = {
             "senders": region or [source],
             "target": None if region else target,
             "unseen": not all(layout.is_own_switch(peer) for _, peer in wires),
-            "frame_bytes": max(payload, _USUAL_FRAME_BYTES),
+            "frame_bytes": max(reader.recording.payload_bytes, _USUAL_FRAME_BYTES),
             "bytes_per_ns": _BUSY_SHARE * rate_bps / 8e9,
         }
         busy: Ints = reader.query(_BUSY, parameters)["epoch"].to_numpy()
         scattered = (own.link.packets["epoch"][own.order[own.recovered]] for own in flows)
         unproved = reader.query(_UNPROVED)[0].to_numpy()
         self._doubtful = np.concatenate([busy, unproved, *scattered])
-        self._is_open = "downstream" in reader.manifest.scenario
+        self._is_open = reader.recording.captures == 2
         if self._is_open:
             (e,) = (link.epochs for link in links)
             starts = e["start_ns"][np.isin(e["epoch"], self._doubtful)]

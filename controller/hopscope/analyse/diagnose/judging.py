@@ -45,7 +45,7 @@ class Judge:
         has_queue = layout.is_own_switch(link.source) and not manifest.drained
         rate_bps = layout.rate_bps(link.source, link.target) if has_queue else None
         counted.count_drops(link, queue_rate_bps=rate_bps)
-        if has_queue and manifest.target == "sim":
+        if has_queue and self._reader.recording.is_simulated:
             # A pause that began after the newest epoch is in no counter yet.
             newest = link.epochs["epoch"] == self._newest_epoch
             doubted = link.unexplained * (newest & ~link.epochs["confirmed"])
@@ -63,7 +63,7 @@ class Judge:
             for own in scatter.lossy([(weigher.runs[link], weigher.flows[link]) for link in plain])
             if not consequences.may_have_been_queued(self.layout, own.parts[0], faults)
         ]
-        for group in hidden_groups(links) if not self._reader.manifest.is_live else ():
+        for group in hidden_groups(links) if not self._reader.recording.is_live else ():
             lossy += scatter.lossy_among_blackboxes(group) if group[0].region else ()
         yield from joined(_settled(lossy))
         yield from scatter.undecided(links)

@@ -76,7 +76,7 @@ class Link:
 
     @cached_property
     def keys(self) -> Words:
-        return pack(self.packets)
+        return FLOW_KEY.pack(self.packets)
 
     @cached_property
     def flow(self) -> Ints:

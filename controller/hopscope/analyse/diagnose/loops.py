@@ -11,7 +11,7 @@ from hopscope.analyse.diagnose.sightings import Sightings, is_among
 from hopscope.analyse.entries import entering_flows
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.planned_denials import as_number
-from hopscope.model.acl_table import FIVE_TUPLE, Words, pack
+from hopscope.model.acl_table import FLOW_KEY, Words, pack
 from hopscope.model.graphs import connected_groups
 from hopscope.store.reader import Reader
 
@@ -20,7 +20,7 @@ from hopscope.store.reader import Reader
 # flowset may be incomplete.
 _SURPLUS = f"""
     WITH near AS (
-        SELECT (src, dst, proto, sport, dport) AS flow, * FROM {{flows}}
+        SELECT struct_pack({KEY}) AS flow, * FROM {{flows}}
         WHERE epoch BETWEEN $first - 2 AND $last + 2),
     own AS (FROM near WHERE flow IN (SELECT flow FROM near WHERE list_contains($ends, switch))),
     gaps AS (SELECT switch FROM flowsets
@@ -42,8 +42,7 @@ _SURPLUS = f"""
         FROM totals),
     sums AS (SELECT flow, switch, max(gain)::BIGINT AS gain, sum(step)::BIGINT AS surplus
              FROM gains GROUP BY ALL HAVING max(gain) >= $least)
-    SELECT switch, gain, surplus, {as_number("flow[1]")} AS src, {as_number("flow[2]")} AS dst,
-           flow[3] AS proto, flow[4] AS sport, flow[5] AS dport
+    SELECT switch, gain, surplus, {key_as_numbers("flow")}
     FROM sums
 """
 _LEAST_GAIN = 16  # A packet that leaves its host with a TTL of 64 adds about 30.
@@ -76,7 +75,7 @@ class Loops:
         found = self._reader.query(
             _SURPLUS.format(flows=entering_flows(self._layout)), parameters | {"least": _LEAST_GAIN}
         )
-        keys = pack({name: found[name].to_numpy() for name in FIVE_TUPLE})
+        keys = FLOW_KEY.pack(found)
         gains, switches = found[column].to_numpy(), np.array(found["switch"].to_pylist(), object)
         chosen = gains >= _LEAST_GAIN
         if len(lost):

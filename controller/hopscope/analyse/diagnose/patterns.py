@@ -5,7 +5,7 @@ from ipaddress import IPv4Network
 import numpy as np
 
 from hopscope.analyse.layout import Layout
-from hopscope.model.acl_table import FIVE_TUPLE, Words, pack
+from hopscope.model.acl_table import FLOW_KEY, Words, pack
 from hopscope.model.snapshot import unpack
 
 _PROTOCOLS = {1: "icmp", 6: "tcp", 17: "udp"}
@@ -20,25 +20,20 @@ class Pattern:
 
     def __init__(self, keys: Words, layout: Layout) -> None:
         trivial = _prefix_length(list(layout.addresses))
-        masks = dict.fromkeys(FIVE_TUPLE, 0)
+        masks = dict.fromkeys(FLOW_KEY, 0)
         self._words = []
-        for name, column in unpack(keys, FIVE_TUPLE).items() if len(keys) else ():
-            low, high, bits = int(column.min()), int(column.max()), FIVE_TUPLE[name][2]
+        for name, column in FLOW_KEY.unpack(keys).items() if len(keys) else ():
+            low, high, bits = int(column.min()), int(column.max()), FLOW_KEY[name].bits
             text: object = None
             if low == high:
                 masks[name] = 2**bits - 1
-                text = (
-                    layout.name(low)
-                    if bits == 32
-                    else _PROTOCOLS.get(low, low)
-                    if bits == 8
-                    else low
-                )
-            elif bits == 32 and (length := _prefix_length([low, high])) > trivial:
+                text = _PROTOCOLS.get(low, low) if name == "proto" else low
+                text = layout.name(low) if name in ADDRESS_FIELDS else text
+            elif name in ADDRESS_FIELDS and (length := _prefix_length([low, high])) > trivial:
                 masks[name] = 2**32 - 2 ** (32 - length)
                 text = IPv4Network((low & masks[name], length))
             self._words += [f"{name}={text}"] * (text is not None)
-        self._mask = pack({name: [mask] for name, mask in masks.items()})
+        self._mask = FLOW_KEY.pack({name: [mask] for name, mask in masks.items()})
         self._value = keys[:1] & self._mask
 
     def __str__(self) -> str:

@@ -47,9 +47,8 @@ class Places:
         return self.on_wire(Cause.LINK_DOWN, way) + dead
 
     def _steps(self, switch: str, host: str) -> list[Way]:
-        layout, distance = self.layout, self.layout.distances(host)
-        nearer = distance.get(switch, 0) - 1
-        peers = (p for p in layout.ports[switch] if p == host or distance.get(p, -2) == nearer)
+        layout, next_hops = self.layout, self.layout.routes_to(host).next_hops.get(switch, ())
+        peers = (peer for peer in layout.ports[switch] if peer == host or peer in next_hops)
         return [way for peer in peers for way in layout.ways(switch, peer)]
 
     def _onward(self, node: str, dst: int) -> list[Way]:

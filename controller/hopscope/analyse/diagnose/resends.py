@@ -26,8 +26,8 @@ _RESENT = """
     JOIN hosts a ON a.name = t.src JOIN hosts b ON b.name = t.dst
     WHERE resent_packets > 0 AND ($no_digests OR NOT a.meter OR NOT b.meter) ORDER BY start_ns, id
 """
-_DENYING = """
-    SELECT DISTINCT switch, src, dst, proto, sport, dport
+_DENYING = f"""
+    SELECT DISTINCT switch, {KEY}
     FROM flows SEMI JOIN (FROM ports WHERE drop_acl > 0) USING (switch, epoch)
 """
 

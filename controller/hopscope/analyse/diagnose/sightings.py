@@ -6,32 +6,32 @@ from typing import Any
 import numpy as np
 
 from hopscope.analyse.planned_denials import as_number
-from hopscope.model.acl_table import FIVE_TUPLE, Words, pack
+from hopscope.model.acl_table import FLOW_KEY, Words, pack
 from hopscope.model.flows import Ints
 from hopscope.model.snapshot import unpack
 from hopscope.store.reader import Reader
 
 _SEEN = f"""
-    SELECT epoch, {as_number("src")} AS src, {as_number("dst")} AS dst, proto, sport, dport
+    SELECT epoch, {key_as_numbers("flows")}
     FROM flows WHERE switch = $switch AND epoch BETWEEN $first AND $last AND ({{which}})
 """
 
 
 def as_rows(keys: Words) -> Any:
     """One value for each key, which can be sorted and compared."""
-    return np.ascontiguousarray(keys).view("V16").ravel()
+    return np.ascontiguousarray(keys).view(f"V{keys.itemsize * keys.shape[1]}").ravel()
 
 
 def is_among(keys: Words, others: Words) -> Any:
     return np.isin(as_rows(keys), as_rows(others))
 
 
-def five_tuple(key: Words) -> dict[str, Any]:
+def key_fields(key: Words) -> dict[str, Any]:
     """With its addresses as text."""
     fields: dict[str, Any] = {
-        name: int(own[0]) for name, own in unpack(key[None], FIVE_TUPLE).items()
+        name: int(own[0]) for name, own in FLOW_KEY.unpack(key[None]).items()
     }
-    return fields | {end: str(IPv4Address(fields[end])) for end in ("src", "dst")}
+    return fields | {end: str(IPv4Address(fields[end])) for end in ADDRESS_FIELDS}
 
 
 class Sightings:
@@ -44,11 +44,11 @@ class Sightings:
         """The epochs and keys of the flows there, or of those to the same hosts as `like`."""
         parameters: dict[str, Any] = {"switch": switch, "first": first, "last": last}
         if like is not None:
-            hosts = np.unique(unpack(like, FIVE_TUPLE)["dst"]).tolist()
+            hosts = np.unique(FLOW_KEY.unpack(like)["dst"]).tolist()
             parameters["hosts"] = [str(IPv4Address(host)) for host in hosts]
         which = "true" if like is None else "list_contains($hosts::VARCHAR[], dst)"
         seen = self._reader.query(_SEEN.format(which=which), parameters)
-        return seen["epoch"].to_numpy(), pack({name: seen[name].to_numpy() for name in FIVE_TUPLE})
+        return seen["epoch"].to_numpy(), FLOW_KEY.pack(seen)
 
     def episodes(self, switch: str, epochs: Ints, witnesses: Words) -> list[Ints]:
         """Places in `epochs`, cut wherever one of `witnesses` passed for a whole epoch unharmed."""

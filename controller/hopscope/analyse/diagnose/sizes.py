@@ -16,7 +16,7 @@ _LARGE_BYTES = f"""
     on_wire AS (
         FROM own WHERE coalesce($address IN (src, dst), NOT $is_ours)
         UNION ALL FROM own SEMI JOIN (FROM flows WHERE switch = $peer)
-                           USING (src, dst, proto, sport, dport)),
+                           USING ({KEY})),
     small AS (SELECT epoch, sum(bytes) AS bytes FROM on_wire
               WHERE bytes < {_NEARLY} * $size * packets GROUP BY epoch),
     lost AS (SELECT epoch, lost FROM link_epochs JOIN links USING (link)

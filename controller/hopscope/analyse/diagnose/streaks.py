@@ -29,7 +29,7 @@ def _id_series(link: Link) -> NDArray[np.generic]:
     """
     own = ~link.packets["may_share_ids"]
     ports = {end: link.packets[end] * own for end in ("sport", "dport")}
-    return np.asarray(as_rows(pack(link.packets | ports)))
+    return np.asarray(as_rows(FLOW_KEY.pack(link.packets | ports)))
 
 
 def _lost_elsewhere(link: Link, order: Ints, others: Sequence[Link]) -> Ints:

@@ -64,7 +64,7 @@ class Weigher:
     def _may_be_overtaken(self, link: Link) -> bool:
         """A flow keeps its own order, so its scattered losses are not a starved priority's."""
         is_scattered = self.flows[link].recovered.sum() >= _FEWEST_STRAYS
-        return not (self._places.layout.keeps_order or is_scattered)
+        return not (self._reader.recording.keeps_order or is_scattered)
 
     def _timing(self, link: Link) -> tuple[Floats, Floats]:
         """See `Cutter`."""
@@ -72,7 +72,7 @@ class Weigher:
         length_ns = (e["stop_ns"] - e["start_ns"]).astype(float)
         rate_bps = layout.rate_bps(link.source, link.target) or np.inf
         queued_ns = (e["max_queue_bytes"] + _LONGEST_FRAME_BYTES) * 8e9 / rate_bps + e["paused_ns"]
-        if self._may_be_overtaken(link) and not self._reader.manifest.is_live:
+        if self._may_be_overtaken(link) and not self._reader.recording.is_live:
             # Behind a deep queue of a higher priority, it waits for as long as the port is busy.
             busy_ns = (e["tx_bytes"] * 8e9 / rate_bps + e["paused_ns"]) * (
                 e["max_queue_bytes"] > _DEEP_QUEUE_BYTES
@@ -84,7 +84,7 @@ class Weigher:
         )
         if link.has_hidden_queue:
             wait_ns += length_ns * _LIVE_ERROR
-        error_ns = length_ns * _LIVE_ERROR * self._reader.manifest.is_live
+        error_ns = length_ns * _LIVE_ERROR * self._reader.recording.is_live
         bounds = self._reader.query(_ERRORS, {"nodes": [link.source, link.target]})
         if len(bounds):
             error_ns = 2 * np.interp(e["epoch"], *(own.to_numpy() for own in bounds.columns))
@@ -169,7 +169,7 @@ class Weigher:
                 ends = (node for link in lossy for node in link.way[:2])
                 found.nodes = list(dict.fromkeys([*nodes, *ends]))
             sizes = found.column("mean_bytes")
-            if self._reader.manifest.is_live and len(sizes) and sizes.min() > LARGEST_ACK_BYTES:
+            if self._reader.recording.is_live and len(sizes) and sizes.min() > LARGEST_ACK_BYTES:
                 causes.add(Cause.MTU)  # of a wire, which no port of ours would count
             found.candidates, found.is_tie = sorted(causes), True
         return found

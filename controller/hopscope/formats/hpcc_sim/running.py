@@ -18,7 +18,7 @@ from hopscope.model.scenario import Scenario
 from hopscope.store.outputs import is_stream, output
 from hopscope.system.interruption import deferred_interrupt, terminable
 from hopscope.system.progress import Progress, quiet
-from hopscope.targets.sim.buffers import BufferTooSmall
+from hopscope.plan.buffers import BufferTooSmall
 from hopscope.targets.sim.process import SimulatedDevice, Simulator
 from hopscope.targets.sim.setup import Prepared, build_fabric, prepare
 from hopscope.targets.sim.simulation import Simulation, Sink

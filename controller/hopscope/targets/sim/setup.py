@@ -17,7 +17,7 @@ from hopscope.plan.int_units import PortUnits
 from hopscope.plan.offered_load import OfferedLoad, offered_load
 from hopscope.plan.routes import hidden_ports_warning
 from hopscope.plan.thresholds import threshold_warnings
-from hopscope.targets.sim.buffers import Buffers, check_epoch, plan_buffers, queue_limits
+from hopscope.plan.buffers import Buffers, check_epoch, plan_buffers, queue_limits
 from hopscope.targets.sim.clocks.setup import first_tree
 from hopscope.targets.sim.process import Simulator, prefixed
 from hopscope.targets.sim.rerouting import check_reroutes

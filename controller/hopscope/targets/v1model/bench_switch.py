@@ -1,5 +1,7 @@
 """Two switches on a bench, the one behind the other, for trying sketches out on made-up flows."""
 
+from hopscope.plan.nodes import MeterKind, MeterPlan, NodePlan
+from hopscope.targets.v1model.driver import DirectDriver
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,8 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hopscope.model.snapshot import DigestLayout, FlowsetLayout, Snapshot
-from hopscope.plan.routes import bridge
-from hopscope.plan.sketches import DOWNSTREAM, UPSTREAM, flowset_entries, meter_entries
 from hopscope.targets.v1model.native import NativeDevice
 from hopscope.targets.v1model.registers import RegisterMap
 from hopscope.targets.v1model.snapshots import sweep
@@ -49,13 +49,12 @@ class BenchSwitch(NativeDevice):
     def __init__(
         self, flowset: FlowsetLayout | None, digest: DigestLayout | None = None, first: bool = True
     ) -> None:
-        self._registers = RegisterMap(True, 2, flowset, digest, int(digest is not None))
-        super().__init__(self._registers)
-        meter = (UPSTREAM, OUT, 0) if first else (DOWNSTREAM, IN, 0)
-        planned = meter_entries([meter], digest, self._registers) if digest else []
-        planned += flowset_entries([], flowset, self._registers) if flowset else []
-        for entries in planned + bridge(OUT):
-            self.write(entries)
+        meter = MeterPlan(MeterKind.UPSTREAM, OUT, 0) if first else MeterPlan(MeterKind.DOWNSTREAM, IN, 0)
+        planned = NodePlan("bench", True, (IN, OUT), flowset=flowset, digest=digest)
+        planned.meters += [meter] if digest else []
+        planned.bridge_to(OUT)
+        super().__init__(planned)
+        self._driver = DirectDriver(self, planned)
 
     def send(self, sent: Frames) -> Frames:
         """Gives them as they left, with a tag if it meters them. Dropped ones are left out."""
@@ -66,4 +65,4 @@ class BenchSwitch(NativeDevice):
 
     def take(self) -> Snapshot:
         """And clears its sketches."""
-        return sweep(self, self._registers, 0, 1, 0, 0)
+        return self._driver.sweep(0, 0, 0)

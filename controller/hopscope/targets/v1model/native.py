@@ -1,5 +1,6 @@
 """The translated pipeline, inside this process."""
 
+from hopscope.plan.nodes import NodePlan
 from hopscope.model.snapshot import Cells
 from hopscope.system import _native
 from hopscope.targets.v1model.entries import Entries
@@ -7,9 +8,9 @@ from hopscope.targets.v1model.registers import RegisterMap
 
 
 class NativeDevice:
-    def __init__(self, registers: RegisterMap) -> None:
-        make = _native.switch_pipeline if registers.is_switch else _native.host_pipeline
-        self.pipeline = make(registers.sizes)
+    def __init__(self, planned: NodePlan) -> None:
+        make = _native.switch_pipeline if planned.is_switch else _native.host_pipeline
+        self.pipeline = make(RegisterMap.of(planned).sizes)
 
     def write(self, entries: Entries) -> None:
         self.pipeline.apply(entries)

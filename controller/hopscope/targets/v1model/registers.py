@@ -1,5 +1,6 @@
 """Where a node's sketches lie in the registers of the v1model programs."""
 
+from hopscope.plan.nodes import NodePlan
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,8 +26,12 @@ class RegisterMap:
     flowset: FlowsetLayout | None = None
     digest: DigestLayout | None = None
     meters: int = 0
-    # What is added to each one-way delay, in the tags' units. None: they are not measured.
     delay_bias: int | None = None
+
+    @classmethod
+    def of(cls, node: NodePlan) -> "RegisterMap":
+        sketches = node.flowset, node.digest, len(node.meters), node.delay_bias
+        return cls(node.is_switch, max(node.ports, default=-1) + 1, *sketches)
 
     @cached_property
     def filter_bank_words(self) -> int:
@@ -61,9 +66,3 @@ class RegisterMap:
             sizes["flow_table"] = 2 * self.table_bank_words
             sizes |= dict.fromkeys(LIVE_COUNTERS, 0)
         return sizes
-
-    @property
-    def sketch_bytes(self) -> int:
-        return 2 * (
-            16 * (self.digest_bank_words + self.table_bank_words) + 8 * self.filter_bank_words
-        )

@@ -1,12 +1,12 @@
 """A node that runs one of the v1model programs, and the snapshots that its registers give."""
 
+from hopscope.model.flow_key import FLOWSET_ENTRY
 from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
 
 from hopscope.model.snapshot import (
-    FLOW_KEY_BITS,
     Cells,
     Delays,
     Digest,
@@ -53,8 +53,8 @@ def _below(cells: Cells, end: int) -> Cells:
 def flow_rows(limbs: Words) -> Words:
     """From the words of p4src/v1model/flowset.p4."""
     rows = limbs[:, [0, 1, 1, 3, 2]].copy(order="C")
-    rows[:, 1] &= np.uint64((1 << FLOW_KEY_BITS - 64) - 1)
-    rows[:, 2] >>= np.uint64(FLOW_KEY_BITS - 64)
+    rows[:, 1] &= np.uint64((1 << FLOWSET_ENTRY.bits - 64) - 1)
+    rows[:, 2] >>= np.uint64(FLOWSET_ENTRY.bits - 64)
     return rows
 
 

@@ -1,9 +1,10 @@
-"""The fewest-hop paths that are left when some links are avoided.
+"""The paths of a policy that are left when some links are avoided.
 
 Next hops are only ever taken away, so no mixture of old and new routes can loop. A switch that
 would be left with none keeps those that it had, and those before it go elsewhere if they can.
 """
 
+from hopscope.plan.routing.policies import Policy
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,8 +15,6 @@ from hopscope.model.topology import Topology
 from hopscope.plan.paths import Paths
 
 MAX_PORT_RACK_PAIRS = 200_000_000
-
-Choices = NDArray[np.bool_]  # by port, and by column of destinations
 
 
 class Avoided(NamedTuple):
@@ -35,14 +34,14 @@ def check_size(topology: Topology, paths: Paths) -> None:
 class Detours:
     """Where not all of `avoided` can be, the earlier ones win."""
 
-    def __init__(self, topology: Topology, paths: Paths, avoided: Sequence[Avoided]) -> None:
-        self._topology = topology
+    def __init__(self, topology: Topology, policy: Policy, avoided: Sequence[Avoided]) -> None:
+        self._topology, paths = topology, policy.paths
         # A column for each rack, and one more for each host that is singled out.
         singled = sorted({own.host for own in avoided if own.host is not None})
         racks = np.append(np.arange(paths.distance.shape[1]), paths.rack_of[singled])
         self.column_of = paths.rack_of.copy()
         self.column_of[singled] = np.arange(len(racks) - len(singled), len(racks))
-        self.choices = {node: paths.next_ports(node)[:, racks] for node in topology.switch_nodes}
+        self.choices = {node: policy.next_ports(node)[:, racks] for node in topology.switch_nodes}
         self._peers = {
             node: np.array([port.peer for port in topology.ports[node]]) for node in self.choices
         }

@@ -1,5 +1,6 @@
 """How a simulated switch divides its buffer, so that PFC drops nothing."""
 
+from hopscope.plan.conventions import Conventions
 import math
 from collections.abc import Collection
 from typing import NamedTuple
@@ -15,7 +16,6 @@ _SHARED_FRAMES = 8  # the least that is left over for queues
 _SHORTEST_DEADLOCK_PS = 100 * units.MILLISECOND
 _LONGEST_WAIT_PS = 3600 * units.SECOND
 _DEADLOCK_BUFFERS = 16  # a pause may last this many times as long as a full buffer takes to drain
-_HPCC_SIM_RESERVE_BYTES = 4096
 
 
 class BufferTooSmall(ValueError):
@@ -40,25 +40,6 @@ class Buffers(NamedTuple):
     note: str | None
 
 
-def _headroom_bytes(scenario: Scenario, link: Link, sizes: WireSizes) -> int:
-    """What can still arrive once a port decides to pause its peer.
-
-    That is a round trip of the wire, the frame that crossed the threshold, a frame under way in
-    each direction, and the pause frames themselves.
-    """
-    wire_bytes = link.delay_ps * link.rate_bps / 8 / units.SECOND
-    needed = math.ceil(2 * wire_bytes) + 4 * sizes.longest_frame_bytes
-    return max(needed, int(3 * wire_bytes)) if scenario.profile.buffer == "hpcc-sim" else needed
-
-
-def _pause_alpha(scenario: Scenario, link: Link) -> float:
-    alpha = scenario.thresholds.pause
-    if scenario.profile.buffer == "plain":
-        return alpha
-    doublings = math.ceil(math.log2(link.rate_bps / scenario.topology.ports[0][0].link.rate_bps))
-    return max(alpha, min(alpha * 2.0**doublings, 1))
-
-
 def _drain_ps(topology: Topology, buffer_bytes: int) -> int:
     slowest_bps = min(link.rate_bps for link in topology.links)
     return min(buffer_bytes * 8 * units.SECOND // slowest_bps, _LONGEST_WAIT_PS)
@@ -69,12 +50,12 @@ def deadlock_timeout_ps(topology: Topology, buffer_bytes: int) -> int:
     return min(max(_SHORTEST_DEADLOCK_PS, drains_ps), _LONGEST_WAIT_PS)
 
 
-def plan_buffers(scenario: Scenario, sizes: WireSizes, paused_priorities: int) -> Buffers:
+def plan_buffers(conventions: Conventions, paused_priorities: int) -> Buffers:
     """Raises `BufferTooSmall` where the scenario's own buffer is. The default one grows."""
+    scenario, sizes, reserve = conventions.scenario, conventions.wire_sizes(), conventions.reserve_bytes
     topology = scenario.topology
     planned = dict.fromkeys(topology.switch_nodes, scenario.buffer_bytes or DEFAULT_BUFFER_BYTES)
-    reserve = _HPCC_SIM_RESERVE_BYTES * (scenario.profile.buffer == "hpcc-sim")
-    headroom = [_headroom_bytes(scenario, link, sizes) * scenario.pfc for link in topology.links]
+    headroom = [conventions.headroom_bytes(link, sizes) * scenario.pfc for link in topology.links]
     note = None
     if scenario.pfc:
         needed = dict.fromkeys(planned, _SHARED_FRAMES * sizes.longest_frame_bytes)
@@ -91,7 +72,7 @@ def plan_buffers(scenario: Scenario, sizes: WireSizes, paused_priorities: int) -
 
     largest = max(planned.values())
     times_ps = _drain_ps(topology, largest), deadlock_timeout_ps(topology, largest)
-    alphas = [_pause_alpha(scenario, link) for link in topology.links]
+    alphas = list(map(conventions.pause_alpha, topology.links))
     return Buffers(planned, reserve, headroom, alphas, *times_ps, note)
 
 

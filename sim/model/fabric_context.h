@@ -39,7 +39,7 @@ struct Charges {
   bool whole_ns = false;  // the time to send a frame is rounded down
 };
 
-struct Medium {
+struct FabricContext {
   Pool<Frame> frames;
   std::uint64_t transmissions = 0;  // a frame counts once on each link
   // The simulator stops at this count, so that its driver can report progress.

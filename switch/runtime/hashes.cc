@@ -1,4 +1,4 @@
-#include "switch/runtime/crc32.h"
+#include "switch/runtime/hashes.h"
 
 #include <zlib.h>
 

@@ -1,4 +1,4 @@
-#include "sim/helper/queue_histograms.h"
+#include "sim/hpcc_sim/queue_histograms.h"
 
 namespace hopscope::sim {
 
@@ -29,7 +29,7 @@ void QueueHistograms::count(Histogram& histogram, Picoseconds time) const {
 // A sample comes ahead of a change at the same time.
 void QueueHistograms::on_change(const Port& port) {
   const auto& node = static_cast<const FabricSwitch&>(port.device());
-  const Classes& classes = fabric_.medium().classes;
+  const Classes& classes = fabric_.context().classes;
   if (simulator_now() >= last_) return;
   Histogram& histogram = histograms_[node.id()][port.number()];
   count(histogram, simulator_now());

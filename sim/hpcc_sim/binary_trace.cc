@@ -1,4 +1,4 @@
-#include "sim/helper/binary_trace.h"
+#include "sim/hpcc_sim/binary_trace.h"
 
 #include <cerrno>
 #include <cstring>
@@ -143,7 +143,7 @@ void BinaryTrace::on_arrival(const Frame& frame, const Port& port) {
 }
 
 void BinaryTrace::on_enqueue(const Frame& frame, const Port& port, std::uint64_t queue_bytes) {
-  const std::uint8_t priority = fabric_.medium().classes.priorities[frame.traffic_class];
+  const std::uint8_t priority = fabric_.context().classes.priorities[frame.traffic_class];
   write(record_of(frame), What::kEnqueue, port, priority, queue_bytes);
 }
 
@@ -155,7 +155,7 @@ void BinaryTrace::on_departure(const Frame& frame, const Port& port, Picoseconds
   }
   Record& record = record_of(frame);
   record.ecn = ecn_of(frame);
-  const std::uint8_t priority = fabric_.medium().classes.priorities[frame.traffic_class];
+  const std::uint8_t priority = fabric_.context().classes.priorities[frame.traffic_class];
   if (is_switch_[port.device().id()]) {
     const auto& node = static_cast<const FabricSwitch&>(port.device());
     write(record, What::kDequeue, port, priority, node.queue_bytes(port, frame.traffic_class));
@@ -168,7 +168,7 @@ void BinaryTrace::on_departure(const Frame& frame, const Port& port, Picoseconds
 
 void BinaryTrace::on_drop(const Frame& frame, const Port& port, DropReason) {
   write(record_of(frame), What::kDrop, port,
-        fabric_.medium().classes.priorities[frame.traffic_class], 0);
+        fabric_.context().classes.priorities[frame.traffic_class], 0);
 }
 
 void BinaryTrace::on_flow_control(const Frame& frame, const Port& port) {
@@ -182,7 +182,7 @@ BinaryTrace::Record BinaryTrace::pause_record(const Frame& frame) const {
   record.size = static_cast<std::uint16_t>(frame.charged_bytes);
   record.protocol = kPauseProtocol;
   record.pause.time = frame.kind == Frame::Kind::kPause ? config_.pause_time : 0;
-  record.pause.priority = fabric_.medium().classes.priorities[frame.traffic_class];
+  record.pause.priority = fabric_.context().classes.priorities[frame.traffic_class];
   return record;
 }
 

@@ -1,0 +1,150 @@
+"""What each node is to do, in terms that name no table. A target's driver makes its own entries."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import NamedTuple
+
+from hopscope.model.acl_table import NO_ACL, AclTable
+from hopscope.model.snapshot import DigestLayout, FlowsetLayout, MeteredLink
+from hopscope.model.tofino import ChipProfile
+
+
+class MeterKind(Enum):
+    UPSTREAM = "upstream"  # It tags a packet, before the port's queue.
+    DOWNSTREAM = "downstream"  # It takes the tag off, after this node's tables.
+    LINK_END = "link-end"  # It does so behind the port's queue, for a peer without a meter.
+
+
+class MeterPlan(NamedTuple):
+    kind: MeterKind
+    port: int
+    tag_id: int  # in the tags that it writes or takes
+
+
+class NextHop(NamedTuple):
+    src_mac: int
+    dst_mac: int
+    mtu_bytes: int
+
+
+class Route(NamedTuple):
+    """A prefix, and the run of virtual ports over which its flows are hashed."""
+
+    dst: int
+    mask: int
+    first: int
+    size: int
+
+
+class Routes(NamedTuple):
+    """Dahu's port groups. A group has several virtual ports for each of its members, so that
+    traffic can be moved in small shares."""
+
+    prefixes: Sequence[Route] = ()
+    virtual_ports: Sequence[int] = ()  # the real port of each
+    seed: int = 0  # of the hash
+
+
+class Ramp(NamedTuple):
+    """ECN marks no packet up to `min_bytes` of queue, and each one above `max_bytes`."""
+
+    min_bytes: int
+    max_bytes: int
+    chance: float  # just below `max_bytes`
+
+
+class IntPort(NamedTuple):
+    """What a port's INT records say of it, and their units as powers of two."""
+
+    rate_code: int
+    label: int  # The labels along a path make its id, so that parallel links differ.
+    time_shift: int
+    tx_shift: int
+    queue_shift: int
+
+
+class Pint(NamedTuple):
+    base_rtt_ps: int
+    log_base: float
+    rates_bps: Mapping[int, int]  # by port
+
+
+class Shaper(NamedTuple):
+    """A queue outside the switch, which a target without a traffic manager must mirror."""
+
+    rate_bps: int
+    limit_bytes: int
+
+
+@dataclass
+class NodePlan:
+    """Ports go by the device's numbers. Only `routes` changes once a fabric runs."""
+
+    name: str
+    is_switch: bool
+    ports: Sequence[int]  # in the order of the topology's links
+    is_blackbox: bool = False  # Its plan is for whoever plays its owner.
+    chip: ChipProfile | None = None  # of a Tofino
+    seed: int = 0  # of its random choices
+
+    flowset: FlowsetLayout | None = None
+    edge_ports: Sequence[int] = ()  # where packets enter the fabric
+    digest: DigestLayout | None = None
+    meters: list[MeterPlan] = field(default_factory=list)
+    # What is added to each one-way delay, in the tags' units. None: they are not measured.
+    delay_bias: int | None = None
+
+    acl: AclTable = NO_ACL
+    routes: Routes = field(default_factory=Routes)
+    # A port without a next hop is bridged: frames leave it unchanged, whatever their size or TTL.
+    next_hops: dict[int, NextHop | None] = field(default_factory=dict)
+
+    ecn: Mapping[int, Ramp] = field(default_factory=dict)
+    int_ports: Mapping[int, IntPort] = field(default_factory=dict)
+    int_counts_arrivals: bool = False  # in place of the bytes that left the queue
+    pint: Pint | None = None
+    shapers: dict[int, Shaper] = field(default_factory=dict)
+
+    def bridge_to(self, port: int) -> None:
+        """Makes it a switch that only watches a wire."""
+        self.next_hops = dict.fromkeys(self.ports)
+        self.routes = Routes([Route(0, 0, 0, 1)], [port])
+
+    @property
+    def sketch_bytes(self) -> int:
+        """Of both banks."""
+        flowset = self.flowset.size_bytes if self.flowset else 0
+        return 2 * (flowset + len(self.meters) * (self.digest.size_bytes if self.digest else 0))
+
+
+class Capacity(NamedTuple):
+    flows: int
+    losses: int  # 0: no digests
+    failure_rate: float
+
+
+@dataclass(frozen=True)
+class Plan:
+    nodes: Sequence[NodePlan]
+    links: Sequence[MeteredLink]
+    capacity: Capacity | None  # None: no flowsets and no digests
+    # By switch of ours: the next ones, beyond any blackboxes, and whether hosts come before it.
+    neighbours: Mapping[int, Sequence[int]] = field(default_factory=dict)
+    edges: Collection[int] = ()
+
+    @property
+    def switches(self) -> list[int]:
+        return [n for n, node in enumerate(self.nodes) if node.is_switch and not node.is_blackbox]
+
+    @property
+    def without_flowset(self) -> set[int]:
+        """The switches whose profile has none, though flows are asked for."""
+        return {n for n in self.switches if self.capacity and not self.nodes[n].flowset}
+
+    def set_routes(self, routes: Mapping[int, Routes]) -> list[int]:
+        """Gives the switches whose routes have changed, and must now be installed."""
+        changed = [node for node in routes if routes[node] != self.nodes[node].routes]
+        for node in changed:
+            self.nodes[node].routes = routes[node]
+        return changed

@@ -1,0 +1,1 @@
+"""Routes: the policies that choose next hops, and the prefixes and port groups for those."""

@@ -1,0 +1,165 @@
+"""Turns a policy's next hops into each switch's aggregated prefixes and port groups.
+
+The first virtual ports are the switch's ports in their order, for routes with one way to go. Each
+group then has a run of its own.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import cycle
+from typing import NamedTuple
+
+import numpy as np
+
+from hopscope.model.flows import Ints
+from hopscope.model.shortest_paths import Choices
+from hopscope.model.topology import Topology
+from hopscope.plan.nodes import NodePlan, Route, Routes
+from hopscope.plan.paths import Paths
+from hopscope.plan.routing.detours import Avoided, Detours
+from hopscope.plan.routing.policies import Policy
+from hopscope.plan.routing.prefixes import cover_labels
+
+_MAX_VIRTUAL_PORTS = 65_535
+_GROUP_SIZE = 64
+_SHARES_PER_MEMBER = 4
+
+_Group = tuple[int, ...]  # of ports, by their places among the switch's
+_Prefixes = list[tuple[int, int]]  # values and masks
+
+
+class _Run(NamedTuple):
+    """Of virtual ports."""
+
+    first: int
+    size: int
+
+
+def _distinct(choices: Choices) -> tuple[list[_Group], Ints]:
+    """The sets of ports, and which of them each column has."""
+    labels: dict[bytes, int] = {}
+    rows = np.ascontiguousarray(choices.T)
+    of_column = np.array([labels.setdefault(row.tobytes(), len(labels)) for row in rows])
+    return [tuple(np.flatnonzero(np.frombuffer(row, bool)).tolist()) for row in labels], of_column
+
+
+@dataclass
+class Routing:
+    """The planner, repair and a fault's `reroute` all get their routes here."""
+
+    topology: Topology
+    paths: Paths
+    policy_type: type[Policy]
+    nodes: Sequence[NodePlan]
+    # By switch, group and what is kept of it. A run keeps its place, since routes that point at it
+    # may still be in use while others are written.
+    _spare_runs: dict[int, dict[tuple[_Group, _Group], _Run]] = field(default_factory=dict)
+
+    @cached_property
+    def policy(self) -> Policy:
+        return self.policy_type(self.topology, self.paths)
+
+    def without(self, down: Collection[tuple[int, int]]) -> "Routing":
+        """As a routing protocol would find it when these links are dead. See `ShortestPaths`."""
+        return replace(self, paths=self.paths.without(down), _spare_runs={})
+
+    def detours(self, avoided: Sequence[Avoided]) -> Detours:
+        return Detours(self.topology, self.policy, avoided)
+
+    def routes(self, switches: Iterable[int], detours: Detours | None = None) -> dict[int, Routes]:
+        """Raises ValueError where a switch has too few virtual ports."""
+        return {switch: self._routes_of(switch, detours) for switch in switches}
+
+    def _groups(self, node: int) -> tuple[list[_Group], Ints]:
+        """The sets of ports that lead to hosts, and which of them each host has."""
+        groups, of_rack = _distinct(self.policy.next_ports(node))
+        of_host = of_rack[self.paths.rack_of]
+        ports = self.topology.ports[node]
+        for peer in dict.fromkeys(port.peer for port in ports if self.topology.is_host(port.peer)):
+            toward = self.topology.ports_toward(node, peer)
+            if live := tuple(port for port in toward if (node, port) not in self.paths.down):
+                of_host[peer] = len(groups)
+                groups.append(live)
+        return groups, of_host
+
+    @cached_property
+    def _by_address(self) -> tuple[Ints, list[int]]:
+        """The hosts in the order of their addresses, and those addresses."""
+        addresses = [host.address for host in self.topology.hosts]
+        return np.argsort(addresses), sorted(addresses)
+
+    def _prefixes(self, of_host: Ints) -> dict[int, _Prefixes]:
+        (order, addresses), found = self._by_address, dict[int, _Prefixes]()
+        for value, mask, label in cover_labels(addresses, of_host[order]):
+            found.setdefault(label, []).append((value, mask))
+        return found
+
+    def _check_room(self, node: int, virtual_ports: int) -> None:
+        if virtual_ports > _MAX_VIRTUAL_PORTS:
+            name = self.topology.names[node]
+            raise ValueError(
+                f"{name} needs more than the limit of {_MAX_VIRTUAL_PORTS:,} virtual ports"
+            )
+
+    def _lay_out(self, node: int, groups: Sequence[_Group]) -> tuple[list[int], dict[_Group, _Run]]:
+        """The port of each virtual port, and each group's run of them."""
+        virtual = list(range(len(self.topology.ports[node])))
+        runs = {group: _Run(group[0], 1) for group in groups if len(group) == 1}
+        spread = {group: self.policy.members(node, group) for group in groups if len(group) > 1}
+        total = sum(map(len, spread.values()))
+        self._check_room(node, len(virtual) + total)
+        most_shares = (_MAX_VIRTUAL_PORTS - len(virtual)) // max(total, 1)
+        for group, members in spread.items():
+            shares = min(max(_SHARES_PER_MEMBER, -(-_GROUP_SIZE // len(members))), most_shares)
+            runs[group] = _Run(len(virtual), shares * len(members))
+            virtual += members * shares
+        return virtual, runs
+
+    def _routes_of(self, node: int, detours: Detours | None) -> Routes:
+        """With `detours`, only the virtual ports that lead the wrong way change, so no other flow
+        moves. A group that must change for only some of its hosts gets a copy of its run for them.
+        """
+        groups, of_host = self._groups(node)
+        prefixes = {groups[n]: found for n, found in self._prefixes(of_host).items() if groups[n]}
+        virtual, runs = self._lay_out(node, list(prefixes))
+        if detours is None:
+            return self._numbered(node, virtual, [(runs[g], prefixes[g]) for g in prefixes])
+
+        kept, of_column = _distinct(detours.choices[node])
+        pairs = self._prefixes(of_host * len(kept) + of_column[detours.column_of])
+        wanted = {
+            (group, kept[label % len(kept)] or group): found
+            for label, found in pairs.items()
+            if (group := groups[label // len(kept)])
+        }
+        spare = self._spare_runs.setdefault(node, {})
+        versions = Counter(group for group, _ in wanted)
+        for group, left in wanted:
+            if left != group and versions[group] > 1 and (group, left) not in spare:
+                first = len(virtual) + sum(run.size for run in spare.values())
+                self._check_room(node, first + runs[group].size)
+                spare[group, left] = _Run(first, runs[group].size)
+
+        def narrowed(group: _Group, left: _Group) -> list[int]:
+            others, (first, size) = cycle(left), runs[group]
+            return [p if p in left else next(others) for p in virtual[first : first + size]]
+
+        virtual += [port for pair in spare for port in narrowed(*pair)]
+        for group, left in wanted:
+            if (group, left) not in spare:
+                first, size = runs[group]
+                virtual[first : first + size] = narrowed(group, left)
+        routes = [(spare.get(pair, runs[pair[0]]), found) for pair, found in wanted.items()]
+        return self._numbered(node, virtual, routes)
+
+    def _numbered(
+        self, node: int, virtual: list[int], routes: Sequence[tuple[_Run, _Prefixes]]
+    ) -> Routes:
+        planned = self.nodes[node]
+        return Routes(
+            [Route(*prefix, *run) for run, covered in routes for prefix in covered],
+            [planned.ports[place] for place in virtual],
+            self.policy.hash_seed(node, planned.seed),
+        )

@@ -1,0 +1,40 @@
+"""Drives a device whose tables and registers are at hand: in this process, or in the simulator."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from hopscope.model.snapshot import Snapshot
+from hopscope.plan.nodes import NodePlan
+from hopscope.targets.v1model import snapshots, tables
+from hopscope.targets.v1model.entries import Entries, erased
+from hopscope.targets.v1model.registers import RegisterMap
+
+BOOT = 1  # Such a device never restarts.
+_epoch_entries = lru_cache(maxsize=2)(tables.epoch_entries)  # of all hosts, and of all switches
+
+
+class DirectDriver:
+    """Making one programs the device."""
+
+    def __init__(self, device: snapshots.Device, planned: NodePlan) -> None:
+        self.device = device
+        self._planned = planned
+        self._registers = RegisterMap.of(planned)
+        self._routes = planned.routes
+        self.write(tables.node_entries(planned))
+
+    def write(self, batches: Iterable[Entries]) -> None:
+        for entries in batches:
+            self.device.write(entries)
+
+    def install_routes(self) -> None:
+        """The plan's, which have changed."""
+        old, self._routes = self._routes, self._planned.routes
+        self.write([*map(erased, tables.prefix_entries(old)), *tables.route_entries(self._routes)])
+
+    def turn(self, live: int, from_ns: int = 0) -> None:
+        """Starts that epoch at this time on the node's clock. Tags of the last are taken too."""
+        self.write(_epoch_entries(live, (live - 1, live), BOOT, self._planned.is_switch, from_ns))
+
+    def sweep(self, epoch: int, start_ns: int, stop_ns: int) -> Snapshot:
+        return snapshots.sweep(self.device, self._registers, epoch, BOOT, start_ns, stop_ns)
