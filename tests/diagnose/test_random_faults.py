@@ -9,11 +9,12 @@ from support.random_faults import scenario
 from support.verdicts import judge
 
 # Diagnosis was developed on the seeds below this one.
-FIRST_SEED = 40_000
+FIRST_SEED = 50_000
 ONCE_WRONG = (10_083, 10_084, 10_111, 10_245, 10_279, 10_348, 10_427, 10_468, 10_622, 10_655)
 ONCE_WRONG += (10_673, 10_760, 10_785, 11_053, 11_261, 11_295, 11_298, 11_332, 11_333, 11_684)
 ONCE_WRONG += (12_150, 12_367, 12_402, 12_535, 12_587, 12_637, 12_724, 12_976)
-ONCE_WRONG += (20_271, 20_416, 20_786, 20_820, 20_917, 20_995, 30_103, 30_124)
+ONCE_WRONG += (20_271, 20_416, 20_786, 20_820, 20_917, 20_995, 30_103, 30_124, 40_041)
+ONCE_WRONG += (20_798, 40_062)
 
 
 def judged(simulate, seed):

@@ -37,6 +37,11 @@ class Planted:
             }.get(self.cause, False),
         }.get(drop["reason"], False)
 
+    def may_refuse(self, drop):
+        """As an MTU that was lowered while the packet was queued before it, or earlier."""
+        is_in_time = 1000 * drop["time_ns"] > parse_time(self.data["start"]) - 10**8
+        return self.cause == "mtu" and drop["to"] in self.nodes and is_in_time
+
     def had_taken(self, drop):
         """As a switch that was dead when the packet was metered."""
         has_begun = 1000 * drop["time_ns"] >= parse_time(self.data["start"])
@@ -146,6 +151,8 @@ def judge(result, scenario):
         own = [drop for drop in drops if fault.took(drop, address)]
         if fault.cause == "link-down":  # It does nothing while a switch at its end is dead too.
             own = [drop for drop in own if not any(o.had_taken(drop) for o in faults)]
+        if fault.cause == "loop":  # The record does not tell an expired packet from a long one.
+            own = [drop for drop in own if not any(o.may_refuse(drop) for o in faults)]
         metered = sum(unmetered.isdisjoint((drop["from"], drop["to"])) for drop in own)
         is_named = any(_names(row, fault, blackboxes) for row in rows)
         is_candidate = any(

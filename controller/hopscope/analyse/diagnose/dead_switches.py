@@ -11,6 +11,13 @@ from hopscope.analyse.diagnose.clues import Clue
 _MOST_LULLS = 3
 
 
+def _left_by_ns(clue: Clue, switch: str) -> float:
+    """When its first packet had left the link at the latest, to compare with the switch's receipts.
+    The switch timed its own packets and its receipts by one clock, whose error then cancels."""
+    is_its_own = clue.link.source == switch and bool(clue.series)
+    return clue.begun_ns - 2 * (clue.last_ns - clue.lasted_ns) * is_its_own
+
+
 def _between_receipts(switch: str, members: list[Clue]) -> Iterator[list[Clue]]:
     """A switch that put a packet into a queue had received it, so it was alive. It may have died
     after the last such time, or have been dead in one of the longest lulls between two."""
@@ -29,7 +36,7 @@ def _between_receipts(switch: str, members: list[Clue]) -> Iterator[list[Clue]]:
             clue
             for clue in members
             if not clue.is_route
-            and clue.begun_ns >= since
+            and _left_by_ns(clue, switch) >= since
             and clue.lasted_ns <= (since if clue.link.source == switch else until)
         ]
         if silent:
