@@ -32,7 +32,7 @@ def entering_flows(layout: Layout) -> str:
     gates = (
         (switch, address, layout.distances(host)[switch])
         for address, host in layout.host_at.items()
-        for switch in sorted(filter(layout.is_own_switch, layout.beyond(host)))
+        for switch in sorted(filter(layout.is_managed_switch, layout.beyond(host)))
     )
     rows = [f"({', '.join(str(duckdb.ConstantExpression(v)) for v in gate)})" for gate in gates]
     return _FLOWS.format(gates=", ".join(rows)) if rows else "flows"

@@ -120,7 +120,7 @@ class Surroundings:
     def root_of_pause(self, paused: Hop) -> Hop | None:
         """The queue that filled up first: the deepest, until one that was not itself paused."""
         hop, seen = paused, set()
-        while hop.target not in seen and self._layout.is_own_switch(hop.target):
+        while hop.target not in seen and self._layout.is_managed_switch(hop.target):
             seen.add(hop.target)
             hop = max(self._hops_of(hop.target).values(), key=lambda own: own.queue_ns)
             if not hop.paused_ns:
@@ -130,7 +130,7 @@ class Surroundings:
     def rivals(self, hop: Hop) -> list[str]:
         """The other flows on this link at that time, the largest first."""
         layout, flow = self._layout, self._flow
-        switches = [node for node in (hop.source, hop.target) if layout.is_own_switch(node)]
+        switches = [node for node in (hop.source, hop.target) if layout.is_managed_switch(node)]
         found = []
         for row in self._reader.query(_OTHERS, self._time | {"switches": switches}).to_pylist():
             src, dst = layout.name(row["src"]), layout.name(row["dst"])

@@ -68,7 +68,7 @@ class Layout:
         text = str(IPv4Address(address))
         return self.host_at.get(text, text)
 
-    def is_own_switch(self, node: str) -> bool:
+    def is_managed_switch(self, node: str) -> bool:
         return node not in self.hosts and node not in self.region_of
 
     @cached_property
@@ -140,4 +140,4 @@ class Layout:
 
     def acl(self, switch: str) -> AclTable:
         """As it was planned."""
-        return self._acls.get(switch, self._acls[None]) if self.is_own_switch(switch) else NO_ACL
+        return self._acls.get(switch, self._acls[None]) if self.is_managed_switch(switch) else NO_ACL

@@ -7,7 +7,7 @@ from typing import Any
 
 from hopscope.analyse.run import Run
 from hopscope.captures.recording import DEFAULT_FLOWS, DEFAULT_LOSSES, record_capture
-from hopscope.control.simulated import record_simulation
+from hopscope.control.sim.recording import record_simulation
 from hopscope.decode.pool import Workers
 from hopscope.errors import InputError
 from hopscope.model.scenario import Scenario, as_scenario
@@ -44,12 +44,7 @@ def simulate(
         )
         loaded = loaded.model_copy(update={"telemetry": telemetry})
     truth = None if ground_truth is None else Path(ground_truth)
-    repairer = None
-    if loaded.repairs:
-        from hopscope.control.repair.repairer import Repairer
-
-        repairer = Repairer
-    record_simulation(loaded, Path(out), progress, truth, Workers(workers, scheduler), repairer)
+    record_simulation(loaded, Path(out), progress, truth, Workers(workers, scheduler))
     return Run(out)
 
 

@@ -6,11 +6,12 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from hopscope.targets.v1model.driver import BOOT
 from hopscope.decode.batches import LinkBatch, Numbers, Stack, SwitchBatch, decode_batch
 from hopscope.decode.epochs import Epoch, FabricDecoder
 from hopscope.model.records import Rows
 from hopscope.model.snapshot import Cells, Words
-from hopscope.plan.sketches import Plan
+from hopscope.plan.nodes import Plan
 from hopscope.store.writer import RunWriter
 from hopscope.system import _native
 from hopscope.targets.v1model.registers import RegisterMap
@@ -84,15 +85,14 @@ class EpochWriter:
         end_ns: int,
     ) -> None:
         """The last epoch stops with the capture, at `end_ns`."""
-        self._registers = [node.registers for node in plan.nodes]
-        self._boot = plan.boot
+        self._registers = [RegisterMap.of(node) for node in plan.nodes]
         self._decoder, self._writer = decoder, writer
         self._epoch_ns, self._end_ns = epoch_ns, end_ns
         self._epochs = 0
         self._watched: list[tuple[int, str]] = []
         for node, device in enumerate(devices):
             watching = _Watching(source, node, device)
-            sweep(watching, self._registers[node], 0, plan.boot, 0, 0)
+            sweep(watching, self._registers[node], 0, BOOT, 0, 0)
             self._watched += ((node, name) for name in watching.names)
 
     def add(
@@ -134,7 +134,7 @@ class EpochWriter:
     def _decode(self, epoch: Epoch, swept: Sequence[Registers]) -> None:
         times = epoch.start_ns, epoch.stop_ns
         snapshots = {
-            node: sweep(own, self._registers[node], epoch.number, self._boot, *times)
+            node: sweep(own, self._registers[node], epoch.number, BOOT, *times)
             for node, own in enumerate(swept)
         }
         self._store(self._decoder.decode(epoch, snapshots))

@@ -8,15 +8,18 @@ from threading import Event
 from hopscope.captures.epochs import EpochWriter
 from hopscope.captures.files import Capture, just_after, read_frame_numbers
 from hopscope.captures.left_out import left_out_gaps
-from hopscope.control.recorder import fabric_decoder, link_rows, new_manifest
+from hopscope.control.new_runs import device_rows, fabric_decoder, new_manifest
 from hopscope.decode.links import LinkDecoder
 from hopscope.decode.pool import Workers
 from hopscope.errors import InputError
 from hopscope.model.gaps import Gap, gap_rows
 from hopscope.model.records import Rows
 from hopscope.model.telemetry import Telemetry
-from hopscope.plan.routes import VIRTUAL_PORTS, bridge
-from hopscope.plan.sketches import Capacity, End, NodePlan, Plan, Site, Span, plan_sketches
+from hopscope.plan.description import capture_wire_rows, link_rows
+from hopscope.plan.nodes import Capacity, NodePlan, Plan
+from hopscope.plan.sketches import End, Span, plan_sketches
+from hopscope.targets.v1model.driver import DirectDriver
+from hopscope.targets.v1model.tables import VIRTUAL_PORTS
 from hopscope.store.writer import RunWriter, check_free
 from hopscope.system import _native
 from hopscope.system.interruption import deferred_interrupt
@@ -37,23 +40,19 @@ def _plan(telemetry: Telemetry, seed: int) -> Plan:
     capacity = Capacity(
         telemetry.flows or DEFAULT_FLOWS, telemetry.losses or DEFAULT_LOSSES, telemetry.failure_rate
     )
-    sites = [Site("s1", True, _PORTS, [_IN]), Site("s2", True, _PORTS, [_SIDE])]
-    spans = [Span(0, _OUT, 1, [End(1, _IN)])]
-    plan = plan_sketches(sites, spans, capacity, telemetry.epoch_ns, seed)
-    for node in plan.nodes:
-        node.entries += bridge(_SIDE) + bridge(_OUT)
-    return plan
+    nodes = [NodePlan("s1", True, range(_PORTS), edge_ports=[_IN]), NodePlan("s2", True, range(_PORTS), edge_ports=[_SIDE])]
+    for node in nodes:
+        node.bridge_to(_OUT)
+    return plan_sketches(nodes, [Span(0, _OUT, 1, [End(1, _IN)])], capacity, telemetry.epoch_ns, seed)
 
 
-def _programmed(plan: Plan, node: NodePlan) -> NativeDevice:
-    device = NativeDevice(node.registers)
-    for own in node.entries + plan.turn(0, is_switch=True):
-        device.write(own)
+def _programmed(node: NodePlan) -> NativeDevice:
+    DirectDriver(device := NativeDevice(node), node).turn(0)
     return device
 
 
 def _leave_by(port: int) -> Entries:
-    return entries(VIRTUAL_PORTS, "to_port", {"index": _OUT}, {"port": port})
+    return entries(VIRTUAL_PORTS, "to_port", {"index": 0}, {"port": port})
 
 
 def _drops(drop: Path | Iterable[int], capture: Capture) -> list[int]:
@@ -106,7 +105,7 @@ def record_capture(
         raise InputError("--offset is between two captures: give --downstream too")
 
     plan = _plan(telemetry, seed)
-    devices = [_programmed(plan, node) for node in plan.nodes]
+    devices = [_programmed(node) for node in plan.nodes]
     first, second = (device.pipeline for device in devices)
     settings = {
         "capture": capture.name,
@@ -138,8 +137,8 @@ def record_capture(
         deferred_interrupt() as interrupted,
         RunWriter(out, manifest) as writer,
     ):
-        for rows in (*tables, link_rows(plan), gap_rows(gaps)):
-            writer.add(rows)
+        tables += *device_rows(manifest, plan.nodes), capture_wire_rows([_OUT, _IN])
+        writer.describe([*tables, link_rows(plan), gap_rows(gaps)])
         links = LinkDecoder(plan.links, pool)
         decoder = fabric_decoder(plan, links, telemetry.decodes_network_wide, pool)
         epochs = EpochWriter(plan, source, devices, decoder, writer, telemetry.epoch_ns, end_ns)

@@ -6,7 +6,7 @@ import numpy as np
 
 from hopscope.decode.epochs import Epoch
 from hopscope.plan import tofino
-from hopscope.plan.sketches import Plan
+from hopscope.plan.nodes import Plan
 
 CLOSE_SHARE = 0.8
 

@@ -1,19 +1,19 @@
 """The controller of switches that already run. See docs/controller.md."""
 
-import asyncio
 import threading
 import time
 from collections.abc import Sequence
-from concurrent.futures import Future, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
+from functools import partial
 from hopscope.analyse.run import Run
-from hopscope.control.live.collector import Collector
-from hopscope.control.recorder import link_rows, new_manifest, topology_rows
+from hopscope.control.live.recording import LiveRecording
+from hopscope.control.new_runs import new_manifest
 from hopscope.control.repair.repairer import Repairer, forgotten
 from hopscope.decode.pool import Pool, Workers
 from hopscope.errors import InputError
@@ -30,18 +30,17 @@ from hopscope.targets.bfrt import tables
 from hopscope.targets.bfrt.stubs import stubs_for
 from hopscope.targets.p4runtime.program import built_in
 
-_CLOSING_SECONDS = 5
 
 
 def plan_devices(fabric: Fabric) -> FabricPlan:
     """Raises `InputError` for a fabric that the compiled programs have no room for."""
     planned = plan_live(fabric)
     try:
-        for node in filter(lambda own: own.ours, planned.plan.nodes):
+        for node in filter(lambda node: not node.is_blackbox, planned.plan.nodes):
             if node.chip:
                 tables.check_room(node)
             else:
-                built_in(node.registers.is_switch).check_room(node)
+                built_in(node.is_switch).check_room(node)
     except ValueError as error:
         raise InputError(f"{fabric.scenario().source}: {error}") from None
     return planned
@@ -77,7 +76,6 @@ class Controller:
     ) -> None:
         self._allow_users = [allow_users] if isinstance(allow_users, str) else allow_users
         self._metrics_at = None if metrics is None else listen_address(str(metrics))
-        self._metrics: Metrics | None = None
         self.metrics_address: str | None = None  # while it runs
         self._workers = Workers(workers, scheduler)
         self.fabric = fabric if isinstance(fabric, Fabric) else load_fabric(fabric)
@@ -93,8 +91,7 @@ class Controller:
             self.fabric.to_data(),
         )
         self._task: Future[None] | None = None
-        self._ready: Future[Collector] = Future()
-        self._closed = threading.Event()
+        self._repairer: Repairer | None = None
 
     def _continues(self, before: Manifest) -> None:
         cause = None
@@ -108,80 +105,58 @@ class Controller:
     def _open_run(self) -> RollingWriter:
         return RollingWriter(self.folder, self.manifest, self.fabric.keep, self._continues)
 
-    def _prepare(self, collector: Collector) -> None:
-        """Just before time 0."""
+    def _prepare(self) -> None:
+        """It is called just before time 0, from the loop's thread."""
 
-    async def _announce(self, collector: Collector) -> None:
-        await collector.started.wait()
-        self._ready.set_result(collector)
+    def _start_recording(self, stack: ExitStack) -> LiveRecording:
+        fabric, manifest, plan = self.fabric, self.manifest, self._planned.plan
+        metrics = None
+        if self._metrics_at:
+            metrics = Metrics(fabric, plan)
+            self.metrics_address = stack.enter_context(serving(metrics, *self._metrics_at))
+        pool = stack.enter_context(self._workers.start())
+        if fabric.scenario().repairs:
+            self._repairer = Repairer(fabric.scenario(), self._planned, manifest)
+        api = stack.enter_context(ApiServer(fabric, plan, self.folder, self.restore, self._allow_users))
+        manifest.api = api.address
+        # The loop's thread closes the run, so that its status tells of an error there.
+        self._writing = stack.enter_context(ExitStack())
+        writer = self._writing.enter_context(self._open_run())
+        self._writing.callback(setattr, manifest, "api", None)
+        recording = LiveRecording(fabric, self._planned, writer, pool, self._repairer)
+        if manifest.statistics.get("repairs"):
+            now_ns = time.time_ns() - manifest.start_unix_ns
+            writer.describe(forgotten(self.run().repairs().to_pylist(), manifest, now_ns))
+        if metrics:
+            metrics.follow(manifest.start_unix_ns, recording.devices.problems)
+            recording.loop.listeners.append(metrics.note)
+        recording.loop.listeners.append(api.publish)
+        return recording
 
-    async def _run(self, pool: Pool) -> None:
-        plan, repairer = self._planned.plan, None
-        if (scenario := self.fabric.scenario()).repairs:
-            repairer = Repairer(scenario, self._planned, self.manifest, self.fabric.wiring)
-        api = ApiServer(self.fabric, plan, self.folder, self.restore, self._allow_users)
-        self.manifest.api = api.bind()
-        await api.start()
-        try:
-            with self._open_run() as writer:
-                if not self.manifest.parts:
-                    for rows in (
-                        *topology_rows(self.fabric.topology, self.fabric.wiring),
-                        link_rows(plan),
-                    ):
-                        writer.add(rows)
-                    writer.commit()
-                collector = Collector(self.fabric, self._planned, writer, pool, repairer)
-                if self._metrics:
-                    self._metrics.follow(self.manifest.start_unix_ns, collector.problems)
-                    collector.listeners.append(self._metrics.note)
-                collector.listeners.append(api.publish)
-                if self.manifest.statistics.get("repairs"):
-                    log, now_ns = (
-                        self.run().repairs().to_pylist(),
-                        time.time_ns() - self.manifest.start_unix_ns,
-                    )
-                    for rows in forgotten(log, self.manifest, now_ns):
-                        collector.more_rows.put(rows)
-                announcer = asyncio.create_task(self._announce(collector))
-                try:
-                    await collector.run(self._prepare)
-                finally:
-                    announcer.cancel()
-                    self.manifest.api = None
-        finally:
-            await api.stop()
-            self._closed.set()
+    def _record(self, aborted: threading.Event) -> None:
+        with self._writing:
+            self._recording.run(self._prepare, aborted)
 
     def __enter__(self) -> Self:
         """Returns when the first epoch has begun. Devices that do not answer join later."""
         with ExitStack() as stack:
             stack.enter_context(terminable())
-            if self._metrics_at:
-                self._metrics = Metrics(self.fabric, self._planned.plan)
-                self.metrics_address = stack.enter_context(
-                    serving(self._metrics, *self._metrics_at)
-                )
-            self._task = background.start(self._run(stack.enter_context(self._workers.start())))
-            try:
-                while not self._ready.done():
-                    self.wait(0.01)
-            except KeyboardInterrupt:
-                self._task.cancel()
-                self._closed.wait(_CLOSING_SECONDS)
-                raise
+            aborted, self._recording = threading.Event(), self._start_recording(stack)
+            with deferred_interrupt():
+                self._task = background.in_thread(partial(self._record, aborted))
+                stack.callback(wait, [self._task])
+                stack.callback(self._recording.clock.stopping.set)
+                stack.callback(aborted.set)
+            while not self._recording.clock.started.is_set():
+                self.wait(0.01)
             self._stack = stack.pop_all()
-        self._collector = self._ready.result()
         return self
 
     def __exit__(
         self, kind: type[BaseException] | None, _: BaseException | None, __: TracebackType | None
     ) -> None:
-        async def stop() -> None:
-            self._collector.stopping.set()
-
         with self._stack, deferred_interrupt():
-            background.run(stop())
+            self._recording.clock.stopping.set()
             self.wait()
 
     def wait(self, seconds: float | None = None) -> None:
@@ -197,13 +172,13 @@ class Controller:
 
     def problems(self) -> dict[str, str]:
         """By device: why it is not being read now."""
-        return self._collector.problems()
+        return self._recording.devices.problems()
 
     def restore(self) -> None:
         """Puts back the links that repair has left, when the live epoch ends."""
-        if not self._ready.done() or (repairer := self._ready.result().repairer) is None:
+        if self._repairer is None:
             raise InputError(f"{self.folder}: its controller does not run with `repair`")
-        repairer.restore()
+        self._repairer.restore()
 
     def run(self) -> Run:
         """What is stored so far."""

@@ -111,4 +111,4 @@ def acls_by_switch(rules: Sequence[tuple[str | None, Rule]]) -> dict[str | None,
 def acl_tables(sections: Sequence[AclSection], topology: Topology) -> dict[int, AclTable]:
     """For each of our switches. Raises ValueError past the limit."""
     tables = acls_by_switch([(section.switch, section.resolve(topology)) for section in sections])
-    return {node: tables.get(topology.names[node], tables[None]) for node in topology.own_switches}
+    return {node: tables.get(topology.names[node], tables[None]) for node in topology.managed_switches}

@@ -132,8 +132,13 @@ class Topology:
         return range(len(self.hosts), len(self.names))
 
     @cached_property
-    def own_switches(self) -> list[int]:
+    def managed_switches(self) -> list[int]:
+        """Those that run our program: all but the blackboxes."""
         return [node for node in self.switch_nodes if node not in self.blackboxes]
+
+    @property
+    def managed_nodes(self) -> list[int]:
+        return [*range(len(self.hosts)), *self.managed_switches]
 
     @property
     def blackbox_names(self) -> list[str]:

@@ -72,7 +72,7 @@ def _places(layout: Layout, names: list[str], links: list[Way]) -> list[dict[str
         row = sorted(tiers[level], key=pull)
         x |= {name: (place + 0.5) / len(row) for place, name in enumerate(row)}
         for name in row:
-            kind = "switch" if layout.is_own_switch(name) else "blackbox"
+            kind = "switch" if layout.is_managed_switch(name) else "blackbox"
             kind = "host" if name in layout.hosts else kind
             nodes.append({"name": name, "x": round(x[name], 5), "tier": y, "kind": kind})
     return nodes
@@ -97,12 +97,12 @@ def fabric_map(reader: Reader, layout: Layout) -> dict[str, Any]:
     values: dict[Way, Any] = defaultdict(lambda: np.zeros((3, len(spans))))
     for switch, peer, step, sent, received, queue in rows_of(reader, _TRAFFIC, parameters):
         values[switch, peer][:2, step] = 8 * sent / seconds[step], queue
-        if not layout.is_own_switch(peer):
+        if not layout.is_managed_switch(peer):
             values[peer, switch][0, step] = 8 * received / seconds[step]
     for switch, step in rows_of(reader, _UNREAD, parameters):
         for peer in layout.ports[switch]:
             values[switch, peer][:2, step] = UNKNOWN
-            if not layout.is_own_switch(peer):
+            if not layout.is_managed_switch(peer):
                 values[peer, switch][0, step] = UNKNOWN
     metered, doubts = _metered_ways(reader, layout), defaultdict(list)
     for link, step, lost, known in rows_of(reader, _LOSSES, parameters):
@@ -118,13 +118,13 @@ def fabric_map(reader: Reader, layout: Layout) -> dict[str, Any]:
     ways = []
     for source, target in (way for pair in shown for way in (pair, pair[::-1])):
         load, queue, loss = np.rint(values[source, target]).astype(np.int64).tolist()
-        is_own = layout.is_own_switch(source)
+        is_own = layout.is_managed_switch(source)
         ways.append(
             {
                 "from": source,
                 "to": target,
                 "rate": layout.rate_bps(source, target),
-                "load": load if is_own or layout.is_own_switch(target) else None,
+                "load": load if is_own or layout.is_managed_switch(target) else None,
                 "queue": queue if layout.devices[source]["has_queues"] else None,
                 "loss": loss if (source, target) in has_meter else None,
                 "doubts": sorted(doubts[source, target]),

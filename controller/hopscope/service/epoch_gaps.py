@@ -13,7 +13,7 @@ from hopscope.decode.epochs import Epoch
 from hopscope.model.fabric import Fabric
 from hopscope.model.gaps import Gap
 from hopscope.model.records import UNKNOWN, Rows, Status
-from hopscope.plan.sketches import Plan
+from hopscope.plan.nodes import Plan
 
 
 def records(chunks: Iterable[Rows], table: str) -> Iterator[dict[str, Any]]:
@@ -69,6 +69,6 @@ def overrun_links(plan: Plan, epoch: Epoch) -> set[int]:
     ways = {
         (r["node"], r["peer"]) for r in records(epoch.rows, "unseen") if r["cause"] == "overrun"
     }
-    boxes = {node for node, _ in ways if not plan.nodes[node].ours}
+    boxes = {node for node, _ in ways if plan.nodes[node].is_blackbox}
     links = enumerate(plan.links) if ways else ()
     return {n for n, link in links if (link.source, link.target) in ways or link.target in boxes}

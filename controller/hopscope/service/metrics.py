@@ -16,7 +16,7 @@ from hopscope.model.fabric import Fabric
 from hopscope.model.gaps import FABRIC_CAUSES
 from hopscope.model.records import UNKNOWN, Status
 from hopscope.model.snapshot import PORT_COUNTERS
-from hopscope.plan.sketches import Plan
+from hopscope.plan.nodes import Plan
 from hopscope.service.epoch_gaps import epoch_gaps, overrun_links, records
 
 _PORT, _LINK = ("switch", "port", "peer"), ("source", "port", "target")
@@ -69,7 +69,7 @@ class Metrics:
         foreign = fabric.blackboxes or ()
         self._devices = [own.name for own in fabric.nodes if own.grpc and own.name not in foreign]
         names, values = fabric.topology.names, self._values
-        for node in fabric.topology.own_switches:
+        for node in fabric.topology.managed_switches:
             values["switch_incomplete_epochs_total"][names[node],] = 0
             for number, port in zip(fabric.wiring[node], fabric.topology.ports[node], strict=True):
                 self._ports[node, number] = labels = names[node], str(number), names[port.peer]
@@ -95,7 +95,7 @@ class Metrics:
         values["switch_flows"] = {
             (self._plan.nodes[node].name,): 0
             for node in self._plan.switches
-            if self._plan.nodes[node].registers.flowset
+            if self._plan.nodes[node].flowset
         }
         for row in records(epoch.all_rows(), "flowsets"):
             switch = (self._plan.nodes[row["switch"]].name,)

@@ -9,7 +9,7 @@ from hopscope.model import gaps
 from hopscope.model.fabric import Fabric
 from hopscope.model.records import UNKNOWN, Status
 from hopscope.model.snapshot import PORT_COUNTERS
-from hopscope.plan.sketches import Plan
+from hopscope.plan.nodes import Plan
 from hopscope.service.controller_pb2 import EpochReport, Gap, LossEvent, PortReport
 from hopscope.service.epoch_gaps import epoch_gaps, overrun_links, records
 from hopscope.store.coverage import CAUSES
@@ -86,7 +86,7 @@ def epoch_report(fabric: Fabric, plan: Plan, epoch: Epoch) -> EpochReport:
     flowsets = records(epoch.rows, "flowsets")
     missing = {row["switch"] for row in flowsets if row["status"] == Status.MISSING}
     ports = []
-    for node in topology.own_switches:
+    for node in topology.managed_switches:
         for number, port in zip(fabric.wiring[node], topology.ports[node], strict=True):
             row = counted.get((node, number), dict.fromkeys(PORT_COUNTERS, 0))
             ports.append(

@@ -9,11 +9,14 @@ from typing import Any
 import grpc
 import pyarrow as pa
 
+from hopscope.system import background
+from functools import partial
+from typing import Self
 from hopscope.analyse.run import Run
 from hopscope.decode.epochs import Epoch
 from hopscope.errors import IncompleteWarning, InputError
 from hopscope.model.fabric import Fabric
-from hopscope.plan.sketches import Plan
+from hopscope.plan.nodes import Plan
 from hopscope.service import reports
 from hopscope.service.controller_pb2 import (
     DESCRIPTOR,
@@ -67,7 +70,7 @@ def _answer(folder: Path, request: QueryRequest) -> tuple[pa.Buffer, list[Warnin
 
 
 class ApiServer:
-    """Its methods run on the event loop."""
+    """It serves, on the event loop, from entering until leaving. Entering raises `InputError`."""
 
     def __init__(
         self,
@@ -83,10 +86,12 @@ class ApiServer:
         self._folder = folder
         self._watchers: set[asyncio.Queue[Epoch | None]] = set()
         self._queries = asyncio.Semaphore(_QUERIES_AT_ONCE)
-        self._listener = channels.Listener(allow_users)
-        self._server = self._listener.server
+        self._allow_users = allow_users
 
-    def publish(self, epoch: Epoch | None) -> None:
+    def publish(self, epoch: Epoch) -> None:
+        background.call_soon(partial(self._tell_watchers, epoch))
+
+    def _tell_watchers(self, epoch: Epoch | None) -> None:
         for watcher in self._watchers:
             if watcher.qsize() <= _MAX_EPOCHS_BEHIND:
                 watcher.put_nowait(epoch)
@@ -132,9 +137,7 @@ class ApiServer:
             await context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
         yield RestoreReply()
 
-    def bind(self) -> str:
-        """Gives its address. Raises `InputError`."""
-
+    async def _start(self) -> str:
         def method(serve: Callable[..., Any], request: Any) -> Any:
             return grpc.unary_stream_rpc_method_handler(
                 serve, request.FromString, lambda reply: reply.SerializeToString()
@@ -147,12 +150,20 @@ class ApiServer:
             "Restore": method(self._restore, RestoreRequest),
         }
         name = DESCRIPTOR.services_by_name["Controller"].full_name
+        listener = channels.Listener(self._allow_users)
+        self._server = listener.server
         self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(name, methods)])
-        return self._listener.bind(self._fabric.api.listen, self._fabric.api.tls)
-
-    async def start(self) -> None:
+        address = listener.bind(self._fabric.api.listen, self._fabric.api.tls)
         await self._server.start()
+        return address
 
-    async def stop(self) -> None:
-        self.publish(None)
+    async def _stop(self) -> None:
+        self._tell_watchers(None)
         await self._server.stop(1)
+
+    def __enter__(self) -> Self:
+        self.address = background.run(self._start())
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        background.run(self._stop())

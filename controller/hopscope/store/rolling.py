@@ -26,7 +26,7 @@ _log = logging.getLogger(__name__)
 
 
 class RollingWriter(RunWriter):
-    """`describe` is for the tables that describe the fabric, and `commit_epoch` for the rest.
+    """What `add_epoch` stores is deleted in time. What `describe` stores is kept.
 
     A run that is already in the folder goes on, if `continues` accepts its manifest.
     """
@@ -137,14 +137,14 @@ class RollingWriter(RunWriter):
             or sum(segment.size_bytes for segment in segments) > self._keep.size_bytes
         )
 
-    def commit_epoch(self, epoch: int, start_ns: int, stop_ns: int) -> None:
+    def _end_epoch(self, number: int, start_ns: int, stop_ns: int) -> None:
         segments, gone = list(self.manifest.segments), []
         newest = Segment(
             number=segments[-1].number + 1 if segments else 0,
             level=0,
             tables=[],
             size_bytes=0,
-            last_epoch=epoch,
+            last_epoch=number,
             start_ns=start_ns,
             stop_ns=stop_ns,
         )

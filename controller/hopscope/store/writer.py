@@ -18,6 +18,9 @@ from hopscope.store.tables import count_rows, to_table
 
 CAPTURES = "captures"
 _FILES_AT_ONCE = 16
+# Counts, not wall-clock time, decide when files are written, so that a seed gives the same files.
+_COMMIT_ROWS = 250_000
+_COMMIT_EPOCHS = 2_000
 
 T = TypeVar("T")
 
@@ -92,8 +95,17 @@ class RunWriter:
             self._waiting.setdefault(rows.table, []).append(rows)
             self.waiting_rows += count
 
+    def add_epoch(self, number: int, start_ns: int, stop_ns: int, rows: Iterable[Rows]) -> None:
+        for chunk in rows:
+            self.add(chunk)
+        self._end_epoch(number, start_ns, stop_ns)
+
+    def _end_epoch(self, number: int, start_ns: int, stop_ns: int) -> None:
+        if self.waiting_rows >= _COMMIT_ROWS or (number + 1) % _COMMIT_EPOCHS == 0:
+            self.commit()
+
     def describe(self, rows: Iterable[Rows]) -> None:
-        """Stores rows of the tables that describe the fabric. Call it between epochs."""
+        """Stores rows that describe the fabric, or a change to it. Call it between epochs."""
         for chunk in rows:
             self.add(chunk)
         self.commit()

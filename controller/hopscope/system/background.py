@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from functools import cache
 from typing import Any, TypeVar
@@ -25,3 +25,22 @@ def start(work: Coroutine[Any, Any, T]) -> Future[T]:
 
 def run(work: Coroutine[Any, Any, T]) -> T:
     return start(work).result()
+
+
+def call_soon(callback: Callable[[], object]) -> None:
+    with _starting:
+        _loop().call_soon_threadsafe(callback)
+
+
+def in_thread(work: Callable[[], T]) -> Future[T]:
+    """For work that blocks. Unlike an executor's thread, this one does not hold up an exit."""
+    future: Future[T] = Future()
+
+    def finish() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=finish, daemon=True).start()
+    return future

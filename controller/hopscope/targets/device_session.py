@@ -1,4 +1,4 @@
-"""What the rounds ask of a device, whichever API it has."""
+"""What the epoch loop asks of a device, whichever API it has."""
 
 import asyncio
 import secrets
@@ -8,11 +8,11 @@ from typing import Any, Protocol
 
 from hopscope.errors import TargetError
 from hopscope.model.snapshot import Snapshot
-from hopscope.plan.sketches import NodePlan, epoch_entries
+from hopscope.plan.nodes import NodePlan
 from hopscope.targets.reconciler import Reconciler
 
 
-class Tenure(ABC):
+class DeviceSession(ABC):
     """A time in which the device is ours without a break, and it keeps its state.
 
     Any step raises TargetError if that is no longer so.
@@ -27,8 +27,7 @@ class Tenure(ABC):
         self.trusted_from: int | None = None  # the first epoch that it records whole
 
     async def set_epochs(self, live: int, taken: tuple[int, int]) -> None:
-        is_switch = self.planned.registers.is_switch
-        await self.installer.set_defaults(epoch_entries(live, taken, self.boot, is_switch))
+        await self.installer.set_epochs(live, taken, self.boot)
 
     @abstractmethod
     async def check(self) -> None:
@@ -62,7 +61,7 @@ class Driver(Protocol):
 
     async def take(
         self, tasks: asyncio.TaskGroup, note: Callable[[str], None]
-    ) -> tuple[Tenure, str]:
+    ) -> tuple[DeviceSession, str]:
         """Programs it, and says how. `note` is told what it waits for. Raises TargetError."""
 
     async def close(self) -> None:

@@ -17,10 +17,11 @@ from hopscope.model.faults import (
 )
 from hopscope.model.scenario import Scenario
 from hopscope.model.topology import Topology
-from hopscope.plan.acl import acl_entries
+from dataclasses import replace
+from hopscope.plan.nodes import Route, Routes
+from hopscope.targets.v1model.tables import acl_entries, next_hop_entries, prefix_entries
 from hopscope.plan.fabric import FabricPlan
 from hopscope.plan.paths import Paths
-from hopscope.plan.routes import NEXT_HOPS, ONE_HOST, route_to_port
 from hopscope.targets.v1model.entries import Entries, entries, erased
 
 _WILDEST_PPM = 400_000  # of faults that overlap; see sim/model/oscillator.h
@@ -80,17 +81,17 @@ def _tampering(
         ends = topology.switch(fault.switch), _neighbour(topology, fabric.paths, fault)
         address = topology.hosts[topology.host(fault.dst)].address
         for node, peer in (ends, ends[::-1]):
-            yield node, route_to_port(address, ONE_HOST, topology.ports_toward(node, peer)[0])
+            route = Route(address, 2**32 - 1, topology.ports_toward(node, peer)[0], 1)
+            yield node, prefix_entries(Routes([route]))[0]
     elif isinstance(fault, SmallMtu):
         for node, port in fault.sending_ports(topology):
-            (hops,) = (own for own in fabric.plan.nodes[node].entries if own.table == NEXT_HOPS)
-            params = {name: column[port] for name, column in hops.params.items()}
-            yield (
-                node,
-                entries(NEXT_HOPS, "route", {"port": port}, params | {"mtu": fault.mtu_bytes}),
-            )
+            switch = fabric.plan.nodes[node]
+            hop = switch.next_hops[number := switch.ports[port]]
+            assert hop is not None
+            lowered = {number: hop._replace(mtu_bytes=fault.mtu_bytes)}
+            yield node, next_hop_entries(replace(switch, next_hops=lowered))[0]
     else:
-        acl = fabric.acls[node := topology.switch(fault.switch)]
+        acl = fabric.plan.nodes[node := topology.switch(fault.switch)].acl
         entry = int(np.searchsorted(acl.rule, fault.rule)) + fault.entry
         (sound,) = acl_entries(acl.rows([entry]))
         (flipped,) = acl_entries(acl.flipped(entry, fault.field, fault.bit, fault.in_mask))

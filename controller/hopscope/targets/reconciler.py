@@ -5,15 +5,16 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import groupby
 from typing import Generic, Literal, NamedTuple, TypeVar
 
-from hopscope.plan.routes import ROUTES, ROUTING_TABLES
-from hopscope.plan.sketches import DOWNSTREAM, LINK_END, UPSTREAM, NodePlan
-from hopscope.targets.v1model.entries import Entries
+from hopscope.plan.nodes import MeterKind
+from hopscope.targets.v1model.tables import METER_TABLES, ROUTES, VIRTUAL_PORTS
 
 Key = TypeVar("Key")
 Call = TypeVar("Call")
 
-_TAGGERS = f"{UPSTREAM}.meters"
-_LISTENERS = f"{DOWNSTREAM}.meters", f"{LINK_END}.meters"
+# These tables have the same names in every program.
+_ROUTING = ROUTES, VIRTUAL_PORTS
+_TAGGERS = METER_TABLES[MeterKind.UPSTREAM]
+_LISTENERS = METER_TABLES[MeterKind.DOWNSTREAM], METER_TABLES[MeterKind.LINK_END]
 
 
 class Change(NamedTuple, Generic[Key, Call]):
@@ -27,13 +28,16 @@ class Reconciler(ABC, Generic[Key, Call]):
     only when its other end is known to listen, and listeners go only after the meters have.
     """
 
-    def __init__(self, planned: NodePlan) -> None:
-        self._planned = planned
-        self._wanted = self._translate(planned.entries)
+    def __init__(self, wanted: dict[Key, Call]) -> None:
+        self._wanted = wanted
         self._held: dict[Key, Call] = {}
 
     @abstractmethod
-    def _translate(self, planned: Sequence[Entries]) -> dict[Key, Call]: ...
+    def _route_entries(self) -> dict[Key, Call]:
+        """As the plan has them now."""
+
+    @abstractmethod
+    def _epoch_entries(self, live: int, taken: tuple[int, int], boot: int) -> dict[Key, Call]: ...
 
     @abstractmethod
     def _table(self, key: Key) -> str: ...
@@ -87,13 +91,13 @@ class Reconciler(ABC, Generic[Key, Call]):
 
     async def install_routes(self) -> None:
         """The plan's present ones. The new come before the old go, so no packet is without."""
-        new = self._translate([e for e in self._planned.entries if e.table in ROUTING_TABLES])
+        new = self._route_entries()
         self._wanted = {
             key: call
             for key, call in self._wanted.items()
-            if self._table(key) not in ROUTING_TABLES
+            if self._table(key) not in _ROUTING
         } | new
-        await self._replace(new, [key for key in self._held if self._table(key) in ROUTING_TABLES])
+        await self._replace(new, [key for key in self._held if self._table(key) in _ROUTING])
 
     async def finish(self, ports: Collection[int]) -> None:
         """Starts to tag on these ports, and removes the old listeners."""
@@ -101,5 +105,6 @@ class Reconciler(ABC, Generic[Key, Call]):
         await self._change(key for key in taggers if self._tags_on(key, ports))
         await self._change([key for key in self._held if self._table(key) in _LISTENERS])
 
-    async def set_defaults(self, planned: Sequence[Entries]) -> None:
-        await self._write([Change("MODIFY", *pair) for pair in self._translate(planned).items()])
+    async def set_epochs(self, live: int, taken: tuple[int, int], boot: int) -> None:
+        entries = self._epoch_entries(live, taken, boot)
+        await self._write([Change("MODIFY", *pair) for pair in entries.items()])

@@ -172,7 +172,7 @@ class Cutter:
     def sender_if_starved(self, clue: Clue, runs: Streaks) -> list[Site]:
         """A switch that dies takes its queue with it. That may hold all of a flow's streak, while
         packets of a higher priority left between them."""
-        is_switch = self._places.layout.is_own_switch(self._link.source)
+        is_switch = self._places.layout.is_managed_switch(self._link.source)
         was_overtaken = np.ptp(runs.number[clue.items]) > 0 and clue.lasted_ns <= clue.begun_ns
         return [Site(Cause.SWITCH_DOWN, (self._link.source,))] * bool(is_switch and was_overtaken)
 

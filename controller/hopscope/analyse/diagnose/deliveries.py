@@ -115,7 +115,7 @@ class Deliveries:
     def _against(self, site: Site) -> Passages:
         """Of the packets that it would have taken."""
         layout, (node, *_), ways = self.layout, site.nodes, list(site.ways)
-        if site.dst not in (None, ANY_HOST) and layout.is_own_switch(node):
+        if site.dst not in (None, ANY_HOST) and layout.is_managed_switch(node):
             chosen = {"switch": node, "dst": str(IPv4Address(site.dst))}
             found = self._reader.query(_REACHED, chosen | {"is_counted": site.is_counted})
             return self.passages((epoch, 0) for epoch in found[0].to_pylist())
@@ -149,7 +149,7 @@ class Deliveries:
         """
         layout, (switch, *_) = self.layout, site.nodes
         rows = np.flatnonzero((self._stops > since) & (self._starts < until))
-        is_visible = layout.is_own_switch(switch) and layout.region_of.keys().isdisjoint(peers)
+        is_visible = layout.is_managed_switch(switch) and layout.region_of.keys().isdisjoint(peers)
         if since >= until or not len(rows) or not is_visible or site.dst == ANY_HOST:
             return 1
         starts, stops = self._starts[rows], self._stops[rows]

@@ -154,7 +154,7 @@ def _ends(layout: Layout, ways: dict[int, Way]) -> dict[str, Any]:
 def _link(layout: Layout, number: int | None, way: Way, epochs: Columns, packets: Columns) -> Link:
     region = layout.region_of.get(way.target, [])
     is_hidden = bool(region) or bool(epochs["uncounted"].any()) or layout.may_drop_unseen(way)
-    return Link(number, way, region, layout.is_own_switch(way.target), is_hidden, epochs, packets)
+    return Link(number, way, region, layout.is_managed_switch(way.target), is_hidden, epochs, packets)
 
 
 def _counted_links(reader: Reader, layout: Layout, no_packets: Columns) -> Iterator[Link]:
@@ -183,7 +183,7 @@ def _counted_links(reader: Reader, layout: Layout, no_packets: Columns) -> Itera
     for way, e in zip(ways.values(), tables, strict=True):
         # Nothing says how many came out of blackboxes or reached a host, so some may have.
         refused = e["drop_ttl"] + e["drop_no_route"] + e["denied"]
-        arrived = e["rx_packets"] - refused if layout.is_own_switch(way.target) else 1
+        arrived = e["rx_packets"] - refused if layout.is_managed_switch(way.target) else 1
         e["sent"] = e["lost"] + np.maximum(arrived, 0)
         yield _link(layout, None, way, e, no_packets)
 

@@ -63,7 +63,7 @@ class HiddenQueue:
         parameters = {
             "senders": region or [source],
             "target": None if region else target,
-            "unseen": not all(layout.is_own_switch(peer) for _, peer in wires),
+            "unseen": not all(layout.is_managed_switch(peer) for _, peer in wires),
             "frame_bytes": max(reader.recording.payload_bytes, _USUAL_FRAME_BYTES),
             "bytes_per_ns": _BUSY_SHARE * rate_bps / 8e9,
         }

@@ -42,7 +42,7 @@ class Judge:
 
     def _count(self, link: Link) -> None:
         manifest, layout = self._reader.manifest, self.layout
-        has_queue = layout.is_own_switch(link.source) and not manifest.drained
+        has_queue = layout.is_managed_switch(link.source) and not manifest.drained
         rate_bps = layout.rate_bps(link.source, link.target) if has_queue else None
         counted.count_drops(link, queue_rate_bps=rate_bps)
         if has_queue and self._reader.recording.is_simulated:

@@ -91,7 +91,7 @@ class Loops:
         loop = connected_groups(around, self._layout.beyond)[0]
         regions = (self._layout.region_of.get(p, []) for p in self._layout.ports[loop[0]])
         is_joined = any(peer in loop for peer in self._layout.ports[loop[0]])
-        if not is_joined and loop[0] in ends and all(map(self._layout.is_own_switch, ends)):
+        if not is_joined and loop[0] in ends and all(map(self._layout.is_managed_switch, ends)):
             return sorted(ends), keys[chosen]
         boxes = [] if is_joined else link.region or [box for own in regions for box in own]
         return sorted({*loop, *boxes}) if is_joined or boxes else [], keys[chosen]

@@ -65,7 +65,7 @@ def _summary(flows: Sequence[Flow], layout: Layout, unmetered: set[str]) -> dict
         hosts = [host for host in (flow["src_host"], flow["dst_host"]) if host in unmetered]
         firsts = [peer for host in hosts for peer in layout.ports[host]]
         boxes = [box for first in firsts for box in layout.region_of.get(first, ())]
-        exits = [peer for box in boxes for peer in layout.ports[box] if layout.is_own_switch(peer)]
+        exits = [peer for box in boxes for peer in layout.ports[box] if layout.is_managed_switch(peer)]
         passed.update(dict.fromkeys([*hosts, *firsts, *boxes, *exits], 1))
     causes = _CANDIDATES + _AMONG_BLACKBOXES * (not layout.region_of.keys().isdisjoint(passed))
     worst = sorted(flows, key=lambda flow: -flow["resent_packets"])[:_NAMED_FLOWS]

@@ -39,10 +39,10 @@ class Sizes:
         """The epochs in which packets of about this size got through, and in which only smaller
         ones did. Neither is known of a wire with no switch of ours."""
         layout = self._layout
-        sends = not layout.is_own_switch(way.target)
+        sends = not layout.is_managed_switch(way.target)
         switch, peer, port = way if sends else layout.back(way)
         parameters = {"switch": switch, "peer": peer, "port": port, "sends": sends}
-        parameters |= {"size": size_bytes, "is_ours": layout.is_own_switch(peer)}
+        parameters |= {"size": size_bytes, "is_ours": layout.is_managed_switch(peer)}
         parameters["address"] = next(
             (a for a, name in layout.host_at.items() if name == peer), None
         )

@@ -72,7 +72,7 @@ def _table(topology: Topology, tree: ClockTree) -> pa.Table:
         }
     )
     hosts = range(len(topology.hosts))
-    return table.take([*topology.own_switches, *hosts])
+    return table.take([*topology.managed_switches, *hosts])
 
 
 def _shortfalls(topology: Topology, tree: ClockTree) -> Iterable[str]:

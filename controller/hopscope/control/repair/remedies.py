@@ -8,7 +8,7 @@ import numpy as np
 from hopscope.analyse.diagnose.incidents import Incident, Part
 from hopscope.analyse.diagnose.links import Cause
 from hopscope.model.topology import Topology
-from hopscope.plan.detours import Avoided
+from hopscope.plan.routing.detours import Avoided
 
 _FRESH_EPOCHS = 3
 

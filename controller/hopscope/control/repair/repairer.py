@@ -9,16 +9,17 @@ from typing import Any
 
 from hopscope.analyse.diagnose import words
 from hopscope.analyse.diagnose.links import Cause
-from hopscope.control.recorder import link_rows, topology_rows
+from hopscope.control.new_runs import fabric_rows
+from dataclasses import replace
+from hopscope.targets.bfrt.tables import check_room
 from hopscope.control.repair.remedies import Proposal, Proposer
-from hopscope.control.repair.steering import Steering
 from hopscope.control.repair.window import Window
 from hopscope.decode.epochs import Epoch
 from hopscope.model import units
 from hopscope.model.records import Rows
 from hopscope.model.repair import Repair
 from hopscope.model.scenario import Scenario
-from hopscope.plan.detours import Avoided
+from hopscope.plan.routing.detours import Avoided
 from hopscope.plan.fabric import FabricPlan
 from hopscope.store.manifest import Manifest
 from hopscope.targets.v1model.entries import Entries
@@ -47,25 +48,14 @@ def _in_order(remedies: Sequence[_Remedy]) -> list[Avoided]:
 
 
 class Repairer:
-    """See `hopscope.control.recorder.Repairer`."""
-
-    def __init__(
-        self,
-        scenario: Scenario,
-        planned: FabricPlan,
-        manifest: Manifest,
-        numbers: Sequence[Collection[int]] = (),
-    ) -> None:
-        """`numbers` has each node's own for its ports. By default they count from 0."""
+    def __init__(self, scenario: Scenario, planned: FabricPlan, manifest: Manifest) -> None:
         self._settings = scenario.repair or Repair()
         self._manifest = manifest
-        self._topology = topology = scenario.topology
-        self._numbers = [list(own) for own in numbers or (range(len(p)) for p in topology.ports)]
-        self._proposer = Proposer(topology, self._numbers, self._settings.loss_rate)
-        self._steering = Steering(scenario, planned, self._numbers)
-        self._window = Window(
-            manifest, [*topology_rows(topology, numbers), link_rows(planned.plan)]
-        )
+        self._topology = scenario.topology
+        self._planned = planned
+        self._numbers = [list(node.ports) for node in planned.plan.nodes]
+        self._proposer = Proposer(scenario.topology, self._numbers, self._settings.loss_rate)
+        self._window = Window(manifest, fabric_rows(manifest, scenario, planned.plan))
         self._epoch_ns = scenario.telemetry.epoch_ns
         self._restoring = threading.Event()
         self._active: list[_Remedy] = []
@@ -73,10 +63,11 @@ class Repairer:
         self._restored: list[tuple[_Remedy, int]] = []  # and when
         # Of the call of `consider` that is under way.
         self._now_ns = 0
-        self._replaced: dict[int, list[Entries]] = {}
+        self._rerouted: set[int] = set()
         self._rows: list[Rows] = []
 
     def restore(self) -> None:
+        """The next `consider` puts all links back. Any thread may call this."""
         self._restoring.set()
 
     def _note(self, action: str, remedy: _Remedy, reason: str) -> None:
@@ -95,12 +86,17 @@ class Repairer:
         links = ", ".join(f"{names[a]} -> {names[b]}" for a, _, b in ends) + f" for {dst}" * bool(
             dst
         )
-        level = logging.WARNING if self._manifest.is_live else logging.INFO
+        level = logging.INFO if self._manifest.target == "sim" else logging.WARNING
         _log.log(level, "repair: %s %s (%s): %s", action, links, remedy.cause.word, reason)
 
     def _steer(self, remedies: list[_Remedy]) -> None:
-        replaced = self._steering.steer(self._steering.detours(_in_order(remedies)))
-        self._replaced = replaced | self._replaced
+        """A ValueError has changed nothing."""
+        plan, routing = self._planned.plan, self._planned.routing
+        wanted = routing.routes(plan.switches, routing.detours(_in_order(remedies)))
+        for switch, routes in wanted.items():
+            if plan.nodes[switch].chip:
+                check_room(replace(plan.nodes[switch], routes=routes))
+        self._rerouted.update(plan.set_routes(wanted))
         self._active = remedies
 
     def _put_back(self, due: Sequence[_Remedy], reason: str) -> None:
@@ -113,7 +109,7 @@ class Repairer:
 
     def _helps(self, others: Sequence[_Remedy], remedy: _Remedy, proposal: Proposal) -> bool:
         """False if, beside the others, none of the flows that were hit could go around it."""
-        detours = self._steering.detours(_in_order([*others, remedy]))
+        detours = self._planned.routing.detours(_in_order([*others, remedy]))
         victims = proposal.victims
         return not victims or any(detours.helps(remedy.avoided, *pair) for pair in victims)
 
@@ -175,8 +171,8 @@ class Repairer:
             kept = _Remedy(number, link, proposal.cause, self._now_ns)
             self._note("keep", kept, f"{obstacle}. {reason}")
 
-    def consider(self, epoch: Epoch, now_ns: int) -> tuple[dict[int, list[Entries]], list[Rows]]:
-        self._now_ns, self._replaced, self._rows = now_ns, {}, []
+    def consider(self, epoch: Epoch, now_ns: int) -> tuple[list[int], list[Rows]]:
+        self._now_ns, self._rerouted, self._rows = now_ns, set(), []
         if self._restoring.is_set():
             self._restoring.clear()
             self._put_back(self._active, "the user asked for it")
@@ -184,7 +180,7 @@ class Repairer:
         for incident in self._window.add(epoch):
             for proposal in self._proposer.proposals(incident, epoch.number):
                 self._take_up(proposal)
-        return self._replaced, self._rows
+        return sorted(self._rerouted), self._rows
 
 
 def forgotten(log: Sequence[dict[str, Any]], manifest: Manifest, now_ns: int) -> list[Rows]:

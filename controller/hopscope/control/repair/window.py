@@ -26,7 +26,7 @@ def _total(epoch: Epoch, table: str, column: str) -> int:
 
 class Window:
     def __init__(self, manifest: Manifest, fabric: Sequence[Rows]) -> None:
-        """`fabric` has the rows of its hosts, ports and links."""
+        """`fabric` has the rows that describe it."""
         self._manifest = manifest
         self._fabric = fabric
         self._epochs: deque[Epoch] = deque(maxlen=EPOCHS)

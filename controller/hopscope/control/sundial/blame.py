@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Container, Sequence
 from typing import NamedTuple
 
-from hopscope.targets.sim.clocks.reports import Notice
+from hopscope.model.clock_notices import Notice
 
 
 class Verdict(NamedTuple):

@@ -1,41 +1,41 @@
-"""Sundial's controller in a simulation: it plans, hears of failures, and plans again."""
+"""Sundial's controller: it plans, hears of failures, and plans again."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Sequence
+from typing import Protocol
 
 import numpy as np
 
 from hopscope.control.sundial.health import Failure, Health
+from hopscope.model.clock_notices import Notice, nearest_ns
 from hopscope.model.clocks import Clocks
 from hopscope.model.records import Rows
-from hopscope.model.scenario import Scenario
+from hopscope.model.topology import Topology
 from hopscope.plan.clock_tree import NONE, ClockPlanner, ClockTree, Hold
-from hopscope.targets.sim.clocks import reports, setup
-from hopscope.targets.sim.clocks.reports import Notice
-from hopscope.targets.sim.process import Reply, Simulator
 
 
-class ClockController:
-    """Without a `tree`, the clocks run free, and it only collects their samples."""
+class ClockDevices(Protocol):
+    def configure(self, tree: ClockTree, number: int, evicted: Collection[int], pardoned: bool) -> None:
+        """Puts a plan in force. If `pardoned`, nodes that had evicted themselves come back."""
+
+
+class SundialController:
+    """Making one puts the first `tree` in force."""
 
     def __init__(
-        self, simulator: Simulator, scenario: Scenario, clocks: Clocks, tree: ClockTree | None
+        self, topology: Topology, clocks: Clocks, tree: ClockTree, devices: ClockDevices, store: Callable[[Rows], None]
     ) -> None:
-        self._simulator = simulator
-        self._topology = scenario.topology
+        self._topology = topology
         self._clocks = clocks
-        self._planner = ClockPlanner(scenario.topology, domains=bool(clocks.domains))
-        self._health = Health(scenario.topology, clocks.timeouts_ps[0])
+        self._devices = devices
+        self._store = store
+        self._planner = ClockPlanner(topology, domains=bool(clocks.domains))
+        self._health = Health(topology, clocks.timeouts_ps[0])
         self._unanswered: list[Notice] = []
         self._resumptions: list[tuple[int, int]] = []
-        self._rows: list[Rows] = []
         self._plans = 0
-        self._planned_ps = 0
         self._complained_ps = 0
-        setup.add_clocks(simulator, scenario, clocks, None if tree is None else tree.root)
-        self._tree = tree
-        if tree is not None:
-            self._put_in_force(tree, 0, pardoned=False)
+        self._put_in_force(tree, 0, pardoned=False)
 
     @property
     def next_change_ps(self) -> float:
@@ -45,33 +45,25 @@ class ClockController:
         heard_ps = self._complained_ps + self._clocks.timeouts_ps[0]
         return max(self._unanswered[0].time_ps + self._clocks.replan_ps, heard_ps)
 
-    def _failure_rows(self, failure: Failure) -> Rows:
+    def _note(self, failure: Failure) -> None:
         # Trouble that began any earlier would have shown under the plan before.
         time_ps = max(failure.time_ps, self._planned_ps - self._clocks.timeouts_ps[0])
-        when = {"time_ns": reports.nearest_ns(time_ps), "plan": self._plans - 1}
-        return Rows("clock_failures", failure._asdict() | when)
+        when = {"time_ns": nearest_ns(time_ps), "plan": self._plans - 1}
+        self._store(Rows("clock_failures", failure._asdict() | when))
 
     def _put_in_force(self, tree: ClockTree, time_ps: int, *, pardoned: bool) -> None:
         number, evicted = self._plans, self._health.evicted
-        setup.configure(
-            self._simulator,
-            self._topology,
-            self._clocks,
-            tree,
-            number=number,
-            evicted=evicted,
-            pardoned=pardoned,
-        )
+        self._devices.configure(tree, number, evicted, pardoned)
         self._tree, self._health.root, self._plans = tree, tree.root, number + 1
-        self._planned_ps = time_ps
-        nodes, roles = setup.own_nodes(self._topology), tree.roles
+        self._planned_ps: int = time_ps
+        nodes, roles = self._topology.managed_nodes, tree.roles
         columns = {
             name: getattr(tree, name)[nodes]
             for name in ("parent", "backup_parent", "depth", "backup_depth", "protected")
         }
         columns["role"] = ["evicted" if node in evicted else roles[node] for node in nodes]
-        when = {"plan": number, "time_ns": reports.nearest_ns(time_ps)}
-        self._rows.append(Rows("clock_plans", {**when, "node": nodes, **columns}))
+        when = {"plan": number, "time_ns": nearest_ns(time_ps)}
+        self._store(Rows("clock_plans", {**when, "node": nodes, **columns}))
 
     def _plan(self, avoided: set[int]) -> ClockTree:
         """The acting root stays if it can, since another one's time is not quite the same."""
@@ -90,10 +82,10 @@ class ClockController:
 
     def _judge(self) -> bool:
         """True if a node that has evicted itself, or doubts its clock, is taken back."""
-        assert self._tree is not None
         notices, self._unanswered = self._unanswered, []
         resumptions, self._resumptions = self._resumptions, []
-        self._rows += map(self._failure_rows, self._health.judge(notices, resumptions, self._tree))
+        for failure in self._health.judge(notices, resumptions, self._tree):
+            self._note(failure)
         return not {own.node for own in notices if own.is_complaint} <= self._health.evicted
 
     def change(self) -> None:
@@ -110,21 +102,15 @@ class ClockController:
             avoided -= {link for link in avoided if not lost.isdisjoint(ends[link])} or avoided
         self._put_in_force(tree, time_ps, pardoned=pardoned)
 
-    def rows(self, reply: Reply) -> Iterator[Rows]:
-        """Takes in a report of the simulator's."""
-        self._resumptions += reports.resumptions(reply)
-        if self._tree is not None and (notices := reports.notices(reply)):
-            self._unanswered += notices
-            times_ps = (own.time_ps for own in notices if own.is_complaint)
-            self._complained_ps = max(times_ps, default=self._complained_ps)
-            self._rows += map(self._failure_rows, self._health.take(notices))
-            self._rows.append(reports.event_rows(notices))
-        rows, self._rows = self._rows, []
-        yield from rows
-        yield from reports.measurement_rows(reply, len(self._topology.names))
+    def hear(self, notices: Sequence[Notice], resumptions: Sequence[tuple[int, int]]) -> None:
+        """`resumptions` has the nodes whose outages have ended, and when."""
+        self._resumptions += resumptions
+        self._unanswered += notices
+        times_ps = (notice.time_ps for notice in notices if notice.is_complaint)
+        self._complained_ps = max(times_ps, default=self._complained_ps)
+        for failure in self._health.take(notices):
+            self._note(failure)
 
-    def close(self) -> Iterator[Rows]:
-        yield from self.rows(self._simulator.call("close_clocks"))
+    def close(self) -> None:
         if self._unanswered:
             self._judge()
-        yield from self._rows

@@ -13,7 +13,7 @@ from hopscope.control.sundial.blame import Blame
 from hopscope.control.sundial.listening import Listening
 from hopscope.model.topology import Topology
 from hopscope.plan.clock_tree import NONE, ClockTree
-from hopscope.targets.sim.clocks.reports import Notice, What
+from hopscope.model.clock_notices import Notice, What
 
 _NAMED = 4
 
@@ -121,7 +121,7 @@ class Health:
         return timeout.time_ps - self._timeout_ps // 2, timeout.time_ps
 
     def _stand_in(self, suspects: set[int], tree: ClockTree) -> int | None:
-        others = set(self._topology.own_switches) - suspects - self.evicted
+        others = set(self._topology.managed_switches) - suspects - self.evicted
         reached = (node for node in others if tree.depth[node] != NONE)
         return min(reached, key=lambda node: (tree.depth[node], node), default=None)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from hopscope.model.topology import Topology
 from hopscope.plan.clock_tree import NONE, ClockTree
-from hopscope.targets.sim.clocks.reports import Notice, What
+from hopscope.model.clock_notices import Notice, What
 
 Spans = list[tuple[int, float]]  # from one time to another, or for ever
 

@@ -12,6 +12,7 @@ from typing import BinaryIO, TextIO
 
 import numpy as np
 
+from hopscope.targets.sim import protocol_pb2 as pb
 from hopscope.errors import InputError
 from hopscope.formats.hpcc_sim.config import Config
 from hopscope.model import units
@@ -19,7 +20,7 @@ from hopscope.model.flows import Ints
 from hopscope.model.records import OUTCOMES, Rows
 from hopscope.model.topology import Topology
 from hopscope.store.outputs import output
-from hopscope.targets.sim.process import Simulator
+from hopscope.targets.sim.process import Simulator, columns
 from hopscope.targets.sim.setup import Prepared
 
 _SAMPLE_PS = 100 * units.NANOSECOND
@@ -144,13 +145,13 @@ class QueueMonitor:
         self._simulator, self._topology, self._file = simulator, topology, file
         self._times_ps = deque(times_ps)
         if times_ps:
-            simulator.call(
-                "record_queues",
+            command = pb.RecordQueues(
                 first_ps=first_ps,
                 last_ps=times_ps[-1],
                 period_ps=_SAMPLE_PS,
                 bin_bytes=_BIN_BYTES,
             )
+            simulator.call(command)
 
     @property
     def next_change_ps(self) -> float:
@@ -158,9 +159,7 @@ class QueueMonitor:
 
     def change(self) -> None:
         time_ps = self._times_ps.popleft()
-        node, port, bins, counts = self._simulator.call("count_queues", time_ps=time_ps).table(
-            "counts", 4
-        )
+        node, port, bins, counts = columns(self._simulator.call(pb.CountQueues(time_ps=time_ps)).queue_counts).values()
         ids = np.array(self._topology.numbers)[node]
         _, firsts, lengths = np.unique(ids << 16 | port, return_index=True, return_counts=True)
         self._file.write(f"time: {time_ps // units.NANOSECOND}\n")
@@ -194,8 +193,7 @@ def start_trace(
                 "TRACE_FILE",
                 "a record has 16 bits for a node and 8 for a port, so higher numbers wrap",
             )
-        simulator.call(
-            "record_trace",
+        command = pb.RecordTrace(
             path=os.fsencode(file.name),
             nodes=nodes,
             labels=ids,
@@ -203,3 +201,4 @@ def start_trace(
             pause_time=math.ceil(config["PAUSE_TIME"]) % 2**32,
             timestamps=scenario.cc.is_timely,
         )
+        simulator.call(command)

@@ -110,9 +110,6 @@ class _Job:
 def _run_unrecorded(prepared: Prepared, progress: Progress, job: _Job) -> None:
     with deferred_interrupt() as interrupted, Simulator() as simulator:
         build_fabric(simulator, prepared, swept=False)
-        for node, planned in enumerate(prepared.fabric.plan.nodes):
-            for entries in planned.entries:
-                SimulatedDevice(simulator, node).write(entries)
         for _ in job.start(simulator).steps(interrupted, progress):
             pass
 
@@ -157,7 +154,7 @@ def run_hpcc_config(
             if out is None:
                 _run_unrecorded(prepared, progress, job)
             else:
-                from hopscope.control.simulated import record_prepared
+                from hopscope.control.sim.recording import record_prepared
 
                 record_prepared(prepared, Path(out), progress, job.start)
         except KeyboardInterrupt:

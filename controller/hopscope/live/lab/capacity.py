@@ -11,7 +11,7 @@ from hopscope.model.scenario import Scenario
 from hopscope.model.wire import Floats, WireSizes
 from hopscope.plan.fabric import FabricPlan
 from hopscope.plan.paths import Paths
-from hopscope.plan.sketches import Plan
+from hopscope.plan.nodes import Plan
 from hopscope.targets.v1model.in_band import WIDE_WORDS
 
 

@@ -23,7 +23,7 @@ from hopscope.plan import load
 from hopscope.plan.fabric import FabricPlan, blame
 from hopscope.plan.live import plan_live
 from hopscope.plan.paths import Paths
-from hopscope.plan.routes import mac_address
+from hopscope.plan.fabric import mac_address
 
 T = TypeVar("T")
 

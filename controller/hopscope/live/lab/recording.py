@@ -5,7 +5,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from hopscope.control.live.collector import Collector
 from hopscope.errors import TargetError
 from hopscope.live.daemon import Controller
 from hopscope.live.lab.audit import Drops
@@ -41,26 +40,26 @@ class LabController(Controller):
     def _open_run(self) -> RollingWriter:
         return RollingWriter(self.folder, self.manifest, keep=None)
 
-    def _prepare(self, collector: Collector) -> None:
-        for name, problem in collector.problems().items():
+    def _prepare(self) -> None:
+        for name, problem in self.problems().items():
             raise TargetError(f"{name} could not be programmed: {problem}")
         self._prepare_lab()
 
     def __exit__(self, *ending: Any) -> None:
         if (kind := ending[0]) is not None:
-            self._collector.ending = status_after(kind)
+            self._recording.ending = status_after(kind)
         super().__exit__(*ending)
 
     @property
     def origin_ns(self) -> int:
         """The run's time 0, on `time.monotonic_ns`."""
-        return self._collector.origin_ns
+        return self._recording.devices.origin_ns
 
     def add(self, rows: Rows) -> None:
-        self._collector.more_rows.put(rows)
+        self._recording.loop.more_rows.put(rows)
 
     def note_drain(self, drained: bool) -> None:
-        self._collector.drained = drained
+        self._recording.drained = drained
         if not drained:
             self.manifest.notes.append("the fabric did not drain.")
 

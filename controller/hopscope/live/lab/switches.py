@@ -13,7 +13,7 @@ from hopscope.errors import InputError, TargetError
 from hopscope.live.lab.network import Network
 from hopscope.live.lab.processes import DIES_WITH_ITS_PARENT
 from hopscope.model.fabric import Fabric, Node
-from hopscope.plan.sketches import NodePlan
+from hopscope.plan.nodes import NodePlan
 from hopscope.system.interruption import shielded_children
 from hopscope.targets.p4runtime.installer import Installer
 from hopscope.targets.p4runtime.session import Session

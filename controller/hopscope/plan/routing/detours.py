@@ -65,7 +65,7 @@ class Detours:
                 else:
                     clear[node] = usable[node].any(axis=0) | ~choices.any(axis=0)
             changed = not np.array_equal(before, clear)
-        for node in self._topology.own_switches:
+        for node in self._topology.managed_switches:
             self.choices[node] = np.where(clear[node], usable[node], self.choices[node])
         return clear
 

@@ -1,4 +1,4 @@
-"""Binds to the program that a Tofino has loaded, and takes the rounds' steps on it."""
+"""Binds to the program that a Tofino has loaded, and takes the epoch loop's steps on it."""
 
 import asyncio
 import time
@@ -9,7 +9,7 @@ from hopscope.errors import TargetError
 from hopscope.model.fabric import Fabric, Node
 from hopscope.model.snapshot import Snapshot
 from hopscope.model.tofino import front_panel
-from hopscope.plan.sketches import NodePlan
+from hopscope.plan.nodes import NodePlan
 from hopscope.targets.bfrt.arrays import Arrays
 from hopscope.targets.bfrt.clock import ChipClock
 from hopscope.targets.bfrt.installer import Installer, key_field
@@ -17,15 +17,15 @@ from hopscope.targets.bfrt.schema import Schema
 from hopscope.targets.bfrt.session import Session
 from hopscope.targets.bfrt.stubs import stubs_for
 from hopscope.targets.bfrt.sweeper import Sweeper
-from hopscope.targets.bfrt.tables import PIPE_SHIFT, wired_ports
-from hopscope.targets.device_session import Tenure
+from hopscope.targets.bfrt.tables import PIPE_SHIFT
+from hopscope.targets.device_session import DeviceSession
 
 _CLOCK = "ingress.clock.words"
 _TIME, _BOOT = range(2)
 _POLL_SECONDS = 0.02
 
 
-class _Tenure(Tenure):
+class _BfRtSession(DeviceSession):
     installer: Installer
 
     def __init__(
@@ -47,7 +47,7 @@ class _Tenure(Tenure):
             if port >> PIPE_SHIFT not in pipes:
                 name = "{}/{}".format(*front_panel(number))
                 raise TargetError(f"port {name} is in a pipe that does not run the program")
-        meters = self.installer.translation.meters()
+        meters = self.installer.chip_tables.meters()
         self._sweeper = Sweeper(self._arrays, self.planned, self._ports, meters, pipes)
 
     async def check(self) -> None:
@@ -95,7 +95,7 @@ class BfRtDriver:
 
     async def take(
         self, tasks: asyncio.TaskGroup, note: Callable[[str], None]
-    ) -> tuple[Tenure, str]:
+    ) -> tuple[DeviceSession, str]:
         self._session = session = Session(self._stubs, self._node)
         await session.subscribe()
         loaded, name = await session.programs(), self._profile.program
@@ -108,13 +108,13 @@ class BfRtDriver:
         await session.bind(name)
 
         fixed = Schema(loaded.non_p4_config.bfruntime_info)
-        ports = {n: await _device_port(session, fixed, n) for n in wired_ports(self._planned)}
-        tenure = _Tenure(session, schema, self._planned, ports)
-        await tenure.claim([pipe for own in programs[name].profiles for pipe in own.pipe_scope])
-        for watch in (session.until_closed(), tenure.keep_checking()):
-            tasks.create_task(tenure.end_after(watch, "the connection closed"))
-        changes = await tenure.installer.install()
-        return tenure, f"bound, with {changes:,} entries changed"
+        ports = {n: await _device_port(session, fixed, n) for n in self._planned.ports}
+        device = _BfRtSession(session, schema, self._planned, ports)
+        await device.claim([pipe for own in programs[name].profiles for pipe in own.pipe_scope])
+        for watch in (session.until_closed(), device.keep_checking()):
+            tasks.create_task(device.end_after(watch, "the connection closed"))
+        changes = await device.installer.install()
+        return device, f"bound, with {changes:,} entries changed"
 
     async def close(self) -> None:
         await self._session.close()

@@ -4,10 +4,10 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from hopscope.errors import TargetError
-from hopscope.plan.sketches import NodePlan
+from hopscope.plan.nodes import NodePlan
 from hopscope.targets.bfrt.schema import Field, Schema, Table
 from hopscope.targets.bfrt.session import Session
-from hopscope.targets.bfrt.tables import Call, Field as Value, Key, Translation, entry, keyed_tables
+from hopscope.targets.bfrt.tables import Call, Field as Value, Key, ChipTables, entry, keyed_tables
 from hopscope.targets.reconciler import Change, Reconciler
 from hopscope.targets.v1model.entries import Entries
 
@@ -64,11 +64,14 @@ class Installer(Reconciler[Key, Call]):
         self._schema = schema
         self._ports = ports
         self._tables = keyed_tables(planned.chip)
-        self.translation = Translation(planned, ports)
-        super().__init__(planned)
+        self.chip_tables = ChipTables(planned, ports)
+        super().__init__(self.chip_tables.entries())
 
-    def _translate(self, planned: Sequence[Entries]) -> dict[Key, Call]:
-        return self.translation(planned)
+    def _route_entries(self) -> dict[Key, Call]:
+        return dict(self.chip_tables.routes())
+
+    def _epoch_entries(self, live: int, taken: tuple[int, int], boot: int) -> dict[Key, Call]:
+        return dict(self.chip_tables.epochs(live, taken))
 
     def _table(self, key: Key) -> str:
         return key.table

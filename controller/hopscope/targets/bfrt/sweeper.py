@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from hopscope.errors import TargetError
 from hopscope.model.snapshot import PORT_COUNTERS, Cells, Digest, Flowset, Snapshot, Strays, Words
 from hopscope.model.wire import FRAMING
-from hopscope.plan.sketches import DOWNSTREAM, LINK_END, UPSTREAM, NodePlan
+from hopscope.plan.nodes import MeterKind, NodePlan
 from hopscope.targets.bfrt.arrays import BYTES, PACKETS, Arrays
 from hopscope.targets.bfrt.tables import PIPE_SHIFT, Place
 from hopscope.targets.v1model.registers import PORT_COUNTER_WORDS
@@ -20,9 +20,9 @@ _FCS_BYTES = 4
 _LEAST_FULL_QUEUE_BYTES = 32_000
 _RECORDED, _DENIED, _STRAY = 1, 2, 3
 _RECORDERS = {
-    UPSTREAM: "ingress.record_upstream",
-    DOWNSTREAM: "ingress.downstream",
-    LINK_END: "egress.link_end",
+    MeterKind.UPSTREAM: "ingress.record_upstream",
+    MeterKind.DOWNSTREAM: "ingress.downstream",
+    MeterKind.LINK_END: "egress.link_end",
 }
 _DEEPEST = "egress.count_departure.deepest"
 _LOW_HALF = np.uint64(0xFFFF_FFFF)
@@ -45,21 +45,21 @@ class Sweeper:
         arrays: Arrays,
         planned: NodePlan,
         ports: Mapping[int, int],
-        meters: Mapping[int, Place],
+        meters: Sequence[Place],
         pipes: Sequence[int],
     ) -> None:
         """`ports` has the device's, by the plan's. `pipes` are those that run the program."""
         assert planned.chip is not None
         self._arrays = arrays
         self._profile = planned.chip
-        self._registers = planned.registers
+        self._planned = planned
         self._ports = ports
         self._meters = meters
         self._pipes = list(pipes)
         self._totals: dict[tuple[str, int], Words] = {}
 
     def _growth(self, name: str, bank: int, totals: Words) -> NDArray[np.int64]:
-        """Since this bank's last sweep. A tenure's first sweep of each only clears it."""
+        """Since this bank's last sweep. A session's first sweep of each only clears it."""
         before, self._totals[name, bank] = self._totals.get((name, bank), totals), totals
         if (totals < before).any():
             raise TargetError(f"another client has cleared {name}")
@@ -123,7 +123,7 @@ class Sweeper:
 
     async def _flowsets(self, bank: int, ports: Mapping[int, Words]) -> list[Flowset]:
         """One for each pipe. `ports` has the same bank's counters."""
-        if (layout := self._registers.flowset) is None:
+        if (layout := self._planned.flowset) is None:
             return []
         cells = np.arange(layout.part_cells) + bank * layout.part_cells
         words = np.arange(layout.filter_part_words) + bank * layout.filter_part_words
@@ -154,12 +154,12 @@ class Sweeper:
             for pipe in range(len(self._pipes))
         ]
 
-    async def _cells(self, control: str, bank: int, places: Sequence[Place]) -> list[Cells]:
-        layout, bits = self._registers.digest, self._profile.digest_bits
+    async def _cells(self, kind: MeterKind, bank: int, places: Sequence[Place]) -> list[Cells]:
+        layout, bits = self._planned.digest, self._profile.digest_bits
         assert layout is not None
         slots = np.arange(max(place.slot for place in places) + 1) | bank << self._profile.slot_bits
         indexes = np.add.outer(slots << bits, range(1 << bits))
-        recorder = f"{_RECORDERS[control]}.record.part"
+        recorder = f"{_RECORDERS[kind]}.record.part"
         words = np.concatenate(
             [
                 await self._take_parts(recorder, layout.parts, name, _PAIR, indexes)
@@ -169,7 +169,7 @@ class Sweeper:
         found = []
         for place in places:
             own = words[:, :, place.slot]
-            own = own if control == UPSTREAM else own[..., self._place_of(place.port)]
+            own = own if kind is MeterKind.UPSTREAM else own[..., self._place_of(place.port)]
             # Neighbouring cells fold into one of the fabric's, as the pipes' do.
             own = own.reshape(len(words), layout.parts, layout.part_cells, -1)
             src, dst, both_ports, fields, time = np.bitwise_xor.reduce(own[:-1], axis=-1)
@@ -182,12 +182,12 @@ class Sweeper:
     async def _digests(self, bank: int) -> tuple[dict[int, Digest], dict[int, Strays]]:
         strays: dict[int, Strays] = {}
         digests, slot_bits = {}, self._profile.slot_bits
-        for control, recorder in _RECORDERS.items():
-            meters = {n: place for n, place in self._meters.items() if place.control == control}
-            if not meters or (layout := self._registers.digest) is None:
+        for kind, recorder in _RECORDERS.items():
+            meters = {n: place for n, place in enumerate(self._meters) if place.kind is kind}
+            if not meters or (layout := self._planned.digest) is None:
                 continue
             numbers = np.array([place.number for place in meters.values()])
-            if control == UPSTREAM:
+            if kind is MeterKind.UPSTREAM:
                 (recorded,) = await self._counted(
                     f"{recorder}.sent", bank, bank << slot_bits | numbers
                 )
@@ -201,7 +201,7 @@ class Sweeper:
                 recorded, denied = outcomes[:, _RECORDED], outcomes[:, _DENIED]
                 late = zip(meters, totals[:, :, _STRAY, 0].sum(axis=0).tolist(), strict=True)
                 strays |= {meter: Strays(count % 2**32, 0, 0) for meter, count in late if count}
-            cells = await self._cells(control, bank, list(meters.values()))
+            cells = await self._cells(kind, bank, list(meters.values()))
             for meter, own, packets, refused in zip(meters, cells, recorded, denied, strict=True):
                 if len(own.indexes) or packets or refused:
                     digests[meter] = Digest(layout, own, int(refused), int(packets))

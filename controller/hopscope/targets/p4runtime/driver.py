@@ -1,4 +1,4 @@
-"""Becomes a P4Runtime device's primary, and takes the rounds' steps on it."""
+"""Becomes a P4Runtime device's primary, and takes the epoch loop's steps on it."""
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
@@ -8,11 +8,12 @@ from typing import TypeVar
 
 from finsy.proto import rpc_code
 
+from hopscope.targets.v1model.registers import RegisterMap
 from hopscope.model.connections import Tls
 from hopscope.model.fabric import Node
 from hopscope.model.snapshot import OUTSIDE_COUNTERS, PORT_COUNTERS, Snapshot
-from hopscope.plan.sketches import NodePlan
-from hopscope.targets.device_session import Tenure
+from hopscope.plan.nodes import NodePlan
+from hopscope.targets.device_session import DeviceSession
 from hopscope.targets.p4runtime.installer import Installer
 from hopscope.targets.p4runtime.session import Session
 from hopscope.targets.p4runtime.sweeps import SweepChannel
@@ -23,7 +24,7 @@ T = TypeVar("T")
 _OUTBID = "another client is its primary"
 
 
-class _Tenure(Tenure):
+class _P4RuntimeSession(DeviceSession):
     installer: Installer
 
     def __init__(self, session: Session, planned: NodePlan, threads: Executor) -> None:
@@ -31,6 +32,7 @@ class _Tenure(Tenure):
         self.installer = Installer(session, planned)
         self._sweeps = SweepChannel(session, self.boot)
         self._threads = threads
+        self._registers = RegisterMap.of(planned)
 
     async def set_epochs(self, live: int, taken: tuple[int, int]) -> None:
         await super().set_epochs(live, taken)
@@ -49,13 +51,13 @@ class _Tenure(Tenure):
 
     async def deepest_queues(self, bank: int) -> Mapping[int, int]:
         ports = await self._read(
-            lambda own: snapshots.peek_ports(own, self.planned.registers, bank)
+            lambda own: snapshots.peek_ports(own, self._registers, bank)
         )
         words = [PORT_COUNTERS["max_queue_bytes"], OUTSIDE_COUNTERS["queue_bytes"]]
         return {port: int(row[words].max()) for port, row in ports.items()}
 
     async def sweep(self, epoch: int, start_ns: int, stop_ns: int) -> Snapshot:
-        given = self.planned.registers, epoch, self.boot, start_ns, stop_ns
+        given = self._registers, epoch, self.boot, start_ns, stop_ns
         taken = await self._read(lambda own: snapshots.sweep(own, *given))
         return replace(taken, clock_offset_ns=self._sweeps.clock_offset_ns)
 
@@ -91,15 +93,15 @@ class P4RuntimeDriver:
 
     async def take(
         self, tasks: asyncio.TaskGroup, note: Callable[[str], None]
-    ) -> tuple[Tenure, str]:
+    ) -> tuple[DeviceSession, str]:
         self._session = session = Session(self._node, self._tls)
         await session.greet()
         await self._become_primary(session, note)
-        tenure = _Tenure(session, self._planned, self._threads)
-        tasks.create_task(tenure.end_after(session.until_outbid(), _OUTBID))
-        loaded = await tenure.installer.load_program()
-        changes = await tenure.installer.install()
-        return tenure, "programmed" if loaded else f"taken over, with {changes:,} entries changed"
+        device = _P4RuntimeSession(session, self._planned, self._threads)
+        tasks.create_task(device.end_after(session.until_outbid(), _OUTBID))
+        loaded = await device.installer.load_program()
+        changes = await device.installer.install()
+        return device, "programmed" if loaded else f"taken over, with {changes:,} entries changed"
 
     async def close(self) -> None:
         await self._session.close()

@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 from finsy.proto import p4r
 
 from hopscope.errors import TargetError
-from hopscope.plan.sketches import EPOCH_TABLES, NodePlan
+from hopscope.plan.nodes import NodePlan
+from hopscope.targets.v1model.tables import EPOCH_TABLES, epoch_entries, node_entries, route_entries
 from hopscope.targets.p4runtime import codec
 from hopscope.targets.p4runtime.codec import Call, Key
 from hopscope.targets.p4runtime.program import Program, built_in
@@ -32,9 +33,10 @@ async def read_entries(session: Session, program: Program, table_id: int = 0) ->
 class Installer(Reconciler[Key, Call]):
     def __init__(self, session: Session, planned: NodePlan) -> None:
         self._session = session
-        self._program = built_in(planned.registers.is_switch)
+        self._program = built_in(planned.is_switch)
         self._names = {n: table.preamble.name for n, table in self._program.tables.items()}
-        super().__init__(planned)
+        self._planned = planned
+        super().__init__(self._translate(node_entries(planned)))
 
     async def load_program(self) -> bool:
         """False if the device has it already."""
@@ -48,6 +50,12 @@ class Installer(Reconciler[Key, Call]):
 
     def _translate(self, planned: Sequence[Entries]) -> dict[Key, Call]:
         return dict(pair for own in planned for pair in codec.from_plan(self._program, own))
+
+    def _route_entries(self) -> dict[Key, Call]:
+        return self._translate(route_entries(self._planned.routes))
+
+    def _epoch_entries(self, live: int, taken: tuple[int, int], boot: int) -> dict[Key, Call]:
+        return self._translate(epoch_entries(live, taken, boot, self._planned.is_switch))
 
     def _table(self, key: Key) -> str:
         return self._names[key.table]

@@ -9,7 +9,9 @@ from typing import Any
 from finsy.proto import p4i, p4r
 from google.protobuf import text_format
 
-from hopscope.plan.sketches import NodePlan
+from hopscope.targets.v1model.registers import RegisterMap
+from hopscope.targets.v1model.tables import node_entries
+from hopscope.plan.nodes import NodePlan
 from hopscope.system import resources
 
 
@@ -55,13 +57,13 @@ class Program:
         settings = {"flow_filter": "telemetry.flows", "flow_table": "telemetry.flows"}
         for register in self.info.registers:
             name = register.preamble.name
-            if (words := node.registers.sizes.get(name, 0)) > register.size:
+            if (words := RegisterMap.of(node).sizes.get(name, 0)) > register.size:
                 raise ValueError(
                     f"{settings.get(name, 'telemetry.losses')}: {node.name} would need {words:,} "
                     f"words of {name}, and the P4 program has {register.size:,}"
                 )
         counts: Counter[str] = Counter()
-        for entries in node.entries:
+        for entries in node_entries(node):
             counts[entries.table] += entries.count
         for table, count in counts.items():
             if count > (size := self.tables[self.ids[table]].size):

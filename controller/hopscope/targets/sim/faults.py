@@ -3,6 +3,13 @@
 import math
 from collections import deque
 
+from hopscope.targets.sim import protocol_pb2 as pb
+from collections.abc import Callable, Sequence
+from hopscope.targets.v1model.driver import DirectDriver
+from hopscope.targets.v1model.tables import node_entries
+from hopscope.model import units
+from hopscope.model.records import Rows
+from hopscope.plan.description import route_rows
 from hopscope.model.scenario import Scenario
 from hopscope.plan.fabric import FabricPlan
 from hopscope.targets.faults import FaultState, avoided_ends, change_times_ps, fault_state
@@ -13,8 +20,10 @@ from hopscope.targets.v1model.entries import erased
 
 class FaultPlanter:
     def __init__(
-        self, simulator: Simulator, scenario: Scenario, fabric: FabricPlan, routes: Rerouter
+        self, simulator: Simulator, drivers: Sequence[DirectDriver], scenario: Scenario, fabric: FabricPlan, routes: Rerouter, store: Callable[[Rows], None]
     ) -> None:
+        self._drivers = drivers
+        self._store = store
         self._routes = routes
         self._simulator = simulator
         self._scenario = scenario
@@ -32,21 +41,23 @@ class FaultPlanter:
         self._state = new = fault_state(self._scenario, self._fabric, time_ps)
         for end in sorted({*old.survival, *old.down, *new.survival, *new.down}):
             loss, down = 1.0 - new.survival.get(end, 1), end in new.down
-            self._simulator.call("set_wire", node=end[0], port=end[1], loss=loss, down=down)
+            self._simulator.call(pb.SetWire(node=end[0], port=end[1], loss=loss, down=down))
         for node in {*old.blackholes, *new.blackholes}:
             addresses = new.blackholes.get(node, [])
-            self._simulator.call("set_blackholes", node=node, addresses=addresses)
+            self._simulator.call(pb.SetBlackholes(node=node, addresses=addresses))
         for node, drift_ppm in new.clock_drifts_ppm.items():
-            step_ps = float(new.clock_steps_ps[node] - old.clock_steps_ps[node])
+            step_ps = new.clock_steps_ps[node] - old.clock_steps_ps[node]
             if step_ps or drift_ppm != old.clock_drifts_ppm.get(node, 0):
-                excess = {"step_ps": step_ps, "excess_ppb": 1000.0 * drift_ppm}
-                self._simulator.call("disturb_clock", node=node, **excess)
+                excess_ppb = round(1000 * drift_ppm)
+                self._simulator.call(pb.DisturbClock(node=node, step_ps=step_ps, excess_ppb=excess_ppb))
+        nodes = self._fabric.plan.nodes
         for node, changes in old.tampering.items():
             tables = {change.table for change in changes}
-            planned = (own for own in self._routes.entries(node) if own.table in tables)
-            for entries in (*map(erased, changes), *planned):
-                SimulatedDevice(self._simulator, node).write(entries)
-        self._routes.avoid(avoided_ends(self._scenario, time_ps))
+            planned = (entries for entries in node_entries(nodes[node]) if entries.table in tables)
+            self._drivers[node].write([*map(erased, changes), *planned])
+        rerouted = self._routes.avoid(avoided_ends(self._scenario, time_ps))
+        # Time 0 is kept for the routes that the controller planned.
+        for rows in route_rows(nodes, rerouted, max(time_ps // units.NANOSECOND, 1)):
+            self._store(rows)
         for node, changes in new.tampering.items():
-            for entries in changes:
-                SimulatedDevice(self._simulator, node).write(entries)
+            self._drivers[node].write(changes)

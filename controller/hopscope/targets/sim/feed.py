@@ -5,16 +5,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from hopscope.targets.sim import protocol_pb2 as pb
 from hopscope.model import units
 from hopscope.model.flows import NONE
 from hopscope.model.records import Rows
 from hopscope.plan.paths import Paths
-from hopscope.targets.nic_delays import HOP_COLUMNS, TIME_COLUMNS, delay_rows
-from hopscope.targets.sim.process import Reply, Simulator
+from hopscope.targets.nic_delays import delay_rows
+from hopscope.targets.sim.process import Simulator, columns
 from hopscope.targets.sim.setup import Prepared
 
 _FLOWS_PER_BATCH = 4096
-_END_COLUMNS = ("id", "outcome", "end_ps", "acked_bytes", "resent_packets", "timeouts")
 
 
 class FlowFeed:
@@ -30,12 +30,8 @@ class FlowFeed:
         self.started = 0
         self.ended = 0
         counts = np.bincount(flows.gates.gate, minlength=len(flows.gates.delay_ps))
-        simulator.call(
-            "add_gates",
-            flows=counts,
-            delay_ps=flows.gates.delay_ps,
-            planned_ps=flows.gates.planned_ps,
-        )
+        times = flows.gates.delay_ps.tolist(), flows.gates.planned_ps.tolist()
+        simulator.call(pb.AddGates(flows=counts.tolist(), delay_ps=times[0], planned_ps=times[1]))
 
     @property
     def next_start_ps(self) -> float:
@@ -51,30 +47,31 @@ class FlowFeed:
         paths = self._prepared.fabric.paths.of_flows(src, dst, f.size_bytes[ids], ids)
         self._ideal_ps[ids] = paths.ideal_fct_ps
         pairs = slice(*np.searchsorted(f.gates.flow, [ids[0], ids[-1] + 1]))
-        self._simulator.call(
-            "add_flows",
-            id=ids,
-            start_ps=f.start_ps[ids],
-            src=src,
-            dst=dst,
-            bytes=f.size_bytes[ids],
-            sport=f.sport[ids],
-            port=routed.sender_ports(src, dst, ids, paths.port),
-            traffic_class=np.searchsorted(self._prepared.priorities, f.priority[ids]),
-            base_rtt_ps=paths.base_rtt_ps,
-            bdp_bytes=paths.bdp_bytes.tobytes(),
-            limit_bps=f.limit_bps[ids],
-            gate=f.gate[ids].astype(np.uint32),
-            counted_flow=f.gates.flow[pairs],
-            counting_gate=f.gates.gate[pairs],
-            dport=f.dport[ids] if self._prepared.scenario.profile.ecmp == "hpcc-sim" else (),
-            watched=() if self._watched is None else ids[self._watched[ids]],
+        has_ip_id = self._prepared.fabric.conventions.puts_dport_in_ip_id
+        command = pb.AddFlows(
+            id=ids.tolist(),
+            start_ps=f.start_ps[ids].tolist(),
+            src=src.tolist(),
+            dst=dst.tolist(),
+            size_bytes=f.size_bytes[ids].tolist(),
+            sport=f.sport[ids].tolist(),
+            port=routed.sender_ports(src, dst, ids, paths.port).tolist(),
+            traffic_class=np.searchsorted(self._prepared.priorities, f.priority[ids]).tolist(),
+            base_rtt_ps=paths.base_rtt_ps.astype(np.int64).tolist(),
+            bdp_bytes=paths.bdp_bytes.tolist(),
+            limit_bps=f.limit_bps[ids].tolist(),
+            gate=f.gate[ids].astype(np.uint32).tolist(),
+            counted_flow=f.gates.flow[pairs].tolist(),
+            counting_gate=f.gates.gate[pairs].tolist(),
+            fixed_ip_id=f.dport[ids].tolist() if has_ip_id else (),
+            watched=() if self._watched is None else ids[self._watched[ids]].tolist(),
         )
+        self._simulator.call(command)
         self._given += len(ids)
 
-    def rows(self, reply: Reply) -> Iterator[Rows]:
+    def rows(self, report: pb.Report) -> Iterator[Rows]:
         f = self._flows
-        ids, start_ps = reply.table("starts", 2)
+        ids, start_ps = columns(report.starts).values()
         self._start_ps[ids] = start_ps
         self.started += len(ids)
         starts = {
@@ -90,12 +87,12 @@ class FlowFeed:
         in_jobs = ids[f.job[ids] != NONE]
         yield Rows("job_transfers", {"id": in_jobs, "job": f.job[in_jobs]})
 
-        ends = dict(zip(_END_COLUMNS, reply.table("ends", len(_END_COLUMNS)), strict=True))
+        ends = columns(report.ends)
         self.ended += len(ends["id"])
         times = {
             "elapsed_ns": (ends["end_ps"] - self._start_ps[ends["id"]]) / units.NANOSECOND,
             "ideal_fct_ns": self._ideal_ps[ends["id"]] / units.NANOSECOND,
         }
         yield Rows("transfer_ends", ends | times)
-        delays = reply.table("delays", TIME_COLUMNS), reply.table("hop_delays", HOP_COLUMNS)
-        yield from delay_rows(*delays, f.limit_bps, self._prepared.fabric.scheme.rates)
+        times_ps, hops = (np.array([*columns(t).values()]) for t in (report.delays, report.hop_delays))
+        yield from delay_rows(times_ps, hops, f.limit_bps, self._prepared.fabric.scheme.rates)

@@ -2,8 +2,9 @@
 
 from itertools import groupby
 
+from hopscope.targets.sim import protocol_pb2 as pb
 from hopscope.model import units
-from hopscope.targets.sim.process import Reply
+from hopscope.targets.sim.process import rows_of
 from hopscope.targets.sim.setup import Prepared
 
 _MOST_NOTES = 10  # of each kind
@@ -38,8 +39,8 @@ class Incidents:
         # By node, port and cause: since when each flow has made no progress.
         self._stalls: dict[tuple[int, int, int], dict[int, int]] = {}
 
-    def take(self, reply: Reply) -> None:
-        for _, rows in groupby(reply.table("deadlocks", 5).T.tolist(), lambda row: row[0]):
+    def take(self, report: pb.Report) -> None:
+        for _, rows in groupby(rows_of(report.deadlocks), lambda row: row[0]):
             _, nodes, ports, numbers, times_ps = zip(*rows, strict=True)
             cycle = " -> ".join(self._topology.names[node] for node in (*nodes, nodes[0]))
             self._deadlocks.setdefault(
@@ -48,7 +49,7 @@ class Incidents:
                 f"{self._prepared.priorities[numbers[0]]}. The watchdog drops such queues after "
                 f"{units.format_time(self._prepared.buffers.deadlock_timeout_ps)}.",
             )
-        for flow, since_ps, node, port, cause in reply.table("stalls", 5).T.tolist():
+        for flow, since_ps, node, port, cause in rows_of(report.stalls):
             self._stalls.setdefault((node, port, cause), {})[flow] = since_ps
 
     def _place(self, node: int, port: int, cause: int) -> str:

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from hopscope.targets.sim import protocol_pb2 as pb
 from hopscope.model import units
 from hopscope.model.records import Rows
-from hopscope.plan.sketches import Plan
-from hopscope.targets.sim.process import Simulator
+from hopscope.plan.nodes import Plan
+from hopscope.targets.sim.process import Simulator, rows_of
 
 
 class PauseCounters:
@@ -17,12 +18,11 @@ class PauseCounters:
     def read(self, epoch: int) -> Rows:
         """What has been added since the last time, which was an epoch ago."""
         rows = []
-        for node, port, paused_ps, drops in (
-            self._simulator.call("read_pause_counters").table("counters", 4).T.tolist()
-        ):
+        counters = self._simulator.call(pb.ReadPauseCounters()).pause_counters
+        for node, port, paused_ps, drops in rows_of(counters):
             new = paused_ps // units.NANOSECOND, drops
             old = self._totals.get((node, port), (0, 0))
-            if new != old and self._plan.nodes[node].ours:
+            if new != old and not self._plan.nodes[node].is_blackbox:
                 self._totals[node, port] = new
                 rows.append((node, port, new[0] - old[0], new[1] - old[1]))
         names = "node", "port", "paused_ns", "watchdog_drops"

@@ -1,4 +1,4 @@
-"""The simulator's process, and the messages to it. The other end is sim/app/message.h."""
+"""The simulator's process, and the messages to it. protocol.proto declares them."""
 
 import struct
 import subprocess
@@ -9,58 +9,44 @@ from types import TracebackType
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from google.protobuf.message import Message
 
 from hopscope.errors import TargetError
-from hopscope.model.snapshot import Cells
+from hopscope.model.flows import Ints
+from hopscope.model.snapshot import Cells, Words
 from hopscope.system import resources
 from hopscope.system.interruption import shielded_children
+from hopscope.targets.sim import protocol_pb2 as pb
 from hopscope.targets.v1model.entries import Entries
 
-_COUNT = struct.Struct("=Q")
+_LENGTH = struct.Struct("<I")
 _PATIENCE_SECONDS = 2
+_FIELD_OF = {field.message_type: field.name for field in pb.Request.DESCRIPTOR.fields}
 
 
-class Reply(dict[str, bytes]):
-    def numbers(self, name: str, kind: type[np.generic] = np.uint64) -> NDArray[Any]:
-        return np.frombuffer(self[name], kind)
-
-    def table(self, name: str, columns: int) -> NDArray[np.int64]:
-        """By column."""
-        return self.numbers(name, np.int64).reshape(-1, columns).T
-
-    def number(self, name: str) -> int:
-        return int(_COUNT.unpack(self[name])[0])
+def columns(table: Message) -> dict[str, Ints]:
+    """Of a message whose fields are all repeated integers, in the order of the schema."""
+    values = {field.name: getattr(table, field.name) for field in table.DESCRIPTOR.fields}
+    return {name: np.array(column[:], np.int64) for name, column in values.items()}
 
 
-def _encode(value: Any) -> bytes:
-    if isinstance(value, bytes | str):
-        return value.encode() if isinstance(value, str) else value
-    if isinstance(value, int):
-        return _COUNT.pack(value)
-    if isinstance(value, float):
-        return struct.pack("=d", value)
-    return np.asarray(value, np.uint64).tobytes()
-
-
-def prefixed(prefix: str, fields: Mapping[str, Any]) -> dict[str, Any]:
-    return {f"{prefix}.{name}": value for name, value in fields.items()}
+def rows_of(table: Message) -> list[tuple[Any, ...]]:
+    return list(zip(*(getattr(table, f.name) for f in table.DESCRIPTOR.fields), strict=True))
 
 
 class Simulator:
-    def __init__(self, executable: Path = resources.SIMULATOR) -> None:
+    def __init__(self, *command: str | Path) -> None:
+        """By default the command is that of the installed simulator."""
+        command = command or (resources.SIMULATOR,)
         try:
             # Ctrl-C and SIGTERM reach only the controller, which drains the fabric first. The
             # simulator ends when its input does, however the controller ends.
             with shielded_children():
                 self._process = subprocess.Popen(
-                    executable,
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    start_new_session=True,
+                    command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
                 )
         except OSError as error:
-            raise TargetError(f"cannot start {executable}: {error.strerror}") from None
+            raise TargetError(f"cannot start {command[0]}: {error.strerror}") from None
         assert self._process.stdin and self._process.stdout
         self._input, self._output = self._process.stdin, self._process.stdout
 
@@ -88,28 +74,23 @@ class Simulator:
             raise self._died()
         return data
 
-    def _read_count(self) -> int:
-        return int(_COUNT.unpack(self._read(_COUNT.size))[0])
-
-    def call(self, command: str, /, **fields: Any) -> Reply:
-        """Fields are text, whole numbers, floats, or arrays of whole numbers."""
-        parts = [_COUNT.pack(len(fields) + 1)]
-        for item in (("command", command), *fields.items()):
-            for data in map(_encode, item):
-                parts += _COUNT.pack(len(data)), data
+    def call(self, command: Message) -> pb.Reply:
+        """`command` is one of those that a `Request` may hold."""
+        fields: dict[str, Any] = {_FIELD_OF[command.DESCRIPTOR]: command}
+        content = pb.Request(**fields).SerializeToString()
         try:
-            self._input.write(b"".join(parts))
+            self._input.write(_LENGTH.pack(len(content)) + content)
             self._input.flush()
         except BrokenPipeError:
             raise self._died() from None
-
-        reply = Reply()
-        for _ in range(self._read_count()):
-            name = self._read(self._read_count()).decode()
-            reply[name] = self._read(self._read_count())
-        if "error" in reply:
-            raise TargetError(f"the simulator failed: {reply['error'].decode(errors='replace')}")
+        reply = pb.Reply.FromString(self._read(*_LENGTH.unpack(self._read(_LENGTH.size))))
+        if reply.HasField("error"):
+            raise TargetError(f"the simulator failed: {reply.error}")
         return reply
+
+
+def _packed(fields: Mapping[str, Words]) -> dict[str, bytes]:
+    return {name: column.tobytes() for name, column in fields.items()}
 
 
 class SimulatedDevice:
@@ -120,30 +101,24 @@ class SimulatedDevice:
         self._node = node
 
     def write(self, entries: Entries) -> None:
-        self._call(
-            "write_entries",
+        command = pb.WriteEntries(
             node=self._node,
             table=entries.table,
             operation=entries.operation,
             action=entries.action,
             count=entries.count,
-            priority=entries.priority,
-            **prefixed("key", entries.keys),
-            **prefixed("mask", entries.masks),
-            **prefixed("param", entries.params),
+            priority=entries.priority.tobytes(),
+            keys=_packed(entries.keys),
+            masks=_packed(entries.masks),
+            params=_packed(entries.params),
         )
+        self._call(command)
 
     def read(self, register: str, first: int, words: int, words_per_row: int) -> Cells:
-        reply = self._call(
-            "read_register",
-            node=self._node,
-            register=register,
-            first=first,
-            words=words,
-            words_per_row=words_per_row,
-        )
-        limbs = reply.numbers("limbs").reshape(-1, reply.number("limbs_per_row"))
-        return Cells(reply.numbers("index", np.uint32), limbs)
+        command = pb.ReadRegister(node=self._node, name=register, first=first, words=words, words_per_row=words_per_row)
+        rows = self._call(command).register_rows
+        limbs = np.frombuffer(rows.limbs, np.uint64).reshape(-1, rows.limbs_per_row)
+        return Cells(np.frombuffer(rows.indexes, np.uint32), limbs)
 
     def clear(self, register: str, first: int, words: int) -> None:
-        self._call("clear_register", node=self._node, register=register, first=first, words=words)
+        self._call(pb.ReadRegister(node=self._node, name=register, first=first, words=words, clear_words=True))

@@ -2,14 +2,16 @@
 
 import numpy as np
 
+from hopscope.targets.sim import protocol_pb2 as pb
+from collections.abc import Sequence
+from hopscope.targets.v1model.driver import DirectDriver
 from hopscope.model import units
 from hopscope.model.flows import Flows
 from hopscope.model.scenario import Scenario
 from hopscope.plan.fabric import FabricPlan, check_lengths
 from hopscope.plan.paths import Paths
-from hopscope.plan.routes import ROUTES, ROUTING_TABLES, Router
 from hopscope.targets.faults import End, avoided_ends, change_times_ps
-from hopscope.targets.sim.process import SimulatedDevice, Simulator
+from hopscope.targets.sim.process import Simulator, columns
 from hopscope.targets.v1model.entries import Entries, erased
 
 
@@ -18,40 +20,34 @@ def check_reroutes(scenario: Scenario, fabric: FabricPlan) -> None:
     times = {avoided_ends(scenario, time): time for time in reversed(change_times_ps(scenario))}
     for avoided in filter(None, times):
         try:
-            check_lengths(scenario, Paths(scenario.topology, fabric.sizes, avoided))
+            check_lengths(scenario, fabric.paths.without(avoided))
         except ValueError as error:
             raise ValueError(f"from {units.format_time(times[avoided])}, {error}") from None
 
 
 class Rerouter:
     def __init__(
-        self, simulator: Simulator, scenario: Scenario, fabric: FabricPlan, flows: Flows
+        self, simulator: Simulator, drivers: Sequence[DirectDriver], fabric: FabricPlan, flows: Flows
     ) -> None:
         self._simulator = simulator
-        self._scenario = scenario
+        self._drivers = drivers
         self._fabric = fabric
         self._flows = flows
         self.paths = fabric.paths
-        self._entries = {node: fabric.plan.nodes[node].entries for node in fabric.route_seeds}
 
-    def entries(self, node: int) -> list[Entries]:
-        """Those that the switch is meant to have now."""
-        return self._entries[node]
-
-    def avoid(self, ends: frozenset[End]) -> None:
+    def avoid(self, ends: frozenset[End]) -> list[int]:
+        """Gives the switches whose routes it has changed."""
         if ends == frozenset(self.paths.down):
-            return
-        self.paths = Paths(self._scenario.topology, self._fabric.sizes, ends)
-        router = Router(self._scenario, self.paths, self._fabric.sizes.mtu_bytes)
-        for node, seed in self._fabric.route_seeds.items():
-            old = [own for own in self._entries[node] if own.table == ROUTES]
-            kept = [own for own in self._entries[node] if own.table not in ROUTING_TABLES]
-            new = router.routes(node, seed)
-            self._entries[node] = kept + new
-            for entries in (*map(erased, old), *new):
-                SimulatedDevice(self._simulator, node).write(entries)
+            return []
+        routing = self._fabric.routing.without(ends)
+        self.paths = routing.paths
+        changed = self._fabric.plan.set_routes(routing.routes(routing.topology.switch_nodes))
+        for switch in changed:
+            self._drivers[switch].install_routes()
 
-        listed = self._simulator.call("list_flows").table("flows", 2)
-        ids, had = listed[:, np.argsort(listed[0])]
+        ids, had = columns(self._simulator.call(pb.ListFlows()).flow_ports).values()
+        ids, had = np.sort(ids), had[np.argsort(ids)]
         ports = self.paths.sender_ports(self._flows.src[ids], self._flows.dst[ids], ids, had)
-        self._simulator.call("move_flows", id=ids[ports != had], port=ports[ports != had])
+        moved = ports != had
+        self._simulator.call(pb.FlowPorts(id=ids[moved].tolist(), port=ports[moved].tolist()))
+        return changed

@@ -1,25 +1,27 @@
 """Plans a scenario for the simulator, and builds its fabric there."""
 
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass
 from itertools import groupby
 
 import numpy as np
 
+from collections.abc import Iterator
 from hopscope.model import units
 from hopscope.model.flows import Flows
 from hopscope.model.scenario import Scenario
 from hopscope.model.tcp import Tcp
-from hopscope.model.wire import HpccSimSizes
+from hopscope.plan.hpcc_sim import ProfileConventions
+from hopscope.targets.v1model.registers import RegisterMap
+from hopscope.targets.sim import protocol_pb2 as pb
 from hopscope.plan.clock_tree import ClockTree
 from hopscope.plan.congestion import SchemePlan
-from hopscope.plan.fabric import FabricPlan, blame, plan_fabric, wire_sizes
+from hopscope.plan.fabric import FabricPlan, blame, hidden_ports_warning, plan_fabric
 from hopscope.plan.int_units import PortUnits
 from hopscope.plan.offered_load import OfferedLoad, offered_load
-from hopscope.plan.routes import hidden_ports_warning
 from hopscope.plan.thresholds import threshold_warnings
 from hopscope.plan.buffers import Buffers, check_epoch, plan_buffers, queue_limits
-from hopscope.targets.sim.clocks.setup import first_tree
-from hopscope.targets.sim.process import Simulator, prefixed
+from hopscope.plan.sync_messages import first_tree
+from hopscope.targets.sim.process import Simulator
 from hopscope.targets.sim.rerouting import check_reroutes
 
 _LEAST_TIMEOUT_RTTS = 16  # as in nic/core/retry.h
@@ -49,7 +51,7 @@ def prepare(scenario: Scenario) -> Prepared:
     ]
     paused = [priority for priority in priorities if priority or not scenario.profile.express]
     with blame(scenario, "buffer"):
-        buffers = plan_buffers(scenario, wire_sizes(scenario), len(paused))
+        buffers = plan_buffers(ProfileConventions(scenario), len(paused))
     senders = set(np.flatnonzero(np.bincount(flows.src)).tolist())
     limits = queue_limits(scenario, buffers, len(paused), senders)
     fabric = plan_fabric(scenario, flows, limits=limits)
@@ -63,110 +65,105 @@ def prepare(scenario: Scenario) -> Prepared:
     warnings = threshold_warnings(scenario, fabric.paths, limits)
     if (load := offered_load(scenario, fabric.paths)) and load.warning:
         warnings.append(load.warning)
-    if hidden := hidden_ports_warning(scenario, fabric.paths):
+    if hidden := hidden_ports_warning(scenario, fabric.routing.policy):
         warnings.append(hidden)
     return Prepared(scenario, flows, fabric, buffers, priorities, load, warnings, tree)
 
 
-def _scheme(plan: SchemePlan) -> dict[str, object]:
-    rates = {f.name: [getattr(row, f.name) for row in plan.rates] for f in fields(PortUnits)}
-    own = {"scheme": plan.name, "nic_bps": plan.nic_bps}
-    return own | prefixed("cc", plan.values) | prefixed("rates", rates)
-
-
-def _begin(simulator: Simulator, prepared: Prepared) -> str:
-    scenario, sizes = prepared.scenario, prepared.fabric.sizes
-    charges = dict.fromkeys(("header_bytes", "ack_bytes", "pause_bytes"), 0)
-    if isinstance(sizes, HpccSimSizes):
-        charges = dict(
-            zip(charges, (sizes.header_bytes, sizes.ack_bytes, sizes.PAUSE), strict=True)
-        )
-    reply = simulator.call(
-        "begin",
+def _begin(prepared: Prepared) -> pb.Begin:
+    scenario, sizes, scheme = prepared.scenario, prepared.fabric.sizes, prepared.fabric.scheme
+    return pb.Begin(
         seed=scenario.seed,
+        scheme=scheme.name,
+        scheme_values=scheme.values,
+        nic_bps=scheme.nic_bps,
+        rates=[asdict(rate) for rate in scheme.rates],
         priorities=prepared.priorities,
-        take_turns=scenario.profile.queues == "round-robin",
-        express=scenario.profile.express and prepared.priorities[0] == 0,
+        classes_take_turns=scenario.profile.queues == "round-robin",
+        first_class_is_express=scenario.profile.express and prepared.priorities[0] == 0,
         framing_bytes=sizes.framing_bytes,
         whole_ns=scenario.profile.whole_ns,
-        **charges,
-        **_scheme(prepared.fabric.scheme),
+        **sizes.charges._asdict(),
     )
-    return reply["ns3"].decode()
 
 
-def _tcp(prepared: Prepared, tcp: Tcp) -> dict[str, object]:
+def _tcp(prepared: Prepared, tcp: Tcp) -> pb.AddHosts.Tcp:
     scenario = prepared.scenario
-    rate_bps = max(
-        ports[0].link.rate_bps for ports in scenario.topology.ports[: len(scenario.topology.hosts)]
-    )
+    host_ports = scenario.topology.ports[: len(scenario.topology.hosts)]
+    rate_bps = max(ports[0].link.rate_bps for ports in host_ports)
     bdp_bytes = rate_bps * prepared.fabric.paths.base_rtt_ps // (8 * units.SECOND)
-    return {
-        "variant": _TCP_VARIANTS[tcp.name],
-        "min_rto_ps": tcp.min_rto_ps,
-        "buffer_bytes": min(max(_TCP_BUFFER_BDPS * bdp_bytes, 2**17), 2**29),
-        "checksums": bool(scenario.pcap),
-    }
+    return pb.AddHosts.Tcp(
+        variant=_TCP_VARIANTS[tcp.name],
+        min_rto_ps=tcp.min_rto_ps,
+        buffer_bytes=min(max(_TCP_BUFFER_BDPS * bdp_bytes, 2**17), 2**29),
+        checksums=bool(scenario.pcap),
+    )
 
 
-def _add_hosts(simulator: Simulator, prepared: Prepared) -> None:
+def _roce(prepared: Prepared) -> pb.AddHosts.Roce:
     scenario, recovery = prepared.scenario, prepared.scenario.recovery
+    return pb.AddHosts.Roce(
+        link_overhead_bytes=prepared.fabric.sizes.link_overhead_bytes,
+        round_robin=scenario.profile.nic == "round-robin",
+        retimes=scenario.cc.signal.in_band,
+        pauses_hold_acks=scenario.profile.pause_acks,
+        queueing_ps=recovery.queueing_ps,
+        longest_wait_ps=prepared.buffers.deadlock_timeout_ps,
+        few_packets=0 if scenario.pfc else _FEW_PACKETS,
+        selective=recovery.selective,
+        chunk_packets=recovery.chunk_packets,
+        times_delays=scenario.telemetry.enabled,
+    )
+
+
+def _hosts(prepared: Prepared) -> Iterator[pb.AddHosts]:
+    scenario = prepared.scenario
     planned = zip(scenario.topology.hosts, prepared.fabric.plan.nodes, strict=False)
-    for registers, alike in groupby(planned, lambda pair: pair[1].registers):
-        common = {
-            "addresses": [host.address for host, _ in alike],
-            "payload_bytes": scenario.payload_bytes,
-            "ack_interval": recovery.ack_interval,
-            "metered": registers.meters > 0,
-            **prefixed("size", registers.sizes),
-        }
-        if scenario.tcp:
-            simulator.call("add_tcp_hosts", **common, **_tcp(prepared, scenario.tcp))
-            continue
-        simulator.call(
-            "add_hosts",
-            **common,
-            link_overhead_bytes=prepared.fabric.sizes.link_overhead_bytes,
-            round_robin=scenario.profile.nic == "round-robin",
-            retimes=scenario.cc.signal.in_band,
-            pauses_hold_acks=scenario.profile.pause_acks,
-            queueing_ps=recovery.queueing_ps or 0,
-            longest_wait_ps=prepared.buffers.deadlock_timeout_ps,
-            few_packets=0 if scenario.pfc else _FEW_PACKETS,
-            selective=recovery.selective,
-            chunk_packets=recovery.chunk_packets,
-            times_delays=scenario.telemetry.enabled,
+    for registers, alike in groupby(planned, lambda pair: RegisterMap.of(pair[1])):
+        yield pb.AddHosts(
+            addresses=[host.address for host, _ in alike],
+            payload_bytes=scenario.payload_bytes,
+            ack_interval=scenario.recovery.ack_interval,
+            metered=registers.meters > 0,
+            register_words=registers.sizes,
+            tcp=_tcp(prepared, scenario.tcp) if scenario.tcp else None,
+            roce=None if scenario.tcp else _roce(prepared),
         )
 
 
-def build_fabric(simulator: Simulator, prepared: Prepared, *, swept: bool = True) -> str:
-    """Gives the version of ns-3. The tables stay empty, and ports count only if `swept`."""
+def _switches(prepared: Prepared, swept: bool) -> Iterator[pb.AddSwitch]:
     scenario, fabric, buffers = prepared.scenario, prepared.fabric, prepared.buffers
-    topology = scenario.topology
-    version = _begin(simulator, prepared)
-    _add_hosts(simulator, prepared)
-    for node in topology.switch_nodes:
-        simulator.call(
-            "add_switch",
+    for node in scenario.topology.switch_nodes:
+        yield pb.AddSwitch(
+            program=fabric.conventions.switch_program,
+            register_words=RegisterMap.of(fabric.plan.nodes[node]).sizes | ({} if swept else _UNSWEPT),
             buffer_bytes=buffers.size_bytes[node],
             reserve_bytes=buffers.reserve_bytes,
             lossless=scenario.pfc,
             queue_alpha=scenario.thresholds.queue,
             reports_whole_port=scenario.profile.whole_port and scenario.cc.signal.in_band,
             deadlock_timeout_ps=buffers.deadlock_timeout_ps,
-            **prefixed(
-                "size", fabric.plan.nodes[node].registers.sizes | ({} if swept else _UNSWEPT)
-            ),
         )
-    links = topology.links
-    simulator.call(
-        "add_links",
-        a=[topology.node(link.a) for link in links],
-        b=[topology.node(link.b) for link in links],
-        rate_bps=[link.rate_bps for link in links],
-        delay_ps=[link.delay_ps for link in links],
-        headroom_bytes=buffers.headroom_bytes,
-        pause_alpha=np.array(buffers.pause_alpha, np.float64).tobytes(),
-        stall_ps=_LEAST_TIMEOUT_RTTS * fabric.paths.base_rtt_ps + buffers.drain_ps,
-    )
+
+
+def _links(prepared: Prepared) -> pb.AddLinks:
+    topology, buffers = prepared.scenario.topology, prepared.buffers
+    added = pb.AddLinks(stall_ps=_LEAST_TIMEOUT_RTTS * prepared.fabric.paths.base_rtt_ps + buffers.drain_ps)
+    for number, (link, (a, b)) in enumerate(zip(topology.links, topology.link_ends, strict=True)):
+        added.links.add(
+            a=a,
+            b=b,
+            rate_bps=link.rate_bps,
+            delay_ps=link.delay_ps,
+            headroom_bytes=buffers.headroom_bytes[number],
+            pause_alpha=buffers.pause_alpha[number],
+        )
+    return added
+
+
+def build_fabric(simulator: Simulator, prepared: Prepared, *, swept: bool = True) -> str:
+    """Gives the version of ns-3. The tables stay empty, and ports count only if `swept`."""
+    version = simulator.call(_begin(prepared)).ns3_version
+    for command in (*_hosts(prepared), *_switches(prepared, swept), _links(prepared)):
+        simulator.call(command)
     return version

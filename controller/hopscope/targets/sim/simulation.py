@@ -6,7 +6,9 @@ from itertools import count
 from threading import Event
 from typing import Protocol
 
-from hopscope.control.sundial.controller import ClockController
+from hopscope.targets.sim.clocks.devices import SimulatedClocks
+from hopscope.targets.v1model.driver import DirectDriver
+from hopscope.targets.sim import protocol_pb2 as pb
 from hopscope.model import units
 from hopscope.model.records import Rows
 from hopscope.system.progress import Progress
@@ -14,7 +16,7 @@ from hopscope.targets.sim.clocks.epochs import lead_ps
 from hopscope.targets.sim.faults import FaultPlanter
 from hopscope.targets.sim.feed import FlowFeed
 from hopscope.targets.sim.incidents import Incidents
-from hopscope.targets.sim.process import Reply, Simulator
+from hopscope.targets.sim.process import SimulatedDevice, Simulator
 from hopscope.targets.sim.rerouting import Rerouter
 from hopscope.targets.sim.samples import Samples
 from hopscope.targets.sim.setup import Prepared
@@ -40,7 +42,7 @@ _REPAIR_LAG_EPOCHS = 2  # one until an epoch is swept, and one to rule out a pau
 
 
 class Simulation:
-    """Make it once the fabric is built.
+    """Make it once the fabric is built. It then programs the devices.
 
     What `reports` have left to do when the fabric has drained is done then.
     """
@@ -57,14 +59,15 @@ class Simulation:
         self._flow_count = len(prepared.flows)
         self._warnings = prepared.warnings
         self._sinks = sinks
+        self.drivers = [DirectDriver(SimulatedDevice(simulator, node), planned) for node, planned in enumerate(prepared.fabric.plan.nodes)]
         self._feed = FlowFeed(simulator, prepared)
         self._samples = Samples(simulator, prepared)
-        self._routes = Rerouter(simulator, scenario, prepared.fabric, prepared.flows)
-        self._agendas = [FaultPlanter(simulator, scenario, prepared.fabric, self._routes), *reports]
-        self._clocks = None
+        self._routes = Rerouter(simulator, self.drivers, prepared.fabric, prepared.flows)
+        self.agendas: list[Agenda] = [FaultPlanter(simulator, self.drivers, scenario, prepared.fabric, self._routes, self._add), *reports]
+        self.clocks = None
         if clocks := scenario.drifting_clocks:
-            self._clocks = ClockController(simulator, scenario, clocks, prepared.clock_tree)
-            self._agendas.append(self._clocks)
+            root = prepared.clock_tree.root if prepared.clock_tree else None
+            self.clocks = SimulatedClocks(simulator, scenario, clocks, root)
         self._reports = reports
         self._now_ps = 0  # everything before this has happened
         self._next_event_ps = 0  # nothing happens in the simulator before this
@@ -78,47 +81,45 @@ class Simulation:
         for sink in self._sinks:
             sink.add(rows)
 
-    def _take(self, reply: Reply) -> None:
-        self.transmissions = reply.number("transmissions")
-        self._in_flight = reply.number("frames_in_flight")
-        self._next_event_ps = reply.number("next_event_ps")
-        self._has_flows = bool(reply.number("has_flows"))
-        for rows in (*self._feed.rows(reply), *self._samples.rows(reply)):
+    def _take(self, report: pb.Report) -> None:
+        self.transmissions = report.transmissions
+        self._in_flight = report.frames_in_flight
+        self._next_event_ps = report.next_event_ps
+        self._has_flows = report.has_flows
+        for rows in (*self._feed.rows(report), *self._samples.rows(report)):
             self._add(rows)
-        for rows in self._clocks.rows(reply) if self._clocks else ():
+        for rows in self.clocks.rows(report) if self.clocks else ():
             self._add(rows)
-        self.incidents.take(reply)
+        self.incidents.take(report)
 
     def _next_duty_ps(self) -> float:
-        duties = [agenda.next_change_ps for agenda in self._agendas]
+        duties = [agenda.next_change_ps for agenda in self.agendas]
         if self._sending:
             duties += self._feed.next_start_ps, self._scenario.deadline_ps
         return min(duties)
 
     def _step(self, stop_ps: int, interrupted: Event) -> None:
         """Runs toward `stop_ps`, as far as the next thing that the controller must do."""
-        for agenda in self._agendas:
+        for agenda in self.agendas:
             while agenda.next_change_ps <= self._now_ps:
                 agenda.change()
         while self._sending and self._feed.next_start_ps <= self._now_ps:
             self._feed.give(self._routes.paths)
         stop_ps = int(min(stop_ps, self._next_duty_ps()))
-        reply = self._simulator.call(
-            "run", until_ps=stop_ps - 1, max_transmissions=_TRANSMISSIONS_PER_STEP
-        )
-        self._now_ps = stop_ps if reply.number("reached") else reply.number("now_ps")
-        self._take(reply)
+        reply = self._simulator.call(pb.Run(until_ps=stop_ps - 1, max_transmissions=_TRANSMISSIONS_PER_STEP))
+        self._now_ps = stop_ps if reply.report.reached else reply.now_ps
+        self._take(reply.report)
 
         over = not self._has_flows and self._feed.next_start_ps >= self._scenario.deadline_ps
         over |= self._now_ps >= self._scenario.deadline_ps
         if self._sending and (over or interrupted.is_set()):
             self._sending = False
-            self._take(self._simulator.call("stop_flows"))
+            self._take(self._simulator.call(pb.StopFlows()).report)
 
     def _show(self, progress: Progress) -> None:
         done = self._feed.ended
         share = (self._feed.started + done) / 2 / max(self._flow_count, 1)
-        if self._clocks:
+        if self.clocks:
             share = min(share if self._flow_count else 1, self._now_ps / self._scenario.duration_ps)
         now = f"{self._now_ps / units.MILLISECOND:,.3f} ms"
         progress(share, f"{now}, {done:,} of {self._flow_count:,} flows done")
@@ -126,9 +127,9 @@ class Simulation:
     def steps(self, interrupted: Event, progress: Progress) -> Iterator[tuple[int, int] | None]:
         """Runs until the fabric has drained, and yields after each step: the start and the stop of
         an epoch, if it is time to turn from it."""
-        if self._clocks:
+        if self.clocks:
             yield from self._every_epoch(interrupted, progress)
-            for rows in self._clocks.close():
+            for rows in self.clocks.rows(self._simulator.call(pb.CloseClocks()).report):
                 self._add(rows)
         else:
             yield from self._busy_epochs(interrupted, progress)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 
 from hopscope.model.records import Rows
-from hopscope.plan.sketches import Plan
+from hopscope.plan.nodes import Plan
 from hopscope.system import resources
 from hopscope.targets.v1model.registers import LIVE_COUNTERS
 from hopscope.targets.v1model.snapshots import Device
@@ -21,7 +21,7 @@ def added_counters() -> dict[str, int]:
     }
 
 
-class OwnCounters:
+class UserCounters:
     def __init__(self, devices: Sequence[Device], plan: Plan) -> None:
         self._switches = {node: devices[node] for node in plan.switches}
         self._sizes = added_counters()

@@ -1,1 +1,1 @@
-"""Clocks that drift, in the simulator: Sundial's controller, and epochs on their time."""
+"""Clocks that drift, in the simulator: their nodes, and epochs on their time."""

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hopscope.targets.sim import protocol_pb2 as pb
 from hopscope.model import units
 from hopscope.model.clocks import Clocks
 from hopscope.model.records import UNKNOWN
 from hopscope.model.snapshot import ClockBound
 from hopscope.targets.sim.clocks.reports import Flag
-from hopscope.targets.sim.clocks.setup import ORIGIN_PS
-from hopscope.targets.sim.process import Simulator
+from hopscope.targets.sim.clocks.devices import ORIGIN_PS
+from hopscope.targets.sim.process import Simulator, columns
 
 
 def lead_ps(epoch_ps: int) -> int:
@@ -41,9 +42,9 @@ class EpochClocks:
         self._readings = deque([_Reading(0, ORIGIN_PS, 0, np.zeros(nodes))] * 2, maxlen=3)
 
     def read(self) -> None:
-        reply = self._simulator.call("read_clocks")
-        now_ps, ahead_ps = reply.number("now_ps"), self._readings[-1].ahead_ps
-        node, time_ps, _, reign, flags, worst_ps, jumps_ps = reply.table("clocks", 7)
+        reply = self._simulator.call(pb.ReadClocks())
+        now_ps, ahead_ps = reply.now_ps, self._readings[-1].ahead_ps
+        node, time_ps, _, reign, flags, worst_ps, jumps_ps = columns(reply.clock_readings).values()
         # Of several roots, as in a partition, it goes by the one that most nodes follow.
         reigns, counts = np.unique(reign, return_counts=True)
         follows = reign == reigns[counts.argmax()]

@@ -7,18 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hopscope.targets.sim import protocol_pb2 as pb
+from hopscope.model.clock_notices import Notice, What, nearest_ns
 from hopscope.model import units
 from hopscope.model.records import UNKNOWN, Rows
-from hopscope.targets.sim.process import Reply
-
-
-class What(IntEnum):
-    ELECTED = 3
-    TIMED_OUT = 4
-    INVALID = 5
-    EVICTED = 6
-    CARRIER_LOST = 100
-    CARRIER_BACK = 101
+from hopscope.targets.sim.process import columns, rows_of
 
 
 class Flag(IntFlag):
@@ -33,36 +26,17 @@ class Flag(IntFlag):
         return np.asarray(flags & self.value != 0)
 
 
-class Notice(NamedTuple):
-    time_ps: int
-    node: int
-    what: What
-    port: int  # of a carrier
-    root: int  # that the node follows
-    gross: bool  # of an invalid message: it was far off, and not a little
-    synced_ps: int  # when it last took a message
-
-    @property
-    def is_complaint(self) -> bool:
-        return self.what in (What.INVALID, What.EVICTED)
-
-
-def nearest_ns(time_ps: Any) -> Any:
-    """A fault is planted a picosecond before its time."""
-    return (time_ps + units.NANOSECOND // 2) // units.NANOSECOND
-
-
-def notices(reply: Reply) -> list[Notice]:
-    rows = reply.table("clock_notices", 7).T.tolist()
+def notices(report: pb.Report) -> list[Notice]:
+    rows = rows_of(report.clock_notices)
     return [
         Notice(time_ps, node, What(what), port, root, bool(gross), synced_ps)
         for time_ps, node, what, port, root, gross, synced_ps in rows
     ]
 
 
-def resumptions(reply: Reply) -> list[tuple[int, int]]:
+def resumptions(report: pb.Report) -> list[tuple[int, int]]:
     """The nodes whose outages have ended, and when."""
-    node, _, stop_ps, _, flags = reply.table("clock_outages", 5)
+    node, _, stop_ps, _, flags = columns(report.clock_outages).values()
     ended = ~Flag.UNENDED.among(flags)
     return list(zip(node[ended].tolist(), stop_ps[ended].tolist(), strict=True))
 
@@ -83,8 +57,8 @@ def _bounds_ns(picoseconds: NDArray[np.int64]) -> NDArray[np.float64]:
     return np.where(picoseconds == UNKNOWN, np.nan, picoseconds / units.NANOSECOND)
 
 
-def measurement_rows(reply: Reply, nodes: int) -> Iterator[Rows]:
-    time_ps, node, root, depth, now, worst, flags = reply.table("clock_samples", 7)
+def measurement_rows(report: pb.Report, nodes: int) -> Iterator[Rows]:
+    time_ps, node, root, depth, now, worst, flags = columns(report.clock_samples).values()
     yield Rows(
         "clock_samples",
         {
@@ -99,7 +73,7 @@ def measurement_rows(reply: Reply, nodes: int) -> Iterator[Rows]:
             "cut_off": Flag.CUT_OFF.among(flags),
         },
     )
-    node, start_ps, stop_ps, worst, flags = reply.table("clock_outages", 5)
+    node, start_ps, stop_ps, worst, flags = columns(report.clock_outages).values()
     endings = [own.among(flags) for own in (Flag.UNENDED, Flag.ON_BACKUP)]
     yield Rows(
         "clock_outages",
@@ -113,7 +87,7 @@ def measurement_rows(reply: Reply, nodes: int) -> Iterator[Rows]:
             "ended_by": np.select(endings, ["nothing", "backup"], "parent").tolist(),
         },
     )
-    time_ps, node, before, after, correction_ps = reply.table("clock_syncs", 5)
+    time_ps, node, before, after, correction_ps = columns(report.clock_syncs).values()
     yield Rows(
         "clock_syncs",
         {

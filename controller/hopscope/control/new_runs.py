@@ -1,0 +1,51 @@
+"""What every target needs to start recording a run."""
+
+from collections.abc import Iterator, Sequence
+from importlib.metadata import version
+from typing import Any
+
+from hopscope.decode.epochs import FabricDecoder
+from hopscope.decode.links import LinkDecoder
+from hopscope.decode.network import NetDecoder
+from hopscope.decode.pool import Pool
+from hopscope.model.records import Rows
+from hopscope.model.scenario import Scenario
+from hopscope.plan import description
+from hopscope.plan.nodes import NodePlan, Plan
+from hopscope.store.manifest import Manifest
+
+
+def new_manifest(
+    plan: Plan, target: str, start_unix_ns: int, seed: int, scenario: dict[str, Any]
+) -> Manifest:
+    digest = plan.nodes[0].digest
+    return Manifest(
+        target=target,
+        versions={name: version(name) for name in ("hopscope", "numpy")},
+        start_unix_ns=start_unix_ns,
+        seed=seed,
+        scenario=scenario,
+        nodes=[node.name for node in plan.nodes],
+        flow_capacity=plan.capacity.flows if plan.capacity else None,
+        loss_capacity=plan.capacity.losses or None if plan.capacity else None,
+        time_unit_ns=1 << digest.time_shift if digest else 1,
+    )
+
+
+def device_rows(manifest: Manifest, nodes: Sequence[NodePlan], time_ns: int = 0) -> Iterator[Rows]:
+    recording = description.recording_of(manifest.target, manifest.scenario)
+    return description.device_rows(nodes, recording, time_ns)
+
+
+def fabric_rows(manifest: Manifest, scenario: Scenario, plan: Plan, time_ns: int = 0) -> list[Rows]:
+    """The wiring is stored only once, at time 0. The rest is stored each time a controller starts."""
+    return [
+        *(() if time_ns else description.wiring_rows(scenario.topology, plan)),
+        *device_rows(manifest, plan.nodes, time_ns),
+        *description.fabric_rows(scenario.topology, scenario.acl, plan.nodes, time_ns),
+    ]
+
+
+def fabric_decoder(plan: Plan, links: LinkDecoder, network_wide: bool, pool: Pool) -> FabricDecoder:
+    network = NetDecoder(plan.neighbours, plan.edges, pool) if network_wide else None
+    return FabricDecoder(links, plan.switches, network, pool, plan.without_flowset)

@@ -1,0 +1,1 @@
+"""The controller of a simulated fabric, which stands still while the controller works."""
