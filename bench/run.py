@@ -13,9 +13,12 @@ import numpy as np
 
 import hopscope
 from hopscope.plan.fabric import plan_fabric
-from hopscope.plan.sketches import DOWNSTREAM
+from hopscope.plan.nodes import MeterKind
 from hopscope.system import resources
-from hopscope.targets.sim.process import SimulatedDevice, Simulator, prefixed
+from hopscope.targets.sim import protocol_pb2 as pb
+from hopscope.targets.sim.process import SimulatedDevice, Simulator
+from hopscope.targets.v1model.driver import DirectDriver
+from hopscope.targets.v1model.registers import RegisterMap
 from measuring import cpu_name
 
 SCENARIO = resources.TOPOLOGIES / "scenarios" / "hpcc-320-hadoop.yaml"
@@ -45,12 +48,7 @@ def pipeline_ns(executable: Path, telemetry: bool) -> float:
     topology = chosen.topology
     plan = plan_fabric(chosen, chosen.draw_flows()).plan
     tor = plan.nodes[topology.switch_nodes[0]]
-    meter_ids = {
-        int(port): int(meter_id)
-        for entries in tor.entries
-        if entries.table.startswith(DOWNSTREAM)
-        for port, meter_id in zip(entries.keys["port"], entries.keys["meter_id"], strict=True)
-    }
+    meter_ids = {m.port: m.tag_id for m in tor.meters if m.kind is MeterKind.DOWNSTREAM}
     random = np.random.default_rng(1)
     ports = random.integers(0, 16, ACTIVE_FLOWS).tolist()
     addresses = [host.address for host in topology.hosts]
@@ -58,12 +56,14 @@ def pipeline_ns(executable: Path, telemetry: bool) -> float:
         headers(addresses[port], random.choice(addresses), 10_000 + n, meter_ids.get(port))
         for n, port in enumerate(ports)
     ]
-    with Simulator(executable) as bench:
-        bench.call("add_switch", **prefixed("size", tor.registers.sizes))
-        for entries in [*tor.entries, *plan.turn(0, is_switch=True)]:
-            SimulatedDevice(bench, 0).write(entries)
-        length = len(frames[0]) + PAYLOAD_BYTES + 4
-        return float(bench.call("time", headers=b"".join(frames), ports=ports, length=length)["ns"])
+    length = len(frames[0]) + PAYLOAD_BYTES + 4
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "flows")
+        file.write_bytes(b"".join(bytes([p]) + f for p, f in zip(ports, frames, strict=True)))
+        with Simulator(executable, str(length), file) as bench:
+            bench.call(pb.AddSwitch(register_words=RegisterMap.of(tor).sizes))
+            DirectDriver(SimulatedDevice(bench, 0), tor).turn(0)
+        return float(file.read_text())
 
 
 def simulate_here(telemetry: bool) -> dict[str, Any]:

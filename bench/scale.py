@@ -36,7 +36,7 @@ def export_bandwidth() -> None:
         {"topology": {"fat-tree": 16}, "duration": "10ms", "traffic": HADOOP}
     )
     plan = plan_fabric(scenario, scenario.draw_flows()).plan
-    banks = [node.registers.sketch_bytes / 2 for node in plan.nodes if node.registers.is_switch]
+    banks = [node.sketch_bytes / 2 for node in plan.nodes if node.is_switch]
     gbps = np.max(banks) * 8 * units.SECOND / scenario.telemetry.epoch_ps / 1e9
     print(
         f"1,024 hosts, {plan.capacity}: "

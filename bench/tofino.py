@@ -56,12 +56,12 @@ async def measure(fabric: Fabric, orders: Connection, full: bool) -> str:
     driver = BfRtDriver(fabric.switches[0], plan_devices(fabric).plan.nodes[-1], fabric)
     seconds = []
     async with asyncio.TaskGroup() as tasks:
-        tenure, _ = await driver.take(tasks, print)
-        tenure.end("only its sweeps are wanted")
+        session, _ = await driver.take(tasks, print)
+        session.end("only its sweeps are wanted")
         for epoch in range(ROUNDS):
             orders.send(full)
             before, started = orders.recv(), time.process_time()
-            await tenure.sweep(epoch, 0, 0)
+            await session.sweep(epoch, 0, 0)
             seconds.append(time.process_time() - started)
             orders.send(False)
             read, written = np.subtract(orders.recv(), before)

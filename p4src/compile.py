@@ -16,7 +16,13 @@ COMPILER = "p4c-bm2-ss"
 
 def fingerprint(root: Path) -> str:
     """The sources and their output, as `sha256sum` lists them."""
-    patterns = ("shared/*.p4", "v1model/*.p4", "hpcc_sim/*.p4", "compiled/*.json", "compiled/*.txtpb")
+    patterns = (
+        "shared/*.p4",
+        "v1model/*.p4",
+        "hpcc_sim/*.p4",
+        "compiled/*.json",
+        "compiled/*.txtpb",
+    )
     paths = [path for pattern in patterns for path in sorted(root.glob(pattern))]
     return "".join(
         f"{hashlib.sha256(path.read_text().encode()).hexdigest()}  {path.relative_to(root)}\n"

@@ -8,12 +8,12 @@ from classbench import draw_flows, draw_rules
 from hopscope.analyse.diagnose import rules
 from hopscope.decode.digests import decode_link
 from hopscope.model.acl import FIELD_BITS
-from hopscope.model.acl_table import FIVE_TUPLE, AclTable, Words, pack
-from hopscope.model.snapshot import unpack
-from hopscope.plan.acl import acl_entries
+from hopscope.model.acl_table import AclTable
+from hopscope.model.flow_key import FIVE_TUPLE, Words
 from hopscope.plan.sketches import digest_layout
 from hopscope.targets.v1model.bench_switch import BenchSwitch, frames
 from hopscope.targets.v1model.entries import erased
+from hopscope.targets.v1model.tables import acl_entries
 from workbench import Workbench
 
 _BITS = [("action", 0, False)] + [
@@ -50,7 +50,7 @@ def trial(rule_count: int, flips: int, seed: int) -> list[tuple[bool, int]]:
     """
     random = np.random.default_rng(seed)
     drawn = draw_rules(random, rule_count)
-    acl, flows = AclTable.of(drawn), pack(draw_flows(random, drawn, rule_count // 4))
+    acl, flows = AclTable.of(drawn), FIVE_TUPLE.pack(draw_flows(random, drawn, rule_count // 4))
     layout = digest_layout(_MOST_LOST + _BYSTANDERS, 1e-6, seed, 10**7)
     sender, switch = BenchSwitch(None, layout), BenchSwitch(None, layout, first=False)
     for entries in acl_entries(acl):
@@ -62,12 +62,12 @@ def trial(rule_count: int, flips: int, seed: int) -> list[tuple[bool, int]]:
         for entries in (erased(sound), flipped):
             switch.write(entries)
         sent = np.concatenate([touched, random.choice(flows, _BYSTANDERS)])
-        switch.send(sender.send(frames(unpack(sent, FIVE_TUPLE))))
+        switch.send(sender.send(frames(FIVE_TUPLE.unpack(sent))))
         lost = decode_link(
             sender.take().digests[0], [switch.take().digests[0]], len(sent), [acl]
         ).columns
         assert lost is not None and len(lost["src"])
-        found = rules.candidates(acl, pack(lost), passed=flows[:0])
+        found = rules.candidates(acl, FIVE_TUPLE.pack(lost), passed=flows[:0])
         outcomes.append((int(acl.rule[entry]) in found, len(found)))
         if len(outcomes) == flips:
             return outcomes

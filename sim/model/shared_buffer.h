@@ -1,8 +1,8 @@
 // Admission to a switch's shared buffer, by dynamic thresholds (Choudhury and Hahne, 1998): nobody
-// may hold more than a multiple of what is still free. A lane is one class of one port.
+// may hold more than a multiple of what is still free. Each port has an ingress and an egress class for each priority.
 //
-// A lossy switch limits each egress lane. A lossless one limits each ingress index, and past the
-// limit pauses its peer and takes what is already on its way into that lane's headroom.
+// A lossy switch limits each egress class. A lossless one limits each ingress class, and past the
+// limit pauses its peer and takes what is already on its way into that class's headroom.
 #pragma once
 
 #include <algorithm>
@@ -16,7 +16,7 @@ struct BufferConfig {
   std::uint64_t bytes = 0;
   bool lossless = false;
   double queue_alpha = 1;
-  std::uint32_t reserve_bytes = 0;  // that an ingress lane has to itself, if lossless
+  std::uint32_t reserve_bytes = 0;  // that an ingress class has to itself, if lossless
   std::uint32_t resume_margin_bytes = 3072;
 };
 
@@ -32,7 +32,7 @@ class SharedBuffer {
     if (headroom_bytes != 0) set_aside_ += headroom_bytes + config.reserve_bytes;
   }
 
-  // `queue_bytes` wait in the egress lane. What is `unpausable` may take whatever is free.
+  // `queue_bytes` wait in the egress class. What is `unpausable` may take whatever is free.
   Admission admit(std::size_t in, std::uint64_t queue_bytes, std::uint32_t bytes,
                   bool unpausable = false) {
     if (!config.lossless) {

@@ -42,10 +42,10 @@ void check_noise(const Family& family, const DigestFamily& of_digests, int check
     const Geometry table{3, 4U << i % 3};
     const Noise noise(random, table.size());
     const DecodedFlows flows =
-        single_decode(family, {table, {1, 1}, 16, 32, 32}, noise.cells(), none);
+        single_decode(family, {table, {1, 1}, 105, 16, 32, 32}, noise.cells(), none);
     EXPECT_FALSE(flows.balanced);
     EXPECT_TRUE(flows.flows.empty());
-    check_net_decode(family, {table, {1, 4}, 16, 32, 32}, noise, Noise(random, 4));
+    check_net_decode(family, {table, {1, 4}, 105, 16, 32, 32}, noise, Noise(random, 4));
     const DecodedDifference losses =
         decode_difference(of_digests, {table, 16, check_bits}, noise.cells(), {});
     EXPECT_FALSE(losses.peeled);

@@ -90,10 +90,10 @@ TEST(RoundTrips, EachLiesInABinThatIsUnderOnePercentWide) {
 
 using Admission = SharedBuffer::Admission;
 
-SharedBuffer three_lanes(bool lossless, std::uint32_t reserve_bytes = 0) {
+SharedBuffer three_classes(bool lossless, std::uint32_t reserve_bytes = 0) {
   SharedBuffer buffer;
   buffer.config = {120'000 + 3 * reserve_bytes, lossless, 1, reserve_bytes};
-  for (int index = 0; lane < 3; ++index) buffer.add_class(lossless ? 10'000 : 0, 0.125);
+  for (int index = 0; index < 3; ++index) buffer.add_class(lossless ? 10'000 : 0, 0.125);
   return buffer;
 }
 
@@ -108,14 +108,14 @@ int fill(SharedBuffer& buffer, Admission expected = Admission::kRefused, bool un
 }
 
 TEST(SharedBuffer, ALossyQueueMayTakeAsMuchAsItLeavesFree) {
-  SharedBuffer buffer = three_lanes(false);
+  SharedBuffer buffer = three_classes(false);
   EXPECT_EQ(fill(buffer), 60);
   EXPECT_EQ(fill(buffer), 30);
 }
 
 TEST(SharedBuffer, ALosslessLanePausesFillsItsHeadroomAndResumesOnceBelowItsLimit) {
   for (const int reserved : {0, 4}) {
-    SharedBuffer buffer = three_lanes(true, reserved * 1000);
+    SharedBuffer buffer = three_classes(true, reserved * 1000);
     // An eighth of the 80 KB left.
     EXPECT_EQ(fill(buffer, Admission::kAdmittedAndPause), reserved + 10);
     EXPECT_EQ(fill(buffer), 9);
@@ -127,7 +127,7 @@ TEST(SharedBuffer, ALosslessLanePausesFillsItsHeadroomAndResumesOnceBelowItsLimi
 }
 
 TEST(SharedBuffer, WhatNoPauseStopsMayTakeAllThatIsFree) {
-  SharedBuffer buffer = three_lanes(true);
+  SharedBuffer buffer = three_classes(true);
   fill(buffer, Admission::kAdmittedAndPause);
   EXPECT_EQ(fill(buffer, Admission::kRefused, true), 9 + 80);
 }

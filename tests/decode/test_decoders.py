@@ -1,4 +1,4 @@
-"""The decoders on our layout, and on one such as a Tofino needs. Keys are sequential."""
+"""The decoders on our layout, and on some with narrow counters. Keys are sequential."""
 
 import random
 from dataclasses import replace
@@ -10,27 +10,24 @@ from hopscope.decode.digests import decode_link
 from hopscope.decode.flowsets import decode_flowset
 from hopscope.model.acl import Rule
 from hopscope.model.acl_table import AclTable
+from hopscope.model.flow_key import FLOW_KEY
 from hopscope.model.records import UNKNOWN, Status
-from hopscope.model.snapshot import FLOW_KEY, Cells, DigestLayout, FlowsetLayout, Hashing
+from hopscope.model.snapshot import Cells, DigestLayout, FlowsetLayout, Hashing
 from hopscope.plan.sketches import digest_layout, flowset_layout
-from support.reference_sketch import POLYNOMIALS, encode_digest, encode_flowset
+from support.reference_sketch import encode_digest, encode_flowset
 
 CHIP = {"count_bits": 16, "packet_bits": 32, "byte_bits": 32, "max_packet_bytes": 9216}
 FLOWSETS = {
     "mixer": lambda seed: flowset_layout(500, 1e-4, seed),
-    "crc": lambda seed: FlowsetLayout(Hashing("crc", seed, POLYNOMIALS), 4, 1024, 2, 2**13, **CHIP),
-    "crc-3": lambda seed: FlowsetLayout(
-        Hashing("crc", seed, POLYNOMIALS), 3, 1024, 3, 2**10, **CHIP
-    ),
+    "narrow": lambda seed: FlowsetLayout(Hashing("mixer", seed), 4, 1024, 2, 2**13, **CHIP),
+    "narrow-3": lambda seed: FlowsetLayout(Hashing("mixer", seed), 3, 1024, 3, 2**10, **CHIP),
 }
 DIGESTS = {
     "mixer": lambda seed: digest_layout(100, 1e-4, seed, 10**7),
-    "crc": lambda seed: DigestLayout(
-        Hashing("crc", seed, POLYNOMIALS), 3, 512, count_bits=15, check_bits=0
+    "narrow": lambda seed: DigestLayout(
+        Hashing("mixer", seed), 3, 512, count_bits=15, check_bits=0
     ),
-    "crc-checked": lambda seed: DigestLayout(
-        Hashing("crc", seed, POLYNOMIALS), 3, 512, count_bits=16
-    ),
+    "narrow-checked": lambda seed: DigestLayout(Hashing("mixer", seed), 3, 512, count_bits=16),
 }
 LATEST_NS = 5 * 2**32 + 1000
 
@@ -127,20 +124,9 @@ def test_a_flow_that_the_filter_hides_voids_the_counters(family):
     assert {row[-2:] for row in rows} == {(UNKNOWN, UNKNOWN)}
 
 
-def test_a_crc_stalls_on_sequential_keys_that_outnumber_a_parts_cells():
-    """A CRC is linear, so such keys collide in every cell alike. As many random keys peel."""
-    layout = replace(FLOWSETS["crc"](1), part_cells=256)
-    dice = random.Random(1)
-    sequential, scattered = some_flows(dice, 512), [some_flows(dice, 1)[0] for _ in range(512)]
-    decoded, rows = decoded_flows(layout, sequential)
-    assert decoded.status == Status.PARTIAL
-    assert rows < as_set((fields, UNKNOWN, UNKNOWN) for fields, _, _ in sequential)
-    assert decoded_flows(layout, scattered)[1] == as_set(scattered)
-
-
 def test_a_byte_counter_that_may_have_wrapped_is_unknown():
     (small, *_), (large, *_) = some_flows(random.Random(1), 2)
-    _, rows = decoded_flows(FLOWSETS["crc"](1), [(small, 5, 500), (large, 3_000_000, 2**32 + 7)])
+    _, rows = decoded_flows(FLOWSETS["narrow"](1), [(small, 5, 500), (large, 3_000_000, 2**32 + 7)])
     assert rows == as_set([(small, 5, 500), (large, 3_000_000, UNKNOWN)])
 
 
@@ -195,7 +181,7 @@ def test_copied_packets_are_extra_and_hide_no_loss(family):
 
 @pytest.mark.parametrize("family", DIGESTS)
 def test_an_overload_with_copied_packets_is_unknown(family):
-    """Here many cells count 1 with three packets in them, and under a CRC all hash back."""
+    """Here many cells count 1 with three packets in them."""
     layout = replace(DIGESTS[family](1), part_cells=16)
     for seed in range(20):
         sent = some_packets(random.Random(seed), 200)
@@ -230,10 +216,6 @@ def test_what_a_corrupted_rule_denies_is_a_loss():
 
 
 def test_layouts_that_cannot_work_are_refused():
-    with pytest.raises(ValueError, match="different polynomials"):
-        DigestLayout(Hashing("crc", 0, POLYNOMIALS[:1] * 4), 3, 512)
-    with pytest.raises(ValueError, match="power of two"):
-        DigestLayout(Hashing("crc", 0, POLYNOMIALS), 3, 500)
     sent = some_packets(random.Random(1), 5)
     upstream, other = (encode_digest(DIGESTS["mixer"](seed), sent) for seed in (1, 2))
     with pytest.raises(ValueError, match="different digest layouts"):

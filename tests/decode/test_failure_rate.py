@@ -9,29 +9,28 @@ from hopscope.decode.digests import decode_link
 from hopscope.decode.flowsets import decode_flowset
 from hopscope.model.records import Status
 from hopscope.plan import sizing
-from hopscope.plan.routes import bridge
-from hopscope.plan.sketches import Capacity, End, Site, Span, plan_sketches
+from hopscope.plan.nodes import Capacity
+from hopscope.plan.sketches import End, Span, plan_sketches
+from hopscope.targets.v1model.driver import DirectDriver
 from hopscope.targets.v1model.native import NativeDevice
-from hopscope.targets.v1model.snapshots import sweep
+from support.by_hand import bridge
 
 HEAD = bytes(12) + bytes.fromhex("0800 4500001c 00000000 40110000")
 
 
 def failures(items, failure_rate, trials):
     """Each epoch has `items` new flows, with sequential addresses and ports. All are lost."""
-    sites = [Site("a", True, 2), Site("b", True, 2)]
+    nodes = [bridge("a"), bridge("b")]
     capacity = Capacity(items, items, failure_rate)
-    plan = plan_sketches(sites, [Span(0, 1, 1, [End(1, 0)])], capacity, 10**7, seed=1)
+    plan = plan_sketches(nodes, [Span(0, 1, 1, [End(1, 0)])], capacity, 10**7, seed=1)
     node = plan.nodes[0]
-    switch = NativeDevice(node.registers)
-    for entries in node.entries + bridge(1):
-        switch.write(entries)
+    driver = DirectDriver(switch := NativeDevice(node), node)
     flowsets = digests = 0
     for trial in range(trials):
         for number in range(items):
             rest = struct.pack("!IIHHI", number % 50, trial, number // 50, 80, 8 << 16)
             switch.pipeline.process(HEAD + rest, 0, trial, trial)
-        snapshot = sweep(switch, node.registers, 0, 1, 0, 0)
+        snapshot = driver.sweep(0, 0, 0)
         flowsets += decode_flowset(snapshot.flowset).status != Status.COMPLETE
         digests += decode_link(snapshot.digests[0], [], trial).status != Status.COMPLETE
     return flowsets, digests

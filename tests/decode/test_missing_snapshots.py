@@ -5,58 +5,40 @@ from dataclasses import replace
 import pytest
 from scapy.layers.inet import IP, UDP
 
-import hopscope
-from hopscope.control.recorder import Recorder, new_manifest
 from hopscope.decode.links import LinkDecoder
 from hopscope.decode.pool import Pool
-from hopscope.errors import TargetError
 from hopscope.model.snapshot import Meter, MeteredLink, Snapshot, Strays
-from hopscope.plan.routes import bridge
-from hopscope.plan.sketches import Capacity, End, Site, Span, plan_sketches
-from hopscope.store.writer import RunWriter
-from hopscope.targets.v1model.native import NativeDevice
+from hopscope.plan.nodes import Capacity
+from hopscope.plan.sketches import End, Span, plan_sketches
+from support.by_hand import ByHand, bridge
 from support.truth import quietly
 from support.wire import ETHER
 
 FRAME = bytes(ETHER / IP(src="10.0.0.1", dst="10.0.0.2") / UDP())
 
 
-class Flaky(NativeDevice):
-    silent = False
-
-    def read(self, *where):
-        if self.silent:
-            raise TargetError("no reply")
-        return super().read(*where)
-
-
 def record(folder, silent_node, drained=True):
-    """Five epochs of 1 us with ten packets each, of which one is lost. Epoch 1 is not heard of."""
-    sites = [Site("a", True, 2, [0]), Site("b", True, 2)]
-    plan = plan_sketches(sites, [Span(0, 1, 1, [End(1, 0)])], Capacity(10, 10, 1e-4), 1000, 1)
-    for node in plan.nodes:
-        node.entries += bridge(1)
-    devices = [Flaky(node.registers) for node in plan.nodes]
-    with RunWriter(folder, new_manifest(plan, "test", 0, 1, {})) as writer:
-        recorder = Recorder(plan, devices, writer)
-        for epoch in range(5):
+    """Five epochs of 1 us with ten packets each, of which one is lost. The silent node does not
+    answer for epoch 1, so its bank is not cleared for epoch 3 either."""
+    nodes, spans = [bridge("a", [0]), bridge("b")], [Span(0, 1, 1, [End(1, 0)])]
+    plan = plan_sketches(nodes, spans, Capacity(10, 10, 1e-4), 1000, 1)
+    bench = ByHand(plan, missing=[(silent_node, 1), (silent_node, 3)])
+
+    def epochs():
+        for epoch in range(5 if drained else 4):
             for number in range(10):
                 now_ns = 1000 * epoch + number
-                _, frame = devices[0].pipeline.process(FRAME, 0, now_ns, now_ns)
+                _, frame = bench.devices[0].pipeline.process(FRAME, 0, now_ns, now_ns)
                 if number:
-                    devices[1].pipeline.process(frame, 0, now_ns, now_ns)
-            for node, device in enumerate(devices):
-                device.silent = node == silent_node and epoch == 2
-            recorder.turn(1000 * epoch, 1000 * epoch + 1000)
-        if drained:
-            recorder.finish()
-    return hopscope.Run(folder)
+                    bench.devices[1].pipeline.process(frame, 0, now_ns, now_ns)
+            yield 1000 * epoch, 1000 * epoch + 1000
+
+    return bench.record(folder, epochs(), drained)
 
 
 @pytest.mark.parametrize("silent_node", [0, 1])
 def test_a_missing_snapshot(tmp_path, silent_node):
     run = record(tmp_path, silent_node)
-    # Its bank was not cleared either, so the next epoch in that bank is unknown too.
     (link,), warning = quietly(run.loss)
     assert (link["lost"], link["decoded"], link["complete"], link["unknown_epochs"]) == (
         3,

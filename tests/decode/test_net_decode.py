@@ -19,7 +19,7 @@ from hopscope.model.records import UNKNOWN, Status
 from hopscope.model.snapshot import FlowsetLayout, Hashing
 from hopscope.plan.sketches import flowset_layout
 from hopscope.targets.v1model.bench_switch import BenchSwitch, frames, numbered_flows
-from support.reference_sketch import POLYNOMIALS, encode_flowset
+from support.reference_sketch import encode_flowset
 from support.truth import quietly
 
 LAYOUT = flowset_layout(3000, 1e-3, 0)
@@ -124,9 +124,9 @@ def test_a_neighbours_counters_are_not_believed_where_the_cells_cannot_tell_flow
 
 
 @pytest.mark.parametrize("sequential", [False, True])
-def test_crcs_and_counters_that_wrap(sequential):
+def test_counters_that_wrap(sequential):
     narrow = {"count_bits": 16, "packet_bits": 32, "byte_bits": 32, "max_packet_bytes": 1500}
-    layout = FlowsetLayout(Hashing("crc", 1, POLYNOMIALS), 4, 256, 2, 2**14, **narrow)
+    layout = FlowsetLayout(Hashing("mixer", 1), 4, 256, 2, 2**14, **narrow)
     dice = random.Random(1)
     keys = [
         {
@@ -145,8 +145,7 @@ def test_crcs_and_counters_that_wrap(sequential):
     leads = decode_flowset(encode_flowset(flowset_layout(900, 1e-4, 1), before)).leads
     assert not decode_flowset(own).peeled
     flows = solve_counters(own, find_flows(own, 900, [leads], False))
-    # Under a CRC, keys that count upward give equations with many solutions.
-    wanted = [(UNKNOWN, UNKNOWN) if sequential else (n, 1000 * n) for n in counts]
+    wanted = [(n, 1000 * n) for n in counts]
     assert found(flows) == {(key["src"], 7, 1): own for key, own in zip(keys, wanted, strict=True)}
 
 

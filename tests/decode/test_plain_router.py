@@ -5,12 +5,9 @@ import random
 from scapy.layers.inet import ICMP, IP, TCP, UDP, fragment
 from scapy.layers.l2 import Ether
 
-import hopscope
-from hopscope.control.recorder import Recorder, new_manifest
-from hopscope.plan.routes import bridge
-from hopscope.plan.sketches import Capacity, End, Site, Span, plan_sketches
-from hopscope.store.writer import RunWriter
-from hopscope.targets.v1model.native import NativeDevice
+from hopscope.plan.nodes import Capacity, NodePlan
+from hopscope.plan.sketches import End, Span, plan_sketches
+from support.by_hand import ByHand, bridge
 from support.namespaces import namespaces, require, set_kernel
 from support.wire import ip_payload, rebuilt
 
@@ -29,19 +26,13 @@ def traffic():
 
 def test_the_packets_that_the_router_drops_are_listed_and_the_rest_arrive_unharmed(tmp_path):
     require("nft")
-    sites = [Site("before", True, 2, [0]), *(Site(name, True, 2) for name in DESTINATIONS.values())]
+    router_node = NodePlan("router", True, (), is_blackbox=True)
+    nodes = [bridge("before", [0]), *map(bridge, DESTINATIONS.values()), router_node]
     span = Span(0, 1, 3, [End(1, 0), End(2, 0)])
-    plan = plan_sketches(
-        [*sites, Site("router", False, 0)], [span], Capacity(100, 100, 1e-4), 10**7, 1
-    )
-    for node in plan.nodes[:3]:
-        node.entries += bridge(1)
-    devices = [NativeDevice(node.registers) for node in plan.nodes]
+    bench = ByHand(plan_sketches(nodes, [span], Capacity(100, 100, 1e-4), 10**7, 1))
+    devices = bench.devices
 
-    with (
-        namespaces(2) as (router, outside),
-        RunWriter(tmp_path, new_manifest(plan, "test", 0, 1, {})) as writer,
-    ):
+    with namespaces(2) as (router, outside):
         for number, name in enumerate(("entry", *DESTINATIONS.values())):
             router.wire(name, outside, name)
             router.run(f"ip link set {name} address {ROUTER_MAC}")
@@ -53,7 +44,6 @@ def test_the_packets_that_the_router_drops_are_listed_and_the_rest_arrive_unharm
         )
         router.run("nft add rule ip t c ip id & 15 == 3 drop")
 
-        recorder = Recorder(plan, devices, writer)
         dropped = []
         with (
             outside.raw_socket("entry") as entry,
@@ -70,10 +60,8 @@ def test_the_packets_that_the_router_drops_are_listed_and_the_rest_arrive_unharm
                 wire, meter = exits[packet[IP].dst]
                 _, delivered = meter.pipeline.process(wire.recv(2000), 0, now_ns, now_ns)
                 assert delivered[12:] == rebuilt(frame, ip_payload(frame), ttl=63)[12:]
-        recorder.turn(0, 10**7)
-        recorder.finish()
 
-    run = hopscope.Run(tmp_path)
+    run = bench.record(tmp_path, iter([(0, 10**7)]))
     (link,) = run.loss().to_pylist()
     assert (link["from"], link["to"], link["lost"], link["complete"]) == (
         "before",

@@ -8,7 +8,8 @@ import pytest
 import hopscope
 from hopscope.analyse.diagnose.rules import candidates
 from hopscope.model.acl import FIELD_BITS, Rule
-from hopscope.model.acl_table import AclTable, pack
+from hopscope.model.acl_table import AclTable
+from hopscope.model.flow_key import FIVE_TUPLE
 from support import ROOT
 
 sys.path.append(str(ROOT / "sim/experiments"))
@@ -46,7 +47,7 @@ def test_the_candidates_are_just_those_that_some_flip_explains(seed):
     ]
     acl = AclTable.of(rules)
     flows = {name: dice.integers(8, size=60) for name in FIELD_BITS} | {"proto": np.full(60, 6)}
-    keys = np.unique(pack(flows), axis=0)
+    keys = np.unique(FIVE_TUPLE.pack(flows), axis=0)
     keys = keys[~acl.denies(keys)]
     effects = [(e, denied_after(acl, e, flip, keys)) for e in range(len(acl)) for flip in FLIPS]
     harms = {lost.tobytes(): lost for _, lost in effects if lost.any()}

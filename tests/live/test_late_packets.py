@@ -5,15 +5,16 @@ from dataclasses import replace
 import numpy as np
 from scapy.layers.inet import IP, UDP
 
-from hopscope.control.live.collector import Epoch
+from hopscope.decode.epochs import Epoch
 from hopscope.decode.live import LiveDecoder
 from hopscope.decode.pool import Pool
 from hopscope.model.fabric import load_fabric
 from hopscope.plan.live import plan_live
-from hopscope.plan.sketches import epoch_entries
 from hopscope.service import reports
 from hopscope.targets.v1model.native import NativeDevice
+from hopscope.targets.v1model.registers import RegisterMap
 from hopscope.targets.v1model.snapshots import sweep
+from hopscope.targets.v1model.tables import epoch_entries, node_entries
 from support.live import fabric_file
 from support.wire import ETHER
 
@@ -30,9 +31,9 @@ class TwoSwitches:
         self.plan = plan_live(
             load_fabric(fabric_file(folder, "", switches=switches, links=links))
         ).plan
-        self.devices = {node: NativeDevice(self.plan.nodes[node].registers) for node in (2, 3)}
+        self.devices = {node: NativeDevice(self.plan.nodes[node]) for node in (2, 3)}
         for node, device in self.devices.items():
-            for entries in self.plan.nodes[node].entries:
+            for entries in node_entries(self.plan.nodes[node]):
                 device.write(entries)
         self.decoder = LiveDecoder(self.plan.links, Pool(), 1024)
         self.live = 0
@@ -56,7 +57,7 @@ class TwoSwitches:
         span = ended * SECOND, self.live * SECOND
         snapshots = {
             node: replace(
-                sweep(device, self.plan.nodes[node].registers, ended, 1, *span),
+                sweep(device, RegisterMap.of(self.plan.nodes[node]), ended, 1, *span),
                 clock_offset_ns=-500 * SECOND,
             )
             for node, device in self.devices.items()

@@ -17,17 +17,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from hopscope.model.flow_control import EcnRamp
 from hopscope.model.snapshot import PORT_COUNTERS
 from hopscope.plan import tofino
-from hopscope.plan.congestion import ecn_entries, pint_entries
-from hopscope.plan.int_units import mirror_entry
-from hopscope.plan.routes import ROUTES
-from hopscope.plan.sketches import flowset_entries, meter_entries
+from hopscope.plan.nodes import Pint, Ramp
 from hopscope.system import _native
 from hopscope.targets.v1model import in_band
 from hopscope.targets.v1model.entries import entries
 from hopscope.targets.v1model.native import NativeDevice
+from hopscope.targets.v1model.tables import (
+    flowset_entries,
+    meter_entries,
+)
 from support import bench_switch as bench
 from support.bmv2 import ORDERED_PORTS, running_bmv2
 from support.varied_frames import varied_frame
@@ -36,6 +36,7 @@ DATA = Path(__file__).parent / "data"
 STAMPING = "egress.admit_int.ports"
 EPOCHS = (65534, 65535, 0, 1, 2)  # through the wrap
 PORTS = {"switch": ORDERED_PORTS, "host": (bench.EDGE, 258, 6, 262)}
+PLANS = {"switch": bench.SWITCH_PLAN, "host": bench.HOST_PLAN}
 REGISTERS = {"switch": bench.SWITCH, "host": bench.HOST}
 
 
@@ -44,21 +45,16 @@ def first_entries(program):
         return bench.host_entries()
     # Slow enough for queues to build. The longest frames overflow the first, whenever they come.
     mirrors = [
-        mirror_entry(port, 30_000 * n * n, 1200 * n)
+        bench.mirror_entry(port, 30_000 * n * n, 1200 * n)
         for n, port in enumerate(ORDERED_PORTS, start=1)
     ]
-    rates = [10**5] * (max(ORDERED_PORTS) + 1)
-    ramp = EcnRamp.model_validate({"kmin": 50, "kmax": 1000, "pmax": 0.9})
-    group = {"first": 600, "count": 7, "inverse": 2**48 // 7 + 1, "seed": 320}
+    rates = dict.fromkeys(ORDERED_PORTS, 10**5)
     units = {"rate_code": 1, "label": 7, "time_shift": 3, "tx_shift": 2, "queue_shift": 1}
     schemes = [
-        ecn_entries([ramp], rates, seed=5),
-        pint_entries(20 * 10**9, 1.05, rates, seed=6),
+        bench.signal_entry(ecn=dict.fromkeys(rates, Ramp(50, 1000, 0.9)), seed=5),
+        bench.signal_entry(pint=Pint(20 * 10**9, 1.05, rates), seed=6),
         entries(STAMPING, "report", {"port": ORDERED_PORTS[::2]}, units),
         entries(STAMPING, "report_arrivals", {"port": ORDERED_PORTS[1::2]}, units),
-        entries(
-            ROUTES, "to_hpcc_sim_group", {"dst": 0x0A03_0000}, group, masks={"dst": 0xFFFF_0000}
-        ),
     ]
     usual = [batch for batch in bench.switch_entries() if batch.table != STAMPING]
     return [*usual, *mirrors, *schemes]
@@ -68,15 +64,16 @@ def turn_entries(program, epoch, from_ns):
     planned = bench.turn(epoch, REGISTERS[program], from_ns)
     if program == "switch":
         hashes = {"parts": 4 - epoch % 2, "filter_parts": 8 - epoch % 5}
-        planned.append(flowset_entries([], replace(bench.FLOWSET, **hashes), bench.SWITCH)[0])
+        changed = replace(bench.SWITCH_PLAN, flowset=replace(bench.FLOWSET, **hashes))
+        planned.append(flowset_entries(changed, bench.SWITCH)[0])
     return planned
 
 
 def meters_of(program, epoch):
     """In one epoch, the cells are a Tofino's."""
     layout = replace(tofino.digest_layout(1, 0.1), part_cells=16) if epoch == 1 else bench.DIGEST
-    meters = bench.METERS if program == "switch" else bench.HOST_METERS
-    return meter_entries(meters, layout, REGISTERS[program])
+    changed = replace(PLANS[program], digest=layout, delay_bias=None)
+    return meter_entries(changed, REGISTERS[program])
 
 
 def whole_sweep(program, operation):
@@ -146,7 +143,7 @@ def transcript_of_bmv2(program, frames, seed):
 
 def check_translation(program, steps):
     """Gives the translated node, for a look at what the steps covered."""
-    device = NativeDevice(REGISTERS[program])
+    device = NativeDevice(PLANS[program])
     # At BMv2's sizes, so that the same words are out of range.
     device.pipeline = {"switch": _native.switch_pipeline, "host": _native.host_pipeline}[program](
         {}
@@ -204,11 +201,11 @@ def test_the_lean_form_equals_the_full_one():
     """With no sketches, no ACL and no mirrors, unless one write of no effect rules it out."""
     unused = ("meters", "rules", "layout", "edge_ports", "mirrors")
     planned = [batch for batch in first_entries("switch") if not batch.table.endswith(unused)]
-    lean, full = NativeDevice(bench.SWITCH), NativeDevice(bench.SWITCH)
+    lean, full = NativeDevice(bench.SWITCH_PLAN), NativeDevice(bench.SWITCH_PLAN)
     for batch in planned:
         lean.write(batch)
         full.write(batch)
-    full.write(mirror_entry(500, 1, 1))
+    full.write(bench.mirror_entry(500, 1, 1))
     dice, forwarded = random.Random(3), 0
     for step in range(5000):
         port, frame = varied_frame(dice, ORDERED_PORTS, 0)

@@ -9,7 +9,7 @@ from scapy.layers.inet import IP, UDP
 
 from hopscope.decode.digests import decode_link
 from hopscope.model.snapshot import PORT_COUNTERS
-from hopscope.plan.int_units import PortUnits, int_entries, mirror_entry
+from hopscope.plan.nodes import IntPort
 from hopscope.targets.v1model import in_band
 from hopscope.targets.v1model.snapshots import sweep
 from support import bench_switch as bench, wait_for
@@ -53,10 +53,12 @@ def trial():
         ):
             for entries in [
                 *bench.switch_entries(),
-                mirror_entry(bench.EDGE, RATE_BPS, LIMIT_BYTES),
+                bench.mirror_entry(bench.EDGE, RATE_BPS, LIMIT_BYTES),
             ]:
                 switch.write(entries)
-            switch.modify(int_entries([PortUnits(RATE_BPS, 10, 0, 0)], [RATE_BPS] * 3, [1]))
+            switch.modify(
+                bench.signal_entry(int_ports=dict.fromkeys(range(3), IntPort(0, 1, 10, 0, 0)))
+            )
             header = ETHER / IP(src="10.0.0.1", dst=bench.TO_EDGE) / UDP(dport=INT_PORT, chksum=0)
             frame = bytes(header / Int() / bytes(FRAME_BYTES - len(header) - 12))
             for _ in range(SENT):

@@ -14,7 +14,7 @@ from hopscope.decode.digests import decode_link
 from hopscope.decode.flowsets import decode_flowset
 from hopscope.model.records import Status
 from hopscope.model.snapshot import PORT_COUNTERS, Strays
-from hopscope.plan.int_units import mirror_entry
+from hopscope.plan.nodes import MeterKind
 from hopscope.targets.v1model import in_band
 from hopscope.targets.v1model.entries import entries
 from hopscope.targets.v1model.snapshots import sweep
@@ -25,14 +25,14 @@ from support.wire import ETHER, INT_PORT, Hop, Int, ip_payload, rebuilt, tagged,
 
 SRC = "10.0.0.1"
 FROM_A = {"meter": bench.PEER_METER[TRUNK_A]}
-DOWN_A = bench.METERS.index((bench.DOWNSTREAM, TRUNK_A, FROM_A["meter"]))
+DOWN_A = bench.METERS.index((MeterKind.DOWNSTREAM, TRUNK_A, FROM_A["meter"]))
 
 
 @contextmanager
-def programmed(target, program, registers, planned):
+def programmed(target, program, planned):
     @contextmanager
     def native():
-        yield bench.NativeSwitch(registers)
+        yield bench.NativeSwitch(bench.SWITCH_PLAN if program == "switch" else bench.HOST_PLAN)
 
     with native() if target == "native" else running_bmv2(program) as node:
         for batch in planned:
@@ -42,13 +42,13 @@ def programmed(target, program, registers, planned):
 
 @pytest.fixture(params=["native", "bmv2"])
 def switch(request):
-    with programmed(request.param, "switch", bench.SWITCH, bench.switch_entries()) as node:
+    with programmed(request.param, "switch", bench.switch_entries()) as node:
         yield node
 
 
 @pytest.fixture(params=["native", "bmv2"])
 def host(request):
-    with programmed(request.param, "host", bench.HOST, bench.host_entries()) as node:
+    with programmed(request.param, "host", bench.host_entries()) as node:
         yield node
 
 
@@ -174,7 +174,7 @@ def test_a_damaged_checksum_stays_damaged(switch):
 
 
 def test_each_drop_is_counted_by_its_reason(switch):
-    switch.write(mirror_entry(EDGE, 10**6, 1000))
+    switch.write(bench.mirror_entry(EDGE, 10**6, 1000))
     frames = [
         udp(bench.NO_ROUTE),
         udp("10.6.0.1"),
@@ -311,7 +311,7 @@ def test_a_host_tags_what_it_sends_and_untags_what_it_receives(host):
 
 
 def test_int_reports_the_traffic_managers_queue_in_the_ports_units():
-    with programmed("native", "switch", bench.SWITCH, bench.switch_entries()) as node:
+    with programmed("native", "switch", bench.switch_entries()) as node:
         odd_port = entries(
             "egress.admit_int.ports",
             "report",

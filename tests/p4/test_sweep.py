@@ -15,7 +15,7 @@ from support.varied_frames import varied_frame
 
 
 def busy_switch():
-    switch = bench.NativeSwitch(bench.SWITCH)
+    switch = bench.NativeSwitch(bench.SWITCH_PLAN)
     dice = random.Random(3)
     for entries in bench.switch_entries():
         switch.write(entries)

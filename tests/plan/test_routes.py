@@ -10,7 +10,7 @@ import pytest
 import hopscope
 from hopscope.model.acl_table import cover_range
 from hopscope.plan.fabric import plan_fabric
-from hopscope.plan.routes import ROUTES
+from hopscope.targets.v1model.driver import DirectDriver
 from hopscope.targets.v1model.native import NativeDevice
 
 
@@ -40,9 +40,8 @@ class Walker:
         self.topology = topology
         self.devices = {}
         for node in topology.switch_nodes:
-            self.devices[node] = NativeDevice(fabric.plan.nodes[node].registers)
-            for entries in fabric.plan.nodes[node].entries:
-                self.devices[node].write(entries)
+            self.devices[node] = NativeDevice(planned := fabric.plan.nodes[node])
+            DirectDriver(self.devices[node], planned)
 
     def walk(self, node, address, sport):
         """The nodes that a packet visits."""
@@ -99,7 +98,7 @@ def test_sequential_ports_spread_evenly_over_every_core():
 
 def test_prefixes_are_aggregated():
     _, fabric = planned({"fat-tree": 16})
-    counts = [sum(e.count for e in node.entries if e.table == ROUTES) for node in fabric.plan.nodes]
+    counts = [len(node.routes.prefixes) for node in fabric.plan.nodes]
     assert max(counts) == 16  # for 1,024 hosts: a core has one for each pod
 
 

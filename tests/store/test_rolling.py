@@ -44,7 +44,7 @@ def add_epoch(to, epoch, lost=1, status=Status.COMPLETE):
     to.add(Rows("epochs", {"epoch": epoch, **span}))
     to.add(Rows("link_epochs", {**where, **counts, "status": status}))
     to.add(Rows("lost_packets", {**where, **packet, "time_ns": [epoch * SECOND] * max(lost, 0)}))
-    to.commit_epoch(epoch, *span.values())
+    to.add_epoch(epoch, *span.values(), ())
 
 
 def files(folder):

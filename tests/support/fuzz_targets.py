@@ -9,7 +9,7 @@ import numpy as np
 import hopscope
 from hopscope.api.sweeps.grid import as_sweep
 from hopscope.captures.files import read_frame_numbers
-from hopscope.control.recorder import fabric_decoder, new_manifest
+from hopscope.control.new_runs import fabric_decoder, new_manifest
 from hopscope.decode.epochs import Epoch
 from hopscope.decode.links import LinkDecoder
 from hopscope.decode.pool import Pool
@@ -19,11 +19,14 @@ from hopscope.model.flow_files import read_flow_file
 from hopscope.model.snapshot import Cells
 from hopscope.model.topology_files import resolve_topology
 from hopscope.model.workloads import load_distribution
-from hopscope.plan.sketches import Capacity, End, Site, Span, plan_sketches
+from hopscope.plan.nodes import Capacity
+from hopscope.plan.sketches import End, Span, plan_sketches
 from hopscope.store.manifest import read_manifest
 from hopscope.store.tables import to_table
 from hopscope.targets.bfrt.schema import Schema
 from hopscope.targets.v1model import in_band, snapshots
+from hopscope.targets.v1model.registers import RegisterMap
+from support.by_hand import bridge
 
 
 @cache
@@ -33,8 +36,8 @@ def _star():
 
 @cache
 def _plan():
-    sites = [Site("s1", True, 2, [0]), Site("s2", True, 2)]
-    return plan_sketches(sites, [Span(0, 1, 1, [End(1, 0)])], Capacity(2, 2, 0.5), 10**6, 1)
+    nodes = [bridge("s1", [0]), bridge("s2")]
+    return plan_sketches(nodes, [Span(0, 1, 1, [End(1, 0)])], Capacity(2, 2, 0.5), 10**6, 1)
 
 
 class _Noise:
@@ -58,7 +61,7 @@ def _registers(path):
     content, plan = path.read_bytes(), _plan()
     in_band.parse_reply(bytes(12) + b"\x88\xb5" + content)
     noise = _Noise(content)
-    taken = [snapshots.sweep(noise, node.registers, 0, 1, 0, 1) for node in plan.nodes]
+    taken = [snapshots.sweep(noise, RegisterMap.of(node), 0, 1, 0, 1) for node in plan.nodes]
     decoder = fabric_decoder(plan, LinkDecoder(plan.links, Pool()), True, Pool())
     decoder.decode(epoch := Epoch(0, 0, 1), dict(enumerate(taken)))
     for rows in epoch.all_rows():

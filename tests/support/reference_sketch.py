@@ -1,81 +1,46 @@
-"""Slow, plain encoders of flowsets and digests in any layout, to check the decoders with.
+"""Slow, plain encoders of flowsets and digests in any layout, to check the decoders with."""
 
-Under the CRC family they stand in for a switching chip.
-"""
-
-import zlib
 from collections import defaultdict
-from functools import cache
 from math import isqrt
 
 import numpy as np
 
-from hopscope.model.snapshot import FLOW_KEY, SIGNATURE, Cells, Digest, Flowset
+from hopscope.model.flow_key import FLOWSET_ENTRY, SIGNATURE
+from hopscope.model.snapshot import Cells, Digest, Flowset
 
 MASK = 2**64 - 1
 PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37)
-LANES = [isqrt(prime << 128) & MASK | 1 for prime in PRIMES]
-# CRC-32, -32C, -32K, -32Q, -32D and CRC-32/AUTOSAR, reflected.
-POLYNOMIALS = (0xEDB88320, 0x82F63B78, 0xEB31D82E, 0xD5828281, 0xD419CC15, 0xC8DF352F)
-
-
-@cache
-def _crc_table(polynomial):
-    def step(value):
-        for _ in range(8):
-            value = value >> 1 ^ (polynomial if value & 1 else 0)
-        return value
-
-    return [step(byte) for byte in range(256)]
-
-
-def crc(polynomial, seed, data):
-    if polynomial == POLYNOMIALS[0]:
-        return zlib.crc32(data, seed)
-    value, table = seed ^ 0xFFFFFFFF, _crc_table(polynomial)
-    for byte in data:
-        value = value >> 8 ^ table[(value ^ byte) & 255]
-    return value ^ 0xFFFFFFFF
+FACTORS = [isqrt(prime << 128) & MASK | 1 for prime in PRIMES]
 
 
 def pack(fields, layout):
-    return sum(value << 64 * layout[name][0] + layout[name][1] for name, value in fields.items())
+    return sum(value << layout[name].offset for name, value in fields.items())
 
 
 class Hashes:
     def __init__(self, layout, key):
-        self.layout, self.is_crc = layout, layout.hashing.family == "crc"
-        if self.is_crc:
-            data = key.to_bytes((layout.key_bits + 7) // 8)
-            values = [crc(p, layout.hashing.seed, data) for p in layout.hashing.polynomials]
-            self.table, self.rest = values[: layout.parts], values[layout.parts :]
-            return
+        self.layout = layout
         mixed = layout.hashing.seed
         for shift in range(0, layout.key_bits, 64):
             mixed = (mixed ^ key >> shift & MASK) * 0xBF58476D1CE4E5B9 & MASK
             mixed = (mixed ^ mixed >> 32) * 0x94D049BB133111EB & MASK
             mixed ^= mixed >> 29
-        values = [mixed * lane & MASK for lane in LANES]
+        values = [mixed * factor & MASK for factor in FACTORS]
         self.table, self.rest = values[: layout.parts], values[4:]
 
     def cells(self):
         size = self.layout.part_cells
-        places = (
-            value % size if self.is_crc else (value >> 32) * size >> 32 for value in self.table
-        )
+        places = ((value >> 32) * size >> 32 for value in self.table)
         return [part * size + place for part, place in enumerate(places)]
 
     def check(self):
-        return 0 if not self.layout.check_bits else self.rest[0] >> (0 if self.is_crc else 32)
+        return 0 if not self.layout.check_bits else self.rest[0] >> 32
 
     def filter_bits(self):
         size = self.layout.filter_part_words
         for part, value in enumerate(self.rest[: self.layout.filter_parts]):
-            if self.is_crc:
-                yield part * size + value // 64 % size, 1 << value % 64
-            else:
-                bits = {value >> shift & 63 for shift in (26, 20, 14)}
-                yield part * size + ((value >> 32) * size >> 32), sum(1 << bit for bit in bits)
+            bits = {value >> shift & 63 for shift in (26, 20, 14)}
+            yield part * size + ((value >> 32) * size >> 32), sum(1 << bit for bit in bits)
 
 
 def _cells(rows, width):
@@ -90,7 +55,7 @@ def encode_flowset(layout, flows):
     """`flows` has the fields of each key, with its packets and its bytes."""
     bloom, table = defaultdict(int), defaultdict(lambda: [0, 0, 0, 0])
     for fields, packets, size in flows:
-        key = pack(fields, FLOW_KEY)
+        key = pack(fields, FLOWSET_ENTRY)
         hashes = Hashes(layout, key)
         is_new = any(bloom[word] & bits != bits for word, bits in hashes.filter_bits())
         for word, bits in hashes.filter_bits():

@@ -21,7 +21,7 @@ def installed(tmp_path, monkeypatch):
     before = name()
     package = Path(hopscope.__file__).parent
     shutil.copytree(package, tmp_path / "hopscope", ignore=shutil.ignore_patterns("__pycache__"))
-    monkeypatch.setattr(hopscope, "__file__", str(tmp_path / "hopscope" / "__init__.py"))
+    monkeypatch.setattr(resources, "SOURCES", tmp_path / "hopscope")
     monkeypatch.setattr(_native, "__file__", shutil.copy(_native.__file__, tmp_path / "native"))
     monkeypatch.setattr(resources, "SIMULATOR", shutil.copy(resources.SIMULATOR, tmp_path / "sim"))
     monkeypatch.setattr(resources, "COMPILED", shutil.copytree(resources.COMPILED, tmp_path / "p4"))

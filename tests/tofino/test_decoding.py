@@ -142,7 +142,7 @@ def test_the_acls_drops_are_intended_and_a_late_packet_is_a_stray(tmp_path):
 def test_a_stalled_pipe_leaves_no_counter_of_its_switch_known(tmp_path):
     """One pipe's table is folded to two cells a part, so that flows share all of theirs."""
     bench = bench_of(tmp_path, "tofino2", "tofino2")
-    layout = bench.planned.plan.nodes[5].registers.flowset
+    layout = bench.planned.plan.nodes[5].flowset
     small = replace(layout, part_cells=2)
     for host, sport in [("h1", n) for n in range(6)] + [("h2", 0)]:
         bench.wires.send(host, frame(host, "h5", sport))
@@ -189,7 +189,7 @@ def grow(bench, sent, packets):
 
 def test_bytes_past_32_bits_are_exact_or_unknown(tmp_path):
     bench = bench_of(tmp_path, "tofino2", "tofino2")
-    layout = bench.planned.plan.nodes[5].registers.flowset
+    layout = bench.planned.plan.nodes[5].flowset
     keys = np.array(
         [[0x0A000001_0A000005, 0x111 << 32 | n << 16 | 80, 0, 0] for n in range(300)], np.uint64
     )

@@ -10,6 +10,7 @@ from scapy.layers.l2 import Dot1Q, Ether
 
 from hopscope.model.snapshot import PORT_COUNTERS
 from hopscope.targets.v1model.entries import erased
+from hopscope.targets.v1model.tables import node_entries
 from support.tofino.bench import Bench
 from support.tofino.fabrics import PROFILES, checksum, frame, write_fabric
 from support.varied_frames import varied_frame
@@ -74,7 +75,7 @@ def test_the_same_bytes_counters_flows_and_digests_as_v1model(profile, count, tm
         for kind in (profile, None)
     )
     chip, v1model = ours.switches["s1"], theirs.switches["s1"]
-    for batch in theirs.planned.plan.nodes[3].entries:
+    for batch in node_entries(theirs.planned.plan.nodes[3]):
         if batch.table == "egress.queue.mirrors":
             v1model.write(erased(batch))
     dice, tx_bytes, forwarded = random.Random(6), Counter(), 0

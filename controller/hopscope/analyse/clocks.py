@@ -5,8 +5,6 @@ import pyarrow as pa
 from hopscope.analyse import coverage, skew
 from hopscope.analyse.selection import Selection, known_node
 from hopscope.errors import InputError
-from hopscope.model import units
-from hopscope.model.clocks import Clocks
 from hopscope.model.gaps import Subject
 from hopscope.store.reader import Reader
 

@@ -7,6 +7,7 @@ has crossed another switch of ours. The wiring tells which of those marks are tr
 import duckdb
 
 from hopscope.analyse.layout import Layout
+from hopscope.store.key_columns import KEY
 
 # A mark is false if the sender cannot reach that switch by blackboxes alone, or if a switch nearer
 # to the sender marked the flow at about the same time.

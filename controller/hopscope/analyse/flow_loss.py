@@ -11,9 +11,11 @@ from hopscope.analyse.layout import Layout
 from hopscope.analyse.loss import DOUBTED, VERDICTS, blurred_links, verdict_parameters
 from hopscope.analyse.paths import FLOW_COLUMNS, HOST_COLUMNS, host_names
 from hopscope.analyse.selection import Selection
-from hopscope.analyse.trails import FLOW_KEY, Coverage, trails
+from hopscope.analyse.trails import Coverage, trails
 from hopscope.analyse.unlisted_drops import unlisted_drops
+from hopscope.model.flow_key import FLOW_KEY
 from hopscope.model.gaps import Subject
+from hopscope.store.key_columns import KEY
 from hopscope.store.reader import Reader
 from hopscope.store.rows import rows_of
 

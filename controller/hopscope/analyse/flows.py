@@ -8,6 +8,7 @@ from hopscope.analyse.layout import Layout
 from hopscope.analyse.selection import CHOSEN_EPOCHS, Selection
 from hopscope.errors import InputError
 from hopscope.model.gaps import Subject
+from hopscope.store.key_columns import KEY
 from hopscope.store.reader import Reader
 
 # Any flow may be in the part of an epoch that was not decoded, so one such epoch leaves every sum

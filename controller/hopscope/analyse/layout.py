@@ -73,7 +73,9 @@ class Layout:
 
     @cached_property
     def devices(self) -> dict[str, dict[str, Any]]:
-        return {row["node"]: row for row in self._reader.query(f"FROM {latest('devices')}").to_pylist()}
+        return {
+            row["node"]: row for row in self._reader.query(f"FROM {latest('devices')}").to_pylist()
+        }
 
     @cached_property
     def _lab_drops(self) -> set[tuple[str, str | None]]:
@@ -140,4 +142,6 @@ class Layout:
 
     def acl(self, switch: str) -> AclTable:
         """As it was planned."""
-        return self._acls.get(switch, self._acls[None]) if self.is_managed_switch(switch) else NO_ACL
+        return (
+            self._acls.get(switch, self._acls[None]) if self.is_managed_switch(switch) else NO_ACL
+        )

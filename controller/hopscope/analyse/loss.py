@@ -1,6 +1,5 @@
 """Lost packets: by link, and one by one."""
 
-from hopscope.model.flow_key import FIVE_TUPLE
 from collections import Counter
 from typing import Any
 
@@ -12,8 +11,10 @@ from hopscope.analyse.layout import Layout, Way
 from hopscope.analyse.selection import CHOSEN_EPOCHS, Selection, known_node
 from hopscope.analyse.unlisted_drops import unlisted_drops
 from hopscope.errors import InputError
+from hopscope.model.flow_key import FIVE_TUPLE
 from hopscope.model.gaps import Subject, Weight
 from hopscope.store.coverage import CAUSES
+from hopscope.store.key_columns import KEY
 from hopscope.store.reader import Reader
 from hopscope.store.rows import rows_of
 from hopscope.store.verdicts import CLOCK_BOUNDS, LINK_VERDICTS, run_parameters

@@ -12,7 +12,7 @@ from hopscope.analyse.layout import Layout
 from hopscope.analyse.selection import Selection
 from hopscope.analyse.skew import clocks_drift
 from hopscope.analyse.trails import Coverage, Trail, levels, trails
-from hopscope.model.acl_table import pack
+from hopscope.model.flow_key import ADDRESS_FIELDS, FIVE_TUPLE, FLOW_KEY
 from hopscope.model.gaps import Subject
 from hopscope.store.reader import Reader
 
@@ -48,7 +48,9 @@ def is_denied(layout: Layout, key: dict[str, Any], switch: str) -> bool:
     """By the planned ACL."""
     numbers = key | {end: int(IPv4Address(key[end])) for end in ("src", "dst")}
     acl = layout.acl(switch)
-    return bool(len(acl) and acl.denies(FIVE_TUPLE.pack({name: [n] for name, n in numbers.items()}))[0])
+    return bool(
+        len(acl) and acl.denies(FIVE_TUPLE.pack({name: [n] for name, n in numbers.items()}))[0]
+    )
 
 
 class _Walker:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from hopscope.analyse.layout import Layout
-from hopscope.model.acl_table import pack
+from hopscope.model.flow_key import FLOW_KEY
+from hopscope.store.key_columns import KEY, key_as_numbers
 from hopscope.store.reader import Reader
 from hopscope.store.rows import rows_of
-
 
 _DENIED = """
     SELECT switch, epoch, port, peer, drop_acl, coalesce(status, 'complete') = 'complete'

@@ -7,6 +7,7 @@ from hopscope.analyse.entries import entering_flows
 from hopscope.analyse.flows import warn_of_flows
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.selection import CHOSEN_EPOCHS, Selection
+from hopscope.store.key_columns import KEY
 from hopscope.store.reader import Reader
 
 _UTC = "strftime(make_timestamp_ns($start + {}), '%Y-%m-%dT%H:%M:%S.%nZ')"

@@ -14,10 +14,12 @@ from hopscope.store.tables import latest
 _ROUTES = f"""
     WITH groups AS (
         SELECT switch, port_group,
-               coalesce(list(DISTINCT peer) FILTER (peer NOT IN (SELECT name FROM hosts)), []) AS peers
+               coalesce(list(DISTINCT peer) FILTER (peer NOT IN (SELECT name FROM hosts)), [])
+                   AS peers
         FROM {latest("port_groups")} JOIN (SELECT node AS switch, port, peer FROM {latest("wires")})
         USING (switch, port) GROUP BY ALL)
-    SELECT switch, peers, dense_rank() OVER (ORDER BY switch, if(peers = [], -1, port_group)) AS number,
+    SELECT switch, peers,
+           dense_rank() OVER (ORDER BY switch, if(peers = [], -1, port_group)) AS number,
            {as_number("prefix")} AS prefix, 32 - length AS host_bits
     FROM {latest("routes")} JOIN groups USING (switch, port_group) ORDER BY length
 """
@@ -38,7 +40,9 @@ class RoutesToHost:
         self.distances = {switch: distance(switch) for switch in next_hops}
         # Whether each packet passes one switch at every distance.
         self.has_tiers = all(
-            distance(peer) + 1 == distance(switch) for switch in next_hops for peer in next_hops[switch]
+            distance(peer) + 1 == distance(switch)
+            for switch in next_hops
+            for peer in next_hops[switch]
         )
 
 

@@ -18,9 +18,7 @@ class Stretch(NamedTuple):
     ends_empty: bool
 
 
-def stretches(
-    reader: Reader, first: int, last: int, gaps: Collection[int]
-) -> Iterator[Stretch]:
+def stretches(reader: Reader, first: int, last: int, gaps: Collection[int]) -> Iterator[Stretch]:
     """Of a run that has the epochs from `first` to `last`."""
     manifest = reader.manifest
     starts_empty = reader.recording.starts_empty and not manifest.kept_from_ns

@@ -49,7 +49,9 @@ _PAUSES = """
 
 
 def _require(reader: Reader, what: str) -> None:
-    if not (reader.recording.has_port_series if what == "ports" else reader.recording.has_flow_series):
+    if not (
+        reader.recording.has_port_series if what == "ports" else reader.recording.has_flow_series
+    ):
         raise InputError(f"{reader.folder}: its scenario has no `series` of {what}")
 
 

@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 from hopscope.analyse.entries import entering_flows
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.selection import Selection
+from hopscope.model.flow_key import FLOW_KEY
 from hopscope.model.graphs import depths, full_tours
+from hopscope.store.key_columns import KEY
 from hopscope.store.reader import Reader
 
 _LONGEST_DETOUR = 10  # switches

@@ -58,9 +58,7 @@ def unlisted_drops(reader: Reader, layout: Layout) -> list[UnlistedDrops]:
 
     # What comes out of blackboxes may have gone into them by any link.
     metered: dict[Way | str, Counter[int]] = defaultdict(Counter)
-    for source, target, port, epoch, lost in rows_of(
-        reader, _METERED, run_parameters(reader)
-    ):
+    for source, target, port, epoch, lost in rows_of(reader, _METERED, run_parameters(reader)):
         metered[Way(source, target, port)][epoch] += lost
         if region := layout.region_of.get(target):
             metered[region[0]][epoch] += lost

@@ -15,7 +15,7 @@ from hopscope.decode.flowsets import decode_flowset
 from hopscope.decode.network import Held, NetDecoder
 from hopscope.decode.pool import Pool
 from hopscope.errors import InputError
-from hopscope.model.acl_table import pack
+from hopscope.model.flow_key import FIVE_TUPLE
 from hopscope.model.records import Status
 from hopscope.model.snapshot import DigestLayout, FlowsetLayout
 from hopscope.model.telemetry import Telemetry, parse_telemetry
@@ -102,7 +102,9 @@ def pipe_trial(layout: FlowsetLayout, flows: int, seed: int) -> bool:
     There is no chip to fill, so this goes by the places that its hashes give.
     """
     fields = numbered_flows(np.arange(flows))
-    keys = FIVE_TUPLE.pack({name: np.broadcast_to(column, flows) for name, column in fields.items()})
+    keys = FIVE_TUPLE.pack(
+        {name: np.broadcast_to(column, flows) for name, column in fields.items()}
+    )
     places = _native.flow_places(
         _reseeded(layout, np.random.default_rng(seed)), np.hstack([keys, keys])
     ).astype(np.int64)

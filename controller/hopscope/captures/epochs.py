@@ -6,14 +6,15 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from hopscope.targets.v1model.driver import BOOT
 from hopscope.decode.batches import LinkBatch, Numbers, Stack, SwitchBatch, decode_batch
 from hopscope.decode.epochs import Epoch, FabricDecoder
+from hopscope.model.flow_key import Words
 from hopscope.model.records import Rows
-from hopscope.model.snapshot import Cells, Words
+from hopscope.model.snapshot import Cells
 from hopscope.plan.nodes import Plan
 from hopscope.store.writer import RunWriter
 from hopscope.system import _native
+from hopscope.targets.v1model.driver import BOOT
 from hopscope.targets.v1model.registers import RegisterMap
 from hopscope.targets.v1model.snapshots import Registers, digest_rows, flow_rows, sweep
 

@@ -18,14 +18,14 @@ from hopscope.model.telemetry import Telemetry
 from hopscope.plan.description import capture_wire_rows, link_rows
 from hopscope.plan.nodes import Capacity, NodePlan, Plan
 from hopscope.plan.sketches import End, Span, plan_sketches
-from hopscope.targets.v1model.driver import DirectDriver
-from hopscope.targets.v1model.tables import VIRTUAL_PORTS
 from hopscope.store.writer import RunWriter, check_free
 from hopscope.system import _native
 from hopscope.system.interruption import deferred_interrupt
 from hopscope.system.progress import Progress
+from hopscope.targets.v1model.driver import DirectDriver
 from hopscope.targets.v1model.entries import Entries, entries
 from hopscope.targets.v1model.native import NativeDevice
+from hopscope.targets.v1model.tables import VIRTUAL_PORTS
 
 DEFAULT_FLOWS = 65_536
 DEFAULT_LOSSES = 4_096
@@ -40,10 +40,15 @@ def _plan(telemetry: Telemetry, seed: int) -> Plan:
     capacity = Capacity(
         telemetry.flows or DEFAULT_FLOWS, telemetry.losses or DEFAULT_LOSSES, telemetry.failure_rate
     )
-    nodes = [NodePlan("s1", True, range(_PORTS), edge_ports=[_IN]), NodePlan("s2", True, range(_PORTS), edge_ports=[_SIDE])]
+    nodes = [
+        NodePlan("s1", True, range(_PORTS), edge_ports=[_IN]),
+        NodePlan("s2", True, range(_PORTS), edge_ports=[_SIDE]),
+    ]
     for node in nodes:
         node.bridge_to(_OUT)
-    return plan_sketches(nodes, [Span(0, _OUT, 1, [End(1, _IN)])], capacity, telemetry.epoch_ns, seed)
+    return plan_sketches(
+        nodes, [Span(0, _OUT, 1, [End(1, _IN)])], capacity, telemetry.epoch_ns, seed
+    )
 
 
 def _programmed(node: NodePlan) -> NativeDevice:

@@ -1,7 +1,7 @@
 """How paths, incidents, delays, repairs and sizes look to people."""
 
 from hopscope.cli.output import Columns, Row
-from hopscope.cli.views import FIVE_TUPLE, microseconds, number, text, yes_or_no
+from hopscope.cli.views import FLOW, microseconds, number, text, yes_or_no
 
 _SHOWN_RIVALS = 3
 
@@ -28,14 +28,14 @@ def _remarks(row: Row) -> str:
 
 
 PATHS: Columns = {
-    **FIVE_TUPLE,
+    **FLOW,
     ">from (us)": microseconds("start_ns"),
     "path (packets)": _hops,
     "remarks": _remarks,
 }
 
 FLOW_LOSS: Columns = {
-    **FIVE_TUPLE,
+    **FLOW,
     "from": lambda row: " ".join(row["from"]),
     "to": lambda row: " ".join(row["to"]) or "-",
     ">lost": number("lost"),
@@ -61,13 +61,13 @@ def incident(row: Row) -> str:
 
 
 _WHICH: Columns = {">incident": text("incident"), "cause": text("cause")}
-INCIDENT_FLOWS: Columns = {**_WHICH, **FIVE_TUPLE, ">packets": number("packets")}
+INCIDENT_FLOWS: Columns = {**_WHICH, **FLOW, ">packets": number("packets")}
 INCIDENT_PACKETS: Columns = {
     **_WHICH,
     ">time (us)": microseconds("time_ns"),
     "from": text("from"),
     "to": text("to"),
-    **FIVE_TUPLE,
+    **FLOW,
     ">ip id": text("ip_id"),
 }
 

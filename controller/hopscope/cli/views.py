@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from hopscope.cli.output import Columns, Row
+from hopscope.model.flow_key import ADDRESS_FIELDS, FLOW_KEY
 
 _PROTOCOLS = {1: "icmp", 6: "tcp", 17: "udp"}
 
@@ -51,17 +52,16 @@ def plain(answer: Any) -> Columns:
     }
 
 
-FIVE_TUPLE: Columns = {
+FLOW: Columns = {
     "src": lambda row: row["src_host"] or row["src"],
     "dst": lambda row: row["dst_host"] or row["dst"],
     "proto": lambda row: _PROTOCOLS.get(row["proto"], row["proto"]),
-    ">sport": text("sport"),
-    ">dport": text("dport"),
+    **{f">{name}": text(name) for name in FLOW_KEY if name not in (*ADDRESS_FIELDS, "proto")},
 }
 
 FLOWS: Columns = {
     "switch": text("switch"),
-    **FIVE_TUPLE,
+    **FLOW,
     ">packets": _at_least("packets"),
     ">bytes": _at_least("bytes"),
     "complete": yes_or_no("complete"),
@@ -93,7 +93,7 @@ LOST_PACKETS: Columns = {
     ">time (us)": microseconds("time_ns"),
     "from": text("from"),
     "to": text("to"),
-    **FIVE_TUPLE,
+    **FLOW,
     ">ip id": text("ip_id"),
     ">ttl": text("ttl"),
 }

@@ -38,7 +38,7 @@ def device_rows(manifest: Manifest, nodes: Sequence[NodePlan], time_ns: int = 0)
 
 
 def fabric_rows(manifest: Manifest, scenario: Scenario, plan: Plan, time_ns: int = 0) -> list[Rows]:
-    """The wiring is stored only once, at time 0. The rest is stored each time a controller starts."""
+    """The wiring is stored only at time 0, and the rest each time that a controller starts."""
     return [
         *(() if time_ns else description.wiring_rows(scenario.topology, plan)),
         *device_rows(manifest, plan.nodes, time_ns),

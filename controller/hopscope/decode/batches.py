@@ -12,16 +12,9 @@ from numpy.typing import NDArray
 
 from hopscope.decode.digests import whole_times_ns
 from hopscope.decode.flowsets import DecodedFlows
+from hopscope.model.flow_key import SIGNATURE, Words
 from hopscope.model.records import Rows, Status
-from hopscope.model.snapshot import (
-    PORT_COUNTERS,
-    SIGNATURE,
-    Cells,
-    DigestLayout,
-    FlowsetLayout,
-    Words,
-    unpack,
-)
+from hopscope.model.snapshot import PORT_COUNTERS, Cells, DigestLayout, FlowsetLayout
 from hopscope.system import _native
 
 Numbers = NDArray[np.int64]

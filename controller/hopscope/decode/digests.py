@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hopscope.model.acl_table import AclTable, pack
+from hopscope.model.acl_table import AclTable
+from hopscope.model.flow_key import FIVE_TUPLE, SIGNATURE
 from hopscope.model.records import UNKNOWN, Status
-from hopscope.model.snapshot import SIGNATURE, Cells, Digest, unpack
+from hopscope.model.snapshot import Cells, Digest
 from hopscope.system import _native
 
 _NO_CELLS = Cells(np.zeros(0, np.uint32), np.zeros((0, 5), np.uint64))
@@ -75,7 +76,9 @@ def decode_link(
     columns: dict[str, NDArray[Any]] = SIGNATURE.unpack(rows)
     columns["time_ns"] = whole_times_ns(columns.pop("time"), latest_ns, layout.time_shift)
     denying = {place: acl for place, acl in enumerate(acls) if downstream[place].denied}
-    expected = {place: acl.denies_in_digest(FIVE_TUPLE.pack(columns)) for place, acl in denying.items()}
+    expected = {
+        place: acl.denies_in_digest(FIVE_TUPLE.pack(columns)) for place, acl in denying.items()
+    }
     matching = np.zeros(len(rows), bool)
     for own in expected.values():
         matching |= own

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hopscope.model.flow_key import FLOWSET_ENTRY, Words
 from hopscope.model.records import UNKNOWN, Status
-from hopscope.model.snapshot import FLOWSET_ENTRY, Flowset, FlowsetLayout, Words, unpack
+from hopscope.model.snapshot import Flowset, FlowsetLayout
 from hopscope.system import _native
 
 # In a row's second word, above the key. See controller/native/flow_decode.h.

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 
 from hopscope.decode.flowsets import DecodedFlows, find_flows, solve_counters
 from hopscope.decode.pool import Pool
-from hopscope.model.snapshot import Flowset, Words
+from hopscope.model.flow_key import Words
+from hopscope.model.snapshot import Flowset
 
 _MOST_ROUNDS = 64
 

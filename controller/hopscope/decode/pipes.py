@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hopscope.decode.network import Held
+from hopscope.model.flow_key import FLOWSET_ENTRY, Words
 from hopscope.model.records import UNKNOWN, Status
-from hopscope.model.snapshot import FLOWSET_ENTRY, Words
 from hopscope.system import _native
 
 Columns = dict[str, NDArray[Any]]

@@ -3,19 +3,19 @@
 import threading
 import time
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
 from contextlib import ExitStack
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
-from functools import partial
 from hopscope.analyse.run import Run
 from hopscope.control.live.recording import LiveRecording
 from hopscope.control.new_runs import new_manifest
 from hopscope.control.repair.repairer import Repairer, forgotten
-from hopscope.decode.pool import Pool, Workers
+from hopscope.decode.pool import Workers
 from hopscope.errors import InputError
 from hopscope.model.fabric import Fabric, load_fabric
 from hopscope.plan.fabric import FabricPlan
@@ -29,7 +29,6 @@ from hopscope.system.interruption import deferred_interrupt, terminable
 from hopscope.targets.bfrt import tables
 from hopscope.targets.bfrt.stubs import stubs_for
 from hopscope.targets.p4runtime.program import built_in
-
 
 
 def plan_devices(fabric: Fabric) -> FabricPlan:
@@ -117,7 +116,9 @@ class Controller:
         pool = stack.enter_context(self._workers.start())
         if fabric.scenario().repairs:
             self._repairer = Repairer(fabric.scenario(), self._planned, manifest)
-        api = stack.enter_context(ApiServer(fabric, plan, self.folder, self.restore, self._allow_users))
+        api = stack.enter_context(
+            ApiServer(fabric, plan, self.folder, self.restore, self._allow_users)
+        )
         manifest.api = api.address
         # The loop's thread closes the run, so that its status tells of an error there.
         self._writing = stack.enter_context(ExitStack())

@@ -1,6 +1,5 @@
 """Access rules: as a scenario gives them, and as the planner and the decoder use them."""
 
-from hopscope.model.flow_key import FIVE_TUPLE
 from dataclasses import dataclass
 from ipaddress import IPv4Network
 from typing import Literal
@@ -8,6 +7,7 @@ from typing import Literal
 from pydantic import ConfigDict
 
 from hopscope.model.documents import Section, at
+from hopscope.model.flow_key import FIVE_TUPLE
 from hopscope.model.topology import Topology
 
 FIELD_BITS = {name: field.bits for name, field in FIVE_TUPLE.items()}

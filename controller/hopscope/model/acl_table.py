@@ -1,7 +1,6 @@
 """An access list as a switch holds it: ternary entries, of which the first that matches decides."""
 
-from hopscope.model.flow_key import FIVE_TUPLE, Words
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hopscope.model.acl import FIELD_BITS, AclSection, Rule
+from hopscope.model.flow_key import FIVE_TUPLE, Words
 from hopscope.model.topology import Topology
 from hopscope.system import _native
 
@@ -53,7 +53,9 @@ class AclTable:
             if len(choices) > MAX_ENTRIES:
                 raise ValueError(f"the ACL comes to more than the limit of {MAX_ENTRIES:,} entries")
         halves = np.array(choices, np.uint64).reshape(-1, len(FIELD_BITS), 2).T
-        values, masks = (FIVE_TUPLE.pack(dict(zip(FIELD_BITS, half, strict=True))) for half in halves)
+        values, masks = (
+            FIVE_TUPLE.pack(dict(zip(FIELD_BITS, half, strict=True))) for half in halves
+        )
         own = np.repeat(np.arange(len(rules)), counts)
         return cls(
             values,
@@ -111,4 +113,6 @@ def acls_by_switch(rules: Sequence[tuple[str | None, Rule]]) -> dict[str | None,
 def acl_tables(sections: Sequence[AclSection], topology: Topology) -> dict[int, AclTable]:
     """For each of our switches. Raises ValueError past the limit."""
     tables = acls_by_switch([(section.switch, section.resolve(topology)) for section in sections])
-    return {node: tables.get(topology.names[node], tables[None]) for node in topology.managed_switches}
+    return {
+        node: tables.get(topology.names[node], tables[None]) for node in topology.managed_switches
+    }

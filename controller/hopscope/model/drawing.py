@@ -41,7 +41,7 @@ def _count_within(groups: Ints) -> Ints:
 def _source_ports(src: Ints, dst: Ints, profile: Profile, tcp: bool) -> Ints:
     if tcp:  # a socket has its port to itself
         return _FIRST_PORT + _count_within(src) % (65_536 - _FIRST_PORT)
-    if profile.ecmp == "hpcc-sim":
+    if profile.counts_ports_one_way:
         return (_FIRST_PORT + _count_within(src << 32 | dst)) % 65_536
     # Counted for both directions of a pair at once, so that no flow looks like another's ACKs.
     pair = np.minimum(src, dst) << 32 | np.maximum(src, dst)

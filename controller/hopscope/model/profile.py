@@ -22,6 +22,11 @@ class Profile(Section):
     pause_acks: bool = Field(True, alias="pause-acks")
 
     @property
+    def counts_ports_one_way(self) -> bool:
+        """Whether each direction between two hosts numbers its source ports afresh."""
+        return self.ecmp == "hpcc-sim"
+
+    @property
     def usual_priority(self) -> int:
         return 3 if self.express else 0
 

@@ -71,7 +71,10 @@ class FlowsetLayout:
 
     @property
     def size_bytes(self) -> int:
-        return _CELL_BYTES * self.parts * self.part_cells + 8 * self.filter_parts * self.filter_part_words
+        return (
+            _CELL_BYTES * self.parts * self.part_cells
+            + 8 * self.filter_parts * self.filter_part_words
+        )
 
 
 @dataclass(frozen=True)

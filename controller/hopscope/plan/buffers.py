@@ -1,6 +1,5 @@
 """How a simulated switch divides its buffer, so that PFC drops nothing."""
 
-from hopscope.plan.conventions import Conventions
 import math
 from collections.abc import Collection
 from typing import NamedTuple
@@ -8,8 +7,8 @@ from typing import NamedTuple
 from hopscope.model import units
 from hopscope.model.scenario import DEFAULT_BUFFER_BYTES, MAX_BUFFER_BYTES, Scenario
 from hopscope.model.snapshot import EPOCH_NUMBERS
-from hopscope.model.topology import Link, Topology
-from hopscope.model.wire import WireSizes
+from hopscope.model.topology import Topology
+from hopscope.plan.conventions import Conventions
 from hopscope.plan.thresholds import QueueLimit
 
 _SHARED_FRAMES = 8  # the least that is left over for queues
@@ -52,7 +51,11 @@ def deadlock_timeout_ps(topology: Topology, buffer_bytes: int) -> int:
 
 def plan_buffers(conventions: Conventions, paused_priorities: int) -> Buffers:
     """Raises `BufferTooSmall` where the scenario's own buffer is. The default one grows."""
-    scenario, sizes, reserve = conventions.scenario, conventions.wire_sizes(), conventions.reserve_bytes
+    scenario, sizes, reserve = (
+        conventions.scenario,
+        conventions.wire_sizes(),
+        conventions.reserve_bytes,
+    )
     topology = scenario.topology
     planned = dict.fromkeys(topology.switch_nodes, scenario.buffer_bytes or DEFAULT_BUFFER_BYTES)
     headroom = [conventions.headroom_bytes(link, sizes) * scenario.pfc for link in topology.links]

@@ -1,20 +1,16 @@
 """A scheme's settings for one fabric, and the signals that its switches give."""
 
-from hopscope.plan.conventions import Conventions
-from hopscope.plan.nodes import IntPort, NodePlan, Pint, Ramp
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import ArrayLike
-
 from hopscope.model import units
 from hopscope.model.flow_control import EcnRamp
-from hopscope.model.scenario import DEFAULT_BUFFER_BYTES, Scenario
+from hopscope.model.scenario import Scenario
 from hopscope.model.schemes import SCHEMES, Signal
 from hopscope.model.wire import WireSizes
+from hopscope.plan.conventions import Conventions
 from hopscope.plan.int_units import HORIZON_RTTS, PortUnits, rate_table
+from hopscope.plan.nodes import IntPort, NodePlan, Pint, Ramp
 from hopscope.plan.paths import Paths
 from hopscope.plan.thresholds import QueueLimit, default_ramps, ramp_at
 

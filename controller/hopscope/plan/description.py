@@ -50,7 +50,8 @@ def device_rows(nodes: Sequence[NodePlan], recording: Recording, time_ns: int) -
             "kind": "blackbox" if node.is_blackbox else "switch" if node.is_switch else "host",
             "profile": node.chip and node.chip.name,
             "has_queues": node.is_switch and not node.is_blackbox and not recording.captures,
-            "drops_unseen": recording.captures == 2 or (agents_are_unwatched and not node.is_switch),
+            "drops_unseen": recording.captures == 2
+            or (agents_are_unwatched and not node.is_switch),
         }
         for number, node in enumerate(nodes)
     ]
@@ -60,7 +61,8 @@ def device_rows(nodes: Sequence[NodePlan], recording: Recording, time_ns: int) -
 
 def route_rows(nodes: Sequence[NodePlan], switches: Iterable[int], time_ns: int) -> Iterator[Rows]:
     """A port group goes by its first virtual port."""
-    routes, groups = [], []
+    routes: list[tuple[int, ...]] = []
+    groups: list[tuple[int, ...]] = []
     for switch in switches:
         prefixes, virtual_ports, _ = nodes[switch].routes
         routes += ((switch, r.dst, r.mask.bit_count(), r.first) for r in prefixes)

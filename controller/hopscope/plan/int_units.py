@@ -1,10 +1,8 @@
 """INT's rate codes, and the units that keep its narrow fields useful at any rate."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-
-from numpy.typing import ArrayLike
 
 from hopscope.model import units
 

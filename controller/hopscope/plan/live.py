@@ -1,17 +1,11 @@
 """The plan for a fabric file: with its own port numbers, its hosts' MACs and its queues."""
 
-from hopscope.plan.nodes import Shaper
-from dataclasses import replace
-
-import numpy as np
-
-from hopscope.errors import InputError
 from hopscope.model import units
 from hopscope.model.fabric import Fabric
 from hopscope.model.scenario import Scenario
-from hopscope.model.snapshot import MeteredLink, Words
 from hopscope.plan import tofino
 from hopscope.plan.fabric import FabricPlan, blame, plan_fabric
+from hopscope.plan.nodes import Shaper
 
 
 def _sized_for_chips(fabric: Fabric) -> Scenario:

@@ -1,24 +1,21 @@
 """Flowsets and meters: their layouts and their places."""
 
-from hopscope.plan.nodes import Capacity, MeterKind, MeterPlan, NodePlan, Plan
 import math
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from hopscope.model.acl_table import NO_ACL, AclTable
+from hopscope.model.acl_table import NO_ACL
 from hopscope.model.snapshot import (
-    EPOCH_NUMBERS,
     DigestLayout,
     FlowsetLayout,
     Hashing,
     Meter,
     MeteredLink,
 )
-from hopscope.model.tofino import ChipProfile
 from hopscope.plan import sizing, tofino
+from hopscope.plan.nodes import Capacity, MeterKind, MeterPlan, NodePlan, Plan
 
 MAX_SKETCH_BYTES = 16 * 10**9
 TABLE_PARTS = 4
@@ -77,7 +74,9 @@ def _place_meters(nodes: Sequence[NodePlan], spans: Sequence[Span]) -> list[Mete
         tag_id = number if span.tag_id is None else span.tag_id
         upstream = add_meter(span.node, MeterKind.UPSTREAM, span.port, tag_id)
         downstream = tuple(add_meter(end.node, end.kind, end.port, tag_id) for end in span.ends)
-        ahead = tuple(NO_ACL if end.kind is MeterKind.LINK_END else nodes[end.node].acl for end in span.ends)
+        ahead = tuple(
+            NO_ACL if end.kind is MeterKind.LINK_END else nodes[end.node].acl for end in span.ends
+        )
         links.append(MeteredLink(span.node, span.port, span.target, upstream, downstream, ahead))
     if any(len(set(node.meters)) < len(node.meters) for node in nodes):
         raise ValueError(f"with blackboxes, the limit is {TAG_IDS // 2:,} links")

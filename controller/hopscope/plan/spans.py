@@ -1,9 +1,9 @@
 """Where a topology's meters go: at both ends of each link, and around each group of blackboxes."""
 
-from hopscope.plan.nodes import MeterKind
 from collections.abc import Iterator, Sequence
 
 from hopscope.model.topology import Port, Topology
+from hopscope.plan.nodes import MeterKind
 from hopscope.plan.sketches import TAG_IDS, End, Span
 
 MAX_METERS = 2_000_000
@@ -43,7 +43,8 @@ def spans(topology: Topology, numbers: PortNumbers) -> list[Span]:
     exits: dict[int, list[End]] = {}
     for region in topology.regions:
         ports = (port for node in region for port in topology.ports[node])
-        exits |= dict.fromkeys(region, [far_end(p) for p in ports if _has_meters(topology, p.peer)])
+        ends = [far_end(port) for port in ports if _has_meters(topology, port.peer)]
+        exits |= dict.fromkeys(region, ends)
 
     def of_node(node: int) -> Iterator[Span]:
         for number, port in zip(numbers[node], topology.ports[node], strict=True):

@@ -56,5 +56,3 @@ def jitter_note(scenario: Scenario, tree: ClockTree, frame_bytes: int) -> str | 
         f"under load, sync messages can come {gap_us:,}us apart, which is past their timeout, so "
         "sound links may be taken for silent ones. Raise `clocks.interval` or `clocks.timeout`."
     )
-
-

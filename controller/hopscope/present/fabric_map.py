@@ -81,7 +81,10 @@ def _places(layout: Layout, names: list[str], links: list[Way]) -> list[dict[str
 def _metered_ways(reader: Reader, layout: Layout) -> dict[int, Way]:
     ways = {}
     for link, source, port, peer in rows_of(reader, _LINKS):
-        ways[link] = source, peer if peer in layout.ports[source] else layout.wires[source, port].peer
+        ways[link] = (
+            source,
+            peer if peer in layout.ports[source] else layout.wires[source, port].peer,
+        )
     return ways
 
 

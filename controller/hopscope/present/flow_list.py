@@ -8,7 +8,9 @@ from hopscope.analyse.flows import flows
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.loss import VERDICTS, verdict_parameters
 from hopscope.analyse.selection import Selection
-from hopscope.analyse.trails import FLOW_KEY, Count, Trail, levels
+from hopscope.analyse.trails import Count, Trail, levels
+from hopscope.model.flow_key import FLOW_KEY
+from hopscope.store.key_columns import KEY
 from hopscope.store.reader import Reader
 
 LARGEST, WORST = 3000, 500

@@ -59,7 +59,7 @@ class Metrics:
     def __init__(self, fabric: Fabric, plan: Plan) -> None:
         self._fabric, self._plan = fabric, plan
         self._unmeasured: set[Labels] = set()  # ports whose queue nothing measures
-        self._blind = plan.blind
+        self._blind = plan.without_flowset
         self._lock = threading.Lock()
         self._values: dict[str, dict[Labels, float]] = {name: {} for name in METRICS}
         self._ports: dict[tuple[int, int], Labels] = {}

@@ -3,15 +3,13 @@
 import asyncio
 import inspect
 from collections.abc import AsyncIterator, Callable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import grpc
 import pyarrow as pa
 
-from hopscope.system import background
-from functools import partial
-from typing import Self
 from hopscope.analyse.run import Run
 from hopscope.decode.epochs import Epoch
 from hopscope.errors import IncompleteWarning, InputError
@@ -28,6 +26,7 @@ from hopscope.service.controller_pb2 import (
     RestoreRequest,
     WatchRequest,
 )
+from hopscope.system import background
 from hopscope.targets import channels
 
 QUERIES = (

@@ -19,7 +19,10 @@ def _scenario(manifest: Manifest) -> Scenario:
     data = manifest.scenario
     if "switches" in data:
         switches = [s | {"profile": "tofino2"} if "profile" in s else s for s in data["switches"]]
-        wiring = {key: data[key] for key in data.keys() & {"hosts", "links", "blackboxes", "rate", "delay"}}
+        wiring = {
+            key: data[key]
+            for key in data.keys() & {"hosts", "links", "blackboxes", "rate", "delay"}
+        }
         topology = parse_fabric(wiring | {"switches": switches}, "fabric").topology.to_data()
     else:
         topology = data["topology"]
@@ -27,12 +30,18 @@ def _scenario(manifest: Manifest) -> Scenario:
     return parse_scenario(given | {"duration": "1s", "cc": "none", "telemetry": False})
 
 
-def earlier_description(manifest: Manifest, switch_ports: Mapping[str, list[Any]]) -> Iterator[Rows]:
+def earlier_description(
+    manifest: Manifest, switch_ports: Mapping[str, list[Any]]
+) -> Iterator[Rows]:
     """`switch_ports` is that table of the run, by column."""
     recording = description.recording_of(manifest.target, manifest.scenario)
     if recording.captures:
-        yield from description.device_rows([NodePlan(n, True, ()) for n in manifest.nodes], recording, 0)
-        yield from [description.capture_wire_rows(switch_ports["port"])] * bool(switch_ports["port"])
+        yield from description.device_rows(
+            [NodePlan(n, True, ()) for n in manifest.nodes], recording, 0
+        )
+        yield from [description.capture_wire_rows(switch_ports["port"])] * bool(
+            switch_ports["port"]
+        )
         return
     scenario, stored = _scenario(manifest), dict[str, list[int]]()
     topology = scenario.topology

@@ -1,12 +1,12 @@
 """Makes the tables of a run of an earlier format say what those of today's format would."""
 
-from hopscope.store.files import RunFiles
-from hopscope.model.records import Rows
 import duckdb
 import pyarrow as pa
 
 from hopscope.model.gaps import gap_rows
+from hopscope.model.records import Rows
 from hopscope.store.earlier_gaps import earlier_gaps
+from hopscope.store.files import RunFiles
 from hopscope.store.manifest import Manifest
 from hopscope.store.tables import to_tables
 

@@ -1,10 +1,9 @@
 """Opens a run's tables for SQL, as they were when it was opened."""
 
-from functools import cached_property
-from hopscope.model.records import Recording
 import glob
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ import duckdb
 import pyarrow as pa
 
 from hopscope.errors import InputError
+from hopscope.model.records import Recording
 from hopscope.store.files import RunFiles
 from hopscope.store.manifest import Manifest
 from hopscope.store.migrations import added_tables, migrated

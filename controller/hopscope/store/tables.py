@@ -1,6 +1,5 @@
 """The tables of a run, and how decoded numbers become their columns."""
 
-from hopscope.model.flow_key import ADDRESS_FIELDS, FIVE_TUPLE, FLOW_KEY, KeyLayout
 from collections.abc import Iterable, Sequence, Sized
 from enum import Enum, auto
 from typing import Any
@@ -10,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from hopscope.model.flow_key import ADDRESS_FIELDS, FIVE_TUPLE, FLOW_KEY, KeyLayout
 from hopscope.model.records import OUTCOMES, UNKNOWN, Rows, Status
 from hopscope.model.snapshot import PORT_COUNTERS
 from hopscope.store.manifest import Manifest
@@ -43,7 +43,9 @@ def _bools(*names: str) -> dict[str, Kind]:
 
 _KEY = _key_columns(FLOW_KEY)
 _RANGES = {
-    f"{name}_{end}": kind for name, kind in _key_columns(FIVE_TUPLE).items() for end in ("first", "last")
+    f"{name}_{end}": kind
+    for name, kind in _key_columns(FIVE_TUPLE).items()
+    for end in ("first", "last")
 }
 
 TABLES: dict[str, dict[str, Kind]] = {
@@ -58,9 +60,14 @@ TABLES: dict[str, dict[str, Kind]] = {
     | _bools("has_queues", "drops_unseen"),
     "wires": {"time_ns": Kind.INT, "node": Kind.NODE, "port": Kind.INT, "peer": Kind.NODE}
     | {"peer_port": Kind.INT, "rate_bps": Kind.COUNT, "delay_ns": Kind.FLOAT},
-    "routes": {"time_ns": Kind.INT, "switch": Kind.NODE, "prefix": Kind.ADDRESS} | _ints("length", "port_group"),
-    "port_groups": {"time_ns": Kind.INT, "switch": Kind.NODE} | _ints("port_group", "port", "shares"),
-    "acl_rules": _ints("time_ns", "rule") | {"switch": Kind.NODE} | _bools("deny", "bypass") | _RANGES,
+    "routes": {"time_ns": Kind.INT, "switch": Kind.NODE, "prefix": Kind.ADDRESS}
+    | _ints("length", "port_group"),
+    "port_groups": {"time_ns": Kind.INT, "switch": Kind.NODE}
+    | _ints("port_group", "port", "shares"),
+    "acl_rules": _ints("time_ns", "rule")
+    | {"switch": Kind.NODE}
+    | _bools("deny", "bypass")
+    | _RANGES,
     "hosts": {"name": Kind.NODE, "address": Kind.ADDRESS, "meter": Kind.BOOL},
     "switch_ports": {"switch": Kind.NODE, "port": Kind.INT, "peer": Kind.NODE},
     "blackboxes": {"switch": Kind.NODE},

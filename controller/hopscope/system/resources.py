@@ -10,3 +10,4 @@ SIMULATOR = _ROOT / "bin" / "hopscope-sim"
 COMPILED = _ROOT / "data" / "compiled"
 TOPOLOGIES = _ROOT / "data" / "topologies"
 INTEGRATIONS = _ROOT / "data" / "integrations"
+SOURCES = Path(__file__).parents[1]

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -17,12 +17,11 @@ from hopscope.model.faults import (
 )
 from hopscope.model.scenario import Scenario
 from hopscope.model.topology import Topology
-from dataclasses import replace
-from hopscope.plan.nodes import Route, Routes
-from hopscope.targets.v1model.tables import acl_entries, next_hop_entries, prefix_entries
 from hopscope.plan.fabric import FabricPlan
+from hopscope.plan.nodes import NextHop, Route, Routes
 from hopscope.plan.paths import Paths
-from hopscope.targets.v1model.entries import Entries, entries, erased
+from hopscope.targets.v1model.entries import Entries, erased
+from hopscope.targets.v1model.tables import acl_entries, next_hop_entries, prefix_entries
 
 _WILDEST_PPM = 400_000  # of faults that overlap; see sim/model/oscillator.h
 
@@ -88,7 +87,7 @@ def _tampering(
             switch = fabric.plan.nodes[node]
             hop = switch.next_hops[number := switch.ports[port]]
             assert hop is not None
-            lowered = {number: hop._replace(mtu_bytes=fault.mtu_bytes)}
+            lowered: dict[int, NextHop | None] = {number: hop._replace(mtu_bytes=fault.mtu_bytes)}
             yield node, next_hop_entries(replace(switch, next_hops=lowered))[0]
     else:
         acl = fabric.plan.nodes[node := topology.switch(fault.switch)].acl

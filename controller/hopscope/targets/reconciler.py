@@ -93,9 +93,7 @@ class Reconciler(ABC, Generic[Key, Call]):
         """The plan's present ones. The new come before the old go, so no packet is without."""
         new = self._route_entries()
         self._wanted = {
-            key: call
-            for key, call in self._wanted.items()
-            if self._table(key) not in _ROUTING
+            key: call for key, call in self._wanted.items() if self._table(key) not in _ROUTING
         } | new
         await self._replace(new, [key for key in self._held if self._table(key) in _ROUTING])
 

@@ -8,7 +8,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from hopscope.control.recorder import fabric_decoder, new_manifest
+from hopscope.control.new_runs import fabric_decoder, new_manifest
 from hopscope.decode.epochs import Epoch
 from hopscope.decode.links import LinkDecoder
 from hopscope.decode.pool import Pool
@@ -19,8 +19,8 @@ from hopscope.targets.bfrt.arrays import BYTES, Arrays
 from hopscope.targets.bfrt.installer import to_message
 from hopscope.targets.bfrt.schema import Schema
 from hopscope.targets.bfrt.sweeper import Sweeper
-from hopscope.targets.bfrt.tables import Translation
-from hopscope.targets.v1model import snapshots
+from hopscope.targets.bfrt.tables import ChipTables
+from hopscope.targets.v1model.driver import DirectDriver
 from hopscope.targets.v1model.native import NativeDevice
 from support.tofino.chip import Chip
 from support.tofino.fabrics import Wires, through_chip
@@ -56,12 +56,16 @@ class BenchChip:
         self.schema = Schema(planned.chip.schema_file.read_bytes())
         self.ports = {number: device_port(*front_panel(number)) for number in numbers}
         self.forward = through_chip(self.chip, numbers, device_port, clock)
-        self._translation = Translation(planned, self.ports)
-        meters, memory = self._translation.meters(), _Memory(self.chip, self.schema)
+        self._tables = ChipTables(planned, self.ports)
+        meters, memory = self._tables.meters(), _Memory(self.chip, self.schema)
         self._sweeper = Sweeper(memory, planned, self.ports, meters, range(4))
+        self._install(self._tables.entries().items())
 
-    def install(self, planned):
-        for key, call in self._translation(planned).items():
+    def turn(self, live):
+        self._install(self._tables.epochs(live, (live - 1, live)))
+
+    def _install(self, entries):
+        for key, call in entries:
             table, match = self.schema[key.table], dict(key.match or ())
             assert match.keys() == table.key.keys(), key
             assert dict(call.params).keys() == table.actions[call.action].params.keys(), call
@@ -76,18 +80,15 @@ class BenchChip:
 
 class BenchV1Model(NativeDevice):
     def __init__(self, planned, _, clock):
-        super().__init__(planned.registers)
-        self._registers, self._clock = planned.registers, clock
-
-    def install(self, planned):
-        for entries in planned:
-            self.write(entries)
+        super().__init__(planned)
+        self._driver, self._clock = DirectDriver(self, planned), clock
+        self.turn = self._driver.turn
 
     def forward(self, port, sent, **departure):
         return self.pipeline.process(sent, port, self._clock(), self._clock(), **departure)
 
     def sweep(self, epoch, now_ns):
-        return snapshots.sweep(self, self._registers, epoch, 1, 0, now_ns)
+        return self._driver.sweep(epoch, 0, now_ns)
 
 
 class Bench:
@@ -102,7 +103,6 @@ class Bench:
             own = plan.nodes[node]
             kind = BenchChip if own.chip else BenchV1Model
             self.switches[own.name] = kind(own, fabric.wiring[node], self._clock)
-            self.switches[own.name].install(own.entries)
         self.wires = Wires(fabric, {name: own.forward for name, own in self.switches.items()})
         self._manifest = new_manifest(plan, "bench", 0, 1, {})
         self._decoder = fabric_decoder(plan, LinkDecoder(plan.links, Pool()), True, Pool())
@@ -115,7 +115,7 @@ class Bench:
 
     def turn(self, live):
         for own in self.switches.values():
-            own.install(self._plan.turn(live, True))
+            own.turn(live)
 
     def snapshots(self):
         """Ends the live epoch."""

@@ -40,12 +40,12 @@ def with_pauses(reader: Reader, incidents: Sequence[Incident]) -> list[Incident]
     return kept
 
 
-def may_have_been_queued(layout: Layout, part: Part, incidents: Sequence[Incident]) -> bool:
+def may_have_been_queued(part: Part, incidents: Sequence[Incident]) -> bool:
     """Whether these scattered losses may be packets of a low priority, which others overtook and
     which were still in the queue when their link or switch died."""
     link, times = part.link, part.link.packets["time_ns"]
     deepest = link.epochs["max_queue_bytes"][part.lost > 0].max()
-    if layout.keeps_order or link.packets["mean_bytes"][part.chosen].sum() > deepest:
+    if link.packets["mean_bytes"][part.chosen].sum() > deepest:
         return False
     outages = (own for own in incidents if own.cause in (Cause.LINK_DOWN, Cause.SWITCH_DOWN))
     ends = (times[p.chosen].max(initial=-1) for own in outages for p in own.parts if p.link is link)

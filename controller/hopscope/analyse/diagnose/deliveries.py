@@ -15,9 +15,9 @@ from hopscope.analyse.diagnose.places import ANY_HOST, Site
 from hopscope.analyse.diagnose.sightings import key_fields
 from hopscope.analyse.diagnose.sizes import Sizes
 from hopscope.analyse.layout import Layout, Way
-from hopscope.analyse.planned_denials import as_number
-from hopscope.model.acl_table import Words
+from hopscope.model.flow_key import FLOW_KEY, Words
 from hopscope.model.flows import Ints
+from hopscope.store.key_columns import KEY, as_number
 from hopscope.store.reader import Reader
 from hopscope.store.rows import rows_of
 

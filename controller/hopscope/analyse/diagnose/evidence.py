@@ -12,9 +12,10 @@ from hopscope.analyse.diagnose.links import Columns, Link
 from hopscope.analyse.diagnose.sizes import LARGEST_ACK_BYTES
 from hopscope.analyse.layout import Layout, Way
 from hopscope.analyse.loss import VERDICTS
-from hopscope.analyse.planned_denials import as_number, wrong_denials
+from hopscope.analyse.planned_denials import wrong_denials
 from hopscope.analyse.unlisted_drops import unlisted_drops
 from hopscope.analyse.wire_counts import silent_losses
+from hopscope.store.key_columns import KEY, key_as_numbers, key_of
 from hopscope.store.reader import Reader
 from hopscope.store.rows import rows_of
 from hopscope.store.verdicts import CLOCK_BOUNDS
@@ -154,7 +155,9 @@ def _ends(layout: Layout, ways: dict[int, Way]) -> dict[str, Any]:
 def _link(layout: Layout, number: int | None, way: Way, epochs: Columns, packets: Columns) -> Link:
     region = layout.region_of.get(way.target, [])
     is_hidden = bool(region) or bool(epochs["uncounted"].any()) or layout.may_drop_unseen(way)
-    return Link(number, way, region, layout.is_managed_switch(way.target), is_hidden, epochs, packets)
+    return Link(
+        number, way, region, layout.is_managed_switch(way.target), is_hidden, epochs, packets
+    )
 
 
 def _counted_links(reader: Reader, layout: Layout, no_packets: Columns) -> Iterator[Link]:

@@ -13,7 +13,6 @@ from hopscope.analyse.diagnose.clues import Floats
 from hopscope.analyse.diagnose.links import Link, Mask
 from hopscope.analyse.diagnose.streaks import Streaks
 from hopscope.analyse.layout import Layout
-from hopscope.model import units
 from hopscope.model.flows import Ints
 from hopscope.store.reader import Reader
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hopscope.analyse.diagnose.links import Cause, Link, Mask
-from hopscope.model.acl_table import Words
+from hopscope.model.flow_key import Words
 from hopscope.model.flows import Ints
 
 

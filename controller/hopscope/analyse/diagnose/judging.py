@@ -61,7 +61,8 @@ class Judge:
         lossy = [
             own
             for own in scatter.lossy([(weigher.runs[link], weigher.flows[link]) for link in plain])
-            if not consequences.may_have_been_queued(self.layout, own.parts[0], faults)
+            if self._reader.recording.keeps_order
+            or not consequences.may_have_been_queued(own.parts[0], faults)
         ]
         for group in hidden_groups(links) if not self._reader.recording.is_live else ():
             lossy += scatter.lossy_among_blackboxes(group) if group[0].region else ()

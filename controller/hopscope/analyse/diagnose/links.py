@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hopscope.analyse.layout import Way
-from hopscope.model.acl_table import Words, pack
+from hopscope.model.flow_key import FLOW_KEY, Words
 from hopscope.model.flows import Ints
 
 Mask = NDArray[np.bool_]

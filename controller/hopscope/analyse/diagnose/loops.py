@@ -10,9 +10,9 @@ from hopscope.analyse.diagnose.links import Cause, Link
 from hopscope.analyse.diagnose.sightings import Sightings, is_among
 from hopscope.analyse.entries import entering_flows
 from hopscope.analyse.layout import Layout
-from hopscope.analyse.planned_denials import as_number
-from hopscope.model.acl_table import FLOW_KEY, Words, pack
+from hopscope.model.flow_key import FLOW_KEY, Words
 from hopscope.model.graphs import connected_groups
+from hopscope.store.key_columns import KEY, key_as_numbers
 from hopscope.store.reader import Reader
 
 # For each flow that crossed one of these switches, and each switch of its own: by how much the

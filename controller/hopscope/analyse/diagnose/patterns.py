@@ -5,8 +5,7 @@ from ipaddress import IPv4Network
 import numpy as np
 
 from hopscope.analyse.layout import Layout
-from hopscope.model.acl_table import FLOW_KEY, Words, pack
-from hopscope.model.snapshot import unpack
+from hopscope.model.flow_key import ADDRESS_FIELDS, FLOW_KEY, Words
 
 _PROTOCOLS = {1: "icmp", 6: "tcp", 17: "udp"}
 

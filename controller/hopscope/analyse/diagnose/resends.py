@@ -13,6 +13,7 @@ from hopscope.analyse.flow_loss import losses_by_flow
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.paths import is_denied
 from hopscope.analyse.selection import Selection
+from hopscope.store.key_columns import KEY
 from hopscope.store.reader import Reader
 
 _NAMED_FLOWS = 5
@@ -65,7 +66,9 @@ def _summary(flows: Sequence[Flow], layout: Layout, unmetered: set[str]) -> dict
         hosts = [host for host in (flow["src_host"], flow["dst_host"]) if host in unmetered]
         firsts = [peer for host in hosts for peer in layout.ports[host]]
         boxes = [box for first in firsts for box in layout.region_of.get(first, ())]
-        exits = [peer for box in boxes for peer in layout.ports[box] if layout.is_managed_switch(peer)]
+        exits = [
+            peer for box in boxes for peer in layout.ports[box] if layout.is_managed_switch(peer)
+        ]
         passed.update(dict.fromkeys([*hosts, *firsts, *boxes, *exits], 1))
     causes = _CANDIDATES + _AMONG_BLACKBOXES * (not layout.region_of.keys().isdisjoint(passed))
     worst = sorted(flows, key=lambda flow: -flow["resent_packets"])[:_NAMED_FLOWS]

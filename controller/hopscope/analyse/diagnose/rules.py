@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hopscope.model.acl_table import AclTable, Words
+from hopscope.model.acl_table import AclTable
+from hopscope.model.flow_key import Words
 
 
 def _matches(keys: Words, value: Words, mask: Words) -> np.ndarray:

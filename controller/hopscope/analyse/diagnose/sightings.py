@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from hopscope.analyse.planned_denials import as_number
-from hopscope.model.acl_table import FLOW_KEY, Words, pack
+from hopscope.model.flow_key import ADDRESS_FIELDS, FLOW_KEY, Words
 from hopscope.model.flows import Ints
-from hopscope.model.snapshot import unpack
+from hopscope.store.key_columns import key_as_numbers
 from hopscope.store.reader import Reader
 
 _SEEN = f"""
@@ -28,9 +27,7 @@ def is_among(keys: Words, others: Words) -> Any:
 
 def key_fields(key: Words) -> dict[str, Any]:
     """With its addresses as text."""
-    fields: dict[str, Any] = {
-        name: int(own[0]) for name, own in FLOW_KEY.unpack(key[None]).items()
-    }
+    fields: dict[str, Any] = {name: int(own[0]) for name, own in FLOW_KEY.unpack(key[None]).items()}
     return fields | {end: str(IPv4Address(fields[end])) for end in ADDRESS_FIELDS}
 
 

@@ -4,6 +4,7 @@ from functools import cache
 
 from hopscope.analyse.layout import Layout, Way
 from hopscope.model.flows import Ints
+from hopscope.store.key_columns import KEY
 from hopscope.store.reader import Reader
 
 LARGEST_ACK_BYTES = 128

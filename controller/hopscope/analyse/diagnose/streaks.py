@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from hopscope.analyse.diagnose.links import Link, Mask
 from hopscope.analyse.diagnose.sightings import as_rows
-from hopscope.model.acl_table import pack
+from hopscope.model.flow_key import FLOW_KEY
 from hopscope.model.flows import Ints
 
 _MOST_CHANCE = 0.9

@@ -13,7 +13,7 @@ _NO_PART_IN_A_RUN = {"cli", "formats", "live", "present", "service"}
 
 def build_digest() -> str:
     """It follows the files' contents, so reinstalling or touching them changes nothing."""
-    package = Path(__file__).parents[2]
+    package = resources.SOURCES
     sources = [
         path
         for path in sorted(package.rglob("*.py"))

@@ -5,7 +5,7 @@ import logging
 
 from hopscope.errors import TargetError
 from hopscope.model.fabric import Node
-from hopscope.targets.device_session import Driver, DeviceSession
+from hopscope.targets.device_session import DeviceSession, Driver
 
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 0.1, 1.0
 

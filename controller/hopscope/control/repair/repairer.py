@@ -3,15 +3,13 @@
 import logging
 import math
 import threading
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from hopscope.analyse.diagnose import words
 from hopscope.analyse.diagnose.links import Cause
 from hopscope.control.new_runs import fabric_rows
-from dataclasses import replace
-from hopscope.targets.bfrt.tables import check_room
 from hopscope.control.repair.remedies import Proposal, Proposer
 from hopscope.control.repair.window import Window
 from hopscope.decode.epochs import Epoch
@@ -19,10 +17,10 @@ from hopscope.model import units
 from hopscope.model.records import Rows
 from hopscope.model.repair import Repair
 from hopscope.model.scenario import Scenario
-from hopscope.plan.routing.detours import Avoided
 from hopscope.plan.fabric import FabricPlan
+from hopscope.plan.routing.detours import Avoided
 from hopscope.store.manifest import Manifest
-from hopscope.targets.v1model.entries import Entries
+from hopscope.targets.bfrt.tables import check_room
 
 _BACKOFF = 4
 _MOST_RETRIES = 3

@@ -37,12 +37,18 @@ class SimulatedFabric:
     ) -> None:
         scenario, plan = prepared.scenario, prepared.fabric.plan
         self._simulation, self._steps, self._writer = simulation, steps, writer
-        self._drivers = {n: driver for n, driver in enumerate(simulation.drivers) if not plan.nodes[n].is_blackbox}
+        self._drivers = {
+            n: driver
+            for n, driver in enumerate(simulation.drivers)
+            if not plan.nodes[n].is_blackbox
+        }
         self._pauses = PauseCounters(simulator, plan) if scenario.pfc else None
         self._counters = UserCounters([driver.device for driver in simulation.drivers], plan)
         self._clocks = None
         if clocks := scenario.drifting_clocks:
-            self._clocks = EpochClocks(simulator, clocks, len(plan.nodes), writer.manifest.time_unit_ns)
+            self._clocks = EpochClocks(
+                simulator, clocks, len(plan.nodes), writer.manifest.time_unit_ns
+            )
         self._committed = 0
         for driver in self._drivers.values():
             driver.turn(0)
@@ -88,7 +94,9 @@ class SimulatedFabric:
                 name: [getattr(bound, name) if bound else UNKNOWN for bound in bounds.values()]
                 for name in ("epsilon_ns", "run_error_ns")
             }
-            ended.rows.append(Rows("clock_epochs", {"node": list(bounds), "epoch": ended.number, **errors}))
+            ended.rows.append(
+                Rows("clock_epochs", {"node": list(bounds), "epoch": ended.number, **errors})
+            )
         offset_ns = clocks.offset_ns() if clocks else 0
         return {
             node: replace(driver.sweep(*given), clock=bounds[node], clock_offset_ns=offset_ns)

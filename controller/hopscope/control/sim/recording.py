@@ -50,7 +50,9 @@ def _prepare_truth_folder(folder: Path) -> None:
 
 def _manifest(prepared: Prepared) -> Manifest:
     scenario = prepared.scenario
-    manifest = new_manifest(prepared.fabric.plan, "sim", time.time_ns(), scenario.seed, scenario.to_data())
+    manifest = new_manifest(
+        prepared.fabric.plan, "sim", time.time_ns(), scenario.seed, scenario.to_data()
+    )
     manifest.notes += filter(None, [prepared.buffers.note])
     if tree := prepared.clock_tree:
         frame_bytes = prepared.fabric.sizes.longest_frame_bytes
@@ -69,11 +71,15 @@ def _repairer(prepared: Prepared, manifest: Manifest) -> Repairer | None:
     return Repairer(prepared.scenario, prepared.fabric, manifest)
 
 
-def _sundial(prepared: Prepared, simulation: Simulation, writer: RunWriter) -> SundialController | None:
+def _sundial(
+    prepared: Prepared, simulation: Simulation, writer: RunWriter
+) -> SundialController | None:
     scenario, tree, devices = prepared.scenario, prepared.clock_tree, simulation.clocks
     if not (tree and devices and scenario.drifting_clocks):
         return None
-    sundial = SundialController(scenario.topology, scenario.drifting_clocks, tree, devices, writer.add)
+    sundial = SundialController(
+        scenario.topology, scenario.drifting_clocks, tree, devices, writer.add
+    )
     devices.listener = sundial.hear
     simulation.agendas.append(sundial)
     return sundial

@@ -15,7 +15,9 @@ from hopscope.plan.clock_tree import NONE, ClockPlanner, ClockTree, Hold
 
 
 class ClockDevices(Protocol):
-    def configure(self, tree: ClockTree, number: int, evicted: Collection[int], pardoned: bool) -> None:
+    def configure(
+        self, tree: ClockTree, number: int, evicted: Collection[int], pardoned: bool
+    ) -> None:
         """Puts a plan in force. If `pardoned`, nodes that had evicted themselves come back."""
 
 
@@ -23,7 +25,12 @@ class SundialController:
     """Making one puts the first `tree` in force."""
 
     def __init__(
-        self, topology: Topology, clocks: Clocks, tree: ClockTree, devices: ClockDevices, store: Callable[[Rows], None]
+        self,
+        topology: Topology,
+        clocks: Clocks,
+        tree: ClockTree,
+        devices: ClockDevices,
+        store: Callable[[Rows], None],
     ) -> None:
         self._topology = topology
         self._clocks = clocks

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from hopscope.control.sundial.blame import Blame
 from hopscope.control.sundial.listening import Listening
+from hopscope.model.clock_notices import Notice, What
 from hopscope.model.topology import Topology
 from hopscope.plan.clock_tree import NONE, ClockTree
-from hopscope.model.clock_notices import Notice, What
 
 _NAMED = 4
 

@@ -6,9 +6,9 @@ from collections.abc import Container, Iterable, Sequence
 
 import numpy as np
 
+from hopscope.model.clock_notices import Notice, What
 from hopscope.model.topology import Topology
 from hopscope.plan.clock_tree import NONE, ClockTree
-from hopscope.model.clock_notices import Notice, What
 
 Spans = list[tuple[int, float]]  # from one time to another, or for ever
 

@@ -12,7 +12,6 @@ from typing import BinaryIO, TextIO
 
 import numpy as np
 
-from hopscope.targets.sim import protocol_pb2 as pb
 from hopscope.errors import InputError
 from hopscope.formats.hpcc_sim.config import Config
 from hopscope.model import units
@@ -20,6 +19,7 @@ from hopscope.model.flows import Ints
 from hopscope.model.records import OUTCOMES, Rows
 from hopscope.model.topology import Topology
 from hopscope.store.outputs import output
+from hopscope.targets.sim import protocol_pb2 as pb
 from hopscope.targets.sim.process import Simulator, columns
 from hopscope.targets.sim.setup import Prepared
 
@@ -159,7 +159,9 @@ class QueueMonitor:
 
     def change(self) -> None:
         time_ps = self._times_ps.popleft()
-        node, port, bins, counts = columns(self._simulator.call(pb.CountQueues(time_ps=time_ps)).queue_counts).values()
+        node, port, bins, counts = columns(
+            self._simulator.call(pb.CountQueues(time_ps=time_ps)).queue_counts
+        ).values()
         ids = np.array(self._topology.numbers)[node]
         _, firsts, lengths = np.unique(ids << 16 | port, return_index=True, return_counts=True)
         self._file.write(f"time: {time_ps // units.NANOSECOND}\n")

@@ -15,11 +15,11 @@ from hopscope.formats.hpcc_sim.files import Files, find_files, read_traced, unfi
 from hopscope.formats.hpcc_sim.translation import MEBIBYTE, to_scenario
 from hopscope.model.flow_files import FlowFile
 from hopscope.model.scenario import Scenario
+from hopscope.plan.buffers import BufferTooSmall
 from hopscope.store.outputs import is_stream, output
 from hopscope.system.interruption import deferred_interrupt, terminable
 from hopscope.system.progress import Progress, quiet
-from hopscope.plan.buffers import BufferTooSmall
-from hopscope.targets.sim.process import SimulatedDevice, Simulator
+from hopscope.targets.sim.process import Simulator
 from hopscope.targets.sim.setup import Prepared, build_fabric, prepare
 from hopscope.targets.sim.simulation import Simulation, Sink
 

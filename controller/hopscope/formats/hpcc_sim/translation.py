@@ -15,8 +15,8 @@ from hopscope.model.scenario import DEFAULT_BUFFER_BYTES, MAX_DURATION_PS, Scena
 from hopscope.model.schemes import SCHEMES
 from hopscope.model.text_files import read_text
 from hopscope.model.topology import Topology
-from hopscope.plan.thresholds import PAPER_RAMPS, PAPER_TIMELY, nearest_rate
 from hopscope.plan.buffers import deadlock_timeout_ps
+from hopscope.plan.thresholds import PAPER_RAMPS, PAPER_TIMELY, nearest_rate
 
 MEBIBYTE = 2**20
 _CONWEAVE_GRACE_PS = 10 * units.SECOND

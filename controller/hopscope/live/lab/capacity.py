@@ -10,9 +10,10 @@ from hopscope.model.flows import Flows, Ints
 from hopscope.model.scenario import Scenario
 from hopscope.model.wire import Floats, WireSizes
 from hopscope.plan.fabric import FabricPlan
-from hopscope.plan.paths import Paths
 from hopscope.plan.nodes import Plan
+from hopscope.plan.paths import Paths
 from hopscope.targets.v1model.in_band import WIDE_WORDS
+from hopscope.targets.v1model.registers import RegisterMap
 
 
 class Costs(NamedTuple):
@@ -78,7 +79,7 @@ def _sweep_requests(plan: Plan) -> float:
     """To read and clear one bank of everything."""
     words = sum(
         own.digest_bank_words + own.table_bank_words + own.filter_bank_words
-        for own in (node.registers for node in plan.nodes)
+        for own in map(RegisterMap.of, plan.nodes)
     )
     return 2 * words / WIDE_WORDS + _REQUESTS_OF_ANY_SWEEP * len(plan.nodes)
 

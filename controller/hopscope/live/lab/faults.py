@@ -18,6 +18,7 @@ from hopscope.targets.p4runtime.installer import read_entries, update
 from hopscope.targets.p4runtime.program import built_in
 from hopscope.targets.p4runtime.session import Session
 from hopscope.targets.v1model.entries import Operation
+from hopscope.targets.v1model.tables import node_entries
 
 _DICE = 10**9
 
@@ -72,7 +73,7 @@ class FaultPlanter:
         before, after = self._changes(old, node), self._changes(new, node)
         if before == after:
             return
-        plan = self._fitted.planned.plan.nodes[node].entries
+        plan = node_entries(self._fitted.planned.plan.nodes[node])
         planned = dict(pair for entries in plan for pair in codec.from_plan(program, entries))
         session = Session(self._fitted.fabric.nodes[node], None)
         try:

@@ -20,10 +20,9 @@ from hopscope.model.scenario import DEFAULT_BUFFER_BYTES, MAX_DURATION_PS, Scena
 from hopscope.model.topology import MIN_RATE_BPS, Topology
 from hopscope.model.wire import WireSizes
 from hopscope.plan import load
-from hopscope.plan.fabric import FabricPlan, blame
+from hopscope.plan.fabric import FabricPlan, blame, mac_address
 from hopscope.plan.live import plan_live
 from hopscope.plan.paths import Paths
-from hopscope.plan.fabric import mac_address
 
 T = TypeVar("T")
 

@@ -4,7 +4,6 @@ Next hops are only ever taken away, so no mixture of old and new routes can loop
 would be left with none keeps those that it had, and those before it go elsewhere if they can.
 """
 
-from hopscope.plan.routing.policies import Policy
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from hopscope.model.topology import Topology
 from hopscope.plan.paths import Paths
+from hopscope.plan.routing.policies import Policy
 
 MAX_PORT_RACK_PAIRS = 200_000_000
 

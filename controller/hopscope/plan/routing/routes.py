@@ -106,7 +106,7 @@ class Routing:
     def _lay_out(self, node: int, groups: Sequence[_Group]) -> tuple[list[int], dict[_Group, _Run]]:
         """The port of each virtual port, and each group's run of them."""
         virtual = list(range(len(self.topology.ports[node])))
-        runs = {group: _Run(group[0], 1) for group in groups if len(group) == 1}
+        runs: dict[_Group, _Run] = {group: _Run(group[0], 1) for group in groups if len(group) == 1}
         spread = {group: self.policy.members(node, group) for group in groups if len(group) > 1}
         total = sum(map(len, spread.values()))
         self._check_room(node, len(virtual) + total)

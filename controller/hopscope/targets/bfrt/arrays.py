@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hopscope.errors import TargetError
-from hopscope.model.snapshot import Words
+from hopscope.model.flow_key import Words
 from hopscope.targets.bfrt.installer import key_field
 from hopscope.targets.bfrt.schema import Schema, Table
 from hopscope.targets.bfrt.session import Session

@@ -7,9 +7,8 @@ from hopscope.errors import TargetError
 from hopscope.plan.nodes import NodePlan
 from hopscope.targets.bfrt.schema import Field, Schema, Table
 from hopscope.targets.bfrt.session import Session
-from hopscope.targets.bfrt.tables import Call, Field as Value, Key, ChipTables, entry, keyed_tables
+from hopscope.targets.bfrt.tables import Call, ChipTables, Field as Value, Key, entry, keyed_tables
 from hopscope.targets.reconciler import Change, Reconciler
-from hopscope.targets.v1model.entries import Entries
 
 
 def key_field(field: Field, value: Value) -> dict[str, Any]:

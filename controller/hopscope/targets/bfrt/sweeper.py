@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hopscope.errors import TargetError
-from hopscope.model.snapshot import PORT_COUNTERS, Cells, Digest, Flowset, Snapshot, Strays, Words
+from hopscope.model.flow_key import Words
+from hopscope.model.snapshot import PORT_COUNTERS, Cells, Digest, Flowset, Snapshot, Strays
 from hopscope.model.wire import FRAMING
 from hopscope.plan.nodes import MeterKind, NodePlan
 from hopscope.targets.bfrt.arrays import BYTES, PACKETS, Arrays

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+import numpy as np
+
 from hopscope.model.acl_table import MAX_ENTRIES
 from hopscope.model.flow_key import FIVE_TUPLE, FLOW_KEY
 from hopscope.model.snapshot import EPOCH_NUMBERS
@@ -111,7 +113,7 @@ class ChipTables:
         acl = self._node.acl
         values, masks = FIVE_TUPLE.unpack(acl.values & acl.masks), FIVE_TUPLE.unpack(acl.masks)
         for fields in (values, masks):
-            fields["ports"] = fields.pop("sport") << 16 | fields.pop("dport")
+            fields["ports"] = fields.pop("sport") << np.uint64(16) | fields.pop("dport")
         for row in range(len(acl)):
             match: dict[str, Field] = {n: (int(values[n][row]), int(masks[n][row])) for n in masks}
             match["$MATCH_PRIORITY"] = 2 * MAX_ENTRIES - int(acl.priority[row])  # the lowest wins

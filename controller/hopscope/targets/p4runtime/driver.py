@@ -8,7 +8,6 @@ from typing import TypeVar
 
 from finsy.proto import rpc_code
 
-from hopscope.targets.v1model.registers import RegisterMap
 from hopscope.model.connections import Tls
 from hopscope.model.fabric import Node
 from hopscope.model.snapshot import OUTSIDE_COUNTERS, PORT_COUNTERS, Snapshot
@@ -19,6 +18,7 @@ from hopscope.targets.p4runtime.session import Session
 from hopscope.targets.p4runtime.sweeps import SweepChannel
 from hopscope.targets.v1model import snapshots
 from hopscope.targets.v1model.in_band import ClosedBank
+from hopscope.targets.v1model.registers import RegisterMap
 
 T = TypeVar("T")
 _OUTBID = "another client is its primary"
@@ -50,9 +50,7 @@ class _P4RuntimeSession(DeviceSession):
         return await loop.run_in_executor(self._threads, read, ClosedBank(exchange))
 
     async def deepest_queues(self, bank: int) -> Mapping[int, int]:
-        ports = await self._read(
-            lambda own: snapshots.peek_ports(own, self._registers, bank)
-        )
+        ports = await self._read(lambda own: snapshots.peek_ports(own, self._registers, bank))
         words = [PORT_COUNTERS["max_queue_bytes"], OUTSIDE_COUNTERS["queue_bytes"]]
         return {port: int(row[words].max()) for port, row in ports.items()}
 

@@ -9,10 +9,10 @@ from typing import Any
 from finsy.proto import p4i, p4r
 from google.protobuf import text_format
 
-from hopscope.targets.v1model.registers import RegisterMap
-from hopscope.targets.v1model.tables import node_entries
 from hopscope.plan.nodes import NodePlan
 from hopscope.system import resources
+from hopscope.targets.v1model.registers import RegisterMap
+from hopscope.targets.v1model.tables import node_entries
 
 
 def _behaviour(device_config: bytes) -> Any:

@@ -2,25 +2,31 @@
 
 import math
 from collections import deque
-
-from hopscope.targets.sim import protocol_pb2 as pb
 from collections.abc import Callable, Sequence
-from hopscope.targets.v1model.driver import DirectDriver
-from hopscope.targets.v1model.tables import node_entries
+
 from hopscope.model import units
 from hopscope.model.records import Rows
-from hopscope.plan.description import route_rows
 from hopscope.model.scenario import Scenario
+from hopscope.plan.description import route_rows
 from hopscope.plan.fabric import FabricPlan
 from hopscope.targets.faults import FaultState, avoided_ends, change_times_ps, fault_state
-from hopscope.targets.sim.process import SimulatedDevice, Simulator
+from hopscope.targets.sim import protocol_pb2 as pb
+from hopscope.targets.sim.process import Simulator
 from hopscope.targets.sim.rerouting import Rerouter
+from hopscope.targets.v1model.driver import DirectDriver
 from hopscope.targets.v1model.entries import erased
+from hopscope.targets.v1model.tables import node_entries
 
 
 class FaultPlanter:
     def __init__(
-        self, simulator: Simulator, drivers: Sequence[DirectDriver], scenario: Scenario, fabric: FabricPlan, routes: Rerouter, store: Callable[[Rows], None]
+        self,
+        simulator: Simulator,
+        drivers: Sequence[DirectDriver],
+        scenario: Scenario,
+        fabric: FabricPlan,
+        routes: Rerouter,
+        store: Callable[[Rows], None],
     ) -> None:
         self._drivers = drivers
         self._store = store
@@ -49,7 +55,9 @@ class FaultPlanter:
             step_ps = new.clock_steps_ps[node] - old.clock_steps_ps[node]
             if step_ps or drift_ppm != old.clock_drifts_ppm.get(node, 0):
                 excess_ppb = round(1000 * drift_ppm)
-                self._simulator.call(pb.DisturbClock(node=node, step_ps=step_ps, excess_ppb=excess_ppb))
+                self._simulator.call(
+                    pb.DisturbClock(node=node, step_ps=step_ps, excess_ppb=excess_ppb)
+                )
         nodes = self._fabric.plan.nodes
         for node, changes in old.tampering.items():
             tables = {change.table for change in changes}

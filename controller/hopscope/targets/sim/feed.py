@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hopscope.targets.sim import protocol_pb2 as pb
 from hopscope.model import units
 from hopscope.model.flows import NONE
 from hopscope.model.records import Rows
 from hopscope.plan.paths import Paths
 from hopscope.targets.nic_delays import delay_rows
+from hopscope.targets.sim import protocol_pb2 as pb
 from hopscope.targets.sim.process import Simulator, columns
 from hopscope.targets.sim.setup import Prepared
 
@@ -94,5 +94,7 @@ class FlowFeed:
             "ideal_fct_ns": self._ideal_ps[ends["id"]] / units.NANOSECOND,
         }
         yield Rows("transfer_ends", ends | times)
-        times_ps, hops = (np.array([*columns(t).values()]) for t in (report.delays, report.hop_delays))
+        times_ps, hops = (
+            np.array([*columns(t).values()]) for t in (report.delays, report.hop_delays)
+        )
         yield from delay_rows(times_ps, hops, f.limit_bps, self._prepared.fabric.scheme.rates)

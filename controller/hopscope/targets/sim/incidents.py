@@ -2,8 +2,8 @@
 
 from itertools import groupby
 
-from hopscope.targets.sim import protocol_pb2 as pb
 from hopscope.model import units
+from hopscope.targets.sim import protocol_pb2 as pb
 from hopscope.targets.sim.process import rows_of
 from hopscope.targets.sim.setup import Prepared
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from hopscope.targets.sim import protocol_pb2 as pb
 from hopscope.model import units
 from hopscope.model.records import Rows
 from hopscope.plan.nodes import Plan
+from hopscope.targets.sim import protocol_pb2 as pb
 from hopscope.targets.sim.process import Simulator, rows_of
 
 

@@ -12,8 +12,9 @@ import numpy as np
 from google.protobuf.message import Message
 
 from hopscope.errors import TargetError
+from hopscope.model.flow_key import Words
 from hopscope.model.flows import Ints
-from hopscope.model.snapshot import Cells, Words
+from hopscope.model.snapshot import Cells
 from hopscope.system import resources
 from hopscope.system.interruption import shielded_children
 from hopscope.targets.sim import protocol_pb2 as pb
@@ -115,10 +116,16 @@ class SimulatedDevice:
         self._call(command)
 
     def read(self, register: str, first: int, words: int, words_per_row: int) -> Cells:
-        command = pb.ReadRegister(node=self._node, name=register, first=first, words=words, words_per_row=words_per_row)
+        command = pb.ReadRegister(
+            node=self._node, name=register, first=first, words=words, words_per_row=words_per_row
+        )
         rows = self._call(command).register_rows
         limbs = np.frombuffer(rows.limbs, np.uint64).reshape(-1, rows.limbs_per_row)
         return Cells(np.frombuffer(rows.indexes, np.uint32), limbs)
 
     def clear(self, register: str, first: int, words: int) -> None:
-        self._call(pb.ReadRegister(node=self._node, name=register, first=first, words=words, clear_words=True))
+        self._call(
+            pb.ReadRegister(
+                node=self._node, name=register, first=first, words=words, clear_words=True
+            )
+        )

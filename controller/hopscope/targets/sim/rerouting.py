@@ -1,18 +1,17 @@
 """Routes that avoid dead links, as a routing protocol would find them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from hopscope.targets.sim import protocol_pb2 as pb
-from collections.abc import Sequence
-from hopscope.targets.v1model.driver import DirectDriver
 from hopscope.model import units
 from hopscope.model.flows import Flows
 from hopscope.model.scenario import Scenario
 from hopscope.plan.fabric import FabricPlan, check_lengths
-from hopscope.plan.paths import Paths
 from hopscope.targets.faults import End, avoided_ends, change_times_ps
+from hopscope.targets.sim import protocol_pb2 as pb
 from hopscope.targets.sim.process import Simulator, columns
-from hopscope.targets.v1model.entries import Entries, erased
+from hopscope.targets.v1model.driver import DirectDriver
 
 
 def check_reroutes(scenario: Scenario, fabric: FabricPlan) -> None:
@@ -27,7 +26,11 @@ def check_reroutes(scenario: Scenario, fabric: FabricPlan) -> None:
 
 class Rerouter:
     def __init__(
-        self, simulator: Simulator, drivers: Sequence[DirectDriver], fabric: FabricPlan, flows: Flows
+        self,
+        simulator: Simulator,
+        drivers: Sequence[DirectDriver],
+        fabric: FabricPlan,
+        flows: Flows,
     ) -> None:
         self._simulator = simulator
         self._drivers = drivers

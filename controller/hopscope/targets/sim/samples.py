@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hopscope.targets.sim import protocol_pb2 as pb
 from hopscope.model import units
 from hopscope.model.records import UNKNOWN, Rows
+from hopscope.targets.sim import protocol_pb2 as pb
 from hopscope.targets.sim.process import Simulator, columns
 from hopscope.targets.sim.setup import Prepared
 
@@ -42,7 +42,9 @@ class Samples:
             yield self._flow_rows(report, self._series.every_ps)
 
     def _port_rows(self, report: pb.Report, period_ps: int) -> Rows:
-        time_ps, node, port, queue_bytes, millibytes, paused_ps = columns(report.port_samples).values()
+        time_ps, node, port, queue_bytes, millibytes, paused_ps = columns(
+            report.port_samples
+        ).values()
         rate_bps = millibytes * (8 / 1000 * units.SECOND / period_ps)
         values = {
             "time_ns": time_ps // units.NANOSECOND,
@@ -58,7 +60,9 @@ class Samples:
 
     @staticmethod
     def _flow_rows(report: pb.Report, period_ps: int) -> Rows:
-        time_ps, ids, rate_bps, window_bytes, acked_bytes, rtt_ps = columns(report.flow_samples).values()
+        time_ps, ids, rate_bps, window_bytes, acked_bytes, rtt_ps = columns(
+            report.flow_samples
+        ).values()
         values = {
             "time_ns": time_ps // units.NANOSECOND,
             "id": ids,
@@ -70,6 +74,8 @@ class Samples:
         return Rows("flow_series", values)
 
     def round_trips(self) -> Rows:
-        least_ps, most_ps, packets = columns(self._simulator.call(pb.CountRoundTrips()).round_trips).values()
+        least_ps, most_ps, packets = columns(
+            self._simulator.call(pb.CountRoundTrips()).round_trips
+        ).values()
         bounds = {"least_ns": least_ps / units.NANOSECOND, "most_ns": most_ps / units.NANOSECOND}
         return Rows("round_trips", bounds | {"packets": packets})

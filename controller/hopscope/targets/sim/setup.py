@@ -1,28 +1,26 @@
 """Plans a scenario for the simulator, and builds its fabric there."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from itertools import groupby
 
 import numpy as np
 
-from collections.abc import Iterator
 from hopscope.model import units
 from hopscope.model.flows import Flows
 from hopscope.model.scenario import Scenario
 from hopscope.model.tcp import Tcp
-from hopscope.plan.hpcc_sim import ProfileConventions
-from hopscope.targets.v1model.registers import RegisterMap
-from hopscope.targets.sim import protocol_pb2 as pb
-from hopscope.plan.clock_tree import ClockTree
-from hopscope.plan.congestion import SchemePlan
-from hopscope.plan.fabric import FabricPlan, blame, hidden_ports_warning, plan_fabric
-from hopscope.plan.int_units import PortUnits
-from hopscope.plan.offered_load import OfferedLoad, offered_load
-from hopscope.plan.thresholds import threshold_warnings
 from hopscope.plan.buffers import Buffers, check_epoch, plan_buffers, queue_limits
+from hopscope.plan.clock_tree import ClockTree
+from hopscope.plan.fabric import FabricPlan, blame, hidden_ports_warning, plan_fabric
+from hopscope.plan.hpcc_sim import ProfileConventions
+from hopscope.plan.offered_load import OfferedLoad, offered_load
 from hopscope.plan.sync_messages import first_tree
+from hopscope.plan.thresholds import threshold_warnings
+from hopscope.targets.sim import protocol_pb2 as pb
 from hopscope.targets.sim.process import Simulator
 from hopscope.targets.sim.rerouting import check_reroutes
+from hopscope.targets.v1model.registers import RegisterMap
 
 _LEAST_TIMEOUT_RTTS = 16  # as in nic/core/retry.h
 _UNSWEPT = {"port_counters": 0, "latest_arrival": 0}
@@ -136,7 +134,8 @@ def _switches(prepared: Prepared, swept: bool) -> Iterator[pb.AddSwitch]:
     for node in scenario.topology.switch_nodes:
         yield pb.AddSwitch(
             program=fabric.conventions.switch_program,
-            register_words=RegisterMap.of(fabric.plan.nodes[node]).sizes | ({} if swept else _UNSWEPT),
+            register_words=RegisterMap.of(fabric.plan.nodes[node]).sizes
+            | ({} if swept else _UNSWEPT),
             buffer_bytes=buffers.size_bytes[node],
             reserve_bytes=buffers.reserve_bytes,
             lossless=scenario.pfc,
@@ -148,7 +147,9 @@ def _switches(prepared: Prepared, swept: bool) -> Iterator[pb.AddSwitch]:
 
 def _links(prepared: Prepared) -> pb.AddLinks:
     topology, buffers = prepared.scenario.topology, prepared.buffers
-    added = pb.AddLinks(stall_ps=_LEAST_TIMEOUT_RTTS * prepared.fabric.paths.base_rtt_ps + buffers.drain_ps)
+    added = pb.AddLinks(
+        stall_ps=_LEAST_TIMEOUT_RTTS * prepared.fabric.paths.base_rtt_ps + buffers.drain_ps
+    )
     for number, (link, (a, b)) in enumerate(zip(topology.links, topology.link_ends, strict=True)):
         added.links.add(
             a=a,

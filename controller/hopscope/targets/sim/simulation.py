@@ -6,12 +6,11 @@ from itertools import count
 from threading import Event
 from typing import Protocol
 
-from hopscope.targets.sim.clocks.devices import SimulatedClocks
-from hopscope.targets.v1model.driver import DirectDriver
-from hopscope.targets.sim import protocol_pb2 as pb
 from hopscope.model import units
 from hopscope.model.records import Rows
 from hopscope.system.progress import Progress
+from hopscope.targets.sim import protocol_pb2 as pb
+from hopscope.targets.sim.clocks.devices import SimulatedClocks
 from hopscope.targets.sim.clocks.epochs import lead_ps
 from hopscope.targets.sim.faults import FaultPlanter
 from hopscope.targets.sim.feed import FlowFeed
@@ -20,6 +19,7 @@ from hopscope.targets.sim.process import SimulatedDevice, Simulator
 from hopscope.targets.sim.rerouting import Rerouter
 from hopscope.targets.sim.samples import Samples
 from hopscope.targets.sim.setup import Prepared
+from hopscope.targets.v1model.driver import DirectDriver
 
 _TRANSMISSIONS_PER_STEP = 1_000_000
 
@@ -59,11 +59,19 @@ class Simulation:
         self._flow_count = len(prepared.flows)
         self._warnings = prepared.warnings
         self._sinks = sinks
-        self.drivers = [DirectDriver(SimulatedDevice(simulator, node), planned) for node, planned in enumerate(prepared.fabric.plan.nodes)]
+        self.drivers = [
+            DirectDriver(SimulatedDevice(simulator, node), planned)
+            for node, planned in enumerate(prepared.fabric.plan.nodes)
+        ]
         self._feed = FlowFeed(simulator, prepared)
         self._samples = Samples(simulator, prepared)
         self._routes = Rerouter(simulator, self.drivers, prepared.fabric, prepared.flows)
-        self.agendas: list[Agenda] = [FaultPlanter(simulator, self.drivers, scenario, prepared.fabric, self._routes, self._add), *reports]
+        self.agendas: list[Agenda] = [
+            FaultPlanter(
+                simulator, self.drivers, scenario, prepared.fabric, self._routes, self._add
+            ),
+            *reports,
+        ]
         self.clocks = None
         if clocks := scenario.drifting_clocks:
             root = prepared.clock_tree.root if prepared.clock_tree else None
@@ -106,7 +114,9 @@ class Simulation:
         while self._sending and self._feed.next_start_ps <= self._now_ps:
             self._feed.give(self._routes.paths)
         stop_ps = int(min(stop_ps, self._next_duty_ps()))
-        reply = self._simulator.call(pb.Run(until_ps=stop_ps - 1, max_transmissions=_TRANSMISSIONS_PER_STEP))
+        reply = self._simulator.call(
+            pb.Run(until_ps=stop_ps - 1, max_transmissions=_TRANSMISSIONS_PER_STEP)
+        )
         self._now_ps = stop_ps if reply.report.reached else reply.now_ps
         self._take(reply.report)
 

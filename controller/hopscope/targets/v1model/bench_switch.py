@@ -1,7 +1,5 @@
 """Two switches on a bench, the one behind the other, for trying sketches out on made-up flows."""
 
-from hopscope.plan.nodes import MeterKind, MeterPlan, NodePlan
-from hopscope.targets.v1model.driver import DirectDriver
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hopscope.model.snapshot import DigestLayout, FlowsetLayout, Snapshot
+from hopscope.plan.nodes import MeterKind, MeterPlan, NodePlan
+from hopscope.targets.v1model.driver import DirectDriver
 from hopscope.targets.v1model.native import NativeDevice
-from hopscope.targets.v1model.registers import RegisterMap
-from hopscope.targets.v1model.snapshots import sweep
 
 IN, OUT = 0, 1
 _TAGGED_BYTES = 14 + 20 + 12 + 20
@@ -49,7 +47,11 @@ class BenchSwitch(NativeDevice):
     def __init__(
         self, flowset: FlowsetLayout | None, digest: DigestLayout | None = None, first: bool = True
     ) -> None:
-        meter = MeterPlan(MeterKind.UPSTREAM, OUT, 0) if first else MeterPlan(MeterKind.DOWNSTREAM, IN, 0)
+        meter = (
+            MeterPlan(MeterKind.UPSTREAM, OUT, 0)
+            if first
+            else MeterPlan(MeterKind.DOWNSTREAM, IN, 0)
+        )
         planned = NodePlan("bench", True, (IN, OUT), flowset=flowset, digest=digest)
         planned.meters += [meter] if digest else []
         planned.bridge_to(OUT)

@@ -7,7 +7,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hopscope.model.snapshot import Words
+from hopscope.model.flow_key import Words
 
 
 class Operation(IntEnum):

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hopscope.errors import TargetError
-from hopscope.model.snapshot import Cells, Words
+from hopscope.model.flow_key import Words
+from hopscope.model.snapshot import Cells
 
 CPU_PORT = 510
 PROBE, READ, CLEAR, READ_WIDE, CLEAR_WIDE = range(5)

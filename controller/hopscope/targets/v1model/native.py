@@ -1,7 +1,7 @@
 """The translated pipeline, inside this process."""
 
-from hopscope.plan.nodes import NodePlan
 from hopscope.model.snapshot import Cells
+from hopscope.plan.nodes import NodePlan
 from hopscope.system import _native
 from hopscope.targets.v1model.entries import Entries
 from hopscope.targets.v1model.registers import RegisterMap

@@ -1,10 +1,10 @@
 """Where a node's sketches lie in the registers of the v1model programs."""
 
-from hopscope.plan.nodes import NodePlan
 from dataclasses import dataclass
 from functools import cached_property
 
 from hopscope.model.snapshot import DigestLayout, FlowsetLayout
+from hopscope.plan.nodes import NodePlan
 
 WORDS_PER_CELL = 2
 PORT_COUNTER_WORDS = 16  # for each port and bank

@@ -1,20 +1,12 @@
 """A node that runs one of the v1model programs, and the snapshots that its registers give."""
 
-from hopscope.model.flow_key import FLOWSET_ENTRY
 from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
 
-from hopscope.model.snapshot import (
-    Cells,
-    Delays,
-    Digest,
-    Flowset,
-    Snapshot,
-    Strays,
-    Words,
-)
+from hopscope.model.flow_key import FLOWSET_ENTRY, Words
+from hopscope.model.snapshot import Cells, Delays, Digest, Flowset, Snapshot, Strays
 from hopscope.targets.v1model.entries import Entries
 from hopscope.targets.v1model.registers import (
     ARRIVAL_WORDS,

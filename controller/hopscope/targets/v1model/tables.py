@@ -89,7 +89,7 @@ def acl_entries(acl: AclTable) -> list[Entries]:
     ]
 
 
-def _flowset_entries(node: NodePlan, registers: RegisterMap) -> list[Entries]:
+def flowset_entries(node: NodePlan, registers: RegisterMap) -> list[Entries]:
     if (layout := node.flowset) is None:
         return []
     params = {
@@ -107,7 +107,7 @@ def _flowset_entries(node: NodePlan, registers: RegisterMap) -> list[Entries]:
     ]
 
 
-def _meter_entries(node: NodePlan, registers: RegisterMap) -> list[Entries]:
+def meter_entries(node: NodePlan, registers: RegisterMap) -> list[Entries]:
     if (layout := node.digest) is None or not node.meters:
         return []
     planned, variant = [], "_as_tofino" * (layout.hashing.family == "tofino")
@@ -172,8 +172,8 @@ def node_entries(node: NodePlan) -> list[Entries]:
     """All but those of the epoch."""
     registers = RegisterMap.of(node)
     return [
-        *_meter_entries(node, registers),
-        *_flowset_entries(node, registers),
+        *meter_entries(node, registers),
+        *flowset_entries(node, registers),
         *next_hop_entries(node),
         *route_entries(node.routes),
         *(acl_entries(node.acl) if len(node.acl) else ()),

@@ -63,11 +63,17 @@ class SimulatedClocks:
             return None
         drift_ps = math.ceil(self._clocks.tolerance * latency_ps(self._topology.links[link])) + 2
         error_ps = max(self._clocks.hop_ps or 0, 2 * self._noise_ps + drift_ps)
-        return pb.ConfigureClocks.Source(port=self._topology.link_at[node].index(link), error_ps=error_ps)
+        return pb.ConfigureClocks.Source(
+            port=self._topology.link_at[node].index(link), error_ps=error_ps
+        )
 
-    def configure(self, tree: ClockTree, number: int, evicted: Collection[int], pardoned: bool) -> None:
+    def configure(
+        self, tree: ClockTree, number: int, evicted: Collection[int], pardoned: bool
+    ) -> None:
         longest_ps, roles = max(map(latency_ps, self._topology.links)), tree.roles
-        command = pb.ConfigureClocks(plan=number, patience_ps=max(tree.depth.max().item(), 0) * longest_ps, pardoned=pardoned)
+        command = pb.ConfigureClocks(
+            plan=number, patience_ps=max(tree.depth.max().item(), 0) * longest_ps, pardoned=pardoned
+        )
         for node in self._topology.managed_nodes:
             command.duties.add(
                 node=node,

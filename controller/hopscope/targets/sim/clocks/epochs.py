@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hopscope.targets.sim import protocol_pb2 as pb
 from hopscope.model import units
 from hopscope.model.clocks import Clocks
 from hopscope.model.records import UNKNOWN
 from hopscope.model.snapshot import ClockBound
-from hopscope.targets.sim.clocks.reports import Flag
+from hopscope.targets.sim import protocol_pb2 as pb
 from hopscope.targets.sim.clocks.devices import ORIGIN_PS
+from hopscope.targets.sim.clocks.reports import Flag
 from hopscope.targets.sim.process import Simulator, columns
 
 

@@ -1,16 +1,15 @@
 """What the simulated devices report of their clocks. The other end is sim/helper/clocks.h."""
 
 from collections.abc import Iterator
-from enum import IntEnum, IntFlag
-from typing import Any, NamedTuple
+from enum import IntFlag
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hopscope.targets.sim import protocol_pb2 as pb
-from hopscope.model.clock_notices import Notice, What, nearest_ns
 from hopscope.model import units
+from hopscope.model.clock_notices import Notice, What, nearest_ns
 from hopscope.model.records import UNKNOWN, Rows
+from hopscope.targets.sim import protocol_pb2 as pb
 from hopscope.targets.sim.process import columns, rows_of
 
 
