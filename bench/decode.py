@@ -90,7 +90,8 @@ def matrix(flowset: Flowset, keys: NDArray[np.uint64]) -> Any:
 def lsqr_seconds(flowset: Flowset, start: DecodedFlows, solved: DecodedFlows) -> str:
     """For packets alone, at the loosest tolerance whose answer rounds to the true one."""
     start_rows, truth = (
-        own.rows[np.lexsort((own.rows[:, 0], own.rows[:, 1] & KEY_MASK))] for own in (start, solved)
+        step.rows[np.lexsort((step.rows[:, 0], step.rows[:, 1] & KEY_MASK))]
+        for step in (start, solved)
     )
     equations, packets = matrix(flowset, truth), truth[:, 2].astype(float)
     sums = flowset.table.rows[:, 3].astype(float)
@@ -111,29 +112,30 @@ def net_decode() -> None:
     before = random.integers(2, 20, NET_FLOWS)
     after = before - (random.random(NET_FLOWS) < 0.01)
     layout = flowset_layout(FLOWS, 0.01, 0)
-    own = filled(layout, 1, after).flowset
+    after_it = filled(layout, 1, after).flowset
     roomy, tight = (
         filled(size, 2, before).flowset for size in (flowset_layout(NET_FLOWS, 1e-4, 0), layout)
     )
-    assert own and roomy and tight
+    assert after_it and roomy and tight
 
     def report(case: str, leads: DecodedFlows) -> None:
         found, finding = timed(
-            lambda: find_flows(own, decode_flowset(own).held, [leads.leads], False)
+            lambda: find_flows(after_it, decode_flowset(after_it).held, [leads.leads], False)
         )
-        solved, solving = timed(lambda: solve_counters(own, found))
+        solved, solving = timed(lambda: solve_counters(after_it, found))
         assert solved.counted and solved.rows[:, 2].sum() == after.sum()
         print(f"NetDecode of {NET_FLOWS:,} flows, {case}: {finding + solving:.3f} s,")
         print(f"  of which {solving:.3f} s for packets and bytes")
-        print("  LSQR, for packets alone:", lsqr_seconds(own, found, solved))
+        print("  LSQR, for packets alone:", lsqr_seconds(after_it, found, solved))
 
     report("beside a decoded neighbour", decode_flowset(roomy))
     pair = [
-        Held(node, 0, flowset, decode_flowset(flowset)) for node, flowset in enumerate((own, tight))
+        Held(node, 0, flowset, decode_flowset(flowset))
+        for node, flowset in enumerate((after_it, tight))
     ]
     leads = pair[1].flows
     for _ in range(64):
-        partly = find_flows(own, NET_FLOWS, [leads.leads], False)
+        partly = find_flows(after_it, NET_FLOWS, [leads.leads], False)
         if partly.peeled:
             break
         leads = find_flows(tight, NET_FLOWS, [partly.leads], False)

@@ -96,7 +96,7 @@ def forwarding(tools: Path, kind: str, loads: list[int]) -> Iterator[tuple[int, 
 
         with running(
             inside(middle, *switches.command(kind, {1: "left", 2: "right"}, address))
-        ) as own:
+        ) as switch:
             with hopscope.Controller(
                 hopscope.Fabric.model_validate(data), Path(folder, "run")
             ) as boss:
@@ -104,11 +104,11 @@ def forwarding(tools: Path, kind: str, loads: list[int]) -> Iterator[tuple[int, 
                     time.sleep(0.1)
                 time.sleep(1.5)
             for load in loads:
-                packets, seconds = arrived(), cpu_seconds(own.pid)
+                packets, seconds = arrived(), cpu_seconds(switch.pid)
                 send = "send", "10.0.0.2", 9, SECONDS, PAYLOAD_BYTES, load
                 output(inside(sender, tools / "udp_loop", *send))
                 time.sleep(0.5)
-                yield load, (arrived() - packets) / (cpu_seconds(own.pid) - seconds)
+                yield load, (arrived() - packets) / (cpu_seconds(switch.pid) - seconds)
 
 
 def switch(tools: Path) -> None:
@@ -156,8 +156,8 @@ def agent(tools: Path) -> None:
                 rates.setdefault(name, []).append(goodput_bps / 8 / PAYLOAD_BYTES)
     bare = statistics.median(rates.pop("bare UDP"))
     print(f"  bare UDP: {bare:,.0f} packets/s")
-    for name, own in rates.items():
-        share = statistics.median(own) / bare
+    for name, measured in rates.items():
+        share = statistics.median(measured) / bare
         print(
             f"  {name}: {share * bare:,.0f}, or {share:.0%}; at least half: {verdict(share >= 0.5)}"
         )
@@ -233,11 +233,11 @@ def compare(_: Path) -> None:
         runs = []
         for seed in range(1, 6):
             with tempfile.TemporaryDirectory() as folder:
-                own = data | {"seed": seed}
+                seeded = data | {"seed": seed}
                 made = (
-                    hopscope.simulate(own, folder)
+                    hopscope.simulate(seeded, folder)
                     if kind == "sim"
-                    else hopscope.run_lab(own, folder, switch=kind)
+                    else hopscope.run_lab(seeded, folder, switch=kind)
                 )
                 runs.append(summary(made))
         print(f"  {kind}")

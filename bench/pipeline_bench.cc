@@ -29,7 +29,8 @@ double nanoseconds_per_packet(SwitchProgram& program, u32 length, const std::str
       u8 buffer[256];
       std::memcpy(buffer + 64, &flows[flow * (held + 1) + 1], held);
       FrameView frame{buffer, buffer + 64, held, length};
-      if (!program.process(frame, {static_cast<u8>(flows[flow * (held + 1)]), now_ns}, {now_ns, 0, now_ns})) {
+      if (!program.process(frame, {static_cast<u8>(flows[flow * (held + 1)]), now_ns},
+                           {now_ns, 0, now_ns})) {
         throw std::runtime_error("a packet was dropped");
       }
       if (++flow == kFlows) flow = 0;

@@ -69,16 +69,18 @@ def pipeline_ns(executable: Path, telemetry: bool) -> float:
 def simulate_here(telemetry: bool) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         run = hopscope.simulate(scenario(telemetry), folder)
-        own, simulator = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+        controller, simulator = map(
+            resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+        )
         total = run.fct().to_pylist()[-1]
     return {
         "flows": total["flows"],
         "unfinished": total["unfinished"],
         "packet-links": run.manifest.statistics["transmissions"],
         "simulator CPU s": round(simulator.ru_utime + simulator.ru_stime, 1),
-        "controller CPU s": round(own.ru_utime + own.ru_stime, 1),
+        "controller CPU s": round(controller.ru_utime + controller.ru_stime, 1),
         "simulator MB": simulator.ru_maxrss // 1024,
-        "controller MB": own.ru_maxrss // 1024,
+        "controller MB": controller.ru_maxrss // 1024,
     }
 
 

@@ -1,4 +1,4 @@
-"""`make bench-tofino`: the controller's share of a Tofino's sweep, for each profile.
+"""`make bench-tofino`: the controller's share of a Tofino's readout, for each profile.
 
 The tests' stand-in server plays the switch, in a process of its own. Its time is left out, since it
 says nothing of a real driver's. It needs HOPSCOPE_BFRUNTIME_PROTO.
@@ -57,11 +57,11 @@ async def measure(fabric: Fabric, orders: Connection, full: bool) -> str:
     seconds = []
     async with asyncio.TaskGroup() as tasks:
         session, _ = await driver.take(tasks, print)
-        session.end("only its sweeps are wanted")
+        session.end("only its readouts are wanted")
         for epoch in range(ROUNDS):
             orders.send(full)
             before, started = orders.recv(), time.process_time()
-            await session.sweep(epoch, 0, 0)
+            await session.read_out(epoch, 0, 0)
             seconds.append(time.process_time() - started)
             orders.send(False)
             read, written = np.subtract(orders.recv(), before)

@@ -143,7 +143,9 @@ def compile_profile(root: Path, name: str, into: Path, tools: Path) -> dict[str,
     return {
         "profile": sizes,
         "resources": resources,
-        "unexplained": [own for own in warnings if not re.search("|".join(EXPLAINED), own)],
+        "unexplained": [
+            warning for warning in warnings if not re.search("|".join(EXPLAINED), warning)
+        ],
         "hashes": tofino_report.hashes(pipe, (into / assembly).read_text()),
     }
 

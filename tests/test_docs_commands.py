@@ -28,7 +28,7 @@ def test_each_command_and_option_that_it_names_exists(page):
         command, words = main, line.split()
         while hasattr(command, "commands") and words and not words[0].startswith("--"):
             command = command.commands[words.pop(0).partition("|")[0]]
-        known = {name for own in command.params for name in (*own.opts, *own.secondary_opts)}
+        known = {name for param in command.params for name in (*param.opts, *param.secondary_opts)}
         assert set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", " ".join(words))) <= known, line
 
 

@@ -80,6 +80,6 @@ def test_sundials(tmp_path):
     assert 73 < most_ns <= 5 * depth + 75
     ptp, frequent, synchronous, sundial = found("3.21", "peak")
     assert ptp > 10 * frequent > 10 * synchronous > 1000 * sundial
-    perfect, sundial, free = (found("epochs", own)[0] for own in ("perfect", "Sundial", "±100"))
+    perfect, sundial, free = (found("epochs", name)[0] for name in ("perfect", "Sundial", "±100"))
     assert sundial < 1.5 * perfect and free > 10 * sundial
     assert all(f"| {row[1]} |" in (ROOT / "docs/experiments.md").read_text() for row in rows[2:])

@@ -37,8 +37,8 @@ Graph::Graph(Id nodes, Id hosts, const Pairs& links, Id domains, const Pairs& no
       links_of_domain(domains, swapped(links_in)) {}
 
 bool Graph::holds(Id domain, Id node) const {
-  const auto own = domains_of_node[node];
-  return std::find(own.begin(), own.end(), domain) != own.end();
+  const auto of_node = domains_of_node[node];
+  return std::find(of_node.begin(), of_node.end(), domain) != of_node.end();
 }
 
 std::vector<Id> distances(const Graph& graph, std::vector<Id> queue) {

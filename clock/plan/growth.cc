@@ -222,10 +222,10 @@ class Growth {
 
   // The chapter's Algorithm 4, on the tree as it came out: each backup path is then the shortest.
   void shorten_backups(bool loop_heeds) {
-    const Arc own = plan_.backup[plan_.backup_root];
+    const Arc former = plan_.backup[plan_.backup_root];
     std::fill(plan_.backup.begin(), plan_.backup.end(), Arc{});
     backed_.clear();
-    give_backup({plan_.backup_root, own});
+    give_backup({plan_.backup_root, former});
     heeds_domains_ = loop_heeds;
     spread();
     heeds_domains_ = false;

@@ -50,11 +50,11 @@ class Planner {
     // The distances from two nodes that are far apart show where the middle is.
     auto from = distances(graph, {first});
     reach_.resize(graph.size());
-    for (int sweep = 0; sweep < 2; ++sweep) {
+    for (int pass = 0; pass < 2; ++pass) {
       const auto farthest = std::max_element(from.begin(), from.end()) - from.begin();
       from = distances(graph, {static_cast<Id>(farthest)});
       for (Id node = 0; node < graph.size(); ++node) {
-        reach_[node] = sweep == 0 ? from[node] : std::max(reach_[node], from[node]);
+        reach_[node] = pass == 0 ? from[node] : std::max(reach_[node], from[node]);
       }
     }
     if (wishes.root != kNone && reach_[wishes.root] == kNone)
@@ -120,8 +120,8 @@ class Planner {
   // One that shares a domain with the root would fail with it.
   std::vector<Arc> backup_roots(Id root) const {
     const auto kind_of = [&](Arc arc) {
-      const auto own = graph_.domains_of_node[root];
-      const auto shared = std::count_if(own.begin(), own.end(),
+      const auto of_root = graph_.domains_of_node[root];
+      const auto shared = std::count_if(of_root.begin(), of_root.end(),
                                         [&](Id domain) { return graph_.holds(domain, arc.node); });
       return std::tuple(shared, kind(arc.node));
     };
@@ -162,8 +162,8 @@ class Planner {
   // it.
   void consider(Plan plan) {
     if (plan.backup_root == kNone) return;
-    const auto deepest = [](const std::vector<Id>& own) {
-      return *std::max_element(own.begin(), own.end());
+    const auto deepest = [](const std::vector<Id>& depths) {
+      return *std::max_element(depths.begin(), depths.end());
     };
     const auto backed = static_cast<Id>(std::count_if(plan.backup.begin(), plan.backup.end(),
                                                       [](Arc arc) { return arc.node != kNone; }));

@@ -123,7 +123,7 @@ void Sundial::fall_silent(Picoseconds counter) {
 }
 
 Event Sundial::on_timer(Picoseconds counter) {
-  if (counter >= send_at_) return send_own(counter);
+  if (counter >= send_at_) return send_sync(counter);
   if (counter < deadline_) return Event::kNone;
   if (state_ == State::kSilent) return take_over(2 * duty_.plan + 1, counter);
   fall_silent(counter);
@@ -138,11 +138,11 @@ Event Sundial::take_over(std::uint32_t reign, Picoseconds counter) {
   reign_ = reign;
   depth_ = 0;
   deadline_ = nic::kNever;
-  send_own(counter);
+  send_sync(counter);
   return Event::kElected;
 }
 
-Event Sundial::send_own(Picoseconds counter) {
+Event Sundial::send_sync(Picoseconds counter) {
   round_ += is_root();
   send_at_ = counter + settings_.interval;
   return Event::kSend;

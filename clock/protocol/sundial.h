@@ -99,7 +99,7 @@ class Sundial {
   Event refuse(const Message& message, bool gross, Picoseconds counter);
   void fall_silent(Picoseconds counter);
   Event take_over(std::uint32_t reign, Picoseconds counter);
-  Event send_own(Picoseconds counter);
+  Event send_sync(Picoseconds counter);
   Event evict();
 
   const std::uint32_t id_;

@@ -108,12 +108,12 @@ class Agent:
                 )
                 for p in ports
             ]
-            own, rtt_ps = int(IPv4Address(address)), units.parse_time(base_rtt)
+            number, rtt_ps = int(IPv4Address(address)), units.parse_time(base_rtt)
             give_up_ps = min(units.parse_time(give_up), _LONGEST_GIVE_UP_PS)
             recovery = recovery or Recovery()
             self.native = _native.Agent(
                 rows,
-                own,
+                number,
                 payload_bytes,
                 overhead_bytes,
                 rtt_ps,
@@ -149,11 +149,11 @@ class Agent:
             links = fabric.topology.ports[node]
             if len(wires) != len(links) or len(stacks) not in (0, len(links)):
                 raise ValueError(f"{host} has {len(links)} links, and each needs an interface")
-        own = itertools.zip_longest(
+        paired = itertools.zip_longest(
             wires, (port.link.rate_bps for port in links), stacks, fillvalue=""
         )
         return cls(
-            [Port(*fields) for fields in own],
+            [Port(*fields) for fields in paired],
             str(fabric.hosts[node].address),
             payload_bytes=fabric.payload_bytes,
             overhead_bytes=planned.sizes.link_overhead_bytes,

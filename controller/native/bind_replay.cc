@@ -11,26 +11,26 @@ namespace {
 using namespace replay;
 
 // From hopscope.captures.files.Source. Paths are bytes, since they need not be UTF-8.
-Source source(const nb::object& own) {
-  const auto fates = nb::cast<Array<u8, 1>>(own.attr("fates"));
+Source source(const nb::object& given) {
+  const auto fates = nb::cast<Array<u8, 1>>(given.attr("fates"));
   const auto* first = reinterpret_cast<const Fate*>(fates.data());
-  return {nb::cast<nb::bytes>(own.attr("path")).c_str(),
-          nb::cast<u64>(own.attr("frames")),
-          nb::cast<std::int64_t>(own.attr("origin_ns")),
+  return {nb::cast<nb::bytes>(given.attr("path")).c_str(),
+          nb::cast<u64>(given.attr("frames")),
+          nb::cast<std::int64_t>(given.attr("origin_ns")),
           {first, first + fates.size()}};
 }
 
 // The epochs' starts, and for each range its bounds, indexes and rows.
-nb::tuple to_python(Swept swept) {
+nb::tuple to_python(Readout readout) {
   nb::list ranges;
-  const std::size_t epochs = swept.starts_ns.size();
-  for (auto& [rows, bounds] : swept.ranges) {
+  const std::size_t epochs = readout.starts_ns.size();
+  for (auto& [rows, bounds] : readout.ranges) {
     const std::size_t count = rows.index.size();
     ranges.append(nb::make_tuple(to_numpy(std::move(bounds), {epochs + 1}),
                                  to_numpy(std::move(rows.index), {count}),
                                  to_numpy(std::move(rows.limbs), {count, rows.limbs_per_row})));
   }
-  return nb::make_tuple(to_numpy(std::move(swept.starts_ns), {epochs}), ranges);
+  return nb::make_tuple(to_numpy(std::move(readout.starts_ns), {epochs}), ranges);
 }
 
 }  // namespace

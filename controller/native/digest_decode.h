@@ -66,8 +66,8 @@ DecodedDifference decode_difference(const Family& family, const DigestShape& sha
         ((entry.sums[0] - static_cast<u64>(sign) * family.check(hash)) & check_mask) != 0) {
       continue;
     }
-    const int own_part = static_cast<int>(pure[next] / shape.table.part_size);
-    if (family.cell(hash, own_part, shape.table.part_size) != pure[next] % shape.table.part_size) {
+    const int pure_part = static_cast<int>(pure[next] / shape.table.part_size);
+    if (family.cell(hash, pure_part, shape.table.part_size) != pure[next] % shape.table.part_size) {
       continue;
     }
     for (int part = 0; part < shape.table.parts; ++part) {

@@ -11,7 +11,7 @@ namespace {
 // From here on, random hashes give two solutions less often than once in 10^8.
 constexpr std::size_t kLargeCore = 2048;
 constexpr std::size_t kMostIterations = 40'000;
-constexpr int kMostSweeps = 40;
+constexpr int kMostPasses = 40;
 
 std::size_t count_nonzero(const Equations::Integers& values) {
   return values.size() - static_cast<std::size_t>(std::count(values.begin(), values.end(), 0));
@@ -73,9 +73,9 @@ Equations::Equations(const Geometry& table, std::vector<Places> places)
 }
 
 bool Equations::has_twins() const {
-  for (auto own = core_places_.begin(); own != core_places_.end(); ++own) {
-    for (auto other = own + 1; other != core_places_.end() && (*other)[0] == (*own)[0]; ++other) {
-      if (*other == *own) return true;
+  for (auto one = core_places_.begin(); one != core_places_.end(); ++one) {
+    for (auto other = one + 1; other != core_places_.end() && (*other)[0] == (*one)[0]; ++other) {
+      if (*other == *one) return true;
     }
   }
   return false;
@@ -112,7 +112,7 @@ Equations::Integers Equations::residual_after(const Integers& residual,
 // median out lowers the sum of all errors, so this ends.
 bool Equations::mend(Integers& residual, Integers& changes) const {
   std::size_t wrong = count_nonzero(residual);
-  for (int sweep = 0; wrong != 0 && sweep < kMostSweeps; ++sweep) {
+  for (int pass = 0; wrong != 0 && pass < kMostPasses; ++pass) {
     for (std::size_t i = 0; i < core_.size(); ++i) {
       const Places& at = core_places_[i];
       const std::int64_t a = residual[at[0]], b = residual[at[1]], c = residual[at[2]];

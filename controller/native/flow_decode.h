@@ -175,7 +175,8 @@ class FlowDecoder {
       if (next + 8 < pure.size()) cells_.prefetch(pure[next + 8]);
       const u32 at = pure[next];
       if (!looks_pure(at)) continue;
-      const FlowCell flow{cells_[at].plain_key(cells_.key_mask), cells_[at].packets, cells_[at].bytes};
+      const FlowCell flow{cells_[at].plain_key(cells_.key_mask), cells_[at].packets,
+                          cells_[at].bytes};
       const auto hash = family_.hash(flow.key);
       const Places places = places_of(family_, hash, geometry_);
       if (places[at / geometry_.part_size] != at || !filter_.has(hash)) continue;

@@ -62,8 +62,7 @@ class FlowTable {
     check_indexes(sparse, geometry_);
     for (std::size_t i = 0; i < sparse.count; ++i) {
       const u64* row = sparse.rows + i * FlowCell::kRowWords;
-      cells_[sparse.index[i]] = {
-          {row[0], (row[1] & key_mask) | row[2] * one_}, row[3], row[4]};
+      cells_[sparse.index[i]] = {{row[0], (row[1] & key_mask) | row[2] * one_}, row[3], row[4]};
     }
   }
   FlowTable(const FlowTable&) = delete;

@@ -42,7 +42,8 @@ void peel(const Family& family, const Geometry& geometry, const SparseCells& use
 
     Places places[kBatch];
     for (std::size_t i = 0; i < size; ++i) {
-      places[i] = places_of(family, family.hash(cells[batch[i]].plain_key(cells.key_mask)), geometry);
+      places[i] =
+          places_of(family, family.hash(cells[batch[i]].plain_key(cells.key_mask)), geometry);
       for (int part = 0; part < geometry.parts; ++part) cells.prefetch(places[i][part]);
     }
 

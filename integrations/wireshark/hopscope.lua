@@ -15,13 +15,13 @@ local fragment_offset = Field.new("ip.frag_offset")
 -- A layout has, for each field: its name, label, first byte, bytes, and a mask or names of values.
 local function declare(protocol, prefix, layout)
   local kinds = { "uint8", "uint16", nil, "uint32", [6] = "uint64", [8] = "uint64" }
-  for _, own in ipairs(layout) do
-    own.field = ProtoField[kinds[own[4]]](prefix .. own[1], own[2], base.DEC, own.names, own.mask)
-    protocol.fields[prefix .. own[1]] = own.field
+  for _, entry in ipairs(layout) do
+    entry.field = ProtoField[kinds[entry[4]]](prefix .. entry[1], entry[2], base.DEC, entry.names, entry.mask)
+    protocol.fields[prefix .. entry[1]] = entry.field
   end
   return function(tree, bytes, at)
-    for _, own in ipairs(layout) do
-      tree:add(own.field, bytes(at + own[3], own[4]))
+    for _, entry in ipairs(layout) do
+      tree:add(entry.field, bytes(at + entry[3], entry[4]))
     end
   end
 end
@@ -76,12 +76,12 @@ function int.dissector(bytes, info, tree)
   info.cols.protocol = "hopscope"
   local count = bytes(0, 1):bitfield(0, 4)
   local length = INT_BYTES + count * HOP_BYTES
-  local own = tree:add(int, bytes(0, math.min(length, bytes:len())))
-  add_int(own, bytes, 0)
+  local subtree = tree:add(int, bytes(0, math.min(length, bytes:len())))
+  add_int(subtree, bytes, 0)
   for number = 1, count do
     local at = INT_BYTES + (number - 1) * HOP_BYTES
     if at + HOP_BYTES > bytes:len() then break end
-    add_hop(own:add(bytes(at, HOP_BYTES), "Hop " .. count + 1 - number), bytes, at)
+    add_hop(subtree:add(bytes(at, HOP_BYTES), "Hop " .. count + 1 - number), bytes, at)
   end
   local roce = DissectorTable.get("udp.port"):get_dissector(ROCE_PORT)
   pcall(hand_on, roce, bytes, length, info, tree)
@@ -102,16 +102,16 @@ sweep.fields.word = word
 
 function sweep.dissector(bytes, info, tree)
   if bytes:len() < SWEEP_BYTES then return 0 end
-  local operation, own = OPERATIONS[bytes(0, 1):uint()], tree:add(sweep, bytes())
+  local operation, subtree = OPERATIONS[bytes(0, 1):uint()], tree:add(sweep, bytes())
   info.cols.protocol = "hopscope"
   info.cols.info = string.format("Sweep: %s %s from word %d", operation or "?",
                                  REGISTERS[bytes(1, 1):uint()] or "?", bytes(4, 4):uint())
-  add_sweep(own, bytes, 0)
+  add_sweep(subtree, bytes, 0)
   -- A request has no words, though it may have padding.
   local words = ({ read = 16, ["read wide"] = 128 })[operation] or 0
   if bytes:len() >= SWEEP_BYTES + words * WORD_BYTES then
     for number = 0, words - 1 do
-      own:add(word, bytes(SWEEP_BYTES + number * WORD_BYTES, WORD_BYTES))
+      subtree:add(word, bytes(SWEEP_BYTES + number * WORD_BYTES, WORD_BYTES))
     end
   end
   return bytes:len()

@@ -43,22 +43,22 @@ Endpoint Agent::open(std::size_t port) {
 
 void Agent::connect(QueuePair qp, const Endpoint& peer, std::uint16_t sport) {
   const auto held = engine_->lock();
-  const auto own = engine_->opened.find(qp);
-  if (own == engine_->opened.end()) throw std::out_of_range("the connection is not open");
+  const auto opened = engine_->opened.find(qp);
+  if (opened == engine_->opened.end()) throw std::out_of_range("the connection is not open");
   // RoCEv2's range of source ports.
   if (sport == 0) sport = static_cast<std::uint16_t>(0xc000 | (qp + peer.qp));
   engine_->transport.connect(qp,
-                             {peer.address, peer.qp & kMask24, sport, own->second.port,
-                              engine_->config.base_rtt, own->second.first_psn, peer.first_psn},
+                             {peer.address, peer.qp & kMask24, sport, opened->second.port,
+                              engine_->config.base_rtt, opened->second.first_psn, peer.first_psn},
                              engine_->now());
   engine_->neighbours[peer.address] = peer.mac;
-  own->second.connected = true;
+  opened->second.connected = true;
 }
 
 SenderStats Agent::close(QueuePair qp) {
   const auto held = engine_->lock();
-  const auto own = engine_->opened.find(qp);
-  const bool connected = own != engine_->opened.end() && own->second.connected;
+  const auto opened = engine_->opened.find(qp);
+  const bool connected = opened != engine_->opened.end() && opened->second.connected;
   const SenderStats last = connected ? engine_->transport.stats(qp) : SenderStats{};
   engine_->close(qp);
   return last;

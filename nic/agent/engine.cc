@@ -122,9 +122,9 @@ void Agent::Engine::close(QueuePair qp) {
 
 bool Agent::Engine::post(QueuePair qp, std::uint64_t& id) {
   transport.stats(qp);  // throws unless it is connected
-  const auto own = ledger.post(qp, id);
-  id = own.value_or(0);
-  return own.has_value();
+  const auto posted = ledger.post(qp, id);
+  id = posted.value_or(0);
+  return posted.has_value();
 }
 
 Picoseconds Agent::Engine::transport_time(std::int64_t now_ns) {

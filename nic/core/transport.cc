@@ -66,9 +66,9 @@ void Transport::connect(QueuePair qp, const Peer& peer, Picoseconds now) {
   const std::uint32_t slot = require(qp, false);
   if (slots_[slot].connection) throw std::logic_error("the queue pair is already connected");
   Port& port = ports_.at(peer.port);
-  const double own_bdp =
+  const double port_bdp =
       port.rate_bps * static_cast<double>(peer.base_rtt) / kBitPicosecondsPerByte;
-  const Path path{port.rate_bps, peer.base_rtt, peer.bdp_bytes > 0 ? peer.bdp_bytes : own_bdp};
+  const Path path{port.rate_bps, peer.base_rtt, peer.bdp_bytes > 0 ? peer.bdp_bytes : port_bdp};
   slots_[slot].connection = std::make_unique<Connection>(
       Connection{peer,
                  Sender(peer.first_sent_psn, config_.payload_bytes, peer.base_rtt, config_.retry,
@@ -118,18 +118,18 @@ void Transport::set_group(QueuePair qp, Scheduler::Group group, Picoseconds now)
 
 void Transport::set_port(QueuePair qp, std::size_t port, Picoseconds now) {
   const std::uint32_t slot = require(qp, true);
-  std::size_t& own = slots_[slot].connection->peer.port;
-  if (port == own) return;
-  for (Port* changed : {&ports_.at(port), &ports_[own]}) {
+  std::size_t& current = slots_[slot].connection->peer.port;
+  if (port == current) return;
+  for (Port* changed : {&ports_.at(port), &ports_[current]}) {
     changed->scheduler->reset(slot, changed->rate_bps, now);
   }
-  own = port;
+  current = port;
   if (const auto& log = slots_[slot].connection->log)
     log->begin(now, listener_.paused_time(port, now));
   refresh(slot, now);
 }
 
-Standing Transport::standing(QueuePair qp) const {
+SenderState Transport::sender_state(QueuePair qp) const {
   const Connection& c = *slots_[require(qp, true)].connection;
   return {allowance(c), c.rtt, c.sender.waiting_since(), c.peer.context};
 }
@@ -189,8 +189,8 @@ void Transport::arm_timer(std::uint32_t slot) {
 }
 
 Allowance Transport::allowance(const Connection& c) {
-  const Allowance own = c.control->allowance();
-  return {std::min(own.window_bytes, c.limit_bytes), std::min(own.rate_bps, c.limit_bps)};
+  const Allowance allowed = c.control->allowance();
+  return {std::min(allowed.window_bytes, c.limit_bytes), std::min(allowed.rate_bps, c.limit_bps)};
 }
 
 void Transport::refresh(std::uint32_t slot, Picoseconds now) {

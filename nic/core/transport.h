@@ -60,7 +60,7 @@ struct Peer {
 };
 
 // A connection's sending half, at one moment.
-struct Standing {
+struct SenderState {
   Allowance allowance;
   Picoseconds rtt;            // the latest that was measured, or 0
   Picoseconds waiting_since;  // for its oldest packet to be acknowledged
@@ -111,7 +111,7 @@ class Transport {
   // Sends by another port from now on, and leaves its group.
   void set_port(QueuePair qp, std::size_t port, Picoseconds now);
   SenderStats stats(QueuePair qp) const;
-  Standing standing(QueuePair qp) const;
+  SenderState sender_state(QueuePair qp) const;
   // Nothing without `times_delays`, or before the connection has had anything to send.
   std::optional<Delays> delays(QueuePair qp, Picoseconds now) const;
   void destroy(QueuePair qp, Picoseconds now);

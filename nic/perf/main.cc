@@ -32,25 +32,25 @@ std::vector<nic::Endpoint> open_all(nic::Agent& agent, std::uint64_t count) {
   return ends;
 }
 
-void connect_all(nic::Agent& agent, const std::vector<nic::Endpoint>& own,
+void connect_all(nic::Agent& agent, const std::vector<nic::Endpoint>& local,
                  const std::vector<nic::Endpoint>& peers, const Options& o) {
   const auto group =
       o.group_limit_bps > 0 ? agent.add_group(o.group_limit_bps) : nic::Scheduler::kNoGroup;
-  for (std::size_t i = 0; i < own.size(); ++i) {
+  for (std::size_t i = 0; i < local.size(); ++i) {
     // In sequence, so that each connection is a flow of its own.
-    const auto first_port = 0xc000 | (own[0].qp + peers[0].qp);
-    agent.connect(own[i].qp, peers[i], static_cast<std::uint16_t>(0xc000 | (first_port + i)));
-    if (o.limit_bps > 0) agent.set_limit(own[i].qp, o.limit_bps);
-    agent.set_group(own[i].qp, group);
+    const auto first_port = 0xc000 | (local[0].qp + peers[0].qp);
+    agent.connect(local[i].qp, peers[i], static_cast<std::uint16_t>(0xc000 | (first_port + i)));
+    if (o.limit_bps > 0) agent.set_limit(local[i].qp, o.limit_bps);
+    agent.set_group(local[i].qp, group);
   }
 }
 
 nic::SenderStats close_all(nic::Agent& agent, const std::vector<nic::Endpoint>& ends) {
   nic::SenderStats total;
   for (const nic::Endpoint& end : ends) {
-    const nic::SenderStats own = agent.close(end.qp);
-    total.resent_packets += own.resent_packets;
-    total.timeouts += own.timeouts;
+    const nic::SenderStats closed = agent.close(end.qp);
+    total.resent_packets += closed.resent_packets;
+    total.timeouts += closed.timeouts;
   }
   return total;
 }
@@ -72,14 +72,14 @@ void serve(Meeting& client, nic::Agent& agent, std::optional<Memory>& memory, co
   if (!is_file) memory.emplace(Memory::scratch(bytes));
   if (!o.receive.empty()) memory->resize(bytes, take_mode(hello));
 
-  const auto own = open_all(agent, connections);
-  connect_all(agent, own, peers, o);
+  const auto local = open_all(agent, connections);
+  connect_all(agent, local, peers, o);
   const std::uint32_t key = agent.expose(memory->data(), memory->bytes(), reads, !reads);
   client.say(std::to_string(key) + " " + std::to_string(memory->bytes()) + " " +
              std::to_string(memory->mode()));
-  client.say(own);
+  client.say(local);
   if (client.hear() != "done") throw std::runtime_error("the peer is no hopscope-perf");
-  const nic::SenderStats stats = close_all(agent, own);
+  const nic::SenderStats stats = close_all(agent, local);
   if (!o.receive.empty()) memory->publish();
   client.say(std::to_string(stats.resent_packets) + " " + std::to_string(stats.timeouts));
 }
@@ -87,24 +87,24 @@ void serve(Meeting& client, nic::Agent& agent, std::optional<Memory>& memory, co
 void test(Meeting& server, nic::Agent& agent, std::optional<Memory>& memory, const Options& o) {
   const bool is_file = memory.has_value();
   if (!is_file) memory.emplace(Memory::scratch(o.size_bytes));
-  const auto own = open_all(agent, o.connections);
+  const auto local = open_all(agent, o.connections);
   std::ostringstream hello;
   hello << kGreeting << ' ' << o.read << ' ' << is_file << ' ' << memory->bytes() << ' '
         << o.connections << ' ' << memory->mode();
   server.say(hello.str());
-  server.say(own);
+  server.say(local);
 
   std::uint32_t key = 0;
   std::uint64_t bytes = 0;
   std::istringstream offer(server.hear());
   offer >> key >> bytes;
   if (!o.receive.empty()) memory->resize(bytes, take_mode(offer));
-  connect_all(agent, own, server.hear_endpoints(o.connections), o);
-  Result result = measure(agent, own, o, *memory, is_file, key);
+  connect_all(agent, local, server.hear_endpoints(o.connections), o);
+  Result result = measure(agent, local, o, *memory, is_file, key);
 
   server.say("done");
   std::istringstream(server.hear()) >> result.resent_packets >> result.timeouts;
-  const nic::SenderStats stats = close_all(agent, own);
+  const nic::SenderStats stats = close_all(agent, local);
   result.resent_packets += stats.resent_packets;
   result.timeouts += stats.timeouts;
   if (!o.receive.empty()) memory->publish();

@@ -78,9 +78,9 @@ void Memory::resize(std::uint64_t bytes, std::uint32_t source_mode) {
 }
 
 void Memory::publish() const {
-  const std::string own = "/proc/self/fd/" + std::to_string(file_.get());
+  const std::string descriptor = "/proc/self/fd/" + std::to_string(file_.get());
   if (fsync(file_.get()) < 0 ||
-      linkat(AT_FDCWD, own.c_str(), AT_FDCWD, path_.c_str(), AT_SYMLINK_FOLLOW) < 0) {
+      linkat(AT_FDCWD, descriptor.c_str(), AT_FDCWD, path_.c_str(), AT_SYMLINK_FOLLOW) < 0) {
     refuse(path_, errno);
   }
 }

@@ -8,14 +8,14 @@
 #include "clock.p4"
 #include "meters.p4"
 #include "parser.p4"
-#include "sweep.p4"
+#include "readout.p4"
 
 const port_t STACK_SIDE = 256;
 
 control ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
     Clock() clock;
     Epoch() epochs;
-    AnswerSweep() sweep;
+    AnswerReadout() readout;
     NoteArrival() note_arrival;
     FindDownstreamMeter() find_downstream;
     Classify() classify;
@@ -33,7 +33,7 @@ control ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metad
         epochs.apply(now_ns, epoch);
 
         if (hdr.sweep.isValid()) {
-            sweep.apply(hdr, std, epoch, now_ns);
+            readout.apply(hdr, std, epoch, now_ns);
         } else {
             downstream_t listener;
             flow_key_t flow_key;
@@ -58,11 +58,11 @@ control ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metad
 }
 
 control egress(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
-    SweepMeters() sweep;
+    ReadOutMeters() readout;
 
     apply {
         if (hdr.sweep.isValid()) {
-            sweep.apply(hdr, std);
+            readout.apply(hdr, std);
         }
     }
 }

@@ -13,13 +13,13 @@
 #include "pint.p4"
 #include "port_counters.p4"
 #include "routing.p4"
-#include "sweep.p4"
+#include "readout.p4"
 #include "traffic_manager.p4"
 
 control ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
     Clock() clock;
     Epoch() epochs;
-    AnswerSweep() sweep;
+    AnswerReadout() readout;
     NoteArrival() note_arrival;
     CountArrival() count_arrival;
     FindDownstreamMeter() find_downstream;
@@ -40,7 +40,7 @@ control ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metad
         epochs.apply(now_ns, epoch);
 
         if (hdr.sweep.isValid()) {
-            sweep.apply(hdr, std, epoch, now_ns);
+            readout.apply(hdr, std, epoch, now_ns);
         } else {
             downstream_t listener;
             flow_key_t flow_key;
@@ -85,7 +85,7 @@ control ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metad
 // Controls that ingress has too get other names here. Otherwise P4Info has no short alias for their
 // actions, and finsy refuses it.
 control egress(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
-    SweepMeters() sweep;
+    ReadOutMeters() readout;
     FindDownstreamMeter() find_link_end;
     AdmitInt() admit_int;
     Queue() queue;
@@ -101,7 +101,7 @@ control egress(inout headers_t hdr, inout metadata_t meta, inout standard_metada
 
     apply {
         if (hdr.sweep.isValid()) {
-            sweep.apply(hdr, std);
+            readout.apply(hdr, std);
             EXPORT_WIDE(4, flow_filter, 64)
             EXPORT_WIDE(5, flow_table, 128)
             EXPORT(6, port_counters, 64)

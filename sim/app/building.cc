@@ -61,7 +61,8 @@ void Server::obey(const pb::Begin& command) {
   Engine::install(command.seed());
   fabric_ = std::make_unique<Fabric>(nic::make_scheme(command.scheme(), scheme_settings(command)));
   fabric_->context().classes = traffic_classes(command);
-  fabric_->context().charges = {command.framing_bytes(), command.header_bytes(), command.ack_bytes(), command.pause_bytes(), command.whole_ns()};
+  fabric_->context().charges = {command.framing_bytes(), command.header_bytes(),
+                                command.ack_bytes(), command.pause_bytes(), command.whole_ns()};
   reply_.set_ns3_version(HOPSCOPE_NS3_VERSION);
 }
 
@@ -69,7 +70,8 @@ void Server::obey(const pb::AddHosts& command) {
   const auto sizes = copy_as<p4::RegisterSizes>(command.register_words());
   runs_tcp_ = command.has_tcp();
   if (const pb::AddHosts::Tcp& tcp = command.tcp(); runs_tcp_) {
-    TcpCarrier::configure({tcp.variant(), command.payload_bytes(), tcp.buffer_bytes(), command.ack_interval(), tcp.min_rto_ps(), tcp.checksums()});
+    TcpCarrier::configure({tcp.variant(), command.payload_bytes(), tcp.buffer_bytes(),
+                           command.ack_interval(), tcp.min_rto_ps(), tcp.checksums()});
     for (const std::uint32_t address : command.addresses()) {
       fabric().add_tcp_host(address, command.metered(), sizes);
     }
@@ -90,12 +92,15 @@ void Server::obey(const pb::AddSwitch& command) {
   added.SetAttribute("Lossless", ns3::BooleanValue(command.lossless()));
   added.SetAttribute("QueueAlpha", ns3::DoubleValue(command.queue_alpha()));
   added.SetAttribute("ReportsWholePort", ns3::BooleanValue(command.reports_whole_port()));
-  added.SetAttribute("DeadlockTimeout", ns3::TimeValue(ns3::PicoSeconds(command.deadlock_timeout_ps())));
+  added.SetAttribute("DeadlockTimeout",
+                     ns3::TimeValue(ns3::PicoSeconds(command.deadlock_timeout_ps())));
 }
 
 void Server::obey(const pb::AddLinks& command) {
   for (const auto& link : command.links()) {
-    fabric().add_link(link.a(), link.b(), {link.rate_bps(), link.delay_ps(), link.headroom_bytes(), link.pause_alpha()});
+    fabric().add_link(
+        link.a(), link.b(),
+        {link.rate_bps(), link.delay_ps(), link.headroom_bytes(), link.pause_alpha()});
   }
   if (runs_tcp_) {
     flows_ = std::make_unique<FlowRunner>(std::make_unique<TcpCarrier>(fabric()));
@@ -118,11 +123,12 @@ void Server::obey(const pb::AddFlows& added) {
     for (; pair < added.counted_flow_size() && added.counted_flow(pair) == added.id(i); ++pair) {
       counts_at.push_back(added.counting_gate(pair));
     }
-    flows().add({added.id(i), added.start_ps(i), added.src(i), added.dst(i), added.size_bytes(i),
-                 u16(added.sport(i)), u16(added.port(i)), static_cast<std::uint8_t>(added.traffic_class(i)),
-                 added.base_rtt_ps(i), added.bdp_bytes(i), added.gate(i), std::move(counts_at),
-                 added.fixed_ip_id().empty() ? std::nullopt : std::optional(u16(added.fixed_ip_id(i))),
-                 added.limit_bps(i)});
+    flows().add(
+        {added.id(i), added.start_ps(i), added.src(i), added.dst(i), added.size_bytes(i),
+         u16(added.sport(i)), u16(added.port(i)), static_cast<std::uint8_t>(added.traffic_class(i)),
+         added.base_rtt_ps(i), added.bdp_bytes(i), added.gate(i), std::move(counts_at),
+         added.fixed_ip_id().empty() ? std::nullopt : std::optional(u16(added.fixed_ip_id(i))),
+         added.limit_bps(i)});
   }
   for (const std::uint32_t watched : added.watched()) {
     if (series_) series_->watch_flow(watched);

@@ -41,14 +41,10 @@ inline p4::EntryBatch entry_batch(const pb::WriteEntries& command) {
     for (const auto& field : fields) found[field.first] = words(field.second);
     return found;
   };
-  return {command.table(),
-          static_cast<p4::EntryBatch::Operation>(command.operation()),
-          command.action(),
-          command.count(),
-          columns(command.keys()),
-          columns(command.masks()),
-          words(command.priority()),
-          columns(command.params())};
+  return {command.table(),           static_cast<p4::EntryBatch::Operation>(command.operation()),
+          command.action(),          command.count(),
+          columns(command.keys()),   columns(command.masks()),
+          words(command.priority()), columns(command.params())};
 }
 
 }  // namespace hopscope::sim

@@ -98,7 +98,8 @@ void Server::list_flows() {
 
 void Server::move_flows(const pb::FlowPorts& moved) {
   for (int i = 0; i < moved.id_size(); ++i) {
-    flows().set_port(static_cast<std::uint32_t>(moved.id(i)), static_cast<std::uint16_t>(moved.port(i)));
+    flows().set_port(static_cast<std::uint32_t>(moved.id(i)),
+                     static_cast<std::uint16_t>(moved.port(i)));
   }
 }
 

@@ -7,15 +7,15 @@
 #include <vector>
 
 #include "sim/app/messages.h"
-#include "sim/hpcc_sim/binary_trace.h"
 #include "sim/helper/clock_truth.h"
 #include "sim/helper/clocks.h"
 #include "sim/helper/flow_runner.h"
 #include "sim/helper/ground_truth.h"
 #include "sim/helper/incidents.h"
 #include "sim/helper/pcap_tap.h"
-#include "sim/hpcc_sim/queue_histograms.h"
 #include "sim/helper/series.h"
+#include "sim/hpcc_sim/binary_trace.h"
+#include "sim/hpcc_sim/queue_histograms.h"
 
 namespace hopscope::sim {
 

@@ -17,10 +17,19 @@ NodeClock& Server::clock_of(std::uint64_t node) {
 }
 
 void Server::obey(const pb::AddClocks& command) {
-  clock::Settings settings{command.interval_ps(), command.timeout_ps(), command.election_ps(), command.drift(), std::nullopt, command.hop_ps()};
+  clock::Settings settings{command.interval_ps(), command.timeout_ps(), command.election_ps(),
+                           command.drift(),       std::nullopt,         command.hop_ps()};
   if (command.has_recovery_ps()) settings.blind_for = command.recovery_ps();
-  const ClockConfig config{settings, command.seed(), command.tolerance_ppb(), command.origin_ps(), command.offset_ps(), command.epsilon_ps(), command.noise_ps(), {command.root(), 0}};
-  const ClockRecording recording{command.every_ps(), command.until_ps(), command.replan_ps(), copy_as<Ids>(command.watched())};
+  const ClockConfig config{settings,
+                           command.seed(),
+                           command.tolerance_ppb(),
+                           command.origin_ps(),
+                           command.offset_ps(),
+                           command.epsilon_ps(),
+                           command.noise_ps(),
+                           {command.root(), 0}};
+  const ClockRecording recording{command.every_ps(), command.until_ps(), command.replan_ps(),
+                                 copy_as<Ids>(command.watched())};
   clocks_ = std::make_unique<Clocks>(fabric(), config, copy_as<Ids>(command.nodes()), recording);
   if (!truth_folder_.empty()) {
     clock_truth_ = std::make_unique<ClockTruth>(fabric(), truth_folder_, config, recording.every);
@@ -39,7 +48,8 @@ void Server::obey(const pb::ConfigureClocks& command) {
       if (!(is_backup ? given.has_backup() : given.has_parent())) continue;
       const auto& source = is_backup ? given.backup() : given.parent();
       const Port& port = fabric().node(given.node()).port(source.port());
-      (is_backup ? duty.backup : duty.parent) = {port.number(), port.sync_latency(), source.error_ps()};
+      (is_backup ? duty.backup : duty.parent) = {port.number(), port.sync_latency(),
+                                                 source.error_ps()};
       listeners[port.peer_id()].push_back(port.peer_number());
     }
   }

@@ -28,20 +28,23 @@ void Server::obey(const pb::RecordTruth& command) {
 }
 
 void Server::obey(const pb::RecordSeries& command) {
-  series_ = std::make_unique<Series>(fabric(), flows(), command.start_ps(), command.stop_ps(), command.period_ps());
+  series_ = std::make_unique<Series>(fabric(), flows(), command.start_ps(), command.stop_ps(),
+                                     command.period_ps());
   for (int i = 0; i < command.node_size(); ++i) {
     series_->watch_port(fabric().node(command.node(i)).port(command.port(i)));
   }
 }
 
 void Server::obey(const pb::RecordTrace& command) {
-  const TraceConfig config{command.path(), copy_as<Ids>(command.nodes()), copy_as<Ids>(command.labels()),
-                           command.payload_bytes(), command.pause_time(), command.timestamps()};
+  const TraceConfig config{
+      command.path(),          copy_as<Ids>(command.nodes()), copy_as<Ids>(command.labels()),
+      command.payload_bytes(), command.pause_time(),          command.timestamps()};
   trace_ = std::make_unique<BinaryTrace>(fabric(), flows(), config);
 }
 
 void Server::obey(const pb::RecordQueues& command) {
-  histograms_ = std::make_unique<QueueHistograms>(fabric(), command.first_ps(), command.last_ps(), command.period_ps(), command.bin_bytes());
+  histograms_ = std::make_unique<QueueHistograms>(fabric(), command.first_ps(), command.last_ps(),
+                                                  command.period_ps(), command.bin_bytes());
 }
 
 void Server::obey(const pb::CountQueues& command) {

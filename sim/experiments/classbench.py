@@ -49,7 +49,8 @@ def draw_rules(random: np.random.Generator, count: int) -> list[Rule]:
     width = np.log2(np.diff(ranges, axis=2)[..., 0] + 1).sum(axis=1)
     order = np.argsort(width + random.normal(0, 4, count))
     return [
-        Rule(tuple(map(tuple, own)), bool(random.random() < 0.5)) for own in ranges[order].tolist()
+        Rule(tuple(map(tuple, bounds)), bool(random.random() < 0.5))
+        for bounds in ranges[order].tolist()
     ]
 
 

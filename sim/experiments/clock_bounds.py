@@ -163,7 +163,7 @@ def each_technique(bench: Workbench) -> None:
         "+ backup plan: Sundial": _SUNDIAL,
     }
     scenarios = {"PTP+ε": _with_a_dead_uplink(_PTP, 3050, 4100)}
-    scenarios |= {name: _with_a_dead_uplink(own, 50, 200) for name, own in schemes.items()}
+    scenarios |= {name: _with_a_dead_uplink(clocks, 50, 200) for name, clocks in schemes.items()}
     runs = bench.run("3.21", scenarios)
     figure, ((axes,),) = panels(1, 1)
     peaks = []

@@ -61,7 +61,9 @@ def failures(every_us: int) -> list[dict[str, Any]]:
             links.remove(chosen := dice.choice(links))
             gone = []
         elif kind == "domain":
-            chosen = dice.choice([name for name, own in domains.items() if spared not in own])
+            chosen = dice.choice(
+                [name for name, members in domains.items() if spared not in members]
+            )
             gone = domains.pop(chosen)
         else:
             left = sorted({end for link in links for end in link if end[0] != "h"} - {spared})

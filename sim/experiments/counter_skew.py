@@ -38,7 +38,9 @@ def disagreement(bench: Workbench) -> None:
         "traffic": [{"workload": "hadoop", "load": 0.3}],
         "telemetry": {"epoch": "1ms"},
     }
-    runs = bench.run("epochs", {name: base | {"clocks": own} for name, own in _CLOCKS.items()})
+    runs = bench.run(
+        "epochs", {name: base | {"clocks": clocks} for name, clocks in _CLOCKS.items()}
+    )
     found = {name: run.sql(_DISAGREEMENT).to_pylist()[0] for name, run in runs.items()}
     figure, (axes,) = panels(1, 2)
     labels = {
@@ -46,11 +48,11 @@ def disagreement(bench: Workbench) -> None:
         "worst": "worst difference (packets)",
     }
     for panel, (key, label) in zip(axes, labels.items(), strict=True):
-        bars = panel.bar(list(found), [own[key] for own in found.values()])
+        bars = panel.bar(list(found), [figures[key] for figures in found.values()])
         panel.bar_label(bars, fmt="{:.3g}")
         panel.set(ylabel=label)
     bench.save("epochs", "neighbours' flow counters, in epochs of 1 ms", figure)
-    for name, own in found.items():
+    for name, figures in found.items():
         what = f"{name}: packets in another epoch (%), counters that differ (%), worst (packets)"
-        ours = f"{own['packets']:.2f}; {own['counters']:.1f}; {own['worst']}"
+        ours = f"{figures['packets']:.2f}; {figures['counters']:.1f}; {figures['worst']}"
         bench.find("epochs", what, "not measured", ours)

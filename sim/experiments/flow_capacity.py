@@ -28,11 +28,11 @@ def memory(bench: Workbench) -> None:
         panel.loglog(counts, [rows[place]["paper_bytes"] / 1e6 for rows in sizes], label=decoder)
         panel.loglog(counts[2:], papers, "*", label=f"{decoder}, the paper")
         for count, rows, paper in zip(counts[2:], sizes[2:], papers, strict=True):
-            own = (
+            megabytes = (
                 rows[place][key] / 1e6 for key in ("paper_bytes", "paper_with_bytes", "bank_bytes")
             )
             what = f"{decoder}, {count:,} flows: MB with the paper's fields; with bytes; our cells"
-            bench.find("4.3", what, str(paper), "; ".join(f"{mb:.2f}" for mb in own))
+            bench.find("4.3", what, str(paper), "; ".join(f"{mb:.2f}" for mb in megabytes))
     panel.set(xlabel="flows", ylabel="MB a bank")
     bench.save("4.3", "memory at 99% success", figure)
 
@@ -45,8 +45,8 @@ def most_flows(expected: int, network_wide: bool) -> int:
     def fails(flows: int) -> bool:
         outcomes = {True: 0, False: 0}
         for seed in _SEEDS:
-            outcomes[own := flowset_trial(layout, flows, network_wide, seed)] += 1
-            if 2 * outcomes[own] > len(_SEEDS):
+            outcomes[outcome := flowset_trial(layout, flows, network_wide, seed)] += 1
+            if 2 * outcomes[outcome] > len(_SEEDS):
                 break
         return outcomes[False] > outcomes[True]
 

@@ -68,9 +68,9 @@ def _batches(run: hopscope.Run) -> list[Frames]:
     rows = run.table("lost_packets").sort_by([("link", "ascending"), ("epoch", "ascending")])
     batches = []
     for _, group in groupby(rows.to_pylist(), lambda row: (row["link"], row["epoch"])):
-        own = list(group)
-        ports = {name: [row[name] for row in own] for name in ("proto", "sport", "dport")}
-        hosts = {end: [int(IPv4Address(row[end])) for row in own] for end in ("src", "dst")}
+        members = list(group)
+        ports = {name: [row[name] for row in members] for name in ("proto", "sport", "dport")}
+        hosts = {end: [int(IPv4Address(row[end])) for row in members] for end in ("src", "dst")}
         batches.append(frames(ports | hosts))
     return batches
 

@@ -43,8 +43,8 @@ def _long_short(bench: Workbench, axes: Any) -> None:
     traffic = [_to_h0(1, _ENDLESS), _to_h0(2, "1MB", 500)]
     runs = _run(bench, "long-short", 5000, traffic, series={"every": "20us", "flows": "all"})
     waits = []
-    for own, (name, run) in zip(axes, runs.items(), strict=True):
-        _draw_flows(own, run, 2, f"{name}: long and short")
+    for panel, (name, run) in zip(axes, runs.items(), strict=True):
+        _draw_flows(panel, run, 2, f"{name}: long and short")
         ended_ns = pc.max(run.flow_series(src="h2")["time_ns"]).as_py()
         after = run.flow_series(src="h1", since=ended_ns)
         back = column(after, "time_ns")[column(after, "rate_bps") >= 0.9 * 25e9]
@@ -62,11 +62,11 @@ def _incast(bench: Workbench, axes: Any) -> None:
     traffic = [_to_h0(1, _ENDLESS), *(_to_h0(sender, "500KB", 200) for sender in range(2, 9))]
     runs = _run(bench, "incast", 2000, traffic, series={"ports": _LAST_QUEUE})
     peaks = []
-    for own, (name, run) in zip(axes, runs.items(), strict=True):
+    for panel, (name, run) in zip(axes, runs.items(), strict=True):
         samples = run.port_series()
         queue_kb = column(samples, "queue_bytes", 1e3)
-        own.plot(column(samples, "time_ns", 1e6), queue_kb)
-        own.set(title=f"{name}: incast", xlabel="time (ms)", ylabel="queue (KB)")
+        panel.plot(column(samples, "time_ns", 1e6), queue_kb)
+        panel.set(title=f"{name}: incast", xlabel="time (ms)", ylabel="queue (KB)")
         peaks.append(f"{name} {queue_kb.max():,.0f}")
     bench.find("2.9c,d", "Deepest queue of the incast (KB)", "DCQCN 550", ", ".join(peaks))
 
@@ -106,10 +106,10 @@ def _fair_share(bench: Workbench, axes: Any) -> None:
     ]
     series = {"every": f"{step_us // 100}us", "flows": "all"}
     fairness = []
-    for own, (name, run) in zip(
+    for panel, (name, run) in zip(
         axes, _run(bench, "fair", 7.5 * step_us, traffic, series=series).items(), strict=True
     ):
-        _draw_flows(own, run, 4, f"{name}: fair share")
+        _draw_flows(panel, run, 4, f"{name}: fair share")
         together = run.flow_series(since=f"{3.25 * step_us}us", until=f"{3.5 * step_us}us")
         rates = column(
             together.group_by("id").aggregate([("goodput_bps", "mean")]), "goodput_bps_mean"

@@ -47,7 +47,7 @@ def _flows(base: dict[str, Any]) -> dict[str, dict[str, str]]:
         [p for p, way in zip(pairs, ways, strict=True) if core in way][:2]
         for core in ("core1", "core2")
     )
-    return dict(zip("ABCD", (pair for own in by_core for pair in own), strict=True))
+    return dict(zip("ABCD", (pair for of_core in by_core for pair in of_core), strict=True))
 
 
 def _delivered_mbps(run: hopscope.Run, src: str) -> Floats:
@@ -62,7 +62,7 @@ def _draw(
 ) -> tuple[float, dict[str, Floats]]:
     """Gives when the route moved, in ms from the fault, and each flow's rate with repair."""
     flows = _flows(base := _base())
-    fault = {key: flows["A"]["dst"] if key == "dst" else own for key, own in fault.items()}
+    fault = {key: flows["A"]["dst"] if key == "dst" else value for key, value in fault.items()}
     base |= {
         "traffic": [pair | {"size": "1GB"} for pair in flows.values()],
         "faults": [fault | {"start": f"{_FAULT_MS}ms"}],
@@ -71,8 +71,8 @@ def _draw(
     figure, (axes,) = panels(1, 2)
     for panel, (name, run) in zip(axes, runs.items(), strict=True):
         rates = {flow: _delivered_mbps(run, pair["src"]) for flow, pair in flows.items()}
-        for flow, own in rates.items():
-            panel.plot(_EPOCH_MS * (np.arange(len(own)) + 0.5), own, label=flow)
+        for flow, samples in rates.items():
+            panel.plot(_EPOCH_MS * (np.arange(len(samples)) + 0.5), samples, label=flow)
         panel.axvline(_FAULT_MS, color="grey", linestyle=":")
         panel.set(title=name, xlabel="time (ms)", ylabel="Mbit/s")
     moved_ms = runs["with repair"].repairs()["time_ns"][0].as_py() / 1e6

@@ -50,9 +50,9 @@ class Score:
         self.false_faults += sum(not any(_is_found(f, [row]) for f in faults) for row in incidents)
 
     def precision(self, cause: str) -> float:
-        named = sum(count for (_, own), count in self.packets.items() if own == cause)
+        named = sum(count for (_, given), count in self.packets.items() if given == cause)
         return self.packets[cause, cause] / named if named else float("nan")
 
     def recall(self, cause: str) -> float:
-        true = sum(count for (own, _), count in self.packets.items() if own == cause)
+        true = sum(count for (planted, _), count in self.packets.items() if planted == cause)
         return self.packets[cause, cause] / true if true else float("nan")

@@ -140,21 +140,21 @@ def schemes(bench: Workbench) -> None:
         for name, run in runs.items():
             _draw_slowdowns(row[0], run, 95, name)
         row[0].set_title(f"{traffic}: 95th percentile")
-        for own, values, label in (
+        for panel, values, label in (
             (row[1], paused_ms, "paused, all ports (ms)"),
             (row[2], latency_us, "round trip, p95 (µs)"),
         ):
-            own.bar_label(own.bar(list(values), list(values.values())), fmt="%.1f")
-            own.set(ylabel=label, ylim=(0, 1.15 * max(*values.values(), 1)))
-            own.tick_params("x", rotation=30)
+            panel.bar_label(panel.bar(list(values), list(values.values())), fmt="%.1f")
+            panel.set(ylabel=label, ylim=(0, 1.15 * max(*values.values(), 1)))
+            panel.tick_params("x", rotation=30)
 
         short = {name: _figure_of(run, "120KB", 0, "slowdown_p95") for name, run in runs.items()}
-        own_short, others = short.pop("HPCC"), list(short.values())
+        hpcc_short, others = short.pop("HPCC"), list(short.values())
         bench.find(
             "2.11",
             f"{traffic}: slowdown under 120 KB, p95",
             "HPCC is much lower",
-            f"HPCC {own_short:.2f}, others {min(others):.2f} to {max(others):.2f}",
+            f"HPCC {hpcc_short:.2f}, others {min(others):.2f} to {max(others):.2f}",
         )
         if traffic != "50%":
             pausing = (
@@ -182,16 +182,16 @@ def schemes(bench: Workbench) -> None:
 def flow_controls(bench: Workbench) -> None:
     figure, axes = panels(1, 2)
     pairs = [(scheme, control) for scheme in ("DCQCN", "HPCC") for control in _FLOW_CONTROLS]
-    for own, traffic in zip(axes[0], _TRAFFIC, strict=True):
+    for panel, traffic in zip(axes[0], _TRAFFIC, strict=True):
         tails: dict[str, list[str]] = {}
         for (scheme, control), run in zip(pairs, _runs(bench, traffic, pairs), strict=True):
             _draw_slowdowns(
-                own, run, 95, f"{scheme}-{control}", linestyle="-" if scheme == "HPCC" else "--"
+                panel, run, 95, f"{scheme}-{control}", linestyle="-" if scheme == "HPCC" else "--"
             )
             tails.setdefault(scheme, []).append(
                 f"{_figure_of(run, '120KB', 0, 'slowdown_p95'):.2f}"
             )
-        own.set_title(f"{traffic}: 95th percentile")
+        panel.set_title(f"{traffic}: 95th percentile")
         ours = "; ".join(f"{scheme} {', '.join(values)}" for scheme, values in tails.items())
         bench.find(
             "2.12",

@@ -51,7 +51,7 @@ void Incidents::on_ending(const FlowRunner::Flow& flow, FlowRunner::Outcome outc
   const auto dropped = last_drops_.extract(spec.id);
   if (outcome == FlowRunner::Outcome::kFinished || flow.sender_qp == 0) return;
   RdmaHost& sender = fabric_.host(spec.src);
-  const Picoseconds since = sender.transport().standing(flow.sender_qp).waiting_since;
+  const Picoseconds since = sender.transport().sender_state(flow.sender_qp).waiting_since;
   if (simulator_now() - since < patience_) return;
 
   survey_queues();

@@ -21,7 +21,7 @@ class RdmaCarrier final : public Carrier {
 
  private:
   void on_host_end(RdmaHost& host, nic::QueuePair qp, bool finished) {
-    on_end(host.transport().standing(qp).context, finished);
+    on_end(host.transport().sender_state(qp).context, finished);
   }
 
   Fabric& fabric_;

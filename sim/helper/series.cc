@@ -16,7 +16,7 @@ Series::Series(Fabric& fabric, FlowRunner& flows, Picoseconds start, Picoseconds
 
 void Series::WatchedFlow::read() {
   if (sender == nullptr) return;
-  standing = sender->transport().standing(qp);
+  state = sender->transport().sender_state(qp);
   acked_bytes = sender->transport().stats(qp).acked_bytes;
 }
 
@@ -52,12 +52,12 @@ void Series::ring(Picoseconds now) {
   for (auto at = flows_.begin(); at != flows_.end();) {
     WatchedFlow& flow = at->second;
     flow.read();
-    const auto [window, rate] = flow.standing.allowance;
+    const auto [window, rate] = flow.state.allowance;
     const std::uint64_t bytes =
         flow.acked_bytes - std::exchange(flow.sampled_bytes, flow.acked_bytes);
     if (counts) {
       flow_rows.add(now, at->first, std::llround(rate),
-                    std::isinf(window) ? -1 : std::llround(window), bytes, flow.standing.rtt);
+                    std::isinf(window) ? -1 : std::llround(window), bytes, flow.state.rtt);
     }
     at = flow.sender == nullptr ? flows_.erase(at) : std::next(at);
   }

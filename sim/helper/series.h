@@ -32,7 +32,7 @@ class Series final : private Alarm {
     nic::QueuePair qp;
     std::uint64_t sampled_bytes = 0;
     std::uint64_t acked_bytes = 0;
-    nic::Standing standing = {};
+    nic::SenderState state = {};
 
     void read();
   };

@@ -50,7 +50,7 @@ ns3::EventId Engine::admit(std::uint32_t context, const ns3::Time& delay, ns3::E
 
 void Engine::Guest::fire(Picoseconds) {
   Engine& engine = get();
-  const auto own = engine.guests_.extract(id.GetUid());
+  const auto guest = engine.guests_.extract(id.GetUid());
   engine.context_ = id.GetContext();
   id.PeekEventImpl()->Invoke();
   engine.context_ = ns3::Simulator::NO_CONTEXT;

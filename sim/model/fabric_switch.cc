@@ -100,8 +100,8 @@ void FabricSwitch::enqueue(QueuedFrame* queued, Port& in, Port& out, Picoseconds
   Queue& queue = queues_[class_index(out, c)];
   queued->bytes = frame.charged_bytes != 0 ? frame.charged_bytes : queued->state.packet_length;
   if (!is_express(c)) {
-    const auto admission =
-        buffer_.admit(class_index(in, c), queue.bytes, queued->bytes, frame.kind == Frame::Kind::kAck);
+    const auto admission = buffer_.admit(class_index(in, c), queue.bytes, queued->bytes,
+                                         frame.kind == Frame::Kind::kAck);
     if (admission == SharedBuffer::Admission::kRefused) {
       return discard(queued, out, now, DropReason::kBufferFull);
     }
@@ -184,7 +184,8 @@ p4::Departure FabricSwitch::departure(const Port& out, unsigned c, Picoseconds n
 void FabricSwitch::depart(QueuedFrame* queued, Port& out, Picoseconds now) {
   Frame* frame = queued->frame;
   p4::FrameView view = frame->view();
-  const bool kept = program_->egress(view, departure(out, frame->traffic_class, now), queued->state);
+  const bool kept =
+      program_->egress(view, departure(out, frame->traffic_class, now), queued->state);
   queued_.give_back(queued);
   if (!kept) return drop(frame, out, DropReason::kPipeline);
   frame->adopt(view);

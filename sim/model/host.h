@@ -32,8 +32,8 @@ class Host : public Device {
 
   bool meter(p4::FrameView& view, std::uint16_t port, Picoseconds now) {
     if (!metered_) return true;
-    const std::uint64_t own_ns = local_nanoseconds(now);
-    return meters_.process(view, {port, own_ns}, {own_ns}).has_value();
+    const std::uint64_t local_ns = local_nanoseconds(now);
+    return meters_.process(view, {port, local_ns}, {local_ns}).has_value();
   }
 
   void meter_and_send(Frame* frame, Port& out, Picoseconds now) {

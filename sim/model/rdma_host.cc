@@ -50,9 +50,9 @@ void RdmaHost::receive(Port& in, Frame* frame, Picoseconds now) {
       !nic::read_packet(view.data + kEthernetBytes, view.held - kEthernetBytes, packet)) {
     return drop(frame, in, DropReason::kPipeline);
   }
-  const std::size_t own = class_index(in, frame->traffic_class);
+  const std::size_t of_class = class_index(in, frame->traffic_class);
   context_.frames.give_back(frame);
-  transport_.receive(own, packet, now);
+  transport_.receive(of_class, packet, now);
   poll(now);
 }
 
@@ -85,7 +85,8 @@ void RdmaHost::transmit(Port& out, Picoseconds now) {
   nic::Packet packet;
   for (unsigned c = classes.count; c-- > 0;) {
     const bool held = config_.pauses_hold_acks && (out.paused() >> c & 1) != 0;
-    if (!held && transport_.transmit_ack(class_index(out, c), packet)) return send(out, c, packet, now);
+    if (!held && transport_.transmit_ack(class_index(out, c), packet))
+      return send(out, c, packet, now);
   }
   for (unsigned open = classes.all() & ~out.paused(); open != 0;) {
     std::uint8_t last = out.last_class;

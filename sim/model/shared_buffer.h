@@ -1,5 +1,6 @@
 // Admission to a switch's shared buffer, by dynamic thresholds (Choudhury and Hahne, 1998): nobody
-// may hold more than a multiple of what is still free. Each port has an ingress and an egress class for each priority.
+// may hold more than a multiple of what is still free. Each port has an ingress and an egress class
+// for each priority.
 //
 // A lossy switch limits each egress class. A lossless one limits each ingress class, and past the
 // limit pauses its peer and takes what is already on its way into that class's headroom.
@@ -26,7 +27,7 @@ class SharedBuffer {
 
   BufferConfig config;
 
-  // Lanes count from 0. One without headroom sets nothing aside.
+  // Classes count from 0. One without headroom sets nothing aside.
   void add_class(std::uint64_t headroom_bytes, double pause_alpha) {
     port_classes_.push_back({headroom_bytes, pause_alpha});
     if (headroom_bytes != 0) set_aside_ += headroom_bytes + config.reserve_bytes;

@@ -21,26 +21,26 @@ bool PortMonitor::sample(LiveProgram& program) {
   const std::map<int, KernelQueue> queues = queues_.read();
   const LiveProgram::Held held = program.hold();
   p4::Register& counters = held.pipeline().find_register("port_counters");
-  // A sweep begins by clearing its bank's latest arrival. The bank with the later one is live.
+  // A readout begins by clearing its bank's latest arrival. The bank with the later one is live.
   const p4::Register& arrivals = held.pipeline().find_register("latest_arrival");
   const u64 latest[] = {arrivals.get<u64>(0), arrivals.get<u64>(kWords)};
   const u64 live = latest[1] > latest[0];
   if (latest[live] == 0) return false;
 
   bool is_queued = false;
-  for (Watched& own : watched_) {
+  for (Watched& watched : watched_) {
     const auto at = [&](u64 bank, u64 word) {
-      return (bank * kPorts + own.number) * kWords + word;
+      return (bank * kPorts + watched.number) * kWords + word;
     };
     const auto add = [&](u64 word, u64 amount) {
       if (amount != 0) counters.set(at(live, word), counters.get<u64>(at(live, word)) + amount);
     };
-    const std::uint64_t overruns = own.port->dropped();
-    add(kOverruns, overruns - std::exchange(own.overruns, overruns));
+    const std::uint64_t overruns = watched.port->dropped();
+    add(kOverruns, overruns - std::exchange(watched.overruns, overruns));
 
-    const auto found = queues.find(own.port->index());
+    const auto found = queues.find(watched.port->index());
     if (found == queues.end()) continue;
-    const KernelQueue now = found->second, before = std::exchange(own.queue, now);
+    const KernelQueue now = found->second, before = std::exchange(watched.queue, now);
     const bool is_new = now.handle != before.handle || now.drops < before.drops;
     add(kQueueDrops, now.drops - (is_new ? 0 : before.drops));
     const u64 deepest = counters.get<u64>(at(live, kQueueBytes));

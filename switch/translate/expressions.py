@@ -57,8 +57,8 @@ def constant(number: int) -> Value:
 
 def typed(code: str, high: int, word_bits: int | None = None) -> Value:
     """A value that some C++ holds exactly."""
-    own = word_bits or (64 if high < 1 << 64 else 128)
-    return Value(0, high, lambda bits: code if bits == own else f"static_cast<u{bits}>({code})")
+    width = word_bits or (64 if high < 1 << 64 else 128)
+    return Value(0, high, lambda bits: code if bits == width else f"static_cast<u{bits}>({code})")
 
 
 def _ring_range(op: str, a: Value, b: Value) -> tuple[int, int]:

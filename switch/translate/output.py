@@ -181,7 +181,9 @@ class {self._name} final : public Pipeline {{
     def source(self, header_name: str) -> str:
         spec = self._egress_spec.variable
         carried = [field.variable for field in self._carried]
-        own = [line for header in self._egress_headers for line in _variables(header).values()]
+        of_egress = [
+            line for header in self._egress_headers for line in _variables(header).values()
+        ]
         return f"""{self._banner}
 #include "{header_name}"
 
@@ -224,7 +226,7 @@ bool {self._name}::egress_as(FrameView& __restrict frame,
                              [[maybe_unused]] const Departure& __restrict departure,
                              State& __restrict s) {{
 {_indent(self._locals(self._egress, _EGRESS_INPUTS, self._carried))}
-{_indent(own)}
+{_indent(of_egress)}
   u64 valid = kLean ? s.valid & ~kSparedHeaders : s.valid;
 {_indent(self._egress_lines)}
 done:

@@ -48,8 +48,8 @@ def test_doctor_notices_a_simulator_that_does_not_start(monkeypatch, tmp_path):
 
 def commands(command):
     yield command
-    for own in getattr(command, "commands", {}).values():
-        yield from commands(own)
+    for child in getattr(command, "commands", {}).values():
+        yield from commands(child)
 
 
 def test_each_help_has_an_example_that_the_command_takes():
@@ -75,8 +75,8 @@ BASE = {"topology": {"fat-tree": 4}, "duration": "1ms"}
 
 @pytest.fixture(scope="module")
 def schema():
-    jsonschema.Draft202012Validator.check_schema(own := scenario_schema())
-    return jsonschema.Draft202012Validator(own)
+    jsonschema.Draft202012Validator.check_schema(schema := scenario_schema())
+    return jsonschema.Draft202012Validator(schema)
 
 
 def test_the_schema_takes_each_scenario_that_we_show_or_store(schema):
@@ -94,7 +94,7 @@ def test_the_schema_takes_each_scenario_that_we_show_or_store(schema):
             "traffic": [{"flows": "flow.txt"}, {"workload": [[0, 0], ["1KB", 1]], "load": 0.1}],
         },
     ]
-    for data in (scenario, *(BASE | own for own in (*parts, *short))):
+    for data in (scenario, *(BASE | part for part in (*parts, *short))):
         schema.validate(data)
     for path in SCENARIOS.glob("*.yaml"):
         schema.validate(yaml.safe_load(path.read_text()))

@@ -40,12 +40,14 @@ def usual_signals():
 
 @contextmanager
 def job(folder, *command, stderr=subprocess.PIPE):
-    with psutil.Popen(command, cwd=folder, stderr=stderr, text=True, start_new_session=True) as own:
+    with psutil.Popen(
+        command, cwd=folder, stderr=stderr, text=True, start_new_session=True
+    ) as process:
         try:
-            yield own
+            yield process
         finally:
             with suppress(psutil.NoSuchProcess):
-                own.kill()
+                process.kill()
 
 
 def end(process, number):

@@ -44,8 +44,8 @@ KEYS = ("parent", "backup_parent", "depth", "backup_depth", "role")
 
 def problems(fabric=FABRIC, **changes):
     rows = [
-        {"node": node, **dict(zip(KEYS, own, strict=True)), **changes.get(node, {})}
-        for node, own in SOUND.items()
+        {"node": node, **dict(zip(KEYS, fields, strict=True)), **changes.get(node, {})}
+        for node, fields in SOUND.items()
     ]
     found = hopscope.check_clock_plan(fabric, rows).to_pylist()
     return {(row["failure"], row["problem"].split()[0], *row["nodes"]) for row in found}
@@ -87,7 +87,9 @@ def test_a_backup_root_that_cannot_tell_whether_the_root_lives():
 
 def test_a_backup_parent_that_has_no_time_itself():
     fabric = FABRIC | {"switches": [*"rabxyz", "o"], "links": [*FABRIC["links"], ["b", "o"]]}
-    rows = [{"node": node, **dict(zip(KEYS, own, strict=True))} for node, own in SOUND.items()]
+    rows = [
+        {"node": node, **dict(zip(KEYS, fields, strict=True))} for node, fields in SOUND.items()
+    ]
     rows[2]["backup_parent"] = "o"
     found = hopscope.check_clock_plan(fabric, [*rows, {"node": "o"}]).to_pylist()
     assert [(row["failure"], row["nodes"]) for row in found] == [("link r:b", ["b"])]
@@ -120,12 +122,12 @@ def test_a_plan_that_is_wrong_as_it_stands(changes, expected):
 def test_each_change_of_a_backup_parent_to_an_ancestor_or_to_none_is_caught():
     topology, dice = as_topology({"fat-tree": 6}), random.Random(1)
     rows = plan_of(topology)
-    for row in dice.sample([own for own in rows if own["backup_parent"]], 20):
+    for row in dice.sample([row for row in rows if row["backup_parent"]], 20):
         for change in (
             {"backup_parent": row["parent"], "backup_port": None},
             {"backup_parent": None, "backup_port": None},
         ):
-            broken = [own | change if own is row else own for own in rows]
+            broken = [other | change if other is row else other for other in rows]
             assert len(hopscope.check_clock_plan(topology, broken)), (row, change)
 
 

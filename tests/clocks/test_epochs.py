@@ -87,7 +87,7 @@ def misplaced(result):
 
 def test_switches_turn_by_their_own_clocks(simulate):
     perfect, sundial, free = (
-        misplaced(simulate(**scenario(own))) for own in ("perfect", "sundial", "free-running")
+        misplaced(simulate(**scenario(scheme))) for scheme in ("perfect", "sundial", "free-running")
     )
     assert perfect == 0 and 50 * sundial < free
 
@@ -132,8 +132,8 @@ def test_delays_are_within_their_bounds(simulate, clocks):
         for n, (a, b) in enumerate(pairs)
     ]
     true, measured = (
-        by_link(simulate(**scenario(own, traffic=traffic)).run.delays())
-        for own in ("perfect", clocks)
+        by_link(simulate(**scenario(scheme, traffic=traffic)).run.delays())
+        for scheme in ("perfect", clocks)
     )
     assert true.keys() == measured.keys()
     errors = [

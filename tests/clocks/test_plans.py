@@ -17,21 +17,21 @@ RING = {
 
 
 def check_properties(topology, rows):
-    row = {own["node"]: own for own in rows}
-    (root,) = (own["node"] for own in rows if own["role"] == "root")
-    backed = [own["node"] for own in rows if own["backup_parent"]]
+    row = {row["node"]: row for row in rows}
+    (root,) = (row["node"] for row in rows if row["role"] == "root")
+    backed = [row["node"] for row in rows if row["backup_parent"]]
     assert protected(rows) <= {root, *backed} and (topology.domains or protected(rows) >= {*backed})
     if not backed:
         return
-    (backup_root,) = (own["node"] for own in rows if own["role"] == "backup-root")
+    (backup_root,) = (row["node"] for row in rows if row["role"] == "backup-root")
 
     def ancestors(node):
         return [parent, *ancestors(parent)] if (parent := row[node]["parent"]) else []
 
     def domains(node, port_of=None, port=None):
         link = None if port is None else topology.link_at[topology.node(port_of)][port]
-        own = topology.domains.values()
-        return {d.name for d in own if topology.node(node) in d.nodes or link in d.links}
+        domains = topology.domains.values()
+        return {d.name for d in domains if topology.node(node) in d.nodes or link in d.links}
 
     for node in backed:
         backup = row[node]["backup_parent"]
@@ -128,10 +128,10 @@ def test_damaged_fabrics(shape, seed):
 def test_a_backup_depth_is_reached_by_some_failure():
     topology = as_topology({"fat-tree": 4})
     rows = plan_of(topology)
-    for row in (own for own in rows if own["backup_depth"] > own["depth"]):
-        less = [own | {"backup_depth": own["backup_depth"] - (own is row)} for own in rows]
+    for row in (row for row in rows if row["backup_depth"] > row["depth"]):
+        less = [other | {"backup_depth": other["backup_depth"] - (other is row)} for other in rows]
         problems = hopscope.check_clock_plan(topology, less).to_pylist()
-        assert {tuple(own["nodes"]) for own in problems} == {(row["node"],)}
+        assert {tuple(problem["nodes"]) for problem in problems} == {(row["node"],)}
 
 
 def test_a_domain_moves_the_backup_parent():
@@ -148,7 +148,7 @@ def test_a_domain_that_no_plan_survives_takes_no_backup_parent_away():
     shape = LEAF_SPINE | {"domains": {"spines": ["s30", "s31", "s32"]}}
     with pytest.warns(hopscope.HopscopeWarning) as said:
         rows = hopscope.plan_clocks(shape).to_pylist()
-    assert any("though they have a backup parent" in str(own.message) for own in said)
+    assert any("though they have a backup parent" in str(line.message) for line in said)
     checked(shape)
     switches = [row | {"protected": True} for row in rows[:9]]
     assert not len(hopscope.check_clock_plan(LEAF_SPINE, switches + rows[9:]))
@@ -171,7 +171,7 @@ def test_blackboxes_pass_no_time_on():
         "h2": None,
         "h3": None,
     }
-    assert any("no time" in str(own.message) and "h2, h3" in str(own.message) for own in said)
+    assert any("no time" in str(line.message) and "h2, h3" in str(line.message) for line in said)
     checked(shape)
 
 

@@ -77,8 +77,8 @@ def test_load_adds_what_a_message_waits_behind_one_frame_a_hop(sundial):
     slow = FAT_TREE | {"rate": "1Gbps"}
     traffic = [{"all-to-all": "all", "size": "100KB"}]
     idle, busy = (
-        rows(sundial(topology=slow, traffic=own, grace=0), "time", steps=1)[0]["most_ns"]
-        for own in ([], traffic)
+        rows(sundial(topology=slow, traffic=offered, grace=0), "time", steps=1)[0]["most_ns"]
+        for offered in ([], traffic)
     )
     assert idle + 1 < busy < idle + 6 * 2 * 9 * 0.2  # a frame takes 9 us, and each 0.2 ns of drift
 
@@ -139,8 +139,8 @@ def test_a_plan_that_ignores_a_domain_does_not_survive_it(sundial):
     shape["domains"] = {"d": [blind[node]["parent"], blind[node]["backup_parent"]]}
     fault = {"kind": "down", "domain": "d", "start": "1ms"}
     heeded, ignored = (
-        rows(sundial(fault, topology=shape, clocks={"domains": own}), "failure")[0]
-        for own in (True, False)
+        rows(sundial(fault, topology=shape, clocks={"domains": choice}), "failure")[0]
+        for choice in (True, False)
     )
     assert (heeded["kind"], heeded["what"]) == ("domain", "d")
     assert (heeded["protected_most_ns"] or 0) < 100 < 400 < ignored["protected_most_ns"]
@@ -194,7 +194,7 @@ def check_all_others_end_in_step(result, evicted, since):
 def test_a_broken_clock_is_found_at_the_next_message_and_harms_no_other(sundial, node, fault):
     result = sundial({"kind": "clock", "node": node, "start": "1ms", **fault}, broken=[node])
     assert events(result, "evicted").keys() == {node}
-    assert result.beyond and all(1_000_000 <= own <= 1_100_000 for own, _ in result.beyond)
+    assert result.beyond and all(1_000_000 <= found <= 1_100_000 for found, _ in result.beyond)
     assert verdicts(result) == ([("clock", node)], {node})
     assert plan(result, 1)[ROOT]["role"] == "root"
 
@@ -399,7 +399,7 @@ def test_nothing_sound_is_blamed_among_concurrent_failures(sundial, seed):
     topology = as_topology(FAT_TREE) if seed % 2 else random_topology(seed, 10, 12, 3, hosts=6)
     dice = random.Random(seed)
     faults = list(random_faults(topology, dice, 4, until_us=10_000))
-    lossy = {frozenset(own["link"]) for own in faults if own["kind"] == "random"}
+    lossy = {frozenset(fault["link"]) for fault in faults if fault["kind"] == "random"}
     broken = dice.sample(topology.names, 2)
     for node in broken:
         step, start = dice.choice(["2us", "200us", "-50us", "-300us"]), dice.randrange(10_000)
@@ -452,11 +452,11 @@ def test_fifty_failures_on_931_devices(sundial):
     assert sum(row["protected_nodes"] > 0 for row in failures) >= 25
     plans = result.run.table("clock_plans").to_pylist()
     for number, failure in enumerate(failures):
-        own = plans[931 * number : 931 * (number + 1)]
-        most_ns = 5 * max(row["backup_depth"] for row in own if row["protected"]) + 75
-        span = {"since": own[0]["time_ns"], "until": failure["replanned_ns"]}
+        batch = plans[931 * number : 931 * (number + 1)]
+        most_ns = 5 * max(row["backup_depth"] for row in batch if row["protected"]) + 75
+        span = {"since": batch[0]["time_ns"], "until": failure["replanned_ns"]}
         assert rows(result, "time", steps=1, **span)[0]["protected_most_ns"] <= most_ns
-        assert own[0]["time_ns"] < failure["time_ns"] and failure["complete"]
+        assert batch[0]["time_ns"] < failure["time_ns"] and failure["complete"]
 
 
 def test_ptp_must_always_allow_for_an_outage_that_it_cannot_see(sundial):
@@ -476,9 +476,9 @@ def test_messages_are_on_the_wire(sundial):
     run = sundial(pcap=[uplink("h0")], duration="1ms").run
     (capture,) = (run.folder / "captures").iterdir()
     frames = rdpcap(str(capture))
-    assert len(frames) == 12 and {(len(own), own[Sync].depth) for own in frames} == {(60, 1)}
-    assert [own[Sync].round for own in frames] == list(range(1, 13))
-    assert {round(own[Sync].epsilon_ps / 1000) for own in frames} == {5}
+    assert len(frames) == 12 and {(len(frame), frame[Sync].depth) for frame in frames} == {(60, 1)}
+    assert [frame[Sync].round for frame in frames] == list(range(1, 13))
+    assert {round(frame[Sync].epsilon_ps / 1000) for frame in frames} == {5}
 
 
 @pytest.mark.parametrize(

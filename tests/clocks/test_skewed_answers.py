@@ -57,7 +57,8 @@ def test_why_slow_finds_losses_that_are_dated_before_their_flow(simulate, clocks
 @pytest.mark.parametrize("seed", range(1, 7))
 def test_why_slow_follows_a_flow_into_the_epoch_that_counted_it(simulate, seed):
     perfect, free = (
-        simulate(**AT_AN_EDGE, clocks=own, seed=seed).run for own in ("perfect", "free-running")
+        simulate(**AT_AN_EDGE, clocks=scheme, seed=seed).run
+        for scheme in ("perfect", "free-running")
     )
     for flow in (0, 2):
         assert places(free, flow) == places(perfect, flow)

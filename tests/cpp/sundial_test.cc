@@ -114,19 +114,19 @@ TEST(Sundial, TheBackupRootElectsItselfOnlyAfterBothTimeouts) {
 }
 
 TEST(Sundial, ASecondOpinionSaysWhoseClockIsBroken) {
-  for (const bool own_is_broken : {true, false}) {
+  for (const bool node_is_broken : {true, false}) {
     Node root(0, 0, duty(Role::kRoot)), parent(1, 0, duty(Role::kMember, kParent));
     Node backup(2, 0, duty(Role::kMember, kParent)),
         node(3, 0, duty(Role::kMember, kParent, kBackup));
     parent.hear(root, kParent, 0);
     backup.hear(root, kParent, 0);
-    (own_is_broken ? node : parent).step = 100 * kNanosecond;
+    (node_is_broken ? node : parent).step = 100 * kNanosecond;
     EXPECT_EQ(node.hear(parent, kParent, kWire), Event::kInvalid);
     EXPECT_FALSE(node.core.epsilon(2 * kWire));
     EXPECT_EQ(node.hear(backup, kBackup, 2 * kWire),
-              own_is_broken ? Event::kEvicted : Event::kSynced);
+              node_is_broken ? Event::kEvicted : Event::kSynced);
     node.core.configure(duty(Role::kMember, kBackup), 3 * kWire);
-    EXPECT_EQ(node.core.epsilon(3 * kWire).has_value(), !own_is_broken);
+    EXPECT_EQ(node.core.epsilon(3 * kWire).has_value(), !node_is_broken);
   }
 }
 

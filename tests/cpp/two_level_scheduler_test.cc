@@ -58,10 +58,10 @@ TEST(TwoLevel, EachClassGetsThePapersScaledRate) {
     for (int number = 0; number < 4; ++number) {
       const double limit = 5e8 + random() % 15 * 1e8;
       const auto group = port.scheduler.add_group(limit, 0);
-      std::vector<double> own(1 + random() % 8);
+      std::vector<double> rates(1 + random() % 8);
       double sum = 0;
-      for (double& rate : own) sum += rate = 1e8 * (1 + random() % 6);
-      for (const double rate : own) {
+      for (double& rate : rates) sum += rate = 1e8 * (1 + random() % 6);
+      for (const double rate : rates) {
         port.add(rate, group, 200 + random() % 1300);
         expected.push_back(std::min(rate, limit * rate / sum));
       }

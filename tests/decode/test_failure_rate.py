@@ -30,7 +30,7 @@ def failures(items, failure_rate, trials):
         for number in range(items):
             rest = struct.pack("!IIHHI", number % 50, trial, number // 50, 80, 8 << 16)
             switch.pipeline.process(HEAD + rest, 0, trial, trial)
-        snapshot = driver.sweep(0, 0, 0)
+        snapshot = driver.read_out(0, 0, 0)
         flowsets += decode_flowset(snapshot.flowset).status != Status.COMPLETE
         digests += decode_link(snapshot.digests[0], [], trial).status != Status.COMPLETE
     return flowsets, digests

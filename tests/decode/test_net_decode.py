@@ -61,16 +61,16 @@ def decode(*epochs):
         final += decoder.decode(Epoch(number, 0, 0), dict(enumerate(snapshots)))
     final += decoder.finish()
     assert [epoch.number for epoch in final] == list(range(len(epochs)))
-    return [{own.node: own.flows for own in epoch.flowsets} for epoch in final]
+    return [{flowset.node: flowset.flows for flowset in epoch.flowsets} for epoch in final]
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_counters_are_exact_though_every_flow_differs_between_the_switches(seed):
     dice = np.random.default_rng(seed)
     sent = [np.repeat(np.arange(OVERLOAD), dice.integers(1, 30, OVERLOAD)) for _ in range(2)]
-    sizes = [dice.integers(64, 9000, len(own)) for own in sent]
+    sizes = [dice.integers(64, 9000, len(flows)) for flows in sent]
     taken = [snapshot(LAYOUT, 2 * seed + n, sent[n], sizes[n]) for n in range(2)]
-    assert not any(decode_flowset(own.flowset).peeled for own in taken)
+    assert not any(decode_flowset(part.flowset).peeled for part in taken)
     (flows,) = decode(taken)
     assert [found(flows[n]) for n in range(2)] == [truth(sent[n], sizes[n]) for n in range(2)]
 
@@ -78,12 +78,12 @@ def test_counters_are_exact_though_every_flow_differs_between_the_switches(seed)
 @pytest.mark.parametrize("lead", [-1, 1])
 def test_a_neighbour_whose_epochs_are_shifted_helps_from_the_next_or_the_last(lead):
     burst, quiet = range(OVERLOAD), range(10**6, 10**6 + 5)
-    own = [quiet, burst, quiet]
+    epochs = [quiet, burst, quiet]
     neighbours = [burst if epoch == 1 + lead else quiet for epoch in range(3)]
     flows = decode(
         *(
             [snapshot(LAYOUT, 1, a), snapshot(LAYOUT, 2, b)]
-            for a, b in zip(own, neighbours, strict=True)
+            for a, b in zip(epochs, neighbours, strict=True)
         )
     )
     assert found(flows[1][0]) == found(flows[1 + lead][1]) == truth(burst)
@@ -91,22 +91,22 @@ def test_a_neighbour_whose_epochs_are_shifted_helps_from_the_next_or_the_last(le
 
 def test_flows_that_a_poor_filter_plants_are_put_back_and_those_that_it_hides_are_found():
     poor, roomy = replace(LAYOUT, filter_part_words=100), flowset_layout(30_000, 1e-3, 0)
-    own = snapshot(poor, 1, range(3500))
+    first = snapshot(poor, 1, range(3500))
     neighbour = snapshot(roomy, 2, range(30_000))
-    assert decode_flowset(own.flowset).held < 3500
-    leads = find_flows(own.flowset, 0, [decode_flowset(neighbour.flowset).leads], False)
+    assert decode_flowset(first.flowset).held < 3500
+    leads = find_flows(first.flowset, 0, [decode_flowset(neighbour.flowset).leads], False)
     assert len(leads.rows) > 3500 > len(leads.columns["src"])
-    assert found(decode([own, neighbour])[0][0]) == truth(range(3500))
+    assert found(decode([first, neighbour])[0][0]) == truth(range(3500))
 
 
 @pytest.mark.parametrize(("load", "lists_all"), [(4200, True), (9000, False)])
 def test_past_its_limit_it_gives_true_flows_and_no_counters(load, lists_all):
     layout = replace(LAYOUT, filter_part_words=1000)
     (flows,) = decode([snapshot(layout, seed, range(load)) for seed in (1, 2)])
-    for own in flows.values():
-        assert own.status is Status.PARTIAL
-        assert found(own).items() <= dict.fromkeys(truth(range(load)), (UNKNOWN, UNKNOWN)).items()
-        assert (len(found(own)) == load) == lists_all
+    for flow in flows.values():
+        assert flow.status is Status.PARTIAL
+        assert found(flow).items() <= dict.fromkeys(truth(range(load)), (UNKNOWN, UNKNOWN)).items()
+        assert (len(found(flow)) == load) == lists_all
 
 
 def test_a_neighbours_counters_are_not_believed_where_the_cells_cannot_tell_flows_apart():
@@ -140,13 +140,17 @@ def test_counters_that_wrap(sequential):
         for n in range(900)
     ]
     counts = [dice.randrange(2 * 10**6, 2**32 // 1500) for _ in keys]
-    own = encode_flowset(layout, [(key, n, 1000 * n) for key, n in zip(keys, counts, strict=True)])
+    encoded = encode_flowset(
+        layout, [(key, n, 1000 * n) for key, n in zip(keys, counts, strict=True)]
+    )
     before = [(key, n + dice.randrange(3), 1000 * n) for key, n in zip(keys, counts, strict=True)]
     leads = decode_flowset(encode_flowset(flowset_layout(900, 1e-4, 1), before)).leads
-    assert not decode_flowset(own).peeled
-    flows = solve_counters(own, find_flows(own, 900, [leads], False))
+    assert not decode_flowset(encoded).peeled
+    flows = solve_counters(encoded, find_flows(encoded, 900, [leads], False))
     wanted = [(n, 1000 * n) for n in counts]
-    assert found(flows) == {(key["src"], 7, 1): own for key, own in zip(keys, wanted, strict=True)}
+    assert found(flows) == {
+        (key["src"], 7, 1): count for key, count in zip(keys, wanted, strict=True)
+    }
 
 
 def write_capture(path, flows):

@@ -8,7 +8,7 @@ import hopscope
 from support.truth import packet, quietly
 
 EDGES, AGGS, CORES = (
-    [f"s{n}" for n in own] for own in (range(16, 24), range(24, 32), range(32, 36))
+    [f"s{n}" for n in tier] for tier in (range(16, 24), range(24, 32), range(32, 36))
 )
 BUSY = {
     "duration": "8ms",

@@ -260,7 +260,7 @@ def test_the_commands(cli):
     assert text.startswith("2. blackhole at s17, from ") and "dst=h5" in text and "loop" not in text
     assert "3,loop,true,s18 s20," in cli("diagnose", "run", "--format", "csv").stdout
     assert "Algorithms 10 and 11" in cli("diagnose", "run", "--baseline", "--switch", "s17").stdout
-    afar = next(own for own in rows[1]["top_flows"] if own[:3] not in ("h4:", "h6:", "h7:"))
+    afar = next(top for top in rows[1]["top_flows"] if top[:3] not in ("h4:", "h6:", "h7:"))
     assert "blackhole after s2" in cli("path", "run", "--flow", afar).stdout
     assert "lost by blackhole" in cli("why-slow", "run", "--flow", rows[1]["top_flows"][0]).stdout
     for flow in ("h0", "h0:nobody", "h0:h1:x", "99999999"):

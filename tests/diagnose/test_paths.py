@@ -33,7 +33,7 @@ def test_a_sound_fabric_has_the_true_counters_in_order_and_nothing_notable(simul
     assert stored == result.true_flows()
     assert {row["state"] for row in rows} == {"ok", "in-flight"}
     topology = hopscope.parse_scenario(BUSY).topology
-    for row in (own for own in rows if len(own["path"]) == 5):
+    for row in (row for row in rows if len(row["path"]) == 5):
         nodes = [topology.node(name) for name in (row["src_host"], *row["path"], row["dst_host"])]
         assert all(map(topology.ports_toward, nodes, nodes[1:]))
     assert not len(result.run.paths(notable=True))

@@ -34,16 +34,16 @@ def judged(simulate, seed):
 def test_nothing_is_invented_and_no_large_fault_is_missed(simulate, seed):
     verdict = judged(simulate, seed)
     assert not verdict.wrong
-    assert not [own for own in verdict.missed if own[0] != "small" and own[1] == "missed"]
+    assert not [miss for miss in verdict.missed if miss[0] != "small" and miss[1] == "missed"]
 
 
 @pytest.mark.slow
 def test_a_thousand_scenarios(simulate):
     """`pytest -s` prints the counts."""
     verdicts = {seed: judged(simulate, seed) for seed in range(FIRST_SEED, FIRST_SEED + 1000)}
-    counts = sum((own.counts for own in verdicts.values()), Counter())
+    counts = sum((verdict.counts for verdict in verdicts.values()), Counter())
     print(*sorted(counts.items(), key=str), sep="\n")
-    assert not {seed: own.wrong for seed, own in verdicts.items() if own.wrong}
+    assert not {seed: verdict.wrong for seed, verdict in verdicts.items() if verdict.wrong}
     assert counts["metered", "missed"] == counts["elsewhere", "missed"] == 0
     named = counts["metered", "named"]
     assert named >= 0.98 * (named + counts["metered", "candidate"]) > 300

@@ -49,8 +49,8 @@ def seeds():
         ],
         "fabric": [*examples("controller.md", "yaml"), *examples("tofino.md", "yaml")],
         "sweep": [
-            own.replace("base.yaml", "{topology: {star: 2}, duration: 1ms}")
-            for own in examples("sweeps.md", "yaml")
+            example.replace("base.yaml", "{topology: {star: 2}, duration: 1ms}")
+            for example in examples("sweeps.md", "yaml")
         ],
         "topology": [topology, hpcc_files.star(3)],
         "flows": [hpcc_files.flows_text([(0, 1, 999), (2, 3, 5, 2.5)])],
@@ -72,9 +72,11 @@ def fuzz_in_python(target, options):
     from support.fuzz_targets import try_bytes
 
     # Its import hook does not see a package that is installed in editable mode.
-    for own in gc.get_objects():
-        if type(own) is FunctionType and (own.__module__ or "").startswith("hopscope."):
-            atheris.instrument_func(own)
+    for get_object in gc.get_objects():
+        if type(get_object) is FunctionType and (get_object.__module__ or "").startswith(
+            "hopscope."
+        ):
+            atheris.instrument_func(get_object)
     with tempfile.TemporaryDirectory() as folder:
         atheris.Setup([sys.argv[0], *options], lambda data: try_bytes(target, Path(folder), data))
         atheris.Fuzz()

@@ -89,10 +89,10 @@ def test_pauses_in_the_pfc_file_and_in_the_trace(hpcc):
     out = hpcc(star(3), flows, traced=[1], CC_MODE=1, BUFFER_SIZE=1, **WINDOWLESS)
     rows = np.array([line.split() for line in out.lines("pfc.txt")], np.int64)
     assert rows[0, 0] == pytest.approx(2_000_017_275, abs=200)
-    own = rows[rows[:, 1] == 1]
-    assert own[:, 2:].tolist() == [[0, 1, 1], [0, 1, 0]] * (len(own) // 2)
+    of_node = rows[rows[:, 1] == 1]
+    assert of_node[:, 2:].tolist() == [[0, 1, 1], [0, 1, 0]] * (len(of_node) // 2)
     frames = (records := out.trace()[2])[records["protocol"] == PAUSE]
-    assert frames["time"].tolist() == own[:, 0].tolist()
+    assert frames["time"].tolist() == of_node[:, 0].tolist()
     assert [struct.unpack_from("=I4xB", rest) for rest in frames["rest"][:2]] == [(5, 3), (0, 3)]
 
 

@@ -73,10 +73,12 @@ def test_an_untimely_end(switch, ending, status, code, tmp_path):
             wait_for(lambda: len(children(lab.pid)) > 2)
         else:
             wait_for((tmp_path / "run" / "tables" / "epochs").exists)
-        own = children(lab.pid)
+        spawned = children(lab.pid)
         if ending == "dead-switch":
             switches = [
-                pid for pid in own if b"--interface" in Path(f"/proc/{pid}/cmdline").read_bytes()
+                pid
+                for pid in spawned
+                if b"--interface" in Path(f"/proc/{pid}/cmdline").read_bytes()
             ]
             os.kill(switches[0], signal.SIGKILL)
         elif ending == "sigterm-to-all":
@@ -88,10 +90,10 @@ def test_an_untimely_end(switch, ending, status, code, tmp_path):
     assert "Traceback" not in said
     assert ("ended with status -9" in said) == (ending == "dead-switch")
     if ending == "kill-9":
-        wait_for(lambda: not any(map(is_running, own)))
+        wait_for(lambda: not any(map(is_running, spawned)))
         (folder,) = machine() - before  # of its sockets
         subprocess.run(["rm", "-r", folder], check=True)
-    assert not any(map(is_running, own))
+    assert not any(map(is_running, spawned))
     assert machine() == before
     if status:
         assert hopscope.Run(tmp_path / "run").manifest.status == status

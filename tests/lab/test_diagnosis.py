@@ -165,7 +165,9 @@ for port in range(1, 91):
         await_epochs(tmp_path / "run")
         assert "full" not in caplog.text
         lab.run("h0", python(spray))
-        (warning,) = (text for own in await_epochs(tmp_path / "run", 2) for text in own.warnings)
+        (warning,) = (
+            text for report in await_epochs(tmp_path / "run", 2) for text in report.warnings
+        )
     assert "s1 is close to full" in warning and "full" in caplog.text
 
 

@@ -51,7 +51,7 @@ def test_kill_9_of_the_controller_and_a_takeover(switch, tmp_path):
         nft_drop(lab, "s1", "s1-eth2", DOOMED)
         controller = stack.enter_context(daemon(lab.fabric_file, run))
         with pings(lab) as unanswered:
-            for moment in (0, 0.83, 0.95):  # while it waits, turns and sweeps
+            for moment in (0, 0.83, 0.95):  # while it waits, turns and reads out
                 lose_ten(lab, run)
                 lab.run("h0", ["sleep", str(moment)])
                 controller.kill()
@@ -100,7 +100,7 @@ def test_a_restarted_switch_is_programmed_again(switch, tmp_path):
     assert "not counted at s2" in hopscope.Run(run).manifest.notes[-1]
 
 
-def test_lost_sweep_replies_are_asked_for_again(switch, tmp_path):
+def test_lost_readout_replies_are_asked_for_again(switch, tmp_path):
     run, fabric = tmp_path / "run", tmp_path / "fabric.yaml"
     with hopscope.Lab(scenario(), None, switch=switch) as lab, ExitStack() as stack:
         data = yaml.safe_load(lab.fabric_file.read_text())

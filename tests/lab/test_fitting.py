@@ -44,9 +44,9 @@ def test_the_factor_that_is_offered_works_and_one_well_below_it_does_not():
             fitted(FAST, switch, factor * 2 // 5)
 
 
-def test_an_epoch_that_cannot_be_swept_is_refused_and_none_given_is_chosen():
+def test_an_epoch_that_cannot_be_read_out_is_refused_and_none_given_is_chosen():
     data = scenario(telemetry={"epoch": "10ms"})
-    factor = offer(data, "bmv2", "telemetry.epoch: the lab cannot sweep this fabric every 10ms")
+    factor = offer(data, "bmv2", "telemetry.epoch: the lab cannot read out this fabric every 10ms")
     assert fitted(data, slow=factor).fabric.telemetry.epoch_ns == factor * 10**7
     assert fitted(scenario()).fabric.telemetry.epoch_ns == 10**9
     large = scenario(topology={"fat-tree": 4, "rate": "1Mbps"})

@@ -84,7 +84,11 @@ def test_congestion_is_no_fault_and_repair_leaves_it_alone(switch, tmp_path):
     incidents = unsure(run.diagnose)
     assert lost > 200 and not any(row["fault"] for row in incidents) and not len(run.repairs())
     port = max((row for row in unsure(run.ports, switch="s1")), key=lambda row: row["tx_packets"])
-    (live,) = (own for own in report.ports if (own.switch, own.peer) == ("s1", port["peer"]))
+    (live,) = (
+        reading
+        for reading in report.ports
+        if (reading.switch, reading.peer) == ("s1", port["peer"])
+    )
     stored = {
         row["cause"]
         for row in run.coverage(since=report.start_ns, until=report.stop_ns).to_pylist()

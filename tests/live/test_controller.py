@@ -22,8 +22,8 @@ from support.p4runtime import INSERT, Client, entry
 
 @pytest.fixture
 def address():
-    with running_switch("embedded", own := free_address()):
-        yield own
+    with running_switch("embedded", listening := free_address()):
+        yield listening
 
 
 def statuses(run):
@@ -85,8 +85,8 @@ def test_a_wrong_device_id_is_named(address, tmp_path):
     switches = [{"name": "s1", "grpc": address, "device-id": 4}]
     with hopscope.Controller(
         fabric_file(tmp_path, address, switches=switches), tmp_path / "run"
-    ) as own:
-        assert own.problems() == {"s1": "NOT_FOUND: there is no device 4, only 1"}
+    ) as daemon:
+        assert daemon.problems() == {"s1": "NOT_FOUND: there is no device 4, only 1"}
 
 
 def test_it_will_not_write_into_the_wrong_run(address, tmp_path):

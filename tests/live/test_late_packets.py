@@ -13,7 +13,7 @@ from hopscope.plan.live import plan_live
 from hopscope.service import reports
 from hopscope.targets.v1model.native import NativeDevice
 from hopscope.targets.v1model.registers import RegisterMap
-from hopscope.targets.v1model.snapshots import sweep
+from hopscope.targets.v1model.snapshots import read_out
 from hopscope.targets.v1model.tables import epoch_entries, node_entries
 from support.live import fabric_file
 from support.wire import ETHER
@@ -57,7 +57,7 @@ class TwoSwitches:
         span = ended * SECOND, self.live * SECOND
         snapshots = {
             node: replace(
-                sweep(device, RegisterMap.of(self.plan.nodes[node]), ended, 1, *span),
+                read_out(device, RegisterMap.of(self.plan.nodes[node]), ended, 1, *span),
                 clock_offset_ns=-500 * SECOND,
             )
             for node, device in self.devices.items()

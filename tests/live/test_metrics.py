@@ -31,9 +31,9 @@ def fetch(address, path):
 def samples(controller):
     families = text_string_to_metric_families(fetch(controller.metrics_address, "metrics"))
     return {
-        (own.name.removeprefix("hopscope_"), *own.labels.values()): own.value
+        (sample.name.removeprefix("hopscope_"), *sample.labels.values()): sample.value
         for family in families
-        for own in family.samples
+        for sample in family.samples
     }
 
 

@@ -122,8 +122,8 @@ def test_a_unix_socket_is_private_whatever_the_umask(nobody):
 
 
 def test_with_tls_the_certificate_decides(nobody, tmp_path):
-    own, theirs = make_certificates(tmp_path / "keys")
-    options = [f"--{role}={file}" for role, file in own.items()]
+    ours, theirs = make_certificates(tmp_path / "keys")
+    options = [f"--{role}={file}" for role, file in ours.items()]
     with running_switch("embedded", address := free_address(), options=options):
         assert call(nobody, address, files=theirs) == SERVED
 

@@ -91,5 +91,5 @@ def test_the_embedded_switch_reads_the_kernels_queue(tmp_path):
     found = {(row["cause"], *row["nodes"], row["packets"]) for row in unsure(run.diagnose)}
     assert found == {("congestion", "s1", "h2", dropped), ("blackhole", "s1", 1)}
     assert all(
-        {"no-meter"} <= {gap.cause for gap in own.gaps if gap.hides_losses} for own in reports
+        {"no-meter"} <= {gap.cause for gap in report.gaps if gap.hides_losses} for report in reports
     )

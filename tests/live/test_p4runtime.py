@@ -44,8 +44,8 @@ def refused(code, words=""):
 
 @pytest.fixture(params=SWITCHES)
 def address(request):
-    with running_switch(request.param, own := free_address()):
-        yield own
+    with running_switch(request.param, listening := free_address()):
+        yield listening
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ def in_session(tmp_path):
     """Runs `act(session, switch)` as the switch's primary."""
 
     async def run(act, address, switch):
-        (node,) = [own for own in load_fabric(fabric_file(tmp_path, address)).nodes if own.grpc]
+        (node,) = [node for node in load_fabric(fabric_file(tmp_path, address)).nodes if node.grpc]
         session = Session(node, None)
         try:
             await session.bid(1)

@@ -102,7 +102,7 @@ def test_fragments_short_frames_and_other_uses_of_our_numbers(tmp_path):
         ETHER / IP() / UDP(dport=14791) / b"not ours",
     ]
     read = [Ether(bytes(frame)) for frame in frames]
-    assert [(TCP in own, Int in own) for own in read] == [
+    assert [(TCP in frame, Int in frame) for frame in read] == [
         (True, False),
         (False, False),
         (False, False),

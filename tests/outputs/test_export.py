@@ -30,7 +30,7 @@ def counted(rows):
 def timed(run, rows):
     start = run.manifest.start_unix_ns
     times = [((start + r["start_ns"]) // 10**6, -((-start - r["stop_ns"]) // 10**6)) for r in rows]
-    return sorted((*counted([row])[0], *own) for row, own in zip(rows, times, strict=True))
+    return sorted((*counted([row])[0], *stamps) for row, stamps in zip(rows, times, strict=True))
 
 
 @pytest.mark.parametrize(

@@ -109,7 +109,7 @@ def browse(tmp_path):
         page = browser.new_context(offline=True, viewport={"width": 1400, "height": 900}).new_page()
         for event in ("pageerror", "console", "dialog"):
             page.on(event, lambda what: trouble.append(what))
-        page.on("request", lambda own: own.url[:5] in ("file:", "blob:") or trouble.append(own))
+        page.on("request", lambda item: item.url[:5] in ("file:", "blob:") or trouble.append(item))
 
         def open_report(*runs):
             hopscope.report(runs, tmp_path / "report.html")
@@ -180,9 +180,9 @@ def clock_runs(tmp_path_factory):
     folder, light = tmp_path_factory.mktemp("clocks"), {"traffic": [{"incast": 4, "size": "50KB"}]}
     return [
         hopscope.simulate(
-            hopscope.load_scenario(SCENARIOS / "clocks.yaml", light | own), folder / name
+            hopscope.load_scenario(SCENARIOS / "clocks.yaml", light | keys), folder / name
         )
-        for name, own in (("sundial", {}), ("free", {"clocks": "free-running"}))
+        for name, keys in (("sundial", {}), ("free", {"clocks": "free-running"}))
     ]
 
 
@@ -192,7 +192,7 @@ def test_it_has_the_clocks_and_the_delays(clock_runs, run, tmp_path):
         "Under Sundial, the clocks stayed within 103 ns of their root, through 3 failures."
         in sundial
     )
-    assert any("of true time" in own for own in free) and "clocks" not in " ".join(perfect)
+    assert any("of true time" in entry for entry in free) and "clocks" not in " ".join(perfect)
     data = data_of(page)[0]
     assert data["clocks"]["failures"] == clock_runs[0].clocks(by="failure").to_pylist()
     assert data["delays"]["rows"][0] == clock_runs[0].delays().to_pylist()[0]
@@ -209,7 +209,7 @@ def test_the_clocks_are_drawn(clock_runs, run, browse):
 @pytest.mark.slow
 def test_runs_stand_side_by_side(run, odd_runs, browse):
     page = browse(run, *odd_runs)
-    first, second = (own.bounding_box() for own in page.locator(".map svg").all()[:2])
+    first, second = (drawing.bounding_box() for drawing in page.locator(".map svg").all()[:2])
     assert first["y"] == second["y"] and first["x"] + first["width"] < second["x"]
     assert "lowest in" in page.inner_text(".lead") and ODD_NAME in page.inner_text("#figures")
     for measure in ("load", "queue", "loss"):

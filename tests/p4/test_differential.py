@@ -1,4 +1,4 @@
-"""The translation against real BMv2: every output byte, and every register word that a sweep gives.
+"""The translation against real BMv2: every output byte, and every register word that a readout gives.
 
 Nothing is masked. The programs read no queue depth from BMv2, only its two timestamps, and they
 leave both in registers. Those are read back after each frame, and the translation is given them.
@@ -76,7 +76,7 @@ def meters_of(program, epoch):
     return meter_entries(changed, REGISTERS[program])
 
 
-def whole_sweep(program, operation):
+def whole_readout(program, operation):
     words = {"latest_arrival": 32, "serials": 512, **REGISTERS[program].sizes}
     requests = [
         in_band.request(operation, name, at)
@@ -133,10 +133,10 @@ def transcript_of_bmv2(program, frames, seed):
                 switch.modify(batch)
             for _ in range(frames // len(EPOCHS)):
                 steps.append(observe(switch, program, *varied_frame(dice, PORTS[program], epoch)))
-            sweeps = whole_sweep(program, in_band.READ)
+            readouts = whole_readout(program, in_band.READ)
             if epoch == 0:
-                sweeps += whole_sweep(program, in_band.CLEAR)
-            steps += [observe(switch, program, in_band.CPU_PORT, request) for request in sweeps]
+                readouts += whole_readout(program, in_band.CLEAR)
+            steps += [observe(switch, program, in_band.CPU_PORT, request) for request in readouts]
             now_ns = steps[-1][3]
     return steps
 

@@ -11,7 +11,7 @@ from hopscope.decode.digests import decode_link
 from hopscope.model.snapshot import PORT_COUNTERS
 from hopscope.plan.nodes import IntPort
 from hopscope.targets.v1model import in_band
-from hopscope.targets.v1model.snapshots import sweep
+from hopscope.targets.v1model.snapshots import read_out
 from support import bench_switch as bench, wait_for
 from support.bmv2 import running_bmv2
 from support.namespaces import namespaces, require
@@ -83,7 +83,7 @@ def trial():
                 Int(ip_payload(receiver.recv(2000))[8:]).hops[0]
                 for _ in range(counter("tx_packets"))
             ]
-            snapshot = sweep(switch, bench.SWITCH, 0, 77, 0, 0)
+            snapshot = read_out(switch, bench.SWITCH, 0, 77, 0, 0)
             return samples, hops, snapshot, kernel_queue(inside)
 
 

@@ -17,7 +17,7 @@ from hopscope.model.snapshot import PORT_COUNTERS, Strays
 from hopscope.plan.nodes import MeterKind
 from hopscope.targets.v1model import in_band
 from hopscope.targets.v1model.entries import entries
-from hopscope.targets.v1model.snapshots import sweep
+from hopscope.targets.v1model.snapshots import read_out
 from support import bench_switch as bench
 from support.bench_switch import EDGE, PLAIN, SMALL, TRUNK_A, TRUNK_B
 from support.bmv2 import running_bmv2
@@ -76,7 +76,7 @@ def as_routed(packet, port):
 
 
 def snapshot(node, epoch=0, registers=bench.SWITCH):
-    return sweep(node, registers, epoch, 77, 0, 0)
+    return read_out(node, registers, epoch, 77, 0, 0)
 
 
 def flows_of(taken):
@@ -257,7 +257,7 @@ def test_int_is_not_added_past_the_mtu_or_to_an_echo(switch):
     assert switch.send(EDGE, echo) == (EDGE, as_routed(echo, EDGE))
 
 
-def test_tags_and_sweeps_are_not_believed_on_other_ports(switch):
+def test_tags_and_readouts_are_not_believed_on_other_ports(switch):
     forged = tagged(udp(), **FROM_A)
     assert switch.send(EDGE, forged) == (EDGE, as_routed(forged, EDGE))
     assert switch.send(EDGE, in_band.request(in_band.CLEAR, "flow_table", 0)) is None
@@ -287,7 +287,7 @@ def test_an_epoch_waits_for_its_activation_time(switch):
         assert (reply.live_epoch, reply.boot) == (expected, 77)
 
 
-def test_a_sweep_leaves_its_bank_empty(switch):
+def test_a_readout_leaves_its_bank_empty(switch):
     switch.send(TRUNK_A, tagged(udp(), **FROM_A))
     assert snapshot(switch).digests
     again = snapshot(switch)

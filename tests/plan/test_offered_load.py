@@ -32,7 +32,7 @@ def random_topology(dice):
     """Any connected graph of switches, with parallel links. Hosts have up to three NICs."""
     switches = [f"s{n}" for n in range(dice.randint(2, 7))]
     hosts = [f"h{n}" for n in range(dice.randint(3, 9))]
-    pairs = [(own, dice.choice(switches[:n])) for n, own in enumerate(switches) if n]
+    pairs = [(switch, dice.choice(switches[:n])) for n, switch in enumerate(switches) if n]
     pairs += [dice.sample(switches, 2) for _ in range(dice.randint(0, 6))]
     for host in hosts:
         pairs += [(host, dice.choice(switches[:3])) for _ in range(dice.choice([1, 1, 1, 2, 3]))]

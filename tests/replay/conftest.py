@@ -14,8 +14,8 @@ def compare(tmp_path):
     def run(sent, came, **options):
         folder = tmp_path / f"pair {next(numbers)}"
         folder.mkdir()
-        for name, own in (("a", sent), ("b", came)):
-            content = own if isinstance(own, bytes) else pcap(map(Packet.saved, own))
+        for name, held in (("a", sent), ("b", came)):
+            content = held if isinstance(held, bytes) else pcap(map(Packet.saved, held))
             (folder / name).write_bytes(content)
         return hopscope.replay(
             folder / "a", folder / "run", downstream=folder / "b", **{"epoch": "1s"} | options

@@ -18,10 +18,19 @@ def flow(count=20, start_ms=1000, **fields):
 
 def replies(packets, **fields):
     return [
-        Packet(own.time_ns + MS, own.dport, own.ip_id, own.dst, own.src, own.sport, own.proto, 61)
-        ._replace(size=40, ack=(own.seq + 160) % 2**32)
+        Packet(
+            packet.time_ns + MS,
+            packet.dport,
+            packet.ip_id,
+            packet.dst,
+            packet.src,
+            packet.sport,
+            packet.proto,
+            61,
+        )
+        ._replace(size=40, ack=(packet.seq + 160) % 2**32)
         ._replace(**fields)
-        for own in packets
+        for packet in packets
     ]
 
 
@@ -42,7 +51,7 @@ def test_a_flow_to_a_host_that_is_served_is_lost_unconfirmed(beside_others, prot
 
 
 def test_a_host_is_also_served_if_only_others_reach_it(compare):
-    absent, others = flow(dst=5), [own._replace(src=9) for own in flow(dst=5, size=99)]
+    absent, others = flow(dst=5), [packet._replace(src=9) for packet in flow(dst=5, size=99)]
     assert_lost(compare(sorted(OTHERS + absent), carried(OTHERS + others)), absent, complete=False)
 
 
@@ -98,36 +107,36 @@ def test_retransmissions_that_nothing_answers_confirm_it(
 
 
 def test_a_flow_that_stops_arriving_is_confirmed_only_until_then(beside_others):
-    own = flow()
-    run = beside_others(own, own[:3] + own[4:10])
-    assert_lost(run, [own[3], *own[10:]], complete=False)
+    packets = flow()
+    run = beside_others(packets, packets[:3] + packets[4:10])
+    assert_lost(run, [packets[3], *packets[10:]], complete=False)
     assert confirmed(run) == [True] + [False] * 10
 
 
 @pytest.mark.parametrize("proto", [6, 17])
 @pytest.mark.parametrize("part", [slice(10), slice(10, None)], ids=["away", "back"])
 def test_a_flow_that_changes_its_path_is_not_lost(beside_others, proto, part):
-    answers = replies(own := flow(proto=proto))
-    run = beside_others(own + answers, own[part], answers[part])
+    answers = replies(packets := flow(proto=proto))
+    run = beside_others(packets + answers, packets[part], answers[part])
     assert confirmed(run) == [] and gaps(run)["elsewhere"] == 10
 
 
 def test_acks_show_that_the_downstream_capture_missed_a_segment(beside_others):
-    answers, stream = replies(own := flow()), flow(proto=17)
-    arrived = own[:7] + own[8:] + stream[:3] + stream[4:]
-    run = beside_others(own + answers + stream, arrived, answers)
-    assert_lost(run, [stream[3], own[7]], complete=False)
+    answers, stream = replies(packets := flow()), flow(proto=17)
+    arrived = packets[:7] + packets[8:] + stream[:3] + stream[4:]
+    run = beside_others(packets + answers + stream, arrived, answers)
+    assert_lost(run, [stream[3], packets[7]], complete=False)
     assert gaps(run) == {"unproved": 2} and confirmed(run) == [False, False]
 
-    run = beside_others(own + answers + stream, arrived, answers[:7] + answers[8:])
+    run = beside_others(packets + answers + stream, arrived, answers[:7] + answers[8:])
     assert_lost(run, [stream[3]], complete=False)
     assert gaps(run) == {"acknowledged": 1, "unproved": 1, "reverse": 1}
 
 
 def test_a_segment_that_is_acknowledged_once_it_was_resent_was_lost(beside_others):
-    own = flow()
-    own.append(own[7]._replace(time_ns=own[7].time_ns + 5 * MS, ip_id=99))
-    answers = replies(own[:7] + own[8:])
-    run = beside_others(own + answers, own[:7] + own[8:], answers)
-    assert_lost(run, [own[7]])
+    packets = flow()
+    packets.append(packets[7]._replace(time_ns=packets[7].time_ns + 5 * MS, ip_id=99))
+    answers = replies(packets[:7] + packets[8:])
+    run = beside_others(packets + answers, packets[:7] + packets[8:], answers)
+    assert_lost(run, [packets[7]])
     assert confirmed(run) == [True]

@@ -61,7 +61,7 @@ def replay(tmp_path):
             gzip.compress(pcap() + pcap()[24:], 0)[: len(pcap()) + 200], id="gzip cut short"
         ),
         pytest.param(pcap([PACKETS[n] for n in (4, 1, 2, 3, 0)]), id="time runs backwards"),
-        pytest.param(pcap([(t, own.ljust(46, b"\xff")) for t, own in PACKETS]), id="padded"),
+        pytest.param(pcap([(t, frame.ljust(46, b"\xff")) for t, frame in PACKETS]), id="padded"),
         pytest.param(pcapng(PACKETS), id="pcapng"),
         pytest.param(gzip.compress(pcapng(PACKETS, MIXED, ">")), id="interfaces of all kinds"),
         pytest.param(pcapng(PACKETS[:2]) + pcapng(PACKETS[2:], MIXED, ">"), id="two sections"),
@@ -133,7 +133,9 @@ def test_wireshark_reads_our_test_files_alike_and_we_read_its_own(replay, tmp_pa
     ours = [START_NS + time_ns for time_ns in run.lost_packets()["time_ns"].to_pylist()]
     assert ours == [START_NS + time_ns for time_ns, _ in PACKETS[:4]]
     # mergecap cuts the third down to a binary tick. tshark cuts that down again, where we round.
-    assert [own - int(time.replace(".", "")) for own, time in zip(ours, times, strict=True)] in (
+    assert [
+        frame - int(time.replace(".", "")) for frame, time in zip(ours, times, strict=True)
+    ] in (
         [0, 0, 1, 0],
         [0, 0, 0, 0],
     )

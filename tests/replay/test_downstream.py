@@ -42,7 +42,7 @@ def test_what_one_point_alone_sees_and_the_times_that_one_alone_covers_are_no_lo
     elsewhere = [Packet(n * MS + 1000, 22, n, dst=3 + n % 2) for n in range(200)]
     joining = [Packet(n * MS, 9, n, src=7, dport=25) for n in range(40, 140)]
     came = carried(sent, lost, jitter_ns=3 * MS)
-    came = [own for own in sorted(came + joining) if 30 * MS < own.time_ns < 160 * MS]
+    came = [packet for packet in sorted(came + joining) if 30 * MS < packet.time_ns < 160 * MS]
     run = compare(sorted(sent + elsewhere), came)
     warnings = assert_lost(run, lost, complete=False)
     assert "has nothing of 2 flows" in warnings and "nothing has arrived" in warnings
@@ -61,7 +61,7 @@ def test_what_one_point_alone_sees_and_the_times_that_one_alone_covers_are_no_lo
 
 
 def test_losses_next_to_the_ends_are_listed(compare):
-    sent = [own._replace(sport=1, proto=6, ip_id=n) for n, own in enumerate(traffic(10))]
+    sent = [packet._replace(sport=1, proto=6, ip_id=n) for n, packet in enumerate(traffic(10))]
     assert_lost(compare(sent, carried(sent, lost := [sent[1], sent[8]], 123_000)), lost)
 
 
@@ -77,7 +77,7 @@ def test_short_flows_that_are_local_or_go_the_other_way_are_no_loss(compare):
     answers = [Packet(n * 400_000 + 2000, 53, n, 2, 1, 9000 + n, 17, 50) for n in range(500)]
     came = carried(sent, lost := some(sent, margin=500), 5 * MS)
     came += carried(answers, offset_ns=-5 * MS, hops=-3)
-    came = sorted(own for own in came if own.time_ns > 30 * MS)
+    came = sorted(packet for packet in came if packet.time_ns > 30 * MS)
     assert "go the other way" in assert_lost(compare(sorted(sent + local + answers), came), lost)
 
 
@@ -109,7 +109,9 @@ def test_equal_packets_that_queue_behind_the_others_are_paired_with_their_own(co
 def test_where_all_packets_repeat_their_rhythm_shows_the_offset(compare, ids):
     dice = random.Random(3)
     stream = steady(1500, MS, ids)
-    sent = [own._replace(time_ns=own.time_ns + dice.randrange(900) * 1000) for own in stream]
+    sent = [
+        packet._replace(time_ns=packet.time_ns + dice.randrange(900) * 1000) for packet in stream
+    ]
     came = carried(sent, lost := some(sent[400:1000], 9, 5), A_DAY, 20_000)
     assert_lost(compare(sent[:1000], came[400:]), lost)
 
@@ -156,13 +158,16 @@ def test_a_packet_that_the_first_capture_missed_casts_doubt_only_on_its_neighbou
 
 
 def test_equal_packets_that_each_point_alone_sees_are_not_taken_for_nat(compare):
-    sent, here = traffic(), [own._replace(dst=3) for own in steady(3000, 60_000)]
-    came = carried(sent, lost := some(sent)) + [own._replace(dst=8) for own in here]
+    sent, here = traffic(), [packet._replace(dst=3) for packet in steady(3000, 60_000)]
+    came = carried(sent, lost := some(sent)) + [packet._replace(dst=8) for packet in here]
     assert "has nothing of" in assert_lost(compare(sorted(sent + here), sorted(came)), lost)
 
 
 def twice(packets, later_ns, hops=0):
-    again = (own._replace(time_ns=own.time_ns + later_ns, ttl=own.ttl - hops) for own in packets)
+    again = (
+        packet._replace(time_ns=packet.time_ns + later_ns, ttl=packet.ttl - hops)
+        for packet in packets
+    )
     return sorted([*packets, *again])
 
 
@@ -206,50 +211,56 @@ def test_flows_the_other_way_are_left_out_and_swapped_captures_are_named(compare
         compare(came, sent)
 
 
-def split(own):
-    half = own._replace(size=120)
-    return [half, half._replace(seq=own.seq + 80, ip_id=own.ip_id + 30_000)]
+def split(packet):
+    half = packet._replace(size=120)
+    return [half, half._replace(seq=packet.seq + 80, ip_id=packet.ip_id + 30_000)]
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda own: [own._replace(src=99, sport=own.sport + 1000)], "as behind NAT"),
+        (lambda packet: [packet._replace(src=99, sport=packet.sport + 1000)], "as behind NAT"),
         (split, "re-segmented"),
-        (lambda own: [own._replace(src=5, size=99)], "no IPv4 packet in common"),
-        (lambda own: split(own) if own.ip_id % 9 else [own], "7 flows.* are re-segmented"),
-        (lambda own: [own._replace(src=9) if own.sport > 5000 else own], "6 flows.* behind NAT"),
+        (lambda packet: [packet._replace(src=5, size=99)], "no IPv4 packet in common"),
+        (
+            lambda packet: split(packet) if packet.ip_id % 9 else [packet],
+            "7 flows.* are re-segmented",
+        ),
+        (
+            lambda packet: [packet._replace(src=9) if packet.sport > 5000 else packet],
+            "6 flows.* behind NAT",
+        ),
     ],
 )
 def test_captures_that_cannot_be_compared_are_refused(compare, change, message, tmp_path):
     sent = traffic()
     with pytest.raises(hopscope.InputError, match=f"a and .*b cannot be compared: .*{message}"):
-        compare(sent, [new for own in carried(sent, some(sent)) for new in change(own)])
+        compare(sent, [new for packet in carried(sent, some(sent)) for new in change(packet)])
     assert not list(tmp_path.glob("*/run"))
 
 
 def test_a_few_flows_that_cannot_be_compared_leave_the_answer_incomplete(compare):
     sent = traffic()
     lost, came = some(sent), []
-    for own in carried(sent, lost):
-        own = own._replace(src=9) if own.sport == 5000 else own
-        came += split(own) if own.sport == 5002 and own.ip_id % 50 == 20 else [own]
-    others = [own for own in lost if own.sport not in (5000, 5002)]
+    for packet in carried(sent, lost):
+        packet = packet._replace(src=9) if packet.sport == 5000 else packet
+        came += split(packet) if packet.sport == 5002 and packet.ip_id % 50 == 20 else [packet]
+    others = [packet for packet in lost if packet.sport not in (5000, 5002)]
     warnings = assert_lost(compare(sent, came), others, complete=False)
     assert "they are re-segmented" in warnings and "as by NAT" in warnings
 
 
 def test_a_packet_that_a_router_captures_whole_and_then_in_pieces_is_not_lost(compare):
     sent, whole = traffic(), [Packet(n * MS + 1000, 1, n, seq=160 * n) for n in range(100)]
-    pieces = carried([new for own in whole for new in split(own)], (), 9000, hops=1)
+    pieces = carried([new for packet in whole for new in split(packet)], (), 9000, hops=1)
     came = carried(sent + pieces, lost := some(sent))
     run = compare(sorted(sent + whole + pieces), came)
     assert "1 flows cannot be compared" in assert_lost(run, lost, complete=False)
 
 
 def test_packets_that_are_too_big_for_a_router_are_lost(compare):
-    sent = [own._replace(size=900) if own.ip_id % 50 == 9 else own for own in traffic()]
-    lost = [own for own in sent if own.size == 900]
+    sent = [packet._replace(size=900) if packet.ip_id % 50 == 9 else packet for packet in traffic()]
+    lost = [packet for packet in sent if packet.size == 900]
     passed = carried(sent, lost, 9000, hops=1)
     assert_lost(compare(sorted(sent + passed), carried(passed)), lost)
 

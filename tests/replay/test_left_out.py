@@ -85,7 +85,9 @@ def test_each_kind_has_its_name_and_time(replay):
 
 def test_control_frames_are_counted_and_spoil_nothing(compare):
     sent, others = traffic(), [(MS, frame) for _, frame in CONTROL]
-    run = compare(*(pcap([*map(Packet.saved, own), *others]) for own in (sent, carried(sent))))
+    run = compare(
+        *(pcap([*map(Packet.saved, packets), *others]) for packets in (sent, carried(sent)))
+    )
     assert gaps(run) == {"frames-control": len(CONTROL), "frames-control-downstream": len(CONTROL)}
     assert {row[1] for row in left_out(run)} == {kind for kind, _ in CONTROL}
     assert len(run.flows()) == 14 and run.loss_scope().if_none.startswith("No losses found.")
@@ -94,7 +96,9 @@ def test_control_frames_are_counted_and_spoil_nothing(compare):
 def test_every_frame_that_the_switch_drops_is_counted_in_few_rows(replay):
     dice, frames = random.Random(1), []
     for n in range(5000):
-        frame = bytearray(dice.choice([Frame.of(0x0800, INNER), *(own for _, own in TRAFFIC[:9])]))
+        frame = bytearray(
+            dice.choice([Frame.of(0x0800, INNER), *(frame for _, frame in TRAFFIC[:9])])
+        )
         frame[dice.randrange(8)] = dice.randrange(256)
         frames.append((n * 10**9, Frame(frame[: dice.choice([99, dice.randrange(40)])])))
     run = replay(frames)

@@ -27,10 +27,12 @@ def check(seed, folder):
     pair.write(folder)
     run = hopscope.replay(folder / "a.pcap", folder / "run", downstream=folder / "b.pcap")
     start_ns = run.manifest.start_unix_ns - START_NS
-    sent = {(own.time_ns - start_ns, *own.flow[3:], own.ip_id): own for own in pair.sent}
+    sent = {
+        (packet.time_ns - start_ns, *packet.flow[3:], packet.ip_id): packet for packet in pair.sent
+    }
     rows = quietly(run.lost_packets)[0]
     listed = {(r["time_ns"], r["sport"], r["dport"], r["ip_id"]): r["confirmed"] for r in rows}
-    lost = {key for key, own in sent.items() if own.fate == "lost"}
+    lost = {key for key, count in sent.items() if count.fate == "lost"}
     confirmed = {key for key in listed if listed[key]}
 
     assert [sent[key] for key in confirmed - lost] == []
@@ -55,10 +57,12 @@ def check(seed, folder):
     if not any(gap["cause"] == "direction-unknown" for gap in gaps):
         crossed = sum(r["sent"] - r["lost"] for r in quietly(run.table, name="link_epochs")[0])
         # With equal TTLs, nothing may show the way of a flow whose hosts send nothing forward.
-        forward = [own for own in pair.sent if own.fate == "arrived" and own.is_captured]
-        hosts = {host for own in forward for host in own.flow[:2]}
-        reverse = [own for own in pair.sent if own.fate == "reverse" and not pair.hops]
-        lone = [own for own in reverse if hosts.isdisjoint(own.flow[:2])]
+        forward = [
+            packet for packet in pair.sent if packet.fate == "arrived" and packet.is_captured
+        ]
+        hosts = {host for packet in forward for host in packet.flow[:2]}
+        reverse = [packet for packet in pair.sent if packet.fate == "reverse" and not pair.hops]
+        lone = [packet for packet in reverse if hosts.isdisjoint(packet.flow[:2])]
         assert len(forward) <= crossed <= len(forward) + len(lone)
     return len(lost), len(lost & listed.keys()), len(confirmed)
 

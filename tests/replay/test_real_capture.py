@@ -77,8 +77,8 @@ def dissect(capture):
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
     frames = []
     for when, src, dst, proto, *ports, ip_id, size in (line.split("\t") for line in lines):
-        own = {"6": ports[:2], "17": ports[2:]}.get(proto, ["", ""])
-        flow = src and (src, dst, int(proto), *(int(port or 0) for port in own))
+        of_proto = {"6": ports[:2], "17": ports[2:]}.get(proto, ["", ""])
+        flow = src and (src, dst, int(proto), *(int(port or 0) for port in of_proto))
         frames.append((int(Decimal(when) * 10**9), flow and (flow, int(ip_id, 16), int(size))))
     return frames
 

@@ -85,8 +85,10 @@ def test_the_losses_equal_the_routers_drops(tmp_path, interface):
             dump.send_signal(signal.SIGINT)
             assert "\n0 packets dropped by kernel" in dump.communicate(timeout=30)[1]
         listing = json.loads(router.run("nft -j list ruleset"))["nftables"]
-    counters = (e.get("counter") for own in listing for e in own.get("rule", {}).get("expr", ()))
-    drops = dict(zip((81, 82, 80), (own["packets"] for own in counters if own), strict=True))
+    counters = (e.get("counter") for line in listing for e in line.get("rule", {}).get("expr", ()))
+    drops = dict(
+        zip((81, 82, 80), (counter["packets"] for counter in counters if counter), strict=True)
+    )
 
     run = hopscope.replay(tmp_path / "a", tmp_path / "run", downstream=tmp_path / "b")
     rows = quietly(run.lost_packets)[0]

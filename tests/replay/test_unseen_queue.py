@@ -15,11 +15,11 @@ def behind_cross_traffic(load_at, room):
     """Thin flows share one FIFO with Poisson traffic. Gives what they sent, and what it dropped."""
     dice, sent, lost, now, free = random.Random(1), [], [], 0, 0
     while now < 6 * SECOND:
-        own_rate, rate = 1 / (2 * MS), load_at(now) / SERVICE_NS
-        now += round(dice.expovariate(own_rate + rate))
+        seen_rate, rate = 1 / (2 * MS), load_at(now) / SERVICE_NS
+        now += round(dice.expovariate(seen_rate + rate))
         if fits := free - now < room * SERVICE_NS:
             free = max(free, now) + SERVICE_NS
-        if dice.random() < own_rate / (own_rate + rate):
+        if dice.random() < seen_rate / (seen_rate + rate):
             n = len(sent)
             sent.append(Packet(now, 1000 + n % 6, n, dst=2 + n % 3, proto=17))
             lost += sent[-1:] * (not fits)
@@ -45,6 +45,6 @@ def test_its_drops_are_unknown(compare, load_at, room):
 
 def test_a_host_that_is_shut_out_is_one_incident(compare):
     sent = [Packet(n * MS, 1000 + (n % 20 == 7), n, proto=17) for n in range(1000)]
-    lost = [own for own in sent[100:700] if own.sport == 1001]
+    lost = [packet for packet in sent[100:700] if packet.sport == 1001]
     (row,) = quietly(compare(sent, carried(sent, lost), epoch="10ms").diagnose)[0]
     assert row["packets"] == len(lost) == 30

@@ -73,7 +73,7 @@ def test_where_the_tag_is_charged_no_bytes_the_run_is_the_same(simulate, seed):
     dice = random.Random(seed)
     scenario = random_scenario(dice) | {"profile": {"sizes": "hpcc-sim"}}
     telemetry = dice.choice([{}, {"epoch": "200us"}, {"digests": False}])
-    on, off = (simulate(**scenario, telemetry=own) for own in (telemetry, False))
+    on, off = (simulate(**scenario, telemetry=setting) for setting in (telemetry, False))
     assert quietly(on.run.flow_times)[0] == quietly(off.run.flow_times)[0]
     for record in ("drops", "queues"):
         assert on.truth(record) == off.truth(record)
@@ -83,14 +83,14 @@ def test_where_the_tag_is_charged_no_bytes_the_run_is_the_same(simulate, seed):
 def test_the_flows_and_their_next_hops_at_our_switches_are_the_same(simulate, seed):
     scenario = random_scenario(random.Random(seed), blackboxes=seed % 2)
     topology = hopscope.parse_scenario(scenario).topology
-    results = [simulate(**scenario, telemetry=own) for own in (True, False)]
+    results = [simulate(**scenario, telemetry=setting) for setting in (True, False)]
     on, off = (
-        sorted([row[key] for key in FLOW] for row in quietly(own.run.flow_times)[0])
-        for own in results
+        sorted([row[key] for key in FLOW] for row in quietly(result.run.flow_times)[0])
+        for result in results
     )
     assert on == off
 
-    on, off = (next_hops(own, topology) for own in results)
+    on, off = (next_hops(result, topology) for result in results)
     ours = [key for key in on.keys() & off.keys() if key[1] not in topology.blackboxes]
     assert len(ours) > 50
     assert {key: on[key] for key in ours} == {key: off[key] for key in ours}
@@ -113,7 +113,7 @@ def test_a_run_says_where_the_tag_hides_the_ports(simulate, blackboxes, telemetr
         "traffic": [{"src": "h0", "dst": "h15", "size": 1, "count": 40}],
     }
     topology = hopscope.parse_scenario(scenario).topology
-    on, off = (simulate(**scenario, telemetry=own) for own in (telemetry, False))
+    on, off = (simulate(**scenario, telemetry=setting) for setting in (telemetry, False))
     assert (next_hops(on, topology) != next_hops(off, topology)) == warns
     assert ["blackbox s24 and 1 more" in note for note in on.run.manifest.notes] == [True] * warns
     assert off.run.manifest.notes == []

@@ -27,9 +27,9 @@ def run(tmp_path):
 
     def simulate(**keys):
         scenario = {"duration": "1ms", "grace": "5s", "telemetry": False} | keys
-        own = hopscope.simulate(scenario, tmp_path / str(next(numbers)))
-        assert set(own.flow_times()["outcome"].to_pylist()) == {"finished"}
-        return own
+        result = hopscope.simulate(scenario, tmp_path / str(next(numbers)))
+        assert set(result.flow_times()["outcome"].to_pylist()) == {"finished"}
+        return result
 
     return simulate
 
@@ -127,10 +127,10 @@ def test_the_warning_agrees_with_the_deepest_queue(run, pfc):
             {"cc": "dcqcn", "ecn": {"kmin": size, "kmax": size}},
             {"cc": {"name": "timely", "t-low": f"{size * 80}ps", "t-high": f"{size * 80}ps"}},
         ):
-            own = run(**shared, **keys)
-            assert ["cannot act" in note for note in own.manifest.notes] == [True] * (not acts)
+            result = run(**shared, **keys)
+            assert ["cannot act" in note for note in result.manifest.notes] == [True] * (not acts)
             if not acts:
-                assert last_ns(own) == last_ns(uncontrolled)
+                assert last_ns(result) == last_ns(uncontrolled)
 
 
 def test_the_warning_names_the_ports_and_both_depths():

@@ -140,6 +140,6 @@ def test_a_view_on_a_damaged_table_fails_only_when_it_is_asked(folder):
     views = ["ALTER VIEW flows RENAME TO raw", "CREATE VIEW flows AS FROM raw WHERE entered"]
     database = reader.sealed(views)
     assert database.sql("FROM ports").fetchall()
-    with pytest.raises(hopscope.InputError) as caught, reader.own_errors(database):
+    with pytest.raises(hopscope.InputError) as caught, reader.naming_damaged_files(database):
         database.sql("FROM flows").fetchall()
     assert str(caught.value).startswith(f"{path}: ")

@@ -56,7 +56,7 @@ def test_no_losses_are_found_only_where_all_was_seen(simulate, cli):
 )
 def test_an_empty_answer_with_a_gap_says_so(simulate, cli, keys, cause):
     run = simulate(**METERED | keys).run
-    assert {own for own, *_ in gaps(run)} == {cause} and not run.loss_scope().complete
+    assert {name for name, *_ in gaps(run)} == {cause} and not run.loss_scope().complete
     for command in (["diagnose"], ["path", "--loss"]):
         said = cli(*command, run.folder)
         assert "No losses found" not in said.stdout and f"incomplete ({cause})" in said.stdout
@@ -137,11 +137,11 @@ def test_what_the_first_switch_drops_of_a_host_without_a_meter_is_lost(simulate,
     dropped = [row for row in result.truth("drops") if row["dst"] != "11.0.0.1"]
     first_hop = sum(row["from"] == "b" for row in dropped)
     rows, warning = quietly(result.run.loss)
-    (row,) = (own for own in rows if own["from"] == "b")
+    (row,) = (row for row in rows if row["from"] == "b")
     assert (row["to"], row["lost"], row["decoded"], row["complete"]) == ("s1", first_hop, 0, False)
     assert first_hop > 5 and f"counted {first_hop:,} drops on b:s1" in warning
     incidents = quietly(result.run.diagnose)[0]
-    assert sum(own["packets"] for own in incidents) == len(dropped)
+    assert sum(incident["packets"] for incident in incidents) == len(dropped)
     assert cause in (incidents[0]["cause"], *incidents[0]["candidates"])
 
 

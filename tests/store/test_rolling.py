@@ -56,9 +56,9 @@ def epochs(run):
 
 
 def test_merging_keeps_every_row_in_few_files_and_an_open_run_as_it_was(tmp_path):
-    with writer(tmp_path) as own:
+    with writer(tmp_path) as rolling:
         for epoch in range(150):
-            add_epoch(own, epoch)
+            add_epoch(rolling, epoch)
             if epoch == 6:
                 early = hopscope.Run(tmp_path)
     assert len(files(tmp_path)) == 3 * (2 + 2 + 6)  # 150 is 226 in base 8
@@ -67,9 +67,9 @@ def test_merging_keeps_every_row_in_few_files_and_an_open_run_as_it_was(tmp_path
 
 
 def test_what_is_older_than_the_limit_goes_and_answers_say_so(tmp_path):
-    with writer(tmp_path, time="80s") as own:
+    with writer(tmp_path, time="80s") as rolling:
         for epoch in range(200):
-            add_epoch(own, epoch, lost=epoch < 199)
+            add_epoch(rolling, epoch, lost=epoch < 199)
     run = hopscope.Run(tmp_path)
     assert epochs(run) == list(range(120, 200))
     with pytest.warns(hopscope.HopscopeWarning, match="covers the time from 120s"):
@@ -81,9 +81,9 @@ def test_what_is_older_than_the_limit_goes_and_answers_say_so(tmp_path):
 
 
 def test_the_files_stay_within_the_size_limit(tmp_path):
-    with writer(tmp_path, size="100KB") as own:
+    with writer(tmp_path, size="100KB") as rolling:
         for epoch in range(60):
-            add_epoch(own, epoch)
+            add_epoch(rolling, epoch)
             assert sum(path.stat().st_size for path in files(tmp_path)) <= 100_000
     kept = epochs(hopscope.Run(tmp_path))
     assert 5 < len(kept) < 60
@@ -91,8 +91,8 @@ def test_the_files_stay_within_the_size_limit(tmp_path):
 
 
 def test_going_on_removes_what_a_killed_writer_left_and_nothing_else(tmp_path):
-    with writer(tmp_path) as own:
-        add_epoch(own, 0)
+    with writer(tmp_path) as rolling:
+        add_epoch(rolling, 0)
     folder = tmp_path / "tables" / "epochs"
     for name in ("s000000001.parquet", ".s000000002.parquet.77", "notes.txt"):
         (folder / name).write_text("half")
@@ -104,8 +104,8 @@ def test_going_on_removes_what_a_killed_writer_left_and_nothing_else(tmp_path):
 
 @pytest.mark.parametrize("content", [None, b"", b"PAR1 not parquet at all"])
 def test_a_damaged_segment_is_named(content, tmp_path):
-    with writer(tmp_path) as own:
-        add_epoch(own, 0)
+    with writer(tmp_path) as rolling:
+        add_epoch(rolling, 0)
     path = tmp_path / "tables" / "link_epochs" / "s000000000.parquet"
     path.unlink() if content is None else path.write_bytes(content)
     with pytest.raises(
@@ -115,18 +115,18 @@ def test_a_damaged_segment_is_named(content, tmp_path):
 
 
 def test_packets_after_a_gap_do_not_confirm_a_loss_before_it(tmp_path):
-    with writer(tmp_path) as own:
+    with writer(tmp_path) as rolling:
         for epoch, lost in enumerate((1, 1, -1, 1, 0)):
-            add_epoch(own, epoch, lost, Status.MISSING if lost < 0 else Status.COMPLETE)
+            add_epoch(rolling, epoch, lost, Status.MISSING if lost < 0 else Status.COMPLETE)
     with pytest.warns(hopscope.IncompleteWarning):
         assert hopscope.Run(tmp_path).lost_packets()["confirmed"].to_pylist() == [True, False, True]
 
 
 def test_a_merge_leaves_a_damaged_segment_as_it_is_and_the_run_goes_on(tmp_path, caplog):
     path = tmp_path / "tables" / "lost_packets" / "s000000002.parquet"
-    with writer(tmp_path) as own:
+    with writer(tmp_path) as rolling:
         for epoch in range(20):
-            add_epoch(own, epoch)
+            add_epoch(rolling, epoch)
             if epoch == 4:  # sound Parquet, with other rows
                 path.write_bytes(path.with_stem("s000000003").read_bytes())
     assert [str(path) in record.message for record in caplog.records] == [True]
@@ -140,13 +140,13 @@ def test_a_merge_leaves_a_damaged_segment_as_it_is_and_the_run_goes_on(tmp_path,
 
 
 def test_a_run_without_checksums_goes_on_and_gets_them(tmp_path):
-    with writer(tmp_path) as own:
+    with writer(tmp_path) as rolling:
         for epoch in range(5):
-            add_epoch(own, epoch)
+            add_epoch(rolling, epoch)
     remove_checksums(tmp_path, format_version=2)
-    with writer(tmp_path) as own:
+    with writer(tmp_path) as rolling:
         for epoch in range(5, 9):
-            add_epoch(own, epoch)
+            add_epoch(rolling, epoch)
     run = hopscope.Run(tmp_path)
     assert (run.manifest.format_version, epochs(run)) == (3, list(range(9)))
     assert {tmp_path / name for name in run.manifest.checksums} == set(tmp_path.rglob("*.parquet"))
@@ -160,19 +160,21 @@ def test_each_file_and_its_folder_are_synced_before_the_manifest_names_it(tmp_pa
         handle = file if isinstance(file, int) else file.fileno()
         path = Path(f"/proc/self/fd/{handle}")
         if path.is_dir():
-            synced.setdefault(path.stat().st_ino, set()).update(own.name for own in path.iterdir())
+            synced.setdefault(path.stat().st_ino, set()).update(
+                file.name for file in path.iterdir()
+            )
         elif "manifest" not in path.readlink().name:
             synced[path.stat().st_ino] = path.read_bytes()
         else:
             for name in json.loads(path.read_bytes())["checksums"]:
-                own = tmp_path / name
-                assert synced[own.stat().st_ino] == own.read_bytes()
-                for step in (own, own.parent):
+                folder = tmp_path / name
+                assert synced[folder.stat().st_ino] == folder.read_bytes()
+                for step in (folder, folder.parent):
                     assert step.name in synced[step.parent.stat().st_ino]
                 named.add(name)
 
     monkeypatch.setattr(os, "fsync", fsync)
-    with writer(tmp_path) as own:
+    with writer(tmp_path) as rolling:
         for epoch in range(9):
-            add_epoch(own, epoch)
+            add_epoch(rolling, epoch)
     assert len(named) == 1 + 3 * 9

@@ -18,7 +18,7 @@ from support import COMPILED
 from support.namespaces import require
 
 # BMv2 gives each port to one of four egress threads, by its number modulo 4. Ports on the CPU
-# port's thread keep their order, so a sweep's reply shows that the frames before it are through.
+# port's thread keep their order, so a readout's reply shows that the frames before it are through.
 ORDERED_PORTS = (2, 6, 10, 258, 506)
 
 _TIMEOUT_SECONDS = 60
@@ -62,7 +62,7 @@ def _table_entries(entries, schema):
 
 
 class Bmv2(in_band.InBandRegisters):
-    """A `Device`. It sweeps with PacketOut, unless its frames go through the packet stream."""
+    """A `Device`. It reads out with PacketOut, unless its frames go through the packet stream."""
 
     def __init__(self, runner, client, stream):
         super().__init__(self._through_stream if stream else self._through_cpu_port)

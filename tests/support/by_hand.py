@@ -49,6 +49,6 @@ class ByHand:
         for driver in self._drivers:
             driver.turn(ended.number + 1)
 
-    def sweep(self, ended):
-        swept = [d.sweep(ended.number, ended.start_ns, ended.stop_ns) for d in self._drivers]
-        return {n: s for n, s in enumerate(swept) if (n, ended.number) not in self._missing}
+    def read_out(self, ended):
+        read = [d.read_out(ended.number, ended.start_ns, ended.stop_ns) for d in self._drivers]
+        return {n: s for n, s in enumerate(read) if (n, ended.number) not in self._missing}

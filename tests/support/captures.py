@@ -82,7 +82,7 @@ ERSPAN = {
 
 def mirrored(packets, kind="II", keep=1400, outer=None):
     outer = outer or IP(src="192.0.2.1", dst="192.0.2.2", proto=47)
-    return [(time_ns, bytes(outer / (ERSPAN[kind] + own[:keep]))) for time_ns, own in packets]
+    return [(time_ns, bytes(outer / (ERSPAN[kind] + data[:keep]))) for time_ns, data in packets]
 
 
 def over_ipv6(packets):

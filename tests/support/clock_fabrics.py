@@ -22,7 +22,9 @@ def random_topology(seed, switches, extra_links, domains, hosts=2):
     ends = [(names[n], names[dice.randrange(n)]) for n in range(1, switches)]
     ends += (dice.sample(names, 2) for _ in range(extra_links))
     for n in range(hosts):
-        ends += ((f"h{n}", own) for own in dice.sample(names, 1 + (n > 1 and dice.random() < 0.5)))
+        ends += (
+            (f"h{n}", name) for name in dice.sample(names, 1 + (n > 1 and dice.random() < 0.5))
+        )
     groups = [
         Domain(
             f"d{n}",
@@ -31,7 +33,7 @@ def random_topology(seed, switches, extra_links, domains, hosts=2):
         )
         for n in range(domains)
     ]
-    links = [Link(*own, 10**11, 10**6) for own in ends]
+    links = [Link(*end, 10**11, 10**6) for end in ends]
     return Topology([Host(f"h{n}", n + 1) for n in range(hosts)], names, links, domains=groups)
 
 
@@ -41,7 +43,7 @@ def damaged(shape, seed, share):
     trunks = [link for link in topology.links if link.a[0] == link.b[0] == "s"]
     for link in dice.sample(trunks, round(share * len(trunks))):
         try:
-            topology = topology.changed(links=[own for own in topology.links if own is not link])
+            topology = topology.changed(links=[wire for wire in topology.links if wire is not link])
         except ValueError:
             continue
     return topology
@@ -63,9 +65,9 @@ def _trees(arcs, root):
 def _most_under(topology, arcs, root, ways):
     def domains(steps):
         return {
-            own
-            for own in topology.domains.values()
-            if any(node in own.nodes or link in own.links for node, link in steps)
+            domain
+            for domain in topology.domains.values()
+            if any(node in domain.nodes or link in domain.links for node, link in steps)
         }
 
     def avoids(node, other):
@@ -73,11 +75,11 @@ def _most_under(topology, arcs, root, ways):
 
     def usable(node, step):
         shared = domains(ways[node]) & domains([step])
-        return avoids(node, step[0]) and all(node in own.nodes for own in shared)
+        return avoids(node, step[0]) and all(node in domain.nodes for domain in shared)
 
     def hears_twice(node, step):
         shared = domains(ways[node]) & domains(ways[step[0]])
-        apart = all(node in own.nodes or root in own.nodes for own in shared)
+        apart = all(node in domain.nodes or root in domain.nodes for domain in shared)
         return usable(node, step) and avoids(step[0], node) and apart
 
     most = 0
@@ -94,8 +96,8 @@ def _most_under(topology, arcs, root, ways):
 def most_protected(topology):
     """Over every root, tree and backup root, with the root itself."""
     arcs = [
-        [(port.peer, link) for port, link in zip(*own, strict=True)]
-        for own in zip(topology.ports, topology.link_at, strict=True)
+        [(port.peer, link) for port, link in zip(*of_node, strict=True)]
+        for of_node in zip(topology.ports, topology.link_at, strict=True)
     ]
     return 1 + max(
         _most_under(topology, arcs, root, ways)

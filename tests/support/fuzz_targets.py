@@ -61,7 +61,7 @@ def _registers(path):
     content, plan = path.read_bytes(), _plan()
     in_band.parse_reply(bytes(12) + b"\x88\xb5" + content)
     noise = _Noise(content)
-    taken = [snapshots.sweep(noise, RegisterMap.of(node), 0, 1, 0, 1) for node in plan.nodes]
+    taken = [snapshots.read_out(noise, RegisterMap.of(node), 0, 1, 0, 1) for node in plan.nodes]
     decoder = fabric_decoder(plan, LinkDecoder(plan.links, Pool()), True, Pool())
     decoder.decode(epoch := Epoch(0, 0, 1), dict(enumerate(taken)))
     for rows in epoch.all_rows():

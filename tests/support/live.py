@@ -48,8 +48,8 @@ def serving(arguments, address):
 
 
 def running_switch(kind, address, interfaces=None, prefix=(), options=()):
-    own = command(require_switch(kind), interfaces or {}, address)
-    return serving([*prefix, *own, *options], address)
+    arguments = command(require_switch(kind), interfaces or {}, address)
+    return serving([*prefix, *arguments, *options], address)
 
 
 def fabric_file(folder, address, **changes):

@@ -62,9 +62,9 @@ class Namespace:
         opened.settimeout(20)
         return opened
 
-    def wire(self, own, other, theirs):
-        self.run(f"ip link add {own} type veth peer name {theirs} netns {other.name}")
-        self.run(f"ip link set {own} up")
+    def wire(self, item, other, theirs):
+        self.run(f"ip link add {item} type veth peer name {theirs} netns {other.name}")
+        self.run(f"ip link set {item} up")
         other.run(f"ip link set {theirs} up")
 
 

@@ -47,7 +47,7 @@ def _fault(draw, kind, scenario, duration_us):
     trunks = [link for link in topology["links"] if set(link) <= set(switches)]
     link = draw.sample(draw.choice(trunks if draw.random() < 0.6 else topology["links"]), 2)
     wire = {"link": link, "one-way": draw.random() < 0.25}
-    own = [name for name in switches if name not in topology["blackboxes"]]
+    managed = [name for name in switches if name not in topology["blackboxes"]]
     reroute = {"reroute": f"{draw.choice([20, 200, 1000])}us"} if draw.random() < 0.4 else {}
     if kind == "random":
         fault = wire | {"rate": round(_between(draw, 0.003, 0.4), 4)}
@@ -64,10 +64,10 @@ def _fault(draw, kind, scenario, duration_us):
         rule, bit = len(scenario["acl"]), draw.randint(13, 15)
         third = draw.randrange(len(hosts)) | 1 << bit - 8
         scenario["acl"].append({"dst": f"11.0.{third}.1"})
-        fault = {"switch": draw.choice(own), "rule": rule, "field": "dst", "bit": bit}
+        fault = {"switch": draw.choice(managed), "rule": rule, "field": "dst", "bit": bit}
     else:
         scenario["clocks"] = "sundial"
-        fault = {"node": draw.choice(own), "drift": f"{draw.choice([-2000, 500, 5000])}ppm"}
+        fault = {"node": draw.choice(managed), "drift": f"{draw.choice([-2000, 500, 5000])}ppm"}
     start_us = draw.randint(100, int(0.7 * duration_us))
     when = {"start": f"{start_us}us"}
     if draw.random() < 0.75:
@@ -107,9 +107,9 @@ def _draw(draw):
     if draw.random() < 0.3:
         scenario["clocks"] = draw.choice(["free-running", "free-running", "sundial"])
     if draw.random() < 0.25:
-        own = [name for name in topology["switches"] if name not in topology["blackboxes"]]
+        managed = [name for name in topology["switches"] if name not in topology["blackboxes"]]
         denial = {"dst": draw.choice(hosts), "bypass": draw.random() < 0.3}
-        scenario["acl"].append(denial | {"switch": draw.choice(own)})
+        scenario["acl"].append(denial | {"switch": draw.choice(managed)})
     kinds = draw.choices(
         KINDS, (4, 4, 2, 4, 2, 1.5, 1.5, 0.5), k=draw.choice([0, 1, 1, 1, 2, 2, 3])
     )

@@ -46,13 +46,13 @@ def traffic(count=2000, gap_ns=100_000):
 def carried(sent, lost=(), offset_ns=0, jitter_ns=0, drift=0.0, hops=3):
     dice, lost = random.Random(1), set(lost)
     came = (
-        own._replace(
-            time_ns=round(own.time_ns * (1 + drift)) + offset_ns + dice.randint(0, jitter_ns),
-            ttl=own.ttl - hops,
+        packet._replace(
+            time_ns=round(packet.time_ns * (1 + drift)) + offset_ns + dice.randint(0, jitter_ns),
+            ttl=packet.ttl - hops,
             checksum=0xBEEF,
         )
-        for own in sent
-        if own not in lost
+        for packet in sent
+        if packet not in lost
     )
     return sorted(came)
 
@@ -62,7 +62,7 @@ def assert_lost(run, lost, complete=True):
     (rows, _), (links, warnings) = quietly(run.lost_packets), quietly(run.loss)
     start_ns = run.manifest.start_unix_ns - START_NS
     found = [(row["time_ns"] + start_ns, row["sport"], row["ip_id"]) for row in rows]
-    assert found == [own[:3] for own in sorted(lost)]
+    assert found == [packet[:3] for packet in sorted(lost)]
     assert [(link["lost"], link["complete"]) for link in links] == [(len(lost), complete)]
     return warnings
 

@@ -129,7 +129,7 @@ def judge(result, scenario):
     faults = list(planted(scenario))
     rows = quietly(result.run.diagnose)[0]
     # The simulator puts a packet that is too long on the link by which it came.
-    unclear = blackboxes.union(*(own.nodes for own in faults if own.cause == "mtu"))
+    unclear = blackboxes.union(*(fault.nodes for fault in faults if fault.cause == "mtu"))
     verdict.wrong += _invented_losses(result, drops, has_digests, unclear)
 
     if sum(row["packets"] for row in rows) > len(drops):
@@ -140,7 +140,9 @@ def judge(result, scenario):
         if row["cause"] == "congestion":
             full[tuple(row["nodes"])] -= row["packets"]
         elif row["fault"] and not any(_names(row, fault, blackboxes) for fault in faults):
-            dead = {node for own in faults if own.cause == "switch-down" for node in own.nodes}
+            dead = {
+                node for fault in faults if fault.cause == "switch-down" for node in fault.nodes
+            }
             if row["cause"] == "link-down" and dead & set(row["nodes"]):
                 verdict.counts["links named of a dead switch"] += 1
             else:
@@ -148,21 +150,21 @@ def judge(result, scenario):
     verdict.wrong += (f"more congestion on {ends} than there was" for ends in -full)
 
     for fault in faults:
-        own = [drop for drop in drops if fault.took(drop, address)]
+        taken = [drop for drop in drops if fault.took(drop, address)]
         if fault.cause == "link-down":  # It does nothing while a switch at its end is dead too.
-            own = [drop for drop in own if not any(o.had_taken(drop) for o in faults)]
+            taken = [drop for drop in taken if not any(o.had_taken(drop) for o in faults)]
         if fault.cause == "loop":  # The record does not tell an expired packet from a long one.
-            own = [drop for drop in own if not any(o.may_refuse(drop) for o in faults)]
-        metered = sum(unmetered.isdisjoint((drop["from"], drop["to"])) for drop in own)
+            taken = [drop for drop in taken if not any(o.may_refuse(drop) for o in faults)]
+        metered = sum(unmetered.isdisjoint((drop["from"], drop["to"])) for drop in taken)
         is_named = any(_names(row, fault, blackboxes) for row in rows)
         is_candidate = any(
             fault.cause in row["candidates"] and fault.nodes <= set(row["nodes"]) for row in rows
         )
         group = "metered" if has_digests and metered >= ENOUGH else "elsewhere"
-        group = group if len(own) >= ENOUGH else "small"
+        group = group if len(taken) >= ENOUGH else "small"
         outcome = "named" if is_named else "candidate" if is_candidate else "missed"
-        if own:
+        if taken:
             verdict.counts[group, outcome] += 1
             if outcome != "named" and (group == "metered" or outcome == "missed"):
-                verdict.missed.append((group, outcome, len(own), fault.data))
+                verdict.missed.append((group, outcome, len(taken), fault.data))
     return verdict

@@ -50,12 +50,12 @@ def test_the_table_has_students_interval_over_the_seeds(swept, tmp_path):
         for load in ("0.2", "0.6")
         for size in ("to 8KB", "over 8KB", "all")
     ]
-    own = BASE | {
+    single = BASE | {
         "cc": GRID["cc"][1],
         "traffic": [BASE["traffic"][0] | {"load": 0.6}, BASE["traffic"][1]],
     }
     totals = [
-        hopscope.simulate(own | {"seed": n}, tmp_path / str(n)).fct().to_pylist()[-1]
+        hopscope.simulate(single | {"seed": n}, tmp_path / str(n)).fct().to_pylist()[-1]
         for n in (1, 2, 3)
     ]
     values = [total["slowdown_p95"] for total in totals]

@@ -88,7 +88,7 @@ class Site:
         run, span = controller.run(), {"since": since, "until": until}
         rows = unsure(run.flows, **span)
         blind = {name for name, (kind, _) in self._switches.items() if kind == "tofino1-losses"}
-        assert flows_of(rows) == {k: own for k, own in truth.items() if k[0] not in blind}
+        assert flows_of(rows) == {k: counts for k, counts in truth.items() if k[0] not in blind}
         assert all(row["complete"] for row in rows)
         if has_losses:
             found = sorted(unsure(run.lost_packets, **span), key=lambda row: row["ip_id"])
@@ -119,11 +119,11 @@ def site(tmp_path):
     ids="-".join,
 )
 def test_it_programs_a_fabric_and_decodes_it_exactly(site, kinds):
-    own = site(*kinds)
-    with own.controller() as controller:
+    fabric = site(*kinds)
+    with fabric.controller() as controller:
         assert controller.problems() == {}
-        own.check_traffic(controller, "tofino1-flows" not in kinds)
-    assert not any(server.errors for server in own.servers.values())
+        fabric.check_traffic(controller, "tofino1-flows" not in kinds)
+    assert not any(server.errors for server in fabric.servers.values())
     ports = [(row["port"], row["peer"]) for row in unsure(controller.run().ports, switch="s1")]
     assert ports == [(1, "h1"), (2, "h2"), (3, "h3"), (4, "h4"), (205, "s2")]
     if "tofino1-losses" in kinds:
@@ -148,17 +148,17 @@ def slow_copy(server):
     ids=["restart", "warm-init", "refused-turn", "refused-clearing", "slow-copy"],
 )
 def test_after_a_mishap_its_epochs_are_unknown_and_then_exact_again(site, mishap, cause, caplog):
-    own = site("tofino2", "tofino1-losses")
-    with own.controller() as controller:
+    fabric = site("tofino2", "tofino1-losses")
+    with fabric.controller() as controller:
         await_epochs(controller.folder)
         for sport in range(5):
-            own.wires.send("h1", frame("h1", "h5", sport))
-        mishap(own.servers["s1"])
+            fabric.wires.send("h1", frame("h1", "h5", sport))
+        mishap(fabric.servers["s1"])
         wait_for(lambda: "s1 (" in caplog.text and "is not being read" in caplog.text)
-        own.servers["s1"].sync_seconds = 0
+        fabric.servers["s1"].sync_seconds = 0
         assert any(word in caplog.text for word in cause.split("|"))
         await_epochs(controller.folder, 2, known=False)
-        own.check_traffic(controller)
+        fabric.check_traffic(controller)
     with pytest.warns(hopscope.IncompleteWarning) as warnings:
         rows = controller.run().lost_packets().to_pylist()
     assert any("never arrived" in str(warning.message) for warning in warnings)
@@ -169,24 +169,24 @@ def test_after_a_mishap_its_epochs_are_unknown_and_then_exact_again(site, mishap
 
 @pytest.mark.slow
 def test_a_refused_batch_of_the_plan_is_named_and_mended(site, caplog):
-    own = site("tofino2", "tofino2")
-    own.servers["s1"].refuse("ingress.routing.routes", times=2)
-    with own.controller() as controller:
-        own.check_traffic(controller)
-    assert "RESOURCE_EXHAUSTED" in caplog.text and len(own.servers["s1"].errors) == 2
+    fabric = site("tofino2", "tofino2")
+    fabric.servers["s1"].refuse("ingress.routing.routes", times=2)
+    with fabric.controller() as controller:
+        fabric.check_traffic(controller)
+    assert "RESOURCE_EXHAUSTED" in caplog.text and len(fabric.servers["s1"].errors) == 2
 
 
 @pytest.mark.slow
 def test_a_later_controller_changes_only_what_differs(site, caplog):
     caplog.set_level("INFO")
-    own = site("tofino2", "tofino2")
+    fabric = site("tofino2", "tofino2")
     for acl, changed in ((ACL, None), (ACL, 0), (ACL[1:], 2)):
         caplog.clear()
-        own.rewrite(acl=acl)
-        with own.controller() as controller:
+        fabric.rewrite(acl=acl)
+        with fabric.controller() as controller:
             assert changed is None or caplog.text.count(f"with {changed} entries changed") == 2
             await_epochs(controller.folder)
-        arrived = own.wires.send("h1", frame("h1", "h5", dport=24))[1]
+        arrived = fabric.wires.send("h1", frame("h1", "h5", dport=24))[1]
         assert (arrived is None) == (acl == ACL)
 
 
@@ -214,28 +214,28 @@ def test_the_wrong_program_an_unknown_port_and_another_client_are_named(tmp_path
 
 @pytest.mark.slow
 def test_from_the_command_line_with_the_proto_named_in_the_file(site, monkeypatch):
-    own, proto = site("tofino2", "tofino2"), Path(require_proto())
-    (own.folder / "my sde.proto").write_bytes(
+    fabric, proto = site("tofino2", "tofino2"), Path(require_proto())
+    (fabric.folder / "my sde.proto").write_bytes(
         b"\xef\xbb\xbf" + proto.read_bytes().replace(b"\n", b"\r\n")
     )
-    _, tls = make_certificates(own.folder / "tls")
-    own.rewrite(bfruntime="my sde.proto", tls=tls)  # which is for P4Runtime alone
+    _, tls = make_certificates(fabric.folder / "tls")
+    fabric.rewrite(bfruntime="my sde.proto", tls=tls)  # which is for P4Runtime alone
     monkeypatch.delenv("HOPSCOPE_BFRUNTIME_PROTO")
-    run = own.folder / "run"
+    run = fabric.folder / "run"
     with subprocess.Popen(
-        [HOPSCOPE, "controller", own.folder / "fabric.yaml", "-o", run]
+        [HOPSCOPE, "controller", fabric.folder / "fabric.yaml", "-o", run]
     ) as process:
         try:
             wait_for(lambda: (run / "tables" / "epochs").exists())
             await_epochs(run)
-            own.wires.send("h1", frame("h1", "h5", ip_id=77), "s1")
+            fabric.wires.send("h1", frame("h1", "h5", ip_id=77), "s1")
             await_epochs(run, 3)
             for number in range(4000):
-                own.wires.send("h5", frame("h5", "h1", ip_id=number), "s2")
+                fabric.wires.send("h5", frame("h5", "h1", ip_id=number), "s2")
             await_epochs(run, 3)
         finally:
             process.terminate()
-    (own.folder / "my sde.proto").unlink()
+    (fabric.folder / "my sde.proto").unlink()
     said = subprocess.run([HOPSCOPE, "diagnose", run], capture_output=True, text=True, check=True)
     assert "Raise the sizes of the Tofinos' profiles" in said.stderr
     answer = subprocess.check_output(

@@ -60,7 +60,7 @@ def test_flows_and_losses_are_exact_in_each_epoch(kinds, tmp_path):
             lost += [("s1:s2", *five_tuple(sent), number)] * bool(lose)
         tables = bench.decode()
         seeing = {f"s{n}" for n, kind in enumerate(kinds, 1) if kind != "tofino1-losses"}
-        truth = {key: own for key, own in bench.wires.flows().items() if key[0] in seeing}
+        truth = {key: counts for key, counts in bench.wires.flows().items() if key[0] in seeing}
         assert flows_of(tables["flows"]) == truth and len(tables["flows"]) == len(truth)
         assert {
             row["switch"] for row in tables["flowsets"] if row["status"] == "complete"
@@ -81,7 +81,7 @@ def test_the_tofino_2_profile_holds_what_it_says(tmp_path):
     bench = Bench(
         write_fabric(tmp_path, {"s1": ["tofino2"]}, links, telemetry=telemetry), tick_ns=7
     )
-    own, lost = bench.switches["s1"], []
+    switch, lost = bench.switches["s1"], []
     for host in range(1, 5):
         for sport in range(10_000):
             sent = frame(f"h{host}", "h9", sport)
@@ -90,11 +90,13 @@ def test_the_tofino_2_profile_holds_what_it_says(tmp_path):
     for port in range(1, 33):
         for number in range(120):
             sent = frame("h1", f"h{port}", ip_id=number)
-            queued = own.chip.ingress(sent, own.ports[1 + number % 4], bench.now_ns + 85 * number)
+            queued = switch.chip.ingress(
+                sent, switch.ports[1 + number % 4], bench.now_ns + 85 * number
+            )
             if number < 100:
                 lost.append((f"s1:h{port}", *five_tuple(sent), number))
             else:
-                own.chip.egress(queued, bench.now_ns)
+                switch.chip.egress(queued, bench.now_ns)
     assert lost_of(bench.decode()) == sorted(lost)
 
 
@@ -159,21 +161,21 @@ def test_a_stalled_pipe_leaves_no_counter_of_its_switch_known(tmp_path):
     crowded = replace(crowded, layout=small, table=table, whole_bytes=folded[:2, 4])
     snapshots[5] = replace(snapshots[5], later_flowsets=(crowded, *others))
     tables = bench.decode(snapshots)
-    found = {key: own for key, own in flows_of(tables["flows"]).items() if key[0] == "s1"}
+    found = {key: counts for key, counts in flows_of(tables["flows"]).items() if key[0] == "s1"}
     assert found == {key: (None, None) for key in bench.wires.flows() if key[0] == "s1"}
     assert [row["status"] for row in tables["flowsets"]] == ["partial", "complete"]
 
 
 def grow(bench, sent, packets):
     """Sends a frame from h1, and leaves s1's flowset as if it had come so many times."""
-    own = bench.switches["s1"]
+    switch = bench.switches["s1"]
     names = [
-        n for n in own.chip.registers if n.endswith(("totals", "whole_bytes")) and "flowset" in n
+        n for n in switch.chip.registers if n.endswith(("totals", "whole_bytes")) and "flowset" in n
     ]
-    before = {name: own.chip.registers[name].copy() for name in names}
+    before = {name: switch.chip.registers[name].copy() for name in names}
     bench.wires.send("h1", sent, "s1")
     for name in names:
-        register = own.chip.registers[name]
+        register = switch.chip.registers[name]
         at = tuple(np.argwhere(register != before[name])[0][:2])
         if name.endswith("totals"):
             register[at] += np.array([packets - 1, (packets - 1) * 1500], np.uint64).astype(
@@ -182,7 +184,7 @@ def grow(bench, sent, packets):
         else:
             total = int(register[at][0]) + (int(register[at][1]) << 30) + (packets - 1) * 1500
             register[at] = total % 2**30, total >> 30
-    own.chip.counters["ingress.count_arrival.arrivals"][0, own.ports[1]] += np.array(
+    switch.chip.counters["ingress.count_arrival.arrivals"][0, switch.ports[1]] += np.array(
         [packets - 1, (packets - 1) * 1518], np.uint64
     )
 

@@ -98,9 +98,9 @@ def digest_cells(profile, meter, key):
 @pytest.mark.parametrize("profile", WITH_DIGESTS)
 def test_a_packets_cells(profile, meter, kind):
     """A digest peels to nothing only if the decoder finds each packet in the compiler's cells."""
-    own, key = chip_profile(profile), keys(kind, 1000)
-    layout = tofino.digest_layout(tofino.most_losses(own, 1e-4), 1e-4)
-    assert layout.part_cells == 1 << own.digest_bits
+    chip, key = chip_profile(profile), keys(kind, 1000)
+    layout = tofino.digest_layout(tofino.most_losses(chip, 1e-4), 1e-4)
+    assert layout.part_cells == 1 << chip.digest_bits
     rest = key["ttl"] << 56 | key["id"] << 40 | key["next_proto"] << 32 | key["ports"]
     tally = key["serial"] << 16 | key["syn"] << 15 | 1
     rows = np.stack([key["src"] << 32 | key["dst"], rest, key["time"], tally & 1, tally], axis=1)
@@ -125,8 +125,8 @@ def stalls(cells, part_cells):
 @pytest.mark.parametrize("profile", WITH_DIGESTS)
 def test_full_digests_of_regular_bursts_seldom_stall(profile):
     """A CRC is linear, so one flow's packets at even gaps are its worst case."""
-    own, trials, random = chip_profile(profile), 5000, np.random.default_rng(1)
-    numbers, rates = np.arange(tofino.most_losses(own, 1e-4), dtype=np.uint64), []
+    chip, trials, random = chip_profile(profile), 5000, np.random.default_rng(1)
+    numbers, rates = np.arange(tofino.most_losses(chip, 1e-4), dtype=np.uint64), []
     for gap_ns in (0, 7, 120, 1200, 12_000):
         for id_step, every in ((0, 1), (1, 1), (0, 2), (1, 3), (0, 16)):
             serial, ip_id, time_ns = random.integers(2**42, size=(3, trials, 1), dtype=np.uint64)
@@ -134,6 +134,6 @@ def test_full_digests_of_regular_bursts_seldom_stall(profile):
             key["serial"], key["id"] = serial + every * numbers, ip_id + id_step * every * numbers
             key["time"] = time_ns + gap_ns * every * numbers >> tofino.TIME_SHIFT
             cells = digest_cells(profile, METERS[0], key)
-            rates.append(stalls(cells, 1 << own.digest_bits) / trials)
+            rates.append(stalls(cells, 1 << chip.digest_bits) / trials)
     print(f"{profile}: {np.mean(rates):.1e} on average, and at most {max(rates):.1e}")
     assert np.mean(rates) < 2e-4 and max(rates) < 4e-3

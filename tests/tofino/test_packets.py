@@ -93,7 +93,7 @@ def test_the_same_bytes_counters_flows_and_digests_as_v1model(profile, count, tm
     assert count / 3 < forwarded < count
 
     snapshots = ours.snapshots(), theirs.snapshots()
-    mine, other = (own[3] for own in snapshots)
+    mine, other = (snapshot[3] for snapshot in snapshots)
     for name, place in PORT_COUNTERS.items():
         if name != "tx_bytes":  # v1model's has the padding that these frames bring along
             counters = [{port: row[place] for port, row in s.ports.items()} for s in (mine, other)]
@@ -109,7 +109,8 @@ def test_the_same_bytes_counters_flows_and_digests_as_v1model(profile, count, tm
     }
     if telemetry:
         found = [
-            bench.decode(own)["flows"] for bench, own in zip((ours, theirs), snapshots, strict=True)
+            bench.decode(snapshot)["flows"]
+            for bench, snapshot in zip((ours, theirs), snapshots, strict=True)
         ]
         assert sorted(map(str, found[0])) == sorted(map(str, found[1])) != []
 
@@ -155,11 +156,11 @@ def test_drops_are_counted_by_their_cause(bench, damage, counter):
 
 def test_what_the_traffic_manager_drops_is_counted_and_listed(bench):
     bench.snapshots()
-    own = bench.switches["s1"]
+    switch = bench.switches["s1"]
     for number in range(10):
-        queued = own.chip.ingress(frame("h1", "h2", ip_id=number), own.ports[1], bench.now_ns)
+        queued = switch.chip.ingress(frame("h1", "h2", ip_id=number), switch.ports[1], bench.now_ns)
         if number not in (4, 7):
-            own.chip.egress(queued, bench.now_ns, cells=100 * number)
+            switch.chip.egress(queued, bench.now_ns, cells=100 * number)
     tables = bench.decode()
     (port,) = (row for row in tables["ports"] if row["port"] == 2)
     assert (port["tx_packets"], port["tx_bytes"]) == (8, 8 * 114)
@@ -172,10 +173,10 @@ def test_what_the_traffic_manager_drops_is_counted_and_listed(bench):
 
 def test_a_port_that_goes_down_is_no_full_buffer(bench):
     bench.snapshots()
-    own = bench.switches["s1"]
-    own.forward(1, frame("h1", "h2"), cells=2)
+    switch = bench.switches["s1"]
+    switch.forward(1, frame("h1", "h2"), cells=2)
     for number in range(30):
-        own.chip.ingress(frame("h1", "h2", ip_id=number), own.ports[1], bench.now_ns)
+        switch.chip.ingress(frame("h1", "h2", ip_id=number), switch.ports[1], bench.now_ns)
     tables = bench.decode()
     assert (sum(row["drop_buffer"] for row in tables["ports"]), len(tables["lost_packets"])) == (
         0,

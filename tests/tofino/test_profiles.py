@@ -76,23 +76,23 @@ def test_the_schema_has_the_sources_tables_registers_and_counters(profile):
         assert (schema[name].size, len(widths)) == register.shape[1:] and max(widths) <= 32
     for name, counter in chip.counters.items():
         assert schema[name].size == counter.shape[1]
-    own = chip_profile(profile)
+    given = chip_profile(profile)
     sizes = [schema[f"ingress.{name}"].size for name in ("routing.routes", "routing.virtual_ports")]
-    assert [*sizes, schema["ingress.acl.rules"].size] == [own.routes, own.buckets, own.rules]
+    assert [*sizes, schema["ingress.acl.rules"].size] == [given.routes, given.buckets, given.rules]
 
 
 def test_the_pages_tables_are_the_compilers_and_the_planners():
     assert compile_tofino.page_with_table(SOURCES) == PAGE and "| 20 of 20 |" in PAGE
-    for own in map(chip_profile, PROFILES):
-        held = [tofino.most_flows(own, 1e-4), tofino.most_losses(own, 1e-4)]
+    for chip in map(chip_profile, PROFILES):
+        held = [tofino.most_flows(chip, 1e-4), tofino.most_losses(chip, 1e-4)]
         held += [
-            2**own.slot_bits * bool(own.digest_bits),
-            own.routes,
-            most_groups(own),
-            own.rules,
+            2**chip.slot_bits * bool(chip.digest_bits),
+            chip.routes,
+            most_groups(chip),
+            chip.rules,
         ]
         row = " | ".join(f"{count:,}" if count else "none" for count in held)
-        assert f"| `{own.name}` | {row} |" in PAGE
+        assert f"| `{chip.name}` | {row} |" in PAGE
 
 
 def test_the_pages_fabric_is_sound(tmp_path):

@@ -89,7 +89,7 @@ def findings(reader: Reader, parameters: Mapping[str, Any], *subjects: Subject) 
         return not (record.CAUSES[row["cause"]].if_asked and is_unasked)
 
     found = (_finding(reader, row) for row in rows if matters(row))
-    return sorted(found, key=lambda own: (not own.cause.leads, order.index(own.name)))
+    return sorted(found, key=lambda gap: (not gap.cause.leads, order.index(gap.name)))
 
 
 def warn(reader: Reader, parameters: Mapping[str, Any], *subjects: Subject) -> None:
@@ -117,18 +117,18 @@ def loss_scope(reader: Reader, parameters: Mapping[str, Any]) -> LossScope:
     has_digests = reader.manifest.loss_capacity is not None
     subjects = [Subject.LOSSES] if has_digests else [Subject.LOSSES, Subject.FLOWS]
     found = findings(reader, parameters, *subjects)
-    alerts = [caveats.capitalised(own.sentence) for own in found if own.cause.leads]
-    hiding = [own for own in found if own.cause.weight > Weight.NOTE]
+    alerts = [caveats.capitalised(gap.sentence) for gap in found if gap.cause.leads]
+    hiding = [gap for gap in found if gap.cause.weight > Weight.NOTE]
     (seen,) = reader.query(_CHECKED, _complete(reader, parameters)).to_pylist()
     extent = (
         f"{seen['packets'] or 0:,} packets on {seen['places']:,} "
         f"link{'s' * (seen['places'] != 1)}, from {_time(seen['start'])} to {_time(seen['stop'])}"
     )
-    if unspoken := [own.sentence for own in hiding if not own.cause.warns]:
+    if unspoken := [gap.sentence for gap in hiding if not gap.cause.warns]:
         said = " ".join(map(caveats.capitalised, unspoken))
     elif hiding:
         among = f" among {extent}" * bool(seen["packets"])
-        causes = ", ".join(own.name for own in hiding)
+        causes = ", ".join(gap.name for gap in hiding)
         said = f"No loss was seen{among}, but the answer is incomplete ({causes})."
         said += " `hopscope coverage` lists what was not seen."
     elif seen["packets"]:

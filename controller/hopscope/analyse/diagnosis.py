@@ -58,8 +58,8 @@ def _packets(incident: Incident, layout: Layout) -> list[dict[str, Any]]:
         named = {flow: key_fields(link.keys[n]) for flow, n in flows.items()}
         for row in named.values():
             row |= host_names(layout, row) | {"from": link.source, "to": link.target}
-        own = (link.packets[name][places].tolist() for name in ("ip_id", "time_ns", "ttl"))
-        for flow, ip_id, time_ns, ttl in zip(link.flow[places].tolist(), *own, strict=True):
+        columns = (link.packets[name][places].tolist() for name in ("ip_id", "time_ns", "ttl"))
+        for flow, ip_id, time_ns, ttl in zip(link.flow[places].tolist(), *columns, strict=True):
             rows.append(named[flow] | {"ip_id": ip_id, "time_ns": time_ns, "ttl": ttl})
     return sorted(rows, key=lambda row: row["time_ns"])
 
@@ -102,16 +102,16 @@ def diagnosis(reader: Reader, selection: Selection, each: str, baseline: bool) -
     incidents = judge.incidents(baseline)
     is_proved = not len(reader.query("FROM unproved_flows LIMIT 1"))
     chosen = [
-        (number, own)
-        for number, own in enumerate(incidents, 1)
-        if _is_chosen(own.nodes, own.span_ns, selection)
+        (number, incident)
+        for number, incident in enumerate(incidents, 1)
+        if _is_chosen(incident.nodes, incident.span_ns, selection)
     ]
     for number, incident in chosen:
         if each == "incident":
-            own = [_summary(incident, judge.layout, baseline, is_proved)]
+            described = [_summary(incident, judge.layout, baseline, is_proved)]
         else:
-            own = (_flows if each == "flow" else _packets)(incident, judge.layout)
-        rows += [{"incident": number, "cause": incident.cause.word} | row for row in own]
+            described = (_flows if each == "flow" else _packets)(incident, judge.layout)
+        rows += [{"incident": number, "cause": incident.cause.word} | row for row in described]
     if each == "incident" and not baseline:
         resends = unexplained_resends(reader, judge.layout, incidents)
         for number, row in enumerate(resends, len(incidents) + 1):
@@ -121,5 +121,5 @@ def diagnosis(reader: Reader, selection: Selection, each: str, baseline: bool) -
     coverage.warn(reader, parameters, Subject.LOSSES)
     blurred_links(reader, selection, parameters)
     if times_ns := [end for _, incident in chosen for end in incident.span_ns]:
-        skew.warn_of_own_clocks(reader, min(times_ns), max(times_ns))
+        skew.warn_of_clock_error(reader, min(times_ns), max(times_ns))
     return pa.Table.from_pylist(rows, schemas[each])

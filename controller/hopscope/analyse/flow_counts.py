@@ -69,10 +69,10 @@ class FlowCounts:
         if self._has_pauses and max(gaps, default=-2) >= epochs[0] - 1:
             return
         for stretch in stretches(self._reader, *self._epochs, gaps):
-            if own := [epoch for epoch in epochs if stretch.first <= epoch <= stretch.last]:
-                starts_empty = stretch.starts_empty or own[0] > stretch.first
-                ends_empty = stretch.ends_empty or own[-1] < stretch.last
-                yield stretch._replace(starts_empty=starts_empty, ends_empty=ends_empty), own
+            if within := [epoch for epoch in epochs if stretch.first <= epoch <= stretch.last]:
+                starts_empty = stretch.starts_empty or within[0] > stretch.first
+                ends_empty = stretch.ends_empty or within[-1] < stretch.last
+                yield stretch._replace(starts_empty=starts_empty, ends_empty=ends_empty), within
 
     def _tiers(self, trail: Trail, distance: dict[str, int], top: int) -> list[int]:
         """Those below the entry that no packet can have passed in a blackbox."""
@@ -87,7 +87,7 @@ class FlowCounts:
     def rows(self, trail: Trail, chosen: set[int]) -> list[dict[str, Any]]:
         """For the losses of the `chosen` epochs. The switches of a loop go with the tier before."""
         layout, distance, seen = self._layout, self._distances(trail), trail.switches(trail.epochs)
-        counts = [(s, count) for own in trail.epochs.values() for s, count in own.items()]
+        counts = [(s, count) for counts in trail.epochs.values() for s, count in counts.items()]
         entries = {switch for switch, count in counts if count.entered}
         if not entries or not seen <= distance.keys() or self._may_enter_again(trail, entries):
             return []
@@ -96,8 +96,10 @@ class FlowCounts:
 
         def passing(tier: int, epochs: list[int]) -> Ints:
             """What the planned ACL denied further up is no loss."""
-            own = [s for s in seen if distance[s] == tier or (s in denying and distance[s] > tier)]
-            return np.array([sum(trail.total(s, [epoch]) for s in own) for epoch in epochs])
+            at_tier = [
+                s for s in seen if distance[s] == tier or (s in denying and distance[s] > tier)
+            ]
+            return np.array([sum(trail.total(s, [epoch]) for s in at_tier) for epoch in epochs])
 
         lost, entered, passed = np.zeros(len(tiers), np.int64), 0, np.zeros(len(tiers), np.int64)
         is_whole = False

@@ -33,14 +33,14 @@ _PORTS = f"""
 # left out, and so are their ACKs.
 _OTHERS = f"""
     WITH {CHOSEN_EPOCHS},
-    own AS (
+    of_flow AS (
         SELECT a.address AS src, b.address AS dst, sport,
                start_ns <= $stop AND coalesce(start_ns + elapsed_ns > $start, true) AS meets
         FROM transfers t LEFT JOIN transfer_ends USING (id)
         JOIN hosts a ON a.name = t.src JOIN hosts b ON b.name = t.dst),
     idle AS (
-        (SELECT src, dst, sport FROM own UNION SELECT dst, src, sport FROM own)
-        EXCEPT SELECT src, dst, sport FROM own WHERE meets)
+        (SELECT src, dst, sport FROM of_flow UNION SELECT dst, src, sport FROM of_flow)
+        EXCEPT SELECT src, dst, sport FROM of_flow WHERE meets)
     SELECT src, dst, sport, dport, list(DISTINCT switch) AS switches,
            max(coalesce(bytes, 0)) AS bytes
     FROM flows SEMI JOIN chosen USING (epoch) ANTI JOIN idle USING (src, dst, sport)
@@ -122,7 +122,7 @@ class Surroundings:
         hop, seen = paused, set()
         while hop.target not in seen and self._layout.is_managed_switch(hop.target):
             seen.add(hop.target)
-            hop = max(self._hops_of(hop.target).values(), key=lambda own: own.queue_ns)
+            hop = max(self._hops_of(hop.target).values(), key=lambda later: later.queue_ns)
             if not hop.paused_ns:
                 return hop
         return None

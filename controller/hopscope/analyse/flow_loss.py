@@ -99,7 +99,7 @@ def losses_by_flow(
             key = tuple(trail.key.values())
             found[key] = _the_greater(found.get(key, []), counted, layout, refusing)
 
-    return [row for own in found.values() for row in own]
+    return [row for rows in found.values() for row in rows]
 
 
 def flow_loss(reader: Reader, selection: Selection) -> pa.Table:

@@ -62,5 +62,5 @@ def view_statements(reader: Reader) -> Iterator[str]:
     for table in judged:
         yield f"ALTER VIEW {table} RENAME TO raw_{table}"
     for table, sql in (judged | {"coverage": _COVERAGE}).items():
-        own = Template(sql).safe_substitute(literals)
-        yield f"CREATE VIEW {table} AS WITH {stored} FROM ({own})"
+        filled = Template(sql).safe_substitute(literals)
+        yield f"CREATE VIEW {table} AS WITH {stored} FROM ({filled})"

@@ -42,9 +42,9 @@ class Laps:
         surplus = {epoch: self._trail.total(switch, [epoch]) - entered[epoch] for epoch in flowlet}
         excess, most = sum(surplus.values()), max(surplus.values())
         is_settled = coverage.saw_start(flowlet[0]) and coverage.saw_end(flowlet[-1])
-        for epoch in (own for own in flowlet if surplus[own] > 0):
+        for epoch in (sighting for sighting in flowlet if surplus[sighting] > 0):
             here = surplus[epoch] + entered[epoch]
-            around = sum(entered.get(own, 0) for own in (epoch - 1, epoch, epoch + 1))
+            around = sum(entered.get(near, 0) for near in (epoch - 1, epoch, epoch + 1))
             if here > 2 * around and coverage.saw_start(epoch) and coverage.saw_end(epoch):
                 is_on_loop = here > around + self._backlog(switch, epoch - 1)
             else:
@@ -63,6 +63,6 @@ class Laps:
                     for epoch in self._on_loop(switch, flowlet):
                         found.setdefault(epoch, []).append(switch)
         return {
-            epoch: [s for loop in connected_groups(own, self._layout.beyond) for s in loop]
-            for epoch, own in found.items()
+            epoch: [s for loop in connected_groups(of_epoch, self._layout.beyond) for s in loop]
+            for epoch, of_epoch in found.items()
         }

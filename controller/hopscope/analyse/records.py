@@ -61,6 +61,6 @@ def records_query(
         top=_TOP * (top is not None),
     )
     warn_of_flows(reader, selection)
-    skew.warn_of_own_clocks(reader, selection.parameters["since"], selection.parameters["until"])
+    skew.warn_of_clock_error(reader, selection.parameters["since"], selection.parameters["until"])
     chosen = {"top": top, "epochs": epochs, "split": split, "start": reader.manifest.start_unix_ns}
     return sql, selection.parameters | chosen

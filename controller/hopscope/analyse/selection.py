@@ -122,7 +122,7 @@ class Selection:
                 for low, high in zip(first, last, strict=True)
             ]
             self.packet_tests.append(f"regexp_full_match({column}, ${column})")
-            self.parameters[column] = "[.]".join(f"(?:{own})" for own in octets)
+            self.parameters[column] = "[.]".join(f"(?:{octet})" for octet in octets)
 
     @property
     def packets(self) -> str:

@@ -68,7 +68,7 @@ def warn_if_widened(reader: Reader, since_ns: int, until_ns: int) -> None:
         caveats.warn(reader, message, HopscopeWarning)
 
 
-def warn_of_own_clocks(reader: Reader, since_ns: int, until_ns: int) -> None:
+def warn_of_clock_error(reader: Reader, since_ns: int, until_ns: int) -> None:
     """For an answer that gives times without their error, if that is over 1/200 of an epoch."""
     blurred = f"""stop_ns > $first AND start_ns <= $last
                   AND 200 * {MOST_ERROR} > stop_ns - start_ns"""

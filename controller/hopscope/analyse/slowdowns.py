@@ -79,13 +79,13 @@ def slowdowns(
 
     rows = []
     for label, members in (*groups, ("all", slice(None))):
-        if not (own := sizes[members]).size and label != "all":
+        if not (of_group := sizes[members]).size and label != "all":
             continue
-        row: dict[str, Any] = {"size": label, "flows": len(own)}
-        row["largest_bytes"] = int(own[-1]) if len(own) else None
+        row: dict[str, Any] = {"size": label, "flows": len(of_group)}
+        row["largest_bytes"] = int(of_group[-1]) if len(of_group) else None
         for name, (pattern, percents) in _PERCENTILES.items():
             known = np.sort(columns[name][members][~np.isnan(columns[name][members])])
-            row["unfinished"] = len(own) - len(known)
+            row["unfinished"] = len(of_group) - len(known)
             row |= {pattern.format(p): _percentile(known, p, step is not None) for p in percents}
         rows.append(row)
     return pa.Table.from_pylist(rows, _SCHEMA)

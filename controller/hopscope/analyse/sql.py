@@ -38,7 +38,7 @@ def _plain(answer: pa.Table) -> pa.Table:
 
 def _with_intervals_as_text(relation: duckdb.DuckDBPyRelation) -> pa.Table:
     """Arrow's intervals have no readable form, and pandas and polars do not take them."""
-    casts = ["::VARCHAR" * (str(own) == "INTERVAL") for own in relation.types]
+    casts = ["::VARCHAR" * (str(kind) == "INTERVAL") for kind in relation.types]
     if not any(casts):
         return relation.to_arrow_table()
     columns = ", ".join(f"#{place}{cast}" for place, cast in enumerate(casts, 1))
@@ -64,7 +64,7 @@ def sql(reader: RunReader, query: str) -> pa.Table:
         statements = database.extract_statements(query.encode(errors="replace").decode())
         if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
             raise InputError("query: give one SELECT, and nothing else; a run is read-only")
-        with reader.own_errors(database):
+        with reader.naming_damaged_files(database):
             answer = _with_intervals_as_text(database.sql(statements[0]))
     except duckdb.PermissionException:
         raise InputError("query: it may read the run's tables, and no other file") from None

@@ -84,9 +84,9 @@ def trails(reader: Reader, layout: Layout, selection: Selection) -> Iterator[Tra
     rows = (
         row for batch in seen.to_batches() for row in zip(*batch.to_pydict().values(), strict=True)
     )
-    for key, own in groupby(rows, lambda row: row[: len(FLOW_KEY)]):
+    for key, of_flow in groupby(rows, lambda row: row[: len(FLOW_KEY)]):
         trail = Trail(dict(zip(FLOW_KEY, key, strict=True)))
-        for epoch, switch, *count in (row[len(FLOW_KEY) :] for row in own):
+        for epoch, switch, *count in (row[len(FLOW_KEY) :] for row in of_flow):
             trail.epochs.setdefault(epoch, {})[switch] = Count(*count)
         yield trail
 
@@ -128,7 +128,9 @@ def levels(layout: Layout, trail: Trail, epochs: Collection[int]) -> dict[str, i
     if len(entries) == 1 and len(set(level.values())) < len(level) <= _LONGEST_DETOUR:
         dst = layout.host_at.get(trail.key["dst"])
         tours = (
-            own for own in full_tours([*entries], near, len(level)) if dst in layout.beyond(own[-1])
+            tour
+            for tour in full_tours([*entries], near, len(level))
+            if dst in layout.beyond(tour[-1])
         )
         if len(found := list(islice(tours, 2))) == 1:
             return {switch: step for step, switch in enumerate(found[0])}

@@ -68,5 +68,5 @@ def unlisted_drops(reader: Reader, layout: Layout) -> list[UnlistedDrops]:
         region = layout.region_of.get(way.source)
         if +drops:
             listed = metered[region[0] if region else way]
-            found += (UnlistedDrops(way, *own) for own in _beyond(+drops, listed))
+            found += (UnlistedDrops(way, *beyond) for beyond in _beyond(+drops, listed))
     return found

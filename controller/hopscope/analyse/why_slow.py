@@ -148,14 +148,16 @@ def _lost_by_link(
     errors_ns = skew.errors_ns(reader, flow["start_ns"], flow["stop_ns"] + 1)
     for incident in Judge(reader, layout).incidents():
         causes = incident.candidates if incident.is_tie else [incident.cause]
-        cause = " or ".join(own.word for own in causes)
+        cause = " or ".join(cause.word for cause in causes)
         for link, chosen, _ in incident.parts:
             p, error_ns = link.packets, errors_ns.get(link.source, 0)
-            own = chosen & np.isin(p["src"], addresses) & np.isin(p["dst"], addresses)
-            own &= (p["sport"] == flow["sport"]) & (
+            of_flow = chosen & np.isin(p["src"], addresses) & np.isin(p["dst"], addresses)
+            of_flow &= (p["sport"] == flow["sport"]) & (
                 p["time_ns"] >= flow["start_ns"] - reader.manifest.time_unit_ns - error_ns
             )
-            if count := int(np.count_nonzero(own & (p["time_ns"] <= flow["stop_ns"] + error_ns))):
+            if count := int(
+                np.count_nonzero(of_flow & (p["time_ns"] <= flow["stop_ns"] + error_ns))
+            ):
                 lost.setdefault((link.source, link.target), Counter())[cause] += count
     return lost
 
@@ -221,9 +223,9 @@ def why_slow(reader: Reader, chosen: int | str | None) -> pa.Table:
     # Rounding the running sum keeps the total.
     whole_ns = np.diff(np.rint(np.cumsum([part.time_ns for part in parts])), prepend=0).astype(int)
     rows = []
-    for own, time_ns in zip(parts, whole_ns.tolist(), strict=True):
+    for timed, time_ns in zip(parts, whole_ns.tolist(), strict=True):
         if time_ns > 0:
-            part, rivals = _explained(own, around)
+            part, rivals = _explained(timed, around)
             ends = (part.hop.source, part.hop.target) if part.hop else (None, None)
             rows.append(
                 flow

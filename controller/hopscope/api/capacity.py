@@ -80,7 +80,7 @@ def flowset_trial(layout: FlowsetLayout, flows: int, network_wide: bool, seed: i
         held.append(Held(node, 0, flowset, decode_flowset(flowset)))
         truth.append(np.sort(packets * sizes * 4 + packets))
     if network_wide:
-        stalled = [own for own in held if not own.flows.counted]
+        stalled = [flowset for flowset in held if not flowset.flows.counted]
         NetDecoder({0: [1], 1: [0]}, (), Pool()).decode(stalled, held)
     found = held[0].flows.columns
     return bool(np.array_equal(np.sort(found["bytes"] * 4 + found["packets"]), truth[0]))

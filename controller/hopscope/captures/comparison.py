@@ -98,7 +98,7 @@ def _refuse_if_mostly_changed(database: Database, upstream: Capture, downstream:
     for kind, *counts in database.execute(sql).fetchall():
         flows[kind], sent[kind], missing[kind] = counts
     kind = max(("altered", "translated"), key=sent.__getitem__)
-    in_doubt, changed = (own["altered"] + own["translated"] for own in (sent, missing))
+    in_doubt, changed = (packets["altered"] + packets["translated"] for packets in (sent, missing))
     if in_doubt >= sent["compared"] and changed > 0.05 * in_doubt:
         causes = {
             "altered": "are re-segmented, fragmented or rewritten between them, or the first "
@@ -113,10 +113,12 @@ def _time_in_doubt(downstream: Capture, shift: Shift) -> dict[str, int]:
     """In which no loss is confirmed, since the packet may have arrived unseen."""
     if shift.is_assumed or downstream.survey.dropped:
         return {"since": 0, "until": _FOREVER_NS}
-    opaque = [own for own in stretches(downstream) if own.content is Content.OPAQUE]
+    opaque = [stretch for stretch in stretches(downstream) if stretch.content is Content.OPAQUE]
     margin_ns = 100_000_000 + downstream.span_ns // 2000  # for delay, and for drift
-    since = min((own.first_ns - shift.ns - margin_ns for own in opaque), default=_FOREVER_NS)
-    until = max((own.last_ns - shift.ns + margin_ns for own in opaque), default=0)
+    since = min(
+        (stretch.first_ns - shift.ns - margin_ns for stretch in opaque), default=_FOREVER_NS
+    )
+    until = max((stretch.last_ns - shift.ns + margin_ns for stretch in opaque), default=0)
     return {"since": since, "until": until}
 
 

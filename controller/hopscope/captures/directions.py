@@ -42,10 +42,10 @@ _BY_DELAYS = f"""
               FROM timed WHERE way = 0)
         WHERE host IN (SELECT src FROM ways INTERSECT SELECT dst FROM ways)),
     turns AS (
-        SELECT host, sense * (delay - lag(delay) OVER own) AS longer
-        FROM ends WINDOW own AS (PARTITION BY host ORDER BY t)
-        QUALIFY sense <> lag(sense) OVER own
-                AND abs(longer) > {_MOST_DRIFT} * (t - lag(t) OVER own)),
+        SELECT host, sense * (delay - lag(delay) OVER by_host) AS longer
+        FROM ends WINDOW by_host AS (PARTITION BY host ORDER BY t)
+        QUALIFY sense <> lag(sense) OVER by_host
+                AND abs(longer) > {_MOST_DRIFT} * (t - lag(t) OVER by_host)),
     decided AS (
         SELECT host, sign(sum(sign(longer))) AS nearness FROM turns GROUP BY host
         HAVING abs(avg(sign(longer))) >= 0.8 AND (count(*) >= 10 OR max(abs(longer)) > 2000))

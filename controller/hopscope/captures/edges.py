@@ -42,16 +42,16 @@ _PLACED = """
 # or as slow as any of that flow, or as slow as a straggler.
 _LONE = """
     CREATE TABLE lone AS
-    WITH own AS (FROM placed JOIN unmatched USING (down, frame)),
+    WITH stray AS (FROM placed JOIN unmatched USING (down, frame)),
     passed AS (
         SELECT flow, min(t) AS first, max(t) AS last
-        FROM (FROM rest SEMI JOIN own USING (flow) WHERE NOT down)
+        FROM (FROM rest SEMI JOIN stray USING (flow) WHERE NOT down)
         ANTI JOIN unmatched USING (down, frame) GROUP BY flow),
     habits AS (
         SELECT flow, min(sooner) AS sooner, max(later) AS later
         FROM (FROM strays UNION ALL
               SELECT flow, delay - usual, delay - usual
-              FROM (FROM anchors SEMI JOIN own USING (flow)) ASOF JOIN delays ON t >= since)
+              FROM (FROM anchors SEMI JOIN stray USING (flow)) ASOF JOIN delays ON t >= since)
         GROUP BY flow),
     ends AS (
         SELECT arg_min(usual, since) AS at_start, arg_max(usual, since) AS at_end,
@@ -65,7 +65,7 @@ _LONE = """
            ) IS TRUE AS inside,
            hash(addresses >> 32, ports >> 16) AS source,
            hash(addresses & 4294967295, ports & 65535) AS target
-    FROM own LEFT JOIN passed USING (flow) LEFT JOIN habits USING (flow), ends
+    FROM stray LEFT JOIN passed USING (flow) LEFT JOIN habits USING (flow), ends
 """
 
 

@@ -1,4 +1,4 @@
-"""Turns what a replay swept from its two switches into a run's rows, many epochs at a time."""
+"""Turns what a replay read out from its two switches into a run's rows, many epochs at a time."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
@@ -16,7 +16,7 @@ from hopscope.store.writer import RunWriter
 from hopscope.system import _native
 from hopscope.targets.v1model.driver import BOOT
 from hopscope.targets.v1model.registers import RegisterMap
-from hopscope.targets.v1model.snapshots import Registers, digest_rows, flow_rows, sweep
+from hopscope.targets.v1model.snapshots import Registers, digest_rows, flow_rows, read_out
 
 _MOST_CELLS_OF_A_SMALL_EPOCH = 2_000
 
@@ -24,7 +24,7 @@ Stacks = Mapping[str, Stack]  # of one switch, by register
 
 
 class _Watching:
-    """Registers that have the replay sweep, from now on, whatever is read of them."""
+    """Registers that have the replay read out, from now on, whatever is read of them."""
 
     def __init__(self, source: _native.Replay, node: int, device: Registers) -> None:
         self._source, self._node, self._device = source, node, device
@@ -39,7 +39,7 @@ class _Watching:
         self._device.clear(register, first, words)
 
 
-class _Swept:
+class _Readout:
     """Registers as they were at the end of one epoch."""
 
     def __init__(self, stacks: Stacks, epoch: int) -> None:
@@ -93,7 +93,7 @@ class EpochWriter:
         self._watched: list[tuple[int, str]] = []
         for node, device in enumerate(devices):
             watching = _Watching(source, node, device)
-            sweep(watching, self._registers[node], 0, BOOT, 0, 0)
+            read_out(watching, self._registers[node], 0, BOOT, 0, 0)
             self._watched += ((node, name) for name in watching.names)
 
     def add(
@@ -106,7 +106,7 @@ class EpochWriter:
         for (node, name), (bounds, indexes, limbs) in zip(self._watched, ranges, strict=True):
             stacks[node][name] = Stack(bounds.astype(np.int64), indexes, limbs)
         stops_ns = starts_ns + np.minimum(self._epoch_ns, self._end_ns - starts_ns)
-        cells = sum(own[name].sizes for own in stacks for name in ("flow_table", "digests"))
+        cells = sum(stack[name].sizes for stack in stacks for name in ("flow_table", "digests"))
         is_small = np.asarray(cells <= _MOST_CELLS_OF_A_SMALL_EPOCH)
         together = np.zeros(count, bool)
         if is_small[1:-1].any():
@@ -125,18 +125,18 @@ class EpochWriter:
             else:
                 for at in range(first, end):
                     epoch = Epoch(self._epochs + at, int(starts_ns[at]), int(stops_ns[at]))
-                    self._decode(epoch, [_Swept(own, at) for own in stacks])
+                    self._decode(epoch, [_Readout(stack, at) for stack in stacks])
         self._epochs += count
 
     def finish(self) -> None:
         self._store(self._decoder.finish())
         self._writer.manifest.drained = True
 
-    def _decode(self, epoch: Epoch, swept: Sequence[Registers]) -> None:
+    def _decode(self, epoch: Epoch, read: Sequence[Registers]) -> None:
         times = epoch.start_ns, epoch.stop_ns
         snapshots = {
-            node: sweep(own, self._registers[node], epoch.number, BOOT, *times)
-            for node, own in enumerate(swept)
+            node: read_out(of_node, self._registers[node], epoch.number, BOOT, *times)
+            for node, of_node in enumerate(read)
         }
         self._store(self._decoder.decode(epoch, snapshots))
 

@@ -26,9 +26,13 @@ def stretches(capture: Capture) -> list[Stretch]:
     """Control frames have one for each kind, since their times decide nothing."""
     found: list[Stretch] = []
     start_ns = capture.survey.earliest_ns
-    for own in capture.survey.left_out:
+    for frames in capture.survey.left_out:
         new = Stretch(
-            own.kind, own.content, own.first_ns - start_ns, own.last_ns - start_ns, own.frames
+            frames.kind,
+            frames.content,
+            frames.first_ns - start_ns,
+            frames.last_ns - start_ns,
+            frames.frames,
         )
         if (
             found

@@ -123,8 +123,8 @@ def _pair_repeats(database: Database) -> None:
             database.execute("INSERT INTO unmatched SELECT ?, frame, true FROM frames", [down])
             frames.clear()
         ranges = pa.array(strays.values(), pa.list_(pa.int64()))
-        database.register("found", pa.table({"flow": pa.array(strays, "uint64"), "own": ranges}))
-        database.execute("INSERT INTO strays SELECT flow, own[1], own[2] FROM found")
+        database.register("found", pa.table({"flow": pa.array(strays, "uint64"), "span": ranges}))
+        database.execute("INSERT INTO strays SELECT flow, span[1], span[2] FROM found")
         strays.clear()
 
     with database.cursor() as reading:
@@ -133,8 +133,8 @@ def _pair_repeats(database: Database) -> None:
             for _, _, down, *seen in rows:
                 sides[down].append(Seen(*seen))
             found = pair(*sides)
-            for frames, own in zip(left, (found.missing, found.surplus), strict=True):
-                frames += (seen.frame for seen in own)
+            for frames, of_capture in zip(left, (found.missing, found.surplus), strict=True):
+                frames += (seen.frame for seen in of_capture)
             sooner_ns, later_ns = strays.get(flow, (0, 0))
             strays[flow] = min(sooner_ns, found.sooner_ns), max(later_ns, found.later_ns)
             if len(strays) + sum(map(len, left)) > _BATCH_ROWS:

@@ -33,22 +33,24 @@ def _paired(so_far: Pairing, slack_ns: int) -> Pairing:
     missing, surplus, at = [], [], 0
     for arrival in came:
         while at < len(sent):
-            own = sent[at]
-            spread = own.most_ns - own.least_ns
+            departure = sent[at]
+            spread = departure.most_ns - departure.least_ns
             slack = slack_ns
-            if not (own.inside and arrival.inside):  # it may be of a packet that one capture missed
+            if not (
+                departure.inside and arrival.inside
+            ):  # it may be of a packet that one capture missed
                 slack = min(slack, max(at_edge_ns, 4 * spread))
-            delay_ns = arrival.time_ns - own.time_ns
-            if delay_ns < own.least_ns - (spread + slack) / 2:  # being late is the likelier
+            delay_ns = arrival.time_ns - departure.time_ns
+            if delay_ns < departure.least_ns - (spread + slack) / 2:  # being late is the likelier
                 surplus.append(arrival)
                 break
             at += 1
-            if delay_ns <= own.most_ns + spread / 2 + slack:
-                sooner_ns = min(sooner_ns, delay_ns - own.usual_ns)
-                later_ns = max(later_ns, delay_ns - own.usual_ns)
+            if delay_ns <= departure.most_ns + spread / 2 + slack:
+                sooner_ns = min(sooner_ns, delay_ns - departure.usual_ns)
+                later_ns = max(later_ns, delay_ns - departure.usual_ns)
                 pairs += 1
                 break
-            missing.append(own)
+            missing.append(departure)
         else:
             surplus.append(arrival)
     return Pairing([*missing, *sent[at:]], surplus, sooner_ns, later_ns, pairs)

@@ -31,13 +31,13 @@ _SEGMENTS = f"""
         FROM rest JOIN conversations c ON rest.flow = opposite
         WHERE proto = {_TCP} AND flags & {_ACK} > 0 AND t - down::INT * $shift <= $span),
     steps AS (
-        SELECT *, ((number - lag(number, 1, number) OVER own + 2147483648) & 4294967295)
+        SELECT *, ((number - lag(number, 1, number) OVER in_order + 2147483648) & 4294967295)
                   - 2147483648 AS step
-        FROM events WINDOW own AS (PARTITION BY flow ORDER BY t, down, frame)),
+        FROM events WINDOW in_order AS (PARTITION BY flow ORDER BY t, down, frame)),
     placed AS (
-        SELECT *, (sum(step) OVER own)::BIGINT AS start
+        SELECT *, (sum(step) OVER in_order)::BIGINT AS start
         FROM steps
-        WINDOW own AS (PARTITION BY flow ORDER BY t, down, frame ROWS UNBOUNDED PRECEDING))
+        WINDOW in_order AS (PARTITION BY flow ORDER BY t, down, frame ROWS UNBOUNDED PRECEDING))
     SELECT flow, frame, start, size,
            start < max(start + size) FILTER (size > 0) OVER earlier AS is_resend,
            start + size <= max(start) FILTER (size = 0) OVER earlier AS is_stale
@@ -55,13 +55,13 @@ _ABSENT_SEGMENTS = """
     resends AS (
         SELECT flow, start, max(start + size) OVER (PARTITION BY flow ORDER BY start) AS reach
         FROM stream WHERE size > 0 AND is_resend),
-    own AS (
+    lacking AS (
         SELECT *, start + size AS stop FROM stream SEMI JOIN absent USING (frame) WHERE size > 0)
-    SELECT frame, own.start, (reach > own.start) IS TRUE AS is_resent,
+    SELECT frame, lacking.start, (reach > lacking.start) IS TRUE AS is_resent,
            (stop <= acknowledged) IS TRUE AND is_stale IS NOT TRUE AS is_acknowledged,
            is_acknowledged AND NOT is_resent AS is_delivered
-    FROM own ASOF LEFT JOIN resends ON own.flow = resends.flow AND own.stop > resends.start
-    LEFT JOIN acknowledged a ON a.flow = own.flow
+    FROM lacking ASOF LEFT JOIN resends ON lacking.flow = resends.flow AND lacking.stop > resends.start
+    LEFT JOIN acknowledged a ON a.flow = lacking.flow
 """
 
 # An absence is what a flow lacks before its first packet that arrived, after its last, or as a
@@ -69,7 +69,7 @@ _ABSENT_SEGMENTS = """
 # does: a SYN after a timeout, and data after ever longer ones.
 _ABSENCES = f"""
     CREATE TABLE absences AS
-    WITH own AS (
+    WITH lacking AS (
         SELECT *, start = min(start) OVER (PARTITION BY flow, part) AS is_earliest
         FROM absent LEFT JOIN segments USING (frame) WHERE part <> 'middle'),
     summed AS (
@@ -81,7 +81,7 @@ _ABSENCES = f"""
                max(t) FILTER (inside AND is_delivered) AS last_delivered,
                max(t, 3) FILTER (is_earliest) AS tries, max(t) FILTER (start NOT NULL) AS latest,
                bool_and(flags & {_SYN} > 0) AS is_syn, arg_max(numbers, t, 2) AS numbers
-        FROM own GROUP BY flow, part)
+        FROM lacking GROUP BY flow, part)
     SELECT * EXCLUDE (tries, latest, is_syn, numbers), numbers[1] <> numbers[2] AS ends_on_news,
            (NOT is_acknowledged AND tries[1] = latest AND tries[1] - tries[2] >= {_LEAST_TIMEOUT_NS}
             AND (is_syn OR tries[1] - tries[2] >= 1.5 * (tries[2] - tries[3]))

@@ -44,11 +44,11 @@ _COPIES = """
     CREATE TABLE copies AS
     WITH repeated AS (SELECT down, packet FROM seen GROUP BY ALL HAVING count(*) > 1),
     ranked AS (
-        SELECT down, frame, flow, packet, t, row_number() OVER own AS rank,
+        SELECT down, frame, flow, packet, t, row_number() OVER alike AS rank,
                count(*) OVER (PARTITION BY down, packet, place) AS times,
-               rank % 2 = 0 AND t - lag(t) OVER own < 1e6 AS is_twin
+               rank % 2 = 0 AND t - lag(t) OVER alike < 1e6 AS is_twin
         FROM seen SEMI JOIN repeated USING (down, packet)
-        WINDOW own AS (PARTITION BY down, packet, place ORDER BY t, frame)),
+        WINDOW alike AS (PARTITION BY down, packet, place ORDER BY t, frame)),
     twins AS (
         SELECT down, flow, count(*) AS twins, count(*) FILTER (times = 2) AS pairs
         FROM ranked WHERE is_twin GROUP BY ALL),

@@ -80,7 +80,9 @@ def find_silences(database: Database, upstream: Capture, downstream: Capture) ->
     database.execute(_AT_THE_ENDS, {"span": upstream.span_ns})
     start_ns = downstream.survey.earliest_ns
     times = [
-        t - start_ns for own in downstream.survey.left_out for t in (own.first_ns, own.last_ns)
+        t - start_ns
+        for frames in downstream.survey.left_out
+        for t in (frames.first_ns, frames.last_ns)
     ]
     database.register("unread_times", pa.table({"t": pa.array(times, "int64")}))
     database.execute(_OUTAGES)

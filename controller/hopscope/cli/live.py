@@ -143,9 +143,13 @@ def switch(
                 raise InputError(f"--interface: {text}: that port or interface is given twice")
             ports[int(port)] = name
         with native_errors():
-            own = _native.EmbeddedSwitch(ports)
+            embedded = _native.EmbeddedSwitch(ports)
         _serve(
-            Device(True, own.program(), own.packet_out), device_id, listen, (ca, cert, key), users
+            Device(True, embedded.program(), embedded.packet_out),
+            device_id,
+            listen,
+            (ca, cert, key),
+            users,
         )
 
 
@@ -177,8 +181,10 @@ def agent(
         pairs = [text.split("@") for text in ports]
         if any(len(pair) != 2 or not all(pair) for pair in pairs):
             raise InputError("--port: give two interfaces, as WIRE@STACK")
-        with hopscope.Agent([Port(wire, rate, stack) for wire, stack in pairs], "0.0.0.0") as own:
-            meters = own.native.meters()
+        with hopscope.Agent(
+            [Port(wire, rate, stack) for wire, stack in pairs], "0.0.0.0"
+        ) as carrier:
+            meters = carrier.native.meters()
             _serve(
                 Device(False, meters, meters.packet_out), device_id, listen, (ca, cert, key), users
             )

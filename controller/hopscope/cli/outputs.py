@@ -60,7 +60,7 @@ def export(
     Example: hopscope export RUN --epochs --collector 127.0.0.1:4739
     """
     suffix = "ipfix" if collector else out.suffix[1:].lower() if out else ""
-    form = form or {own.value: own for own in Export}.get(suffix, Export.CSV)
+    form = form or {export.value: export for export in Export}.get(suffix, Export.CSV)
     piped = out == Path("-") or (out is None and collector is None)
     if piped and form is Export.IPFIX and sys.stdout.isatty():
         raise InputError("IPFIX is binary: give -o FILE or --collector ADDRESS")

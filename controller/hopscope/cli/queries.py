@@ -168,7 +168,7 @@ def fct(
             answers.append(answer.append_column("run", pa.repeat(name, len(answer))))
         if plot:
             hopscope.plot_slowdowns(
-                {name: own for (name, _), own in zip(named, answers, strict=True)}, plot
+                {name: answer for (name, _), answer in zip(named, answers, strict=True)}, plot
             )
         columns = views.FLOW_TIMES if each_flow else views.FCT if step is None else views.FCT_STEPS
         if len(named) > 1:

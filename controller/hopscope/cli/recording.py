@@ -75,8 +75,8 @@ def _frames(run: hopscope.Run) -> list[str]:
                 "packets"
             ]
 
-    def kinds(own: Counter[str]) -> str:
-        return ", ".join(f"{frames:,} {kind}" for kind, frames in own.most_common())
+    def kinds(counts: Counter[str]) -> str:
+        return ", ".join(f"{frames:,} {kind}" for kind, frames in counts.most_common())
 
     left_out = f"{first.total():,} left out: {kinds(first)}" if first else "none left out"
     facts = [f"{run.manifest.statistics['frames']:,} frames ({left_out})"]

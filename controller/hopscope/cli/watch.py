@@ -119,9 +119,11 @@ class _Screen:
         else:
             parts.append("No losses. That covers every link, since this watch began.")
         places: dict[str, list[str]] = {}
-        for gap in (own for own in report.gaps if own.cause != "no-meter"):
+        for gap in (gap for gap in report.gaps if gap.cause != "no-meter"):
             places.setdefault(gap.cause, []).append(":".join(filter(None, (gap.node, gap.peer))))
-        parts += (Text(f"Not seen ({c}): {listed(own)}.", "yellow") for c, own in places.items())
+        parts += (
+            Text(f"Not seen ({c}): {listed(names)}.", "yellow") for c, names in places.items()
+        )
         if hosts := listed(report.uncovered_hosts):
             parts.append(Text(f"The wires of hosts without a meter are uncovered: {hosts}."))
         return Group(*parts, "")

@@ -1,4 +1,4 @@
-"""The controller's loop, on simulated or real time: end an epoch, sweep it, decode it, store it."""
+"""The controller's loop, on simulated or real time: end an epoch, read it out, decode it, store it."""
 
 import queue
 from collections.abc import Callable, Collection, Iterable
@@ -28,7 +28,7 @@ class Devices(Protocol):
     def turn(self, ended: Epoch) -> None:
         """Starts the epoch after it."""
 
-    def sweep(self, ended: Epoch) -> dict[int, Snapshot]:
+    def read_out(self, ended: Epoch) -> dict[int, Snapshot]:
         """Reads and clears its banks. Gives, by node, the snapshots that cover it whole."""
 
     def install_routes(self, switches: Collection[int]) -> None:
@@ -59,7 +59,7 @@ class EpochLoop:
             epoch = Epoch(number, *span)
             devices.turn(epoch)
             clock.wait_for_arrivals(epoch)
-            snapshots = devices.sweep(epoch)
+            snapshots = devices.read_out(epoch)
             if number >= 0:
                 final = self._decoder.decode(epoch, snapshots)
                 self._repair(clock, devices, epoch)

@@ -36,14 +36,14 @@ def fullest(plan: Plan, epoch: Epoch) -> list[Fullness]:
         return []
     found = []
     flowsets = []
-    for own in epoch.flowsets:
-        node, room = plan.nodes[own.node], plan.capacity.flows
+    for flowset in epoch.flowsets:
+        node, room = plan.nodes[flowset.node], plan.capacity.flows
         if node.chip:
             room = max(tofino.most_flows(node.chip, plan.capacity.failure_rate), 1)
-        place = f"pipe {own.pipe} of {node.name}" if node.chip else node.name
-        flowsets.append(Fullness("flows", place, own.flows.held, room, node.chip is not None))
+        place = f"pipe {flowset.pipe} of {node.name}" if node.chip else node.name
+        flowsets.append(Fullness("flows", place, flowset.flows.held, room, node.chip is not None))
     if flowsets:
-        found.append(max(flowsets, key=lambda own: own.held / own.capacity))
+        found.append(max(flowsets, key=lambda flowset: flowset.held / flowset.capacity))
     for rows in epoch.rows:
         if rows.table == "link_epochs":
             held = sum(np.asarray(rows.columns[name]) for name in ("lost", "intended", "extra"))
@@ -56,4 +56,8 @@ def fullest(plan: Plan, epoch: Epoch) -> list[Fullness]:
 
 
 def close_to_full(plan: Plan, epoch: Epoch) -> list[Fullness]:
-    return [own for own in fullest(plan, epoch) if own.held >= CLOSE_SHARE * own.capacity]
+    return [
+        flowset
+        for flowset in fullest(plan, epoch)
+        if flowset.held >= CLOSE_SHARE * flowset.capacity
+    ]

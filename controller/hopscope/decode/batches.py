@@ -43,8 +43,8 @@ class Stack(NamedTuple):
         return np.arange(len(self.sizes)).repeat(self.sizes)
 
     def of(self, epoch: int) -> Cells:
-        own = slice(*self.bounds[epoch : epoch + 2])
-        return Cells(self.indexes[own], self.rows[own])
+        of_epoch = slice(*self.bounds[epoch : epoch + 2])
+        return Cells(self.indexes[of_epoch], self.rows[of_epoch])
 
     def each(self, epochs: Numbers) -> Iterator[Any]:
         """As `of`, in plain pairs, which are quicker to make."""
@@ -55,10 +55,10 @@ class Stack(NamedTuple):
     def equals(self, other: "Stack") -> Mask:
         """For each epoch."""
         same = self.sizes == other.sizes
-        own, theirs = same.repeat(self.sizes), same.repeat(other.sizes)
-        differs = self.indexes[own] != other.indexes[theirs]
-        differs |= (self.rows[own] != other.rows[theirs]).any(axis=1)
-        same[self.epochs[own][differs]] = False
+        ours, theirs = same.repeat(self.sizes), same.repeat(other.sizes)
+        differs = self.indexes[ours] != other.indexes[theirs]
+        differs |= (self.rows[ours] != other.rows[theirs]).any(axis=1)
+        same[self.epochs[ours][differs]] = False
         return np.asarray(same)
 
     def sums(self, values: NDArray[Any]) -> Numbers:
@@ -88,8 +88,8 @@ class DecodedBatch:
 
     def rows(self, first: int, end: int, numbered_from: int) -> Iterator[Rows]:
         for table, columns in self.tables.items():
-            own = slice(*np.searchsorted(columns["epoch"], (first, end)))
-            chosen = {name: column[own] for name, column in columns.items()}
+            within = slice(*np.searchsorted(columns["epoch"], (first, end)))
+            chosen = {name: column[within] for name, column in columns.items()}
             yield Rows(table, chosen | {"epoch": chosen["epoch"] + numbered_from})
 
 

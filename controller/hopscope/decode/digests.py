@@ -80,15 +80,16 @@ def decode_link(
         place: acl.denies_in_digest(FIVE_TUPLE.pack(columns)) for place, acl in denying.items()
     }
     matching = np.zeros(len(rows), bool)
-    for own in expected.values():
-        matching |= own
+    for counts in expected.values():
+        matching |= counts
     columns = {name: column[~matching] for name, column in columns.items()}
     denied = sum(downstream[place].denied for place, acl in denying.items() if len(acl))
 
     if peeled:
         # More may match the rules than reached them. Those were lost, but which is unknown.
         beyond = {
-            place: downstream[place].denied - int(own.sum()) for place, own in expected.items()
+            place: downstream[place].denied - int(counts.sum())
+            for place, counts in expected.items()
         }
         wrong = {place: packets for place, packets in beyond.items() if packets > 0}
         intended = min(

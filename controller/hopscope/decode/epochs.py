@@ -30,14 +30,14 @@ class Epoch:
         span = {"epoch": self.number, "start_ns": self.start_ns, "stop_ns": self.stop_ns}
         yield Rows("epochs", span)
         yield from self.rows
-        for node, pipes in groupby(self.flowsets, lambda own: own.node):
+        for node, pipes in groupby(self.flowsets, lambda flowset: flowset.node):
             where, found = {"switch": node, "epoch": self.number}, switch_flows(list(pipes))
             counts = {"held": found.held, "decoded": len(found.columns["src"])}
             yield Rows("flows", {**where, **found.columns})
             yield Rows("flowsets", where | counts | {"status": found.status})
 
     def stalled(self) -> list[Held]:
-        return [own for own in self.flowsets if not own.flows.counted]
+        return [flowset for flowset in self.flowsets if not flowset.flows.counted]
 
 
 def _port_rows(epoch: int, snapshots: Mapping[int, Snapshot]) -> Iterator[Rows]:
@@ -101,7 +101,7 @@ class FabricDecoder:
             return [epoch]
 
         held = self.finish()
-        if stalled := [own for waiting in (*held, epoch) for own in waiting.stalled()]:
+        if stalled := [stalled for waiting in (*held, epoch) for stalled in waiting.stalled()]:
             flowsets = [*(self._last.flowsets if self._last else ()), *epoch.flowsets]
             self._network.decode(stalled, flowsets)
         self._last, self._holds_last = epoch, bool(epoch.stalled())

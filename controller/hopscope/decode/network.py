@@ -81,7 +81,7 @@ class NetDecoder:
         for held in stalled:
             nodes = (*self._neighbours.get(held.node, ()), held.node)
             places = ((node, held.epoch + step) for step in (0, -1, 1) for node in nodes)
-            held.helpers = [own for at in places for own in pipes.get(at, ()) if own is not held]
+            held.helpers = [pipe for at in places for pipe in pipes.get(at, ()) if pipe is not held]
 
         for _ in range(_MOST_ROUNDS):
             waiting = [held for held in stalled if not held.flows.peeled and held.has_news()]

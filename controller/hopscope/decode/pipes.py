@@ -20,9 +20,9 @@ class SwitchFlows(NamedTuple):
     status: Status
 
 
-def _unwrapped_bytes(own: Held, whole_bytes: Words) -> NDArray[np.int64]:
+def _unwrapped_bytes(pipe: Held, whole_bytes: Words) -> NDArray[np.int64]:
     """What a cell's flows lack of its whole bytes belongs to the one that can have wrapped."""
-    layout, rows = own.flowset.layout, own.flows.rows
+    layout, rows = pipe.flowset.layout, pipe.flows.rows
     wrap = 1 << layout.byte_bits
     packets, size = rows[:, 2].astype(np.int64), rows[:, 3].astype(np.int64) % wrap
     cells = _native.flow_places(layout, rows)[:, 0].astype(np.intp)
@@ -39,24 +39,24 @@ def _without_counters(columns: Columns) -> Columns:
     return columns | {name: np.full_like(columns[name], UNKNOWN) for name in ("packets", "bytes")}
 
 
-def _of_pipe(own: Held) -> SwitchFlows:
-    flowset, flows, columns = own.flowset, own.flows, own.flows.columns
+def _of_pipe(pipe: Held) -> SwitchFlows:
+    flowset, flows, columns = pipe.flowset, pipe.flows, pipe.flows.columns
     if flows.counted and flowset.whole_bytes is not None:
         # Some flow's packets have wrapped, or the registers were cleared or copied too early.
         if flowset.least_packets > int(columns["packets"].sum()):
             return SwitchFlows(_without_counters(columns), flows.held, Status.PARTIAL)
         if flows.has_bytes:
-            columns["bytes"] = _unwrapped_bytes(own, flowset.whole_bytes)
+            columns["bytes"] = _unwrapped_bytes(pipe, flowset.whole_bytes)
     return SwitchFlows(columns, flows.held, flows.status)
 
 
 def switch_flows(pipes: Sequence[Held]) -> SwitchFlows:
     """A flow may come in by several pipes. So one that is not decoded leaves no counter known."""
-    found = [_of_pipe(own) for own in pipes]
+    found = [_of_pipe(pipe) for pipe in pipes]
     if len(found) == 1:
         return found[0]
     joined = {
-        name: np.concatenate([own.columns[name] for own in found]) for name in found[0].columns
+        name: np.concatenate([pipe.columns[name] for pipe in found]) for name in found[0].columns
     }
     keys, places = np.unique([joined[name] for name in FLOWSET_ENTRY], axis=1, return_inverse=True)
     columns: Columns = dict(zip(FLOWSET_ENTRY, keys, strict=True))
@@ -64,7 +64,7 @@ def switch_flows(pipes: Sequence[Held]) -> SwitchFlows:
         columns[name] = np.zeros(keys.shape[1], np.int64)
         np.add.at(columns[name], places.ravel(), joined[name])
         columns[name][places.ravel()[joined[name] == UNKNOWN]] = UNKNOWN
-    held = sum(own.held for own in found)
-    if all(own.status is Status.COMPLETE for own in found):
+    held = sum(pipe.held for pipe in found)
+    if all(pipe.status is Status.COMPLETE for pipe in found):
         return SwitchFlows(columns, held, Status.COMPLETE)
     return SwitchFlows(_without_counters(columns), held, Status.PARTIAL)

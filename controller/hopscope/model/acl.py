@@ -56,7 +56,7 @@ class AclSection(Section):
     def check(self, topology: Topology) -> None:
         with at("switch"):
             if self.switch is not None:
-                topology.own_switch(self.switch)
+                topology.managed_switch(self.switch)
         self.resolve(topology)
 
     def resolve(self, topology: Topology) -> Rule:

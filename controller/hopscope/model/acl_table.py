@@ -56,14 +56,14 @@ class AclTable:
         values, masks = (
             FIVE_TUPLE.pack(dict(zip(FIELD_BITS, half, strict=True))) for half in halves
         )
-        own = np.repeat(np.arange(len(rules)), counts)
+        rule_of = np.repeat(np.arange(len(rules)), counts)
         return cls(
             values,
             masks,
-            own if numbers is None else np.array(numbers, np.int64)[own],
-            len(rules) - own,
-            np.array([rule.deny for rule in rules], bool)[own],
-            np.array([rule.bypass for rule in rules], bool)[own],
+            rule_of if numbers is None else np.array(numbers, np.int64)[rule_of],
+            len(rules) - rule_of,
+            np.array([rule.deny for rule in rules], bool)[rule_of],
+            np.array([rule.bypass for rule in rules], bool)[rule_of],
         )
 
     def __len__(self) -> int:

@@ -65,8 +65,8 @@ class Clocks(Section):
 
     @classmethod
     def keys_for(cls, data: Mapping[str, Any]) -> list[str]:
-        own = _DEFAULTS.get(str(data.get("name", "sundial")))
-        return cls.known_keys() if own is None else ["name", *own]
+        defaults = _DEFAULTS.get(str(data.get("name", "sundial")))
+        return cls.known_keys() if defaults is None else ["name", *defaults]
 
     @model_validator(mode="before")
     @classmethod
@@ -113,7 +113,7 @@ class Clocks(Section):
     def check(self, topology: Topology, duration_ps: int) -> None:
         if self.root is not None:
             with at("root"):
-                topology.own_switch(self.root)
+                topology.managed_switch(self.root)
         for number, name in enumerate(self.watch or ()):
             with at("watch", number):
                 if topology.node(name) in topology.blackboxes:

@@ -190,19 +190,19 @@ class Document:
         if isinstance(node, yaml.SequenceNode):
             return [self._plain(item, depth + 1) for item in node.value]
         merged: dict[str, Any] = {}
-        own: dict[str, Any] = {}
+        written: dict[str, Any] = {}
         for key, value in node.value:
             content = self._plain(value, depth + 1)
             if key.value == "<<" and isinstance(content, dict):
                 merged |= content
-            elif not isinstance(key, yaml.ScalarNode) or key.value in own:
+            elif not isinstance(key, yaml.ScalarNode) or key.value in written:
                 cause = (
                     f"{key.value}: given twice" if isinstance(key, yaml.ScalarNode) else "bad key"
                 )
                 raise InputError(f"{self.path}:{key.start_mark.line + 1}: {cause}")
             else:
-                own[key.value] = content
-        return merged | own
+                written[key.value] = content
+        return merged | written
 
     def replace(self, keys: Mapping[str, Any]) -> None:
         if isinstance(self.data, dict):

@@ -61,17 +61,17 @@ def _gates(
     delays: list[int] = []
     planned: list[int] = []
     first = 0
-    for item, own, name in zip(traffic, drawn, names, strict=True):
-        gate = np.full(len(own.src), len(delays) if item.after else NONE)
+    for item, flows, name in zip(traffic, drawn, names, strict=True):
+        gate = np.full(len(flows.src), len(delays) if item.after else NONE)
         if item.after:
             counted.append(_joined(ids for job in set(item.after) for ids in members[job]))
             counting.append(np.full(len(counted[-1]), len(delays)))
             delays.append(item.delay_ps)
-        if own.awaits is not None:
-            later = np.flatnonzero(own.awaits[:, 0] != NONE)
+        if flows.awaits is not None:
+            later = np.flatnonzero(flows.awaits[:, 0] != NONE)
             gate[later] = len(delays) + np.arange(len(later))
-            counted.append(first + own.awaits[later].ravel())
-            counting.append(np.repeat(gate[later], own.awaits.shape[1]))
+            counted.append(first + flows.awaits[later].ravel())
+            counting.append(np.repeat(gate[later], flows.awaits.shape[1]))
             delays += [0] * len(later)
         planned += [item.start_ps] * (len(delays) - len(planned))
         waits.append(gate)
@@ -94,10 +94,10 @@ def draw_flows(
         item.draw(topology, duration_ps, np.random.default_rng([seed, _SEED_STREAM, number]))
         for number, item in enumerate(traffic)
     ]
-    order = np.argsort(_joined(own.start_ps for own in drawn), kind="stable")
+    order = np.argsort(_joined(flows.start_ps for flows in drawn), kind="stable")
 
     def column(parts: Iterable[ArrayLike], kind: DTypeLike = np.int64) -> NDArray[Any]:
-        whole = (np.broadcast_to(p, own.src.shape) for p, own in zip(parts, drawn, strict=True))
+        whole = (np.broadcast_to(p, flows.src.shape) for p, flows in zip(parts, drawn, strict=True))
         return _joined(whole, kind)[order]
 
     names = job_names(traffic)
@@ -106,18 +106,18 @@ def draw_flows(
     counted = np.argsort(order)[gates.flow]
     pairs = np.argsort(counted, kind="stable")
     priorities = (
-        next(p for p in (item.priority, own.priority, profile.usual_priority) if p is not None)
-        for item, own in zip(traffic, drawn, strict=True)
+        next(p for p in (item.priority, flows.priority, profile.usual_priority) if p is not None)
+        for item, flows in zip(traffic, drawn, strict=True)
     )
     limits = [item.limit_bps or 0 for item in traffic]
-    src, dst = column(own.src for own in drawn), column(own.dst for own in drawn)
+    src, dst = column(flows.src for flows in drawn), column(flows.dst for flows in drawn)
     return Flows(
-        column(own.start_ps for own in drawn),
+        column(flows.start_ps for flows in drawn),
         src,
         dst,
-        column(own.size_bytes for own in drawn),
+        column(flows.size_bytes for flows in drawn),
         _source_ports(src, dst, profile, tcp),
-        column((own.dport for own in drawn), np.uint16),
+        column((flows.dport for flows in drawn), np.uint16),
         column(priorities, np.uint8),
         column(limits) if any(limits) else np.broadcast_to(np.int64(0), src.shape),
         column((NONE if name is None else jobs[name] for name in names), np.int32),

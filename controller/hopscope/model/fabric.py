@@ -120,7 +120,7 @@ class Fabric(Section):
     def chips(self) -> dict[int, ChipProfile]:
         """The Tofinos, by node."""
         numbered = enumerate(self.switches, len(self.hosts))
-        return {node: chip_profile(own.profile) for node, own in numbered if own.profile}
+        return {node: chip_profile(device.profile) for node, device in numbered if device.profile}
 
     @cached_property
     def topology(self) -> Topology:

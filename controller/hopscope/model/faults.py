@@ -153,7 +153,7 @@ class FlippedBit(Period):
 
     def check(self, topology: Topology) -> None:
         with at("switch"):
-            topology.own_switch(self.switch)
+            topology.managed_switch(self.switch)
         if self.bit >= (bits := FIELD_BITS.get(self.field, 1)):
             raise WrongAt(("bit",), f"the bits of `{self.field}` are 0 to {bits - 1}")
 

@@ -34,7 +34,7 @@ class _Generator(GenerateJsonSchema):
         return dict(_WORD)
 
     def tagged_union_schema(self, schema: Any) -> Json:
-        return {"anyOf": [self.generate_inner(own) for own in schema["choices"].values()]}
+        return {"anyOf": [self.generate_inner(choice) for choice in schema["choices"].values()]}
 
 
 def _either(*forms: Json) -> Json:
@@ -65,7 +65,9 @@ def scenario_schema() -> Json:
     schema = Scenario.model_json_schema(schema_generator=_Generator)
     topology = TypeAdapter(TOPOLOGY_FORMS).json_schema(schema_generator=_Generator)
     sections = schema["$defs"] = schema["$defs"] | topology.pop("$defs")
-    keys = {name: own["properties"] for name, own in sections.items()} | {"": schema["properties"]}
+    keys = {name: section["properties"] for name, section in sections.items()} | {
+        "": schema["properties"]
+    }
 
     # What the models take before they look at it: the short forms, and files.
     keys[""]["topology"] = _either({"type": "string"}, *topology["anyOf"])
@@ -74,9 +76,9 @@ def scenario_schema() -> Json:
     keys["Profile"]["name"] = {"enum": list(NAMED_PROFILES)}
     keys["Series"]["ports"] = _either({"const": "all"}, _list(_either(_WORD, _list(_WORD))))
     keys["Series"]["flows"] = _either({"const": "all"}, keys["Series"]["flows"])
-    for own in keys.values():
-        if "after" in own:
-            own["after"] = _either(_WORD, own["after"])
+    for properties in keys.values():
+        if "after" in properties:
+            properties["after"] = _either(_WORD, properties["after"])
     short = {name: keys[name]["name"] for name in ("Recovery", "Tcp", "Profile", "Clocks")}
     short |= {"Telemetry": _FLAG, "Repair": _FLAG, "_HostSection": _WORD}
     short |= {name: keys[name]["ends"] for name in ("_LinkSection", "_DomainLink")}

@@ -144,7 +144,7 @@ class Scenario(Section):
 
     @property
     def heeds_domains(self) -> bool:
-        return any(getattr(own, "domain", None) for own in self.faults) or bool(
+        return any(getattr(fault, "domain", None) for fault in self.faults) or bool(
             self.drifting_clocks
         )
 

@@ -125,7 +125,7 @@ class CongestionControl(Section):
 
     @model_validator(mode="after")
     def _sound(self) -> Self:
-        self.own_values()
+        self.parameter_values()
         return self
 
     @property
@@ -136,7 +136,7 @@ class CongestionControl(Section):
     def is_timely(self) -> bool:
         return self.name.startswith("timely")
 
-    def own_values(self) -> dict[str, float]:
+    def parameter_values(self) -> dict[str, float]:
         """Of the other keys, in picoseconds, bit/s and bytes."""
         values = {}
         for key, written in (self.model_extra or {}).items():
@@ -147,7 +147,7 @@ class CongestionControl(Section):
     def slowed(self, factor: int) -> Self:
         """With the times and rates among its other keys scaled."""
         changes = {}
-        for key, value in self.own_values().items():
+        for key, value in self.parameter_values().items():
             if (unit := SCHEMES[self.name].parameters[key].unit).time_power:
                 changes[key] = unit.write(max(1, round(value * factor**unit.time_power)))
         return self.model_copy(update=changes)

@@ -160,7 +160,7 @@ class ShortestPaths:
     def link_loads(self, demand: Demand) -> LinkLoads:
         """With even spreading. Links come in the same order for any demand."""
         racks = self.distance.shape[1]
-        sent, received = (np.bincount(self.rack_of, own, racks) for own in demand)
+        sent, received = (np.bincount(self.rack_of, array, racks) for array in demand)
         load = np.zeros(self.distance.shape)
 
         # Racks that differ only in rates and delays choose among their NICs alike.
@@ -179,13 +179,13 @@ class ShortestPaths:
         host, nic = np.nonzero(self._nic_exists[self.rack_of])
         rack = self.rack_of[host]
         switch = self._nic_switch[rack, nic]
-        own = (demand.sent * demand.received)[host] / self._nic_exists.sum(axis=1)[rack]
-        up = demand.sent[host] * by_nic[site_of[rack], nic] - own
+        to_itself = (demand.sent * demand.received)[host] / self._nic_exists.sum(axis=1)[rack]
+        up = demand.sent[host] * by_nic[site_of[rack], nic] - to_itself
 
         carried = self._spread(load)
         parallel = (attached[rack] == switch[:, None]).sum(axis=1)
         wanted = demand.received[host] / np.maximum(received[rack], np.finfo(float).tiny)
-        down = load[switch, rack] * wanted / parallel - own
+        down = load[switch, rack] * wanted / parallel - to_itself
 
         hosts, nic_bps = len(self.rack_of), self._nic_bps[rack, nic]
         return LinkLoads(

@@ -191,7 +191,7 @@ class Topology:
             raise ValueError(f"{name} is a host, not a switch")
         return node
 
-    def own_switch(self, name: str) -> int:
+    def managed_switch(self, name: str) -> int:
         if (node := self.switch(name)) in self.blackboxes:
             raise ValueError(f"{name} is a blackbox, whose tables are not ours")
         return node
@@ -239,7 +239,7 @@ class Topology:
                 raise WrongAt(("hosts", node), cause)
 
     def _check_domains(self) -> None:
-        members = sum(len(own.nodes) + len(own.links) for own in self.domains.values())
+        members = sum(len(domain.nodes) + len(domain.links) for domain in self.domains.values())
         for count, limit, what in (
             (len(self.domains), MAX_DOMAINS, "domains"),
             (members, MAX_DOMAIN_MEMBERS, "members of domains"),
@@ -282,7 +282,7 @@ class Topology:
 
     def to_data(self) -> dict[str, Any]:
         """In the topology file's format."""
-        domains = {name: self._domain_data(own) for name, own in self.domains.items()}
+        domains = {name: self._domain_data(domain) for name, domain in self.domains.items()}
         marks = {"blackboxes": self.blackbox_names, "domains": domains}
         return {
             "hosts": [
@@ -299,7 +299,7 @@ class Topology:
                 }
                 for link in self.links
             ],
-        } | {key: own for key, own in marks.items() if own}
+        } | {key: mark for key, mark in marks.items() if mark}
 
 
 def check_counts(hosts: int, switches: int, links: int, *, to_run: bool = False) -> None:

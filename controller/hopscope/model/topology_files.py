@@ -49,7 +49,7 @@ class _DomainSection(Section):
         for number, link in enumerate(self.links):
             with at("links", number):
                 ends = link_ports(topology, link.ends, link.index)
-                links.update(topology.link_at[own][port] for own, port in ends)
+                links.update(topology.link_at[end][port] for end, port in ends)
         if not (nodes or links):
             raise ValueError("a domain needs nodes or links")
         return Domain(name, tuple(sorted(nodes)), tuple(sorted(links)))

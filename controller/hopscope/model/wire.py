@@ -70,8 +70,8 @@ class WireSizes:
     @property
     def mtu_bytes(self) -> int:
         """The fabric's: the hosts', with a tag and a full set of INT records."""
-        own = self.payload_bytes + _ROCE + _RETH + INT_HEADER
-        return max(own, USUAL_MTU) + TAG + MAX_INT_HOPS * INT_HOP
+        packet_bytes = self.payload_bytes + _ROCE + _RETH + INT_HEADER
+        return max(packet_bytes, USUAL_MTU) + TAG + MAX_INT_HOPS * INT_HOP
 
     @property
     def longest_frame_bytes(self) -> int:

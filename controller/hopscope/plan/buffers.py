@@ -62,9 +62,9 @@ def plan_buffers(conventions: Conventions, paused_priorities: int) -> Buffers:
     note = None
     if scenario.pfc:
         needed = dict.fromkeys(planned, _SHARED_FRAMES * sizes.longest_frame_bytes)
-        for link, own in zip(topology.links, headroom, strict=True):
+        for link, link_headroom in zip(topology.links, headroom, strict=True):
             for node in needed.keys() & {topology.node(link.a), topology.node(link.b)}:
-                needed[node] += (own + reserve) * paused_priorities
+                needed[node] += (link_headroom + reserve) * paused_priorities
         if short := [node for node in planned if needed[node] > planned[node]]:
             worst = max(short, key=needed.__getitem__)
             lack = BufferTooSmall(topology.names[worst], needed[worst])
@@ -99,11 +99,11 @@ def queue_limits(
                 alphas[node].append(alpha)
                 feeding[node] += [alpha] * (peer in shared or peer in senders)
     limits = {}
-    for node, own in alphas.items():
+    for node, of_node in alphas.items():
         least = most = scenario.thresholds.queue
         if scenario.pfc:
-            least = min(own)
-            most = max(least, min(sum(feeding[node]), sum(own) - least))
+            least = min(of_node)
+            most = max(least, min(sum(feeding[node]), sum(of_node) - least))
         limits[node] = QueueLimit(*(shared[node] * alpha / (1 + alpha) for alpha in (least, most)))
     return limits
 

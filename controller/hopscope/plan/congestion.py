@@ -36,7 +36,7 @@ def plan_scheme(
 ) -> SchemePlan:
     """Raises ValueError for a fabric past a limit."""
     topology, cc, live = conventions.scenario.topology, conventions.scenario.cc, conventions.live
-    given = {**SCHEMES[cc.name].presets, **cc.own_values()}
+    given = {**SCHEMES[cc.name].presets, **cc.parameter_values()}
     usual = conventions.path_values(paths) if cc.base_rtt_ps is None else {}
     usual["base-rtt"] = rtt_ps = cc.base_rtt_ps or max(int(usual.get("base-rtt", 0)), 1)
     if live:

@@ -19,7 +19,7 @@ def _sized_for_chips(fabric: Fabric) -> Scenario:
                 held.append(tofino.items_for(profile, key, asked, telemetry.failure_rate))
                 if key == "losses" and not held[-1]:
                     raise ValueError(f"the profile {profile.name} has no digests")
-        # Other switches' flowsets keep their own default, which they sweep more slowly.
+        # Other switches' flowsets keep their own default, which they read out more slowly.
         if any(held) and (key == "losses" or len(chips) == len(fabric.topology.managed_switches)):
             sizes[key] = min(filter(None, held))
     return scenario.model_copy(update={"telemetry": telemetry.model_copy(update=sizes)})

@@ -54,18 +54,18 @@ def offered_load(scenario: Scenario, paths: ShortestPaths) -> OfferedLoad | None
     host_loads = [item.host_load(topology) for item in items]
     items = [item for item, load in zip(items, host_loads, strict=True) if load]
     links = [paths.link_loads(item.full_demand(topology)) for item in items]
-    shares = [own.share * load for own, load in zip(links, filter(None, host_loads), strict=True)]
+    shares = [link.share * load for link, load in zip(links, filter(None, host_loads), strict=True)]
     sums = (
         np.sum([shares[place] for place in places], axis=0)
         for places in _concurrent(items, scenario.duration_ps)
     )
-    total = max(sums, key=lambda own: float(own.max()))
+    total = max(sums, key=lambda loads: float(loads.max()))
 
     busiest = np.flatnonzero(total >= _ALIKE * total.max())
     ends = list(
         zip(links[0].source[busiest].tolist(), links[0].target[busiest].tolist(), strict=True)
     )
-    kinds = [_kind(paths, *own) for own in ends]
+    kinds = [_kind(paths, *end) for end in ends]
     first = " -> ".join(topology.names[node] for node in ends[0])
     others = kinds.count(kinds[0]) - 1
     return OfferedLoad(

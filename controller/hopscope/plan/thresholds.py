@@ -66,8 +66,8 @@ def default_ramps(
         if limit:
             low = min(low, _KMIN_SHARES[signal] * limit.least_bytes)
         high = low * paper.max_bytes / paper.min_bytes
-        own = {"rate_bps": rate_bps, "min_bytes": round(low), "max_bytes": round(high)}
-        ramps.append(paper.model_copy(update=own))
+        marking = {"rate_bps": rate_bps, "min_bytes": round(low), "max_bytes": round(high)}
+        ramps.append(paper.model_copy(update=marking))
     return ramps
 
 
@@ -99,7 +99,7 @@ def _ecn_warnings(scenario: Scenario, limits: Mapping[int, QueueLimit], end: str
 def _timely_warnings(
     scenario: Scenario, paths: Paths, limits: Mapping[int, QueueLimit], end: str
 ) -> Iterator[str]:
-    low_ps = scenario.cc.own_values().get("t-low")
+    low_ps = scenario.cc.parameter_values().get("t-low")
     if not scenario.cc.is_timely or low_ps is None or not limits:
         return
     ports = scenario.topology.ports

@@ -121,13 +121,13 @@ def fabric_map(reader: Reader, layout: Layout) -> dict[str, Any]:
     ways = []
     for source, target in (way for pair in shown for way in (pair, pair[::-1])):
         load, queue, loss = np.rint(values[source, target]).astype(np.int64).tolist()
-        is_own = layout.is_managed_switch(source)
+        is_managed = layout.is_managed_switch(source)
         ways.append(
             {
                 "from": source,
                 "to": target,
                 "rate": layout.rate_bps(source, target),
-                "load": load if is_own or layout.is_managed_switch(target) else None,
+                "load": load if is_managed or layout.is_managed_switch(target) else None,
                 "queue": queue if layout.devices[source]["has_queues"] else None,
                 "loss": loss if (source, target) in has_meter else None,
                 "doubts": sorted(doubts[source, target]),

@@ -25,7 +25,7 @@ def plot_slowdowns(tables: Mapping[str, pa.Table], out: str | PathLike[str]) -> 
     if (form := Path(out).suffix[1:].lower()) not in _FORMATS:
         raise InputError(f"{out}: a figure's name ends in .{', .'.join(_FORMATS)}")
     groups = [table.to_pylist()[:-1] for table in tables.values()]
-    if all(row["slowdown_p50"] is None for own in groups for row in own):
+    if all(row["slowdown_p50"] is None for group in groups for row in group):
         raise InputError(f"{out}: no flow finished, so there is nothing to draw")
     import matplotlib
     from matplotlib.figure import Figure
@@ -37,9 +37,9 @@ def plot_slowdowns(tables: Mapping[str, pa.Table], out: str | PathLike[str]) -> 
         panels = figure.subplots(1, len(_PANELS), sharey=True)
         names = short_names(list(tables))
         for panel, (key, title) in zip(panels, _PANELS.items(), strict=True):
-            for own_groups, marker in zip(groups, cycle("os^Dv<>")):
-                rows = [row for row in own_groups if row[key] is not None]
-                sizes, values = ([row[own] for row in rows] for own in ("largest_bytes", key))
+            for of_run, marker in zip(groups, cycle("os^Dv<>")):
+                rows = [row for row in of_run if row[key] is not None]
+                sizes, values = ([row[column] for row in rows] for column in ("largest_bytes", key))
                 panel.plot(sizes, values, marker=marker, markersize=3, linewidth=1)
             panel.set(title=title, xlabel="Flow size (bytes)", xscale="log", yscale="log")
             panel.xaxis.set_major_formatter(EngFormatter(sep=""))

@@ -75,10 +75,12 @@ def _losses(run: Row) -> Iterator[str]:
     if rest := faults[_NAMED_FAULTS:]:
         yield f"{_count(len(rest), 'more fault')} cost {_packets(rest)}."
     for cause, pattern in _OTHERS.items():
-        if own := [row for row in run["incidents"] if row["cause"] == cause and row["packets"]]:
-            most = max(own, key=lambda row: row["packets"])
-            place = f"{'most at once ' * (len(own) > 1)}at {' and '.join(most['nodes'][:2])}"
-            yield f"{pattern.format(packets=_packets(own))}, {place}."
+        if incidents := [
+            row for row in run["incidents"] if row["cause"] == cause and row["packets"]
+        ]:
+            most = max(incidents, key=lambda row: row["packets"])
+            place = f"{'most at once ' * (len(incidents) > 1)}at {' and '.join(most['nodes'][:2])}"
+            yield f"{pattern.format(packets=_packets(incidents))}, {place}."
 
 
 def _peak(run: Row, what: str) -> tuple[float, Row] | None:

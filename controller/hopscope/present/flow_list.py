@@ -37,7 +37,7 @@ _SLOWEST = f"""
     WHERE entered
       AND {_ENDS} IN (SELECT ends FROM ({_TIMES}) ORDER BY slowdown DESC, ends LIMIT $most)
 """
-_OWN_TIMES = f"FROM ({_TIMES}) WHERE ends IN (SELECT unnest($ends::VARCHAR[]))"
+_CHOSEN_TIMES = f"FROM ({_TIMES}) WHERE ends IN (SELECT unnest($ends::VARCHAR[]))"
 _CHOSEN = f"{_KEY} IN (SELECT unnest($keys::VARCHAR[]))"
 _ENTRIES = f"SELECT DISTINCT {_KEY}, switch FROM {{flows}} WHERE entered AND {_CHOSEN}"
 
@@ -73,8 +73,10 @@ def flow_list(reader: Reader, layout: Layout) -> dict[str, Any]:
     losers = reader.query(_LOSERS.format(packets=_CHOSEN), parameters)
     lost = dict(zip(*losers.to_pydict().values(), strict=True))
     ends = {key: "{src} {dst} {sport}".format(**rows[0]) for key, rows in counted.items()}
-    timed = reader.query(_OWN_TIMES, {"ends": sorted(ends.values())}).to_pydict().values()
-    times = {own: (round(slowdown, 3), round(ns)) for own, slowdown, ns in zip(*timed, strict=True)}
+    timed = reader.query(_CHOSEN_TIMES, {"ends": sorted(ends.values())}).to_pydict().values()
+    times = {
+        flow: (round(slowdown, 3), round(ns)) for flow, slowdown, ns in zip(*timed, strict=True)
+    }
 
     listed: list[dict[str, Any]] = []
     for key, rows in counted.items():

@@ -58,7 +58,7 @@ def report(runs: AnyRun | Sequence[AnyRun], out: str | PathLike[str]) -> list[li
         version=version("hopscope"),
         style=(assets / "page.css").read_text("utf-8"),
         plotly=get_plotlyjs(),
-        script="\n".join(own.read_text("utf-8") for own in scripts),
+        script="\n".join(script.read_text("utf-8") for script in scripts),
     )
     save(out, lambda file: file.write(page.encode()), folders)
     return [run["findings"] for run in shown]

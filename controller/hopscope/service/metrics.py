@@ -67,7 +67,9 @@ class Metrics:
         self._problems: Callable[[], dict[str, str]] | None = None
         self._start_unix_ns = 0
         foreign = fabric.blackboxes or ()
-        self._devices = [own.name for own in fabric.nodes if own.grpc and own.name not in foreign]
+        self._devices = [
+            device.name for device in fabric.nodes if device.grpc and device.name not in foreign
+        ]
         names, values = fabric.topology.names, self._values
         for node in fabric.topology.managed_switches:
             values["switch_incomplete_epochs_total"][names[node],] = 0
@@ -81,7 +83,9 @@ class Metrics:
                     values[name][labels] = 0
                 for drop in _DROPS:
                     values["port_drops_total"][*labels, drop.removeprefix("drop_")] = 0
-        self._links = [(names[own.source], str(own.port), names[own.target]) for own in plan.links]
+        self._links = [
+            (names[link.source], str(link.port), names[link.target]) for link in plan.links
+        ]
         for name in (name for name in METRICS if name.startswith("link_")):
             values[name] = dict.fromkeys(self._links, 0)
         values["epochs_total"][()] = 0
@@ -158,12 +162,13 @@ class Metrics:
             causes = Counter(gap.cause for gap in epoch_gaps(self._fabric, self._plan, epoch))
             values["coverage_gaps"] = {(cause,): causes[cause] for cause in FABRIC_CAUSES}
             values["sketch_fill_ratio"] = {
-                (own.key,): own.held / own.capacity for own in fullest(self._plan, epoch)
+                (flowset.key,): flowset.held / flowset.capacity
+                for flowset in fullest(self._plan, epoch)
             }
 
     def collect(self) -> Iterator[Metric]:
         with self._lock:
-            values = {name: dict(own) for name, own in self._values.items()}
+            values = {name: dict(samples) for name, samples in self._values.items()}
             for labels in self._unmeasured:
                 del values["port_drops_total"][*labels, "buffer"]
         if self._problems is not None:
@@ -172,8 +177,8 @@ class Metrics:
         for name, (labels, meaning) in METRICS.items():
             kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
             family = kind(f"hopscope_{name}", meaning, labels=labels)
-            for own, value in values[name].items():
-                family.add_metric(own, value)
+            for labelled, value in values[name].items():
+                family.add_metric(labelled, value)
             yield family
 
 

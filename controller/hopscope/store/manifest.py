@@ -46,7 +46,7 @@ class Manifest(BaseModel):
     switch: str | None = None  # of a lab: bmv2 or embedded
     versions: dict[str, str]
     status: RunStatus = "running"  # also of a run whose process was killed
-    drained: bool = False  # nothing was in flight at the last sweep
+    drained: bool = False  # nothing was in flight at the last readout
     start_unix_ns: int  # the wall-clock time of time 0
     seed: int
     scenario: dict[str, Any]  # resolved: with its files read in and its defaults filled in

@@ -47,6 +47,7 @@ def migrated(manifest: Manifest, table: str, source: str) -> str:
     listed = ", ".join(str(duckdb.ConstantExpression(port)) for port in ports)
     unmeasured = f"epoch <= {last} AND list_contains([{listed}]::VARCHAR[], switch || ':' || port)"
     columns = (
-        f"if({unmeasured}, NULL, {own}) AS {own}" for own in ("max_queue_bytes", "drop_buffer")
+        f"if({unmeasured}, NULL, {column}) AS {column}"
+        for column in ("max_queue_bytes", "drop_buffer")
     )
     return f"SELECT * REPLACE ({', '.join(columns)}) FROM ({source})"

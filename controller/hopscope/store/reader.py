@@ -59,7 +59,7 @@ class Reader:
         return {name: (parameters or {})[name] for name in statement.named_parameters}
 
     @contextmanager
-    def own_errors(self, database: Database) -> Iterator[None]:
+    def naming_damaged_files(self, database: Database) -> Iterator[None]:
         """Around a query: a damaged file, or Ctrl-C, is raised as itself, not as DuckDB's error."""
         self._failures.clear()
         try:
@@ -75,7 +75,7 @@ class Reader:
     @contextmanager
     def _asking(self, database: Database) -> Iterator[None]:
         try:
-            with self.own_errors(database):
+            with self.naming_damaged_files(database):
                 yield
         except (duckdb.IOException, duckdb.InvalidInputException) as error:
             cause = str(error).splitlines()[0]
@@ -100,7 +100,7 @@ class Reader:
 
 
 def _no_rows(table: str) -> str:
-    columns = (f'NULL::{_SQL_TYPES[str(own.type)]} AS "{own.name}"' for own in schema(table))
+    columns = (f'NULL::{_SQL_TYPES[str(field.type)]} AS "{field.name}"' for field in schema(table))
     return f"SELECT {', '.join(columns)} WHERE false"
 
 

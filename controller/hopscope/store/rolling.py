@@ -70,9 +70,9 @@ class RollingWriter(RunWriter):
             for name in before.files()
         }
         # What a killed writer left half done.
-        own = {path for segment in before.segments for path in self._paths(segment)}
+        earlier = {path for segment in before.segments for path in self._paths(segment)}
         for pattern in ("s[0-9]*.parquet", ".s[0-9]*.parquet.*"):
-            for path in set(self.folder.glob(f"tables/*/{pattern}")) - own:
+            for path in set(self.folder.glob(f"tables/*/{pattern}")) - earlier:
                 path.unlink()
 
     def __exit__(self, *ending: Any) -> None:
@@ -127,7 +127,7 @@ class RollingWriter(RunWriter):
             "level": last.level + 1,
             "start_ns": group[0].start_ns,
         }
-        tables = {name: pa.concat_tables(own) for name, own in parts.items()}
+        tables = {name: pa.concat_tables(of_table) for name, of_table in parts.items()}
         return self._write(tables, last.model_copy(update=changes))
 
     def _too_much(self, segments: list[Segment]) -> bool:

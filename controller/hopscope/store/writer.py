@@ -119,7 +119,7 @@ class RunWriter:
         """By their files' names."""
         contents = {name: _encode(table) for name, table in tables.items()}
         side_by_side(lambda name: write_file(self.folder / name, contents[name]), contents)
-        self.manifest.checksums |= {name: checksum(own) for name, own in contents.items()}
+        self.manifest.checksums |= {name: checksum(content) for name, content in contents.items()}
 
     def commit(self) -> None:
         """Call it between epochs: readers see all of these rows, or none."""

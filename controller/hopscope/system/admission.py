@@ -11,7 +11,7 @@ import grpc
 from hopscope.system.local_users import (
     allowed_uids,
     client_uids,
-    is_own_address,
+    is_local_address,
     plain_ip,
     user_name,
 )
@@ -35,7 +35,7 @@ class Admission(grpc.aio.ServerInterceptor):
         host, _, port = unquote(peer).partition(":")[2].rpartition(":")
         ip = plain_ip(host.strip("[]"))
         if not (uids := client_uids(ip, int(port), self.port)):
-            return "the user of this connection is unknown" if is_own_address(ip) else None
+            return "the user of this connection is unknown" if is_local_address(ip) else None
         if strangers := uids - self._uids:
             name = user_name(min(strangers))
             return f"the user {name} may not use this server; start it with --allow-user {name}"

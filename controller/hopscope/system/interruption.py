@@ -50,16 +50,16 @@ def _in_main_thread() -> bool:
 def _handled(numbers: Iterable[int], handler: Callable[[int, Any], None]) -> Iterator[None]:
     before = {}
     for number in numbers if _in_main_thread() else ():
-        own = signal.getsignal(number)
+        previous = signal.getsignal(number)
         usual = signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL
-        if own is usual or isinstance(own, _Raising):
+        if previous is usual or isinstance(previous, _Raising):
             before[number] = signal.signal(number, handler)
     try:
         yield
     finally:
-        for number, own in before.items():
+        for number, previous in before.items():
             if _in_main_thread() and signal.getsignal(number) is handler:
-                signal.signal(number, own)
+                signal.signal(number, previous)
 
 
 @contextmanager

@@ -51,13 +51,13 @@ def plain_ip(address: str | bytes) -> Ip:
     return (ip.ipv4_mapped or ip) if isinstance(ip, IPv6Address) else ip
 
 
-def is_own_address(ip: Ip) -> bool:
+def is_local_address(ip: Ip) -> bool:
     import psutil
 
     return ip.is_loopback or any(
-        own.family in (socket.AF_INET, socket.AF_INET6) and plain_ip(own.address) == ip
+        address.family in (socket.AF_INET, socket.AF_INET6) and plain_ip(address.address) == ip
         for addresses in psutil.net_if_addrs().values()
-        for own in addresses
+        for address in addresses
     )
 
 
@@ -86,6 +86,6 @@ def client_uids(ip: Ip, port: int, server_port: int) -> set[int]:
     return {
         uid
         for family, size in ((socket.AF_INET, 4), (socket.AF_INET6, 16))
-        for own_ports, address, uid in _sockets(family, ports)
-        if own_ports == ports and plain_ip(address[:size]) == ip
+        for found_ports, address, uid in _sockets(family, ports)
+        if found_ports == ports and plain_ip(address[:size]) == ip
     }

@@ -97,8 +97,8 @@ class Listener:
             if tls is None:
                 with _private_files() if address.startswith("unix:") else nullcontext():
                     return self.server.add_insecure_port(address)
-            own = [(tls.key.read_bytes(), tls.cert.read_bytes())]
-            credentials = grpc.ssl_server_credentials(own, tls.ca.read_bytes(), True)
+            key_pair = [(tls.key.read_bytes(), tls.cert.read_bytes())]
+            credentials = grpc.ssl_server_credentials(key_pair, tls.ca.read_bytes(), True)
             return self.server.add_secure_port(address, credentials)
         except RuntimeError:
             cause = "it is in use, or it is not on this machine"

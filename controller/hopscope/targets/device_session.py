@@ -38,7 +38,7 @@ class DeviceSession(ABC):
         """In bytes, by port. It clears nothing."""
 
     @abstractmethod
-    async def sweep(self, epoch: int, start_ns: int, stop_ns: int) -> Snapshot:
+    async def read_out(self, epoch: int, start_ns: int, stop_ns: int) -> Snapshot:
         """Reads and clears a closed bank. The clock offset leads to `time.monotonic_ns`."""
 
     def covers(self, epoch: int) -> bool:

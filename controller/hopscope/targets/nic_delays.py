@@ -18,7 +18,9 @@ def delay_rows(
 ) -> Iterator[Rows]:
     """`times` and `hops` are by column, and start with the flow's id. `limits_bps` is by id."""
     ids, *times_ps = times
-    columns = {name: own // units.NANOSECOND for name, own in zip(_TIMES, times_ps, strict=True)}
+    columns = {
+        name: time_ps // units.NANOSECOND for name, time_ps in zip(_TIMES, times_ps, strict=True)
+    }
     yield Rows("transfer_delays", {"id": ids, **columns, "limit_bps": limits_bps[ids]})
 
     ids, hop, code, records, queued, held_ps = hops[:, hops[4] + hops[5] > 0]

@@ -44,8 +44,8 @@ constexpr std::pair<u32, Kind> kEtherTypes[] = {
 };
 
 Kind by_ether_type(u32 type) {
-  for (const auto& [own, kind] : kEtherTypes) {
-    if (own == type) return kind;
+  for (const auto& [listed, kind] : kEtherTypes) {
+    if (listed == type) return kind;
   }
   return {};
 }
@@ -120,8 +120,8 @@ void LeftOutTally::add(const Payload& link, std::int64_t time_ns) {
 std::vector<LeftOut> LeftOutTally::stretches() const {
   std::vector<LeftOut> found;
   for (const auto& [kind, timeline] : kinds_) {
-    for (const auto& [slot, own] : timeline.slots) {
-      found.push_back({kind, timeline.content, own.first_ns, own.last_ns, own.frames});
+    for (const auto& [slot, tally] : timeline.slots) {
+      found.push_back({kind, timeline.content, tally.first_ns, tally.last_ns, tally.frames});
     }
   }
   return found;

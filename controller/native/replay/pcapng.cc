@@ -161,21 +161,23 @@ class Pcapng : public Records {
   void take_packet(u32 type, Record& record) {
     const bool simple = type == kSimplePacket;
     record.interface = simple ? 0 : type == kPacket ? get<u32>(8) : get<p4::u16>(8);
-    const Interface& own = interface(record.interface);
+    const Interface& described = interface(record.interface);
     const u32 start = simple ? 12 : 28;
     record.length = get<u32>(start - 4);
     if (simple) {
-      record.held = own.snap_length ? std::min(record.length, own.snap_length) : record.length;
+      record.held =
+          described.snap_length ? std::min(record.length, described.snap_length) : record.length;
     } else {
       const u128 ticks = u64{get<u32>(12)} << 32 | get<u32>(16);
-      record.time_ns = own.offset_seconds;
+      record.time_ns = described.offset_seconds;
       record.time_ns *= 1'000'000'000;
-      const u128 ns = (ticks * 1'000'000'000 + own.ticks_per_second / 2) / own.ticks_per_second;
+      const u128 ns =
+          (ticks * 1'000'000'000 + described.ticks_per_second / 2) / described.ticks_per_second;
       record.time_ns += static_cast<decltype(record.time_ns)>(ns);
       record.held = get<u32>(20);
     }
     need(u64{start} + record.held);
-    record.link_type = own.link_type;
+    record.link_type = described.link_type;
     record.bytes = block_.data() + start;
   }
 

@@ -66,15 +66,15 @@ void Replay::watch(int node, const std::string& name, u32 first, u32 words, u32 
       {&(node == 0 ? first_ : second_).find_register(name), first, words, words_per_row});
 }
 
-u64 Replay::sweep(Swept& swept) {
+u64 Replay::read_out(Readout& readout) {
   if (!epoch_start_ns_) return 0;
-  swept.starts_ns.push_back(*std::exchange(epoch_start_ns_, std::nullopt));
+  readout.starts_ns.push_back(*std::exchange(epoch_start_ns_, std::nullopt));
   u64 count = 0;
   for (std::size_t i = 0; i < ranges_.size(); ++i) {
     const Range& range = ranges_[i];
     const p4::SparseRows taken = range.array->read(range.first, range.words, range.words_per_row);
     if (!taken.index.empty()) range.array->clear(range.first, range.words);
-    auto& [rows, bounds] = swept.ranges[i];
+    auto& [rows, bounds] = readout.ranges[i];
     rows.limbs_per_row = taken.limbs_per_row;
     rows.index.insert(rows.index.end(), taken.index.begin(), taken.index.end());
     rows.limbs.insert(rows.limbs.end(), taken.limbs.begin(), taken.limbs.end());
@@ -84,26 +84,26 @@ u64 Replay::sweep(Swept& swept) {
   return count;
 }
 
-Swept Replay::send(std::int64_t epoch_ns, u64 most_frames, u64 most_rows) {
-  Swept swept{{}, std::vector<SweptRange>(ranges_.size())};
+Readout Replay::send(std::int64_t epoch_ns, u64 most_frames, u64 most_rows) {
+  Readout readout{{}, std::vector<ReadoutRange>(ranges_.size())};
   for (u64 frames = 0, rows = 0; frames < most_frames; ++frames) {
     const auto time_ns = next_time_ns();
     if (!time_ns) break;
     if (!epoch_start_ns_ || *time_ns < *epoch_start_ns_ ||
         *time_ns - *epoch_start_ns_ >= epoch_ns) {
-      if ((rows += sweep(swept)) >= most_rows) break;
+      if ((rows += read_out(readout)) >= most_rows) break;
       epoch_start_ns_ = *time_ns - *time_ns % epoch_ns;
     }
     const auto now_ns = static_cast<u64>(*time_ns);
     downstream_is_next() ? send_downstream(now_ns) : send_upstream(now_ns);
   }
-  return swept;
+  return readout;
 }
 
-Swept Replay::end_epoch() {
-  Swept swept{{}, std::vector<SweptRange>(ranges_.size())};
-  sweep(swept);
-  return swept;
+Readout Replay::end_epoch() {
+  Readout readout{{}, std::vector<ReadoutRange>(ranges_.size())};
+  read_out(readout);
+  return readout;
 }
 
 }  // namespace hopscope::replay

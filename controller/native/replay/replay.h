@@ -26,17 +26,17 @@ struct Range {
 };
 
 // What a range held in consecutive epochs.
-struct SweptRange {
+struct ReadoutRange {
   p4::SparseRows rows;
   std::vector<u64> bounds{0};  // the rows of epoch n are from bounds[n] to bounds[n + 1]
 };
 
-struct Swept {
+struct Readout {
   std::vector<std::int64_t> starts_ns;  // of each epoch
-  std::vector<SweptRange> ranges;
+  std::vector<ReadoutRange> ranges;
 };
 
-// Nothing is in flight between two frames, so an epoch is swept as it ends, and one bank serves
+// Nothing is in flight between two frames, so an epoch is read out as it ends, and one bank serves
 // all. An epoch without a frame does not exist. Where time runs backwards across a boundary, the
 // earlier time gets another epoch.
 class Replay {
@@ -52,16 +52,16 @@ class Replay {
   // Before the first `send`. `node` is 0 for the first switch, and 1 for the second.
   void watch(int node, const std::string& name, u32 first, u32 words, u32 words_per_row);
 
-  // Sends at most so many frames, and stops sooner once it has swept so many rows. Gives the epochs
-  // that have ended.
-  Swept send(std::int64_t epoch_ns, u64 most_frames, u64 most_rows);
-  Swept end_epoch();  // gives the one that is under way, if any
+  // Sends at most so many frames, and stops sooner once it has read out so many rows. Gives the
+  // epochs that have ended.
+  Readout send(std::int64_t epoch_ns, u64 most_frames, u64 most_rows);
+  Readout end_epoch();  // gives the one that is under way, if any
   bool has_ended() const { return !next_time_ns(); }
   u64 frames_sent() const { return upstream_.capture.number() - upstream_.pending; }
 
  private:
   struct Feed {
-    explicit Feed(Source own) : source(std::move(own)), capture(source.path, source.frames) {}
+    explicit Feed(Source given) : source(std::move(given)), capture(source.path, source.frames) {}
     std::int64_t time_ns() const { return capture.time_ns() - source.origin_ns; }
     Fate fate() const {
       const u64 number = capture.number();
@@ -75,7 +75,7 @@ class Replay {
 
   std::optional<std::int64_t> next_time_ns() const;  // from the origin
   bool downstream_is_next() const;
-  u64 sweep(Swept& swept);  // gives the number of rows
+  u64 read_out(Readout& readout);  // gives the number of rows
   void skip_downstream();
   void send_upstream(u64 now_ns);
   void send_downstream(u64 now_ns);

@@ -23,12 +23,12 @@ class HpccControl : public RateControl {
     double additive_bps;
   };
 
-  static std::vector<Parameter> parameters(std::vector<Parameter> own) {
-    own.insert(own.end(), {{"eta", Unit::kNumber, 0, 1},
-                           {"max-stage", Unit::kWhole},
-                           {"w-ai", Unit::kSize},
-                           {"rate-ai", Unit::kRate}});
-    return RateControl::parameters(std::move(own));
+  static std::vector<Parameter> parameters(std::vector<Parameter> extra) {
+    extra.insert(extra.end(), {{"eta", Unit::kNumber, 0, 1},
+                               {"max-stage", Unit::kWhole},
+                               {"w-ai", Unit::kSize},
+                               {"rate-ai", Unit::kRate}});
+    return RateControl::parameters(std::move(extra));
   }
 
  protected:

@@ -31,16 +31,16 @@ class RateControl : public CongestionControl {
   };
 
   // These, and a scheme's own.
-  static std::vector<Parameter> parameters(std::vector<Parameter> own = {}) {
-    own.insert(own.end(), {{"base-rtt", Unit::kTime, 1, 100.0 * kSecond},
-                           {"bdp", Unit::kSize, 1},
-                           {"min-rate", Unit::kRate, 1},
-                           {"time-scale", Unit::kNumber, 0.001, 1e7},
-                           {"per-path", Unit::kFlag},
-                           {"window", Unit::kFlag},
-                           {"scale-window", Unit::kFlag},
-                           {"paced", Unit::kFlag}});
-    return own;
+  static std::vector<Parameter> parameters(std::vector<Parameter> extra = {}) {
+    extra.insert(extra.end(), {{"base-rtt", Unit::kTime, 1, 100.0 * kSecond},
+                               {"bdp", Unit::kSize, 1},
+                               {"min-rate", Unit::kRate, 1},
+                               {"time-scale", Unit::kNumber, 0.001, 1e7},
+                               {"per-path", Unit::kFlag},
+                               {"window", Unit::kFlag},
+                               {"scale-window", Unit::kFlag},
+                               {"paced", Unit::kFlag}});
+    return extra;
   }
 
   Allowance allowance() const final {

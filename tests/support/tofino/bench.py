@@ -1,4 +1,4 @@
-"""A fabric that stands still: the controller's entries and sweeps, without gRPC in between.
+"""A fabric that stands still: the controller's entries and readouts, without gRPC in between.
 
 Every name and width is checked against the compiler's schema on the way.
 """
@@ -17,8 +17,8 @@ from hopscope.model.tofino import front_panel
 from hopscope.store.tables import to_table
 from hopscope.targets.bfrt.arrays import BYTES, Arrays
 from hopscope.targets.bfrt.installer import to_message
+from hopscope.targets.bfrt.readout import ChipReadout
 from hopscope.targets.bfrt.schema import Schema
-from hopscope.targets.bfrt.sweeper import Sweeper
 from hopscope.targets.bfrt.tables import ChipTables
 from hopscope.targets.v1model.driver import DirectDriver
 from hopscope.targets.v1model.native import NativeDevice
@@ -58,7 +58,7 @@ class BenchChip:
         self.forward = through_chip(self.chip, numbers, device_port, clock)
         self._tables = ChipTables(planned, self.ports)
         meters, memory = self._tables.meters(), _Memory(self.chip, self.schema)
-        self._sweeper = Sweeper(memory, planned, self.ports, meters, range(4))
+        self._readout = ChipReadout(memory, planned, self.ports, meters, range(4))
         self._install(self._tables.entries().items())
 
     def turn(self, live):
@@ -74,8 +74,8 @@ class BenchChip:
             priority = match.pop("$MATCH_PRIORITY", 0)
             self.chip.write(key.table, key.match and match, action, dict(call.params), priority)
 
-    def sweep(self, epoch, now_ns):
-        return asyncio.run(self._sweeper.sweep(epoch, 1, 0, now_ns))
+    def read_out(self, epoch, now_ns):
+        return asyncio.run(self._readout.read_out(epoch, 1, 0, now_ns))
 
 
 class BenchV1Model(NativeDevice):
@@ -87,8 +87,8 @@ class BenchV1Model(NativeDevice):
     def forward(self, port, sent, **departure):
         return self.pipeline.process(sent, port, self._clock(), self._clock(), **departure)
 
-    def sweep(self, epoch, now_ns):
-        return self._driver.sweep(epoch, 0, now_ns)
+    def read_out(self, epoch, now_ns):
+        return self._driver.read_out(epoch, 0, now_ns)
 
 
 class Bench:
@@ -100,13 +100,13 @@ class Bench:
         self.now_ns, self._tick_ns, self.live = now_ns, tick_ns, -2
         self.switches = {}
         for node in plan.switches:
-            own = plan.nodes[node]
-            kind = BenchChip if own.chip else BenchV1Model
-            self.switches[own.name] = kind(own, fabric.wiring[node], self._clock)
-        self.wires = Wires(fabric, {name: own.forward for name, own in self.switches.items()})
+            planned = plan.nodes[node]
+            kind = BenchChip if planned.chip else BenchV1Model
+            self.switches[planned.name] = kind(planned, fabric.wiring[node], self._clock)
+        self.wires = Wires(fabric, {name: switch.forward for name, switch in self.switches.items()})
         self._manifest = new_manifest(plan, "bench", 0, 1, {})
         self._decoder = fabric_decoder(plan, LinkDecoder(plan.links, Pool()), True, Pool())
-        for _ in range(2):  # a bank's first sweep only clears it
+        for _ in range(2):  # a bank's first readout only clears it
             self.snapshots()
 
     def _clock(self):
@@ -114,15 +114,15 @@ class Bench:
         return self.now_ns
 
     def turn(self, live):
-        for own in self.switches.values():
-            own.turn(live)
+        for switch in self.switches.values():
+            switch.turn(live)
 
     def snapshots(self):
         """Ends the live epoch."""
         ended, self.live = self.live, self.live + 1
         self.turn(self.live)
-        swept = (own.sweep(ended, self.now_ns) for own in self.switches.values())
-        return dict(zip(self._plan.switches, swept, strict=True))
+        read = (switch.read_out(ended, self.now_ns) for switch in self.switches.values())
+        return dict(zip(self._plan.switches, read, strict=True))
 
     def decode(self, snapshots=None):
         """Ends the live epoch. Gives the rows of each table, with a link's ends by name."""

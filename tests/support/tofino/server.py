@@ -50,7 +50,7 @@ class StandIn:
 
     def refuse(self, table, times=1):
         """The next so many Writes to this table fail for lack of space, on their middle update."""
-        numbers = {served.own_name: number for number, served in self.device.tables.items()}
+        numbers = {served.short_name: number for number, served in self.device.tables.items()}
         self.to_refuse[numbers[table]] = times
 
     def restart(self):

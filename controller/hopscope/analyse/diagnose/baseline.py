@@ -41,10 +41,10 @@ def _judge_bursts(link: Link, batch: Ints) -> None:
     for burst in _groups(batch[number[batch] >= 0], number):
         link.cause[burst] = Cause.CONGESTION
         flows = _groups(burst, link.flow)
-        if all(_is_consecutive(link, own) for own in flows):
-            for own in flows:
-                if len(own) > _BURSTY_BLACKHOLE_PACKETS:
-                    link.cause[own] = Cause.BLACKHOLE
+        if all(_is_consecutive(link, places) for places in flows):
+            for places in flows:
+                if len(places) > _BURSTY_BLACKHOLE_PACKETS:
+                    link.cause[places] = Cause.BLACKHOLE
 
 
 def _is_even(times_ns: Ints) -> bool:
@@ -55,9 +55,9 @@ def _is_even(times_ns: Ints) -> bool:
 
 
 def _judge_rest(link: Link, period: Ints) -> None:
-    for own in _groups(period, link.flow):
-        unnamed = own[link.cause[own] == Cause.OPEN]
-        if len(unnamed) >= _BLACKHOLE_PACKETS and _is_consecutive(link, own):
+    for places in _groups(period, link.flow):
+        unnamed = places[link.cause[places] == Cause.OPEN]
+        if len(unnamed) >= _BLACKHOLE_PACKETS and _is_consecutive(link, places):
             link.cause[unnamed] = Cause.BLACKHOLE
     rest = period[link.cause[period] == Cause.OPEN]
     syn: Mask = link.packets["syn"][rest]
@@ -84,8 +84,10 @@ def _blackholes(links: Sequence[Link], sightings: Sightings) -> Iterator[Inciden
         link = into[0].link
         nodes = link.region or ([target] if link.ends_at_switch else [link.source, target])
         for dst in np.unique(np.concatenate([p.link.packets["dst"][p.chosen] for p in into])):
-            own = (p._replace(chosen=p.chosen & (p.link.packets["dst"] == dst)) for p in into)
-            for episode in episodes(sightings, target, [part for part in own if part.lost.any()]):
+            to_host = (p._replace(chosen=p.chosen & (p.link.packets["dst"] == dst)) for p in into)
+            for episode in episodes(
+                sightings, target, [part for part in to_host if part.lost.any()]
+            ):
                 yield Incident(Cause.BLACKHOLE, nodes, episode)
 
 
@@ -97,7 +99,9 @@ def incidents(links: Sequence[Link], sightings: Sightings) -> list[Incident]:
         for cause in causes:
             for part in parts_of(links, cause):
                 cut = spells if cause is Cause.RANDOM else consecutive
-                yield from (Incident(cause, list(part.link.way[:2]), [own]) for own in cut(part))
+                yield from (
+                    Incident(cause, list(part.link.way[:2]), [piece]) for piece in cut(part)
+                )
 
     faults = [*joined(on_links(Cause.RANDOM, Cause.LOOP)), *_blackholes(links, sightings)]
     return [*faults, *on_links(Cause.CONGESTION, Cause.UNKNOWN)]

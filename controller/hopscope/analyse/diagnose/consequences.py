@@ -23,15 +23,15 @@ _BLOCKING = (Cause.LOOP, Cause.LINK_DOWN, Cause.SWITCH_DOWN)
 
 def with_pauses(reader: Reader, incidents: Sequence[Incident]) -> list[Incident]:
     """A queue that was paused behind a fault belongs to it, if the pauses lead there."""
-    faults = [own for own in incidents if own.cause in _BLOCKING]
+    faults = [incident for incident in incidents if incident.cause in _BLOCKING]
     kept = []
     for incident in incidents:
         is_pause = incident.cause is Cause.PAUSE
-        if near := [own for own in faults if is_pause and own.overlaps(incident, 2)]:
+        if near := [fault for fault in faults if is_pause and fault.overlaps(incident, 2)]:
             span = {"first": int(incident.epochs[0]), "last": int(incident.epochs[-1])}
             onward = dict(rows_of(reader, _PAUSED, span))
             reached = depths(incident.nodes, reader.manifest.nodes, lambda n: onward.get(n, ()))  # noqa: B023
-            if behind := [own for own in near if set(own.nodes) <= reached.keys()]:
+            if behind := [fault for fault in near if set(fault.nodes) <= reached.keys()]:
                 behind[0].followers += incident.parts
                 continue
         kept.append(incident)
@@ -47,8 +47,15 @@ def may_have_been_queued(part: Part, incidents: Sequence[Incident]) -> bool:
     deepest = link.epochs["max_queue_bytes"][part.lost > 0].max()
     if link.packets["mean_bytes"][part.chosen].sum() > deepest:
         return False
-    outages = (own for own in incidents if own.cause in (Cause.LINK_DOWN, Cause.SWITCH_DOWN))
-    ends = (times[p.chosen].max(initial=-1) for own in outages for p in own.parts if p.link is link)
+    outages = (
+        incident for incident in incidents if incident.cause in (Cause.LINK_DOWN, Cause.SWITCH_DOWN)
+    )
+    ends = (
+        times[p.chosen].max(initial=-1)
+        for outage in outages
+        for p in outage.parts
+        if p.link is link
+    )
     last = times[part.chosen].max(initial=0)
     return any(0 <= end - last <= np.ptp(times[part.chosen]) for end in ends if part.chosen.any())
 
@@ -58,8 +65,8 @@ def with_one_pattern(
 ) -> list[Incident]:
     """Blackholes for several hosts are one, if nothing with their pattern got through."""
     merged: list[Incident] = []
-    for new in (own for own in incidents if own.cause is Cause.BLACKHOLE):
-        for old in (own for own in merged if own.nodes == new.nodes and own.overlaps(new)):
+    for new in (incident for incident in incidents if incident.cause is Cause.BLACKHOLE):
+        for old in (kept for kept in merged if kept.nodes == new.nodes and kept.overlaps(new)):
             first = max(old.epochs[0], new.epochs[0]) + 1
             last = max(old.epochs[-1], new.epochs[-1]) - 1
             _, passed = sightings.at(new.nodes[-1], int(first), int(last))
@@ -70,4 +77,4 @@ def with_one_pattern(
                 break
         else:
             merged.append(new)
-    return [*merged, *(own for own in incidents if own.cause is not Cause.BLACKHOLE)]
+    return [*merged, *(incident for incident in incidents if incident.cause is not Cause.BLACKHOLE)]

@@ -49,7 +49,7 @@ def _overflows(link: Link) -> Ints:
     """The queue's drops but for the watchdog's, which a drifting clock may put an epoch off."""
     drops = link.epochs["drop_buffer"] - link.epochs["watchdog_drops"]
     for row in np.flatnonzero(drops < 0).tolist():
-        for near in (own for own in (row - 1, row + 1) if 0 <= own < len(drops)):
+        for near in (neighbour for neighbour in (row - 1, row + 1) if 0 <= neighbour < len(drops)):
             moved = min(-drops[row], max(drops[near], 0))
             drops[near] -= moved
             drops[row] += moved
@@ -71,18 +71,18 @@ def count_drops(link: Link, *, queue_rate_bps: int | None) -> None:
     ]
     # In an epoch that is not known, only a queue's drops beyond its losses are surely of others.
     drops = [
-        (cause, own * (e["known"] | (queued & ((room > 0) | (cause is Cause.PAUSE)))), queued)
-        for cause, own, queued in drops
+        (cause, dropped * (e["known"] | (queued & ((room > 0) | (cause is Cause.PAUSE)))), queued)
+        for cause, dropped, queued in drops
     ]
     if queue_rate_bps:
         drops.append((*_still_queued(link, queue_rate_bps), True))
     paused = e["paused_ns"] > 0
     was_stuck = e["known"] & (paused | np.append(paused[1:], False))
-    for cause, own, queued in drops:
+    for cause, dropped, queued in drops:
         fits = room * was_stuck if cause is Cause.PAUSE else room
-        placed = _backdated(link, np.maximum(own, 0), fits, queued=queued)
+        placed = _backdated(link, np.maximum(dropped, 0), fits, queued=queued)
         if cause in (Cause.LOOP, Cause.BLACKHOLE):
-            placed += _postdated(link, own, placed, room)
+            placed += _postdated(link, dropped, placed, room)
         if cause is Cause.LOOP:
             placed = np.maximum(placed, np.minimum(link.by_epoch(expired), room))
         room -= placed

@@ -36,14 +36,14 @@ def _denials(links: Sequence[Link], sightings: Sightings) -> Iterator[Incident]:
 
 def counted_incidents(links: Sequence[Link], sightings: Sightings) -> list[Incident]:
     queues = [
-        Incident(cause, list(part.link.way[:2]), [own])
+        Incident(cause, list(part.link.way[:2]), [stretch])
         for cause in (Cause.CONGESTION, Cause.PAUSE)
         for part in parts_of(links, cause)
-        for own in consecutive(part)
+        for stretch in consecutive(part)
     ]
     too_long = (
-        Incident(Cause.MTU, list(part.link.way[:2]), own)
+        Incident(Cause.MTU, list(part.link.way[:2]), episode)
         for part in parts_of(links, Cause.MTU)
-        for own in episodes(sightings, part.link.source, [part])
+        for episode in episodes(sightings, part.link.source, [part])
     )
     return [*queues, *joined(too_long), *_denials(links, sightings)]

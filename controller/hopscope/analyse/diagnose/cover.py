@@ -62,30 +62,35 @@ def _fillers(link: Link, of_item: dict[int, set[Hypothesis]]) -> dict[int, froze
     its counter leaves over. Which packets those are is not known, but something took them."""
     silent, e = link.unexplained, link.epochs
     taken = Counter(
-        (int(link.row[n]), own) for n in of_item if n < len(link.row) for own in of_item[n]
+        (int(link.row[n]), hypothesis)
+        for n in of_item
+        if n < len(link.row)
+        for hypothesis in of_item[n]
     )
     found = defaultdict(set)
     for (row, hypothesis), packets in taken.items():
         if e["drop_buffer"][row] and packets >= _NEARLY * silent[row] >= _FEWEST_LEFT_OVER:
             found[int(e["epoch"][row])].add(hypothesis)
-    return {epoch: frozenset(own) for epoch, own in found.items()}
+    return {epoch: frozenset(fillers) for epoch, fillers in found.items()}
 
 
 def _groups(hypotheses: Sequence[Hypothesis], clues: Sequence[Clue]) -> list[_Group]:
     takers: dict[Link, dict[int, set[Hypothesis]]] = defaultdict(lambda: defaultdict(set))
     epochs = {link: _epochs(link) for link in dict.fromkeys(clue.link for clue in clues)}
-    surprise = {link: np.zeros(len(own)) for link, own in epochs.items()}
+    surprise = {link: np.zeros(len(of_link)) for link, of_link in epochs.items()}
     for hypothesis in hypotheses:
         for clue in hypothesis.clues:
             for item in clue.items.tolist():
                 takers[clue.link][item].add(hypothesis)
             if hypothesis.is_proved or clue.is_route:
-                own = surprise[clue.link]
-                own[clue.items] = np.maximum(own[clue.items], clue.surprise)
-    telling = {own for own in hypotheses if own.is_telling}
+                of_link = surprise[clue.link]
+                of_link[clue.items] = np.maximum(of_link[clue.items], clue.surprise)
+    telling = {hypothesis for hypothesis in hypotheses if hypothesis.is_telling}
 
     fillers = {
-        link: {e: own for e, own in _fillers(link, takers[link]).items() if own & telling}
+        link: {
+            e: fillers for e, fillers in _fillers(link, takers[link]).items() if fillers & telling
+        }
         for link in epochs
     }
     # The epochs in which each wire lost packets that no telling hypothesis takes.
@@ -121,15 +126,19 @@ def _switch_groups(hypotheses: Sequence[Hypothesis]) -> list[list[Hypothesis]]:
     """The blackholes that are at one switch at one time. Among blackboxes, a fault for one host
     says too little of where another is."""
     at = defaultdict(list)
-    for own in (own for own in hypotheses if own.site.cause is Cause.BLACKHOLE):
-        if not any(clue.link.region for clue in own.clues):
-            at[own.site.nodes].append(own)
-    holes = [own for alike in at.values() for own in alike]
+    for hypothesis in (
+        hypothesis for hypothesis in hypotheses if hypothesis.site.cause is Cause.BLACKHOLE
+    ):
+        if not any(clue.link.region for clue in hypothesis.clues):
+            at[hypothesis.site.nodes].append(hypothesis)
+    holes = [hypothesis for alike in at.values() for hypothesis in alike]
     return connected_groups(holes, lambda h: (o for o in at[h.site.nodes] if _overlap(h, o)))
 
 
 def _taken(hypotheses: Sequence[Hypothesis]) -> set[_Item]:
-    return {(c.link, n) for own in hypotheses for c in own.clues for n in c.items.tolist()}
+    return {
+        (c.link, n) for hypothesis in hypotheses for c in hypothesis.clues for n in c.items.tolist()
+    }
 
 
 def _is_among(clue: Clue, items: set[_Item]) -> bool:
@@ -158,13 +167,16 @@ class _Problem:
         from scipy.sparse import coo_array
 
         self._hypotheses, self._groups = hypotheses, groups
-        self._column: dict[Hashable, int] = {own: n for n, own in enumerate(hypotheses)}
+        self._column: dict[Hashable, int] = {
+            hypothesis: n for n, hypothesis in enumerate(hypotheses)
+        }
         # Of two that are level, the one that is proved is chosen, and then the smaller claim.
         costs = [
             1
-            + own.doubt
-            + _TIE_BREAK * (2 * (not own.is_proved) + (own.site.cause is Cause.SWITCH_DOWN))
-            for own in hypotheses
+            + hypothesis.doubt
+            + _TIE_BREAK
+            * (2 * (not hypothesis.is_proved) + (hypothesis.site.cause is Cause.SWITCH_DOWN))
+            for hypothesis in hypotheses
         ]
         rows: list[tuple[int, dict[int, int]]] = []  # each at least its bound
 
@@ -175,15 +187,21 @@ class _Problem:
             return self._column[key]
 
         for alike in _switch_groups(hypotheses):
-            for own in alike:
-                costs[self._column[own]] -= _OF_SWITCH
-                rows.append((0, {column(tuple(alike), _OF_SWITCH): 1, self._column[own]: -1}))
+            for hypothesis in alike:
+                costs[self._column[hypothesis]] -= _OF_SWITCH
+                rows.append(
+                    (0, {column(tuple(alike), _OF_SWITCH): 1, self._column[hypothesis]: -1})
+                )
         for number, group in enumerate(groups):
             chance = column(number, min(group.chance_cost, _MOST_CHANCE_COST))
-            rows.append((1, {chance: 1} | {self._column[own]: 1 for own in group.takers}))
+            rows.append(
+                (1, {chance: 1} | {self._column[hypothesis]: 1 for hypothesis in group.takers})
+            )
             if group.wire:
                 rows.append((0, {column(group.wire, 1): 1, chance: -1}))
-        cells = [(row, n, value) for row, (_, own) in enumerate(rows) for n, value in own.items()]
+        cells = [
+            (row, n, value) for row, (_, terms) in enumerate(rows) for n, value in terms.items()
+        ]
         row, place, value = np.array(cells).T
         matrix = coo_array((value, (row, place)), (len(rows), len(costs))).tocsr()
         self._constraint = LinearConstraint(matrix, [bound for bound, _ in rows])
@@ -195,8 +213,8 @@ class _Problem:
         from scipy.optimize import Bounds, milp
 
         low, high = np.zeros(len(self._costs)), np.ones(len(self._costs))
-        high[[self._column[own] for own in without]] = 0
-        low[[self._column[own] for own in having]] = 1
+        high[[self._column[hypothesis] for hypothesis in without]] = 0
+        low[[self._column[hypothesis] for hypothesis in having]] = 1
         found = milp(
             self._costs,
             integrality=np.ones(len(low), int),
@@ -205,31 +223,53 @@ class _Problem:
         )
         if found.x is None or found.fun is None:
             return math.inf, []
-        return found.fun, [own for own in self._hypotheses if found.x[self._column[own]] > 0.5]
+        return found.fun, [
+            hypothesis for hypothesis in self._hypotheses if found.x[self._column[hypothesis]] > 0.5
+        ]
 
     def _sharing(self, hypothesis: Hypothesis, beside: Collection[Hypothesis]) -> list[Hypothesis]:
         """Those that take something which, of all that were chosen, it alone takes."""
         groups = (g for g in self._groups if g.takers.intersection(beside) == {hypothesis})
         shared = {hypothesis}.union(*(group.takers for group in groups))
-        return [own for own in self._hypotheses if own in shared]
+        return [hypothesis for hypothesis in self._hypotheses if hypothesis in shared]
 
     def _verdict(self, chosen: Hypothesis, beside: Collection[Hypothesis], limit: float) -> Verdict:
         site, sharing = chosen.site, self._sharing(chosen, beside)
-        alike = [own for own in sharing if (own.site.cause, own.site.dst) == (site.cause, site.dst)]
-        here = [own for own in alike if own.site.nodes == site.nodes]
-        others = _taken([own for own in beside if own.is_proved and own is not chosen])
-        is_proved = any(own.is_proved and _stands_alone(own, others) for own in here)
+        alike = [
+            hypothesis
+            for hypothesis in sharing
+            if (hypothesis.site.cause, hypothesis.site.dst) == (site.cause, site.dst)
+        ]
+        here = [hypothesis for hypothesis in alike if hypothesis.site.nodes == site.nodes]
+        others = _taken(
+            [
+                hypothesis
+                for hypothesis in beside
+                if hypothesis.is_proved and hypothesis is not chosen
+            ]
+        )
+        is_proved = any(
+            hypothesis.is_proved and _stands_alone(hypothesis, others) for hypothesis in here
+        )
         # A dead switch that explains only this wire's losses is no rival: the wire is dead too.
-        here += (own for own in sharing if _only_kills(own, chosen, others))
+        here += (hypothesis for hypothesis in sharing if _only_kills(hypothesis, chosen, others))
         if is_proved and self.solve(without=here)[0] >= limit:
             return Verdict([chosen], [chosen], site.cause)
-        level = [own for own in sharing if own is chosen or self.solve(having=[own])[0] < limit]
-        if any(own.site.cause is Cause.LINK_DOWN for own in level):  # or the switch at its end
+        level = [
+            hypothesis
+            for hypothesis in sharing
+            if hypothesis is chosen or self.solve(having=[hypothesis])[0] < limit
+        ]
+        if any(
+            hypothesis.site.cause is Cause.LINK_DOWN for hypothesis in level
+        ):  # or the switch at its end
             level += (o for o in sharing if o.site.cause is Cause.SWITCH_DOWN and o.doubt < 1)
         # Among blackboxes the cause may be certain, though the place is not.
         is_hidden = any(clue.link.region for clue in chosen.clues)
         if is_proved and is_hidden and self.solve(without=alike)[0] >= limit:
-            return Verdict([chosen], [own for own in level if own in alike], site.cause)
+            return Verdict(
+                [chosen], [hypothesis for hypothesis in level if hypothesis in alike], site.cause
+            )
         # Chance stays a candidate until it is a whole fault worse, unless it costs no lossy wire.
         spare = not any(clue.link.has_hidden_queue for clue in chosen.clues)
         by_chance = not is_proved or self.solve(without=sharing)[0] < limit + spare
@@ -237,36 +277,36 @@ class _Problem:
 
     def verdicts(self) -> Iterator[Verdict]:
         cost, chosen = self.solve()
-        found = [self._verdict(own, chosen, cost + _MARGIN) for own in chosen]
-        yield from (own for own in found if own.cause is not Cause.UNKNOWN)
+        found = [self._verdict(hypothesis, chosen, cost + _MARGIN) for hypothesis in chosen]
+        yield from (verdict for verdict in found if verdict.cause is not Cause.UNKNOWN)
         # One rival may stand for several of the chosen, as a dead switch does for its links.
-        undecided = dict(enumerate(own for own in found if own.cause is Cause.UNKNOWN))
+        undecided = dict(enumerate(verdict for verdict in found if verdict.cause is Cause.UNKNOWN))
 
         def tied(number: int) -> Iterator[int]:
             level = set(undecided[number].level)
-            return (n for n, own in undecided.items() if not level.isdisjoint(own.level))
+            return (n for n, group in undecided.items() if not level.isdisjoint(group.level))
 
         for numbers in connected_groups(undecided, tied):
-            own = [undecided[number] for number in numbers]
-            level = list(dict.fromkeys(rival for verdict in own for rival in verdict.level))
-            by_chance = any(verdict.by_chance for verdict in own)
-            yield Verdict([v.chosen[0] for v in own], level, Cause.UNKNOWN, by_chance)
+            linked = [undecided[number] for number in numbers]
+            level = list(dict.fromkeys(rival for verdict in linked for rival in verdict.level))
+            by_chance = any(verdict.by_chance for verdict in linked)
+            yield Verdict([v.chosen[0] for v in linked], level, Cause.UNKNOWN, by_chance)
 
 
 def verdicts(hypotheses: Sequence[Hypothesis], clues: Sequence[Clue]) -> Iterator[Verdict]:
     """Clues that no hypothesis joins are weighed apart, which keeps each problem small."""
     groups = _groups(hypotheses, clues)
     neighbours: dict[Hypothesis, set[Hypothesis]] = defaultdict(set)
-    for own in (group.takers for group in groups):
-        for hypothesis in own:
-            neighbours[hypothesis] |= own
-    relevant = [own for own in hypotheses if own in neighbours]
+    for takers in (group.takers for group in groups):
+        for hypothesis in takers:
+            neighbours[hypothesis] |= takers
+    relevant = [hypothesis for hypothesis in hypotheses if hypothesis in neighbours]
     for alike in _switch_groups(relevant):
         for hypothesis in alike:
             neighbours[hypothesis].update(alike)
-    order = {own: number for number, own in enumerate(hypotheses)}
+    order = {hypothesis: number for number, hypothesis in enumerate(hypotheses)}
     parts = connected_groups(relevant, neighbours.__getitem__)
-    part_of = {own: number for number, part in enumerate(parts) for own in part}
+    part_of = {member: number for number, part in enumerate(parts) for member in part}
     groups_of = defaultdict(list)
     for group in groups:
         groups_of[part_of[next(iter(group.takers))]].append(group)

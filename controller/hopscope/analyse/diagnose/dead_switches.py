@@ -14,8 +14,8 @@ _MOST_LULLS = 3
 def _left_by_ns(clue: Clue, switch: str) -> float:
     """When its first packet had left the link at the latest, to compare with the switch's receipts.
     The switch timed its own packets and its receipts by one clock, whose error then cancels."""
-    is_its_own = clue.link.source == switch and bool(clue.series)
-    return clue.begun_ns - 2 * (clue.last_ns - clue.lasted_ns) * is_its_own
+    is_at_switch = clue.link.source == switch and bool(clue.series)
+    return clue.begun_ns - 2 * (clue.last_ns - clue.lasted_ns) * is_at_switch
 
 
 def _between_receipts(switch: str, members: list[Clue]) -> Iterator[list[Clue]]:
@@ -26,11 +26,11 @@ def _between_receipts(switch: str, members: list[Clue]) -> Iterator[list[Clue]]:
         yield members
         return
     lulls, alive_ns = [], -math.inf
-    for clue in sorted(sent, key=lambda own: own.first_ns):
+    for clue in sorted(sent, key=lambda clue: clue.first_ns):
         if -math.inf < alive_ns < clue.first_ns:
             lulls.append((alive_ns, clue.begun_ns))
         alive_ns = max(alive_ns, clue.lasted_ns)
-    longest = sorted(lulls, key=lambda own: own[0] - own[1])[:_MOST_LULLS]
+    longest = sorted(lulls, key=lambda lull: lull[0] - lull[1])[:_MOST_LULLS]
     for since, until in [(alive_ns, math.inf), *longest]:
         silent = [
             clue
@@ -51,13 +51,17 @@ def _extents(members: list[Clue]) -> list[list[Clue]]:
     wires = {frozenset(c.link.way[:2]) for c in core if not c.is_route and (c.series or c.total)}
     if len(wires) == 1:
         return [[clue for clue in core if clue.is_route or {*clue.link.way[:2]} in wires]]
-    return [own for own in ([members, core] if len(core) < len(members) else [core]) if own]
+    return [
+        together
+        for together in ([members, core] if len(core) < len(members) else [core])
+        if together
+    ]
 
 
 def _hosts(clues: Iterable[Clue]) -> set[int]:
     """The addresses to which their listed packets went."""
     listed = (c.link.packets["dst"][c.items[c.items < len(c.link.cause)]] for c in clues)
-    return {int(dst) for own in listed for dst in np.unique(own)}
+    return {int(dst) for clue in listed for dst in np.unique(clue)}
 
 
 def rests_on_one_route(members: Sequence[Clue]) -> bool:
@@ -90,4 +94,4 @@ def has_long_lull(members: Sequence[Clue]) -> bool:
 
 def outages(switch: str, members: list[Clue]) -> list[list[Clue]]:
     """The sets of these clues that one outage of the switch could have made."""
-    return [own for span in _between_receipts(switch, members) for own in _extents(span)]
+    return [extent for span in _between_receipts(switch, members) for extent in _extents(span)]

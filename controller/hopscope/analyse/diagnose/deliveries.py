@@ -92,7 +92,7 @@ class Deliveries:
     def __init__(self, reader: Reader, layout: Layout) -> None:
         self._reader, self.layout = reader, layout
         epochs = reader.query("SELECT epoch, start_ns, stop_ns FROM epochs ORDER BY epoch")
-        self._epochs, self._starts, self._stops = (own.to_numpy() for own in epochs.columns)
+        self._epochs, self._starts, self._stops = (column.to_numpy() for column in epochs.columns)
         self.sizes = Sizes(reader, layout)
         self._from = cache(self._ways_from)
         self.against = cache(self._against)
@@ -122,7 +122,9 @@ class Deliveries:
         if site.cause is Cause.SWITCH_DOWN:
             ways = [way for peer in layout.ports[node] for way in layout.ways(node, peer)]
             ways += [layout.back(way) for way in ways]
-        return self.passages(own for way in ways for own in self._from(way.source).get(way, ()))
+        return self.passages(
+            delivery for way in ways for delivery in self._from(way.source).get(way, ())
+        )
 
     def has_moved(self, way: Way, key: Words, epoch: int) -> bool:
         """Whether a flow that was lost on this way took another from that switch by the next epoch,

@@ -52,7 +52,7 @@ class HiddenQueue:
     def __init__(self, reader: Reader, layout: Layout, flows: Sequence[Streaks]) -> None:
         """`flows` are of one link, or of all that lead into one group of blackboxes."""
         self._is_live = not reader.recording.is_simulated
-        links = [own.link for own in flows]
+        links = [flow.link for flow in flows]
         region, (source, target, _) = links[0].region, links[0].way
         wires = [(box, peer) for box in region for peer in layout.ports[box]] or [(source, target)]
         rate_bps = min(layout.rate_bps(*wire) or _PAPERS_RATE_BPS for wire in wires)
@@ -67,7 +67,7 @@ class HiddenQueue:
             "bytes_per_ns": _BUSY_SHARE * rate_bps / 8e9,
         }
         busy: Ints = reader.query(_BUSY, parameters)["epoch"].to_numpy()
-        scattered = (own.link.packets["epoch"][own.order[own.recovered]] for own in flows)
+        scattered = (flow.link.packets["epoch"][flow.order[flow.recovered]] for flow in flows)
         unproved = reader.query(_UNPROVED)[0].to_numpy()
         self._doubtful = np.concatenate([busy, unproved, *scattered])
         self._is_open = reader.recording.captures == 2

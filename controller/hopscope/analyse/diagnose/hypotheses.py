@@ -65,19 +65,19 @@ class Grower:
             return [np.zeros(0, np.int64)] * 2
         size_bytes = int(np.median(sizes[sizes > 0]))
         found = (self._deliveries.sizes.through(way, size_bytes) for way in ways)
-        return [np.concatenate(own) for own in zip(*found, strict=True)]
+        return [np.concatenate(column) for column in zip(*found, strict=True)]
 
     def _shows_an_mtu(self, site: Site, members: Sequence[Clue]) -> bool:
         """Small packets got through among these losses, in epochs in which no large one did."""
         large = self._sizes_through(site, site.ways)[0]
         items = defaultdict(list)
-        for clue in (own for own in members if own.series):
+        for clue in (member for member in members if member.series):
             # What a dead direction loses is no MTU's for the ACKs that come back by the other.
             single = (s.ways for s in clue.sites if s.cause is Cause.MTU and len(s.ways) == 1)
             items[clue.link, site.ways & frozenset().union(*single)].append(clue.items)
         spared = 0
-        for (link, crossed), own in items.items():
-            places = np.unique(np.concatenate(own))
+        for (link, crossed), of_item in items.items():
+            places = np.unique(np.concatenate(of_item))
             only_small = self._sizes_through(site, crossed)[1]
             is_pure = link.by_epoch(link.open) == link.epochs["lost"]
             telling = np.isin(link.epochs["epoch"], np.setdiff1d(only_small, large)) & is_pure
@@ -96,7 +96,7 @@ class Grower:
     def _timeline_at(self, site: Site) -> Timeline:
         is_for_one = site.dst not in (None, ANY_HOST)
         unlisted = self._at.get(site._replace(dst=ANY_HOST), []) if is_for_one else []
-        unlisted = [own for own in unlisted if self._may_carry(own.link.way, site.dst)]
+        unlisted = [part for part in unlisted if self._may_carry(part.link.way, site.dst)]
         if is_mtu := site.cause is Cause.MTU:
             large = self._sizes_through(site, site.ways)[0]
             passages = self._deliveries.passages((epoch, 0) for epoch in large)
@@ -111,8 +111,12 @@ class Grower:
         reach_ns = _NEAR_EPOCHS * np.max(e["stop_ns"] - e["start_ns"])
         if pooled(members) < threshold(link) / 2:
             return False
-        others = (own for own in self._strong if {*own.link.way[:2]} != {*link.way[:2]})
-        if link.region or not last.series or any(gap_ns(last, own) <= reach_ns for own in others):
+        others = (strong for strong in self._strong if {*strong.link.way[:2]} != {*link.way[:2]})
+        if (
+            link.region
+            or not last.series
+            or any(gap_ns(last, other) <= reach_ns for other in others)
+        ):
             return False
         key, epoch = link.keys[last.items[-1]], int(link.packets["epoch"][last.items[-1]])
         return self._deliveries.has_moved(link.way, key, epoch)
@@ -121,8 +125,8 @@ class Grower:
         (switch,), silent = site.nodes, [clue for clue in members if not clue.is_route]
         if not silent:
             # A switch that counted a drop was alive. Only other switches' drops show it dead.
-            is_its_own = all(clue.link.target == switch for clue in members)
-            return math.inf if is_its_own and site.cause is Cause.SWITCH_DOWN else 0
+            is_at_switch = all(clue.link.target == switch for clue in members)
+            return math.inf if is_at_switch and site.cause is Cause.SWITCH_DOWN else 0
         core = silent if site.cause is Cause.SWITCH_DOWN else core_of(silent)
         begun, lasted = min(c.begun_ns for c in core), max(c.lasted_ns for c in core)
         peers = {node for clue in core for node in clue.link.way[:2]} - {switch}
@@ -161,7 +165,7 @@ class Grower:
         return is_shown or is_beyond_chance(silent)
 
     def _grow(self, seed: Clue, sites: Sequence[Site]) -> Iterator[Hypothesis]:
-        for site in (own for own in sites if seed not in self._grown[own]):
+        for site in (site for site in sites if seed not in self._grown[site]):
             timeline = self._timeline(site)
             if site.is_counted:
                 members = timeline.of_missing_route(seed)
@@ -170,9 +174,9 @@ class Grower:
             self._grown[site].update([seed, *members, *timeline.amid(members)])
             is_switch = site.cause is Cause.SWITCH_DOWN
             outages = dead_switches.outages(site.nodes[0], members) if is_switch else [members]
-            for own in filter(None, outages):
-                if (doubt := self._doubt(site, own)) < math.inf:
-                    yield Hypothesis(site, own, self._is_proved(site, own), doubt)
+            for outage in filter(None, outages):
+                if (doubt := self._doubt(site, outage)) < math.inf:
+                    yield Hypothesis(site, outage, self._is_proved(site, outage), doubt)
 
     def _rivals(self, hypotheses: Sequence[Hypothesis]) -> Iterator[Clue]:
         """The clues that hold much of the surprise that these have taken from one link, however
@@ -189,7 +193,7 @@ class Grower:
 
     def hypotheses(self) -> list[Hypothesis]:
         """Those that chance cannot account for, and all that could take their place."""
-        totals = Counter({site: sum(c.total for c in own) for site, own in self._at.items()})
+        totals = Counter({site: sum(c.total for c in clues) for site, clues in self._at.items()})
         routeless = {site for clue in self._clues if clue.is_route for site in clue.sites}
         found: list[Hypothesis] = []
         failures = Counter[Site]()
@@ -203,6 +207,8 @@ class Grower:
                     is_new = seed not in self._grown[site]
                     found += (grown := list(self._grow(seed, [site])))
                     failures[site] += is_new and not any(is_beyond_chance(h.clues) for h in grown)
-        for seed in dict.fromkeys(self._rivals([own for own in found if own.is_telling])):
+        for seed in dict.fromkeys(
+            self._rivals([hypothesis for hypothesis in found if hypothesis.is_telling])
+        ):
             found += self._grow(seed, seed.sites)
         return found

@@ -78,8 +78,8 @@ class Incident:
 
     def overlaps(self, other: "Incident", apart: int = 1) -> bool:
         """Whether no more than so many epochs lie from the end of one to the other's start."""
-        own, others = self.epochs, other.epochs
-        return bool(own[0] <= others[-1] + apart and others[0] <= own[-1] + apart)
+        epochs, others = self.epochs, other.epochs
+        return bool(epochs[0] <= others[-1] + apart and others[0] <= epochs[-1] + apart)
 
 
 def part_of(link: Link, cause: Cause) -> Part:
@@ -92,13 +92,13 @@ def consecutive(part: Part) -> list[Part]:
     """It is cut wherever an epoch passed without a loss."""
     rows = np.flatnonzero(part.lost)
     cuts = np.flatnonzero(np.diff(part.link.epochs["epoch"][rows]) > 1) + 1
-    return [part.within(own) for own in np.split(rows, cuts) if len(own)]
+    return [part.within(piece) for piece in np.split(rows, cuts) if len(piece)]
 
 
 def joined(incidents: Iterable[Incident]) -> list[Incident]:
     """Those of one cause, at the same nodes, at the same time."""
     found: dict[tuple[Any, ...], list[Incident]] = {}
-    for incident in sorted(incidents, key=lambda own: own.span_ns):
+    for incident in sorted(incidents, key=lambda incident: incident.span_ns):
         key = incident.cause, frozenset(incident.nodes), frozenset(incident.candidates)
         alike = found.setdefault(key, [])
         if alike and alike[-1].overlaps(incident):

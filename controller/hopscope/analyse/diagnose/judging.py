@@ -24,7 +24,7 @@ from hopscope.store.reader import Reader
 
 def _settled(incidents: Sequence[Incident]) -> Sequence[Incident]:
     """Marks their losses as judged."""
-    for link, chosen, unlisted in (part for own in incidents for part in own.parts):
+    for link, chosen, unlisted in (part for incident in incidents for part in incident.parts):
         link.cause[chosen] = Cause.UNKNOWN
         link.add_unlisted(Cause.UNKNOWN, unlisted)
     return incidents
@@ -59,10 +59,12 @@ class Judge:
     ) -> Iterator[Incident]:
         plain = [link for link in weigher.runs if not link.has_hidden_queue]
         lossy = [
-            own
-            for own in scatter.lossy([(weigher.runs[link], weigher.flows[link]) for link in plain])
+            lossy
+            for lossy in scatter.lossy(
+                [(weigher.runs[link], weigher.flows[link]) for link in plain]
+            )
             if self._reader.recording.keeps_order
-            or not consequences.may_have_been_queued(own.parts[0], faults)
+            or not consequences.may_have_been_queued(lossy.parts[0], faults)
         ]
         for group in hidden_groups(links) if not self._reader.recording.is_live else ():
             lossy += scatter.lossy_among_blackboxes(group) if group[0].region else ()
@@ -70,7 +72,7 @@ class Judge:
         yield from scatter.undecided(links)
         for part in parts_of(links, Cause.QUEUED):
             nodes = list(part.link.way[:2])
-            yield from (Incident(Cause.UNKNOWN, nodes, [own]) for own in consecutive(part))
+            yield from (Incident(Cause.UNKNOWN, nodes, [stretch]) for stretch in consecutive(part))
 
     def _weigh(self, links: Sequence[Link]) -> list[Incident]:
         reader, layout = self._reader, self.layout
@@ -89,7 +91,7 @@ class Judge:
         found = [*silent, *by_counters, *loops, *rest]
         for incident in found:
             incident.parts = [part for part in incident.parts if part.lost.any()]
-        found = consequences.with_pauses(reader, [own for own in found if own.parts])
+        found = consequences.with_pauses(reader, [incident for incident in found if incident.parts])
         return consequences.with_one_pattern(layout, self._sightings, found)
 
     def _suspect_rules(self, incident: Incident, links: Sequence[Link]) -> None:
@@ -105,17 +107,20 @@ class Judge:
         ]
         dark = [part.link.keys[part.chosen & part.link.dark] for part in incident.parts]
         lost = next(
-            (own for own in map(np.concatenate, (certain, dark)) if len(own)), incident.keys
+            (places for places in map(np.concatenate, (certain, dark)) if len(places)),
+            incident.keys,
         )
 
         # The bit was flipped throughout the epochs between the first and the last.
-        into = [own for own in links if switch in (own.target, *self.layout.beyond(own.target))]
+        into = [link for link in links if switch in (link.target, *self.layout.beyond(link.target))]
         _, passed = self._sightings.at(switch, int(epochs[0]) + 2, int(epochs[-1]) - 2)
-        is_whole = all(own.epochs["complete"].all() for own in into if own.target == switch)
+        is_whole = all(
+            incoming.epochs["complete"].all() for incoming in into if incoming.target == switch
+        )
         has_meters = not self._reader.query("FROM hosts WHERE NOT meter")
         acl = self.layout.acl(switch)
         passed = np.unique(passed, axis=0)[: None if is_whole and has_meters else 0]
-        passed = passed[~is_among(passed, np.concatenate([own.keys for own in into]))]
+        passed = passed[~is_among(passed, np.concatenate([incoming.keys for incoming in into]))]
         incident.rules = rules.candidates(acl, lost, passed[~acl.denies(passed)])
 
     def incidents(self, as_baseline: bool = False) -> list[Incident]:
@@ -128,5 +133,11 @@ class Judge:
             if incident.cause is Cause.ACL:
                 self._suspect_rules(incident, links)
         return sorted(
-            found, key=lambda own: (not own.cause.is_fault, own.span_ns, own.nodes, own.cause)
+            found,
+            key=lambda incident: (
+                not incident.cause.is_fault,
+                incident.span_ns,
+                incident.nodes,
+                incident.cause,
+            ),
         )

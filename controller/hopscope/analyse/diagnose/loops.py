@@ -22,16 +22,16 @@ _SURPLUS = f"""
     WITH near AS (
         SELECT struct_pack({KEY}) AS flow, * FROM {{flows}}
         WHERE epoch BETWEEN $first - 2 AND $last + 2),
-    own AS (FROM near WHERE flow IN (SELECT flow FROM near WHERE list_contains($ends, switch))),
+    crossing AS (FROM near WHERE flow IN (SELECT flow FROM near WHERE list_contains($ends, switch))),
     gaps AS (SELECT switch FROM flowsets
              WHERE status <> 'complete' AND epoch BETWEEN $first - 2 AND $last + 2),
-    known AS (SELECT flow FROM own WHERE entered GROUP BY flow
+    known AS (SELECT flow FROM crossing WHERE entered GROUP BY flow
               HAVING NOT bool_or(switch IN (FROM gaps))),
     steps AS (
         SELECT flow, switch, epoch, sum(step) AS step FROM (
-            SELECT flow, switch, epoch, coalesce(packets, 0) AS step FROM own
+            SELECT flow, switch, epoch, coalesce(packets, 0) AS step FROM crossing
             UNION ALL SELECT flow, place.switch, epoch, -packets
-                      FROM own JOIN (SELECT DISTINCT flow, switch FROM own) place USING (flow)
+                      FROM crossing JOIN (SELECT DISTINCT flow, switch FROM crossing) place USING (flow)
                       WHERE entered)
         SEMI JOIN known USING (flow) GROUP BY ALL),
     totals AS (
@@ -93,7 +93,7 @@ class Loops:
         is_joined = any(peer in loop for peer in self._layout.ports[loop[0]])
         if not is_joined and loop[0] in ends and all(map(self._layout.is_managed_switch, ends)):
             return sorted(ends), keys[chosen]
-        boxes = [] if is_joined else link.region or [box for own in regions for box in own]
+        boxes = [] if is_joined else link.region or [box for region in regions for box in region]
         return sorted({*loop, *boxes}) if is_joined or boxes else [], keys[chosen]
 
     def _of_expired(self, part: Part) -> Iterator[Incident]:
@@ -119,7 +119,7 @@ class Loops:
         if queue.cause is Cause.CONGESTION and not np.any(hops > _MOST_HOPS):
             return
         loop, flows = self._find(queue, "surplus", _LEAST_GAIN)
-        if any(own.nodes == loop for own in named):
+        if any(known.nodes == loop for known in named):
             return
         if loop and queue.cause is Cause.PAUSE:
             queue.parts = []
@@ -131,9 +131,9 @@ class Loops:
 
     def incidents(self, links: Sequence[Link], queues: Sequence[Incident]) -> list[Incident]:
         """It takes from `queues` the packets that alone show a loop."""
-        found = [own for part in parts_of(links, Cause.LOOP) for own in self._of_expired(part)]
-        for queue in (own for own in queues if own.cause in (Cause.CONGESTION, Cause.PAUSE)):
-            named = [own for own in found if own.cause is Cause.LOOP and own.overlaps(queue)]
-            if not any(set(queue.nodes) <= set(own.nodes) for own in named):
+        found = [loop for part in parts_of(links, Cause.LOOP) for loop in self._of_expired(part)]
+        for queue in (queue for queue in queues if queue.cause in (Cause.CONGESTION, Cause.PAUSE)):
+            named = [loop for loop in found if loop.cause is Cause.LOOP and loop.overlaps(queue)]
+            if not any(set(queue.nodes) <= set(loop.nodes) for loop in named):
                 found += self._of_queue(queue, named)
         return joined(found)

@@ -73,11 +73,11 @@ class Places:
 
     def _of_flow(self, way: Way, dst: int) -> list[Site]:
         """Those that take a flow's packets, and may leave others of this way alone."""
-        own = self.of_outage(way)
+        of_way = self.of_outage(way)
         beyond = (site for step in self.onward(way.target, dst) for site in self.of_outage(step))
-        found = [*self.blackholes(way.target, dst), *(s for s in beyond if s not in own)]
+        found = [*self.blackholes(way.target, dst), *(s for s in beyond if s not in of_way)]
         if way.target in self.layout.region_of and way.source in self.layout.hosts:
-            found += (s for s in self.of_missing_route(way.target, dst)[1:] if s not in own)
+            found += (s for s in self.of_missing_route(way.target, dst)[1:] if s not in of_way)
         return list(dict.fromkeys(found))
 
     def _of_large_packets(self, way: Way, dst: int) -> list[Site]:

@@ -33,13 +33,13 @@ def _widened(acl: AclTable, lost: Words, limit: int, passed: Words) -> Iterator[
 
 def _can_shut_out(acl: AclTable, entry: int, lost: Words, passed: Words) -> bool:
     """Whether the entry that permits all of `lost` can stop doing so, and still let `passed` by."""
-    own = passed[_matches(passed, acl.values[entry], acl.masks[entry])]
-    own = own[acl.first_matches(own) == entry]
-    if not len(own):
+    matched = passed[_matches(passed, acl.values[entry], acl.masks[entry])]
+    matched = matched[acl.first_matches(matched) == entry]
+    if not len(matched):
         return True  # its action may have flipped
     if not acl.denies(lost, entry + 1).all():
         return False
-    needy = own[acl.denies(own, entry + 1)]
+    needy = matched[acl.denies(matched, entry + 1)]
     # A bit that it did not care about may now have to be 0.
     spare = np.bitwise_and.reduce(lost) & ~acl.masks[entry]
     return not len(needy) or any(not (needy & bit).any() for bit in _single_bits(spare))

@@ -36,7 +36,7 @@ def spells(part: Part) -> list[Part]:
     between = total[rows[1:] - 1] - total[rows[:-1]]
     rate = max(lost.sum() - len(rows), 0) / sent[rows].sum() or lost.sum() / total[-1]
     cuts = np.flatnonzero(between * rate > _LONGEST_LULL) + 1
-    return [part.within(own) for own in np.split(rows, cuts)]
+    return [part.within(piece) for piece in np.split(rows, cuts)]
 
 
 def _fewest_to_take(packets: int, room: Ints) -> int:
@@ -155,9 +155,9 @@ class Scatter:
         together = _is_memoryless(np.concatenate(list(map(_gaps, links))))
         parts = [rest_of(link) for link in links if together or is_lossy[link]]
         if parts := [part for part in parts if part.lost.any()]:
-            shared = set.intersection(*(own for part in parts for own in self._wires(part)))
+            shared = set.intersection(*(wire for part in parts for wire in self._wires(part)))
             ends = set().union(
-                *(shared or [w for p in parts for own in self._wires(p) for w in own])
+                *(shared or [w for p in parts for wire in self._wires(p) for w in wire])
             )
             nodes = sorted(ends.union(links[0].region))
             yield from (Incident(Cause.RANDOM, nodes, [s]) for part in parts for s in spells(part))
@@ -187,4 +187,4 @@ class Scatter:
             for link in links
             for part in spells(rest_of(link))
         )
-        return (self._undecided(own.parts) for own in joined(places))
+        return (self._undecided(joint.parts) for joint in joined(places))

@@ -27,7 +27,9 @@ def is_among(keys: Words, others: Words) -> Any:
 
 def key_fields(key: Words) -> dict[str, Any]:
     """With its addresses as text."""
-    fields: dict[str, Any] = {name: int(own[0]) for name, own in FLOW_KEY.unpack(key[None]).items()}
+    fields: dict[str, Any] = {
+        name: int(column[0]) for name, column in FLOW_KEY.unpack(key[None]).items()
+    }
     return fields | {end: str(IPv4Address(fields[end])) for end in ADDRESS_FIELDS}
 
 

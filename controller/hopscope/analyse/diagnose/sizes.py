@@ -13,10 +13,10 @@ _HEADER_BYTES = 100  # the most that a frame has beyond what a flowset counts: E
 
 # The bytes that a port counted beyond those that smaller flows may have had on its wire.
 _LARGE_BYTES = f"""
-    WITH own AS (FROM flows WHERE switch = $switch),
+    WITH at_switch AS (FROM flows WHERE switch = $switch),
     on_wire AS (
-        FROM own WHERE coalesce($address IN (src, dst), NOT $is_ours)
-        UNION ALL FROM own SEMI JOIN (FROM flows WHERE switch = $peer)
+        FROM at_switch WHERE coalesce($address IN (src, dst), NOT $is_ours)
+        UNION ALL FROM at_switch SEMI JOIN (FROM flows WHERE switch = $peer)
                            USING ({KEY})),
     small AS (SELECT epoch, sum(bytes) AS bytes FROM on_wire
               WHERE bytes < {_NEARLY} * $size * packets GROUP BY epoch),

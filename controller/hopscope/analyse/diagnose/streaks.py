@@ -27,8 +27,8 @@ def _id_series(link: Link) -> NDArray[np.generic]:
 
     RoCE counts by flow. Many other stacks count all packets of one protocol to one peer.
     """
-    own = ~link.packets["may_share_ids"]
-    ports = {end: link.packets[end] * own for end in ("sport", "dport")}
+    is_distinct = ~link.packets["may_share_ids"]
+    ports = {end: link.packets[end] * is_distinct for end in ("sport", "dport")}
     return np.asarray(as_rows(FLOW_KEY.pack(link.packets | ports)))
 
 
@@ -45,7 +45,7 @@ def _lost_elsewhere(link: Link, order: Ints, others: Sequence[Link]) -> Ints:
         return found
     known, firsts, series = np.unique(_id_series(link), return_index=True, return_inverse=True)
     numbers = []
-    for other in (own for own in dict.fromkeys([link, *others]) if len(own.cause)):
+    for other in (member for member in dict.fromkeys([link, *others]) if len(member.cause)):
         keys = _id_series(other)
         at = np.searchsorted(known, keys).clip(max=len(known) - 1)
         ttl = other.packets["ttl"] + other.packets["may_share_ids"]

@@ -27,20 +27,20 @@ class Timeline:
     def __init__(self, clues: Sequence[Clue], passages: Passages, spares_some: bool) -> None:
         """If the fault `spares_some` packets of any flow, a flow's deliveries say nothing."""
         self._silent = [clue for clue in clues if not clue.is_route]
-        self._routeless = sorted((c for c in clues if c.is_route), key=lambda own: own.first_ns)
+        self._routeless = sorted((c for c in clues if c.is_route), key=lambda clue: clue.first_ns)
         self._firsts = np.array([clue.first_ns for clue in self._silent])
         self._lasts = np.array([clue.last_ns for clue in self._silent])
         self._passages, self._spares_some = passages, spares_some
 
         series = defaultdict(list)
-        for clue in (own for own in self._silent if own.series and not spares_some):
+        for clue in (silent for silent in self._silent if silent.series and not spares_some):
             # A flow that came out of blackboxes may not have passed this site at all.
             if clue.series is clue.link or not clue.link.region:
                 series[clue.series].append(clue)
         parted = sorted(
             (one.lasted_ns, other.first_ns + other.slack_ns)
-            for own in series.values()
-            for one, other in pairwise(own)
+            for of_series in series.values()
+            for one, other in pairwise(of_series)
             if one.spell != other.spell
         )
         # Something was delivered after each of the first times, and by the second beside it.
@@ -74,7 +74,7 @@ class Timeline:
             return []
         members, overtaken = [seed], []
         of_series: dict[Hashable, Clue] = {seed.series: seed}
-        for clue in (own for own in self._near(seed) if own is not seed):
+        for clue in (near for near in self._near(seed) if near is not seed):
             wider = (
                 min(begun, clue.begun_ns),
                 max(lasted, clue.lasted_ns),
@@ -82,13 +82,13 @@ class Timeline:
             )
             if (wider[0] < begun or wider[1] > lasted) and self._rules_out(*wider):
                 continue
-            own = of_series.setdefault(clue.series, clue)
-            if own.spell == clue.spell or self._spares_some:
+            earliest = of_series.setdefault(clue.series, clue)
+            if earliest.spell == clue.spell or self._spares_some:
                 members.append(clue)
                 begun, lasted, slack = wider
             elif clue.may_be_overtaken:
                 # A packet of a higher priority may have passed these before the fault began.
-                overtaken += [clue] if gap_ns(own, clue) <= clue.slack_ns else []
+                overtaken += [clue] if gap_ns(earliest, clue) <= clue.slack_ns else []
         return members + overtaken
 
     def amid(self, members: Sequence[Clue]) -> list[Clue]:

@@ -33,7 +33,7 @@ _FEWEST_STRAYS = 3
 def hidden_groups(links: Sequence[Link]) -> list[list[Link]]:
     """The links that pass a hidden queue, joined where it may be the same one."""
     groups = defaultdict(list)
-    for link in (own for own in links if own.has_hidden_queue):
+    for link in (link for link in links if link.has_hidden_queue):
         groups[link.region[0] if link.region else link].append(link)
     return list(groups.values())
 
@@ -51,12 +51,14 @@ class Weigher:
         ]
         # A packet that the next switch refused had crossed the wire.
         vanished = {link: link.open | (link.cause == Cause.MTU) for link in self._links}
-        self.runs = {link: Streaks.of_link(link, own) for link, own in vanished.items()}
-        self.flows = {link: Streaks.of_flows(link, own, links) for link, own in vanished.items()}
+        self.runs = {link: Streaks.of_link(link, gone) for link, gone in vanished.items()}
+        self.flows = {link: Streaks.of_flows(link, gone, links) for link, gone in vanished.items()}
         self._queues = {
             link: queue
             for group in hidden_groups(self._links)
-            for queue in [HiddenQueue(reader, places.layout, [self.flows[own] for own in group])]
+            for queue in [
+                HiddenQueue(reader, places.layout, [self.flows[member] for member in group])
+            ]
             for link in group
         }
         self._pending: list[tuple[Incident, Link, Mask]] = []
@@ -87,7 +89,7 @@ class Weigher:
         error_ns = length_ns * _LIVE_ERROR * self._reader.recording.is_live
         bounds = self._reader.query(_ERRORS, {"nodes": [link.source, link.target]})
         if len(bounds):
-            error_ns = 2 * np.interp(e["epoch"], *(own.to_numpy() for own in bounds.columns))
+            error_ns = 2 * np.interp(e["epoch"], *(column.to_numpy() for column in bounds.columns))
         return wait_ns, error_ns
 
     def _clues(self, link: Link) -> Iterator[Clue]:
@@ -127,7 +129,7 @@ class Weigher:
             surprise[clue.items] = clue.total
         chosen, surprise = items[:count] & link.open, surprise[:count]
         if is_lossy:
-            telling = [c for own in verdict.chosen for c in own.clues if c.total > 0]
+            telling = [c for hypothesis in verdict.chosen for c in hypothesis.clues if c.total > 0]
             first, last = min(c.first_ns for c in telling), max(c.last_ns for c in telling)
             chosen &= link.dark | ((p["time_ns"] >= first) & (p["time_ns"] <= last))
         chosen = link.best(chosen, link.unexplained, surprise, link.dark)
@@ -140,9 +142,9 @@ class Weigher:
 
     def _incident(self, verdict: Verdict, strays: dict[Link, Mask]) -> Incident:
         clues: dict[Link, list[Clue]] = defaultdict(list)
-        for clue in (clue for own in verdict.chosen for clue in own.clues):
+        for clue in (clue for hypothesis in verdict.chosen for clue in hypothesis.clues):
             clues[clue.link].append(clue)
-        sites = [own.site for own in verdict.level]
+        sites = [hypothesis.site for hypothesis in verdict.level]
         nodes = dict.fromkeys(node for site in sites for node in site.nodes)
         if verdict.cause is Cause.LINK_DOWN and len(nodes) == 2:  # from where it lost the most
             nodes = dict.fromkeys(
@@ -150,14 +152,14 @@ class Weigher:
             )
         found = Incident(verdict.cause, list(nodes), [])
         lossy = []  # Weightier incidents may have taken all of another link's losses.
-        has_surprise = any(clue.total for own in clues.values() for clue in own)
-        for link, own in clues.items():
+        has_surprise = any(clue.total for of_link in clues.values() for clue in of_link)
+        for link, of_link in clues.items():
             is_lossy = has_surprise and strays[link].sum() >= _FEWEST_STRAYS
-            part, routeless = self._take(verdict, link, own, is_lossy)
+            part, routeless = self._take(verdict, link, of_link, is_lossy)
             found.parts.append(part)
             found.routeless += routeless
             epochs = np.zeros(len(link.epochs["epoch"]), bool)
-            for clue in (clue for clue in own if not clue.is_route):
+            for clue in (clue for clue in of_link if not clue.is_route):
                 epochs[clue.items[clue.items >= len(link.cause)] - len(link.cause)] = True
             self._pending.append((found, link, epochs))
             lossy += [link] * bool(part.lost.any() or epochs.any())
@@ -180,11 +182,15 @@ class Weigher:
         hypotheses = Grower(clues, self._deliveries).hypotheses()
         found = list(verdicts(hypotheses, clues))
         strays = {link: link.open & (link.unexplained > 0)[link.row] for link in self._links}
-        for clue in (clue for verdict in found for own in verdict.chosen for clue in own.clues):
+        for clue in (
+            clue for verdict in found for hypothesis in verdict.chosen for clue in hypothesis.clues
+        ):
             strays[clue.link][clue.items[clue.items < len(clue.link.cause)]] = False
 
         def weight(verdict: Verdict) -> tuple[bool, int]:
-            items = sum(len(clue.items) for own in verdict.chosen for clue in own.clues)
+            items = sum(
+                len(clue.items) for hypothesis in verdict.chosen for clue in hypothesis.clues
+            )
             return verdict.cause is Cause.UNKNOWN, -items
 
         return [self._incident(verdict, strays) for verdict in sorted(found, key=weight)]

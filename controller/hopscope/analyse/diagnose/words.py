@@ -17,8 +17,8 @@ def _total(incident: Incident, counter: str) -> int:
 def _links(incident: Incident) -> str:
     """Those on which no counter saw the packets go."""
     silent = (p for p in incident.parts if p.lost.sum() > p.total("drop_no_route"))
-    own = [p for p in silent if not any(p is other for other in incident.followers)]
-    return caveats.listed(list(dict.fromkeys(str(part.link) for part in own or incident.parts)))
+    direct = [p for p in silent if not any(p is other for other in incident.followers)]
+    return caveats.listed(list(dict.fromkeys(str(part.link) for part in direct or incident.parts)))
 
 
 def _congestion(incident: Incident) -> str:

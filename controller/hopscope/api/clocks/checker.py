@@ -33,10 +33,10 @@ class _Source(NamedTuple):
 
 def _source(topology: Topology, node: str, peer: str | None, port: int | None) -> _Source | None:
     """None if there is no such link. Without a port, it is the first one."""
-    own = topology.node(node)
-    for number, (_, far, _) in enumerate(topology.ports[own]):
+    index = topology.node(node)
+    for number, (_, far, _) in enumerate(topology.ports[index]):
         if topology.names[far] == peer and port in (None, number):
-            return _Source(topology.names[far], topology.link_at[own][number])
+            return _Source(topology.names[far], topology.link_at[index][number])
     return None
 
 

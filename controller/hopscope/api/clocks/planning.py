@@ -55,8 +55,10 @@ def _table(topology: Topology, tree: ClockTree) -> pa.Table:
         return pa.array(values, "int64", mask=values == NONE)
 
     def ports(links: Ids) -> pa.Array:
-        own = zip(topology.link_at, links.tolist(), strict=True)
-        return pa.array([None if link == NONE else at.index(link) for at, link in own], "int64")
+        per_node = zip(topology.link_at, links.tolist(), strict=True)
+        return pa.array(
+            [None if link == NONE else at.index(link) for at, link in per_node], "int64"
+        )
 
     table = pa.table(
         {
@@ -105,7 +107,7 @@ def plan_clocks(
     """
     loaded = as_topology(topology)
     try:
-        chosen = None if root is None else loaded.own_switch(root)
+        chosen = None if root is None else loaded.managed_switch(root)
     except ValueError as error:
         raise InputError(f"root: {error}") from None
     tree = ClockPlanner(loaded, domains=domains).plan(chosen, Hold.ALWAYS)

@@ -29,7 +29,7 @@ from hopscope.model.text_files import read_text
 from hopscope.model.workloads import MAX_FLOW_BYTES
 
 MAX_RUNS = 10_000
-_OWN_KEYS = ("cc", "load", "seed")
+_GRID_KEYS = ("cc", "load", "seed")
 
 _Several = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 _Values = Annotated[tuple[Any, ...], _Several]
@@ -104,12 +104,12 @@ class Sweep(Section):
             key = "load" if "load" in chosen and "load" in place else next(iter(place), "")
             if key not in chosen:
                 raise WrongAt(("scenario",), cause) from None
-            own = (key,) if key in _OWN_KEYS else ("vary", key)
-            raise WrongAt(own, cause.partition(": ")[2]) from None
+            where = (key,) if key in _GRID_KEYS else ("vary", key)
+            raise WrongAt(where, cause.partition(": ")[2]) from None
 
     @model_validator(mode="after")
     def _expand(self, info: ValidationInfo) -> Self:
-        for key in self.vary.keys() & _OWN_KEYS:
+        for key in self.vary.keys() & _GRID_KEYS:
             raise WrongAt(("vary", key), "it goes beside `vary`, and not under it")
         axes = {
             key: values

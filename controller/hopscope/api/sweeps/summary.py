@@ -43,14 +43,14 @@ def summarise(runs: Iterable[tuple[Cell, Path]], edges: Sequence[int]) -> pa.Tab
     groups: dict[tuple[tuple[str, str], ...], dict[str, list[Mapping[str, Any]]]] = {}
     unfinished, notes = 0, []
     for cell, folder in runs:
-        own = groups.setdefault(tuple(cell.settings.items()), {size: [] for size in sizes})
+        of_settings = groups.setdefault(tuple(cell.settings.items()), {size: [] for size in sizes})
         run = Run(folder, on_warning=lambda _: None)
         rows = run.fct(edges=edges).to_pylist()
         in_jobs = sum(run.table("jobs")["flows"].to_pylist())
         unstarted = in_jobs - len(run.table("job_transfers"))
         rows[-1] |= {key: rows[-1][key] + unstarted for key in ("flows", "unfinished")}
         for row in rows:
-            own[row["size"]].append(row)
+            of_settings[row["size"]].append(row)
         unfinished += rows[-1]["unfinished"]
         notes += [f"{folder}: {note}" for note in run.manifest.notes]
     for note in notes[:_MOST_NOTES]:

@@ -70,7 +70,7 @@ class RealClock:
     def wait_for_arrivals(self, ended: Epoch) -> None:
         lasted_ns = ended.stop_ns - ended.start_ns
         if self.started.is_set() and lasted_ns > _OVERRUN * self._epoch_ns:
-            cause = "a deep queue, a slow sweep or a silent device held up its end"
+            cause = "a deep queue, a slow readout or a silent device held up its end"
             self._warn("long_epochs", f"an epoch lasted {lasted_ns / 1e9:.2f} s: {cause}")
         self.started.set()
         time.sleep(self._margin_seconds + self._devices.queue_seconds(ended.number))

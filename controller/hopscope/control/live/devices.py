@@ -5,7 +5,7 @@ dropped, and its epochs are unknown until it has come back and been through all 
   turn     packets are recorded and tagged in the next epoch
   wait     for the old epoch's packets to leave the queues
   close    tags of the old epoch are now strays, so its bank stands still
-  sweep    read that bank, and clear it
+  readout    read that bank, and clear it
 """
 
 import asyncio
@@ -32,7 +32,7 @@ from hopscope.targets.device_session import DeviceSession, Driver
 from hopscope.targets.p4runtime.driver import P4RuntimeDriver
 
 T = TypeVar("T")
-_MAX_SWEEPS_AT_ONCE = 256
+_MAX_READOUTS_AT_ONCE = 256
 
 
 class LiveDevices:
@@ -47,7 +47,7 @@ class LiveDevices:
         # A later controller has higher election ids than an earlier one, and a new connection has
         # a higher one than the dead connection before it.
         election_ids = itertools.count(time.time_ns() << 64).__next__
-        self._threads = ThreadPoolExecutor(_MAX_SWEEPS_AT_ONCE)
+        self._threads = ThreadPoolExecutor(_MAX_READOUTS_AT_ONCE)
 
         def driver(node: Node, planned: NodePlan) -> Driver:
             if planned.chip:
@@ -155,17 +155,17 @@ class LiveDevices:
             self._each(lambda node, session: session.installer.finish(ports[node]))
             self.install_routes(newcomers)  # which may have changed as they connected
 
-    def sweep(self, ended: Epoch) -> dict[int, Snapshot]:
-        """Closes, sweeps and opens."""
+    def read_out(self, ended: Epoch) -> dict[int, Snapshot]:
+        """Closes, reads out and opens."""
         number, fabric = ended.number, self._fabric
         self._admit_newcomers(number + 1)
         span = ended.start_ns, ended.stop_ns
-        swept = self._each(lambda _, session: session.sweep(number + self._shift, *span))
-        trusted = {node for node in swept if self._sessions[node].covers(number)}
+        read = self._each(lambda _, session: session.read_out(number + self._shift, *span))
+        trusted = {node for node in read if self._sessions[node].covers(number)}
         self._set_epochs(number + 1, number + 2)
 
         whole = {}
-        for node, taken in swept.items():
+        for node, taken in read.items():
             if node in trusted:
                 offset_ns = taken.clock_offset_ns - self.origin_ns
                 whole[node] = replace(taken, epoch=number, clock_offset_ns=offset_ns)

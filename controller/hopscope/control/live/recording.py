@@ -68,7 +68,7 @@ class LiveRecording:
             while not devices.are_tried and time.monotonic() < deadline:
                 if aborted.wait(0.01):
                     raise KeyboardInterrupt
-            devices.sweep(Epoch(first - 1, 0, 0))  # Both banks must start out clear.
+            devices.read_out(Epoch(first - 1, 0, 0))  # Both banks must start out clear.
             prepare()
             self.clock.set_origin()
             self.loop.run(self.clock, devices, first)

@@ -67,8 +67,8 @@ class Proposer:
         topology, link = self._topology, part.link
         node = topology.node(link.source)
         port = node, self._numbers[node].index(link.way.port or 0)
-        own = Avoided(frozenset([port]), host)
-        options = [own] if self._is_trunk(*port) else []
+        avoided = Avoided(frozenset([port]), host)
+        options = [avoided] if self._is_trunk(*port) else []
         if options and (host is not None or incident.cause is Cause.SWITCH_DOWN):
             # By another link into the same switch, the flow would only be lost again.
             names = [name for name in link.region or [link.target] if name in incident.nodes]
@@ -81,7 +81,7 @@ class Proposer:
         victims = [(known[src], known[dst]) for src, dst in pairs if src in known and dst in known]
         unlisted_ns = link.epochs["start_ns"][part.unlisted > 0].max(initial=0)
         latest_ns = int(link.packets["time_ns"][part.chosen].max(initial=unlisted_ns))
-        return Proposal(incident, _treated_as(incident), own, options, victims, latest_ns)
+        return Proposal(incident, _treated_as(incident), avoided, options, victims, latest_ns)
 
     def proposals(self, incident: Incident, newest_epoch: int) -> Iterator[Proposal]:
         cause = _treated_as(incident)
@@ -98,5 +98,5 @@ class Proposer:
                 for dst in sorted(
                     self._host_at.keys() & set(np.unique(addresses[part.chosen]).tolist())
                 ):
-                    own = part._replace(chosen=part.chosen & (addresses == dst))
-                    yield self._propose(incident, own, self._host_at[dst])
+                    to_host = part._replace(chosen=part.chosen & (addresses == dst))
+                    yield self._propose(incident, to_host, self._host_at[dst])

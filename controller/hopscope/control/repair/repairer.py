@@ -42,7 +42,10 @@ class _Remedy:
 
 def _in_order(remedies: Sequence[_Remedy]) -> list[Avoided]:
     """Where a packet must take one of them, let it be a link that loses only some."""
-    return [own.avoided for own in sorted(remedies, key=lambda own: own.cause is Cause.RANDOM)]
+    return [
+        proposed.avoided
+        for proposed in sorted(remedies, key=lambda remedy: remedy.cause is Cause.RANDOM)
+    ]
 
 
 class Repairer:
@@ -99,7 +102,7 @@ class Repairer:
 
     def _put_back(self, due: Sequence[_Remedy], reason: str) -> None:
         if due:
-            self._steer([own for own in self._active if own not in due])
+            self._steer([remedy for remedy in self._active if remedy not in due])
             self._kept.clear()
         for remedy in due:
             self._restored.append((remedy, self._now_ns))
@@ -112,21 +115,25 @@ class Repairer:
         return not victims or any(detours.helps(remedy.avoided, *pair) for pair in victims)
 
     def _restored_ns(self, link: Avoided) -> list[int]:
-        return [time_ns for own, time_ns in self._restored if own.covers(link)]
+        return [time_ns for avoided, time_ns in self._restored if avoided.covers(link)]
 
     def _in_the_way(self, remedy: _Remedy, proposal: Proposal) -> list[_Remedy]:
         """The earlier remedies whose detour this fault has killed. Their links may be sound again,
         and cannot be worse. While both ways stay dead, each try waits longer than the last."""
 
-        def is_due(own: _Remedy) -> bool:
-            tries = len(self._restored_ns(own.avoided))
+        def is_due(remedy: _Remedy) -> bool:
+            tries = len(self._restored_ns(remedy.avoided))
             return not tries or bool(
-                self._now_ns - own.since_ns >= self._epoch_ns * _BACKOFF**tries
+                self._now_ns - remedy.since_ns >= self._epoch_ns * _BACKOFF**tries
             )
 
-        due = [own for own in self._active if is_due(own) and remedy.cause is not Cause.RANDOM]
-        for blocking in [*([own] for own in due), due] if due else ():
-            if self._helps([own for own in self._active if own not in blocking], remedy, proposal):
+        due = [
+            active for active in self._active if is_due(active) and remedy.cause is not Cause.RANDOM
+        ]
+        for blocking in [*([remedy] for remedy in due), due] if due else ():
+            if self._helps(
+                [remedy for remedy in self._active if remedy not in blocking], remedy, proposal
+            ):
                 return blocking
         return []
 
@@ -143,7 +150,7 @@ class Repairer:
         restored_ns = self._restored_ns(link)
         is_stale = proposal.latest_ns < max(restored_ns, default=0)
         is_settled = link in self._kept and not self._active
-        if is_stale or is_settled or any(own.covers(link) for own in self._active):
+        if is_stale or is_settled or any(remedy.covers(link) for remedy in self._active):
             return
         statistics = self._manifest.statistics
         number = statistics.get("repairs", 0) + 1
@@ -174,7 +181,9 @@ class Repairer:
         if self._restoring.is_set():
             self._restoring.clear()
             self._put_back(self._active, "the user asked for it")
-        self._put_back([own for own in self._active if own.retry_ns <= now_ns], "it is tried again")
+        self._put_back(
+            [remedy for remedy in self._active if remedy.retry_ns <= now_ns], "it is tried again"
+        )
         for incident in self._window.add(epoch):
             for proposal in self._proposer.proposals(incident, epoch.number):
                 self._take_up(proposal)

@@ -34,9 +34,11 @@ class Window:
 
     def _reader(self, rows: Iterable[Rows]) -> Reader:
         chunks: dict[str, list[Rows]] = {}
-        for own in filter(count_rows, rows):
-            chunks.setdefault(own.table, []).append(own)
-        tables = {name: to_table(name, own, self._manifest) for name, own in chunks.items()}
+        for chunk in filter(count_rows, rows):
+            chunks.setdefault(chunk.table, []).append(chunk)
+        tables = {
+            name: to_table(name, of_table, self._manifest) for name, of_table in chunks.items()
+        }
         return Reader(Path(), self._manifest, tables)
 
     def add(self, epoch: Epoch) -> list[Incident]:
@@ -47,5 +49,5 @@ class Window:
             _total(e, "link_epochs", "lost") <= _total(e, "ports", "drop_buffer") for e in latest
         ):
             return []
-        rows = (own for e in self._epochs for own in e.all_rows())
+        rows = (chunk for e in self._epochs for chunk in e.all_rows())
         return Judge(self._reader([*self._fabric, *rows]), self._layout).incidents()

@@ -19,7 +19,7 @@ _MOST_WAITING_ROWS = 500_000
 
 
 class SimulatedFabric:
-    """An epoch is swept a whole epoch after its end, just before its bank is needed again, which
+    """An epoch is read out a whole epoch after its end, just before its bank is needed again, which
     gives its packets as long as there is to reach their downstream meters. Epochs are numbered in
     sequence, and a time in which nothing moved needs none.
 
@@ -86,7 +86,7 @@ class SimulatedFabric:
         for driver in self._drivers.values():
             driver.turn(ended.number + 1, from_ns)
 
-    def sweep(self, ended: Epoch) -> dict[int, Snapshot]:
+    def read_out(self, ended: Epoch) -> dict[int, Snapshot]:
         given, clocks = (ended.number, ended.start_ns, ended.stop_ns), self._clocks
         bounds = {node: clocks.bound(node) if clocks else PERFECT for node in self._drivers}
         if clocks:
@@ -99,7 +99,7 @@ class SimulatedFabric:
             )
         offset_ns = clocks.offset_ns() if clocks else 0
         return {
-            node: replace(driver.sweep(*given), clock=bounds[node], clock_offset_ns=offset_ns)
+            node: replace(driver.read_out(*given), clock=bounds[node], clock_offset_ns=offset_ns)
             for node, driver in self._drivers.items()
         }
 

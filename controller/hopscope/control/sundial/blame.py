@@ -22,23 +22,28 @@ class Blame:
     def judge(self, complaints: Sequence[Notice], refuted: Container[int]) -> Verdict:
         """`refuted` has the nodes against which a third clock has already spoken."""
         broken, disputes = {}, []
-        for own in complaints:
-            if own.node in refuted:
-                broken[own.node] = own.synced_ps
+        for complaint in complaints:
+            if complaint.node in refuted:
+                broken[complaint.node] = complaint.synced_ps
             else:
-                disputes.append(own)
-                self._opponents[own.node].add(own.root)
-                self._opponents[own.root].add(own.node)
+                disputes.append(complaint)
+                self._opponents[complaint.node].add(complaint.root)
+                self._opponents[complaint.root].add(complaint.node)
         # One broken clock explains two disputes better than two do. A root is tried first, since
         # it is in all of its followers'.
         for side in ("root", "node"):
-            for own in disputes:
-                party, other = (own.root, own.node) if side == "root" else (own.node, own.root)
+            for complaint in disputes:
+                party, other = (
+                    (complaint.root, complaint.node)
+                    if side == "root"
+                    else (complaint.node, complaint.root)
+                )
                 if other not in broken and len(self._opponents[party]) > 1:
-                    broken.setdefault(party, own.synced_ps)
+                    broken.setdefault(party, complaint.synced_ps)
         for node in broken:
             for other in self._opponents.pop(node, ()):
                 self._opponents[other].discard(node)
         return Verdict(
-            broken, [own for own in disputes if not broken.keys() & {own.node, own.root}]
+            broken,
+            [dispute for dispute in disputes if not broken.keys() & {dispute.node, dispute.root}],
         )

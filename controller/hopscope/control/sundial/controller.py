@@ -93,7 +93,9 @@ class SundialController:
         resumptions, self._resumptions = self._resumptions, []
         for failure in self._health.judge(notices, resumptions, self._tree):
             self._note(failure)
-        return not {own.node for own in notices if own.is_complaint} <= self._health.evicted
+        return (
+            not {notice.node for notice in notices if notice.is_complaint} <= self._health.evicted
+        )
 
     def change(self) -> None:
         """A silent link is avoided, unless some node has no other."""

@@ -67,7 +67,7 @@ class Health:
     def take(self, notices: Sequence[Notice]) -> Iterator[Failure]:
         """Gives the failures that carriers show. Those of one moment are one failure."""
         topology = self._topology
-        for time_ps, together in groupby(notices, lambda own: own.time_ps):
+        for time_ps, together in groupby(notices, lambda notice: notice.time_ps):
             before, nodes = self.down_links, set()
             for notice in together:
                 if notice.what is What.ELECTED and not self._is_dark(notice.node):
@@ -85,25 +85,31 @@ class Health:
 
     def _silences(self, notices: Sequence[Notice], listening: Listening) -> Iterator[Failure]:
         """A node that timed out while its sender had no trouble blames the link between them."""
-        complained_ps = {own.node: own.synced_ps for own in notices[::-1] if own.is_complaint}
+        complained_ps = {
+            notice.node: notice.synced_ps for notice in notices[::-1] if notice.is_complaint
+        }
         unheard: dict[int, dict[int, Notice]] = defaultdict(dict)  # by sender and link
-        for own in notices:
-            is_in_doubt = own.time_ps > complained_ps.get(own.node, math.inf)
-            if own.what is not What.TIMED_OUT or is_in_doubt:
+        for notice in notices:
+            is_in_doubt = notice.time_ps > complained_ps.get(notice.node, math.inf)
+            if notice.what is not What.TIMED_OUT or is_in_doubt:
                 continue
             # A clock that jumps ahead times out before any message is missing.
-            has_waited = own.time_ps - own.synced_ps > 0.9 * self._timeout_ps
-            sender, link = listening.source(own.node, own.time_ps)
-            seemed_sound = listening.seemed_sound(link, own.synced_ps, own.time_ps)
-            if has_waited and seemed_sound and listening.is_untroubled(sender, *self._missed(own)):
-                unheard[sender].setdefault(link, own)
+            has_waited = notice.time_ps - notice.synced_ps > 0.9 * self._timeout_ps
+            sender, link = listening.source(notice.node, notice.time_ps)
+            seemed_sound = listening.seemed_sound(link, notice.synced_ps, notice.time_ps)
+            if (
+                has_waited
+                and seemed_sound
+                and listening.is_untroubled(sender, *self._missed(notice))
+            ):
+                unheard[sender].setdefault(link, notice)
         for sender, by_link in unheard.items():
             # A root that none of its children hear has stopped, or its clock has jumped back.
             unwitnessed = [
                 link
-                for link, own in by_link.items()
+                for link, notice in by_link.items()
                 if sender in listening.roots
-                and not listening.has_witness(sender, *self._missed(own))
+                and not listening.has_witness(sender, *self._missed(notice))
             ]
             if len(unwitnessed) > 1:
                 synced_ps = min(by_link.pop(link).synced_ps for link in unwitnessed)
@@ -112,9 +118,9 @@ class Health:
                     self.root if is_replaced else self._stand_in({sender}, listening.tree)
                 )
                 yield Failure(synced_ps, "silent-root", self._topology.names[sender])
-            for link, own in by_link.items():
+            for link, notice in by_link.items():
                 self.silent_links.add(link)
-                yield Failure(own.synced_ps, "silence", self._link_name(link))
+                yield Failure(notice.synced_ps, "silence", self._link_name(link))
 
     def _missed(self, timeout: Notice) -> tuple[int, int]:
         """A time in which it lacked a message, and so would its sender have, if that was why."""
@@ -134,24 +140,27 @@ class Health:
         """
         listening = Listening(self._topology, tree, notices, resumptions, set(self.silent_links))
         names, failures = self._topology.names, list(self._silences(notices, listening))
-        complaints = [own for own in notices if own.is_complaint]
+        complaints = [notice for notice in notices if notice.is_complaint]
         # No sound node could have agreed with a root that was this far off.
         refuted = {
-            own.node
-            for own in complaints
-            if own.gross and listening.has_witness(own.root, own.synced_ps, own.time_ps)
+            complaint.node
+            for complaint in complaints
+            if complaint.gross
+            and listening.has_witness(complaint.root, complaint.synced_ps, complaint.time_ps)
         }
-        firsts = {own.node: own for own in complaints[::-1]}
+        firsts = {complaint.node: complaint for complaint in complaints[::-1]}
         broken, disputes = self._blame.judge(sorted(firsts.values()), refuted)
         self.evicted.update(broken)
         failures += (Failure(time_ps, "clock", names[node]) for node, time_ps in broken.items())
         # Another root settles it: the broken one of the two disagrees with that one too.
-        for own in disputes:
+        for dispute in disputes:
             failures.append(
-                Failure(own.synced_ps, "dispute", f"{names[own.node]}, {names[own.root]}")
+                Failure(
+                    dispute.synced_ps, "dispute", f"{names[dispute.node]}, {names[dispute.root]}"
+                )
             )
-            if (stand_in := self._stand_in({own.node, own.root}, tree)) is None:
-                self.evicted.add(own.node)
+            if (stand_in := self._stand_in({dispute.node, dispute.root}, tree)) is None:
+                self.evicted.add(dispute.node)
             else:
                 self.stand_in = stand_in
         return failures

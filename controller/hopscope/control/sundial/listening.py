@@ -28,7 +28,10 @@ class Listening:
     ) -> None:
         self.tree = tree
         self._silent_links = silent_links
-        self.roots = {tree.root, *(own.node for own in notices if own.what is What.ELECTED)}
+        self.roots = {
+            tree.root,
+            *(notice.node for notice in notices if notice.what is What.ELECTED),
+        }
         resumed_ps = defaultdict(list)
         for node, time_ps in resumptions:
             resumed_ps[node].append(time_ps)
@@ -36,16 +39,18 @@ class Listening:
         self._troubles: dict[int, Spans] = defaultdict(list)  # by node
         self._darkness: dict[int, Spans] = defaultdict(list)  # by link
         back_ps: dict[tuple[int, int], int] = {}
-        for own in reversed(notices):
-            if own.what is What.CARRIER_BACK:
-                back_ps[own.node, own.port] = own.time_ps
-            elif own.what is What.CARRIER_LOST:
-                span = own.time_ps, back_ps.get((own.node, own.port), math.inf)
-                self._darkness[topology.link_at[own.node][own.port]].append(span)
-            elif own.what is not What.ELECTED:
-                self._turned_ps[own.node] = own.time_ps
-                ends_ps = (end for end in resumed_ps[own.node] if end >= own.time_ps)
-                self._troubles[own.node].append((own.synced_ps, min(ends_ps, default=math.inf)))
+        for notice in reversed(notices):
+            if notice.what is What.CARRIER_BACK:
+                back_ps[notice.node, notice.port] = notice.time_ps
+            elif notice.what is What.CARRIER_LOST:
+                span = notice.time_ps, back_ps.get((notice.node, notice.port), math.inf)
+                self._darkness[topology.link_at[notice.node][notice.port]].append(span)
+            elif notice.what is not What.ELECTED:
+                self._turned_ps[notice.node] = notice.time_ps
+                ends_ps = (end for end in resumed_ps[notice.node] if end >= notice.time_ps)
+                self._troubles[notice.node].append(
+                    (notice.synced_ps, min(ends_ps, default=math.inf))
+                )
 
     def source(self, node: int, time_ps: int) -> tuple[int, int]:
         """The sender and the link that it listened to until then."""

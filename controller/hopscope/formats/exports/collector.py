@@ -34,7 +34,7 @@ class Collector:
             return socket.create_connection((self._host, self._port), _PATIENCE_SECONDS)
         # Nothing tells which of a name's addresses listens, and collectors start on IPv4.
         found = socket.getaddrinfo(self._host, self._port, type=self._kind)
-        family, *_, address = min(found, key=lambda own: own[0] != socket.AF_INET)
+        family, *_, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
         link = socket.socket(family, self._kind)
         link.connect(address)
         return link

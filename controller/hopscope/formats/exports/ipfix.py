@@ -65,12 +65,12 @@ def messages(batches: Iterable[pa.RecordBatch], manifest: Manifest) -> Iterator[
                 records[name] = columns[name][chosen]
             ahead = _HEADER.size + len(template) + _SET_HEADER.size
             room = (_MESSAGE_BYTES - ahead) // records.itemsize
-            for own in (records[at : at + room] for at in range(0, len(records), room)):
-                exported = max(exported, -(-int(own["stop_ns"].max()) // 1000))
-                head = _VERSION, ahead + own.nbytes, exported % 2**32, sent % 2**32, _DOMAIN
-                data = _SET_HEADER.pack(_FIRST_TEMPLATE + unknown, _SET_HEADER.size + own.nbytes)
-                yield _HEADER.pack(*head) + template + data + own.tobytes()
-                sent += len(own)
+            for chunk in (records[at : at + room] for at in range(0, len(records), room)):
+                exported = max(exported, -(-int(chunk["stop_ns"].max()) // 1000))
+                head = _VERSION, ahead + chunk.nbytes, exported % 2**32, sent % 2**32, _DOMAIN
+                data = _SET_HEADER.pack(_FIRST_TEMPLATE + unknown, _SET_HEADER.size + chunk.nbytes)
+                yield _HEADER.pack(*head) + template + data + chunk.tobytes()
+                sent += len(chunk)
     if not sent:
         template, exported = _template_set(0), manifest.start_unix_ns // 10**9 % 2**32
         yield _HEADER.pack(_VERSION, _HEADER.size + len(template), exported, 0, _DOMAIN) + template

@@ -183,8 +183,8 @@ def start_trace(
     ids = scenario.topology.numbers
     ports = [
         struct.pack("=HBQ", ids[node] % 2**16, number % 2**8, port.link.rate_bps)
-        for node, own in enumerate(scenario.topology.ports)
-        for number, port in enumerate(own, start=1)
+        for node, ports in enumerate(scenario.topology.ports)
+        for number, port in enumerate(ports, start=1)
     ]
     bdp = struct.pack("=I", min(int(prepared.fabric.scheme.values["bdp"]), 2**32 - 1))
     file.write(b"".join([struct.pack("=I", len(ports)), *ports, bdp]))

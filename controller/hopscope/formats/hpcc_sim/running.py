@@ -109,7 +109,7 @@ class _Job:
 
 def _run_unrecorded(prepared: Prepared, progress: Progress, job: _Job) -> None:
     with deferred_interrupt() as interrupted, Simulator() as simulator:
-        build_fabric(simulator, prepared, swept=False)
+        build_fabric(simulator, prepared, is_read_out=False)
         for _ in job.start(simulator).steps(interrupted, progress):
             pass
 

@@ -48,11 +48,11 @@ def _any_fabric(hosts: int, rate: str) -> dict[str, Any]:
 def _write(flows: Flows, numbers: Ints, file: BinaryIO) -> None:
     file.write(b"%d\n" % len(flows))
     for first in range(0, len(flows), FLOWS_PER_WRITE):
-        own = slice(first, first + FLOWS_PER_WRITE)
-        start = np.divmod(_ORIGIN_NS + flows.start_ps[own] // units.NANOSECOND, 10**9)
-        ends = numbers[flows.src[own]], numbers[flows.dst[own]]
+        batch = slice(first, first + FLOWS_PER_WRITE)
+        start = np.divmod(_ORIGIN_NS + flows.start_ps[batch] // units.NANOSECOND, 10**9)
+        ends = numbers[flows.src[batch]], numbers[flows.dst[batch]]
         priority = np.full(len(ends[0]), _PRIORITY)
-        columns = (*ends, priority, flows.dport[own], flows.size_bytes[own], *start)
+        columns = (*ends, priority, flows.dport[batch], flows.size_bytes[batch], *start)
         rows = zip(*(column.tolist() for column in columns), strict=True)
         file.writelines(b"%d %d %d %d %d %d.%09d\n" % row for row in rows)
 

@@ -122,7 +122,7 @@ class Device:
         if kind is None:
             raise invalid("a read needs an entity")
         if kind in ("register_entry", "extern_entry"):
-            raise Refusal(StatusCode.UNIMPLEMENTED, "registers are read with sweeps, as on BMv2")
+            raise Refusal(StatusCode.UNIMPLEMENTED, "registers are read with readouts, as on BMv2")
         if kind == "table_entry":
             yield from self._tables.read(self.native, entity.table_entry)
         elif kind == "direct_counter_entry":

@@ -63,8 +63,8 @@ def take_census(fabric: Fabric, network: Network) -> Census:
         namespace = network.nodes[node]
         links = {row["ifname"]: row for row in network.query(namespace, "ip -s -j link")}
         queues = network.query(namespace, "tc -s -j qdisc")
-        own = background.run(_program_counts(fabric.nodes[node], len(fabric.wiring[node])))
-        for port, counts in enumerate(own):
+        of_program = background.run(_program_counts(fabric.nodes[node], len(fabric.wiring[node])))
+        for port, counts in enumerate(of_program):
             name = network.interface(node, port)
             roots = [row for row in queues if row["dev"] == name and row.get("root")]
             drops, backlog = (sum(row[key] for row in roots) for key in ("drops", "backlog"))
@@ -109,8 +109,8 @@ def emulator_drops(network: Network, census: Census, agents: Sequence[Agent]) ->
     for node, (host, agent) in enumerate(zip(topology.hosts, agents, strict=True)):
         from_wires, from_stack = agent.native.dropped()
         queues = network.query(network.nodes[node], "tc -s -j qdisc")
-        own = sum(row["drops"] for row in queues if row.get("root"))
+        of_root = sum(row["drops"] for row in queues if row.get("root"))
         at_host, too_fast = (node, UNKNOWN), "which was sent more than its link"
         yield Drops(from_wires, f"in {host.name}'s agent", at_host, host.meter)
         yield Drops(from_stack, f"between {host.name} and its agent", at_host, False)
-        yield Drops(own, f"in {host.name}'s own queue, {too_fast}", at_host, False)
+        yield Drops(of_root, f"in {host.name}'s own queue, {too_fast}", at_host, False)

@@ -27,9 +27,9 @@ COSTS = {
     "embedded": Costs(12 * units.MICROSECOND, 1, 50 * units.MICROSECOND),
 }
 _AGENT_PS = 12 * units.MICROSECOND  # to send a packet, or to receive one
-_SWEEP_REQUEST_PS = 500 * units.MICROSECOND  # in the controller and the device together
-_REQUESTS_OF_ANY_SWEEP = 30
-_PACKETS_SHARE = 0.45  # of the cores. Sweeps take up to half of one.
+_READOUT_REQUEST_PS = 500 * units.MICROSECOND  # in the controller and the device together
+_REQUESTS_OF_ANY_READOUT = 30
+_PACKETS_SHARE = 0.45  # of the cores. Readouts take up to half of one.
 _SHORTEST_EPOCH_PS = 250 * units.MILLISECOND
 _WINDOWS = 50  # the busiest of so many parts of the run decides
 
@@ -37,9 +37,9 @@ _WINDOWS = 50  # the busiest of so many parts of the run decides
 def _peak(host: Ints, start_ps: Ints, busy_ps: Floats, work_ps: Floats) -> float:
     """In cores, if each host serves its flows one after another at full speed."""
     end = np.empty(len(host))
-    for own in (np.flatnonzero(host == number) for number in np.unique(host)):
-        total = np.cumsum(busy_ps[own])
-        end[own] = total + np.maximum.accumulate(start_ps[own] - total + busy_ps[own])
+    for of_host in (np.flatnonzero(host == number) for number in np.unique(host)):
+        total = np.cumsum(busy_ps[of_host])
+        end[of_host] = total + np.maximum.accumulate(start_ps[of_host] - total + busy_ps[of_host])
     times = np.concatenate([end - busy_ps, end])
     order = np.argsort(times)
     cores = np.cumsum(np.concatenate([work_ps / busy_ps, -work_ps / busy_ps])[order])
@@ -75,17 +75,17 @@ def overload(
     return cores / (_PACKETS_SHARE * usable)
 
 
-def _sweep_requests(plan: Plan) -> float:
+def _readout_requests(plan: Plan) -> float:
     """To read and clear one bank of everything."""
     words = sum(
-        own.digest_bank_words + own.table_bank_words + own.filter_bank_words
-        for own in map(RegisterMap.of, plan.nodes)
+        registers.digest_bank_words + registers.table_bank_words + registers.filter_bank_words
+        for registers in map(RegisterMap.of, plan.nodes)
     )
-    return 2 * words / WIDE_WORDS + _REQUESTS_OF_ANY_SWEEP * len(plan.nodes)
+    return 2 * words / WIDE_WORDS + _REQUESTS_OF_ANY_READOUT * len(plan.nodes)
 
 
 def shortest_epoch_ps(planned: FabricPlan) -> int:
     """In tenths of a second, so that it can be typed."""
     tenth = units.SECOND // 10
-    sweep_ps = _sweep_requests(planned.plan) * _SWEEP_REQUEST_PS
-    return max(_SHORTEST_EPOCH_PS, -int(-2 * sweep_ps // tenth) * tenth)
+    readout_ps = _readout_requests(planned.plan) * _READOUT_REQUEST_PS
+    return max(_SHORTEST_EPOCH_PS, -int(-2 * readout_ps // tenth) * tenth)

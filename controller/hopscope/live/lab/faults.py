@@ -43,8 +43,8 @@ class FaultPlanter:
             rules.setdefault(end, []).append(f"numgen random mod {_DICE} < {lost} drop")
         for node, addresses in state.blackholes.items():
             for port in range(len(self._topology.ports[node])):
-                own = rules.setdefault((node, port), [])
-                own += (f"ip daddr {IPv4Address(address)} drop" for address in addresses)
+                of_port = rules.setdefault((node, port), [])
+                of_port += (f"ip daddr {IPv4Address(address)} drop" for address in addresses)
         return rules
 
     def _set_rules(self, old: dict[End, list[str]], new: dict[End, list[str]]) -> None:

@@ -29,7 +29,7 @@ T = TypeVar("T")
 MAX_HOSTS, MAX_SWITCHES, MAX_LINKS, MAX_FLOWS = 128, 64, 512, 1_000_000
 _FEWEST_QUEUED_FRAMES = 32
 _FABRIC_KEYS = ("cc", "ecn", "recovery", "payload", "seed", "telemetry", "acl", "repair")
-_USUAL_LOSSES = (1024, 512, 256)  # the first that can be swept in time
+_USUAL_LOSSES = (1024, 512, 256)  # the first that can be read out in time
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,8 @@ def _stretched(value: T, factor: int) -> T:
     if not isinstance(value, Section):
         return value
     changes = {
-        name: own * factor if name.endswith("_ps") and own else _stretched(own, factor)
-        for name, own in value
+        name: item * factor if name.endswith("_ps") and item else _stretched(item, factor)
+        for name, item in value
     }
     return value.model_copy(update=changes)
 
@@ -224,7 +224,7 @@ class _Fitter:
         notes = _notes(original, factor, fabric)
         return Fitted(original, factor, scenario, flows, data, fabric, plan_devices(fabric), notes)
 
-    def sweepable(self, factor: int, wanted_ps: int) -> Fitted:
+    def readable(self, factor: int, wanted_ps: int) -> Fitted:
         """With the least epoch from `wanted_ps`. A longer one needs larger sketches in turn."""
         fitted = self.build(factor, max(wanted_ps, units.SECOND // 4))
         while (least_ps := capacity.shortest_epoch_ps(fitted.planned)) > fitted.epoch_ps:
@@ -235,7 +235,7 @@ class _Fitter:
         factor = _round_up(self.overload)
         while _epoch_is_given(self._original):
             wanted_ps = self._original.telemetry.epoch_ps * factor
-            if (least_ps := self.sweepable(factor, wanted_ps).epoch_ps) == wanted_ps:
+            if (least_ps := self.readable(factor, wanted_ps).epoch_ps) == wanted_ps:
                 break
             factor = _round_up(factor * least_ps / wanted_ps)
         return factor
@@ -248,10 +248,10 @@ class _Fitter:
                 f"its rates are {self.overload / factor:,.1f} times what the {self._switch} switch "
                 "can sustain on this machine. Lower them"
             )
-        elif (fitted := self.sweepable(factor, wanted_ps)).epoch_ps > wanted_ps and given:
+        elif (fitted := self.readable(factor, wanted_ps)).epoch_ps > wanted_ps and given:
             needed = units.format_time(fitted.epoch_ps)
             cause = (
-                f"telemetry.epoch: the lab cannot sweep this fabric every "
+                f"telemetry.epoch: the lab cannot read out this fabric every "
                 f"{units.format_time(wanted_ps)}, but needs {needed}. Raise it"
             )
         else:

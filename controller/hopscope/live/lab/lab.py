@@ -1,4 +1,4 @@
-"""A lab's life: from its namespaces to its last sweep."""
+"""A lab's life: from its namespaces to its last readout."""
 
 import contextlib
 import logging
@@ -74,8 +74,8 @@ class Lab:
         with contextlib.ExitStack() as signals, contextlib.ExitStack() as stack:
             signals.enter_context(terminable())
             # A Unix socket's path is short, wherever $TMPDIR is.
-            own = tempfile.TemporaryDirectory(prefix="hopscope-lab-", dir="/tmp")
-            folder = Path(stack.enter_context(own))
+            temporary = tempfile.TemporaryDirectory(prefix="hopscope-lab-", dir="/tmp")
+            folder = Path(stack.enter_context(temporary))
             self._fitted = fit(self._scenario, self.switch, self._slow, folder)
             require_privileges(bool(self._scenario.pcap))
             self.notes = self._fitted.notes  # what it ignores or has changed

@@ -116,9 +116,9 @@ class Network:
         for node, ports in enumerate(self.topology.ports):
             for number, (_, peer, peer_port) in enumerate(ports):
                 if self.topology.is_host(node):
-                    own = self.nodes[node], self.interface(node, number)
+                    this_end = self.nodes[node], self.interface(node, number)
                     lines.append(
-                        pair(own, (self._nics, self.stack(node, number)), self._host_mtu())
+                        pair(this_end, (self._nics, self.stack(node, number)), self._host_mtu())
                     )
                     lines.append(f"link set dev {self.stack(node, number)} up")
                 if node < peer:
@@ -195,8 +195,8 @@ class Network:
         hosts = enumerate(self.topology.ports[: len(self.topology.hosts)])
         lines = [
             f"link set dev {self.stack(node, n)} down"
-            for node, own in hosts
-            for n in range(len(own))
+            for node, host in hosts
+            for n in range(len(host))
         ]
         self.run(self._nics, ["ip", "-batch", "-"], lines)
 

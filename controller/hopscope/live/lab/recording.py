@@ -64,15 +64,15 @@ class LabController(Controller):
             self.manifest.notes.append("the fabric did not drain.")
 
     def note_drops(self, drops: Iterable[Drops], uncounted: Sequence[str]) -> None:
-        found, notes = [own for own in drops if own.packets > 0], self.manifest.notes
+        found, notes = [drop for drop in drops if drop.packets > 0], self.manifest.notes
         self.manifest.statistics |= {
-            "emulator_drops": sum(own.packets for own in found),
-            "unmetered_drops": sum(own.packets for own in found if not own.metered),
+            "emulator_drops": sum(gap.packets for gap in found),
+            "unmetered_drops": sum(gap.packets for gap in found if not gap.metered),
             "uncounted_switches": len(uncounted),
         }
         gaps = [
-            Gap(f"own-drops{'' if own.metered else '-unmetered'}", *own.way, packets=own.packets)
-            for own in found
+            Gap(f"own-drops{'' if gap.metered else '-unmetered'}", *gap.way, packets=gap.packets)
+            for gap in found
         ]
         self.add(gap_rows(gaps + [Gap("own-drops-uncounted", detail=name) for name in uncounted]))
         for metered, cause in (
@@ -80,7 +80,7 @@ class LabController(Controller):
             (True, "the emulator itself dropped packets, as it could not keep up"),
         ):
             if places := [
-                f"{own.packets:,} {own.where}" for own in found if own.metered == metered
+                f"{gap.packets:,} {gap.where}" for gap in found if gap.metered == metered
             ]:
                 notes.append(f"{cause}: {'; '.join(places)}.")
         if uncounted:

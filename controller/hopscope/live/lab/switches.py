@@ -53,9 +53,9 @@ def widen_send_buffers(pid: int) -> None:
                 continue
             if (copy := library.syscall(_PIDFD_GETFD, process, int(path.name), 0)) < 0:
                 raise TargetError(f"cannot reach BMv2's sockets: {os.strerror(ctypes.get_errno())}")
-            with socket.socket(fileno=copy) as own:
-                if own.family == socket.AF_PACKET:
-                    own.setsockopt(socket.SOL_SOCKET, _SO_SNDBUFFORCE, 1 << 29)
+            with socket.socket(fileno=copy) as listener:
+                if listener.family == socket.AF_PACKET:
+                    listener.setsockopt(socket.SOL_SOCKET, _SO_SNDBUFFORCE, 1 << 29)
     finally:
         os.close(process)
 
@@ -92,11 +92,11 @@ class Switches:
     def _launch(self, node: int) -> None:
         network = self._network
         interfaces = {port: network.switch_port(port) for port in self._fabric.wiring[node]}
-        own = command(self._kind, interfaces, f"unix:{self._socket(node)}")
+        arguments = command(self._kind, interfaces, f"unix:{self._socket(node)}")
         self._socket(node).unlink(missing_ok=True)
         with self._log(node).open("wb") as log, shielded_children():
             self.processes[node] = subprocess.Popen(
-                [*network.inside(network.nodes[node]), *DIES_WITH_ITS_PARENT, *own],
+                [*network.inside(network.nodes[node]), *DIES_WITH_ITS_PARENT, *arguments],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

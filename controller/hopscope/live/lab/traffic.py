@@ -60,8 +60,8 @@ class Traffic:
     def _end(self, number: int) -> None:
         request, sender, receiver = self._running.pop(number)
         times, hops = (
-            np.array([[number, *row] for row in own], np.int64).reshape(-1, columns).T
-            for own, columns in zip(sender.delays(), (TIME_COLUMNS, HOP_COLUMNS), strict=True)
+            np.array([[number, *row] for row in arrays], np.int64).reshape(-1, columns).T
+            for arrays, columns in zip(sender.delays(), (TIME_COLUMNS, HOP_COLUMNS), strict=True)
         )
         for rows in delay_rows(times, hops, self._flows.limit_bps, self._rates):
             self._record(rows)

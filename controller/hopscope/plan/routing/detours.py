@@ -37,7 +37,7 @@ class Detours:
     def __init__(self, topology: Topology, policy: Policy, avoided: Sequence[Avoided]) -> None:
         self._topology, paths = topology, policy.paths
         # A column for each rack, and one more for each host that is singled out.
-        singled = sorted({own.host for own in avoided if own.host is not None})
+        singled = sorted({part.host for part in avoided if part.host is not None})
         racks = np.append(np.arange(paths.distance.shape[1]), paths.rack_of[singled])
         self.column_of = paths.rack_of.copy()
         self.column_of[singled] = np.arange(len(racks) - len(singled), len(racks))
@@ -46,7 +46,7 @@ class Detours:
             node: np.array([port.peer for port in topology.ports[node]]) for node in self.choices
         }
         self._columns = len(racks)
-        self._clear = {own: self._avoid(own) for own in avoided}
+        self._clear = {part: self._avoid(part) for part in avoided}
 
     def _avoid(self, avoided: Avoided) -> NDArray[np.bool_]:
         """Gives, by node and column, whether the way on from there now avoids it."""

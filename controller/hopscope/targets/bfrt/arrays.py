@@ -90,19 +90,23 @@ class Arrays:
         entry = _entry(table) | {"table_flags": {"from_hw": few}}
         template = self._stubs.ReadRequest(entities=[{"table_entry": entry}]).SerializeToString()
         parts = [
-            self._columns(table, fields, own, await self._session.read_part(_copies(template, own)))
-            for own in _batches(indexes)
+            self._columns(
+                table, fields, batch, await self._session.read_part(_copies(template, batch))
+            )
+            for batch in _batches(indexes)
         ]
         return np.concatenate(parts, axis=1).reshape(len(fields), *np.shape(indexes), -1)
 
     async def write(self, name: str, indexes: ArrayLike, value: int = 0) -> None:
         """Into each field of a register, in every pipe."""
         table = self._schema[name]
-        fields = [{"field_id": own.id, "stream": own.encode(value)} for own in table.data.values()]
+        fields = [
+            {"field_id": field.id, "stream": field.encode(value)} for field in table.data.values()
+        ]
         entity = {"table_entry": _entry(table) | {"data": {"fields": fields}}}
         request = self._stubs.WriteRequest(updates=[{"type": "MODIFY", "entity": entity}])
-        for own in _batches(indexes):
-            await self._session.write_part(_copies(request.SerializeToString(), own))
+        for batch in _batches(indexes):
+            await self._session.write_part(_copies(request.SerializeToString(), batch))
 
     async def take(self, name: str, fields: Sequence[str], indexes: ArrayLike) -> Words:
         """Reads a register, and clears the entries that were not zero."""

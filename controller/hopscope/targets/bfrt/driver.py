@@ -13,10 +13,10 @@ from hopscope.plan.nodes import NodePlan
 from hopscope.targets.bfrt.arrays import Arrays
 from hopscope.targets.bfrt.clock import ChipClock
 from hopscope.targets.bfrt.installer import Installer, key_field
+from hopscope.targets.bfrt.readout import ChipReadout
 from hopscope.targets.bfrt.schema import Schema
 from hopscope.targets.bfrt.session import Session
 from hopscope.targets.bfrt.stubs import stubs_for
-from hopscope.targets.bfrt.sweeper import Sweeper
 from hopscope.targets.bfrt.tables import PIPE_SHIFT
 from hopscope.targets.device_session import DeviceSession
 
@@ -48,7 +48,7 @@ class _BfRtSession(DeviceSession):
                 name = "{}/{}".format(*front_panel(number))
                 raise TargetError(f"port {name} is in a pipe that does not run the program")
         meters = self.installer.chip_tables.meters()
-        self._sweeper = Sweeper(self._arrays, self.planned, self._ports, meters, pipes)
+        self._readout = ChipReadout(self._arrays, self.planned, self._ports, meters, pipes)
 
     async def check(self) -> None:
         async with self._checking:
@@ -64,10 +64,10 @@ class _BfRtSession(DeviceSession):
             await asyncio.sleep(_POLL_SECONDS)
 
     async def deepest_queues(self, bank: int) -> Mapping[int, int]:
-        return await self._sweeper.deepest_queues(bank)
+        return await self._readout.deepest_queues(bank)
 
-    async def sweep(self, epoch: int, start_ns: int, stop_ns: int) -> Snapshot:
-        taken = await self._sweeper.sweep(epoch, self.boot, start_ns, stop_ns)
+    async def read_out(self, epoch: int, start_ns: int, stop_ns: int) -> Snapshot:
+        taken = await self._readout.read_out(epoch, self.boot, start_ns, stop_ns)
         await self.check()
         latest_ns, offset_ns = self._clock.bound_ns(time.monotonic_ns()), self._clock.offset_ns
         return replace(taken, latest_arrival_ns=latest_ns, clock_offset_ns=offset_ns)
@@ -110,7 +110,9 @@ class BfRtDriver:
         fixed = Schema(loaded.non_p4_config.bfruntime_info)
         ports = {n: await _device_port(session, fixed, n) for n in self._planned.ports}
         device = _BfRtSession(session, schema, self._planned, ports)
-        await device.claim([pipe for own in programs[name].profiles for pipe in own.pipe_scope])
+        await device.claim(
+            [pipe for profile in programs[name].profiles for pipe in profile.pipe_scope]
+        )
         for watch in (session.until_closed(), device.keep_checking()):
             tasks.create_task(device.end_after(watch, "the connection closed"))
         changes = await device.installer.install()

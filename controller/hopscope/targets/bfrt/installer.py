@@ -14,16 +14,18 @@ from hopscope.targets.reconciler import Change, Reconciler
 def key_field(field: Field, value: Value) -> dict[str, Any]:
     if isinstance(value, int):
         return {"field_id": field.id, "exact": {"value": field.encode(value)}}
-    own: dict[str, Any] = {"value": field.encode(value[0])}
+    encoded: dict[str, Any] = {"value": field.encode(value[0])}
     if field.match == "LPM":
-        return {"field_id": field.id, "lpm": own | {"prefix_len": value[1]}}
-    return {"field_id": field.id, "ternary": own | {"mask": field.encode(value[1])}}
+        return {"field_id": field.id, "lpm": encoded | {"prefix_len": value[1]}}
+    return {"field_id": field.id, "ternary": encoded | {"mask": field.encode(value[1])}}
 
 
 def to_message(table: Table, key: Key, call: Call | None) -> dict[str, Any]:
     message: dict[str, Any] = {"table_id": table.id, "is_default_entry": key.match is None}
     if key.match is not None:
-        message["key"] = {"fields": [key_field(table.key[name], own) for name, own in key.match]}
+        message["key"] = {
+            "fields": [key_field(table.key[name], matched) for name, matched in key.match]
+        }
     if call is not None:
         action = table.actions[call.action]
         given = ((action.params[name], value) for name, value in call.params)
@@ -44,7 +46,7 @@ def _from_message(table: Table, message: Any) -> tuple[Key, Call]:
     given = {field.field_id: _value(field) for field in message.key.fields}
     data = {field.field_id: int.from_bytes(field.stream) for field in message.data.fields}
     try:
-        name, action = {own.id: (n, own) for n, own in table.actions.items()}[
+        name, action = {described.id: (n, described) for n, described in table.actions.items()}[
             message.data.action_id
         ]
         match = {name: given[field.id] for name, field in table.key.items()}
@@ -85,7 +87,9 @@ class Installer(Reconciler[Key, Call]):
         held: dict[Key, Call] = {}
         for table in (self._schema[name] for name in self._tables):
             found = await self._session.read([{"table_id": table.id}])
-            held.update(_from_message(table, own) for own in found if not own.is_default_entry)
+            held.update(
+                _from_message(table, entry) for entry in found if not entry.is_default_entry
+            )
         return held
 
     async def _write(self, changes: Sequence[Change[Key, Call]]) -> None:

@@ -52,13 +52,13 @@ def _last(name: str) -> str:
 
 def _fields(described: Iterable[Mapping[str, Any]]) -> dict[str, Field]:
     return {
-        _last(own["name"]): Field(
-            own["id"],
-            own["type"].get("width") or _WIDTHS.get(own["type"]["type"], 0),
-            own.get("match_type", ""),
+        _last(field["name"]): Field(
+            field["id"],
+            field["type"].get("width") or _WIDTHS.get(field["type"]["type"], 0),
+            field.get("match_type", ""),
         )
-        for own in described
-        if "type" in own
+        for field in described
+        if "type" in field
     }
 
 
@@ -72,7 +72,7 @@ def _table(described: Mapping[str, Any]) -> Table:
             _last(action["name"]): Action(action["id"], _fields(action["data"]))
             for action in described.get("action_specs", ())
         },
-        _fields(own["singleton"] for own in described.get("data", ()) if "singleton" in own),
+        _fields(item["singleton"] for item in described.get("data", ()) if "singleton" in item),
     )
 
 
@@ -103,5 +103,5 @@ class Schema:
     def differences(self, ours: "Schema") -> list[str]:
         """The tables of `ours` that are missing here, or are not the same."""
         kinds = ("MatchAction_Direct", "Register", "Counter")
-        names = [name for name, own in ours._described.items() if own["table_type"] in kinds]
+        names = [name for name, table in ours._described.items() if table["table_type"] in kinds]
         return [n for n in names if n not in self._described or self[n].shape() != ours[n].shape()]

@@ -49,7 +49,7 @@ class Session:
                 details = rpc_status.Status.FromString(value).details
                 parts = (self.stubs.Error.FromString(detail.value) for detail in details)
                 if first := next((part for part in parts if part.canonical_code), None):
-                    names = {own.value[0]: own.name for own in grpc.StatusCode}
+                    names = {status.value[0]: status.name for status in grpc.StatusCode}
                     code, message = names.get(first.canonical_code, code), first.message
         return f"{code}: {message.strip()}"
 

@@ -14,8 +14,8 @@ from hopscope.model.snapshot import OUTSIDE_COUNTERS, PORT_COUNTERS, Snapshot
 from hopscope.plan.nodes import NodePlan
 from hopscope.targets.device_session import DeviceSession
 from hopscope.targets.p4runtime.installer import Installer
+from hopscope.targets.p4runtime.readout import ReadoutChannel
 from hopscope.targets.p4runtime.session import Session
-from hopscope.targets.p4runtime.sweeps import SweepChannel
 from hopscope.targets.v1model import snapshots
 from hopscope.targets.v1model.in_band import ClosedBank
 from hopscope.targets.v1model.registers import RegisterMap
@@ -30,34 +30,34 @@ class _P4RuntimeSession(DeviceSession):
     def __init__(self, session: Session, planned: NodePlan, threads: Executor) -> None:
         super().__init__(planned)
         self.installer = Installer(session, planned)
-        self._sweeps = SweepChannel(session, self.boot)
+        self._channel = ReadoutChannel(session, self.boot)
         self._threads = threads
         self._registers = RegisterMap.of(planned)
 
     async def set_epochs(self, live: int, taken: tuple[int, int]) -> None:
         await super().set_epochs(live, taken)
-        self._sweeps.expect(live)
+        self._channel.expect(live)
 
     async def check(self) -> None:
-        await self._sweeps.check()
+        await self._channel.check()
 
     async def _read(self, read: Callable[[ClosedBank], T]) -> T:
         loop = asyncio.get_running_loop()
 
         def exchange(frames: Sequence[bytes]) -> list[bytes]:
-            return asyncio.run_coroutine_threadsafe(self._sweeps.exchange(frames), loop).result()
+            return asyncio.run_coroutine_threadsafe(self._channel.exchange(frames), loop).result()
 
         return await loop.run_in_executor(self._threads, read, ClosedBank(exchange))
 
     async def deepest_queues(self, bank: int) -> Mapping[int, int]:
-        ports = await self._read(lambda own: snapshots.peek_ports(own, self._registers, bank))
+        ports = await self._read(lambda wire: snapshots.peek_ports(wire, self._registers, bank))
         words = [PORT_COUNTERS["max_queue_bytes"], OUTSIDE_COUNTERS["queue_bytes"]]
         return {port: int(row[words].max()) for port, row in ports.items()}
 
-    async def sweep(self, epoch: int, start_ns: int, stop_ns: int) -> Snapshot:
+    async def read_out(self, epoch: int, start_ns: int, stop_ns: int) -> Snapshot:
         given = self._registers, epoch, self.boot, start_ns, stop_ns
-        taken = await self._read(lambda own: snapshots.sweep(own, *given))
-        return replace(taken, clock_offset_ns=self._sweeps.clock_offset_ns)
+        taken = await self._read(lambda wire: snapshots.read_out(wire, *given))
+        return replace(taken, clock_offset_ns=self._channel.clock_offset_ns)
 
 
 class P4RuntimeDriver:
@@ -78,15 +78,15 @@ class P4RuntimeDriver:
 
     async def _become_primary(self, session: Session, note: Callable[[str], None]) -> None:
         """It takes over once. If it is outbid after that, it waits until the other has gone."""
-        own = self._election_ids()
-        status, highest = await session.bid(own)
+        ours = self._election_ids()
+        status, highest = await session.bid(ours)
         while status != rpc_code.OK:
             # The primary may be our own last connection, whose end the device has not yet seen.
             if status == rpc_code.ALREADY_EXISTS and self._last_won not in (None, highest):
                 note(_OUTBID)
                 status, highest = await session.next_arbitration()
             else:
-                status, highest = await session.bid(min(max(highest + 1, own), 2**128 - 1))
+                status, highest = await session.bid(min(max(highest + 1, ours), 2**128 - 1))
         self._last_won = session.election_id
 
     async def take(

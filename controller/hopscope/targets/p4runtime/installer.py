@@ -49,7 +49,7 @@ class Installer(Reconciler[Key, Call]):
         return True
 
     def _translate(self, planned: Sequence[Entries]) -> dict[Key, Call]:
-        return dict(pair for own in planned for pair in codec.from_plan(self._program, own))
+        return dict(pair for entry in planned for pair in codec.from_plan(self._program, entry))
 
     def _route_entries(self) -> dict[Key, Call]:
         return self._translate(route_entries(self._planned.routes))

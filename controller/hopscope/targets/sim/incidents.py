@@ -63,13 +63,13 @@ class Incidents:
     def notes(self) -> list[str]:
         flows, names = self._prepared.flows, self._topology.names
         stalls = []
-        for key, own in sorted(self._stalls.items(), key=lambda item: -len(item[1])):
+        for key, since in sorted(self._stalls.items(), key=lambda item: -len(item[1])):
             pairs = list(
-                dict.fromkeys(f"{names[flows.src[n]]} to {names[flows.dst[n]]}" for n in own)
+                dict.fromkeys(f"{names[flows.src[n]]} to {names[flows.dst[n]]}" for n in since)
             )
             listed = ", ".join(pairs[:_NAMED_FLOWS] + ["and more"] * (len(pairs) > _NAMED_FLOWS))
             stalls.append(
-                f"{len(own):,} of the flows stalled, from {_time(min(own.values()))}, "
+                f"{len(since):,} of the flows stalled, from {_time(min(since.values()))}, "
                 f"at {self._place(*key)}: {listed}."
             )
         return _cut(list(self._deadlocks.values()), "PFC deadlocked") + _cut(

@@ -95,7 +95,7 @@ def _packed(fields: Mapping[str, Words]) -> dict[str, bytes]:
 
 
 class SimulatedDevice:
-    """Its registers are read directly. A test holds that equal to the in-band sweep."""
+    """Its registers are read directly. A test holds that equal to the in-band readout."""
 
     def __init__(self, simulator: Simulator, node: int) -> None:
         self._call = simulator.call

@@ -23,7 +23,7 @@ from hopscope.targets.sim.rerouting import check_reroutes
 from hopscope.targets.v1model.registers import RegisterMap
 
 _LEAST_TIMEOUT_RTTS = 16  # as in nic/core/retry.h
-_UNSWEPT = {"port_counters": 0, "latest_arrival": 0}
+_NEVER_READ = {"port_counters": 0, "latest_arrival": 0}
 _FEW_PACKETS = 3  # IRN's: up to this many in flight, a needless resend costs little
 _TCP_VARIANTS = {"dctcp": "ns3::TcpDctcp", "cubic": "ns3::TcpCubic", "newreno": "ns3::TcpNewReno"}
 _TCP_BUFFER_BDPS = 4
@@ -129,13 +129,13 @@ def _hosts(prepared: Prepared) -> Iterator[pb.AddHosts]:
         )
 
 
-def _switches(prepared: Prepared, swept: bool) -> Iterator[pb.AddSwitch]:
+def _switches(prepared: Prepared, is_read_out: bool) -> Iterator[pb.AddSwitch]:
     scenario, fabric, buffers = prepared.scenario, prepared.fabric, prepared.buffers
     for node in scenario.topology.switch_nodes:
         yield pb.AddSwitch(
             program=fabric.conventions.switch_program,
             register_words=RegisterMap.of(fabric.plan.nodes[node]).sizes
-            | ({} if swept else _UNSWEPT),
+            | ({} if is_read_out else _NEVER_READ),
             buffer_bytes=buffers.size_bytes[node],
             reserve_bytes=buffers.reserve_bytes,
             lossless=scenario.pfc,
@@ -162,9 +162,9 @@ def _links(prepared: Prepared) -> pb.AddLinks:
     return added
 
 
-def build_fabric(simulator: Simulator, prepared: Prepared, *, swept: bool = True) -> str:
-    """Gives the version of ns-3. The tables stay empty, and ports count only if `swept`."""
+def build_fabric(simulator: Simulator, prepared: Prepared, *, is_read_out: bool = True) -> str:
+    """Gives the version of ns-3. The tables stay empty, and ports count only if `is_read_out`."""
     version = simulator.call(_begin(prepared)).ns3_version
-    for command in (*_hosts(prepared), *_switches(prepared, swept), _links(prepared)):
+    for command in (*_hosts(prepared), *_switches(prepared, is_read_out), _links(prepared)):
         simulator.call(command)
     return version

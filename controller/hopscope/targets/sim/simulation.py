@@ -38,7 +38,7 @@ class Agenda(Protocol):
         """Everything before `next_change_ps` has happened."""
 
 
-_REPAIR_LAG_EPOCHS = 2  # one until an epoch is swept, and one to rule out a pause
+_REPAIR_LAG_EPOCHS = 2  # one until an epoch is read out, and one to rule out a pause
 
 
 class Simulation:

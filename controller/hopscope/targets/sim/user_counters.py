@@ -15,9 +15,9 @@ def added_counters() -> dict[str, int]:
     program = json.loads((resources.COMPILED / "switch.json").read_bytes())
     tables = {t["name"]: t["max_size"] for half in program["pipelines"] for t in half["tables"]}
     return {
-        own["name"]: tables[own["binding"]] if own["is_direct"] else own["size"]
-        for own in program["counter_arrays"]
-        if own["name"] not in LIVE_COUNTERS
+        array["name"]: tables[array["binding"]] if array["is_direct"] else array["size"]
+        for array in program["counter_arrays"]
+        if array["name"] not in LIVE_COUNTERS
     }
 
 

@@ -67,4 +67,4 @@ class BenchSwitch(NativeDevice):
 
     def take(self) -> Snapshot:
         """And clears its sketches."""
-        return self._driver.sweep(0, 0, 0)
+        return self._driver.read_out(0, 0, 0)

@@ -36,5 +36,5 @@ class DirectDriver:
         """Starts that epoch at this time on the node's clock. Tags of the last are taken too."""
         self.write(_epoch_entries(live, (live - 1, live), BOOT, self._planned.is_switch, from_ns))
 
-    def sweep(self, epoch: int, start_ns: int, stop_ns: int) -> Snapshot:
-        return snapshots.sweep(self.device, self._registers, epoch, BOOT, start_ns, stop_ns)
+    def read_out(self, epoch: int, start_ns: int, stop_ns: int) -> Snapshot:
+        return snapshots.read_out(self.device, self._registers, epoch, BOOT, start_ns, stop_ns)

@@ -1,4 +1,4 @@
-"""Reads and clears registers with packets, for a switch whose API cannot. See sweep.p4."""
+"""Reads and clears registers with packets, for a switch whose API cannot. See readout.p4."""
 
 import struct
 from collections.abc import Callable, Iterable, Sequence
@@ -71,7 +71,7 @@ def parse_reply(frame: bytes) -> Reply | None:
 def _spans(first: int, words: int) -> list[tuple[int, int]]:
     """The first word and the length of each request, wide where one fits."""
     if first % WORDS_PER_REPLY or words % WORDS_PER_REPLY:
-        raise ValueError(f"a sweep covers whole runs of {WORDS_PER_REPLY} words")
+        raise ValueError(f"a readout covers whole runs of {WORDS_PER_REPLY} words")
     rest = first + words - words % WIDE_WORDS
     wide = [(at, WIDE_WORDS) for at in range(first, rest, WIDE_WORDS)]
     return wide + [(at, WORDS_PER_REPLY) for at in range(rest, first + words, WORDS_PER_REPLY)]
@@ -105,7 +105,7 @@ class InBandRegisters:
             if len(replies) == len(wanted):
                 return [replies[key] for key in wanted]
         raise TargetError(
-            f"{len(wanted) - len(replies)} sweep requests for {register} got no reply"
+            f"{len(wanted) - len(replies)} readout requests for {register} got no reply"
         )
 
     def _words(self, register: str, first: int, words: int) -> Words:

@@ -11,7 +11,7 @@ PORT_COUNTER_WORDS = 16  # for each port and bank
 PORT_BANK_WORDS = 512 * PORT_COUNTER_WORDS
 DELAY_WORDS = 4  # for each meter and bank
 ARRIVAL_WORDS = 16  # for each bank
-_ALIGNMENT = 32  # words, so that no sweep request straddles two banks
+_ALIGNMENT = 32  # words, so that no readout request straddles two banks
 LIVE_COUNTERS = ("received", "enqueued", "dequeued", "ingress.acl.hits")  # for P4Runtime alone
 
 

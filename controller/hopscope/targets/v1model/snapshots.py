@@ -132,7 +132,7 @@ def _ports(device: Registers, registers: RegisterMap, bank: int) -> dict[int, Wo
     return ports
 
 
-def sweep(
+def read_out(
     device: Registers, registers: RegisterMap, epoch: int, boot: int, start_ns: int, stop_ns: int
 ) -> Snapshot:
     """Reads and clears the bank of an epoch that has ended."""

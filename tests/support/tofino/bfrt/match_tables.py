@@ -26,7 +26,7 @@ class MatchTable(Served):
 
     def __init__(self, spec, chip):
         super().__init__(spec)
-        self._table, self._pipes = chip.tables[self.own_name], chip.pipes
+        self._table, self._pipes = chip.tables[self.short_name], chip.pipes
         self._const_default = spec["has_const_default_action"]
         self._actions = {
             action["id"]: Action(

@@ -84,7 +84,7 @@ class Register(Memory):
 
     def __init__(self, spec, chip):
         super().__init__(spec, chip.registers[spec["name"].partition(".")[2]])
-        self._initial = chip.initial_words(self.own_name)
+        self._initial = chip.initial_words(self.short_name)
 
     def _pipes(self, access):
         if access.pipe == ALL_PIPES:

@@ -37,9 +37,9 @@ def messages():
             raise RuntimeError(f"protoc refused {path}")
         files.MergeFromString(compiled.read_bytes())
 
-    own = files.file[-1]
-    for message in [m for m in own.message_type if m.name in ("WriteRequest", "ReadRequest")]:
-        raw = own.message_type.add(name=f"Raw{message.name}", field=message.field)
+    described = files.file[-1]
+    for message in [m for m in described.message_type if m.name in ("WriteRequest", "ReadRequest")]:
+        raw = described.message_type.add(name=f"Raw{message.name}", field=message.field)
         for field in raw.field:
             if field.label == field.LABEL_REPEATED:
                 field.type = field.TYPE_BYTES
@@ -47,5 +47,5 @@ def messages():
     pool = descriptor_pool.DescriptorPool()
     for file in files.file:
         pool.Add(file)
-    found = pool.FindFileByName(own.name).message_types_by_name
+    found = pool.FindFileByName(described.name).message_types_by_name
     return SimpleNamespace(**{n: message_factory.GetMessageClass(d) for n, d in found.items()})

@@ -50,7 +50,7 @@ class Served:
 
     def __init__(self, spec):
         self.id, self.name, self.size = spec["id"], spec["name"], spec["size"]
-        self.own_name = self.name.partition(".")[2]  # without the pipeline's
+        self.short_name = self.name.partition(".")[2]  # without the pipeline's
         self.keys, self.data = Field.by_id(spec["key"]), Field.by_id(spec["data"])
 
     def parse_key(self, key):

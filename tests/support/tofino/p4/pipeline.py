@@ -45,7 +45,7 @@ def _direction(translator, name, parser, control, deparser):
     for _, type_, label in (parameter.children for parameter in control.parameters.children[2:]):
         shared[type_.children[0]] = value = code.allocate(translator.visit(type_), label)
         code.add(*(f"{leaf.code} = 0" for leaf in leaves(value)))
-    own = [
+    allocated = [
         code.allocate(translator.visit(parameter.children[1]), "own")
         for parameter in control.parameters.children[:2]
     ]
@@ -54,7 +54,7 @@ def _direction(translator, name, parser, control, deparser):
         return shared[f"${name}_intrinsic_metadata_{suffix}_t"].fields[field].code
 
     def apply(block):
-        rest = iter(own)
+        rest = iter(allocated)
         types = [parameter.children[1].children[0] for parameter in block.parameters.children]
         with code.under("try"):
             block.apply(*(shared.get(type_) or next(rest) for type_ in types))

@@ -74,6 +74,8 @@ class EpochClocks:
             return None
         span_ps = max(middle.time_ps - first.time_ps, last.time_ps - middle.time_ps)
         error_ps = epsilon_ps + middle.slack_ps + self._drift * span_ps
-        epsilon_ns, error_ns = (math.ceil(own / units.NANOSECOND) for own in (epsilon_ps, error_ps))
+        epsilon_ns, error_ns = (
+            math.ceil(values / units.NANOSECOND) for values in (epsilon_ps, error_ps)
+        )
         # A time is rounded down to a tick on the node's clock, and again on the run's.
         return ClockBound(epsilon_ns, error_ns + 2 * self._tick_ns, self._drift)

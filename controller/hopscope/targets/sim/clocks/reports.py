@@ -44,10 +44,10 @@ def event_rows(events: list[Notice]) -> Rows:
     return Rows(
         "clock_events",
         {
-            "time_ns": [nearest_ns(own.time_ps) for own in events],
-            "node": [own.node for own in events],
-            "event": [own.what.name.lower().replace("_", "-") for own in events],
-            "port": [own.port for own in events],
+            "time_ns": [nearest_ns(event.time_ps) for event in events],
+            "node": [event.node for event in events],
+            "event": [event.what.name.lower().replace("_", "-") for event in events],
+            "port": [event.port for event in events],
         },
     )
 
@@ -73,7 +73,7 @@ def measurement_rows(report: pb.Report, nodes: int) -> Iterator[Rows]:
         },
     )
     node, start_ps, stop_ps, worst, flags = columns(report.clock_outages).values()
-    endings = [own.among(flags) for own in (Flag.UNENDED, Flag.ON_BACKUP)]
+    endings = [flag.among(flags) for flag in (Flag.UNENDED, Flag.ON_BACKUP)]
     yield Rows(
         "clock_outages",
         {

@@ -40,7 +40,7 @@ def _sparse(columns: Sequence[Any]) -> Cells:
     return Cells(indexes.astype(np.uint32), rows[indexes])
 
 
-class Sweeper:
+class ChipReadout:
     def __init__(
         self,
         arrays: Arrays,
@@ -60,7 +60,7 @@ class Sweeper:
         self._totals: dict[tuple[str, int], Words] = {}
 
     def _growth(self, name: str, bank: int, totals: Words) -> NDArray[np.int64]:
-        """Since this bank's last sweep. A session's first sweep of each only clears it."""
+        """Since this bank's last readout. A session's first readout of each only clears it."""
         before, self._totals[name, bank] = self._totals.get((name, bank), totals), totals
         if (totals < before).any():
             raise TargetError(f"another client has cleared {name}")
@@ -169,12 +169,16 @@ class Sweeper:
         )
         found = []
         for place in places:
-            own = words[:, :, place.slot]
-            own = own if kind is MeterKind.UPSTREAM else own[..., self._place_of(place.port)]
+            of_meter = words[:, :, place.slot]
+            of_meter = (
+                of_meter
+                if kind is MeterKind.UPSTREAM
+                else of_meter[..., self._place_of(place.port)]
+            )
             # Neighbouring cells fold into one of the fabric's, as the pipes' do.
-            own = own.reshape(len(words), layout.parts, layout.part_cells, -1)
-            src, dst, both_ports, fields, time = np.bitwise_xor.reduce(own[:-1], axis=-1)
-            tally = own[-1].sum(axis=-1) & _LOW_HALF
+            of_meter = of_meter.reshape(len(words), layout.parts, layout.part_cells, -1)
+            src, dst, both_ports, fields, time = np.bitwise_xor.reduce(of_meter[:-1], axis=-1)
+            tally = of_meter[-1].sum(axis=-1) & _LOW_HALF
             rest = (fields >> 8 & 0xFF) << 56 | fields >> 16 << 40 | (fields & 0xFF) << 32
             count = tally & (1 << layout.count_bits) - 1
             found.append(_sparse([src << 32 | dst, rest | both_ports, time, count, tally]))
@@ -203,12 +207,14 @@ class Sweeper:
                 late = zip(meters, totals[:, :, _STRAY, 0].sum(axis=0).tolist(), strict=True)
                 strays |= {meter: Strays(count % 2**32, 0, 0) for meter, count in late if count}
             cells = await self._cells(kind, bank, list(meters.values()))
-            for meter, own, packets, refused in zip(meters, cells, recorded, denied, strict=True):
-                if len(own.indexes) or packets or refused:
-                    digests[meter] = Digest(layout, own, int(refused), int(packets))
+            for meter, of_meter, packets, refused in zip(
+                meters, cells, recorded, denied, strict=True
+            ):
+                if len(of_meter.indexes) or packets or refused:
+                    digests[meter] = Digest(layout, of_meter, int(refused), int(packets))
         return digests, strays
 
-    async def sweep(self, epoch: int, boot: int, start_ns: int, stop_ns: int) -> Snapshot:
+    async def read_out(self, epoch: int, boot: int, start_ns: int, stop_ns: int) -> Snapshot:
         """Reads and clears the bank of an epoch that has ended. The caller adds the times."""
         bank = epoch % 2
         ports = await self._port_rows(bank)

@@ -1,8 +1,8 @@
 // In-band export. BMv2's P4Runtime cannot read registers, so the controller sends requests through
 // the CPU port, and each comes back with 16 words, or with 128 if it is wide. Reading and clearing
 // are separate requests, so that one whose reply is lost can be sent again.
-#ifndef HOPSCOPE_SWEEP_P4
-#define HOPSCOPE_SWEEP_P4
+#ifndef HOPSCOPE_READOUT_P4
+#define HOPSCOPE_READOUT_P4
 
 #include "delays.p4"
 
@@ -49,7 +49,7 @@
     }
 
 // In ingress: turns the request into the head of its reply.
-control AnswerSweep(inout headers_t hdr, inout standard_metadata_t std, in epoch_t epoch,
+control AnswerReadout(inout headers_t hdr, inout standard_metadata_t std, in epoch_t epoch,
                     in bit<64> now_ns) {
     apply {
         hdr.sweep.epoch = epoch.live;
@@ -61,7 +61,7 @@ control AnswerSweep(inout headers_t hdr, inout standard_metadata_t std, in epoch
 
 // The registers that switches and hosts both have. This is done in egress, where it holds up no
 // other port, and where a queued packet needs no room for the words.
-control SweepMeters(inout headers_t hdr, in standard_metadata_t std) {
+control ReadOutMeters(inout headers_t hdr, in standard_metadata_t std) {
     apply {
         EXPORT(0, latest_arrival, 64)
         EXPORT_WIDE(1, digests, 128)

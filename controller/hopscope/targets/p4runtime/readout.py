@@ -1,4 +1,4 @@
-"""Carries sweep requests over PacketOut and PacketIn, and reads the device's clock on the way."""
+"""Carries readout requests over PacketOut and PacketIn, and reads the device's clock on the way."""
 
 import asyncio
 import itertools
@@ -15,7 +15,7 @@ _WINDOW = 16  # BMv2's CPU port queues 64, and packets wait behind requests in i
 _FIRST_WAIT_SECONDS = 0.03
 
 
-class SweepChannel:
+class ReadoutChannel:
     """The CPU port keeps its order. So a reply shows that the requests before it are answered or
     lost, and a request is never repeated while a copy of it could still take effect.
     """
@@ -68,7 +68,7 @@ class SweepChannel:
                     frame = await self._session.packets.get()
             except TimeoutError:
                 if (silent := silent + wait) > PATIENCE_SECONDS:
-                    raise TargetError("sweeps get no reply: is 510 its CPU port?") from None
+                    raise TargetError("readouts get no reply: is 510 its CPU port?") from None
                 wait = min(2 * wait, PATIENCE_SECONDS / 12)
                 await ask(self._probe(), False)
                 continue

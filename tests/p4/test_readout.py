@@ -1,4 +1,4 @@
-"""The in-band sweep: against a direct read of the registers, and through BMv2's real CPU port."""
+"""The in-band readout: against a direct read of the registers, and through BMv2's real CPU port."""
 
 import random
 from dataclasses import asdict
@@ -8,7 +8,7 @@ import pytest
 
 from hopscope.errors import TargetError
 from hopscope.targets.v1model import in_band
-from hopscope.targets.v1model.snapshots import sweep
+from hopscope.targets.v1model.snapshots import read_out
 from support import bench_switch as bench
 from support.bmv2 import ORDERED_PORTS
 from support.varied_frames import varied_frame
@@ -28,18 +28,20 @@ def busy_switch():
 
 
 @pytest.mark.parametrize("reply_loss", [0, 0.05])
-def test_a_direct_read_equals_the_in_band_sweep(reply_loss):
-    direct, swept = busy_switch(), busy_switch()
+def test_a_direct_read_equals_the_in_band_readout(reply_loss):
+    direct, in_band_switch = busy_switch(), busy_switch()
     dice = random.Random(4)
     registers = in_band.InBandRegisters(
-        lambda frames: [reply for reply in swept.exchange(frames) if dice.random() >= reply_loss]
+        lambda frames: [
+            reply for reply in in_band_switch.exchange(frames) if dice.random() >= reply_loss
+        ]
     )
     for epoch, is_empty in ((0, False), (1, False), (0, True)):
-        expected = sweep(direct, bench.SWITCH, epoch, 77, 0, 0)
+        expected = read_out(direct, bench.SWITCH, epoch, 77, 0, 0)
         assert bool(expected.digests and expected.ports and expected.strays) != is_empty
         assert bool(expected.delays) != is_empty
         np.testing.assert_equal(
-            asdict(sweep(registers, bench.SWITCH, epoch, 77, 0, 0)), asdict(expected)
+            asdict(read_out(registers, bench.SWITCH, epoch, 77, 0, 0)), asdict(expected)
         )
 
 
