@@ -72,11 +72,11 @@ def fuzz_in_python(target, options):
     from support.fuzz_targets import try_bytes
 
     # Its import hook does not see a package that is installed in editable mode.
-    for get_object in gc.get_objects():
-        if type(get_object) is FunctionType and (get_object.__module__ or "").startswith(
+    for found in gc.get_objects():
+        if type(found) is FunctionType and (found.__module__ or "").startswith(
             "hopscope."
         ):
-            atheris.instrument_func(get_object)
+            atheris.instrument_func(found)
     with tempfile.TemporaryDirectory() as folder:
         atheris.Setup([sys.argv[0], *options], lambda data: try_bytes(target, Path(folder), data))
         atheris.Fuzz()

@@ -1,4 +1,4 @@
-"""The translation against real BMv2: every output byte, and every register word that a readout gives.
+"""The translation against real BMv2: every output byte, and every register word that is read.
 
 Nothing is masked. The programs read no queue depth from BMv2, only its two timestamps, and they
 leave both in registers. Those are read back after each frame, and the translation is given them.

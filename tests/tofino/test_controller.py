@@ -16,18 +16,23 @@ from support.live import HOPSCOPE, SWITCHES, await_epochs, make_certificates, ru
 from support.namespaces import namespaces
 from support.tofino.chip import Chip
 from support.tofino.fabrics import Wires, five_tuple, flows_of, frame, through_chip, write_fabric
-from support.tofino.server import StandIn, require_proto
+from support.tofino.bfrt.protocol import PROTO
+from support.tofino.server import StandIn
 
 LINKS = [*((f"h{n}", f"s1:{n}") for n in range(1, 5)), ("s1:5/2", "s2:7"), ("s2:1", "h5")]
 TELEMETRY = {"epoch": "500ms"}
 ACL = [{"dport": "23-25"}, {"action": "permit", "src": "10.0.0.0/8"}]
 
 
+@pytest.fixture(autouse=True)
+def proto(monkeypatch):
+    monkeypatch.setenv("HOPSCOPE_BFRUNTIME_PROTO", str(PROTO))
+
+
 class Site:
     """s1 and s2. Each chip's clock is its own, and wraps within the first seconds."""
 
     def __init__(self, stack, folder, *kinds):
-        require_proto()
         self.stack, self.folder, self.servers = stack, folder, {}
         self._switches, self._forwards = {}, {}
         for name, kind in zip(("s1", "s2"), kinds, strict=True):
@@ -132,7 +137,7 @@ def test_it_programs_a_fabric_and_decodes_it_exactly(site, kinds):
 
 
 def slow_copy(server):
-    server.sync_seconds = 5.1
+    server.may_sync.clear()
 
 
 @pytest.mark.slow
@@ -155,7 +160,7 @@ def test_after_a_mishap_its_epochs_are_unknown_and_then_exact_again(site, mishap
             fabric.wires.send("h1", frame("h1", "h5", sport))
         mishap(fabric.servers["s1"])
         wait_for(lambda: "s1 (" in caplog.text and "is not being read" in caplog.text)
-        fabric.servers["s1"].sync_seconds = 0
+        fabric.servers["s1"].may_sync.set()
         assert any(word in caplog.text for word in cause.split("|"))
         await_epochs(controller.folder, 2, known=False)
         fabric.check_traffic(controller)
@@ -191,8 +196,6 @@ def test_a_later_controller_changes_only_what_differs(site, caplog):
 
 
 def test_the_wrong_program_an_unknown_port_and_another_client_are_named(tmp_path):
-    require_proto()
-
     def problem(profile, port, name="run"):
         links = [("h1", "s1:1"), ("h2", f"s1:{port}")]
         fabric = write_fabric(tmp_path, {"s1": [profile, server.address]}, links)
@@ -214,9 +217,9 @@ def test_the_wrong_program_an_unknown_port_and_another_client_are_named(tmp_path
 
 @pytest.mark.slow
 def test_from_the_command_line_with_the_proto_named_in_the_file(site, monkeypatch):
-    fabric, proto = site("tofino2", "tofino2"), Path(require_proto())
+    fabric = site("tofino2", "tofino2")
     (fabric.folder / "my sde.proto").write_bytes(
-        b"\xef\xbb\xbf" + proto.read_bytes().replace(b"\n", b"\r\n")
+        b"\xef\xbb\xbf" + PROTO.read_bytes().replace(b"\n", b"\r\n")
     )
     _, tls = make_certificates(fabric.folder / "tls")
     fabric.rewrite(bfruntime="my sde.proto", tls=tls)  # which is for P4Runtime alone

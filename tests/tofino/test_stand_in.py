@@ -14,7 +14,9 @@ from support.tofino.bfrt import ALL_PIPES
 from support.tofino.bfrt.protocol import SERVICE, messages
 from support.tofino.chip import Chip
 from support.tofino.p4 import P4Error
-from support.tofino.server import StandIn, require_proto
+from hopscope.targets.bfrt.stubs import VARIABLE, compile_proto
+from support.tofino.bfrt.protocol import PROTO, SUBSET
+from support.tofino.server import StandIn
 
 PROGRAM = """
 header h_t { bit<8> a; bit<8> b; bit<32> out_; }
@@ -213,7 +215,6 @@ EDGES, PAIRS = "ingress.flowset.edge_ports", "ingress.flowset.counts_0.totals"
 
 @pytest.fixture
 def unbound():
-    require_proto()
     with StandIn(Chip("tofino2")) as server:
         client = Client(server)
         yield client
@@ -289,12 +290,13 @@ def test_a_register_is_stale_until_it_is_synced_or_read_from_hardware(client):
 
 def test_a_slow_sync_is_answered_before_it_ends(client):
     table, server = "ingress.count_routed.packets", client.server
-    server.sync_seconds, server.sync_limit_seconds = 1, 0
+    server.may_sync.clear()
+    server.sync_limit_seconds = 0
     server.chip.counters[table][:, 5, 0] = 2
-    start = time.monotonic()
     assert client.sync(table) == []
     entry = client.entry(table, b"\0\0\0\5")
-    assert client.read(entry) == [[0]] or time.monotonic() - start > 1
+    assert client.read(entry) == [[0]]
+    server.may_sync.set()
     wait_for(lambda: client.read(entry) == [[8]])
 
 
@@ -313,3 +315,31 @@ def test_the_first_connectors_are_in_different_pipes(client):
     found = client.read(*({"table_entry": {"table_id": 0xFF010005, "key": key}} for key in keys))
     assert found == [[client.server.device_port(n)] for n in (1, 2, 3, 4)]
     assert {port >> 7 for (port,) in found} == {0, 1, 2, 3}
+
+
+def declarations(path):
+    """Each field, enum value and method, with all that decides its form on the wire."""
+    file = compile_proto(path).file[-1]
+
+    def of_message(name, message):
+        for f in message.field:
+            group = f.HasField("oneof_index") and message.oneof_decl[f.oneof_index].name
+            yield name, f.name, f.number, f.label, f.type, f.type_name, group
+        yield from of_scope(name, message.nested_type, message.enum_type)
+
+    def of_scope(name, messages, enums):
+        for message in messages:
+            yield from of_message(f"{name}.{message.name}", message)
+        yield from ((name, e.name, v.name, v.number) for e in enums for v in e.value)
+
+    methods = {
+        (s.name, m.name, m.input_type, m.output_type, m.client_streaming, m.server_streaming)
+        for s in file.service
+        for m in s.method
+    }
+    return methods | set(of_scope(file.package, file.message_type, file.enum_type))
+
+
+@pytest.mark.skipif(PROTO == SUBSET, reason=f"{VARIABLE} does not name an SDE's bfruntime.proto")
+def test_our_subset_of_the_protocol_is_the_vendors():
+    assert declarations(SUBSET) < declarations(PROTO)

@@ -60,7 +60,8 @@ _ABSENT_SEGMENTS = """
     SELECT frame, lacking.start, (reach > lacking.start) IS TRUE AS is_resent,
            (stop <= acknowledged) IS TRUE AND is_stale IS NOT TRUE AS is_acknowledged,
            is_acknowledged AND NOT is_resent AS is_delivered
-    FROM lacking ASOF LEFT JOIN resends ON lacking.flow = resends.flow AND lacking.stop > resends.start
+    FROM lacking
+    ASOF LEFT JOIN resends ON lacking.flow = resends.flow AND lacking.stop > resends.start
     LEFT JOIN acknowledged a ON a.flow = lacking.flow
 """
 

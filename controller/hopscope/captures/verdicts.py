@@ -21,12 +21,12 @@ _REPLACED = """
 # more packets leave, none larger than the second capture's, than came in at such a size.
 _SPLIT = """
     CREATE TABLE split AS
-    WITH of_absent AS (FROM seen SEMI JOIN absent USING (flow)),
+    WITH unmet AS (FROM seen SEMI JOIN absent USING (flow)),
     places AS (
         SELECT flow, count(*) FILTER (length <= largest) AS small,
                max(length > largest) AS has_large
-        FROM of_absent
-        JOIN (SELECT flow, max(length) AS largest FROM of_absent WHERE down GROUP BY flow) USING (flow)
+        FROM unmet
+        JOIN (SELECT flow, max(length) AS largest FROM unmet WHERE down GROUP BY flow) USING (flow)
         WHERE NOT down GROUP BY flow, place)
     SELECT flow FROM places GROUP BY flow
     HAVING max(small) FILTER (NOT has_large) > max(small) FILTER (has_large)

@@ -1,4 +1,4 @@
-"""The controller's loop, on simulated or real time: end an epoch, read it out, decode it, store it."""
+"""The controller's loop, on simulated or real time: end each epoch, read, decode and store it."""
 
 import queue
 from collections.abc import Callable, Collection, Iterable

@@ -14,23 +14,22 @@ from support.tofino.bfrt import ports
 from support.tofino.bfrt.batch import Batch
 from support.tofino.bfrt.clients import Clients
 from support.tofino.bfrt.device import Device
-from support.tofino.bfrt.protocol import SERVICE, messages, require_proto
+from support.tofino.bfrt.protocol import SERVICE, messages
 from support.tofino.bfrt.status import NOT_MODELLED, NOT_SUPPORTED, BatchRefusal, Refusal
-
-__all__ = ["StandIn", "require_proto"]
 
 # The real server sends the compiler's whole output, which is more than gRPC's default limit.
 BINARY_BYTES = 5 << 20
 
 
 class StandIn:
-    """A Sync takes `sync_seconds`, and a Write waits for each for at most `sync_limit_seconds`."""
+    """A Sync ends once `may_sync` is set, and a Write waits at most `sync_limit_seconds` for it."""
 
     def __init__(self, chip, device_id=0, program=None):
         self.chip, self.device_id = chip, device_id
         self.program = program or "hopscope_" + chip.profile.replace("-", "_")
         self.schema = (COMPILED / "tofino" / chip.profile / "bfrt.json").read_bytes()
-        self.sync_seconds, self.sync_limit_seconds = 0, 5
+        self.may_sync, self.sync_limit_seconds = threading.Event(), 5
+        self.may_sync.set()
         self.sync_ended = threading.Condition(chip.lock)
         self.requests, self.to_refuse, self.errors = collections.Counter(), {}, []
         self.entries = collections.Counter()  # in all Reads, and in all Writes
@@ -42,6 +41,7 @@ class StandIn:
         return self
 
     def __exit__(self, *_):
+        self.may_sync.set()
         self._server.stop(None).wait()
         self._threads.shutdown(wait=False)
 

@@ -22,16 +22,16 @@ _SURPLUS = f"""
     WITH near AS (
         SELECT struct_pack({KEY}) AS flow, * FROM {{flows}}
         WHERE epoch BETWEEN $first - 2 AND $last + 2),
-    crossing AS (FROM near WHERE flow IN (SELECT flow FROM near WHERE list_contains($ends, switch))),
+    seen AS (FROM near WHERE flow IN (SELECT flow FROM near WHERE list_contains($ends, switch))),
     gaps AS (SELECT switch FROM flowsets
              WHERE status <> 'complete' AND epoch BETWEEN $first - 2 AND $last + 2),
-    known AS (SELECT flow FROM crossing WHERE entered GROUP BY flow
+    known AS (SELECT flow FROM seen WHERE entered GROUP BY flow
               HAVING NOT bool_or(switch IN (FROM gaps))),
     steps AS (
         SELECT flow, switch, epoch, sum(step) AS step FROM (
-            SELECT flow, switch, epoch, coalesce(packets, 0) AS step FROM crossing
+            SELECT flow, switch, epoch, coalesce(packets, 0) AS step FROM seen
             UNION ALL SELECT flow, place.switch, epoch, -packets
-                      FROM crossing JOIN (SELECT DISTINCT flow, switch FROM crossing) place USING (flow)
+                      FROM seen JOIN (SELECT DISTINCT flow, switch FROM seen) place USING (flow)
                       WHERE entered)
         SEMI JOIN known USING (flow) GROUP BY ALL),
     totals AS (

@@ -5,7 +5,7 @@ dropped, and its epochs are unknown until it has come back and been through all 
   turn     packets are recorded and tagged in the next epoch
   wait     for the old epoch's packets to leave the queues
   close    tags of the old epoch are now strays, so its bank stands still
-  readout    read that bank, and clear it
+  read     read that bank, and clear it
 """
 
 import asyncio

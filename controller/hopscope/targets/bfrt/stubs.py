@@ -30,7 +30,7 @@ _AS_COLUMNS = {
 }
 
 
-def _compile(proto: Path) -> descriptor_pb2.FileDescriptorSet:
+def compile_proto(proto: Path) -> descriptor_pb2.FileDescriptorSet:
     imported = descriptor_pb2.FileDescriptorSet()
     for module in (any_pb2, rpc_status):
         imported.file.add().ParseFromString(module.DESCRIPTOR.serialized_pb)
@@ -69,7 +69,7 @@ class Stubs:
     """Its attributes are the classes of messages, such as `WriteRequest`."""
 
     def __init__(self, proto: Path) -> None:
-        files = _compile(proto)
+        files = compile_proto(proto)
         self._package = files.file[-1].package
         self._pool = _pool(files)
         try:

@@ -131,16 +131,15 @@ class Batch:
         complete = self._device.start_sync(operation, Access(target.pipe_id, undo=undo))
 
         def end():
+            self._server.may_sync.wait()
             with self._server.sync_ended:
                 complete()
                 self._client.synced.add(operation.table_id)
                 self._server.sync_ended.notify_all()
 
         self._syncs.append(operation.table_id)
-        if self._server.sync_seconds:
-            timer = threading.Timer(self._server.sync_seconds, end)
-            timer.daemon = True
-            timer.start()
-        else:
+        if self._server.may_sync.is_set():
             end()
+        else:
+            threading.Thread(target=end, daemon=True).start()
         return False

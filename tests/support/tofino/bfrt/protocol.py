@@ -1,42 +1,23 @@
-"""BfRt's messages, from the vendor's bfruntime.proto, in a descriptor pool of their own."""
+"""BfRt's messages, from the vendor's bfruntime.proto if one is named, or else from our subset."""
 
 import functools
 import os
-import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 
-import pytest
-from finsy.proto import rpc_status
-from google.protobuf import any_pb2, descriptor_pool, message_factory
-from google.protobuf.descriptor_pb2 import FileDescriptorSet
-from grpc_tools import protoc
+from google.protobuf import descriptor_pool, message_factory
+
+from hopscope.targets.bfrt.stubs import VARIABLE, compile_proto
 
 SERVICE = "bfrt_proto.BfRuntime"
-VARIABLE = "HOPSCOPE_BFRUNTIME_PROTO"
-
-
-def require_proto():
-    path = os.environ.get(VARIABLE)
-    if not path or not Path(path).is_file():
-        pytest.skip(f"{VARIABLE} does not name the vendor's bfruntime.proto, which is not shipped")
-    return Path(path).resolve()
+SUBSET = Path(__file__).with_name("stand_in.proto")
+PROTO = Path(os.environ.get(VARIABLE) or SUBSET).resolve()
 
 
 @functools.cache
 def messages():
     """Each message by its name. A `RawWriteRequest` or `RawReadRequest` has its items as bytes."""
-    path, files = require_proto(), FileDescriptorSet()
-    for module in (any_pb2, rpc_status):
-        module.DESCRIPTOR.CopyToProto(files.file.add())
-    with tempfile.TemporaryDirectory() as folder:
-        imports, compiled = Path(folder, "imports"), Path(folder, "compiled")
-        imports.write_bytes(files.SerializeToString())
-        options = [f"-I{path.parent}", f"--descriptor_set_in={imports}", f"-o{compiled}"]
-        if protoc.main(["protoc", *options, str(path)]):
-            raise RuntimeError(f"protoc refused {path}")
-        files.MergeFromString(compiled.read_bytes())
-
+    files = compile_proto(PROTO)
     described = files.file[-1]
     for message in [m for m in described.message_type if m.name in ("WriteRequest", "ReadRequest")]:
         raw = described.message_type.add(name=f"Raw{message.name}", field=message.field)
