@@ -71,8 +71,9 @@ class Simulated:
         lost = self.true_losses()
         assert Counter(map(packet, quietly(self.run.lost_packets)[0])) == lost
         by_link = Counter()
+        unmetered = {row["name"] for row in self.run.table("hosts").to_pylist() if not row["meter"]}
         for row in quietly(self.run.loss)[0]:
-            assert row["complete"]
+            assert row["complete"] == (row["to"] not in unmetered)  # its wire may have lost more
             assert row["lost"] == row["decoded"] > 0
             by_link[row["from"], row["to"]] += row["lost"]
         assert by_link == Counter(key[:2] for key in lost.elements())
