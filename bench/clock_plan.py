@@ -11,7 +11,7 @@ from hopscope.model.topology import Topology
 from hopscope.plan.clock_tree import ClockPlanner
 from measuring import cpu_name
 
-CHAPTERS_MS, CHAPTERS_DEVICES = 148, 88_064
+PAPERS_MS, PAPERS_DEVICES = 148, 88_064
 CABLING = Cabling(10**11, 10**11, 10**6)
 
 
@@ -55,7 +55,7 @@ def main() -> None:
         links, seconds = np.log(points).T
         slope = np.polyfit(links, seconds, 1)[0]
         print(f"  time grows as links to the power {slope:.2f}")
-    print(f"The chapter: {CHAPTERS_MS} ms for {CHAPTERS_DEVICES:,} devices, on another machine.")
+    print(f"The Sundial paper: {PAPERS_MS} ms for {PAPERS_DEVICES:,} devices, on another machine.")
 
 
 if __name__ == "__main__":

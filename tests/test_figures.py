@@ -64,7 +64,7 @@ def test_hpccs(tmp_path):
     assert 2 * max(found("2.14", "p95")) < found("2.14", "300")[0]
     assert {row[1] for row in rows} <= {
         line.split(" | ")[1]
-        for line in (ROOT / "docs/experiments.md").read_text().splitlines()
+        for line in (ROOT / "docs/internals/experiments.md").read_text().splitlines()
         if line.startswith("| ")
     }
 
@@ -82,4 +82,4 @@ def test_sundials(tmp_path):
     assert ptp > 10 * frequent > 10 * synchronous > 1000 * sundial
     perfect, sundial, free = (found("epochs", name)[0] for name in ("perfect", "Sundial", "±100"))
     assert sundial < 1.5 * perfect and free > 10 * sundial
-    assert all(f"| {row[1]} |" in (ROOT / "docs/experiments.md").read_text() for row in rows[2:])
+    assert all(f"| {row[1]} |" in (ROOT / "docs/internals/experiments.md").read_text() for row in rows[2:])

@@ -1,5 +1,5 @@
 // Sundial's plan: a primary tree, a backup parent for each node that can have one, and a backup
-// root, with the five properties of section 3.4.2.1 of the chapter.
+// root, with the five properties of section 3.4.2.1 of the Sundial paper.
 #pragma once
 
 #include "clock/plan/graph.h"

@@ -14,7 +14,7 @@ from workbench import Floats, Scenario, Workbench, column, draw_cdf, panels
 _SUNDIAL: dict[str, Any] = {"name": "sundial"}
 _PTP: dict[str, Any] = {"name": "ptp"}
 _DTP = _PTP | {"interval": "5us", "recovery": "100ms"}
-_DEPTH = 3  # of the device that is watched, as in the chapter
+_DEPTH = 3  # of the device that is watched, as in the paper
 
 
 def _scenario(clocks: Mapping[str, Any], duration: str, **keys: Any) -> Scenario:
@@ -121,7 +121,7 @@ def blast_radius(bench: Workbench) -> None:
     def damaged(clocks: Mapping[str, Any], every_us: int) -> Scenario:
         return _scenario(clocks, f"{51 * every_us}us", faults=clock_testbed.failures(every_us))
 
-    # Sundial's outages end before any new plan, so its failures can be closer than the chapter's.
+    # Sundial's outages end before any new plan, so its failures can be closer than the Sundial paper's.
     sundial = (
         damaged(_SUNDIAL | {"replan": "1ms"}, 2_000) if bench.quick else damaged(_SUNDIAL, 110_000)
     )

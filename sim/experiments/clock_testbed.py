@@ -1,6 +1,6 @@
-"""A fabric like the Sundial chapter's testbed, and its 50 failures.
+"""A fabric like the Sundial paper's testbed, and its 50 failures.
 
-The chapter gives 23 pods of 12 switches and 24 servers, a depth of 5 and a greatest backup depth
+The Sundial paper gives 23 pods of 12 switches and 24 servers, a depth of 5 and a greatest backup depth
 of 6, but no wiring. This one was chosen to have those figures.
 """
 
@@ -46,7 +46,7 @@ def root() -> str:
 
 
 def failures(every_us: int) -> list[dict[str, Any]]:
-    """As in the chapter: 24 links, 23 switches, 2 pods, and the root as the 40th. None comes back.
+    """As in the paper: 24 links, 23 switches, 2 pods, and the root as the 40th. None comes back.
 
     Each is at a random moment in the first twentieth of its period.
     """

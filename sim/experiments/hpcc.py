@@ -1,6 +1,6 @@
 """Redraws Figures 2.6 and 2.9 to 2.14 of the HPCC chapter of Yuliang Li's thesis.
 
-They are Figures 6 and 9 to 14 of Li et al., SIGCOMM 2019. See docs/experiments.md.
+They are Figures 6 and 9 to 14 of Li et al., SIGCOMM 2019. See docs/internals/experiments.md.
 """
 
 import design_choices

@@ -58,7 +58,7 @@ def scenario(transport: str, seed: int, quick: bool, incast: int = 20) -> dict[s
             nodes.append(random.choice(above))
         return [topology.names[node] for node in nodes]
 
-    # As in the chapter, each blackhole catches a large flow that is under way.
+    # As in the paper, each blackhole catches a large flow that is under way.
     ends = zip(random.permutation(hosts // 2)[:3], random.permutation(hosts // 2)[:3], strict=True)
     pairs = [{"src": f"h{src}", "dst": f"h{hosts // 2 + dst}"} for src, dst in ends]
     faults: list[dict[str, Any]] = []

@@ -1,6 +1,6 @@
 """Redraws the figures of the FlowRadar and LossRadar chapters of Yuliang Li's thesis.
 
-See docs/experiments.md.
+See docs/internals/experiments.md.
 """
 
 import flipped_rules

@@ -1,4 +1,4 @@
-"""The planner, held to the checker and to the chapter's five properties as they are written."""
+"""The planner, held to the checker and to the Sundial paper's five properties as they are written."""
 
 import json
 
@@ -135,7 +135,7 @@ def test_a_backup_depth_is_reached_by_some_failure():
 
 
 def test_a_domain_moves_the_backup_parent():
-    """The chapter's Figure 3.11: a node's two parents must not fail together."""
+    """The Sundial paper's Figure 3.11: a node's two parents must not fail together."""
     rows = plan_of(LEAF_SPINE, root="s24")
     leaf = next(row for row in rows if row["node"] == "s27")
     shape = LEAF_SPINE | {"domains": {"power": [leaf["parent"], leaf["backup_parent"]]}}

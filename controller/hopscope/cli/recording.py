@@ -29,7 +29,7 @@ class Decoder(StrEnum):
 
 Decode = Annotated[
     Decoder | None,
-    Option(case_sensitive=False, help="single: without help from other switches' flowsets."),
+    Option(case_sensitive=False, help="With single, neighbours' flowsets do not help to decode."),
 ]
 
 INTERRUPTED = 130
@@ -143,12 +143,12 @@ def sim(
     config: Annotated[
         Path | None,
         Option(
-            "--hpcc-config", metavar="CONFIG", help="Read and write the HPCC simulator's files."
+            "--hpcc-config", metavar="CONFIG", help="Run this config of the HPCC authors' simulator."
         ),
     ] = None,
     changes: Annotated[
         list[str] | None,
-        Option("--set", metavar="KEY=VALUE", help="Replace the value of a key."),
+        Option("--set", metavar="KEY=VALUE", help="Replace the whole value of one key of the scenario or config."),
     ] = None,
     telemetry: Annotated[
         bool, Option("--telemetry", help="With --hpcc-config and -o: keep flowsets and digests.")
@@ -210,21 +210,21 @@ def replay(
     capture: Annotated[Path, Argument(metavar="CAPTURE", help="A pcap or pcapng file.")],
     out: Out,
     epoch: Annotated[str, Option(metavar="TIME", help="How long an epoch lasts.")] = "10ms",
-    flows: Annotated[int, Option(metavar="N", help="Flows to hold in one epoch.")] = 65_536,
-    losses: Annotated[int, Option(metavar="N", help="Losses to hold in one epoch.")] = 4_096,
+    flows: Annotated[int, Option(metavar="N", help="The most flows that an epoch may have.")] = 65_536,
+    losses: Annotated[int, Option(metavar="N", help="The most losses that an epoch may have.")] = 4_096,
     drop: Annotated[
         Path | None,
         Option(
-            metavar="FILE", help="Frames to lose between the switches: a number a line, from 1."
+            metavar="FILE", help="A file of frames to drop: one number per line, counted from 1."
         ),
     ] = None,
     downstream: Annotated[
         Path | None,
-        Option(metavar="CAPTURE", help="From further along the path: what it lacks was lost."),
+        Option(metavar="CAPTURE", help="A second capture, from further along the same path."),
     ] = None,
     offset: Annotated[
         str | None,
-        Option(metavar="TIME", help="How far its clock is ahead, for when no packet shows that."),
+        Option(metavar="TIME", help="How far the second capture's clock is ahead, if no packet shows that."),
     ] = None,
     decode: Decode = None,
     workers: Workers = None,

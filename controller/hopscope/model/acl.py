@@ -45,13 +45,22 @@ class AclSection(Section):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     action: Literal["deny", "permit"] = "deny"
-    switch: str | None = None  # by default every switch
+    """`deny` or `permit`."""
+    switch: str | None = None
+    """The switch that has the rule. By default every switch has it."""
     src: str | None = None
+    """The source: a host's name, an address or a prefix."""
     dst: str | None = None
+    """The destination, in the same forms."""
     proto: str | None = None
+    """`icmp`, `tcp`, `udp`, a number, or a range such as `10-20`."""
     sport: str | None = None
+    """The source port, or a range of them."""
     dport: str | None = None
-    bypass: bool = False  # keep what it denies out of the digests
+    """The destination port, or a range of them."""
+    bypass: bool = False
+    """Whether denied packets are kept out of the digests. That saves room, and hides a corrupted
+    rule."""
 
     def check(self, topology: Topology) -> None:
         with at("switch"):

@@ -17,7 +17,7 @@ _USUAL_PERIODS = 1000
 
 _DRIFTING = {"drift": "100ppm", "offset": 0, "every": None}
 _SYNCED = _DRIFTING | {"hop": "5ns", "replan": "100ms", "root": None, "watch": ()}
-# The keys of each kind, and their defaults, which are the chapter's.
+# The keys of each kind, and their defaults, which are those of the Sundial paper.
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "perfect": {},
     "free-running": _DRIFTING | {"offset": "100us"},
@@ -47,21 +47,41 @@ class Clocks(Section):
     """A key that its kind lacks is None."""
 
     name: Literal["perfect", "free-running", "sundial", "ptp"] = "sundial"
-    drift_ppm: Ppm | None = Field(None, alias="drift", ge=0, le=10_000)  # of one oscillator
-    offset_ps: Time | None = Field(None, alias="offset", le=units.SECOND // 10)  # at the start
+    """`perfect`, `free-running`, `sundial` or `ptp`."""
+    drift_ppm: Ppm | None = Field(None, alias="drift", ge=0, le=10_000)
+    """How far an oscillator may be off, by default 100ppm. Each wanders within that, and a fifth of
+    them start at the limit."""
+    offset_ps: Time | None = Field(None, alias="offset", le=units.SECOND // 10)
+    """Clocks start within this of true time: by default 0, or 100us for `free-running`."""
     interval_ps: Time | None = Field(
         None, alias="interval", ge=units.MICROSECOND, le=60 * units.SECOND
     )
+    """The time between the root's messages: by default 90us for `sundial`, and 2s for `ptp`."""
     timeout_ps: Time | None = Field(None, alias="timeout", le=600 * units.SECOND)
+    """For `sundial`: the silence after which a node turns to its backup parent. The default is
+    185us, scaled with `interval`."""
     election_ps: Time | None = Field(None, alias="election", le=600 * units.SECOND)
+    """For `sundial`: the further silence after which the backup root takes over. The default is
+    180us, scaled with `interval`."""
     recovery_ps: Time | None = Field(None, alias="recovery", le=600 * units.SECOND)
+    """For `ptp`: the outage nearer the root that a node must always allow for, by default 2s."""
     hop_ps: Time | None = Field(None, alias="hop", le=units.MILLISECOND)
+    """What one link adds to the bound, by default 5ns. Each of its two timestamps is off by up to
+    0.4 of it. A link so long that the root can drift by more than the rest adds more."""
     replan_ps: Time | None = Field(None, alias="replan", le=86_400 * units.SECOND)
+    """The time from the first sign of a failure to the controller's new plan, by default 100ms."""
     root: str | None = None
+    """The switch whose time all follow, by default the planner's choice. It gives way while it is
+    cut off, and for good once it is broken, silent or in dispute."""
     backups: bool | None = None
+    """For `sundial`: `false` plans without backup parents."""
     domains: bool | None = None
+    """For `sundial`: `false` plans without regard to failure domains."""
     every_ps: Time | None = Field(None, alias="every", ge=units.MICROSECOND, le=3600 * units.SECOND)
+    """The time between samples of the bound, by default for up to 1,000 in `duration`. Each also
+    has the greatest bound since the last."""
     watch: tuple[str, ...] | None = None
+    """The nodes whose every sync message is stored, in the table `clock_syncs`."""
 
     @classmethod
     def keys_for(cls, data: Mapping[str, Any]) -> list[str]:

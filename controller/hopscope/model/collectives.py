@@ -29,6 +29,7 @@ class _Collective(Item):
 
     members: _Members
     size_bytes: FlowSize
+    """The size of the vector to reduce, or what each host sends to each other in an all-to-all."""
 
     def job_name(self, number: int) -> str:
         return self.job or f"{self.KEY}-{number}"
@@ -57,6 +58,7 @@ class AllReduce(_Collective):
     KEY = "all-reduce"
 
     members: _Members = Field(alias="all-reduce")
+    """The hosts of the ring: a list, how many to take from the first, or `all`."""
 
     def expected_flows(self, topology: Topology, duration_ps: int) -> float:
         count = len(self.ranks(topology))
@@ -80,6 +82,7 @@ class AllToAll(_Collective):
     KEY = "all-to-all"
 
     members: _Members = Field(alias="all-to-all")
+    """The hosts that take part: a list, how many to take from the first, or `all`."""
 
     def expected_flows(self, topology: Topology, duration_ps: int) -> float:
         count = len(self.ranks(topology))

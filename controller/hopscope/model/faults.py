@@ -24,8 +24,11 @@ def _receivers(
 
 class _WireFault(Period):
     link: tuple[str, str]
-    index: NonNegativeInt | None = None  # one of parallel links; by default all
-    one_way: bool = Field(False, alias="one-way")  # only from the first end to the second
+    """The two nodes that the link joins."""
+    index: NonNegativeInt | None = None
+    """One of several parallel links, counted from 0. By default all are hit."""
+    one_way: bool = Field(False, alias="one-way")
+    """Whether only the direction from the first node to the second is hit."""
 
     def check(self, topology: Topology) -> None:
         with at("link"):
@@ -38,19 +41,26 @@ class _WireFault(Period):
 class RandomLoss(_WireFault):
     kind: Literal["random"]
     rate: float = Field(ge=0, le=1)
+    """The share of frames that the wire loses."""
 
 
 class LinkDown(Period):
     """A link, or every link of a node or of a failure domain."""
 
     link: tuple[str, str] | None = None
+    """The two nodes that the dead link joins."""
     index: NonNegativeInt | None = None
+    """One of several parallel links, counted from 0. By default all are hit."""
     one_way: bool = Field(False, alias="one-way")
+    """Whether only the direction from the first node to the second is hit."""
     kind: Literal["down"]
-    # How long routes take to leave the link, and to return to it. By default they stay.
     reroute_ps: Time | None = Field(None, alias="reroute")
+    """Routes and senders leave the link this long after it dies, and return this long after it is
+    back, as under a routing protocol. By default they stay."""
     node: str | None = None
+    """In place of `link`: every link of this node dies. The controller can still read the node."""
     domain: str | None = None
+    """In place of `link`: every link of this failure domain dies."""
 
     def check(self, topology: Topology) -> None:
         given = [key for key in ("link", "node", "domain") if getattr(self, key) is not None]
@@ -80,8 +90,11 @@ class BrokenClock(Period):
 
     kind: Literal["clock"]
     node: str
+    """The node whose oscillator breaks."""
     drift_ppm: Ppm = Field(0, alias="drift", ge=-100_000, le=100_000)
+    """How much further the oscillator is off, until `stop`."""
     step_ps: Offset = Field(0, alias="step", ge=-units.SECOND, le=units.SECOND)
+    """How far it jumps at `start`. This may be negative."""
 
     def check(self, topology: Topology) -> None:
         with at("node"):
@@ -93,7 +106,9 @@ class BrokenClock(Period):
 
 class _SwitchFault(Period):
     switch: str
+    """The switch at fault."""
     dst: str
+    """The host whose packets are hit."""
 
     def check(self, topology: Topology) -> None:
         with at("switch"):
@@ -110,7 +125,8 @@ class Loop(_SwitchFault):
     """Pins the route to `dst`, here and at a neighbour, to each other."""
 
     kind: Literal["loop"]
-    via: str | None = None  # the neighbour; by default the one nearest to `dst`
+    via: str | None = None
+    """The neighbour that routes them back. By default it is the one nearest to `dst`."""
 
     def check(self, topology: Topology) -> None:
         super().check(topology)
@@ -129,6 +145,7 @@ class SmallMtu(_WireFault):
 
     kind: Literal["mtu"]
     mtu_bytes: Size = Field(alias="mtu", ge=68, le=65_535)
+    """The longest IP packet that passes."""
 
     def check(self, topology: Topology) -> None:
         super().check(topology)
@@ -145,11 +162,17 @@ class FlippedBit(Period):
 
     kind: Literal["acl"]
     switch: str
+    """The switch whose copy of the ACL is corrupted."""
     rule: NonNegativeInt
+    """The rule's place in `acl`, counted from 0."""
     entry: NonNegativeInt = 0
+    """A rule with a range takes several table entries. This chooses one, from 0."""
     field: Literal["action", "src", "dst", "proto", "sport", "dport"]
-    bit: NonNegativeInt = 0  # from the least significant
+    """`src`, `dst`, `proto`, `sport`, `dport` or `action`."""
+    bit: NonNegativeInt = 0
+    """The bit of that field, counted from the least significant, which is 0."""
     in_mask: bool = Field(False, alias="mask")
+    """Whether the bit is flipped in the mask, in place of the value."""
 
     def check(self, topology: Topology) -> None:
         with at("switch"):

@@ -13,9 +13,13 @@ class EcnRamp(Section):
     """With a `rate`, it is for ports of that rate, and is scaled for the others."""
 
     rate_bps: Rate | None = Field(None, alias="rate", gt=0)
+    """The port rate that these thresholds are for. They are scaled for other rates."""
     min_bytes: Size = Field(alias="kmin", lt=2**32)
+    """No packet is marked up to this queue depth."""
     max_bytes: Size = Field(alias="kmax", lt=2**32)
-    chance: float = Field(1.0, alias="pmax", ge=0, le=1)  # at `kmax`
+    """Every packet is marked above this depth."""
+    chance: float = Field(1.0, alias="pmax", ge=0, le=1)
+    """The chance of a mark at `kmax`. It rises evenly from 0 at `kmin`."""
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
@@ -37,15 +41,25 @@ Ecn = Annotated[tuple[EcnRamp, ...] | None, BeforeValidator(_ramps)]
 class Thresholds(Section):
     """Multiples of the buffer that is still free."""
 
-    pause: float = Field(0.125, gt=0, le=1024)  # of an ingress port, with PFC
-    queue: float = Field(1.0, gt=0, le=1024)  # of a queue, without
+    pause: float = Field(0.125, gt=0, le=1024)
+    """With PFC, one priority of an ingress port pauses its peer when it holds this multiple of the
+    free buffer."""
+    queue: float = Field(1.0, gt=0, le=1024)
+    """Without PFC, a queue drops when it holds this multiple of the free buffer."""
 
 
 class Recovery(Section):
     name: Literal["go-back-n", "irn"] = "go-back-n"
+    """`go-back-n` sends everything again from a lost packet on. `irn` sends only the lost packets,
+    and keeps at most its path's bandwidth-delay product in flight."""
     ack_interval: PositiveInt = Field(1, alias="ack-interval", le=10**6)
+    """The packets for each ACK. A packet that ends a message or fills the window is acknowledged
+    too."""
     chunk_packets: PositiveInt = Field(1, alias="chunk", le=10**6)
+    """After a NAK, go-back-N starts again at a multiple of this many packets."""
     queueing_ps: Time | None = Field(None, alias="queueing", le=3600 * units.SECOND)
+    """A time to add to the measured retransmission timeout. Without PFC it is added only while more
+    than 3 packets are in flight."""
 
     @property
     def selective(self) -> bool:

@@ -105,8 +105,12 @@ class FlowFile(Item):
     path: Annotated[Path, AfterValidator(lambda path, info: folder_of(info) / path)] = Field(
         alias="flows"
     )
+    """The path of a flow file, in the HPCC simulator's format."""
     origin_ps: Time | None = Field(None, alias="origin")
-    sha256: str | None = None  # so that a stored scenario is not run again on other flows
+    """The time in the file that becomes the item's `start`. By default it is the whole second of
+    the first flow."""
+    sha256: str | None = None
+    """The file's hash. A run stores it, so that its scenario is never run again on other flows."""
 
     _listed: FlowList = PrivateAttr()
 

@@ -1,10 +1,14 @@
 """A JSON Schema of scenario files, for editors. `load_scenario` checks more than it can."""
 
+import ast
+import inspect
+from itertools import pairwise
 from typing import Any
 
 from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
+from hopscope.model.documents import Section
 from hopscope.model.profile import NAMED_PROFILES
 from hopscope.model.scenario import Scenario
 from hopscope.model.schemes import SCHEMES
@@ -16,7 +20,25 @@ _WORD: Json = {"type": ["string", "number"]}  # a node may be called 7
 _FLAG: Json = {"enum": [True, False, "on", "off", "yes", "no"]}
 
 
+def key_meanings(section: type[Section]) -> dict[str, str]:
+    """Each key's docstring. Pydantic could read them too, but would do so at every start."""
+    meanings = {}
+    for base in (base for base in reversed(section.__mro__) if issubclass(base, Section)):
+        (body,) = ast.parse(inspect.getsource(base)).body
+        for pair in pairwise(ast.iter_child_nodes(body)):
+            match pair:
+                case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                    meanings[section.model_fields[name].alias or name] = " ".join(text.split())
+    return meanings
+
+
 class _Generator(GenerateJsonSchema):
+    def model_schema(self, schema: Any) -> Json:
+        described = super().model_schema(schema)
+        for key, meaning in key_meanings(schema["cls"]).items():
+            described["properties"][key]["description"] = meaning
+        return described
+
     def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> Json:
         return {}
 

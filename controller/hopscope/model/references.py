@@ -10,7 +10,9 @@ from hopscope.model.topology import Topology
 
 class Period(Section):
     start_ps: Time = Field(0, alias="start")
+    """When it begins."""
     stop_ps: Time | None = Field(None, alias="stop")
+    """When it ends. By default it goes on."""
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:

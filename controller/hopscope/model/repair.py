@@ -10,10 +10,12 @@ from hopscope.model.documents import Section, Time, short_for
 
 class Repair(Section):
     enabled: bool = True
-    # A link that silently loses this share of its packets is left.
+    """Whether the controller routes around faults."""
     loss_rate: float = Field(0.001, alias="loss-rate", gt=0, le=1)
-    # After this long it is tried again. By default it stays out until the user puts it back.
+    """A link that silently loses this share of its packets is avoided."""
     retry_ps: Time | None = Field(None, alias="retry", gt=0, le=86_400 * units.SECOND)
+    """An avoided link is tried again after this long. By default it stays out until `hopscope
+    restore`."""
 
 
 RepairSetting = Annotated[Repair, short_for("enabled")]

@@ -97,27 +97,52 @@ class Scenario(Section):
     """Make one with `load_scenario` or `parse_scenario`."""
 
     topology: Annotated[Topology, PlainValidator(_runnable), PlainSerializer(Topology.to_data)]
-    duration_ps: Time = Field(alias="duration")  # in which flows start
-    grace_ps: Time | None = Field(None, alias="grace")  # for them to finish, after that
+    """The fabric: the path of a topology's file, `hpcc-320`, `hpcc-testbed`, or the keys of a
+    topology."""
+    duration_ps: Time = Field(alias="duration")
+    """The time in which flows start."""
+    grace_ps: Time | None = Field(None, alias="grace")
+    """More time for flows to finish: by default 200ms, or `duration` if that is longer. The run
+    ends when all have finished. Use 0 to cut long flows off at `duration`."""
     seed: NonNegativeInt = Field(1, lt=2**63)
+    """The seed of traffic, hashes and random loss."""
     cc: Scheme = CongestionControl()
+    """The congestion control scheme of all flows, by default `hpcc`."""
     ecn: Ecn = None
-    routing: str | None = None  # a policy of plan/routing/policies/; by default ECMP
+    """How queues mark packets, or `off`. By default that follows from the scheme."""
+    routing: str | None = None
+    """The routing policy, by default `ecmp`."""
     recovery: RecoverySetting = Recovery()
+    """How a sender recovers from a loss."""
     pfc: bool = True
+    """Whether a filling switch pauses its neighbours, in place of dropping packets."""
     thresholds: Thresholds = Thresholds()
+    """When a switch pauses or drops."""
     buffer_bytes: Size | None = Field(None, alias="buffer", gt=0, le=MAX_BUFFER_BYTES)
+    """Each switch's shared buffer. The default is 4MB, and grows if PFC's headroom needs more. A
+    size that you give and that is too small is an error, which names the need."""
     payload_bytes: Payload = 1000
+    """The payload bytes of a full packet: 64 to 9000, and a multiple of 4."""
     traffic: tuple[Traffic, ...] = ()
+    """A list of traffic items."""
     telemetry: TelemetrySetting = Telemetry()
+    """The length of an epoch and the sizes of the sketches, or `off`."""
     acl: tuple[AclSection, ...] = ()
+    """A list of access rules."""
     faults: tuple[Fault, ...] = ()
+    """A list of faults to plant. The controller is not told of them."""
     pcap: tuple[tuple[str, str], ...] = ()
+    """Links to capture, as in `[[s16, s20]]`, each into `RUN/captures/s16+s20.pcap`."""
     series: Series | None = None
+    """Ports and flows to sample over time."""
     profile: ProfileSetting = Profile()
+    """`hpcc-sim` makes the simulator behave as the HPCC authors' simulator does."""
     tcp: TcpSetting | None = None
+    """With `dctcp`, `cubic` or `newreno`, hosts run ns-3's TCP in place of RDMA."""
     repair: RepairSetting | None = None
+    """With `on`, the controller routes around the faults that it diagnoses."""
     clocks: ClocksSetting | None = None
+    """How the nodes keep time: `perfect` by default, `free-running`, `sundial` or `ptp`."""
 
     _source: str = PrivateAttr("scenario")
 

@@ -19,8 +19,11 @@ class FlowChoice(Section):
     """The flows that match each key that it has."""
 
     src: str | None = None
+    """The sending host."""
     dst: str | None = None
+    """The receiving host."""
     job: str | None = None
+    """The job's name."""
 
     def matches(self, topology: Topology, flows: Flows) -> NDArray[np.bool_]:
         chosen = np.ones(len(flows), bool)
@@ -46,8 +49,12 @@ _Ends = Annotated[
 
 class Series(Period):
     every_ps: Time = Field(units.MICROSECOND, alias="every", le=3600 * units.SECOND)
+    """The time between samples, at least 100ns."""
     ports: Annotated[tuple[_Ends, ...], _all_as(())] = ()
+    """A list in which `[node, peer]` is one port and a name is all ports of that node, or `all` for
+    every switch port."""
     flows: Annotated[tuple[FlowChoice, ...], _all_as({})] = ()
+    """A list of choices of flows, or `all`."""
 
     @model_validator(mode="after")
     def _sound(self) -> Self:

@@ -10,9 +10,11 @@ from hopscope.model.documents import Section, Time, short_for
 
 class Tcp(Section):
     name: Literal["dctcp", "cubic", "newreno"] = "dctcp"
+    """`dctcp`, `cubic` or `newreno`."""
     min_rto_ps: Time = Field(
         10 * units.MILLISECOND, alias="min-rto", ge=10 * units.MICROSECOND, le=60 * units.SECOND
     )
+    """The shortest retransmission timeout."""
 
     @property
     def scheme(self) -> str:

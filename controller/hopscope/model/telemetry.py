@@ -20,17 +20,26 @@ def _within_limits(epoch_ps: int) -> int:
 
 
 class Telemetry(Section):
-    enabled: bool = True  # flowsets and digests; INT and port counters are always on
+    enabled: bool = True
+    """Whether switches keep flowsets and digests. INT and port counters are always on."""
     epoch_ps: Annotated[Time, AfterValidator(_within_limits)] = Field(
         10 * units.MILLISECOND, alias="epoch"
     )
-    flows: PositiveInt | None = Field(None, le=MAX_SKETCH_FLOWS)  # at one switch
-    losses: PositiveInt | None = Field(None, le=MAX_SKETCH_LOSSES)  # on one link, one way
-    # How often a sketch that holds just that much may fail to decode.
+    """The time between two readouts. It should be longer than any packet waits at one hop."""
+    flows: PositiveInt | None = Field(None, le=MAX_SKETCH_FLOWS)
+    """The flows that one switch must hold in an epoch, by default derived from the traffic. A
+    flow's ACKs are a flow too."""
+    losses: PositiveInt | None = Field(None, le=MAX_SKETCH_LOSSES)
+    """The losses that one direction of a link must hold in an epoch, by default derived from the
+    traffic."""
     failure_rate: float = Field(1e-4, alias="failure-rate", ge=1e-9, le=0.5)
+    """How often a sketch that holds just that much may fail to decode."""
     # Unset by default, so that a scenario without them keeps its name in a sweep's folder.
     decode: Literal["net", "single"] | None = None
+    """`net`, the default, lets neighbours' flowsets help decode an overloaded one. `single` does
+    not."""
     digests: bool | None = None
+    """With `off`, switches keep only flowsets, and losses come from counters."""
 
     @property
     def has_digests(self) -> bool:

@@ -20,25 +20,36 @@ from hopscope.system import resources
 
 class _HostSection(Section):
     name: str
+    """The host's name."""
     address: IPv4Address | None = None
+    """Its IPv4 address. By default host number n has 11.(n div 256).(n mod 256).1."""
     meter: bool = True
+    """Whether it meters its packets. Without a meter, the losses of its wire are unseen."""
 
 
 class _LinkSection(Section):
     ends: tuple[str, str]
+    """The two nodes that the link joins."""
     rate_bps: Rate | None = Field(None, alias="rate")
+    """Its rate, by default the topology's."""
     delay_ps: Time | None = Field(None, alias="delay")
+    """Its one-way delay, by default the topology's."""
     loss: float = 0.0
+    """The share of frames that it loses at random."""
 
 
 class _DomainLink(Section):
     ends: tuple[str, str]
-    index: NonNegativeInt | None = None  # one of parallel links; by default all
+    """The two nodes that the link joins."""
+    index: NonNegativeInt | None = None
+    """One of several parallel links, counted from 0. By default all are meant."""
 
 
 class _DomainSection(Section):
     nodes: tuple[str, ...] = ()
+    """The nodes that fail together."""
     links: tuple[Annotated[_DomainLink, short_for("ends")], ...] = ()
+    """The links that fail with them."""
 
     def build(self, name: str, topology: Topology) -> Domain:
         nodes: set[int] = set()
@@ -59,7 +70,9 @@ class _Marks(Section):
     """What can be said of any topology, beside its wiring."""
 
     blackboxes: tuple[str, ...] = ()
+    """The switches that only route, and do not run hopscope's P4 program."""
     domains: dict[str, Annotated[_DomainSection, short_for("nodes")]] | None = None
+    """Failure domains by name, each with its nodes and links."""
 
     def mark(self, whole: Topology) -> Topology:
         if not (self.blackboxes or self.domains):
@@ -73,30 +86,49 @@ class _Marks(Section):
 
 class _LeafSpine(Section):
     leaves: PositiveInt
+    """The number of leaf switches."""
     spines: PositiveInt
+    """The number of spine switches. Each has a link to each leaf."""
     hosts: PositiveInt
+    """The number of hosts on each leaf."""
 
 
 class _Clos(Section):
     pods: PositiveInt
+    """The number of pods."""
     tors: PositiveInt
+    """The number of top-of-rack switches in each pod."""
     aggs: PositiveInt
+    """The number of aggregation switches in each pod."""
     cores: PositiveInt
+    """The number of core switches, which each pod's aggregation switches share out."""
     hosts: PositiveInt
+    """The number of hosts on each top-of-rack switch."""
 
 
 class _TopologySection(_Marks):
     rate_bps: Rate = Field(100 * 10**9, alias="rate")
+    """The rate of the links."""
     fabric_rate_bps: Rate | None = Field(None, alias="fabric-rate")
+    """The rate of the links between switches, by default `rate`."""
     delay_ps: Time = Field(units.MICROSECOND, alias="delay")
+    """The one-way delay of the links."""
     fat_tree: PositiveInt | None = Field(None, alias="fat-tree")
+    """Generates a fat-tree of switches with this many ports."""
     leaf_spine: _LeafSpine | None = Field(None, alias="leaf-spine")
+    """Generates a fabric of two tiers."""
     clos: _Clos | None = None
+    """Generates a fabric of three tiers."""
     star: PositiveInt | None = None
+    """Generates this many hosts on one switch."""
     dumbbell: PositiveInt | None = None
+    """Generates two joined switches, with this many hosts on each."""
     hosts: tuple[Annotated[_HostSection, short_for("name")], ...] = ()
+    """Without a generator: a list of hosts, each a name or the keys of a host."""
     switches: tuple[str, ...] = ()
+    """Without a generator: a list of the switches' names."""
     links: tuple[Annotated[_LinkSection, short_for("ends")], ...] = ()
+    """Without a generator: a list of links, each a pair of names or the keys of a link."""
 
     def build(self) -> Topology:
         return self.mark(self._wire())
@@ -140,6 +172,7 @@ class _TopologySection(_Marks):
 
 class _MarkedFile(_Marks):
     file: Path
+    """The path of a topology's file, or a built-in name."""
 
 
 TOPOLOGY_FORMS = _TopologySection | _MarkedFile

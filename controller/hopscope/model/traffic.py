@@ -31,15 +31,22 @@ class Item(Section):
     """What each kind of traffic has."""
 
     start_ps: Time = Field(0, alias="start")
+    """When its first flow may start."""
     priority: int | None = Field(None, ge=0, le=7)
+    """The priority of its flows, from 0 to 7. The default is 0, or 3 under the profile
+    `hpcc-sim`."""
     limit_bps: Rate | None = Field(
         None, alias="limit", ge=MIN_RATE_BPS, le=MAX_RATE_BPS
-    )  # of each flow
+    )
+    """A rate limit for each of its flows."""
     job: _JobName | None = None
+    """The name of the job that its flows belong to."""
     after: Annotated[
         tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
     ] = ()
-    delay_ps: Time = Field(0, alias="delay", le=86_400 * units.SECOND)  # once those have finished
+    """The jobs that must finish before it starts."""
+    delay_ps: Time = Field(0, alias="delay", le=86_400 * units.SECOND)
+    """How long it waits once those jobs have finished."""
 
     @model_validator(mode="after")
     def _delay_follows_something(self) -> Self:
@@ -76,7 +83,11 @@ class SteadyItem(Period, Item):
     """Traffic that can go on at a `load`: payload, as a share of the rate that `of` names."""
 
     load: float | None = Field(None, gt=0, le=1)
-    of: Literal["hosts", "fabric"] | None = None  # by default the hosts' own links
+    """Repeats it at Poisson times, so that its payload is this share of the rate that `of`
+    names."""
+    of: Literal["hosts", "fabric"] | None = None
+    """What `load` is a share of: the links of the `hosts`, as by default, or the busiest links of
+    the `fabric`."""
 
     @model_validator(mode="after")
     def _of_has_a_load(self) -> Self:
@@ -111,7 +122,10 @@ class Workload(SteadyItem):
         PlainValidator(lambda value, info: resolve_distribution(value, folder_of(info))),
         PlainSerializer(SizeDistribution.to_data),
     ]
+    """The distribution of flow sizes: `websearch`, `hadoop`, `storage`, or the path of a CDF
+    file."""
     load: float = Field(gt=0, le=1)
+    """Its payload, as a share of the rate that `of` names."""
 
     def full_demand(self, topology: Topology) -> Demand:
         hosts = len(topology.hosts)
@@ -139,9 +153,13 @@ class Incast(SteadyItem):
     """
 
     incast: PositiveInt
+    """The number of senders, which are chosen at random."""
     size_bytes: FlowSize
+    """What each sender sends."""
     every_ps: Time | None = Field(None, alias="every", gt=0)
-    dst: str | None = None  # by default another at random each time
+    """Repeats it with this period."""
+    dst: str | None = None
+    """The receiver. By default it is chosen at random each time."""
 
     def check(self, topology: Topology) -> None:
         if self.load and self.every_ps:
@@ -197,9 +215,13 @@ class Incast(SteadyItem):
 
 class Flow(Item):
     src: str
+    """The sending host."""
     dst: str
+    """The receiving host."""
     size_bytes: FlowSize
+    """The bytes of payload."""
     count: PositiveInt = 1
+    """The number of such flows."""
 
     def check(self, topology: Topology) -> None:
         with at("src"):

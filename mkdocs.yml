@@ -1,0 +1,55 @@
+site_name: hopscope
+site_dir: build/site
+use_directory_urls: false
+strict: true
+theme: {name: readthedocs, highlightjs: false}
+validation: {omitted_files: warn, absolute_links: warn, unrecognized_links: warn, anchors: warn}
+
+nav:
+  - index.md
+  - Guides:
+      - guides/find-a-fault.md
+      - guides/compare-captures.md
+      - guides/compare-schemes.md
+      - guides/run-hpcc-files.md
+      - guides/use-the-lab.md
+      - guides/monitor-a-fabric.md
+      - guides/run-on-tofino.md
+      - guides/add-a-scheme.md
+      - guides/add-a-routing-policy.md
+      - guides/add-a-counter.md
+  - Reference:
+      - glossary.md
+      - commands.md
+      - scenarios.md
+      - scenario-keys.md
+      - schemes.md
+      - sweeps.md
+      - queries.md
+      - diagnosis.md
+      - coverage.md
+      - captures.md
+      - repair.md
+      - clocks.md
+      - report.md
+      - integrations.md
+      - python.md
+      - hpcc-files.md
+      - lab.md
+      - controller.md
+      - agent.md
+      - tofino.md
+      - runs.md
+      - wire-format.md
+      - limits.md
+  - Internals:
+      - internals/architecture.md
+      - internals/sketches.md
+      - internals/weighing.md
+      - internals/transport.md
+      - internals/simulator.md
+      - internals/p4.md
+      - internals/sundial.md
+      - internals/experiments.md
+      - internals/performance.md
+      - internals/testing.md
