@@ -15,7 +15,7 @@ NATIVE_SOURCES := $(shell find clock nic switch sim controller/native cmake p4sr
                    controller/hopscope/targets/sim/protocol.proto CMakeLists.txt pyproject.toml
 CXX_FILES := $(shell find clock nic switch sim controller tests bench -name '*.h' -o -name '*.cc')
 
-.PHONY: build demo lab test test-all test-oldest lint format test-cpp fuzz bench-queries aarch64 bench bench-decode bench-live bench-peers \
+.PHONY: build demo lab test test-all test-oldest lint format docs test-cpp test-cpp-optimised test-cpp-sanitised fuzz bench-queries aarch64 bench bench-decode bench-live bench-peers \
         bench-clocks bench-growth bench-scale bench-tofino figures recording p4 tofino proto clean build-packages test-packages
 
 build: $(BIN)/.built
@@ -30,10 +30,16 @@ lab: build
 # $(call pytest,COMMAND,FILTER) uses each core, and then runs the tests that need the machine alone.
 pytest = $(1) -m 'not alone $(2)' --numprocesses $(JOBS) --dist worksteal && $(1) -m 'alone $(2)'
 
-test: lint test-cpp build/p4runtime-shell/.installed
+# These keep one core busy each for long stretches, so they run side by side.
+CHECKS = $(MAKE) --no-print-directory --jobs --output-sync=target lint test-cpp build/p4runtime-shell/.installed
+
+test:
+	@$(CHECKS)
 	$(call pytest,$(BIN)/pytest,and not slow)
 
-test-all: lint test-cpp build/p4runtime-shell/.installed aarch64 $(BIN)/.slow-tests test-oldest
+test-all:
+	@$(CHECKS)
+	@$(MAKE) --no-print-directory aarch64 $(BIN)/.slow-tests test-oldest
 	$(call pytest,PATH="$(TOOLS):$$PATH" $(BIN)/pytest)
 
 # Builds and tests with each requirement at its lower bound. These tests use all of them.
@@ -46,7 +52,7 @@ test-oldest: build/oldest/.built build/p4runtime-shell/.installed
 build/oldest/.created: pyproject.toml scripts/oldest-requirements | test-packages
 	$(PYTHON) -m venv --clear $(@D)
 	$(@D)/bin/python scripts/oldest-requirements > $(@D)/requirements.txt
-	$(@D)/bin/pip install --quiet -r $(@D)/requirements.txt jsonschema pytest pytest-xdist
+	$(@D)/bin/pip install --quiet -r $(@D)/requirements.txt jsonschema 'mkdocs<2' pytest pytest-xdist
 	@touch $@
 
 build/oldest/.built: build/oldest/.created $(NATIVE_SOURCES)
@@ -78,10 +84,15 @@ cmake_build = cmake -S . -B build/$(1) -G Ninja --log-level=WARNING -DHOPSCOPE_W
                     -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python" $(2) && \
               cmake --build build/$(1) -j $(JOBS)
 
-test-cpp: $(BIN)/.dev
-	$(call cmake_build,test,-DCMAKE_BUILD_TYPE=Release -DHOPSCOPE_TESTS=ON -DHOPSCOPE_BENCH=ON)
-	build/test/tests/cpp/unit_tests --gtest_brief=1
-	$(call cmake_build,sanitize,-DCMAKE_CXX_FLAGS=-O1 -DHOPSCOPE_TESTS=ON -DHOPSCOPE_SANITIZE=ON)
+test-cpp: test-cpp-optimised test-cpp-sanitised
+
+# The tests share the package's build, and so test the objects that it is made of.
+test-cpp-optimised: $(BIN)/.dev
+	cmake --build build/package -j $(JOBS)
+	build/package/tests/cpp/unit_tests --gtest_brief=1
+
+test-cpp-sanitised: | $(BIN)/.created test-packages
+	$(call cmake_build,sanitize,-DCMAKE_CXX_FLAGS=-Og -DHOPSCOPE_TESTS=ON -DHOPSCOPE_SANITIZE=ON) --target unit_tests
 	build/sanitize/tests/cpp/unit_tests --gtest_brief=1
 
 # It needs an older protobuf than we do.
@@ -144,6 +155,11 @@ figures: build
 recording: $(BIN)/.dev
 	HOPSCOPE_RECORD=1 $(BIN)/pytest tests/p4/test_differential.py -k recording
 
+docs: $(BIN)/.dev
+	$(BIN)/python scripts/write-reference
+	HOPSCOPE_RECORD=1 $(BIN)/pytest --quiet tests/test_docs_commands.py -k prints_what_it_shows
+	$(BIN)/mkdocs build
+
 p4:
 	$(PYTHON) p4src/compile.py
 
@@ -161,8 +177,8 @@ clean:
 build-packages:
 	@scripts/install-packages $(BUILD_PACKAGES)
 
-test-packages:
-	@scripts/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
+test-packages: build-packages
+	@scripts/install-packages $(TEST_PACKAGES)
 
 $(BIN)/.created: | build-packages
 	$(PYTHON) -m venv .venv
@@ -172,12 +188,23 @@ $(BIN)/.created: | build-packages
 # The package is installed in editable mode, so only a change to native code needs a new build.
 INSTALL := $(BIN)/pip install --quiet --no-build-isolation --config-settings=build-dir=build/package
 
+DEV_OPTIONS := $(foreach option,WERROR TESTS BENCH,--config-settings=cmake.define.HOPSCOPE_$(option)=ON)
+
+# $(call install,OPTIONS AND WHAT)
+define install
+@$(BIN)/python p4src/compile.py --check
+@echo "Building hopscope. The first time takes a few minutes."
+@CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(INSTALL) $(1)
+@$(BIN)/python -m compileall -q controller/hopscope
+@touch $(BIN)/.built $@
+endef
+
 $(BIN)/.built: $(BIN)/.created $(NATIVE_SOURCES)
-	@$(BIN)/python p4src/compile.py --check
-	@echo "Building hopscope. The first time takes a few minutes."
-	@CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(INSTALL) --editable .
-	@$(BIN)/python -m compileall -q controller/hopscope
-	@touch $@
+	$(call install,--editable .)
+
+# With the tools, and with the C++ tests and benchmarks. Warnings are errors from then on.
+$(BIN)/.dev: $(BIN)/.created $(NATIVE_SOURCES) | test-packages
+	$(call install,$(DEV_OPTIONS) --editable '.[dev]')
 
 $(BIN)/.slow-tests: pyproject.toml | $(BIN)/.dev
 	@scripts/install-packages chromium fonts-dejavu-core
@@ -187,8 +214,4 @@ $(BIN)/.slow-tests: pyproject.toml | $(BIN)/.dev
 
 $(BIN)/.fuzz: pyproject.toml | $(BIN)/.dev
 	$(INSTALL) --editable '.[fuzz]'
-	@touch $@
-
-$(BIN)/.dev: pyproject.toml | $(BIN)/.built test-packages
-	$(INSTALL) --editable '.[dev]'
 	@touch $@

@@ -2,6 +2,8 @@
 
 import re
 import runpy
+import subprocess
+import sys
 import warnings
 
 import pytest
@@ -9,13 +11,14 @@ import pytest
 import hopscope
 from hopscope.api.sweeps.grid import as_sweep
 from hopscope.model.clocks import Clocks
+from hopscope.model.json_schema import scenario_schema
 from hopscope.model.schemes import SCHEMES
 from hopscope.service.metrics import METRICS
 from hopscope.store.tables import TABLES
 from support import ROOT, SCENARIOS
 from support.pages import examples
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def test_the_scenario_pages_examples_run(tmp_path):
@@ -83,6 +86,28 @@ def test_the_run_page_lists_each_tables_columns():
     listed = {table: set(re.findall(r"`(\w+)`", columns)) for table, columns in rows}
     assert listed.pop("ports") < TABLES["ports"].keys()
     assert listed == {table: set(columns) for table, columns in TABLES.items() if table != "ports"}
+
+
+def test_the_generated_pages_are_not_stale():
+    subprocess.run([sys.executable, ROOT / "scripts/write-reference", "--check"], check=True)
+
+
+def test_each_key_of_a_scenario_is_in_the_reference():
+    def keys(schema):
+        if isinstance(schema, dict) and "const" not in schema.get("properties", {}).get("name", {}):
+            yield from schema.get("properties", ())
+            yield from (key for part in schema.values() for key in keys(part))
+        elif isinstance(schema, list):
+            yield from (key for part in schema for key in keys(part))
+
+    listed = re.findall(r"^\| `([\w-]+)` \|", (ROOT / "docs/scenario-keys.md").read_text(), re.M)
+    assert set(keys(scenario_schema())) == {*listed, "kind"}
+
+
+def test_the_site_builds_with_sound_links(tmp_path):
+    command = [sys.executable, "-m", "mkdocs", "build", "--site-dir", tmp_path]
+    subprocess.run(command, cwd=ROOT, check=True)
+    assert "Flowset" in (tmp_path / "glossary.html").read_text()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,4 +1,7 @@
-"""The docs' commands. Blocks marked `sh` or `bash` are run, and the options of the rest exist."""
+"""The docs' commands. Blocks marked `sh` or `bash` are run, and the options of the rest exist.
+
+A `text` block right after one of them is what it prints. With HOPSCOPE_RECORD=1 it is rewritten.
+"""
 
 import os
 import re
@@ -16,12 +19,13 @@ from support.labs import unsure
 from support.namespaces import namespaces, require
 from support.pages import examples
 
-PAGES = ["../README.md", *sorted(path.name for path in (ROOT / "docs").glob("*.md"))]
+DOCS = ROOT / "docs"
+PAGES = ["../README.md", *sorted(str(path.relative_to(DOCS)) for path in DOCS.rglob("*.md"))]
 
 
 @pytest.mark.parametrize("page", PAGES)
 def test_each_command_and_option_that_it_names_exists(page):
-    main, text = typer.main.get_command(app), (ROOT / "docs" / page).read_text()
+    main, text = typer.main.get_command(app), (DOCS / page).read_text()
     blocks = "\n".join(re.findall(r"```.*?```", text, re.S))
     quoted = re.findall(r"`hopscope ([^`]+)`", text)
     for line in (*re.findall(r"(?:^| |bin/)hopscope ([^#\n]+)", blocks, re.M), *quoted):
@@ -34,7 +38,7 @@ def test_each_command_and_option_that_it_names_exists(page):
 
 def shell(script, folder, programs=Path(sys.executable).parent):
     """As root, sudo has nothing to do."""
-    env = os.environ | {"PATH": f"{programs}:{os.environ['PATH']}"}
+    env = os.environ | {"PATH": f"{programs}:{os.environ['PATH']}", "COLUMNS": "140"}
     command = ["bash", "-ec", f'sudo() {{ "$@"; }}\n{script}']
     return subprocess.check_output(
         command, cwd=folder, env=env, text=True, stderr=subprocess.STDOUT, timeout=1200
@@ -48,39 +52,95 @@ def clone(tmp_path):
     return tmp_path
 
 
+def follow(page, folder, language="sh", **options):
+    """Runs the page's blocks in order, and gives all that they print."""
+    printed = []
+
+    def run(block):
+        printed.append(shell(block["script"], folder, **options))
+        return block["commands"] + f"```text\n{printed[-1]}```\n" * bool(block["output"])
+
+    blocks = f"(?P<commands>```{language}\n(?P<script>.*?)```\n)(?P<output>```text\n.*?```\n)?"
+    text = (DOCS / page).read_text()
+    true_text = re.sub(blocks, run, text, flags=re.S)
+    if os.environ.get("HOPSCOPE_RECORD"):
+        (DOCS / page).write_text(text := true_text)
+    assert text == true_text, "run `make docs`"
+    return "".join(printed)
+
+
+REFERENCE = ["repair.md", "report.md", "integrations.md", "clocks.md"]
+GUIDES = {  # and something that each must print
+    "../README.md": "random at s16 s24",
+    "guides/compare-captures.md": "s1    s2",
+    "guides/compare-schemes.md": "dcqcn",
+    "guides/find-a-fault.md": "blackhole at s17",
+    "guides/run-hpcc-files.md": "slowdown",
+}
+
+
+def test_each_page_with_commands_is_followed():
+    assert {page for page in PAGES if examples(page, "sh")} == {*REFERENCE, *GUIDES}
+
+
 @pytest.mark.slow
-def test_the_readme_and_the_pages_run(clone):
+def test_the_reference_pages_run(clone):
     require("tshark")
-    pages = ["../README.md", "repair.md", "report.md", "integrations.md", "clocks.md"]
-    assert {page for page in PAGES if examples(page, "sh")} == {*pages, "first-tasks.md"}
-    said = shell("".join(block for page in pages for block in examples(page, "sh")), clone)
-    assert "blackhole at s17" in said and "Cisco NetFlow/IPFIX" in said and "RC RDMA" in said
+    said = "".join(follow(page, clone) for page in REFERENCE)
+    assert "Cisco NetFlow/IPFIX" in said and "RC RDMA" in said
     (clone / "layers.py").write_text(*examples("integrations.md", "python"))
     assert len(shell("python layers.py", clone).splitlines()) == 5
 
 
 @pytest.mark.slow
-def test_the_first_task_gives_a_figure(clone):
-    shell(examples("first-tasks.md", "sh")[0], clone)
-    assert (clone / "slowdown.pdf").read_bytes().startswith(b"%PDF")
-    assert "slowdown is lowest in HPCC" in (clone / "schemes.html").read_text()
+@pytest.mark.parametrize("page", GUIDES)
+def test_a_guide_prints_what_it_shows(clone, page):
+    assert GUIDES[page] in follow(page, clone)
+    if "schemes" in page:
+        assert (clone / "slowdown.pdf").read_bytes().startswith(b"%PDF")
+        assert "slowdown is lowest in HPCC" in (clone / "schemes.html").read_text()
 
 
 @pytest.mark.slow
-def test_the_second_task_lists_the_lost_pings(clone):
+def test_the_routing_policys_guide_prints_what_it_shows(clone):
+    """The policy goes into a folder of the test's, which the package then searches too."""
+    page = "guides/add-a-routing-policy.md"
+    (clone / "weighted.py").write_text(*examples(page, "python"))
+    (clone / "hopscope").write_text(
+        f"#!{sys.executable}\nfrom hopscope.cli.main import main\n"
+        "from hopscope.plan.routing import policies\npolicies.__path__.append('.')\nmain()"
+    )
+    (clone / "hopscope").chmod(0o755)
+    slow, fast = re.findall(r"^ *[12] +(\d+)$", follow(page, clone, "bash", programs=clone), re.M)
+    assert int(slow) + int(fast) == 400 and 2.3 < int(fast) / int(slow) < 4
+
+
+@pytest.mark.slow
+def test_the_labs_guide_lists_the_lost_pings(clone):
     with namespaces(1):
-        said = shell(examples("first-tasks.md", "sh")[1], clone)
+        said = follow("guides/use-the-lab.md", clone, "bash")
     lost = unsure(hopscope.Run(clone / "runs/app").lost_packets)
     assert len(lost) == 200 - int(re.search(r"(\d+) received", said)[1]) > 0
     assert {row["from"] for row in lost} <= {"s2", "s3"}
 
 
 @pytest.mark.slow
-def test_the_third_task_counts_what_leaves_a_switch(tmp_path):
+def test_the_controllers_guide_counts_the_pings(clone):
+    with namespaces(1):
+        said = shell("".join(examples("guides/monitor-a-fabric.md", "bash")), clone)
+    assert "20 received" in said
+    assert [row["min_packets"] for row in unsure(hopscope.Run(clone / "runs/live").flows)] == [
+        20,
+        20,
+    ]
+
+
+@pytest.mark.slow
+def test_the_counters_guide_counts_what_leaves_a_switch(tmp_path):
     require("p4c-bm2-ss", "patch")
     copy_checkout(tmp_path)
-    (tmp_path / "ecn.diff").write_text(*examples("first-tasks.md", "diff"))
-    said = shell(*examples("first-tasks.md", "bash"), tmp_path, tmp_path / ".venv/bin")
+    (tmp_path / "ecn.diff").write_text(*examples("guides/add-a-counter.md", "diff"))
+    said = shell(*examples("guides/add-a-counter.md", "bash"), tmp_path, tmp_path / ".venv/bin")
     run = hopscope.Run(tmp_path / "runs/marks")
     counted = {row["index"]: row["packets"] for row in run.counters(switch="s16").to_pylist()}
     assert "egress.by_ecn" in said and counted[3] > 0

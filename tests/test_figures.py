@@ -82,4 +82,6 @@ def test_sundials(tmp_path):
     assert ptp > 10 * frequent > 10 * synchronous > 1000 * sundial
     perfect, sundial, free = (found("epochs", name)[0] for name in ("perfect", "Sundial", "±100"))
     assert sundial < 1.5 * perfect and free > 10 * sundial
-    assert all(f"| {row[1]} |" in (ROOT / "docs/internals/experiments.md").read_text() for row in rows[2:])
+    assert all(
+        f"| {row[1]} |" in (ROOT / "docs/internals/experiments.md").read_text() for row in rows[2:]
+    )

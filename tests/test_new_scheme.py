@@ -1,4 +1,4 @@
-"""Follows docs/schemes.md to add a scheme."""
+"""Follows docs/guides/add-a-scheme.md to add a scheme."""
 
 import json
 import statistics
@@ -9,8 +9,8 @@ import pytest
 from support import ROOT, copy_checkout
 from support.pages import examples
 
-(SOURCE,) = examples("schemes.md", "cpp")
-(SCENARIO,) = examples("schemes.md", "yaml")
+(SOURCE,) = examples("guides/add-a-scheme.md", "cpp")
+(SCENARIO,) = examples("guides/add-a-scheme.md", "yaml")
 DRIVER = """
 #include <iostream>
 int main() {

@@ -19,7 +19,9 @@ def main() -> None:
     try:
         translation = Translation(json.loads(args.program.read_text()), args.class_name, args.spare)
     except Unsupported as error:
-        sys.exit(f"error: {args.program.name}: {error}. docs/internals/p4.md lists what is covered.")
+        sys.exit(
+            f"error: {args.program.name}: {error}. docs/internals/p4.md lists what is covered."
+        )
     header = args.out.with_suffix(".h")
     header.parent.mkdir(parents=True, exist_ok=True)
     header.write_text(translation.header())

@@ -20,6 +20,7 @@ add_executable(unit_tests
   two_level_scheduler_test.cc
   wire_test.cc)
 target_link_libraries(unit_tests PRIVATE hopscope_agent GTest::gtest_main)
+target_precompile_headers(unit_tests PRIVATE <gtest/gtest.h>)
 if(NOT CMAKE_CROSSCOMPILING)
   # User-mode emulation has no packet rings.
   target_sources(unit_tests PRIVATE agent_test.cc decoders_test.cc sim_test.cc sundial_test.cc

@@ -73,9 +73,7 @@ def fuzz_in_python(target, options):
 
     # Its import hook does not see a package that is installed in editable mode.
     for found in gc.get_objects():
-        if type(found) is FunctionType and (found.__module__ or "").startswith(
-            "hopscope."
-        ):
+        if type(found) is FunctionType and (found.__module__ or "").startswith("hopscope."):
             atheris.instrument_func(found)
     with tempfile.TemporaryDirectory() as folder:
         atheris.Setup([sys.argv[0], *options], lambda data: try_bytes(target, Path(folder), data))

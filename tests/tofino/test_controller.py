@@ -5,7 +5,6 @@ import random
 import subprocess
 import time
 from contextlib import ExitStack
-from pathlib import Path
 
 import pytest
 
@@ -14,9 +13,9 @@ from support import wait_for
 from support.labs import unsure
 from support.live import HOPSCOPE, SWITCHES, await_epochs, make_certificates, running_switch
 from support.namespaces import namespaces
+from support.tofino.bfrt.protocol import PROTO
 from support.tofino.chip import Chip
 from support.tofino.fabrics import Wires, five_tuple, flows_of, frame, through_chip, write_fabric
-from support.tofino.bfrt.protocol import PROTO
 from support.tofino.server import StandIn
 
 LINKS = [*((f"h{n}", f"s1:{n}") for n in range(1, 5)), ("s1:5/2", "s2:7"), ("s2:1", "h5")]

@@ -2,20 +2,18 @@
 
 import json
 import queue
-import time
 import zlib
 
 import grpc
 import pytest
 from finsy.proto import rpc_status
 
+from hopscope.targets.bfrt.stubs import VARIABLE, compile_proto
 from support import wait_for
 from support.tofino.bfrt import ALL_PIPES
-from support.tofino.bfrt.protocol import SERVICE, messages
+from support.tofino.bfrt.protocol import PROTO, SERVICE, SUBSET, messages
 from support.tofino.chip import Chip
 from support.tofino.p4 import P4Error
-from hopscope.targets.bfrt.stubs import VARIABLE, compile_proto
-from support.tofino.bfrt.protocol import PROTO, SUBSET
 from support.tofino.server import StandIn
 
 PROGRAM = """

@@ -102,7 +102,9 @@ def plan(
     root: Annotated[
         str | None, Option(metavar="SWITCH", help="The switch whose time all nodes follow.")
     ] = None,
-    domains: Annotated[bool, Option(help="Whether the plan must survive the topology's failure domains.")] = True,
+    domains: Annotated[
+        bool, Option(help="Whether the plan must survive the topology's failure domains.")
+    ] = True,
     form: Form = Format.TABLE,
 ) -> None:
     """Plan Sundial's tree, its backup parents and its backup root.
@@ -115,7 +117,9 @@ def plan(
 
 def check(
     topology: TopologyName,
-    plan: Annotated[Path, Argument(metavar="PLAN", help="A plan, as `clock plan --format json` gives it.")],
+    plan: Annotated[
+        Path, Argument(metavar="PLAN", help="A plan, as `clock plan --format json` gives it.")
+    ],
     form: Form = Format.TABLE,
 ) -> None:
     """Try every single link, node, root and domain failure on a plan. Exits 1 if it falls short.
@@ -132,7 +136,9 @@ def show_run(
     run: RunPath,
     by: Annotated[
         By | None,
-        Option(case_sensitive=False, help="Show one part in full. JSON and CSV have `time` by default."),
+        Option(
+            case_sensitive=False, help="Show one part in full. JSON and CSV have `time` by default."
+        ),
     ] = None,
     node: Annotated[str | None, Option(metavar="NAME", help="Only this switch or host.")] = None,
     since: Since = None,
@@ -156,7 +162,9 @@ def show_run(
 
 def delays(
     run: RunPath,
-    link: Annotated[str | None, Option(metavar="A:B", help="Only the link from node A to node B.")] = None,
+    link: Annotated[
+        str | None, Option(metavar="A:B", help="Only the link from node A to node B.")
+    ] = None,
     switch: Switch = None,
     since: Since = None,
     until: Until = None,

@@ -22,7 +22,9 @@ from hopscope.errors import InputError
 
 Flow = Annotated[
     str | None,
-    Option("--flow", metavar="FLOW", help="A flow's id from `fct --flows`, or SRC:DST[:SPORT[:DPORT]]."),
+    Option(
+        "--flow", metavar="FLOW", help="A flow's id from `fct --flows`, or SRC:DST[:SPORT[:DPORT]]."
+    ),
 ]
 
 
@@ -35,9 +37,15 @@ def path(
     since: Since = None,
     until: Until = None,
     notable: Annotated[
-        bool, Option("--notable", help="Only loops, blackholes, changed paths, and paths that leave the routes.")
+        bool,
+        Option(
+            "--notable",
+            help="Only loops, blackholes, changed paths, and paths that leave the routes.",
+        ),
     ] = False,
-    loss: Annotated[bool, Option("--loss", help="Show how many packets each flow lost, and where.")] = False,
+    loss: Annotated[
+        bool, Option("--loss", help="Show how many packets each flow lost, and where.")
+    ] = False,
     form: Form = Format.TABLE,
 ) -> None:
     """Show flows' paths in each epoch, with their counters at each switch.
@@ -80,7 +88,10 @@ def diagnose(
     since: Since = None,
     until: Until = None,
     baseline: Annotated[
-        bool, Option("--baseline", help="Use the LossRadar paper's method, which sees only the lost packets.")
+        bool,
+        Option(
+            "--baseline", help="Use the LossRadar paper's method, which sees only the lost packets."
+        ),
     ] = False,
     form: Form = Format.TABLE,
 ) -> None:
@@ -133,7 +144,10 @@ def repairs(run: RunPath, form: Form = Format.TABLE) -> None:
 
 def restore(
     where: Annotated[
-        str, Argument(metavar="RUN|ADDRESS", help="The folder of a running controller, or its API's address.")
+        str,
+        Argument(
+            metavar="RUN|ADDRESS", help="The folder of a running controller, or its API's address."
+        ),
     ] = "127.0.0.1:9560",
     ca: live.Ca = None,
     cert: live.Cert = None,
@@ -149,17 +163,25 @@ def restore(
 
 
 def size(
-    flows: Annotated[int | None, Option(metavar="N", help="The flows at one switch in one epoch.")] = None,
-    losses: Annotated[int | None, Option(metavar="N", help="The losses on one link in one epoch.")] = None,
+    flows: Annotated[
+        int | None, Option(metavar="N", help="The flows at one switch in one epoch.")
+    ] = None,
+    losses: Annotated[
+        int | None, Option(metavar="N", help="The losses on one link in one epoch.")
+    ] = None,
     failure_rate: Annotated[
         float, Option(metavar="SHARE", help="The share of such epochs that may fail to decode.")
     ] = 1e-4,
-    epoch: Annotated[str, Option(metavar="TIME", help="The length of an epoch, which gives the export's rate.")] = "10ms",
+    epoch: Annotated[
+        str, Option(metavar="TIME", help="The length of an epoch, which gives the export's rate.")
+    ] = "10ms",
     trials: Annotated[
-        int | None, Option(metavar="N", help="How often to try each sketch; by default for a few seconds.")
+        int | None,
+        Option(metavar="N", help="How often to try each sketch; by default for a few seconds."),
     ] = None,
     profile: Annotated[
-        str | None, Option(metavar="NAME", help="Say what this Tofino profile holds, such as tofino2.")
+        str | None,
+        Option(metavar="NAME", help="Say what this Tofino profile holds, such as tofino2."),
     ] = None,
     form: Form = Format.TABLE,
 ) -> None:

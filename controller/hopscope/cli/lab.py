@@ -21,7 +21,12 @@ class Switch(StrEnum):
 
 
 ScenarioPath = Annotated[Path, Argument(metavar="SCENARIO", help="A scenario's YAML file.")]
-Kind = Annotated[Switch, Option(case_sensitive=False, help="Which software switch to use. auto takes BMv2 if it is on PATH.")]
+Kind = Annotated[
+    Switch,
+    Option(
+        case_sensitive=False, help="Which software switch to use. auto takes BMv2 if it is on PATH."
+    ),
+]
 Slow = Annotated[
     str, Option(metavar="N|auto", help="Divide the rates, and multiply the times, by this.")
 ]
@@ -46,12 +51,19 @@ def run(
 def up(
     scenario: ScenarioPath,
     out: Annotated[
-        Path | None, Option("--out", "-o", metavar="RUN", help="The folder for the new run; by default lab-DATE-TIME.")
+        Path | None,
+        Option(
+            "--out",
+            "-o",
+            metavar="RUN",
+            help="The folder for the new run; by default lab-DATE-TIME.",
+        ),
     ] = None,
     switch: Kind = Switch.AUTO,
     slow: Slow = "1",
     controller: Annotated[
-        bool, Option(help="Without the controller there is no run, and the switches wait for yours.")
+        bool,
+        Option(help="Without the controller there is no run, and the switches wait for yours."),
     ] = True,
     metrics: live.Metrics = None,
 ) -> None:

@@ -18,20 +18,31 @@ if TYPE_CHECKING:
     from hopscope.live.embedded.device import Device
 
 FabricPath = Annotated[Path, Argument(metavar="FABRIC", help="A fabric's YAML file.")]
-Listen = Annotated[str, Option(metavar="ADDRESS", help="Where to serve P4Runtime: HOST:PORT or unix:PATH.")]
-DeviceId = Annotated[int, Option(metavar="N", min=0, max=2**64 - 1, help="The P4Runtime device id.")]
+Listen = Annotated[
+    str, Option(metavar="ADDRESS", help="Where to serve P4Runtime: HOST:PORT or unix:PATH.")
+]
+DeviceId = Annotated[
+    int, Option(metavar="N", min=0, max=2**64 - 1, help="The P4Runtime device id.")
+]
 Workers = Annotated[
     int | None, Option(metavar="N", help="The threads that decode; by default one per core.")
 ]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Decode on this Dask cluster.")]
 Metrics = Annotated[
-    str | None, Option(metavar="[HOST:]PORT", help="Serve Prometheus metrics here; the host is loopback by default.")
+    str | None,
+    Option(
+        metavar="[HOST:]PORT",
+        help="Serve Prometheus metrics here; the host is loopback by default.",
+    ),
 ]
 AllowUsers = Annotated[
     list[str] | None,
     Option("--allow-user", metavar="USER", help="Let this other user of the machine in too."),
 ]
-Ca = Annotated[Path | None, Option(metavar="FILE", help="For TLS: the certificate authority that signs the other end.")]
+Ca = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="For TLS: the certificate authority that signs the other end."),
+]
 Cert = Annotated[Path | None, Option(metavar="FILE", help="For TLS: this end's certificate.")]
 Key = Annotated[Path | None, Option(metavar="FILE", help="For TLS: this end's key.")]
 
@@ -57,7 +68,13 @@ def _as_daemon() -> Iterator[None]:
 def controller(
     fabric: FabricPath,
     out: Annotated[
-        Path, Option("--out", "-o", metavar="RUN", help="The run's folder. A run that is already there is continued.")
+        Path,
+        Option(
+            "--out",
+            "-o",
+            metavar="RUN",
+            help="The run's folder. A run that is already there is continued.",
+        ),
     ],
     workers: Workers = None,
     scheduler: Scheduler = None,
@@ -115,7 +132,12 @@ def _serve(
 def switch(
     interfaces: Annotated[
         list[str] | None,
-        Option("--interface", "-i", metavar="PORT@NAME", help="A port's number and its interface. Give it once for each port."),
+        Option(
+            "--interface",
+            "-i",
+            metavar="PORT@NAME",
+            help="A port's number and its interface. Give it once for each port.",
+        ),
     ] = None,
     listen: Listen = "127.0.0.1:9559",
     device_id: DeviceId = 1,
@@ -162,7 +184,9 @@ def agent(
             help="An interface to the fabric, and one to the host's stack. Once for each link.",
         ),
     ],
-    rate: Annotated[str, Option("--rate", metavar="RATE", help="The rate of the links.")] = "10Gbps",
+    rate: Annotated[
+        str, Option("--rate", metavar="RATE", help="The rate of the links.")
+    ] = "10Gbps",
     listen: Listen = "127.0.0.1:9559",
     device_id: DeviceId = 1,
     ca: Ca = None,

@@ -34,7 +34,10 @@ def report(
 def export(
     run: RunPath,
     out: Annotated[
-        Path | None, Option("--out", "-o", metavar="FILE", help="The file to write; by default standard output.")
+        Path | None,
+        Option(
+            "--out", "-o", metavar="FILE", help="The file to write; by default standard output."
+        ),
     ] = None,
     form: Annotated[
         Export | None,
@@ -43,9 +46,15 @@ def export(
     collector: Annotated[
         str | None, Option(metavar="ADDRESS", help="Send IPFIX to [udp:// or tcp://]HOST:PORT.")
     ] = None,
-    epochs: Annotated[bool, Option("--epochs", help="Write a record for each flow and epoch.")] = False,
+    epochs: Annotated[
+        bool, Option("--epochs", help="Write a record for each flow and epoch.")
+    ] = False,
     switch: Annotated[
-        str | None, Option(metavar="NAME", help="Count flows at this switch; by default where each entered the fabric.")
+        str | None,
+        Option(
+            metavar="NAME",
+            help="Count flows at this switch; by default where each entered the fabric.",
+        ),
     ] = None,
     src: Src = None,
     dst: Dst = None,

@@ -19,10 +19,14 @@ if TYPE_CHECKING:
 
 RunPath = Annotated[Path, Argument(metavar="RUN", help="A run's folder.")]
 Switch = Annotated[str | None, Option(metavar="NAME", help="Only at this switch.")]
-Src = Annotated[str | None, Option(metavar="HOST", help="Only flows with this host, address or prefix at that end.")]
+Src = Annotated[
+    str | None,
+    Option(metavar="HOST", help="Only flows with this host, address or prefix at that end."),
+]
 Dst = Src
 Since = Annotated[
-    str | None, Option(metavar="TIME", help="A time from the run's start, such as 5ms, or in nanoseconds.")
+    str | None,
+    Option(metavar="TIME", help="A time from the run's start, such as 5ms, or in nanoseconds."),
 ]
 Until = Since
 Form = Annotated[Format, Option("--format", case_sensitive=False, help="How to print the answer.")]
@@ -55,7 +59,10 @@ def flows(
     since: Since = None,
     until: Until = None,
     top: Annotated[
-        int | None, Option(metavar="N", help="Only the N largest flows, each counted where it entered the fabric.")
+        int | None,
+        Option(
+            metavar="N", help="Only the N largest flows, each counted where it entered the fabric."
+        ),
     ] = None,
     form: Form = Format.TABLE,
 ) -> None:
@@ -73,7 +80,9 @@ def flows(
 def loss(
     run: RunPath,
     packets: Annotated[bool, Option("--packets", help="List each lost packet.")] = False,
-    link: Annotated[str | None, Option(metavar="A:B", help="Only the link from node A to node B.")] = None,
+    link: Annotated[
+        str | None, Option(metavar="A:B", help="Only the link from node A to node B.")
+    ] = None,
     switch: Switch = None,
     src: Src = None,
     dst: Dst = None,
@@ -130,17 +139,28 @@ def fct(
     runs: Annotated[list[Path], Argument(metavar="RUN...", help="Runs or fct files to compare.")],
     each_flow: Annotated[bool, Option("--flows", help="List each flow.")] = False,
     step: Annotated[
-        int | None, Option(metavar="PERCENT", help="Group by size with this percentage of the flows in each group.")
+        int | None,
+        Option(
+            metavar="PERCENT", help="Group by size with this percentage of the flows in each group."
+        ),
     ] = None,
     edges: Annotated[
-        str | None, Option(metavar="SIZE,...", help="The flow sizes at which groups end, as in 3KB,120KB.")
+        str | None,
+        Option(metavar="SIZE,...", help="The flow sizes at which groups end, as in 3KB,120KB."),
     ] = None,
     pool: Annotated[bool, Option("--pool", help="Treat the flows of all runs as one set.")] = False,
     job: Annotated[
-        str | None, Option(metavar="NAME", help="Only this job's flows, or with - the flows that are in no job.")
+        str | None,
+        Option(
+            metavar="NAME", help="Only this job's flows, or with - the flows that are in no job."
+        ),
     ] = None,
     dport: Annotated[
-        int | None, Option(metavar="N", help="Only an fct file's flows to this port: 100 is background, 200 incast.")
+        int | None,
+        Option(
+            metavar="N",
+            help="Only an fct file's flows to this port: 100 is background, 200 incast.",
+        ),
     ] = None,
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="Also draw the slowdowns, as PDF, SVG or PNG.")
@@ -187,7 +207,9 @@ def jobs(run: RunPath, form: Form = Format.TABLE) -> None:
 
 def series(
     run: RunPath,
-    of_flows: Annotated[bool, Option("--flows", help="List the samples of flows, in place of those of ports.")] = False,
+    of_flows: Annotated[
+        bool, Option("--flows", help="List the samples of flows, in place of those of ports.")
+    ] = False,
     node: Annotated[str | None, Option(metavar="NAME", help="Only this node's ports.")] = None,
     peer: Annotated[str | None, Option(metavar="NAME", help="Only ports toward this node.")] = None,
     src: Src = None,
@@ -250,7 +272,12 @@ def counters(
     """
     with warnings_last():
         answer = hopscope.Run(run).counters(switch=switch, since=since, until=until)
-        show(answer, form, views.plain(answer), "No added counter has counted. See docs/internals/p4.md.")
+        show(
+            answer,
+            form,
+            views.plain(answer),
+            "No added counter has counted. See docs/internals/p4.md.",
+        )
 
 
 def sql(

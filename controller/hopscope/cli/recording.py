@@ -143,12 +143,18 @@ def sim(
     config: Annotated[
         Path | None,
         Option(
-            "--hpcc-config", metavar="CONFIG", help="Run this config of the HPCC authors' simulator."
+            "--hpcc-config",
+            metavar="CONFIG",
+            help="Run this config of the HPCC authors' simulator.",
         ),
     ] = None,
     changes: Annotated[
         list[str] | None,
-        Option("--set", metavar="KEY=VALUE", help="Replace the whole value of one key of the scenario or config."),
+        Option(
+            "--set",
+            metavar="KEY=VALUE",
+            help="Replace the whole value of one key of the scenario or config.",
+        ),
     ] = None,
     telemetry: Annotated[
         bool, Option("--telemetry", help="With --hpcc-config and -o: keep flowsets and digests.")
@@ -210,8 +216,12 @@ def replay(
     capture: Annotated[Path, Argument(metavar="CAPTURE", help="A pcap or pcapng file.")],
     out: Out,
     epoch: Annotated[str, Option(metavar="TIME", help="How long an epoch lasts.")] = "10ms",
-    flows: Annotated[int, Option(metavar="N", help="The most flows that an epoch may have.")] = 65_536,
-    losses: Annotated[int, Option(metavar="N", help="The most losses that an epoch may have.")] = 4_096,
+    flows: Annotated[
+        int, Option(metavar="N", help="The most flows that an epoch may have.")
+    ] = 65_536,
+    losses: Annotated[
+        int, Option(metavar="N", help="The most losses that an epoch may have.")
+    ] = 4_096,
     drop: Annotated[
         Path | None,
         Option(
@@ -224,7 +234,10 @@ def replay(
     ] = None,
     offset: Annotated[
         str | None,
-        Option(metavar="TIME", help="How far the second capture's clock is ahead, if no packet shows that."),
+        Option(
+            metavar="TIME",
+            help="How far the second capture's clock is ahead, if no packet shows that.",
+        ),
     ] = None,
     decode: Decode = None,
     workers: Workers = None,

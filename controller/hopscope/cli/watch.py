@@ -131,9 +131,14 @@ class _Screen:
 
 def watch(
     where: Annotated[
-        str, Argument(metavar="RUN|ADDRESS", help="The folder of a running controller, or its API's address.")
+        str,
+        Argument(
+            metavar="RUN|ADDRESS", help="The folder of a running controller, or its API's address."
+        ),
     ] = "127.0.0.1:9560",
-    epochs: Annotated[int | None, Option(metavar="N", min=1, help="Stop after this many epochs.")] = None,
+    epochs: Annotated[
+        int | None, Option(metavar="N", min=1, help="Stop after this many epochs.")
+    ] = None,
     top: Annotated[int, Option(metavar="N", min=1, help="The most rows of each table.")] = 16,
     ca: live.Ca = None,
     cert: live.Cert = None,

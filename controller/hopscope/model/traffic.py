@@ -35,9 +35,7 @@ class Item(Section):
     priority: int | None = Field(None, ge=0, le=7)
     """The priority of its flows, from 0 to 7. The default is 0, or 3 under the profile
     `hpcc-sim`."""
-    limit_bps: Rate | None = Field(
-        None, alias="limit", ge=MIN_RATE_BPS, le=MAX_RATE_BPS
-    )
+    limit_bps: Rate | None = Field(None, alias="limit", ge=MIN_RATE_BPS, le=MAX_RATE_BPS)
     """A rate limit for each of its flows."""
     job: _JobName | None = None
     """The name of the job that its flows belong to."""
