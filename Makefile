@@ -88,7 +88,6 @@ test-cpp: test-cpp-optimised test-cpp-sanitised
 
 # The tests share the package's build, and so test the objects that it is made of.
 test-cpp-optimised: $(BIN)/.dev
-	cmake --build build/package -j $(JOBS)
 	build/package/tests/cpp/unit_tests --gtest_brief=1
 
 test-cpp-sanitised: | $(BIN)/.created test-packages
@@ -111,19 +110,14 @@ aarch64: $(BIN)/.dev build/aarch64/sysroot/usr/include/zlib.h
 build/aarch64/sysroot/usr/include/zlib.h:
 	ARCHITECTURE=arm64 scripts/unpack-packages build/aarch64/sysroot zlib1g-dev
 
-BENCH_OPTIONS := -DCMAKE_BUILD_TYPE=Release -DHOPSCOPE_SIM=OFF -DHOPSCOPE_BENCH=ON
+bench: $(BIN)/.dev
+	$(BIN)/python bench/run.py build/package/bench/pipeline_bench
 
-bench: build
-	$(call cmake_build,bench,$(BENCH_OPTIONS))
-	$(BIN)/python bench/run.py build/bench/bench/pipeline_bench
+bench-decode: $(BIN)/.dev
+	$(BIN)/python bench/decode.py build/package/bench/peeling_bench
 
-bench-decode: build
-	$(call cmake_build,bench,$(BENCH_OPTIONS))
-	$(BIN)/python bench/decode.py build/bench/bench/peeling_bench
-
-bench-live: lab
-	$(call cmake_build,bench,$(BENCH_OPTIONS))
-	$(BIN)/python bench/live.py build/bench/bench $(PARTS)
+bench-live: $(BIN)/.dev
+	$(BIN)/python bench/live.py build/package/bench $(PARTS)
 
 # PEERS has the arguments of bench/peers.py, which name the other simulators' executables.
 bench-peers: build
@@ -203,7 +197,7 @@ $(BIN)/.built: $(BIN)/.created $(NATIVE_SOURCES)
 	$(call install,--editable .)
 
 # With the tools, and with the C++ tests and benchmarks. Warnings are errors from then on.
-$(BIN)/.dev: $(BIN)/.created $(NATIVE_SOURCES) | test-packages
+$(BIN)/.dev: $(BIN)/.created $(NATIVE_SOURCES) $(wildcard tests/cpp/* bench/*.cc) | test-packages
 	$(call install,$(DEV_OPTIONS) --editable '.[dev]')
 
 $(BIN)/.slow-tests: pyproject.toml | $(BIN)/.dev

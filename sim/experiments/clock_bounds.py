@@ -121,7 +121,7 @@ def blast_radius(bench: Workbench) -> None:
     def damaged(clocks: Mapping[str, Any], every_us: int) -> Scenario:
         return _scenario(clocks, f"{51 * every_us}us", faults=clock_testbed.failures(every_us))
 
-    # Sundial's outages end before any new plan, so its failures can be closer than the Sundial paper's.
+    # Sundial's outages end before any new plan, so its failures can be closer than the paper's.
     sundial = (
         damaged(_SUNDIAL | {"replan": "1ms"}, 2_000) if bench.quick else damaged(_SUNDIAL, 110_000)
     )

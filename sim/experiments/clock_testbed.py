@@ -1,6 +1,6 @@
 """A fabric like the Sundial paper's testbed, and its 50 failures.
 
-The Sundial paper gives 23 pods of 12 switches and 24 servers, a depth of 5 and a greatest backup depth
+The paper gives 23 pods of 12 switches and 24 servers, a depth of 5 and a greatest backup depth
 of 6, but no wiring. This one was chosen to have those figures.
 """
 

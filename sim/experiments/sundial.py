@@ -1,4 +1,4 @@
-"""Redraws the figures of the Sundial chapter of Yuliang Li's thesis. See docs/internals/experiments.md."""
+"""Redraws the figures of the Sundial paper. See docs/internals/experiments.md."""
 
 import clock_bounds
 import counter_skew

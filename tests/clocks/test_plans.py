@@ -1,4 +1,4 @@
-"""The planner, held to the checker and to the Sundial paper's five properties as they are written."""
+"""The planner, held to the checker and to the paper's five properties as they are written."""
 
 import json
 
