@@ -1,5 +1,5 @@
 add_executable(pipeline_bench pipeline_bench.cc)
-target_link_libraries(pipeline_bench PRIVATE hopscope_switch)
+target_link_libraries(pipeline_bench PRIVATE hopscope_protocol hopscope_switch)
 
 add_executable(scheduler_bench scheduler_bench.cc)
 target_link_libraries(scheduler_bench PRIVATE hopscope_nic)
