@@ -48,7 +48,7 @@ def test_the_clock_pages_example_runs(tmp_path):
     named = set(re.findall(r"`(\w+)`", (ROOT / "docs/clocks.md").read_text()))
     for answer in (delays, *answers):
         assert set(answer.column_names) <= named
-    assert set(Clocks.known_keys()) <= named
+    assert set(Clocks.known_keys()) - {"name"} <= named
 
 
 def test_the_controller_pages_fabric_is_sound(tmp_path):

@@ -220,7 +220,8 @@ class Growth {
     }
   }
 
-  // The Sundial paper's Algorithm 4, on the tree as it came out: each backup path is then the shortest.
+  // The Sundial paper's Algorithm 4, on the tree as it came out: each backup path is then the
+  // shortest.
   void shorten_backups(bool loop_heeds) {
     const Arc former = plan_.backup[plan_.backup_root];
     std::fill(plan_.backup.begin(), plan_.backup.end(), Arc{});

@@ -2,9 +2,9 @@
 //
 // Backup parents spread outward from the backup root. A node's primary path is chosen only when it
 // is offered a backup parent, as the shortest that keeps clear of that one and of its domains. So
-// nothing is ever undone, where the Sundial paper's Algorithm 2 mutates a tree until it fits. Without
-// domains this protects the whole block: of any path between two nodes that are done, one end is
-// no ancestor of the other, and can be the backup parent.
+// nothing is ever undone, where the Sundial paper's Algorithm 2 mutates a tree until it fits.
+// Without domains this protects the whole block: of any path between two nodes that are done, one
+// end is no ancestor of the other, and can be the backup parent.
 #pragma once
 
 #include "clock/plan/graph.h"

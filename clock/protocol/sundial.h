@@ -4,8 +4,8 @@
 // The bound. A message carries its sender's bound, and the receiver adds its link's error to that,
 // and from then on the most that two sound oscillators can drift apart. So by induction along
 // whatever way a message came, each node is within its bound of the root that sent it. No timeout,
-// plan or order of failures enters into that. The Sundial paper takes the depth from the plan instead,
-// which is too little for a node whose ancestor has turned to its backup parent before it.
+// plan or order of failures enters into that. The Sundial paper takes the depth from the plan
+// instead, which is too little for a node whose ancestor has turned to its backup parent before it.
 #pragma once
 
 #include <algorithm>
@@ -20,8 +20,8 @@ struct Settings {
   Picoseconds timeout = 185 * nic::kMicrosecond;
   Picoseconds election = 180 * nic::kMicrosecond;  // the backup root's second timeout
   double drift = 2e-4 / (1 - 1e-4);                // from the root, for each tick of `counter`
-  // The Sundial paper's baseline, PTP with a bound: a node sends even when it has heard nothing. Its
-  // children cannot tell, so they always allow for this long an outage, and for `hop` a level.
+  // The Sundial paper's baseline, PTP with a bound: a node sends even when it has heard nothing.
+  // Its children cannot tell, so they always allow for this long an outage, and for `hop` a level.
   std::optional<Picoseconds> blind_for;
   Picoseconds hop = 5 * nic::kNanosecond;
 };

@@ -39,9 +39,7 @@ def test_doctor_tries_what_is_there_and_names_a_remedy_for_the_rest(cli, tmp_pat
 
 
 def test_doctor_notices_a_simulator_that_does_not_start(monkeypatch, tmp_path):
-    from hopscope.targets.sim.process import Simulator
-
-    monkeypatch.setattr(Simulator.__init__, "__defaults__", (tmp_path / "gone",))
+    monkeypatch.setattr("hopscope.system.resources.SIMULATOR", tmp_path / "gone")
     *_, last = doctor.examine()
     assert (last.part, last.works, last.essential) == ("simulator", False, True)
 

@@ -47,7 +47,10 @@ def seeds():
             *small,
             *("topology: {fat-tree: 4}\nduration: 1ms\n" + p for p in parts),
         ],
-        "fabric": [*examples("controller.md", "yaml"), *examples("tofino.md", "yaml")],
+        "fabric": [
+            *examples("controller.md", "yaml"),
+            *examples("guides/run-on-tofino.md", "yaml"),
+        ],
         "sweep": [
             example.replace("base.yaml", "{topology: {star: 2}, duration: 1ms}")
             for example in examples("sweeps.md", "yaml")

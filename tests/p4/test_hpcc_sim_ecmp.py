@@ -51,7 +51,7 @@ def test_the_simulator_takes_the_same(simulate):
     """A group's members are in falling order of their ids, and the seed is the switch's id."""
     run = simulate(
         topology={"leaf-spine": {"leaves": 2, "spines": 3, "hosts": 1}},
-        traffic=[{"flow": {"src": "h0", "dst": "h1", "size": "2KB"}}] * 30,
+        traffic=[{"src": "h0", "dst": "h1", "size": "2KB", "count": 30}],
         profile={"ecmp": "hpcc-sim"},
         duration="100us",
     ).run

@@ -14,7 +14,7 @@ from hopscope.decode.digests import decode_link
 from hopscope.decode.flowsets import decode_flowset
 from hopscope.model.records import Status
 from hopscope.model.snapshot import PORT_COUNTERS, Strays
-from hopscope.plan.nodes import MeterKind
+from hopscope.plan.nodes import MeterKind, MeterPlan
 from hopscope.targets.v1model import in_band
 from hopscope.targets.v1model.entries import entries
 from hopscope.targets.v1model.snapshots import read_out
@@ -97,8 +97,8 @@ def drops_of(taken):
 
 def losses_on(taken, port):
     """Of a port whose peer has received nothing, or of one whose link ends in this switch."""
-    upstream = taken.digests.get(bench.METERS.index((bench.UPSTREAM, port, port)))
-    end = (bench.LINK_END, port, port)
+    upstream = taken.digests.get(bench.METERS.index(MeterPlan(MeterKind.UPSTREAM, port, port)))
+    end = MeterPlan(MeterKind.LINK_END, port, port)
     ends = [taken.digests.get(bench.METERS.index(end))] if end in bench.METERS else []
     return decode_link(upstream, list(filter(None, ends)), taken.latest_arrival_ns)
 

@@ -96,7 +96,7 @@ def test_a_query_checks_its_own_tables_once_and_no_others(folder, monkeypatch):
     checked = []
     monkeypatch.setattr(files, "compare", lambda path, *_: checked.append(path.parent.name))
     run = opened(folder)
-    assert checked == []
+    assert checked == ["switch_ports"] * (run.manifest.format_version < 4)  # for its migration
     for _ in range(2):
         run.sql("SELECT count(*) AS flows FROM query_table('trans' || 'fers')")
         run.ports()

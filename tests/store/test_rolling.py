@@ -8,7 +8,7 @@ import pytest
 
 import hopscope
 from hopscope.model.fabric import Retention
-from hopscope.model.records import Rows, Status
+from hopscope.model.records import Recording, Rows, Status, rows_from
 from hopscope.store.manifest import Manifest, check_files
 from hopscope.store.rolling import RollingWriter
 from support.runs import remove_checksums
@@ -30,6 +30,7 @@ def writer(folder, **keep):
     made = RollingWriter(folder, manifest, Retention.model_validate(keep), lambda _: None)
     if not manifest.parts:
         made.add(Rows("links", {"link": 0, "from": 0, "port": 0, "to": 1}))
+        made.add(rows_from("recording", [Recording(time_base="real")._asdict()], time_ns=0))
         made.commit()
     return made
 
@@ -148,7 +149,7 @@ def test_a_run_without_checksums_goes_on_and_gets_them(tmp_path):
         for epoch in range(5, 9):
             add_epoch(rolling, epoch)
     run = hopscope.Run(tmp_path)
-    assert (run.manifest.format_version, epochs(run)) == (3, list(range(9)))
+    assert (run.manifest.format_version, epochs(run)) == (4, list(range(9)))
     assert {tmp_path / name for name in run.manifest.checksums} == set(tmp_path.rglob("*.parquet"))
     check_files(tmp_path)
 

@@ -21,7 +21,7 @@ class Hashes:
     def __init__(self, layout, key):
         self.layout = layout
         mixed = layout.hashing.seed
-        for shift in range(0, layout.key_bits, 64):
+        for shift in range(0, getattr(layout, "key_bits", SIGNATURE.bits), 64):
             mixed = (mixed ^ key >> shift & MASK) * 0xBF58476D1CE4E5B9 & MASK
             mixed = (mixed ^ mixed >> 32) * 0x94D049BB133111EB & MASK
             mixed ^= mixed >> 29

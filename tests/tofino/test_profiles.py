@@ -96,7 +96,7 @@ def test_the_pages_tables_are_the_compilers_and_the_planners():
 
 
 def test_the_pages_fabric_is_sound(tmp_path):
-    (tmp_path / "fabric.yaml").write_text(*examples("tofino.md", "yaml"))
+    (tmp_path / "fabric.yaml").write_text(*examples("guides/run-on-tofino.md", "yaml"))
     assert list(hopscope.load_fabric(tmp_path / "fabric.yaml").wiring[-1]) == [1, 2, 203]
 
 

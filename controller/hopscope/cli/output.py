@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
 from enum import StrEnum
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from hopscope.errors import InputError
@@ -17,8 +18,9 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 Row = dict[str, Any]
+Cell = Callable[[Row], object]
 # A heading, and how a row gives the text under it. A heading that starts with > aligns right.
-Columns = Mapping[str, Callable[[Row], object]]
+Columns = Mapping[str, Cell]
 
 _BATCH_ROWS = 10_000
 _PLAIN_JSON = json.JSONEncoder(allow_nan=False)
@@ -95,11 +97,23 @@ def _print_csv(answer: pa.Table) -> None:
         writer.writerows(map(_csv_value, row, row.values()) for row in _rows(answer))
 
 
+def _with_whole_key(answer: pa.Table, columns: Columns) -> Iterator[tuple[str, Cell]]:
+    """The fields that the flow key has beyond the five-tuple follow the ports."""
+    from hopscope.model.flow_key import FIVE_TUPLE, FLOW_KEY
+
+    further = [name for name in answer.column_names if name in FLOW_KEY and name not in FIVE_TUPLE]
+    for heading, cell in columns.items():
+        yield heading, cell
+        if heading == ">dport":
+            yield from ((f">{name}", itemgetter(name)) for name in further)
+
+
 def _print_table(answer: pa.Table, columns: Columns, when_empty: str) -> None:
     """Plain and never cut to the terminal's width, so that no digit is hidden and grep works."""
     if not len(answer):
         print(when_empty)
         return
+    columns = dict(_with_whole_key(answer, columns))
     lines = [[heading.lstrip(">") for heading in columns]]
     lines += ([str(cell(row)) for cell in columns.values()] for row in _rows(answer))
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]

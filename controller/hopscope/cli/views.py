@@ -1,14 +1,10 @@
 """How each answer looks as a table. JSON and CSV have every column, unrounded."""
 
-from collections.abc import Callable
 from typing import Any
 
-from hopscope.cli.output import Columns, Row
-from hopscope.model.flow_key import ADDRESS_FIELDS, FLOW_KEY
+from hopscope.cli.output import Cell, Columns, Row
 
 _PROTOCOLS = {1: "icmp", 6: "tcp", 17: "udp"}
-
-Cell = Callable[[Row], object]
 
 
 def text(key: str) -> Cell:
@@ -56,7 +52,8 @@ FLOW: Columns = {
     "src": lambda row: row["src_host"] or row["src"],
     "dst": lambda row: row["dst_host"] or row["dst"],
     "proto": lambda row: _PROTOCOLS.get(row["proto"], row["proto"]),
-    **{f">{name}": text(name) for name in FLOW_KEY if name not in (*ADDRESS_FIELDS, "proto")},
+    ">sport": text("sport"),
+    ">dport": text("dport"),
 }
 
 FLOWS: Columns = {
