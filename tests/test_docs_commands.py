@@ -57,7 +57,8 @@ def follow(page, folder, language="sh", **options):
     printed = []
 
     def run(block):
-        printed.append(shell(block["script"], folder, **options))
+        said = shell(block["script"], folder, **options)
+        printed.append(re.sub(r"^\w+: \d+%.*\n", "", said, flags=re.M))  # without the progress
         return block["commands"] + f"```text\n{printed[-1]}```\n" * bool(block["output"])
 
     blocks = f"(?P<commands>```{language}\n(?P<script>.*?)```\n)(?P<output>```text\n.*?```\n)?"

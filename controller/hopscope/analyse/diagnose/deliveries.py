@@ -96,6 +96,7 @@ class Deliveries:
         self.sizes = Sizes(reader, layout)
         self._from = cache(self._ways_from)
         self.against = cache(self._against)
+        self._bystanders = cache(lambda **chosen: rows_of(reader, _BYSTANDERS, chosen))
 
     def _ways_from(self, node: str) -> dict[Way, list[tuple[int, float]]]:
         """The epochs in which each delivered, and for how long at the least."""
@@ -159,14 +160,14 @@ class Deliveries:
         share_of = dict(zip(self._epochs[rows].tolist(), shares.tolist(), strict=True))
         parameters = {
             "switch": switch,
-            "peers": list(peers),
-            "hosts": [address for address, name in layout.host_at.items() if name in peers],
+            "peers": tuple(sorted(peers)),
+            "hosts": tuple(address for address, name in layout.host_at.items() if name in peers),
             "dst": None if site.dst is None else str(IPv4Address(site.dst)),
             "first": min(share_of),
             "last": max(share_of),
         }
         chances: dict[tuple[str, ...], float] = {}
-        for pair, epochs, packets in rows_of(self._reader, _BYSTANDERS, parameters):
+        for pair, epochs, packets in self._bystanders(**parameters):
             for epoch, count in zip(epochs, packets, strict=True):
                 goes_on = epoch - 1 in epochs and epoch + 1 in epochs
                 chance = (1 - share_of.get(epoch, 0)) ** (count if goes_on else 1)

@@ -13,7 +13,7 @@ from hopscope.decode.epochs import Epoch
 from hopscope.model.records import Rows
 from hopscope.store.manifest import Manifest
 from hopscope.store.reader import Reader
-from hopscope.store.tables import count_rows, to_table
+from hopscope.store.tables import to_tables
 
 EPOCHS = 8
 
@@ -33,13 +33,7 @@ class Window:
         self._layout = Layout(self._reader(fabric))
 
     def _reader(self, rows: Iterable[Rows]) -> Reader:
-        chunks: dict[str, list[Rows]] = {}
-        for chunk in filter(count_rows, rows):
-            chunks.setdefault(chunk.table, []).append(chunk)
-        tables = {
-            name: to_table(name, of_table, self._manifest) for name, of_table in chunks.items()
-        }
-        return Reader(Path(), self._manifest, tables)
+        return Reader(Path(), self._manifest, to_tables(rows, self._manifest))
 
     def add(self, epoch: Epoch) -> list[Incident]:
         """Gives the incidents of the window, if the last two epochs add anything to them."""

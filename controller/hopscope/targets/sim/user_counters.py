@@ -1,6 +1,6 @@
 """Reads the counters that a user has added to the switch's P4 program."""
 
-import json
+import re
 from collections.abc import Iterator, Sequence
 
 from hopscope.model.records import Rows
@@ -11,13 +11,17 @@ from hopscope.targets.v1model.snapshots import Device
 
 
 def added_counters() -> dict[str, int]:
-    """The size of each."""
-    program = json.loads((resources.COMPILED / "switch.json").read_bytes())
-    tables = {t["name"]: t["max_size"] for half in program["pipelines"] for t in half["tables"]}
+    """The size of each. It reads the P4Info, which is a fiftieth as long as the program."""
+    p4info = (resources.COMPILED / "switch.p4info.txtpb").read_text()
+    described = [
+        dict(reversed(re.findall(r'(\w+): "?([^"\n]*)', body)), kind=kind)
+        for kind, body in re.findall(r"^(\w+) {(.*?)^}", p4info, re.M | re.S)
+    ]
+    sizes = {item["id"]: item["size"] for item in described if item.keys() >= {"id", "size"}}
     return {
-        array["name"]: tables[array["binding"]] if array["is_direct"] else array["size"]
-        for array in program["counter_arrays"]
-        if array["name"] not in LIVE_COUNTERS
+        item["name"]: int(sizes[item.get("direct_table_id", item["id"])])
+        for item in described
+        if item["kind"].endswith("counters") and item["name"] not in LIVE_COUNTERS
     }
 
 
