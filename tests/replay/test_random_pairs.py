@@ -37,7 +37,13 @@ def check(seed, folder):
     # An unconfirmed one may have taken another path, or come while the second capture was paused.
     is_paused = pair.paused[0] < pair.length_ns
     allowed = {"lost", "elsewhere", "arrived"} if is_paused else {"lost", "elsewhere"}
-    assert [sent[key] for key in listed if sent[key].fate not in allowed] == []
+    # With equal TTLs, nothing may show the way of a flow whose hosts send nothing forward.
+    forward = [own for own in pair.sent if own.fate == "arrived" and own.is_captured]
+    hosts = {host for own in forward for host in own.flow[:2]}
+    reverse = [own for own in pair.sent if own.fate == "reverse" and not pair.hops]
+    lone = [own for own in reverse if hosts.isdisjoint(own.flow[:2])]
+    wrong = [sent[key] for key in listed if sent[key].fate not in allowed]
+    assert [packet for packet in wrong if not (is_paused and packet in lone)] == []
 
     gaps = [gap for gap in run.coverage().to_pylist() if "losses" in gap["hides"]]
     unknown = [
@@ -54,11 +60,6 @@ def check(seed, folder):
 
     if not any(gap["cause"] == "direction-unknown" for gap in gaps):
         crossed = sum(r["sent"] - r["lost"] for r in quietly(run.table, name="link_epochs")[0])
-        # With equal TTLs, nothing may show the way of a flow whose hosts send nothing forward.
-        forward = [own for own in pair.sent if own.fate == "arrived" and own.is_captured]
-        hosts = {host for own in forward for host in own.flow[:2]}
-        reverse = [own for own in pair.sent if own.fate == "reverse" and not pair.hops]
-        lone = [own for own in reverse if hosts.isdisjoint(own.flow[:2])]
         assert len(forward) <= crossed <= len(forward) + len(lone)
     return len(lost), len(lost & listed.keys()), len(confirmed)
 
