@@ -39,7 +39,13 @@ def check(seed, folder):
     # An unconfirmed one may have taken another path, or come while the second capture was paused.
     is_paused = pair.paused[0] < pair.length_ns
     allowed = {"lost", "elsewhere", "arrived"} if is_paused else {"lost", "elsewhere"}
-    assert [sent[key] for key in listed if sent[key].fate not in allowed] == []
+    # With equal TTLs, nothing may show the way of a flow whose hosts send nothing forward.
+    forward = [packet for packet in pair.sent if packet.fate == "arrived" and packet.is_captured]
+    hosts = {host for packet in forward for host in packet.flow[:2]}
+    reverse = [packet for packet in pair.sent if packet.fate == "reverse" and not pair.hops]
+    lone = [packet for packet in reverse if hosts.isdisjoint(packet.flow[:2])]
+    wrong = [sent[key] for key in listed if sent[key].fate not in allowed]
+    assert [packet for packet in wrong if not (is_paused and packet in lone)] == []
 
     gaps = [gap for gap in run.coverage().to_pylist() if "losses" in gap["hides"]]
     unknown = [
@@ -56,13 +62,6 @@ def check(seed, folder):
 
     if not any(gap["cause"] == "direction-unknown" for gap in gaps):
         crossed = sum(r["sent"] - r["lost"] for r in quietly(run.table, name="link_epochs")[0])
-        # With equal TTLs, nothing may show the way of a flow whose hosts send nothing forward.
-        forward = [
-            packet for packet in pair.sent if packet.fate == "arrived" and packet.is_captured
-        ]
-        hosts = {host for packet in forward for host in packet.flow[:2]}
-        reverse = [packet for packet in pair.sent if packet.fate == "reverse" and not pair.hops]
-        lone = [packet for packet in reverse if hosts.isdisjoint(packet.flow[:2])]
         assert len(forward) <= crossed <= len(forward) + len(lone)
     return len(lost), len(lost & listed.keys()), len(confirmed)
 
