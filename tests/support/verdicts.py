@@ -153,7 +153,7 @@ def judge(result, scenario):
         taken = [drop for drop in drops if fault.took(drop, address)]
         if fault.cause == "link-down":  # It does nothing while a switch at its end is dead too.
             taken = [drop for drop in taken if not any(o.had_taken(drop) for o in faults)]
-        if fault.cause == "loop":  # The record does not tell an expired packet from a long one.
+        if fault.cause in ("loop", "acl"):  # The record does not tell their drops from an MTU's.
             taken = [drop for drop in taken if not any(o.may_refuse(drop) for o in faults)]
         metered = sum(unmetered.isdisjoint((drop["from"], drop["to"])) for drop in taken)
         is_named = any(_names(row, fault, blackboxes) for row in rows)

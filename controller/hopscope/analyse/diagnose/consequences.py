@@ -60,6 +60,26 @@ def may_have_been_queued(part: Part, incidents: Sequence[Incident]) -> bool:
     return any(0 <= end - last <= np.ptp(times[part.chosen]) for end in ends if part.chosen.any())
 
 
+def _covers(hole: Incident, scattered: Incident) -> bool:
+    (first, last), (start, stop) = scattered.span_ns, hole.span_ns
+    return (
+        all([p.link.target] == hole.nodes and not p.unlisted.any() for p in scattered.parts)
+        and start <= first <= last <= stop
+        and bool(np.isin(scattered.column("dst"), hole.column("dst")).all())
+    )
+
+
+def with_scattered(incidents: Sequence[Incident]) -> list[Incident]:
+    """Losses that a blackhole would have taken anyway are no second fault. They can look scattered
+    where a loop has put their flows out of order."""
+    for scattered in (incident for incident in incidents if incident.cause is Cause.RANDOM):
+        for hole in incidents:
+            if hole.cause is Cause.BLACKHOLE and _covers(hole, scattered):
+                hole.parts, scattered.parts = hole.parts + scattered.parts, []
+                break
+    return [incident for incident in incidents if incident.parts]
+
+
 def with_one_pattern(
     layout: Layout, sightings: Sightings, incidents: Sequence[Incident]
 ) -> list[Incident]:

@@ -92,7 +92,9 @@ class Judge:
         for incident in found:
             incident.parts = [part for part in incident.parts if part.lost.any()]
         found = consequences.with_pauses(reader, [incident for incident in found if incident.parts])
-        return consequences.with_one_pattern(layout, self._sightings, found)
+        return consequences.with_one_pattern(
+            layout, self._sightings, consequences.with_scattered(found)
+        )
 
     def _suspect_rules(self, incident: Incident, links: Sequence[Link]) -> None:
         epochs, (link, *_) = incident.epochs, incident.parts[0]

@@ -15,7 +15,7 @@ from hopscope.model.graphs import connected_groups
 from hopscope.store.key_columns import KEY, key_as_numbers
 from hopscope.store.reader import Reader
 
-# For each flow that crossed one of these switches, and each switch of its own: by how much the
+# For each flow that crossed one of these switches, and each switch on its path: by how much the
 # count there gained on what entered, in the end and at the most. Where the flow entered, no
 # flowset may be incomplete.
 _SURPLUS = f"""
@@ -80,6 +80,8 @@ class Loops:
         chosen = gains >= _LEAST_GAIN
         if len(lost):
             chosen &= is_among(keys, lost)
+        elif (at_end := chosen & np.isin(switches, ends)).any():
+            chosen &= is_among(keys, keys[at_end])  # Other flows may be on another loop.
         # A queue that drains makes a switch gain a little, and a loop makes all of its gain alike.
         totals = {switch: gains[chosen & (switches == switch)].sum() for switch in switches[chosen]}
         if (most := max(totals.values(), default=0)) < least:
