@@ -18,13 +18,14 @@ ALONE = (
     "tests/live/test_own_fabric.py",
     "tests/p4/test_mirrored_queue.py",
     "tests/replay/test_real_capture.py",
-    "tests/test_docs_commands.py",
+    "tests/test_docs_commands.py::test_the_labs_guide",
+    "tests/test_docs_commands.py::test_the_controllers_guide",
     "tests/tofino/test_controller.py",
 )
 
 
 def pytest_itemcollected(item):
-    if item.nodeid.startswith(ALONE):
+    if item.nodeid.startswith(ALONE) and item.path.name != "test_fitting.py":  # It only plans.
         item.add_marker("alone")
 
 
