@@ -15,7 +15,7 @@ NATIVE_SOURCES := $(shell find clock nic switch sim controller/native cmake p4sr
                    controller/hopscope/targets/sim/protocol.proto CMakeLists.txt pyproject.toml
 CXX_FILES := $(shell find clock nic switch sim controller tests bench -name '*.h' -o -name '*.cc')
 
-.PHONY: build demo lab test test-all test-oldest lint format docs test-cpp test-cpp-optimised test-cpp-sanitised fuzz bench-queries aarch64 bench bench-decode bench-live bench-peers \
+.PHONY: build demo lab test test-real-time test-all test-oldest lint format docs test-cpp test-cpp-optimised test-cpp-sanitised fuzz bench-queries aarch64 bench bench-decode bench-live bench-peers \
         bench-clocks bench-growth bench-scale bench-tofino figures recording p4 tofino proto clean build-packages test-packages
 
 build: $(BIN)/.built
@@ -27,15 +27,21 @@ lab: build
 	@scripts/install-packages $(LAB_PACKAGES)
 	@echo 'Try: sudo env "PATH=$$PATH" $(BIN)/hopscope lab run topologies/scenarios/lab.yaml -o runs/lab'
 
-# $(call pytest,COMMAND,FILTER) uses each core, and then runs the tests that need the machine alone.
-pytest = $(1) -m 'not alone $(2)' --numprocesses $(JOBS) --dist worksteal && $(1) -m 'alone $(2)'
+# Tests also wait for the disk and for other processes, so there is one more worker than cores.
+ON_EACH_CORE = --numprocesses $$(($(JOBS) + 1)) --dist worksteal
 
-# These keep one core busy each for long stretches, so they run side by side.
+# $(call pytest,COMMAND,FILTER) uses each core, and then runs the tests that keep real time.
+pytest = $(1) -m 'not alone $(2)' $(ON_EACH_CORE) && $(1) -m 'alone $(2)'
+
+# The tests that keep real time mostly wait, so the compilers and checkers run beside them, at a low priority.
 CHECKS = $(MAKE) --no-print-directory --jobs --output-sync=target lint test-cpp build/p4runtime-shell/.installed
 
 test:
-	@$(CHECKS)
-	$(call pytest,$(BIN)/pytest,and not slow)
+	@$(CHECKS) test-real-time
+	$(BIN)/pytest -m 'not alone and not slow' $(ON_EACH_CORE)
+
+test-real-time: $(BIN)/.dev
+	$(BIN)/pytest -m 'alone and not slow'
 
 test-all:
 	@$(CHECKS)
@@ -72,7 +78,7 @@ lint: $(BIN)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
 	$(BIN)/lint-imports --no-cache
-	$(BIN)/mypy
+	nice $(BIN)/mypy
 
 format: $(BIN)/.dev
 	$(BIN)/ruff check --fix-only --quiet .
@@ -82,7 +88,7 @@ format: $(BIN)/.dev
 # $(call cmake_build,FOLDER,OPTIONS)
 cmake_build = cmake -S . -B build/$(1) -G Ninja --log-level=WARNING -DHOPSCOPE_WERROR=ON \
                     -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python" $(2) && \
-              cmake --build build/$(1) -j $(JOBS)
+              nice cmake --build build/$(1) -j $(JOBS)
 
 test-cpp: test-cpp-optimised test-cpp-sanitised
 

@@ -96,7 +96,7 @@ class Reader:
     def query(self, sql: str, parameters: Mapping[str, Any] | None = None) -> pa.Table:
         """Users' text goes in `parameters`. Those that the query does not name are ignored."""
         with self._asking(self._database):
-            return self._database.execute(sql, self._named(sql, parameters)).to_arrow_table()
+            return self._database.sql(sql, params=self._named(sql, parameters)).to_arrow_table()
 
 
 def _no_rows(table: str) -> str:
