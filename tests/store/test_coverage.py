@@ -174,3 +174,11 @@ def test_flows_that_may_stay_within_a_blackbox(simulate, blackbox, is_hidden):
     gaps = [(row["cause"], row["node"]) for row in run.coverage().to_pylist()]
     assert gaps == [("within-blackboxes", "s1")] * is_hidden
     assert bool(quietly(run.flows)[0]) != is_hidden and run.loss_scope().complete
+
+
+def test_an_empty_answer_counts_no_packets_outside_its_filters(simulate):
+    flows = [{"src": f"h{n}", "dst": f"h{n + 2}", "size": "100KB"} for n in (0, 1)]
+    run = simulate(topology={"dumbbell": 2}, duration="1ms", traffic=flows).run
+    assert "covers 1,200 packets on 10 links" in run.loss_scope().if_none
+    for chosen in ({"until": "1us"}, {"src": "h0"}, {"flow": "h0:h2"}):
+        assert "covers the chosen packets on 10 links" in run.loss_scope(**chosen).if_none

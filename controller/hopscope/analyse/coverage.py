@@ -29,6 +29,7 @@ _SUMMARY = """
 _CHECKED = f"""
     WITH {CHOSEN_EPOCHS}, {LINK_VERDICTS}
     SELECT count(DISTINCT link) AS places, sum(sent)::BIGINT AS packets,
+           bool_and(inside) AS is_uncut,
            greatest(min(start_ns), $since) AS start, least(max(stop_ns), $until) AS stop
     FROM link_verdicts JOIN chosen USING (epoch) JOIN links USING (link)
     WHERE known AND sent > 0 AND {ON_CHOSEN_LINKS}
@@ -113,16 +114,18 @@ class LossScope(NamedTuple):
     if_none: str  # What may be said if it found no loss.
 
 
-def loss_scope(reader: Reader, parameters: Mapping[str, Any]) -> LossScope:
+def loss_scope(reader: Reader, parameters: Mapping[str, Any], of_all_flows: bool) -> LossScope:
     has_digests = reader.manifest.loss_capacity is not None
     subjects = [Subject.LOSSES] if has_digests else [Subject.LOSSES, Subject.FLOWS]
     found = findings(reader, parameters, *subjects)
     alerts = [caveats.capitalised(gap.sentence) for gap in found if gap.cause.leads]
     hiding = [gap for gap in found if gap.cause.weight > Weight.NOTE]
     (seen,) = reader.query(_CHECKED, _complete(reader, parameters)).to_pylist()
+    # Meters count whole epochs and all flows, so the packets of a part of those are not known.
+    packets = f"{seen['packets'] or 0:,}" if seen["is_uncut"] and of_all_flows else "the chosen"
     extent = (
-        f"{seen['packets'] or 0:,} packets on {seen['places']:,} "
-        f"link{'s' * (seen['places'] != 1)}, from {_time(seen['start'])} to {_time(seen['stop'])}"
+        f"{packets} packets on {seen['places']:,} link{'s' * (seen['places'] != 1)}, "
+        f"from {_time(seen['start'])} to {_time(seen['stop'])}"
     )
     if unspoken := [gap.sentence for gap in hiding if not gap.cause.warns]:
         said = " ".join(map(caveats.capitalised, unspoken))

@@ -262,13 +262,17 @@ class Run:
         self,
         *,
         link: str | tuple[str, str] | None = None,
+        flow: int | str | None = None,
         switch: str | None = None,
+        src: str | None = None,
+        dst: str | None = None,
         since: Moment = None,
         until: Moment = None,
     ) -> LossScope:
         """How far a search for losses reaches, and so what an empty answer of `loss` proves."""
-        selection = Selection.of(self._reader, switch, since=since, until=until)
-        return loss_scope(self._reader, selection.parameters | link_ends(self._reader, link))
+        selection = Selection.of(self._reader, switch, src, dst, since, until, flow)
+        parameters = selection.parameters | link_ends(self._reader, link)
+        return loss_scope(self._reader, parameters, not selection.packet_tests)
 
     def sql(self, query: str) -> pa.Table:
         """The answer to one SELECT, in DuckDB's dialect, on the tables of docs/runs.md."""

@@ -131,7 +131,7 @@ def _at_switches(
         yield _Part("queueing", hop, wait * sending, basis)
         yield _Part("congestion-control", hop, hold * sending, "int" if any(followed) else basis)
         yield _Part("pause", hop, (wait + hold) * hop.paused_share, "ports")
-    unplaced = "on its ACKs' way, in blackboxes, or for the bytes of INT"
+    unplaced = "not placed: on its ACKs' way, or in a queue that reported too little"
     yield _Part("queueing", None, fabric_ns - sum(waits), "rest", unplaced)
     yield _Part(
         "congestion-control", None, held_ns - sum(holds), "nic", "no switch of ours had a queue"

@@ -74,7 +74,9 @@ def path(
             answer,
             form,
             views.FLOW_LOSS if loss else views.PATHS,
-            loss_scope(opened, form, switch=switch, since=since, until=until)
+            loss_scope(
+                opened, form, flow=flow, switch=switch, src=src, dst=dst, since=since, until=until
+            )
             if loss
             else "No flows.",
         )

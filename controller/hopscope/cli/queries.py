@@ -99,7 +99,7 @@ def loss(
         ask = opened.lost_packets if packets else opened.loss
         chosen = {"switch": switch, "src": src, "dst": dst, "since": since, "until": until}
         answer = ask(link=link, **chosen)
-        when_empty = loss_scope(opened, form, link=link, switch=switch, since=since, until=until)
+        when_empty = loss_scope(opened, form, link=link, **chosen)
         if (
             packets
             and not len(answer)

@@ -175,7 +175,8 @@ FLOW_TIMES: Columns = {
 
 def _drops(row: Row) -> str:
     counts = {key.removeprefix("drop_"): row[key] for key in row if key.startswith("drop_")}
-    return ", ".join(f"{reason} {count:,}" for reason, count in counts.items() if count) or "-"
+    shown = (f"{why} {'?' if n is None else f'{n:,}'}" for why, n in counts.items() if n != 0)
+    return ", ".join(shown) or "none"
 
 
 PORTS: Columns = {

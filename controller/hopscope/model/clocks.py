@@ -64,10 +64,12 @@ class Clocks(Section):
     """For `sundial`: the further silence after which the backup root takes over. The default is
     180us, scaled with `interval`."""
     recovery_ps: Time | None = Field(None, alias="recovery", le=600 * units.SECOND)
-    """For `ptp`: the outage nearer the root that a node must always allow for, by default 2s."""
+    """For `ptp`: how long a failure between a node and the root may last. A node cannot see
+    such a failure, so it always adds this much drift to its bound. The default is 2s."""
     hop_ps: Time | None = Field(None, alias="hop", le=units.MILLISECOND)
     """What one link adds to the bound, by default 5ns. Each of its two timestamps is off by up to
-    0.4 of it. A link so long that the root can drift by more than the rest adds more."""
+    0.4 of it.
+    On a very long link, the root's drift during the wire's delay is added too."""
     replan_ps: Time | None = Field(None, alias="replan", le=86_400 * units.SECOND)
     """The time from the first sign of a failure to the controller's new plan, by default 100ms."""
     root: str | None = None
