@@ -9,7 +9,7 @@ from support.captures import START_NS
 from support.random_captures import Pair
 from support.truth import quietly
 
-ONCE_WRONG = (50_115, 50_623, 60_078, 60_100, 60_311, 60_577, 70_222)
+ONCE_WRONG = (50_115, 50_623, 60_078, 60_100, 60_311, 60_577, 70_222, 80_537, 80_593)
 
 
 def uncounted(times_ns, gaps):
@@ -71,7 +71,11 @@ def check(seed, folder):
     [
         *range(5),
         *ONCE_WRONG,
-        *(pytest.param(n, marks=pytest.mark.slow) for n in range(80_000, 81_000)),
+        *(
+            pytest.param(n, marks=pytest.mark.slow)
+            for n in range(80_000, 81_000)
+            if n not in ONCE_WRONG
+        ),
     ],
 )
 def test_no_confirmed_loss_is_false_and_every_loss_is_listed_or_counted(seed, tmp_path):

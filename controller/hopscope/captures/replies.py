@@ -81,7 +81,8 @@ _ABSENCES = f"""
                min(t) FILTER (inside AND is_delivered) AS first_delivered,
                max(t) FILTER (inside AND is_delivered) AS last_delivered,
                max(t, 3) FILTER (is_earliest) AS tries, max(t) FILTER (start NOT NULL) AS latest,
-               bool_and(flags & {_SYN} > 0) AS is_syn, arg_max(numbers, t, 2) AS numbers
+               bool_and(flags & {_SYN} > 0) AS is_syn, arg_max(numbers, t, 2) AS numbers,
+               count(DISTINCT lacking.numbers) < count(*) AS has_repeats
         FROM lacking GROUP BY flow, part)
     SELECT * EXCLUDE (tries, latest, is_syn, numbers), numbers[1] <> numbers[2] AS ends_on_news,
            (NOT is_acknowledged AND tries[1] = latest AND tries[1] - tries[2] >= {_LEAST_TIMEOUT_NS}
@@ -101,15 +102,16 @@ _REPLIES = f"""
 # itself. It is a reply if it is an echo's; if it began only once the flow had, in the capture's
 # time; if it also avoids the second point, or has begun to; or if it is TCP data that bare ACKs
 # keep going. Two streams of a call also begin one after the other, so that alone proves nothing
-# of more than a few packets.
+# of more than a few packets. Nor does new data if an ACK was repeated: a sender whose ACKs are lost
+# resends, and goes on until its window is full.
 _ANSWERED = f"""
     CREATE TABLE answered AS
     WITH detours AS (
         SELECT c.flow, part, min(t) AS first_detour, max(t) AS last_detour
         FROM absent JOIN conversations c ON absent.flow = opposite WHERE inside GROUP BY ALL)
     SELECT flow, part,
-           proto IN ({_TCP}, {_ICMP}) OR (last_detour > first) IS TRUE OR packets <= {FEW_PACKETS}
-               AS is_proved
+           proto = {_ICMP} OR proto = {_TCP} AND (has_segments OR NOT has_repeats)
+               OR (last_detour > first) IS TRUE OR packets <= {FEW_PACKETS} AS is_proved
     FROM absences JOIN replies USING (flow) LEFT JOIN detours USING (flow, part)
     WHERE CASE WHEN has_segments THEN first_delivered NOT NULL
                                       OR part = 'whole' AND is_inside AND is_acknowledged
