@@ -12,12 +12,12 @@ using namespace replay;
 
 // From hopscope.captures.files.Source. Paths are bytes, since they need not be UTF-8.
 Source source(const nb::object& given) {
-  const auto fates = nb::cast<Array<u8, 1>>(given.attr("fates"));
-  const auto* first = reinterpret_cast<const Fate*>(fates.data());
+  const auto verdicts = nb::cast<Array<u8, 1>>(given.attr("verdicts"));
+  const auto* first = reinterpret_cast<const FrameVerdict*>(verdicts.data());
   return {nb::cast<nb::bytes>(given.attr("path")).c_str(),
           nb::cast<u64>(given.attr("frames")),
           nb::cast<std::int64_t>(given.attr("origin_ns")),
-          {first, first + fates.size()}};
+          {first, first + verdicts.size()}};
 }
 
 // The epochs' starts, and for each range its bounds, indexes and rows.

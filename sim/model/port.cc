@@ -91,14 +91,14 @@ void Port::obey(Frame* frame, Picoseconds now) {
   device_.on_port_ready(*this, now);
 }
 
-std::optional<DropReason> Port::fate(Picoseconds now) {
+std::optional<DropReason> Port::wire_loss(Picoseconds now) {
   if (now < dead_until_) return DropReason::kLinkDown;
   if (loss_ > 0 && random_->GetValue() < loss_) return DropReason::kRandomLoss;
   return std::nullopt;
 }
 
 void Port::take_sync(Frame* frame, Picoseconds now) {
-  if (!fate(now)) device_.clock->receive(*this, *frame, now);
+  if (!wire_loss(now)) device_.clock->receive(*this, *frame, now);
   context_.sync_frames.give_back(frame);
 }
 
@@ -106,7 +106,7 @@ void Port::arrive(Frame* frame, Picoseconds now) {
   if (!frame->is_packet())
     return frame->is_flow_control() ? obey(frame, now) : take_sync(frame, now);
   if (faulty_) {
-    if (const auto reason = fate(now)) return device_.drop(frame, *this, *reason);
+    if (const auto reason = wire_loss(now)) return device_.drop(frame, *this, *reason);
   }
   device_.receive(*this, frame, now);
 }

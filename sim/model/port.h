@@ -67,7 +67,7 @@ class alignas(64) Port final : private Alarm {
 
  private:
   Picoseconds time_to_send(std::uint32_t bytes) const;
-  std::optional<DropReason> fate(Picoseconds now);
+  std::optional<DropReason> wire_loss(Picoseconds now);
   void ring(Picoseconds now) override;
   [[gnu::noinline]] void take_sync(Frame* frame, Picoseconds now);
   void obey(Frame* frame, Picoseconds now);

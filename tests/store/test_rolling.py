@@ -179,3 +179,12 @@ def test_each_file_and_its_folder_are_synced_before_the_manifest_names_it(tmp_pa
         for epoch in range(9):
             add_epoch(rolling, epoch)
     assert len(named) == 1 + 3 * 9
+
+
+def test_a_run_that_never_stored_an_epoch_starts_afresh(tmp_path):
+    with writer(tmp_path) as rolling:
+        rolling.describe([rows_from("recording", [Recording()._asdict()], time_ns=10**12)])
+    with writer(tmp_path) as rolling:
+        add_epoch(rolling, 0)
+    run = hopscope.Run(tmp_path)
+    assert run.table("recording")["time_ns"].to_pylist() == [0] and len(run.table("links")) == 1

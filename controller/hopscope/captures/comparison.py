@@ -11,7 +11,7 @@ from duckdb import DuckDBPyRelation
 from hopscope.captures import sightings
 from hopscope.captures.clocks import Shift
 from hopscope.captures.files import Capture, Source, just_after
-from hopscope.captures.frame_verdicts import Fate
+from hopscope.captures.frame_verdicts import FrameVerdict
 from hopscope.captures.left_out import left_out_gaps, stretches
 from hopscope.captures.matching import incomparable, match
 from hopscope.captures.verdicts import judge
@@ -24,18 +24,18 @@ from hopscope.system._native import Content
 _BATCH_ROWS = 1_000_000
 _FOREVER_NS = 2**62
 
-_UPSTREAM_FATES = f"""
+_UPSTREAM_VERDICTS = f"""
     SELECT frame, if(frame IN (SELECT frame FROM verdicts WHERE is_lost),
-                     {Fate.LOST:d}, {Fate.ASIDE:d}) AS fate
+                     {FrameVerdict.LOST:d}, {FrameVerdict.ASIDE:d}) AS verdict
     FROM absent
-    UNION ALL SELECT frame, {Fate.ASIDE:d} FROM copies WHERE NOT down
-    UNION ALL SELECT frame, {Fate.RETURNS:d}
+    UNION ALL SELECT frame, {FrameVerdict.ASIDE:d} FROM copies WHERE NOT down
+    UNION ALL SELECT frame, {FrameVerdict.RETURNS:d}
               FROM (FROM rest SEMI JOIN (FROM ways WHERE way < 0) USING (flow) WHERE NOT down)
               ANTI JOIN absent USING (frame)
 """
 # What lies outside the upstream capture's time is not in the run.
-_DOWNSTREAM_FATES = f"""
-    SELECT frame, if(flow IN (SELECT flow FROM flows), {Fate.PASSES:d}, {Fate.JOINS:d}) AS fate
+_DOWNSTREAM_VERDICTS = f"""
+    SELECT frame, if(flow IN (SELECT flow FROM flows), {FrameVerdict.PASSES:d}, {FrameVerdict.JOINS:d}) AS verdict
     FROM seen
     SEMI JOIN (SELECT down, frame FROM unmatched UNION ALL FROM copies) USING (down, frame)
     WHERE down AND t - $shift BETWEEN 0 AND $span
@@ -85,11 +85,11 @@ class Comparison(NamedTuple):
     statistics: dict[str, int]
 
 
-def _with_fates(capture: Capture, answer: DuckDBPyRelation) -> Source:
-    fates = np.zeros(capture.survey.frames + 1, np.uint8)
+def _with_verdicts(capture: Capture, answer: DuckDBPyRelation) -> Source:
+    verdicts = np.zeros(capture.survey.frames + 1, np.uint8)
     for batch in answer.to_arrow_reader(_BATCH_ROWS):
-        fates[batch["frame"].to_numpy()] = batch["fate"].to_numpy()
-    return replace(capture.source(), fates=fates)
+        verdicts[batch["frame"].to_numpy()] = batch["verdict"].to_numpy()
+    return replace(capture.source(), verdicts=verdicts)
 
 
 def _refuse_if_mostly_changed(database: Database, upstream: Capture, downstream: Capture) -> None:
@@ -155,8 +155,8 @@ def compare(
         _refuse_if_mostly_changed(database, upstream, downstream)
 
         times = {"shift": shift.ns, "span": upstream.span_ns}
-        first = _with_fates(upstream, database.sql(_UPSTREAM_FATES))
-        second = _with_fates(downstream, database.sql(_DOWNSTREAM_FATES, params=times))
+        first = _with_verdicts(upstream, database.sql(_UPSTREAM_VERDICTS))
+        second = _with_verdicts(downstream, database.sql(_DOWNSTREAM_VERDICTS, params=times))
         found = database.execute(_GAPS, times).fetchall()
         in_doubt = _time_in_doubt(downstream, shift) | {"tick": tick_ns}
         unproved = Rows("unproved_flows", database.execute(_UNPROVED, in_doubt).fetchnumpy())

@@ -30,7 +30,7 @@ class Source:
     path: bytes
     frames: int
     origin_ns: int
-    fates: NDArray[np.uint8] = field(default_factory=lambda: np.zeros(0, np.uint8))
+    verdicts: NDArray[np.uint8] = field(default_factory=lambda: np.zeros(0, np.uint8))
 
 
 class Capture:

@@ -3,7 +3,7 @@
 from enum import IntEnum
 
 
-class Fate(IntEnum):
+class FrameVerdict(IntEnum):
     CROSSES = 0  # both saw it: it goes through s1 and s2
     LOST = 1  # it goes through s1, and is missing from the link
     ASIDE = 2  # nothing says that it should have come: it leaves s1 by a port without a meter

@@ -70,11 +70,12 @@ class EpochLoop:
         if self._repairer is None or (now_ns := clock.now_ns()) is None:
             return
         switches, log = self._repairer.consider(epoch, now_ns)
-        if switches or log:
+        if switches:
             devices.install_routes(switches)
             now_ns = clock.now_ns() or now_ns  # On real time, diagnosis takes a while.
-            dated = (Rows(rows.table, {**rows.columns, "time_ns": now_ns}) for rows in log)
-            self._writer.describe([*dated, *route_rows(self._plan.nodes, switches, now_ns)])
+            self._writer.describe(route_rows(self._plan.nodes, switches, now_ns))
+        for rows in log:  # It goes with an epoch, and so is merged and deleted as epochs are.
+            self.more_rows.put(Rows(rows.table, {**rows.columns, "time_ns": now_ns}))
 
     def _store(self, epochs: Iterable[Epoch]) -> None:
         for epoch in epochs:

@@ -127,7 +127,8 @@ class Controller:
         recording = LiveRecording(fabric, self._planned, writer, pool, self._repairer)
         if manifest.statistics.get("repairs"):
             now_ns = time.time_ns() - manifest.start_unix_ns
-            writer.describe(forgotten(self.run().repairs().to_pylist(), manifest, now_ns))
+            for rows in forgotten(self.run().repairs().to_pylist(), manifest, now_ns):
+                recording.loop.more_rows.put(rows)
         if metrics:
             metrics.follow(manifest.start_unix_ns, recording.devices.problems)
             recording.loop.listeners.append(metrics.note)

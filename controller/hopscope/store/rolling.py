@@ -61,6 +61,8 @@ class RollingWriter(RunWriter):
     def _resume(self, before: Manifest) -> None:
         assert self._continues is not None
         self._continues(before)
+        if not before.segments:  # It never stored an epoch, so it starts afresh.
+            return
         for key in ("start_unix_ns", "parts", "segments", "kept_from_ns", "notes", "statistics"):
             setattr(self.manifest, key, getattr(before, key))
         note_resumed(before, self.manifest)

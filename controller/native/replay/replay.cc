@@ -23,7 +23,7 @@ void Replay::skip_downstream() {
   Feed& feed = *downstream_;
   do {
     feed.pending = feed.capture.next();
-  } while (feed.pending && feed.fate() == Fate::kCrosses);
+  } while (feed.pending && feed.verdict() == FrameVerdict::kCrosses);
 }
 
 bool Replay::downstream_is_next() const {
@@ -38,16 +38,16 @@ std::optional<std::int64_t> Replay::next_time_ns() const {
 }
 
 void Replay::send_upstream(u64 now_ns) {
-  const Fate fate = upstream_.fate();
-  if (routes_aside_ != (fate == Fate::kAside || fate == Fate::kReturns)) {
+  const FrameVerdict verdict = upstream_.verdict();
+  if (routes_aside_ != (verdict == FrameVerdict::kAside || verdict == FrameVerdict::kReturns)) {
     routes_aside_ = !routes_aside_;
     first_.apply(routes_aside_ ? aside_ : onward_);
   }
   p4::FrameView frame = upstream_.capture.frame();
-  if (first_.process(frame, {kInPort, now_ns}, {now_ns}) && fate == Fate::kCrosses &&
+  if (first_.process(frame, {kInPort, now_ns}, {now_ns}) && verdict == FrameVerdict::kCrosses &&
       !std::binary_search(drops_.begin(), drops_.end(), upstream_.capture.number())) {
     second_.process(frame, {kInPort, now_ns}, {now_ns});
-  } else if (fate == Fate::kReturns) {
+  } else if (verdict == FrameVerdict::kReturns) {
     second_.process(frame, {kPassPort, now_ns}, {now_ns});
   }
   upstream_.pending = upstream_.capture.next();
@@ -55,7 +55,7 @@ void Replay::send_upstream(u64 now_ns) {
 
 void Replay::send_downstream(u64 now_ns) {
   // Each of the two has a port without a meter, so that no tag in the capture is believed.
-  const u16 port = downstream_->fate() == Fate::kPasses ? kPassPort : kJoinPort;
+  const u16 port = downstream_->verdict() == FrameVerdict::kPasses ? kPassPort : kJoinPort;
   p4::FrameView frame = downstream_->capture.frame();
   second_.process(frame, {port, now_ns}, {now_ns});
   skip_downstream();

@@ -8,13 +8,13 @@
 namespace hopscope::replay {
 
 // What a comparison found of a frame. hopscope/captures/frame_verdicts.py explains them.
-enum class Fate : u8 { kCrosses, kLost, kAside, kJoins, kPasses, kReturns };
+enum class FrameVerdict : u8 { kCrosses, kLost, kAside, kJoins, kPasses, kReturns };
 
 struct Source {
   std::string path;
   u64 frames;
-  std::int64_t origin_ns;   // the run's time 0, on this capture's clock
-  std::vector<Fate> fates;  // by frame, from 1; those past its end cross
+  std::int64_t origin_ns;              // the run's time 0, on this capture's clock
+  std::vector<FrameVerdict> verdicts;  // by frame, from 1; those past its end cross
 };
 
 // A part of a register that is read and cleared after each epoch.
@@ -63,9 +63,9 @@ class Replay {
   struct Feed {
     explicit Feed(Source given) : source(std::move(given)), capture(source.path, source.frames) {}
     std::int64_t time_ns() const { return capture.time_ns() - source.origin_ns; }
-    Fate fate() const {
+    FrameVerdict verdict() const {
       const u64 number = capture.number();
-      return number < source.fates.size() ? source.fates[number] : Fate::kCrosses;
+      return number < source.verdicts.size() ? source.verdicts[number] : FrameVerdict::kCrosses;
     }
 
     Source source;

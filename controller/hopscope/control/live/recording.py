@@ -35,8 +35,8 @@ class LiveRecording:
         self._plan = plan = planned.plan
         self._manifest = manifest = writer.manifest
         # A run that goes on gets a new description, dated after every row of the last one.
-        stored_ns = manifest.segments[-1].stop_ns if manifest.segments else 0
-        now_ns = max(time.time_ns() - manifest.start_unix_ns, stored_ns + 1) * bool(manifest.parts)
+        elapsed_ns, segments = time.time_ns() - manifest.start_unix_ns, manifest.segments
+        now_ns = max(elapsed_ns, segments[-1].stop_ns + 1) if segments else 0
         writer.describe(fabric_rows(manifest, fabric.scenario(), plan, now_ns))
 
         links = LiveDecoder(plan.links, pool, manifest.time_unit_ns)

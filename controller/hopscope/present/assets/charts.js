@@ -12,7 +12,7 @@ const CURVES = {
 const label = (text) => text.replace(/[&<>]/g, (sign) => `&#${sign.charCodeAt(0)};`);
 
 function chart(box, traces, x, y) {
-  const axis = (own) => ({ ...own, title: { text: own.title }, exponentformat: "SI", gridcolor: "#eceff3", zeroline: false, automargin: true });
+  const axis = (given) => ({ ...given, title: { text: given.title }, exponentformat: "SI", gridcolor: "#eceff3", zeroline: false, automargin: true });
   const layout = {
     xaxis: axis(x),
     yaxis: axis({ rangemode: "tozero", ...y }),

@@ -41,7 +41,7 @@ class FlowTable {
 
   // A whole word matches only itself, so that h1 is not h10. Any other is the start of one.
   matches(flow, word) {
-    return this.known.has(word) ? flow.words.includes(word) : flow.words.some((own) => own.startsWith(word));
+    return this.known.has(word) ? flow.words.includes(word) : flow.words.some((known) => known.startsWith(word));
   }
 
   search(query) {

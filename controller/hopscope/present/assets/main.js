@@ -22,7 +22,7 @@ function paint() {
   for (const button of all("#measures button")) button.setAttribute("aria-pressed", button.value === measure);
   const [low, bar, high] = one("#legend").children;
   low.textContent = "0";
-  bar.style.background = `linear-gradient(to right, ${PALETTE.map((own) => `rgb(${own})`)})`;
+  bar.style.background = `linear-gradient(to right, ${PALETTE.map((colour) => `rgb(${colour})`)})`;
   high.textContent = { load: fullest ? `${Math.round(100 * fullest)}%` : rate(most), queue: size(most), loss: `${whole(most)} packets` }[measure];
 }
 

@@ -6,7 +6,7 @@ const PALETTE = [[205, 212, 222], [250, 190, 70], [225, 85, 40], [120, 10, 70]];
 function colour(share) {
   const at = Math.min(Math.max(share, 0), 1) * (PALETTE.length - 1);
   const low = Math.min(Math.floor(at), PALETTE.length - 2);
-  const mixed = PALETTE[low].map((own, n) => own + (PALETTE[low + 1][n] - own) * (at - low));
+  const mixed = PALETTE[low].map((channel, n) => channel + (PALETTE[low + 1][n] - channel) * (at - low));
   return `rgb(${mixed.map(Math.round)})`;
 }
 
