@@ -178,7 +178,7 @@ def test_each_file_and_its_folder_are_synced_before_the_manifest_names_it(tmp_pa
     with writer(tmp_path) as rolling:
         for epoch in range(9):
             add_epoch(rolling, epoch)
-    assert len(named) == 1 + 3 * 9
+    assert len(named) == 2 + 3 * 9
 
 
 def test_a_run_that_never_stored_an_epoch_starts_afresh(tmp_path):

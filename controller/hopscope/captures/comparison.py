@@ -35,7 +35,9 @@ _UPSTREAM_VERDICTS = f"""
 """
 # What lies outside the upstream capture's time is not in the run.
 _DOWNSTREAM_VERDICTS = f"""
-    SELECT frame, if(flow IN (SELECT flow FROM flows), {FrameVerdict.PASSES:d}, {FrameVerdict.JOINS:d}) AS verdict
+    SELECT frame,
+           if(flow IN (SELECT flow FROM flows), {FrameVerdict.PASSES:d}, {FrameVerdict.JOINS:d})
+           AS verdict
     FROM seen
     SEMI JOIN (SELECT down, frame FROM unmatched UNION ALL FROM copies) USING (down, frame)
     WHERE down AND t - $shift BETWEEN 0 AND $span
