@@ -28,6 +28,6 @@ def test_it_names_no_absolute_path():
 def test_the_sources_compile_without_a_warning(tmp_path, capfd):
     require(p4_compiler.COMPILER)
     for program in p4_compiler.PROGRAMS:
-        p4_compiler.compile_program(Path("v1model", f"{program}.p4"), tmp_path, ROOT / "p4src")
+        p4_compiler.compile_program(Path(program), tmp_path, ROOT / "p4src")
     assert capfd.readouterr().err == ""
     assert len(list(tmp_path.iterdir())) == 4
