@@ -30,4 +30,4 @@ def test_the_sources_compile_without_a_warning(tmp_path, capfd):
     for program in p4_compiler.PROGRAMS:
         p4_compiler.compile_program(Path(program), tmp_path, ROOT / "p4src")
     assert capfd.readouterr().err == ""
-    assert len(list(tmp_path.iterdir())) == 4
+    assert len(list(tmp_path.iterdir())) == 2 * len(p4_compiler.PROGRAMS)
