@@ -27,8 +27,7 @@ lab: build
 	@scripts/install-packages $(LAB_PACKAGES)
 	@echo 'Try: sudo env "PATH=$$PATH" $(BIN)/hopscope lab run topologies/scenarios/lab.yaml -o runs/lab'
 
-# Tests also wait for the disk and for other processes, so there is one more worker than cores.
-ON_EACH_CORE = --numprocesses $$(($(JOBS) + 1)) --dist worksteal
+ON_EACH_CORE = --numprocesses $(JOBS) --dist worksteal
 
 # $(call pytest,COMMAND,FILTER) uses each core, and then runs the tests that keep real time.
 pytest = $(1) -m 'not alone $(2)' $(ON_EACH_CORE) && $(1) -m 'alone $(2)'
