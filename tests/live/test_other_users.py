@@ -37,6 +37,8 @@ for method in methods:
         print("OK")
     except grpc.RpcError as error:
         print(error.code().name)
+sys.stdout.flush()
+os._exit(0)  # gRPC can hang as it shuts down
 """
 API = [f"/hopscope.v1.Controller/{name}" for name in ("Query", "Restore", "Epochs", "Losses")]
 P4RUNTIME = [
