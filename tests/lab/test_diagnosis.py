@@ -67,14 +67,16 @@ def middles(run, **when):
 )
 def test_each_fault_is_named(switch, fault, cause, nodes, tmp_path):
     flows = [
-        {"src": "h0", "dst": "h2", "size": "500KB", "limit": "1Mbps"},
-        {"src": "h2", "dst": "h1", "size": "500KB", "limit": "1Mbps"},
+        {"src": "h0", "dst": "h2", "size": "400KB", "limit": "800Kbps"},
+        {"src": "h2", "dst": "h1", "size": "400KB", "limit": "800Kbps"},
         # Without packets for another host, a blackhole would look like a link that is dead one way.
         {"src": "h1", "dst": "h3", "size": "100KB", "limit": "200Kbps"},
     ]
     more = {"hosts": [*CHAIN["hosts"], "h3"], "links": [*CHAIN["links"], ["s2", "h3"]]}
     data = scenario(
-        topology=CHAIN | more | {"rate": "2Mbps", "domains": {"trunk": {"links": [["s1", "s2"]]}}},
+        topology=CHAIN
+        | more
+        | {"rate": "1400Kbps", "domains": {"trunk": {"links": [["s1", "s2"]]}}},
         traffic=flows,
         acl=[{"dst": "11.0.18.1"}],
         faults=[fault | WHILE],

@@ -9,7 +9,7 @@ from scapy.layers.inet import IP, UDP
 
 from hopscope.decode.digests import decode_link
 from hopscope.model.snapshot import PORT_COUNTERS
-from hopscope.plan.nodes import IntPort
+from hopscope.plan.nodes import IntPort, MeterKind, MeterPlan
 from hopscope.targets.v1model import in_band
 from hopscope.targets.v1model.snapshots import read_out
 from support import bench_switch as bench, wait_for
@@ -109,8 +109,8 @@ def test_the_mirror_drops_and_tbf_does_not(trial):
     _, hops, snapshot, kernel = trial
     assert (kernel["drops"], kernel["packets"]) == (0, len(hops))
     upstream, end = (
-        snapshot.digests[bench.METERS.index((control, bench.EDGE, bench.EDGE))]
-        for control in (bench.UPSTREAM, bench.LINK_END)
+        snapshot.digests[bench.METERS.index(MeterPlan(kind, bench.EDGE, bench.EDGE))]
+        for kind in (MeterKind.UPSTREAM, MeterKind.LINK_END)
     )
     losses = decode_link(upstream, [end], snapshot.latest_arrival_ns)
     assert losses.lost == losses.decoded == SENT - len(hops) > 0
