@@ -9,9 +9,10 @@ from hopscope.store.reader import Reader
 # epoch has come through the same queue, or the run has drained. A live switch may forget its
 # late packets during a gap, so there the proof must come from the same stretch between gaps. What a
 # switch of ours was too slow to take is missing too, from that epoch or one beside it.
+# The gaps are summed, since DuckDB takes quadratic time for a running count with a FILTER.
 LINK_VERDICTS = """
     stretches AS (
-        SELECT *, count(*) FILTER ($live AND status = 'missing')
+        SELECT *, sum(($live AND status = 'missing')::INT)
                       OVER (PARTITION BY link ORDER BY epoch DESC) AS gaps_ahead
         FROM link_epochs),
     horizons AS (
