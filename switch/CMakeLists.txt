@@ -4,8 +4,9 @@ target_link_libraries(hopscope_switch PRIVATE required::zlib)
 
 # What a simulation without telemetry has no use for. See translate/output.py.
 set(spared
-  sweep sweep_words_0 sweep_words_1 sweep_words_2 sweep_words_3 sweep_words_4 sweep_words_5
-  sweep_words_6 sweep_words_7 packet_out outer_vlan inner_vlan ipv4_options tag new_tag tcp
+  readout readout_words_0 readout_words_1 readout_words_2 readout_words_3 readout_words_4
+  readout_words_5 readout_words_6 readout_words_7
+  packet_out outer_vlan inner_vlan ipv4_options tag new_tag tcp
   ingress.find_downstream.meters ingress.flowset.layout ingress.flowset.edge_ports ingress.acl.rules
   ingress.upstream.meters egress.find_link_end.meters egress.queue.mirrors
   received enqueued dequeued)

@@ -82,7 +82,7 @@ header int_hop_t {
 }
 
 // A request for words of a register, and the head of its reply.
-header sweep_t {
+header readout_t {
     bit<8> operation;
     bit<8> register_id;
     bit<16> epoch;  // in the reply: the live epoch
@@ -91,29 +91,29 @@ header sweep_t {
     bit<64> now_ns; // in the reply
 }
 
-header sweep_words_t {
+header readout_words_t {
     bit<128> w0;  bit<128> w1;  bit<128> w2;  bit<128> w3;
     bit<128> w4;  bit<128> w5;  bit<128> w6;  bit<128> w7;
     bit<128> w8;  bit<128> w9;  bit<128> w10; bit<128> w11;
     bit<128> w12; bit<128> w13; bit<128> w14; bit<128> w15;
 }
 
-// A sweep is a whole Ethernet frame, and needs no metadata. P4Runtime clients still want this.
+// A readout is a whole Ethernet frame, and needs no metadata. P4Runtime clients still want this.
 @controller_header("packet_out")
 header packet_out_t {}
 
 struct headers_t {
     packet_out_t packet_out;
     ethernet_t ethernet;
-    sweep_t sweep;
-    sweep_words_t sweep_words_0;
-    sweep_words_t sweep_words_1;
-    sweep_words_t sweep_words_2;
-    sweep_words_t sweep_words_3;
-    sweep_words_t sweep_words_4;
-    sweep_words_t sweep_words_5;
-    sweep_words_t sweep_words_6;
-    sweep_words_t sweep_words_7;
+    readout_t readout;
+    readout_words_t readout_words_0;
+    readout_words_t readout_words_1;
+    readout_words_t readout_words_2;
+    readout_words_t readout_words_3;
+    readout_words_t readout_words_4;
+    readout_words_t readout_words_5;
+    readout_words_t readout_words_6;
+    readout_words_t readout_words_7;
     vlan_t outer_vlan;
     vlan_t inner_vlan;
     ipv4_t ipv4;

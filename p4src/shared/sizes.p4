@@ -10,7 +10,7 @@ const bit<16> ETHER_TYPE_IPV4 = 0x0800;
 const bit<16> ETHER_TYPE_VLAN = 0x8100;
 const bit<16> ETHER_TYPE_SERVICE_VLAN = 0x88a8;
 const bit<16> ETHER_TYPE_OLD_SERVICE_VLAN = 0x9100;
-const bit<16> ETHER_TYPE_SWEEP = 0x88b5;  // IEEE local experimental
+const bit<16> ETHER_TYPE_READOUT = 0x88b5;  // IEEE local experimental
 
 const bit<8> PROTO_TCP = 6;
 const bit<8> PROTO_UDP = 17;
@@ -23,10 +23,10 @@ const bit<16> UDP_PORT_INT = 14791;
 const bit<8> INT_MAGIC = 0xc7;
 const bit<4> INT_MAX_HOPS = 15;
 
-const bit<8> SWEEP_READ = 1;
-const bit<8> SWEEP_CLEAR = 2;
-const bit<8> SWEEP_READ_WIDE = 3;
-const bit<8> SWEEP_CLEAR_WIDE = 4;
+const bit<8> READOUT_READ = 1;
+const bit<8> READOUT_CLEAR = 2;
+const bit<8> READOUT_READ_WIDE = 3;
+const bit<8> READOUT_CLEAR_WIDE = 4;
 
 #define ETHERNET_BYTES 14
 #define VLAN_BYTES 4
@@ -36,8 +36,8 @@ const bit<8> SWEEP_CLEAR_WIDE = 4;
 #define TAG_BYTES 12
 #define INT_HEADER_BYTES 4
 #define INT_HOP_BYTES 8
-#define SWEEP_BYTES 20
-#define SWEEP_PADDING_BYTES 1792  // of a wide read
+#define READOUT_BYTES 20
+#define READOUT_PADDING_BYTES 1792  // of a wide read
 
 // A port's counters for one epoch, by their place in its block.
 typedef bit<4> counter_t;

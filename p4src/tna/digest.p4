@@ -5,6 +5,7 @@
 #define HOPSCOPE_DIGEST_P4
 
 #include "epoch.p4"
+#include "flow_key.p4"
 #include "metadata.p4"
 
 typedef bit<SLOT_BITS> slot_t;  // a meter's place in the registers of its kind
@@ -19,12 +20,13 @@ struct signature_t {
 }
 
 // Everything that changes on the way comes from the tag, so both ends see the same signature.
-control Sign(in tna_headers_t hdr, in tag_t tag, out signature_t signature) {
+control Sign(in tna_headers_t hdr, in flow_key_t flow_key, in tag_t tag,
+             out signature_t signature) {
     Hash<bit<32>>(HashAlgorithm_t.CRC32) crc;
 
     action hash() {
-        signature.hash = crc.get({ hdr.ipv4.src, hdr.ipv4.dst, hdr.bridge.ports, hdr.ipv4.id,
-                                   tag.ttl, tag.next_proto, tag.time, tag.serial,
+        signature.hash = crc.get({ flow_key.src, flow_key.dst, flow_key.ports, hdr.ipv4.id,
+                                   tag.ttl, flow_key.proto, tag.time, tag.serial,
                                    hdr.bridge.syn_and_one });
     }
 
@@ -32,20 +34,20 @@ control Sign(in tna_headers_t hdr, in tag_t tag, out signature_t signature) {
         hash();
         signature.fields[31:16] = hdr.ipv4.id;
         signature.fields[15:8] = tag.ttl;
-        signature.fields[7:0] = tag.next_proto;
+        signature.fields[7:0] = flow_key.proto;
         signature.tally[31:16] = tag.serial;
         signature.tally[15:0] = hdr.bridge.syn_and_one;
     }
 }
 
-control DigestPart(in tna_headers_t hdr, in tag_t tag, in signature_t signature, in slot_t slot,
+control DigestPart(in flow_key_t flow_key, in tag_t tag, in signature_t signature, in slot_t slot,
                    in bit<DIGEST_BITS> cell) {
     // The XOR of the packets' sources, and of their destinations.
     Register<pair_t, digest_index_t>(DIGEST_ENTRIES) addresses;
     RegisterAction<pair_t, digest_index_t, bit<32>>(addresses) add_addresses = {
         void apply(inout pair_t held) {
-            held.first = held.first ^ hdr.ipv4.src;
-            held.second = held.second ^ hdr.ipv4.dst;
+            held.first = held.first ^ flow_key.src;
+            held.second = held.second ^ flow_key.dst;
         }
     };
 
@@ -53,7 +55,7 @@ control DigestPart(in tna_headers_t hdr, in tag_t tag, in signature_t signature,
     Register<pair_t, digest_index_t>(DIGEST_ENTRIES) fields;
     RegisterAction<pair_t, digest_index_t, bit<32>>(fields) add_fields = {
         void apply(inout pair_t held) {
-            held.first = held.first ^ hdr.bridge.ports;
+            held.first = held.first ^ flow_key.ports;
             held.second = held.second ^ signature.fields;
         }
     };
@@ -75,15 +77,15 @@ control DigestPart(in tna_headers_t hdr, in tag_t tag, in signature_t signature,
     }
 }
 
-control Record(in tna_headers_t hdr, in tag_t tag, in signature_t signature, in slot_t slot) {
+control Record(in flow_key_t flow_key, in tag_t tag, in signature_t signature, in slot_t slot) {
     DigestPart() part_0;
     DigestPart() part_1;
     DigestPart() part_2;
 
     apply {
-        part_0.apply(hdr, tag, signature, slot, signature.hash[31:32 - DIGEST_BITS]);
-        part_1.apply(hdr, tag, signature, slot, signature.hash[21:22 - DIGEST_BITS]);
-        part_2.apply(hdr, tag, signature, slot, signature.hash[11:12 - DIGEST_BITS]);
+        part_0.apply(flow_key, tag, signature, slot, signature.hash[31:32 - DIGEST_BITS]);
+        part_1.apply(flow_key, tag, signature, slot, signature.hash[21:22 - DIGEST_BITS]);
+        part_2.apply(flow_key, tag, signature, slot, signature.hash[11:12 - DIGEST_BITS]);
     }
 }
 

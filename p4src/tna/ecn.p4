@@ -9,13 +9,13 @@
 control MarkEcn(inout tna_headers_t hdr, in port_t port, in bit<32> queue_bytes) {
     Random<bit<10>>() random;
     bit<10> dice;
-    bit<4> own_ramp;
+    bit<4> port_ramp;
     bit<32> threshold;
     bit<32> excess;
 
     // Each packet is marked above `max_bytes`.
     action ramp(bit<4> number, bit<32> max_bytes) {
-        own_ramp = number;
+        port_ramp = number;
         threshold = max_bytes;
     }
 
@@ -32,7 +32,7 @@ control MarkEcn(inout tna_headers_t hdr, in port_t port, in bit<32> queue_bytes)
 
     table steps {
         key = {
-            own_ramp: exact @name("number");
+            port_ramp: exact @name("number");
             dice: exact @name("dice");
         }
         actions = { step; @defaultonly NoAction; }

@@ -4,6 +4,7 @@
 #define HOPSCOPE_FLOWSET_P4
 
 #include "epoch.p4"
+#include "flow_key.p4"
 #include "metadata.p4"
 #include "mixer.p4"
 #include "sums.p4"
@@ -45,13 +46,13 @@ control FilterPart(in bit<1> bank, in bit<FILTER_BITS> word, in bit<PATTERN_BITS
 }
 
 // The keys in one part of the counting table.
-control KeysPart(in tna_headers_t hdr, in bit<32> tally, in bit<1> bank, in bit<FLOW_BITS> cell) {
+control KeysPart(in flow_key_t flow_key, in bit<32> tally, in bit<1> bank, in bit<FLOW_BITS> cell) {
     // The XOR of the flows' sources, and of their destinations.
     Register<pair_t, flow_index_t>(2 << FLOW_BITS) addresses;
     RegisterAction<pair_t, flow_index_t, bit<32>>(addresses) add_addresses = {
         void apply(inout pair_t held) {
-            held.first = held.first ^ hdr.ipv4.src;
-            held.second = held.second ^ hdr.ipv4.dst;
+            held.first = held.first ^ flow_key.src;
+            held.second = held.second ^ flow_key.dst;
         }
     };
 
@@ -60,7 +61,7 @@ control KeysPart(in tna_headers_t hdr, in bit<32> tally, in bit<1> bank, in bit<
     Register<pair_t, flow_index_t>(2 << FLOW_BITS) tallies;
     RegisterAction<pair_t, flow_index_t, bit<32>>(tallies) add_tally = {
         void apply(inout pair_t held) {
-            held.first = held.first ^ hdr.bridge.ports;
+            held.first = held.first ^ flow_key.ports;
             held.second = held.second + tally;
         }
     };
@@ -105,9 +106,10 @@ control TotalsPart(in bit<32> bytes, in bit<1> bank, in bit<FLOW_BITS> cell) {
     filter_##n.apply(bank, LANE(lanes.words_##half, FILTER_BITS), \
                      LANE(lanes.patterns_##half, PATTERN_BITS), unseen_##n);
 #define COUNT(n, LANE, half) counts_##n.apply(bytes, bank, LANE(lanes.cells_##half, FLOW_BITS));
-#define ENTER(n, LANE, half) keys_##n.apply(hdr, tally, bank, LANE(lanes.cells_##half, FLOW_BITS));
+#define ENTER(n, LANE, half) \
+    keys_##n.apply(flow_key, tally, bank, LANE(lanes.cells_##half, FLOW_BITS));
 
-control Flowset(in tna_headers_t hdr, in metadata_t meta, in port_t port, in bit<1> bank) {
+control Flowset(in flow_key_t flow_key, in metadata_t meta, in port_t port, in bit<1> bank) {
     Mix() mix;
     EACH_FILTER_PART(DECLARE_FILTER)
     EACH_PART(DECLARE_PART)
@@ -161,9 +163,9 @@ control Flowset(in tna_headers_t hdr, in metadata_t meta, in port_t port, in bit
     apply {
         layout.apply();
         edge_ports.apply();
-        tally[23:16] = hdr.ipv4.proto;
+        tally[23:16] = flow_key.proto;
         WIDEN(meta.flow_bytes, bytes, bytes_less_carry);
-        mix.apply(flow_seed, hdr.ipv4.src, hdr.ipv4.dst, hdr.bridge.ports, tally[31:16], lanes);
+        mix.apply(flow_seed, flow_key.src, flow_key.dst, flow_key.ports, tally[31:16], lanes);
 
         if (meta.is_sound == 1) {
             EACH_FILTER_PART(FILTER)

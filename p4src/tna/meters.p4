@@ -21,7 +21,7 @@ const outcome_t DENIED = 2;
 const outcome_t STRAY = 3;  // its epoch was not open: it is missing from its digest, but not lost
 
 control UpstreamMeter(inout tna_headers_t hdr, in port_t port, in bit<16> live, in bit<32> time,
-                      out slot_t own_slot) {
+                      out slot_t meter_slot) {
     // For each port: the serial number of this pipe's next tag.
     Register<bit<16>, port_t>(512) serials;
     RegisterAction<bit<16>, port_t, bit<16>>(serials) next_serial = {
@@ -32,7 +32,7 @@ control UpstreamMeter(inout tna_headers_t hdr, in port_t port, in bit<16> live, 
     };
 
     action tag(bit<16> meter_id, slot_t slot) {
-        own_slot = slot;
+        meter_slot = slot;
         hdr.bridge.tagged = 1;
         hdr.new_tag.setValid();
         hdr.new_tag.next_proto = hdr.ipv4.proto;
@@ -58,7 +58,8 @@ control UpstreamMeter(inout tna_headers_t hdr, in port_t port, in bit<16> live, 
 }
 
 // Records what UpstreamMeter has tagged, once it is known to be routed.
-control RecordUpstream(in tna_headers_t hdr, in slot_t slot, in counter_t drop_reason) {
+control RecordUpstream(in tna_headers_t hdr, in flow_key_t flow_key, in slot_t slot,
+                       in counter_t drop_reason) {
     Sign() sign;
     Record() record;
     signature_t signature;
@@ -67,9 +68,9 @@ control RecordUpstream(in tna_headers_t hdr, in slot_t slot, in counter_t drop_r
     Counter<bit<64>, bit<(1 + SLOT_BITS)>>(2 << SLOT_BITS, CounterType_t.PACKETS) sent;
 
     apply {
-        sign.apply(hdr, hdr.new_tag, signature);
+        sign.apply(hdr, flow_key, hdr.new_tag, signature);
         if (hdr.bridge.tagged == 1 && drop_reason == NOT_DROPPED) {
-            record.apply(hdr, hdr.new_tag, signature, slot);
+            record.apply(flow_key, hdr.new_tag, signature, slot);
             sent.count(BANK(hdr.new_tag.epoch) ++ slot);
         }
     }
@@ -104,9 +105,9 @@ control FindDownstreamMeter(inout ipv4_t ipv4, in tag_t tag, in port_t port, ino
     }
 }
 
-control DownstreamMeter(in tna_headers_t hdr, in tag_t tag, in bit<1> found,
-                        in downstream_t listener, in epoch_t epoch, in counter_t drop_reason,
-                        in bit<1> bypass) {
+control DownstreamMeter(in tna_headers_t hdr, in flow_key_t flow_key, in tag_t tag,
+                        in bit<1> found, in downstream_t listener, in epoch_t epoch,
+                        in counter_t drop_reason, in bit<1> bypass) {
     Sign() sign;
     Record() record;
     signature_t signature;
@@ -143,7 +144,7 @@ control DownstreamMeter(in tna_headers_t hdr, in tag_t tag, in bit<1> found,
     }
 
     apply {
-        sign.apply(hdr, tag, signature);
+        sign.apply(hdr, flow_key, tag, signature);
         if (tag.epoch == epoch.first_open) {
             is_open = 1;
         } else if (tag.epoch == epoch.last_open) {
@@ -154,7 +155,7 @@ control DownstreamMeter(in tna_headers_t hdr, in tag_t tag, in bit<1> found,
 
         if (found == 1) {
             switch (verdicts.apply().action_run) {
-                arrived: { record.apply(hdr, tag, signature, listener.slot); }
+                arrived: { record.apply(flow_key, tag, signature, listener.slot); }
             }
             outcomes.count(BANK(tag.epoch) ++ listener.index ++ outcome);
         }

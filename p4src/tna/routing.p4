@@ -37,10 +37,10 @@ control ChooseBucket(in tna_headers_t hdr, out bit<8> bucket) {
 }
 
 control Routing(in tna_headers_t hdr, in bit<8> bucket, out port_t egress_port) {
-    bit<16> own_group;
+    bit<16> port_group;
 
     action to_group(bit<16> group) {
-        own_group = group;
+        port_group = group;
     }
 
     action to_port(port_t port) {
@@ -56,7 +56,7 @@ control Routing(in tna_headers_t hdr, in bit<8> bucket, out port_t egress_port) 
 
     table virtual_ports {
         key = {
-            own_group: exact @name("group");
+            port_group: exact @name("group");
             bucket: exact @name("bucket");
         }
         actions = { to_port; }

@@ -12,6 +12,7 @@
 #include "clock.p4"
 #include "ecn.p4"
 #include "epoch.p4"
+#include "flow_key.p4"
 #include "int.p4"
 #include "parser.p4"
 #include "port_counters.p4"
@@ -33,6 +34,7 @@ control ingress(inout tna_headers_t hdr, inout metadata_t meta,
     Epoch() epochs;
     ChooseBucket() choose_bucket;
     Classify() classify;
+    ExtractKey() extract_key;
     Acl() acl;
     Routing() routing;
     NextHop() next_hop;
@@ -50,6 +52,7 @@ control ingress(inout tna_headers_t hdr, inout metadata_t meta,
     slot_t slot;
 #endif
 
+    flow_key_t flow_key;
     bit<32> tag_time;
     epoch_t epoch;
     bit<8> bucket;
@@ -73,8 +76,9 @@ control ingress(inout tna_headers_t hdr, inout metadata_t meta,
                               meta.tag_bytes, listener);
 #endif
         classify.apply(hdr, meta, from_parser.parser_err);
+        extract_key.apply(hdr, flow_key);
 #if FLOW_PARTS
-        flowset.apply(hdr, meta, intrinsic.ingress_port, hdr.bridge.bank);
+        flowset.apply(flow_key, meta, intrinsic.ingress_port, hdr.bridge.bank);
 #endif
         if (meta.drop_reason == NOT_DROPPED) {
             acl.apply(hdr, meta);
@@ -93,10 +97,10 @@ control ingress(inout tna_headers_t hdr, inout metadata_t meta,
         }
 
 #if DIGEST_BITS
-        downstream.apply(hdr, hdr.tag, meta.tagged, listener, epoch, meta.drop_reason,
+        downstream.apply(hdr, flow_key, hdr.tag, meta.tagged, listener, epoch, meta.drop_reason,
                          meta.bypass_digest);
         // A packet that is too big is metered first: it is lost on the link that it does not fit.
-        record_upstream.apply(hdr, slot, meta.drop_reason);
+        record_upstream.apply(hdr, flow_key, slot, meta.drop_reason);
         if (meta.tagged == 1) {
             hdr.tag.setInvalid();
         }
@@ -135,7 +139,9 @@ control egress(inout tna_headers_t hdr, inout no_metadata_t meta,
 #if DIGEST_BITS
     Epoch() open_epochs;
     FindDownstreamMeter() find_link_end;
+    ExtractKey() extract_key;
     DownstreamMeter() link_end;
+    flow_key_t flow_key;
     epoch_t epoch;
     downstream_t listener;
     bit<1> link_ends = 0;
@@ -156,7 +162,9 @@ control egress(inout tna_headers_t hdr, inout no_metadata_t meta,
         find_link_end.apply(hdr.ipv4, hdr.new_tag, intrinsic.egress_port, link_ends, tag_bytes,
                             listener);
         hdr.ipv4.total_len = hdr.ipv4.total_len - tag_bytes;
-        link_end.apply(hdr, hdr.new_tag, link_ends, listener, epoch, NOT_DROPPED, 0);
+        extract_key.apply(hdr, flow_key);
+        link_end.apply(hdr, flow_key, hdr.new_tag, link_ends, listener, epoch,
+                       NOT_DROPPED, 0);
         if (link_ends == 1) {
             hdr.new_tag.setInvalid();
         }

@@ -32,7 +32,7 @@ control ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metad
         clock.apply(meta, std.ingress_global_timestamp, now_ns);
         epochs.apply(now_ns, epoch);
 
-        if (hdr.sweep.isValid()) {
+        if (hdr.readout.isValid()) {
             readout.apply(hdr, std, epoch, now_ns);
         } else {
             downstream_t listener;
@@ -61,7 +61,7 @@ control egress(inout headers_t hdr, inout metadata_t meta, inout standard_metada
     ReadOutMeters() readout;
 
     apply {
-        if (hdr.sweep.isValid()) {
+        if (hdr.readout.isValid()) {
             readout.apply(hdr, std);
         }
     }

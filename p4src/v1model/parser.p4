@@ -16,21 +16,21 @@ parser Parse(packet_in packet, out headers_t hdr, inout metadata_t meta,
             (_, ETHER_TYPE_VLAN): outer_vlan;
             (_, ETHER_TYPE_SERVICE_VLAN): outer_vlan;
             (_, ETHER_TYPE_OLD_SERVICE_VLAN): outer_vlan;
-            (CPU_PORT, ETHER_TYPE_SWEEP): sweep;
+            (CPU_PORT, ETHER_TYPE_READOUT): readout;
             default: accept;
         }
     }
 
-    state sweep {
-        packet.extract(hdr.sweep);
-        transition select(hdr.sweep.operation) {
-            SWEEP_READ_WIDE: sweep_padding;
+    state readout {
+        packet.extract(hdr.readout);
+        transition select(hdr.readout.operation) {
+            READOUT_READ_WIDE: readout_padding;
             default: accept;
         }
     }
 
-    state sweep_padding {
-        packet.advance(SWEEP_PADDING_BYTES * 8);
+    state readout_padding {
+        packet.advance(READOUT_PADDING_BYTES * 8);
         transition accept;
     }
 

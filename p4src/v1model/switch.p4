@@ -39,7 +39,7 @@ control ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metad
         clock.apply(meta, std.ingress_global_timestamp, now_ns);
         epochs.apply(now_ns, epoch);
 
-        if (hdr.sweep.isValid()) {
+        if (hdr.readout.isValid()) {
             readout.apply(hdr, std, epoch, now_ns);
         } else {
             downstream_t listener;
@@ -100,7 +100,7 @@ control egress(inout headers_t hdr, inout metadata_t meta, inout standard_metada
     CloseChecksum() close_checksum;
 
     apply {
-        if (hdr.sweep.isValid()) {
+        if (hdr.readout.isValid()) {
             readout.apply(hdr, std);
             EXPORT_WIDE(4, flow_filter, 64)
             EXPORT_WIDE(5, flow_table, 128)

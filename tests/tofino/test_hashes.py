@@ -16,7 +16,7 @@ from support import COMPILED
 
 WITH_FLOWS, WITH_DIGESTS = ("tofino2", "tofino1-flows"), ("tofino2", "tofino1-losses")
 METERS = ("ingress.record_upstream", "ingress.downstream", "egress.link_end")
-WIDTHS = {"src": 32, "dst": 32, "ports": 32, "id": 16, "ttl": 8, "next_proto": 8, "time": 32}
+WIDTHS = {"src": 32, "dst": 32, "ports": 32, "id": 16, "ttl": 8, "proto": 8, "time": 32}
 WIDTHS |= {"serial": 16, "syn": 1, "entered": 1, "slot": 5, "bank": 1}
 
 
@@ -54,7 +54,7 @@ def keys(kind, count):
 def test_a_flows_cells_and_filter_words(profile, kind):
     hashes, key, seed = hashes_of(profile), keys(kind, 5000), 0x9E3779B9
     layout = tofino.flowset_layout(chip_profile(profile), seed)
-    what = key["entered"] << 8 | key["next_proto"]
+    what = key["entered"] << 8 | key["proto"]
     words = [key["src"] << 32 | key["dst"], what << 32 | key["ports"]]
     places = _native.flow_places(layout, np.stack(words * 2, axis=1))
 
@@ -101,7 +101,7 @@ def test_a_packets_cells(profile, meter, kind):
     chip, key = chip_profile(profile), keys(kind, 1000)
     layout = tofino.digest_layout(tofino.most_losses(chip, 1e-4), 1e-4)
     assert layout.part_cells == 1 << chip.digest_bits
-    rest = key["ttl"] << 56 | key["id"] << 40 | key["next_proto"] << 32 | key["ports"]
+    rest = key["ttl"] << 56 | key["id"] << 40 | key["proto"] << 32 | key["ports"]
     tally = key["serial"] << 16 | key["syn"] << 15 | 1
     rows = np.stack([key["src"] << 32 | key["dst"], rest, key["time"], tally & 1, tally], axis=1)
     cells = digest_cells(profile, meter, key).T + np.arange(3) * layout.part_cells
