@@ -24,6 +24,7 @@ def test_every_table_is_there_also_in_a_live_runs_segments(run, cli):
     }
     live = hopscope.Run(ROOT / "tests/store/data/format-2", on_warning=lambda _: None)
     assert live.sql("FROM flows") == live.table("flows") and len(live.table("flows"))
+    assert json.loads(cli("sql", live.folder, "--format", "json").stdout) == listed
 
 
 @pytest.mark.parametrize(

@@ -2,22 +2,26 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-from typer import Argument, Exit, Option
+from typer import Exit
 
 import hopscope
+from hopscope.cli.options import (
+    FORMAT,
+    RUN,
+    TIME,
+    argument,
+    option,
+    takes,
+)
 from hopscope.cli.output import Columns, Format, show
-from hopscope.cli.queries import Form, RunPath, Since, Switch, Until, warnings_last
 from hopscope.cli.views import microseconds, number, text, yes_or_no
 
 _OVERVIEW_STEPS = 20
 _NAMED = 8
 
-TopologyName = Annotated[
-    str,
-    Argument(metavar="TOPOLOGY", help="A topology's or a scenario's file, or a built-in name."),
-]
+_TOPOLOGY = argument("TOPOLOGY", "A topology's or a scenario's file, or a built-in name.")
 
 
 class By(StrEnum):
@@ -98,29 +102,26 @@ _DELAYS: Columns = {
 
 
 def plan(
-    topology: TopologyName,
-    root: Annotated[
-        str | None, Option(metavar="SWITCH", help="The switch whose time all nodes follow.")
-    ] = None,
-    domains: Annotated[
-        bool, Option(help="Whether the plan must survive the topology's failure domains.")
-    ] = True,
-    form: Form = Format.TABLE,
+    topology: str = _TOPOLOGY,
+    root: str | None = option("--root SWITCH", "The switch whose time all nodes follow."),
+    domains: bool = option(
+        "--domains/--no-domains",
+        "Whether the plan must survive the topology's failure domains.",
+        True,
+    ),
+    form: Format = FORMAT,
 ) -> None:
     """Plan Sundial's tree, its backup parents and its backup root.
 
     Example: hopscope clock plan hpcc-320 --format json
     """
-    with warnings_last():
-        show(hopscope.plan_clocks(topology, root=root, domains=domains), form, _PLAN, "")
+    show(hopscope.plan_clocks(topology, root=root, domains=domains), form, _PLAN, "")
 
 
 def check(
-    topology: TopologyName,
-    plan: Annotated[
-        Path, Argument(metavar="PLAN", help="A plan, as `clock plan --format json` gives it.")
-    ],
-    form: Form = Format.TABLE,
+    topology: str = _TOPOLOGY,
+    plan: Path = argument("PLAN", "A plan, as `clock plan --format json` gives it."),
+    form: Format = FORMAT,
 ) -> None:
     """Try every single link, node, root and domain failure on a plan. Exits 1 if it falls short.
 
@@ -132,48 +133,32 @@ def check(
     raise Exit(1 if len(problems) else 0)
 
 
+@takes(*TIME)
 def show_run(
-    run: RunPath,
-    by: Annotated[
-        By | None,
-        Option(
-            case_sensitive=False, help="Show one part in full. JSON and CSV have `time` by default."
-        ),
-    ] = None,
-    node: Annotated[str | None, Option(metavar="NAME", help="Only this switch or host.")] = None,
-    since: Since = None,
-    until: Until = None,
-    form: Form = Format.TABLE,
+    run: Path = RUN,
+    by: By | None = option("--by", "Show one part in full. JSON and CSV have `time` by default."),
+    node: str | None = option("--node NAME", "Only this switch or host."),
+    form: Format = FORMAT,
+    **chosen: Any,
 ) -> None:
     """Show the clocks' bound over time and by depth, and the reach of each failure.
 
     Example: hopscope clock show RUN --by failure
     """
     is_overview = by is None and form is Format.TABLE
-    with warnings_last():
-        opened, steps = hopscope.Run(run), _OVERVIEW_STEPS if is_overview else None
-        for part in By if is_overview else [by or By.TIME]:
-            answer = opened.clocks(by=part, node=node, since=since, until=until, steps=steps)
-            title, columns = _SHOWN[part]
-            if is_overview:
-                print(title if part is By.TIME else f"\n{title}")
-            show(answer, form, columns, "No failures." if part is By.FAILURE else "No samples.")
+    opened, steps = hopscope.Run(run), _OVERVIEW_STEPS if is_overview else None
+    for part in By if is_overview else [by or By.TIME]:
+        answer = opened.clocks(by=part, node=node, steps=steps, **chosen)
+        title, columns = _SHOWN[part]
+        if is_overview:
+            print(title if part is By.TIME else f"\n{title}")
+        show(answer, form, columns, "No failures." if part is By.FAILURE else "No samples.")
 
 
-def delays(
-    run: RunPath,
-    link: Annotated[
-        str | None, Option(metavar="A:B", help="Only the link from node A to node B.")
-    ] = None,
-    switch: Switch = None,
-    since: Since = None,
-    until: Until = None,
-    form: Form = Format.TABLE,
-) -> None:
+@takes("link", "switch", *TIME)
+def delays(run: Path = RUN, form: Format = FORMAT, **chosen: Any) -> None:
     """Show each link's one-way delays, its queue included, with the bound on their error.
 
     Example: hopscope delays RUN --switch s16
     """
-    with warnings_last():
-        answer = hopscope.Run(run).delays(link=link, switch=switch, since=since, until=until)
-        show(answer, form, _DELAYS, "No packet was timed.")
+    show(hopscope.Run(run).delays(**chosen), form, _DELAYS, "No packet was timed.")

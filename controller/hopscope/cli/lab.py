@@ -5,12 +5,16 @@ import shlex
 import time
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
-
-from typer import Argument, Option
+from typing import Any
 
 import hopscope
 from hopscope.cli import live, recording
+from hopscope.cli.options import (
+    NEW_RUN,
+    argument,
+    option,
+    takes,
+)
 from hopscope.errors import InputError
 
 
@@ -20,20 +24,15 @@ class Switch(StrEnum):
     EMBEDDED = "embedded"
 
 
-ScenarioPath = Annotated[Path, Argument(metavar="SCENARIO", help="A scenario's YAML file.")]
-Kind = Annotated[
-    Switch,
-    Option(
-        case_sensitive=False, help="Which software switch to use. auto takes BMv2 if it is on PATH."
-    ),
-]
-Slow = Annotated[
-    str, Option(metavar="N|auto", help="Divide the rates, and multiply the times, by this.")
-]
+_SCENARIO = argument("SCENARIO", "A scenario's YAML file.")
+_SWITCH = option(
+    "--switch", "Which software switch to use. auto takes BMv2 if it is on PATH.", Switch.AUTO
+)
+_SLOW = option("--slow N|auto", "Divide the rates, and multiply the times, by this.", "1")
 
 
 def run(
-    scenario: ScenarioPath, out: recording.Out, switch: Kind = Switch.AUTO, slow: Slow = "1"
+    scenario: Path = _SCENARIO, out: Path = NEW_RUN, switch: Switch = _SWITCH, slow: str = _SLOW
 ) -> None:
     """Run a scenario on real packets. It needs root.
 
@@ -48,24 +47,20 @@ def run(
     recording.summarise(hopscope.Run(out), said=lab.notes)
 
 
+@takes("metrics")
 def up(
-    scenario: ScenarioPath,
-    out: Annotated[
-        Path | None,
-        Option(
-            "--out",
-            "-o",
-            metavar="RUN",
-            help="The folder for the new run; by default lab-DATE-TIME.",
-        ),
-    ] = None,
-    switch: Kind = Switch.AUTO,
-    slow: Slow = "1",
-    controller: Annotated[
-        bool,
-        Option(help="Without the controller there is no run, and the switches wait for yours."),
-    ] = True,
-    metrics: live.Metrics = None,
+    scenario: Path = _SCENARIO,
+    out: Path | None = option(
+        "--out -o RUN", "The folder for the new run; by default lab-DATE-TIME."
+    ),
+    switch: Switch = _SWITCH,
+    slow: str = _SLOW,
+    controller: bool = option(
+        "--controller/--no-controller",
+        "Without the controller there is no run, and the switches wait for yours.",
+        True,
+    ),
+    **served: Any,
 ) -> None:
     """Build a scenario, and stay up with Mininet's prompt. It needs root.
 
@@ -74,13 +69,13 @@ def up(
     live.prepare(logging.WARNING, "warning: %(message)s")
     from hopscope.live.lab.prompt import interact
 
-    if (out or metrics) and not controller:
+    if (out or served["metrics"]) and not controller:
         raise InputError(f"{'--out' if out else '--metrics'}: there is no run with --no-controller")
     out = out or Path(time.strftime("lab-%Y%m%d-%H%M%S"))
     with (
         recording.interruptible(out),
         hopscope.Lab(
-            scenario, out if controller else None, switch=switch, slow=slow, metrics=metrics
+            scenario, out if controller else None, switch=switch, slow=slow, **served
         ) as lab,
     ):
         name = shlex.quote(str(out))

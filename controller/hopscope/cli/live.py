@@ -7,44 +7,29 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-from typer import Argument, Option
+from typing import TYPE_CHECKING, Any
 
 import hopscope
+from hopscope.cli.options import (
+    DECODERS,
+    TLS,
+    argument,
+    option,
+    takes,
+)
 from hopscope.errors import InputError
 
 if TYPE_CHECKING:
     from hopscope.live.embedded.device import Device
 
-FabricPath = Annotated[Path, Argument(metavar="FABRIC", help="A fabric's YAML file.")]
-Listen = Annotated[
-    str, Option(metavar="ADDRESS", help="Where to serve P4Runtime: HOST:PORT or unix:PATH.")
-]
-DeviceId = Annotated[
-    int, Option(metavar="N", min=0, max=2**64 - 1, help="The P4Runtime device id.")
-]
-Workers = Annotated[
-    int | None, Option(metavar="N", help="The threads that decode; by default one per core.")
-]
-Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Decode on this Dask cluster.")]
-Metrics = Annotated[
-    str | None,
-    Option(
-        metavar="[HOST:]PORT",
-        help="Serve Prometheus metrics here; the host is loopback by default.",
-    ),
-]
-AllowUsers = Annotated[
-    list[str] | None,
-    Option("--allow-user", metavar="USER", help="Let this other user of the machine in too."),
-]
-Ca = Annotated[
-    Path | None,
-    Option(metavar="FILE", help="For TLS: the certificate authority that signs the other end."),
-]
-Cert = Annotated[Path | None, Option(metavar="FILE", help="For TLS: this end's certificate.")]
-Key = Annotated[Path | None, Option(metavar="FILE", help="For TLS: this end's key.")]
+_FABRIC = argument("FABRIC", "A fabric's YAML file.")
+_LISTEN = option(
+    "--listen ADDRESS", "Where to serve P4Runtime: HOST:PORT or unix:PATH.", "127.0.0.1:9559"
+)
+_DEVICE_ID = option("--device-id N", "The P4Runtime device id.", 1, min=0, max=2**64 - 1)
+_USERS = option("--allow-user USER", "Let this other user of the machine in too.")
+
+_log = logging.getLogger(__name__)
 
 
 def prepare(level: int, pattern: str) -> None:
@@ -65,21 +50,14 @@ def _as_daemon() -> Iterator[None]:
         yield
 
 
+@takes(*DECODERS, "metrics")
 def controller(
-    fabric: FabricPath,
-    out: Annotated[
-        Path,
-        Option(
-            "--out",
-            "-o",
-            metavar="RUN",
-            help="The run's folder. A run that is already there is continued.",
-        ),
-    ],
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    metrics: Metrics = None,
-    users: AllowUsers = None,
+    fabric: Path = _FABRIC,
+    out: Path = option(
+        "--out -o RUN", "The run's folder. A run that is already there is continued.", ...
+    ),
+    users: list[str] | None = _USERS,
+    **settings: Any,
 ) -> None:
     """Program switches that already run, and record them until Ctrl-C.
 
@@ -87,29 +65,16 @@ def controller(
     """
     with (
         _as_daemon(),
-        hopscope.Controller(
-            fabric,
-            out,
-            workers=workers,
-            scheduler=scheduler,
-            metrics=metrics,
-            allow_users=users or (),
-        ) as running,
+        hopscope.Controller(fabric, out, allow_users=users or (), **settings) as running,
     ):
-        logging.getLogger(__name__).info(
-            "recording into %s; the API is at %s", out, running.address
-        )
+        _log.info("recording into %s; the API is at %s", out, running.address)
         if address := running.metrics_address:
-            logging.getLogger(__name__).info("metrics are at http://%s/metrics", address)
+            _log.info("metrics are at http://%s/metrics", address)
         running.wait()
 
 
 def _serve(
-    device: "Device",
-    device_id: int,
-    listen: str,
-    files: tuple[Path | None, ...],
-    users: list[str] | None,
+    device: "Device", device_id: int, listen: str, users: list[str] | None, **tls: Any
 ) -> None:
     from hopscope.live.embedded.server import Server
     from hopscope.model.connections import check_address, parse_tls
@@ -120,31 +85,24 @@ def _serve(
     except ValueError as error:
         raise InputError(f"--listen: {error}") from None
     server = Server({device_id: device})
-    address = background.run(server.start(listen, parse_tls(*files), users or ()))
+    address = background.run(server.start(listen, parse_tls(**tls), users or ()))
     try:
-        logging.getLogger(__name__).info("device %d serves P4Runtime at %s", device_id, address)
+        _log.info("device %d serves P4Runtime at %s", device_id, address)
         while True:
             time.sleep(3600)
     finally:
         background.run(server.stop())
 
 
+@takes(*TLS)
 def switch(
-    interfaces: Annotated[
-        list[str] | None,
-        Option(
-            "--interface",
-            "-i",
-            metavar="PORT@NAME",
-            help="A port's number and its interface. Give it once for each port.",
-        ),
-    ] = None,
-    listen: Listen = "127.0.0.1:9559",
-    device_id: DeviceId = 1,
-    ca: Ca = None,
-    cert: Cert = None,
-    key: Key = None,
-    users: AllowUsers = None,
+    interfaces: list[str] | None = option(
+        "--interface -i PORT@NAME", "A port's number and its interface. Give it once for each port."
+    ),
+    listen: str = _LISTEN,
+    device_id: int = _DEVICE_ID,
+    users: list[str] | None = _USERS,
+    **tls: Any,
 ) -> None:
     """Run the embedded switch on Linux interfaces, for a P4Runtime controller.
 
@@ -166,33 +124,22 @@ def switch(
             ports[int(port)] = name
         with native_errors():
             embedded = _native.EmbeddedSwitch(ports)
-        _serve(
-            Device(True, embedded.program(), embedded.packet_out),
-            device_id,
-            listen,
-            (ca, cert, key),
-            users,
-        )
+        device = Device(True, embedded.program(), embedded.packet_out)
+        _serve(device, device_id, listen, users, **tls)
 
 
+@takes(*TLS)
 def agent(
-    ports: Annotated[
-        list[str],
-        Option(
-            "--port",
-            metavar="WIRE@STACK",
-            help="An interface to the fabric, and one to the host's stack. Once for each link.",
-        ),
-    ],
-    rate: Annotated[
-        str, Option("--rate", metavar="RATE", help="The rate of the links.")
-    ] = "10Gbps",
-    listen: Listen = "127.0.0.1:9559",
-    device_id: DeviceId = 1,
-    ca: Ca = None,
-    cert: Cert = None,
-    key: Key = None,
-    users: AllowUsers = None,
+    ports: list[str] = option(
+        "--port WIRE@STACK",
+        "An interface to the fabric, and one to the host's stack. Once for each link.",
+        ...,
+    ),
+    rate: str = option("--rate RATE", "The rate of the links.", "10Gbps"),
+    listen: str = _LISTEN,
+    device_id: int = _DEVICE_ID,
+    users: list[str] | None = _USERS,
+    **tls: Any,
 ) -> None:
     """Run a host's meters, between its network stack and its wires.
 
@@ -209,14 +156,10 @@ def agent(
             [Port(wire, rate, stack) for wire, stack in pairs], "0.0.0.0"
         ) as carrier:
             meters = carrier.native.meters()
-            _serve(
-                Device(False, meters, meters.packet_out), device_id, listen, (ca, cert, key), users
-            )
+            _serve(Device(False, meters, meters.packet_out), device_id, listen, users, **tls)
 
 
-def nic_options(
-    fabric: FabricPath, host: Annotated[str, Argument(metavar="HOST", help="A host's name.")]
-) -> None:
+def nic_options(fabric: Path = _FABRIC, host: str = argument("HOST", "A host's name.")) -> None:
     """Print the options that hopscope-perf needs on a host of a fabric.
 
     Example: export HOPSCOPE_NIC=$(hopscope nic-options fabric.yaml h1)

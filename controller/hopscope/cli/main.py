@@ -22,6 +22,7 @@ from hopscope.cli import (
     setup,
     watch,
 )
+from hopscope.cli.output import warnings_last
 from hopscope.errors import HopscopeError, HopscopeWarning, InputError
 from hopscope.system.interruption import terminable
 
@@ -38,46 +39,20 @@ app, _lab, _clock = (
     )
     for is_main in (True, False, False)
 )
-for command in (
-    recording.demo,
-    recording.sim,
-    recording.replay,
-    experiments.traffic,
-    experiments.sweep,
-):
+for command in (recording.demo, recording.sim, recording.replay):
     app.command()(command)
-for query in (
-    queries.flows,
-    queries.loss,
-    queries.coverage,
-    diagnosis.diagnose,
-    diagnosis.path,
-    diagnosis.why_slow,
-    diagnosis.repairs,
-    queries.fct,
-    queries.ports,
-    clocks.delays,
-    queries.jobs,
-    queries.series,
-    queries.pauses,
-    queries.counters,
-    queries.sql,
-    outputs.report,
-    outputs.export,
-    diagnosis.size,
+for answering in (
+    *(experiments.traffic, experiments.sweep, queries.flows, queries.loss, queries.coverage),
+    *(diagnosis.diagnose, diagnosis.path, diagnosis.why_slow, diagnosis.repairs, queries.fct),
+    *(queries.ports, clocks.delays, queries.jobs, queries.series, queries.pauses, queries.counters),
+    *(queries.sql, outputs.report, outputs.export, diagnosis.size),
 ):
-    app.command()(query)
-for daemon in (
-    live.controller,
-    watch.watch,
-    diagnosis.restore,
-    live.switch,
-    live.agent,
-    live.nic_options,
+    app.command()(warnings_last()(answering))
+for other in (
+    *(live.controller, watch.watch, diagnosis.restore, live.switch, live.agent, live.nic_options),
+    *(setup.doctor, setup.schema),
 ):
-    app.command()(daemon)
-app.command()(setup.doctor)
-app.command()(setup.schema)
+    app.command()(other)
 _lab.command()(lab.run)
 _lab.command()(lab.up)
 app.add_typer(
@@ -86,9 +61,9 @@ app.add_typer(
     help="Run a scenario on real packets, in Mininet.\n\n"
     "Example: hopscope lab run topologies/scenarios/lab.yaml -o live",
 )
-_clock.command()(clocks.plan)
+_clock.command()(warnings_last()(clocks.plan))
 _clock.command()(clocks.check)
-_clock.command("show")(clocks.show_run)
+_clock.command("show")(warnings_last()(clocks.show_run))
 app.add_typer(
     _clock,
     name="clock",

@@ -6,7 +6,9 @@ import csv
 import json
 import math
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from decimal import Decimal
 from enum import StrEnum
 from operator import itemgetter
@@ -132,6 +134,15 @@ def show(answer: pa.Table, form: Format, columns: Columns, when_empty: str) -> N
     else:
         _print_table(answer, columns, when_empty)
     sys.stdout.flush()
+
+
+@contextmanager
+def warnings_last() -> Iterator[None]:
+    """Below the answer, where a long one does not scroll them away."""
+    with warnings.catch_warnings(record=True) as caught:
+        yield
+    for message in dict.fromkeys(str(warning.message) for warning in caught):
+        print(f"warning: {message}", file=sys.stderr)
 
 
 def show_rows(rows: list[Row], form: Format) -> None:

@@ -3,12 +3,18 @@
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
-
-from typer import Argument, Option
+from typing import Any
 
 import hopscope
-from hopscope.cli.queries import Dst, RunPath, Since, Src, Until, warnings_last
+from hopscope.cli.options import (
+    FLOWS,
+    RUN,
+    TIME,
+    argument,
+    flag,
+    option,
+    takes,
+)
 from hopscope.errors import InputError
 
 
@@ -19,8 +25,8 @@ class Export(StrEnum):
 
 
 def report(
-    runs: Annotated[list[Path], Argument(metavar="RUN...", help="One run, or several to compare.")],
-    out: Annotated[Path, Option("--out", "-o", metavar="FILE", help="The HTML file.")],
+    runs: list[Path] = argument("RUN...", "One run, or several to compare."),
+    out: Path = option("--out -o FILE", "The HTML file.", ...),
 ) -> None:
     """Write one HTML page, with the findings, the fabric, flows and charts. It needs no network.
 
@@ -31,36 +37,20 @@ def report(
     print(f"The report is {out}.")
 
 
+@takes(*FLOWS, *TIME)
 def export(
-    run: RunPath,
-    out: Annotated[
-        Path | None,
-        Option(
-            "--out", "-o", metavar="FILE", help="The file to write; by default standard output."
-        ),
-    ] = None,
-    form: Annotated[
-        Export | None,
-        Option("--format", case_sensitive=False, help="By default the file's suffix, or csv."),
-    ] = None,
-    collector: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Send IPFIX to [udp:// or tcp://]HOST:PORT.")
-    ] = None,
-    epochs: Annotated[
-        bool, Option("--epochs", help="Write a record for each flow and epoch.")
-    ] = False,
-    switch: Annotated[
-        str | None,
-        Option(
-            metavar="NAME",
-            help="Count flows at this switch; by default where each entered the fabric.",
-        ),
-    ] = None,
-    src: Src = None,
-    dst: Dst = None,
-    since: Since = None,
-    until: Until = None,
-    top: Annotated[int | None, Option(metavar="N", help="Only the N largest flows.")] = None,
+    run: Path = RUN,
+    out: Path | None = option("--out -o FILE", "The file to write; by default standard output."),
+    form: Export | None = option("--format", "By default the file's suffix, or csv."),
+    collector: str | None = option(
+        "--collector ADDRESS", "Send IPFIX to [udp:// or tcp://]HOST:PORT."
+    ),
+    epochs: bool = flag("--epochs", "Write a record for each flow and epoch."),
+    switch: str | None = option(
+        "--switch NAME", "Count flows at this switch; by default where each entered the fabric."
+    ),
+    top: int | None = option("--top N", "Only the N largest flows."),
+    **chosen: Any,
 ) -> None:
     """Write flow records as CSV, JSON lines or IPFIX, or send them to a collector.
 
@@ -73,20 +63,9 @@ def export(
     piped = out == Path("-") or (out is None and collector is None)
     if piped and form is Export.IPFIX and sys.stdout.isatty():
         raise InputError("IPFIX is binary: give -o FILE or --collector ADDRESS")
-    with warnings_last():
-        count = hopscope.export(
-            run,
-            sys.stdout.buffer if piped else out,
-            format=form.value,
-            collector=collector,
-            switch=switch,
-            src=src,
-            dst=dst,
-            since=since,
-            until=until,
-            top=top,
-            epochs=epochs,
-        )
-        sys.stdout.flush()
+    chosen |= {"switch": switch, "top": top, "epochs": epochs}
+    where = sys.stdout.buffer if piped else out
+    count = hopscope.export(run, where, format=form.value, collector=collector, **chosen)
+    sys.stdout.flush()
     if not piped:
         print(f"{collector or out}: {count:,} records.", file=sys.stderr)

@@ -1,7 +1,5 @@
 """The commands that make a run."""
 
-from __future__ import annotations
-
 import shlex
 import sys
 from collections import Counter
@@ -9,17 +7,22 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-from typer import Argument, Exit, Option
+from typer import Context, Exit
 
 import hopscope
-from hopscope.cli import diagnosis, progress, queries
-from hopscope.cli.live import Scheduler, Workers
+from hopscope.cli import progress
+from hopscope.cli.options import (
+    DECODERS,
+    NEW_RUN,
+    argument,
+    flag,
+    option,
+    takes,
+)
+from hopscope.cli.output import warnings_last
 from hopscope.errors import InputError
-
-_OUT = Option("--out", "-o", metavar="RUN", help="The folder for the new run.")
-Out = Annotated[Path, _OUT]
 
 
 class Decoder(StrEnum):
@@ -27,10 +30,7 @@ class Decoder(StrEnum):
     SINGLE = "single"
 
 
-Decode = Annotated[
-    Decoder | None,
-    Option(case_sensitive=False, help="With single, neighbours' flowsets do not help to decode."),
-]
+_DECODE = option("--decode", "With single, neighbours' flowsets do not help to decode.")
 
 INTERRUPTED = 130
 
@@ -51,7 +51,7 @@ def working(what: str, out: Path | None) -> Iterator[Callable[[float, str], None
         yield report
 
 
-def _losses(run: hopscope.Run) -> list[str]:
+def _losses(run: "hopscope.Run") -> list[str]:
     """It also prints what belongs ahead of them."""
     links, scope = run.loss().to_pylist(), run.loss_scope()
     lost = sum(link["lost"] for link in links)
@@ -66,7 +66,7 @@ def _losses(run: hopscope.Run) -> list[str]:
     return [f"{lost:,} packets lost{'' if scope.complete else ' (incomplete)'}"]
 
 
-def _frames(run: hopscope.Run) -> list[str]:
+def _frames(run: "hopscope.Run") -> list[str]:
     """How many a replay read, and what it left out of each capture."""
     first, second = Counter[str](), Counter[str]()
     for gap in run.coverage().to_pylist():
@@ -85,12 +85,12 @@ def _frames(run: hopscope.Run) -> list[str]:
     return facts
 
 
-def summarise(run: hopscope.Run, said: Collection[str] = ()) -> None:
+def summarise(run: "hopscope.Run", said: Collection[str] = ()) -> None:
     """Asks the usual questions now, so that whatever they would lack is known at once."""
     for note in run.manifest.notes:
         if note not in said:
             print(f"warning: {note}", file=sys.stderr)
-    with queries.warnings_last():
+    with warnings_last():
         facts = []
         if run.manifest.target == "replay":
             facts += _frames(run)
@@ -113,7 +113,7 @@ def summarise(run: hopscope.Run, said: Collection[str] = ()) -> None:
         print(f"{run.folder}: {', '.join(facts)}.")
 
 
-def demo(out: Out) -> None:
+def demo(context: Context, out: Path = NEW_RUN) -> None:
     """Simulate a fat-tree with a lossy link, and show the findings.
 
     Example: hopscope demo -o first-run
@@ -122,46 +122,34 @@ def demo(out: Out) -> None:
         hopscope.demo(out, progress=report)
     run = shlex.quote(str(out))
     print("A 16-host fat-tree ran HPCC under Hadoop traffic. One link was set to lose packets.")
-    print(f"\nThe largest flows: hopscope flows {run} --top 5")
-    queries.flows(out, top=5)
-    print(f"\nLost packets by link: hopscope loss {run}")
-    queries.loss(out)
-    print(f"\nWhy they were lost: hopscope diagnose {run}")
-    diagnosis.diagnose(out)
-    print(f"\nFlow completion times: hopscope fct {run}")
-    queries.fct([out])
+    for what, command, *options in (
+        ("The largest flows", "flows", "--top", "5"),
+        ("Lost packets by link", "loss"),
+        ("Why they were lost", "diagnose"),
+        ("Flow completion times", "fct"),
+    ):
+        print(f"\n{what}: hopscope", command, run, *options)
+        ask = context.find_root().command
+        if status := ask.main([command, *options, "--", str(out)], standalone_mode=False):
+            raise Exit(status)
     print(f"\nTo list each lost packet: hopscope loss {run} --packets")
     hopscope.report([out], page := out / "report.html")
     print(f"To see it all, open {page} in a browser.")
 
 
+@takes(*DECODERS)
 def sim(
-    scenario: Annotated[
-        Path | None, Argument(metavar="SCENARIO", help="A scenario's YAML file.")
-    ] = None,
-    out: Annotated[Path | None, _OUT] = None,
-    config: Annotated[
-        Path | None,
-        Option(
-            "--hpcc-config",
-            metavar="CONFIG",
-            help="Run this config of the HPCC authors' simulator.",
-        ),
-    ] = None,
-    changes: Annotated[
-        list[str] | None,
-        Option(
-            "--set",
-            metavar="KEY=VALUE",
-            help="Replace the whole value of one key of the scenario or config.",
-        ),
-    ] = None,
-    telemetry: Annotated[
-        bool, Option("--telemetry", help="With --hpcc-config and -o: keep flowsets and digests.")
-    ] = False,
-    decode: Decode = None,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
+    scenario: Path | None = argument("SCENARIO", "A scenario's YAML file.", None),
+    out: Path | None = option("--out -o RUN", "The folder for the new run."),
+    config: Path | None = option(
+        "--hpcc-config CONFIG", "Run this config of the HPCC authors' simulator."
+    ),
+    changes: list[str] | None = option(
+        "--set KEY=VALUE", "Replace the whole value of one key of the scenario or config."
+    ),
+    telemetry: bool = flag("--telemetry", "With --hpcc-config and -o: keep flowsets and digests."),
+    decode: Decoder | None = _DECODE,
+    **decoders: Any,
 ) -> None:
     """Run a scenario, or a config of the HPCC authors' simulator, in ns-3.
 
@@ -175,7 +163,7 @@ def sim(
         raise InputError(f"--set: {odd[0]!r} is not KEY=VALUE")
     pairs = dict(change.split("=", 1) for change in changes or ())
     if config is not None:
-        if decode or workers is not None or scheduler:
+        if decode or any(value is not None for value in decoders.values()):
             raise InputError("--decode, --workers and --scheduler go with a SCENARIO")
         _run_config(config, out, pairs, telemetry)
     elif telemetry:
@@ -187,14 +175,8 @@ def sim(
             from hopscope.model.documents import Document
 
             keys = {key: Document(Path(f"--set {key}"), text).data for key, text in pairs.items()}
-            run = hopscope.simulate(
-                hopscope.load_scenario(scenario, keys),
-                out,
-                progress=report,
-                decode=decode and decode.value,
-                workers=workers,
-                scheduler=scheduler,
-            )
+            loaded, decoder = hopscope.load_scenario(scenario, keys), decode and decode.value
+            run = hopscope.simulate(loaded, out, progress=report, decode=decoder, **decoders)
         summarise(run)
 
 
@@ -212,36 +194,24 @@ def _run_config(config: Path, out: Path | None, changes: dict[str, str], telemet
     print(f"{result.fct_file}: {finished:,} of {result.flows:,} flows finished.")
 
 
+@takes(*DECODERS)
 def replay(
-    capture: Annotated[Path, Argument(metavar="CAPTURE", help="A pcap or pcapng file.")],
-    out: Out,
-    epoch: Annotated[str, Option(metavar="TIME", help="How long an epoch lasts.")] = "10ms",
-    flows: Annotated[
-        int, Option(metavar="N", help="The most flows that an epoch may have.")
-    ] = 65_536,
-    losses: Annotated[
-        int, Option(metavar="N", help="The most losses that an epoch may have.")
-    ] = 4_096,
-    drop: Annotated[
-        Path | None,
-        Option(
-            metavar="FILE", help="A file of frames to drop: one number per line, counted from 1."
-        ),
-    ] = None,
-    downstream: Annotated[
-        Path | None,
-        Option(metavar="CAPTURE", help="A second capture, from further along the same path."),
-    ] = None,
-    offset: Annotated[
-        str | None,
-        Option(
-            metavar="TIME",
-            help="How far the second capture's clock is ahead, if no packet shows that.",
-        ),
-    ] = None,
-    decode: Decode = None,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
+    capture: Path = argument("CAPTURE", "A pcap or pcapng file."),
+    out: Path = NEW_RUN,
+    epoch: str = option("--epoch TIME", "How long an epoch lasts.", "10ms"),
+    flows: int = option("--flows N", "The most flows that an epoch may have.", 65_536),
+    losses: int = option("--losses N", "The most losses that an epoch may have.", 4_096),
+    drop: Path | None = option(
+        "--drop FILE", "A file of frames to drop: one number per line, counted from 1."
+    ),
+    downstream: Path | None = option(
+        "--downstream CAPTURE", "A second capture, from further along the same path."
+    ),
+    offset: str | None = option(
+        "--offset TIME", "How far the second capture's clock is ahead, if no packet shows that."
+    ),
+    decode: Decoder | None = _DECODE,
+    **decoders: Any,
 ) -> None:
     """Count a capture's flows, or find the packets that went missing between two captures.
 
@@ -261,7 +231,6 @@ def replay(
             offset=offset,
             progress=report,
             decode=decode and decode.value,
-            workers=workers,
-            scheduler=scheduler,
+            **decoders,
         )
     summarise(run)

@@ -5,11 +5,13 @@ import sys
 
 from typer import Exit
 
+from hopscope.cli.options import (
+    FORMAT,
+)
 from hopscope.cli.output import Format, show_rows
-from hopscope.cli.queries import Form
 
 
-def doctor(form: Form = Format.TABLE) -> None:
+def doctor(form: Format = FORMAT) -> None:
     """Show what is installed, what works with it, and how to get what is missing.
 
     Example: hopscope doctor

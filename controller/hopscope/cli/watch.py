@@ -7,12 +7,16 @@ import logging
 import sys
 from collections import Counter
 from contextlib import ExitStack, suppress
-from typing import TYPE_CHECKING, Annotated
-
-from typer import Argument, Option
+from typing import TYPE_CHECKING, Any
 
 import hopscope
 from hopscope.cli import live
+from hopscope.cli.options import (
+    CONTROLLER,
+    TLS,
+    option,
+    takes,
+)
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -129,20 +133,12 @@ class _Screen:
         return Group(*parts, "")
 
 
+@takes(*TLS)
 def watch(
-    where: Annotated[
-        str,
-        Argument(
-            metavar="RUN|ADDRESS", help="The folder of a running controller, or its API's address."
-        ),
-    ] = "127.0.0.1:9560",
-    epochs: Annotated[
-        int | None, Option(metavar="N", min=1, help="Stop after this many epochs.")
-    ] = None,
-    top: Annotated[int, Option(metavar="N", min=1, help="The most rows of each table.")] = 16,
-    ca: live.Ca = None,
-    cert: live.Cert = None,
-    key: live.Key = None,
+    where: str = CONTROLLER,
+    epochs: int | None = option("--epochs N", "Stop after this many epochs.", min=1),
+    top: int = option("--top N", "The most rows of each table.", 16, min=1),
+    **tls: Any,
 ) -> None:
     """Show a running controller's rates, queues and losses, until Ctrl-C.
 
@@ -154,7 +150,7 @@ def watch(
     live.prepare(logging.WARNING, "warning: %(message)s")
     screen, console = _Screen(top), Console(markup=False, highlight=False)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
-        reports = stack.enter_context(hopscope.Client(where, ca=ca, cert=cert, key=key)).epochs()
+        reports = stack.enter_context(hopscope.Client(where, **tls)).epochs()
         display = None
         if sys.stdout.isatty():
             waiting = Live("Waiting for the epoch to end.", console=console, auto_refresh=False)
