@@ -9,9 +9,11 @@ import pytest
 
 import hopscope
 from hopscope.store import files
+from hopscope.store.earlier_fabrics import earlier_description
 from hopscope.store.manifest import read_manifest
 from hopscope.store.reader import RunReader
 from hopscope.store.rolling import RollingWriter
+from hopscope.store.sealed import sealed
 from support.runs import edited_manifest, flip_bit, remove_checksums
 
 DATA = Path(__file__).parent / "data"
@@ -31,8 +33,9 @@ def stored(tmp_path_factory):
     hopscope.simulate(SCENARIO, folder / "parts")
     live = shutil.copytree(DATA / "format-2", folder / "segments")
     manifest = read_manifest(live).model_copy(update={"format_version": 3})
-    with RollingWriter(live, manifest, None, lambda _: None):
-        pass
+    ports = files.RunFiles(live).read("switch_ports").to_pydict()
+    with RollingWriter(live, manifest, None, lambda _: None) as writer:
+        writer.describe(earlier_description(manifest, ports))
     return folder
 
 
@@ -96,7 +99,7 @@ def test_a_query_checks_its_own_tables_once_and_no_others(folder, monkeypatch):
     checked = []
     monkeypatch.setattr(files, "compare", lambda path, *_: checked.append(path.parent.name))
     run = opened(folder)
-    assert checked == ["switch_ports"] * (run.manifest.format_version < 4)  # for its migration
+    assert checked == []
     for _ in range(2):
         run.sql("SELECT count(*) AS flows FROM query_table('trans' || 'fers')")
         run.ports()
@@ -138,8 +141,8 @@ def test_a_view_on_a_damaged_table_fails_only_when_it_is_asked(folder):
     flip_bit(path, 800)
     reader = RunReader(folder)
     views = ["ALTER VIEW flows RENAME TO raw", "CREATE VIEW flows AS FROM raw WHERE entered"]
-    database = reader.sealed(views)
-    assert database.sql("FROM ports").fetchall()
-    with pytest.raises(hopscope.InputError) as caught, reader.naming_damaged_files(database):
+    with sealed(reader, views) as database:
+        assert database.sql("FROM ports").fetchall()
+    with pytest.raises(hopscope.InputError) as caught, sealed(reader, views) as database:
         database.sql("FROM flows").fetchall()
     assert str(caught.value).startswith(f"{path}: ")

@@ -10,6 +10,7 @@ from hopscope.analyse import coverage, judged
 from hopscope.errors import InputError
 from hopscope.model.gaps import Subject
 from hopscope.store.reader import RunReader
+from hopscope.store.sealed import sealed
 from hopscope.store.verdicts import run_parameters
 
 MAX_QUERY_BYTES = 1_000_000
@@ -59,12 +60,11 @@ def table(reader: RunReader, name: str) -> pa.Table:
 def sql(reader: RunReader, query: str) -> pa.Table:
     if len(query) > MAX_QUERY_BYTES:
         raise InputError(f"query: it is longer than the limit of {MAX_QUERY_BYTES:,} characters")
-    database = reader.sealed(judged.view_statements(reader))
     try:
-        statements = database.extract_statements(query.encode(errors="replace").decode())
-        if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
-            raise InputError("query: give one SELECT, and nothing else; a run is read-only")
-        with reader.naming_damaged_files(database):
+        with sealed(reader, list(judged.view_statements(reader))) as database:
+            statements = database.extract_statements(query.encode(errors="replace").decode())
+            if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
+                raise InputError("query: give one SELECT, and nothing else; a run is read-only")
             answer = _with_intervals_as_text(database.sql(statements[0]))
     except duckdb.PermissionException:
         raise InputError("query: it may read the run's tables, and no other file") from None

@@ -77,12 +77,16 @@ class RunFiles:
                 pq.read_metadata(path if content is None else pa.BufferReader(content))
         self._sound[name] = state
 
-    def check(self, table: str) -> None:
-        """Raises `DamagedFile`. DuckDB opens a part for each query, so a changed one is checked
-        again."""
+    def check(self, table: str) -> int:
+        """Gives the size of its files, or raises `DamagedFile`. DuckDB may open a part for each
+        query, so a changed one is checked again."""
+        size_bytes = 0
         for name, content in self._mapped.get(table, {}).items():
             self._check(name, content, "mapped")
+            size_bytes += content.size
         for name in self._part_names(table):
             with reading(path := self._folder / name):
                 status = path.stat()
             self._check(name, None, (status.st_ino, status.st_size, status.st_ctime_ns))
+            size_bytes += status.st_size
+        return size_bytes

@@ -1,7 +1,8 @@
 """Opens a run's tables for SQL, as they were when it was opened."""
 
 import glob
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -15,12 +16,16 @@ from hopscope.model.records import Recording
 from hopscope.store.files import RunFiles
 from hopscope.store.manifest import Manifest
 from hopscope.store.migrations import added_tables, migrated
-from hopscope.store.tables import TABLES, latest, schema
+from hopscope.store.tables import TABLES, latest, no_rows
 
 Database = duckdb.DuckDBPyConnection
 
 _BATCH_ROWS = 100_000
-_SQL_TYPES = {"int64": "BIGINT", "double": "DOUBLE", "bool": "BOOLEAN", "string": "VARCHAR"}
+# Planning a query on a small table's files takes longer than running it. So DuckDB gets a copy of
+# such a table, and works on one thread until it meets a larger one.
+_SMALL_BYTES = 250_000
+_KEPT_ANSWERS = 200
+_NAMED = re.compile(r"\b(?:FROM|JOIN)\s+(\w+)")
 
 
 def is_interrupted_query(error: Exception) -> bool:
@@ -28,54 +33,71 @@ def is_interrupted_query(error: Exception) -> bool:
     return isinstance(error, RuntimeError) and str(error) == "Query interrupted"
 
 
+@contextmanager
+def interruptible(database: Database) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if not is_interrupted_query(error):
+            raise
+        database.interrupt()  # its threads would go on with the query
+        raise KeyboardInterrupt from None
+
+
+def connect(**config: Any) -> Database:
+    database = duckdb.connect(config={"autoinstall_known_extensions": False} | config)
+    return database.execute("SET enable_progress_bar = false; SET parquet_metadata_cache = true")
+
+
+def _used(sql: str, parameters: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: parameters[name] for name in re.findall(r"\$(\w+)", sql)}
+
+
 class Reader:
-    """Tables in memory. Those that it is not given are empty."""
+    """Tables in memory. Those that it is not given are empty.
+
+    A table is defined when a query first names it, which must be right after FROM or JOIN.
+    """
 
     def __init__(self, folder: Path, manifest: Manifest, tables: Mapping[str, Any]) -> None:
         self.folder = folder
         self.manifest = manifest
         self.on_warning: Callable[[Warning], None] | None = None  # in place of Python's warnings
-        self._tables = tables
-        self._failures: list[BaseException] = []  # of our own code that DuckDB has called
-        self._database = self._connect()
+        self.held = tables  # Arrow's tables or datasets
+        self._database = connect(threads=1)
+        self._defined: set[str] = set()
+        self._answers: dict[tuple[str, str], pa.Table] = {}  # Many queries share small ones.
 
-    def _connect(self, statements: Iterable[str] = ()) -> Database:
-        database = duckdb.connect(config={"autoinstall_known_extensions": False})
-        database.execute("SET enable_progress_bar = false; SET parquet_metadata_cache = true")
-        self._open(database, statements)
-        return database
+    def stored_bytes(self, table: str) -> int:
+        """Raises `DamagedFile`."""
+        return self.held[table].nbytes if table in self.held else 0
 
-    def _open(self, database: Database, statements: Iterable[str]) -> None:
-        tables = self._tables
-        for table in TABLES:
-            database.register(
-                table, tables[table] if table in tables else schema(table).empty_table()
-            )
-        for statement in statements:
-            database.execute(statement)
+    def source(self, table: str) -> str:
+        """SQL for its rows, on a connection to which `hold` has given it."""
+        return f"FROM held.{table}" if table in self.held else no_rows(table)
 
-    def _named(self, sql: str, parameters: Mapping[str, Any] | None) -> dict[str, Any]:
-        (statement,) = self._database.extract_statements(sql)
-        return {name: (parameters or {})[name] for name in statement.named_parameters}
+    def hold(self, database: Database, table: str) -> None:
+        if table in self.held:
+            database.execute("CREATE SCHEMA IF NOT EXISTS held; USE held")
+            database.from_arrow(self.held[table]).create_view(table)
+            database.execute("USE main")
 
-    @contextmanager
-    def naming_damaged_files(self, database: Database) -> Iterator[None]:
-        """Around a query: a damaged file, or Ctrl-C, is raised as itself, not as DuckDB's error."""
-        self._failures.clear()
-        try:
-            yield
-        except (duckdb.Error, RuntimeError) as error:
-            if self._failures:
-                raise self._failures.pop() from None
-            if is_interrupted_query(error):
-                database.interrupt()  # its threads would go on with the query
-                raise KeyboardInterrupt from None
-            raise
+    def _prepare(self, database: Database, defined: set[str], sql: str) -> None:
+        for table in sorted(TABLES.keys() & _NAMED.findall(sql)):
+            is_small = self.stored_bytes(table) <= _SMALL_BYTES
+            if table not in defined:
+                self.hold(database, table)
+                rows = migrated(self.manifest, table, self.source(table))
+                kind = "TABLE" if is_small else "VIEW"
+                database.execute(
+                    "RESET threads; " * (not is_small) + f"CREATE {kind} {table} AS {rows}"
+                )
+                defined.add(table)
 
     @contextmanager
     def _asking(self, database: Database) -> Iterator[None]:
         try:
-            with self.naming_damaged_files(database):
+            with interruptible(database):
                 yield
         except (duckdb.IOException, duckdb.InvalidInputException) as error:
             cause = str(error).splitlines()[0]
@@ -89,77 +111,36 @@ class Reader:
 
     def stream(self, sql: str, parameters: Mapping[str, Any]) -> pa.RecordBatchReader:
         """As `query`, for an answer that may be too large to hold."""
-        with self._asking(database := self._connect()):
-            answer = database.sql(sql, params=self._named(sql, parameters))
-            return answer.to_arrow_reader(_BATCH_ROWS)
+        with self._asking(database := connect()):
+            self._prepare(database, set(), sql)
+            return database.sql(sql, params=_used(sql, parameters)).to_arrow_reader(_BATCH_ROWS)
 
     def query(self, sql: str, parameters: Mapping[str, Any] | None = None) -> pa.Table:
         """Users' text goes in `parameters`. Those that the query does not name are ignored."""
+        used = _used(sql, parameters or {})
         with self._asking(self._database):
-            return self._database.sql(sql, params=self._named(sql, parameters)).to_arrow_table()
-
-
-def _no_rows(table: str) -> str:
-    columns = (f'NULL::{_SQL_TYPES[str(field.type)]} AS "{field.name}"' for field in schema(table))
-    return f"SELECT {', '.join(columns)} WHERE false"
-
-
-class _Sources:
-    """Gives DuckDB the SQL behind a table's view, each time that it plans a query on that view.
-
-    So a query has the files of exactly its own tables checked, before any of them is opened.
-    """
-
-    def __init__(self, files: RunFiles, failures: list[BaseException]) -> None:
-        self._files = files
-        self._failures = failures
-        self.ready = False  # while the views are being defined, DuckDB needs only their columns
-
-    def sql(self, table: str) -> str:
-        try:
-            if not self.ready:
-                return _no_rows(table)
-            self._files.check(table)
-            if not (paths := self._files.parts(table)):
-                return f"FROM segments.{table}"
-            # DuckDB takes a path for a pattern, and a folder called `key=value` for a column.
-            quoted = ("'" + glob.escape(path).replace("'", "''") + "'" for path in paths)
-            return f"FROM read_parquet([{', '.join(quoted)}], hive_partitioning = false)"
-        except BaseException as error:
-            self._failures.append(error)
-            raise
+            self._prepare(self._database, self._defined, sql)
+            if (answer := self._answers.get(asked := (sql, repr(used)))) is None:
+                answer = self._database.sql(sql, params=used).to_arrow_table()
+        if answer.nbytes <= _SMALL_BYTES and len(self._answers) < _KEPT_ANSWERS:
+            self._answers[asked] = answer
+        return answer
 
 
 class RunReader(Reader):
+    """A query has the files of its own tables checked, before any of them is opened."""
+
     def __init__(self, folder: Path) -> None:
-        self._files = RunFiles(folder)
-        manifest = self._files.manifest
-        super().__init__(folder, manifest, self._files.datasets() | added_tables(self._files))
+        self.files = files = RunFiles(folder)
+        super().__init__(folder, files.manifest, files.datasets() | added_tables(files))
 
-    def sealed(self, views: Iterable[str] = ()) -> Database:
-        """A connection for a user's own SQL, which can open no other file.
+    def stored_bytes(self, table: str) -> int:
+        is_added = isinstance(self.held.get(table), pa.Table)
+        return super().stored_bytes(table) if is_added else self.files.check(table)
 
-        `views` are statements that define further views. They read and check no file.
-        """
-        database = self._connect(views)
-        files = [file for table in TABLES for file in self._files.parts(table)]
-        database.execute("SET allowed_paths = ?", [[*files, *map(glob.escape, files)]])
-        for setting in ("python_enable_replacements", "enable_external_access"):
-            database.execute(f"SET {setting} = false")
-        return database.execute("SET lock_configuration = true")
-
-    def _open(self, database: Database, statements: Iterable[str]) -> None:
-        sources = _Sources(self._files, self._failures)
-        text = database.sqltype("VARCHAR")
-        database.create_function("table_source", sources.sql, [text], text)
-        database.execute("CREATE SCHEMA segments; USE segments")
-        for table, dataset in self._tables.items():
-            database.from_arrow(dataset).create_view(table)
-        database.execute("USE main")
-        for table in TABLES:
-            has_rows = table in self._tables or self.manifest.parts.get(table)
-            source = f"FROM query(table_source('{table}'))" if has_rows else _no_rows(table)
-            database.execute(f"CREATE VIEW {table} AS {migrated(self.manifest, table, source)}")
-        for statement in statements:
-            database.execute(statement)
-        sources.ready = True
+    def source(self, table: str) -> str:
+        if not (paths := self.files.parts(table)):
+            return super().source(table)
+        # DuckDB takes a path for a pattern, and a folder called `key=value` for a column.
+        quoted = ("'" + glob.escape(path).replace("'", "''") + "'" for path in paths)
+        return f"FROM read_parquet([{', '.join(quoted)}], hive_partitioning = false)"

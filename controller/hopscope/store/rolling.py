@@ -150,7 +150,7 @@ class RollingWriter(RunWriter):
             start_ns=start_ns,
             stop_ns=stop_ns,
         )
-        segments.append(self._write(dict(self._take_waiting()), newest))
+        segments.append(self._write(self._take_waiting(), newest))
         while self._can_merge(group := segments[-_MERGED_AT_ONCE:]):
             if (merged := self._merge(group)) is None:
                 break

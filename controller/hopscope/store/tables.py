@@ -29,189 +29,72 @@ class Kind(Enum):
     TEXT = auto()  # may be None
 
 
-def _ints(*names: str) -> dict[str, Kind]:
-    return dict.fromkeys(names, Kind.INT)
+def _key(layout: KeyLayout, columns: str = "{0}") -> str:
+    kinds = {name: "ADDRESS" if name in ADDRESS_FIELDS else "INT" for name in layout}
+    return ", ".join(f"{kind} {columns.format(name)}" for name, kind in kinds.items())
 
 
-def _key_columns(layout: KeyLayout) -> dict[str, Kind]:
-    return {name: Kind.ADDRESS if name in ADDRESS_FIELDS else Kind.INT for name in layout}
+_KEY, _RANGES = _key(FLOW_KEY), _key(FIVE_TUPLE, "{0}_first {0}_last")
+_UNMEASURED = "max_queue_bytes", "drop_buffer"  # on a port whose queue nothing watches
+_COUNTERS = ", ".join(f"{'COUNT' if n in _UNMEASURED else 'INT'} {n}" for n in PORT_COUNTERS)
 
-
-def _bools(*names: str) -> dict[str, Kind]:
-    return dict.fromkeys(names, Kind.BOOL)
-
-
-_KEY = _key_columns(FLOW_KEY)
-_RANGES = {
-    f"{name}_{end}": kind
-    for name, kind in _key_columns(FIVE_TUPLE).items()
-    for end in ("first", "last")
+# A table's columns in their order: a `Kind`, and the names of one or more columns of that kind.
+_DECLARED = {
+    "recording": """INT time_ns, TEXT time_base transport scheme clocks, INT captures payload_bytes,
+        FLOAT sync_interval_ns sync_timeout_ns,
+        BOOL starts_empty keeps_order has_pauses has_port_series has_flow_series""",
+    "devices": "INT time_ns, NODE node, TEXT kind profile, BOOL has_queues drops_unseen",
+    "wires": """INT time_ns, NODE node, INT port, NODE peer, INT peer_port, COUNT rate_bps,
+        FLOAT delay_ns""",
+    "routes": "INT time_ns, NODE switch, ADDRESS prefix, INT length port_group",
+    "port_groups": "INT time_ns, NODE switch, INT port_group port shares",
+    "acl_rules": f"INT time_ns rule, NODE switch, BOOL deny bypass, {_RANGES}",
+    "hosts": "NODE name, ADDRESS address, BOOL meter",
+    "switch_ports": "NODE switch, INT port, NODE peer",
+    "blackboxes": "NODE switch",
+    "links": "INT link, NODE from, INT port, NODE to",
+    "epochs": "INT epoch start_ns stop_ns",
+    "flowsets": "NODE switch, INT epoch, COUNT held, INT decoded, STATUS status",
+    "flows": f"NODE switch, INT epoch, {_KEY}, BOOL entered, COUNT packets bytes",
+    "link_epochs": "INT link epoch, COUNT sent lost, INT decoded intended extra, STATUS status",
+    "lost_packets": f"INT link epoch, {_KEY}, INT ip_id ttl serial time_ns, BOOL syn",
+    "link_delays": """INT link epoch, NODE receiver, INT packets,
+        BOUND least_ns mean_ns most_ns bound_ns""",
+    "denials": "INT link epoch, NODE switch, INT packets",
+    "unseen": "TEXT cause, NODE node peer, COUNT start_ns stop_ns packets flows, TEXT detail",
+    "unproved_flows": f"{_key(FIVE_TUPLE)}, INT start_ns",
+    "late": "INT link first_epoch last_epoch packets",
+    "ports": f"NODE switch, INT port epoch, {_COUNTERS}",
+    "counters": "NODE switch, INT epoch, TEXT counter, INT index packets bytes",
+    "port_pauses": "NODE node, INT port epoch paused_ns watchdog_drops",
+    "repairs": """INT time_ns repair, TEXT action cause, NODE from, INT port, NODE to,
+        TEXT dst reason""",
+    "transfers": "INT id, NODE src dst, INT sport size_bytes start_ns, FLOAT ideal_fct_ns",
+    "transfer_ends": """INT id, OUTCOME outcome, FLOAT elapsed_ns,
+        INT acked_bytes resent_packets timeouts""",
+    "transfer_delays": "INT id paused_ns limited_ns held_ns port_ns recovery_ns limit_bps",
+    "transfer_hops": "INT id hop held_ns, FLOAT queue_ns",
+    "jobs": "JOB job, INT flows",
+    "job_transfers": "INT id, JOB job",
+    "pauses": "NODE node, INT port priority time_ns, BOOL paused",
+    "round_trips": "FLOAT least_ns most_ns, INT packets",
+    "port_series": """INT time_ns, NODE node, INT port, NODE peer, INT queue_bytes,
+        FLOAT rate_bps utilisation paused""",
+    "flow_series": "INT time_ns id rate_bps, FLOAT goodput_bps, COUNT window_bytes rtt_ns",
+    "clock_epochs": "NODE node, INT epoch, COUNT epsilon_ns run_error_ns",
+    "clock_plans": """INT plan time_ns, NODE node parent backup_parent, COUNT depth backup_depth,
+        TEXT role, BOOL protected""",
+    "clock_samples": """INT time_ns, NODE node root, COUNT depth, BOUND epsilon_ns most_epsilon_ns,
+        BOOL protected on_backup cut_off""",
+    "clock_syncs": "INT time_ns, NODE node, BOUND before_ns after_ns, FLOAT correction_ns",
+    "clock_events": "INT time_ns, NODE node, TEXT event, COUNT port",
+    "clock_failures": "INT time_ns plan, TEXT kind what, INT cut_off",
+    "clock_outages": """NODE node, INT start_ns stop_ns, BOUND most_epsilon_ns,
+        BOOL protected cut_off, TEXT ended_by""",
 }
-
-TABLES: dict[str, dict[str, Kind]] = {
-    "recording": {
-        "time_ns": Kind.INT,
-        **dict.fromkeys(("time_base", "transport", "scheme", "clocks"), Kind.TEXT),
-        **_ints("captures", "payload_bytes"),
-        **dict.fromkeys(("sync_interval_ns", "sync_timeout_ns"), Kind.FLOAT),
-        **_bools("starts_empty", "keeps_order", "has_pauses", "has_port_series", "has_flow_series"),
-    },
-    "devices": {"time_ns": Kind.INT, "node": Kind.NODE, "kind": Kind.TEXT, "profile": Kind.TEXT}
-    | _bools("has_queues", "drops_unseen"),
-    "wires": {"time_ns": Kind.INT, "node": Kind.NODE, "port": Kind.INT, "peer": Kind.NODE}
-    | {"peer_port": Kind.INT, "rate_bps": Kind.COUNT, "delay_ns": Kind.FLOAT},
-    "routes": {"time_ns": Kind.INT, "switch": Kind.NODE, "prefix": Kind.ADDRESS}
-    | _ints("length", "port_group"),
-    "port_groups": {"time_ns": Kind.INT, "switch": Kind.NODE}
-    | _ints("port_group", "port", "shares"),
-    "acl_rules": _ints("time_ns", "rule")
-    | {"switch": Kind.NODE}
-    | _bools("deny", "bypass")
-    | _RANGES,
-    "hosts": {"name": Kind.NODE, "address": Kind.ADDRESS, "meter": Kind.BOOL},
-    "switch_ports": {"switch": Kind.NODE, "port": Kind.INT, "peer": Kind.NODE},
-    "blackboxes": {"switch": Kind.NODE},
-    "links": {"link": Kind.INT, "from": Kind.NODE, "port": Kind.INT, "to": Kind.NODE},
-    "epochs": _ints("epoch", "start_ns", "stop_ns"),
-    "flowsets": {
-        "switch": Kind.NODE,
-        "epoch": Kind.INT,
-        "held": Kind.COUNT,
-        "decoded": Kind.INT,
-        "status": Kind.STATUS,
-    },
-    "flows": {
-        "switch": Kind.NODE,
-        "epoch": Kind.INT,
-        **_KEY,
-        "entered": Kind.BOOL,
-        "packets": Kind.COUNT,
-        "bytes": Kind.COUNT,
-    },
-    "link_epochs": {
-        **_ints("link", "epoch"),
-        "sent": Kind.COUNT,
-        "lost": Kind.COUNT,
-        **_ints("decoded", "intended", "extra"),
-        "status": Kind.STATUS,
-    },
-    "lost_packets": {
-        **_ints("link", "epoch"),
-        **_KEY,
-        **_ints("ip_id", "ttl", "serial", "time_ns"),
-        "syn": Kind.BOOL,
-    },
-    "link_delays": {
-        **_ints("link", "epoch"),
-        "receiver": Kind.NODE,
-        "packets": Kind.INT,
-        **dict.fromkeys(("least_ns", "mean_ns", "most_ns", "bound_ns"), Kind.BOUND),
-    },
-    "denials": {**_ints("link", "epoch"), "switch": Kind.NODE, "packets": Kind.INT},
-    "unseen": {
-        "cause": Kind.TEXT,
-        **dict.fromkeys(("node", "peer"), Kind.NODE),
-        **dict.fromkeys(("start_ns", "stop_ns", "packets", "flows"), Kind.COUNT),
-        "detail": Kind.TEXT,
-    },
-    "unproved_flows": {**_key_columns(FIVE_TUPLE), "start_ns": Kind.INT},
-    "late": _ints("link", "first_epoch", "last_epoch", "packets"),
-    "ports": {"switch": Kind.NODE, **_ints("port", "epoch", *PORT_COUNTERS)}
-    | dict.fromkeys(("max_queue_bytes", "drop_buffer"), Kind.COUNT),
-    "counters": {
-        "switch": Kind.NODE,
-        "epoch": Kind.INT,
-        "counter": Kind.TEXT,
-        **_ints("index", "packets", "bytes"),
-    },
-    "port_pauses": {"node": Kind.NODE, **_ints("port", "epoch", "paused_ns", "watchdog_drops")},
-    "repairs": {
-        **_ints("time_ns", "repair"),
-        **dict.fromkeys(("action", "cause"), Kind.TEXT),
-        "from": Kind.NODE,
-        "port": Kind.INT,
-        "to": Kind.NODE,
-        **dict.fromkeys(("dst", "reason"), Kind.TEXT),
-    },
-    "transfers": {
-        "id": Kind.INT,
-        "src": Kind.NODE,
-        "dst": Kind.NODE,
-        **_ints("sport", "size_bytes", "start_ns"),
-        "ideal_fct_ns": Kind.FLOAT,
-    },
-    "transfer_ends": {
-        "id": Kind.INT,
-        "outcome": Kind.OUTCOME,
-        "elapsed_ns": Kind.FLOAT,
-        **_ints("acked_bytes", "resent_packets", "timeouts"),
-    },
-    "transfer_delays": _ints(
-        "id", "paused_ns", "limited_ns", "held_ns", "port_ns", "recovery_ns", "limit_bps"
-    ),
-    "transfer_hops": {**_ints("id", "hop", "held_ns"), "queue_ns": Kind.FLOAT},
-    "jobs": {"job": Kind.JOB, "flows": Kind.INT},
-    "job_transfers": {"id": Kind.INT, "job": Kind.JOB},
-    "pauses": {"node": Kind.NODE, **_ints("port", "priority", "time_ns"), "paused": Kind.BOOL},
-    "round_trips": {"least_ns": Kind.FLOAT, "most_ns": Kind.FLOAT, "packets": Kind.INT},
-    "port_series": {
-        "time_ns": Kind.INT,
-        "node": Kind.NODE,
-        "port": Kind.INT,
-        "peer": Kind.NODE,
-        "queue_bytes": Kind.INT,
-        **dict.fromkeys(("rate_bps", "utilisation", "paused"), Kind.FLOAT),
-    },
-    "flow_series": {
-        **_ints("time_ns", "id", "rate_bps"),
-        "goodput_bps": Kind.FLOAT,
-        "window_bytes": Kind.COUNT,
-        "rtt_ns": Kind.COUNT,
-    },
-    "clock_epochs": {
-        "node": Kind.NODE,
-        "epoch": Kind.INT,
-        **dict.fromkeys(("epsilon_ns", "run_error_ns"), Kind.COUNT),
-    },
-    "clock_plans": {
-        **_ints("plan", "time_ns"),
-        **dict.fromkeys(("node", "parent", "backup_parent"), Kind.NODE),
-        **dict.fromkeys(("depth", "backup_depth"), Kind.COUNT),
-        "role": Kind.TEXT,
-        "protected": Kind.BOOL,
-    },
-    "clock_samples": {
-        "time_ns": Kind.INT,
-        **dict.fromkeys(("node", "root"), Kind.NODE),
-        "depth": Kind.COUNT,
-        **dict.fromkeys(("epsilon_ns", "most_epsilon_ns"), Kind.BOUND),
-        **_bools("protected", "on_backup", "cut_off"),
-    },
-    "clock_syncs": {
-        "time_ns": Kind.INT,
-        "node": Kind.NODE,
-        **dict.fromkeys(("before_ns", "after_ns"), Kind.BOUND),
-        "correction_ns": Kind.FLOAT,
-    },
-    "clock_events": {
-        "time_ns": Kind.INT,
-        "node": Kind.NODE,
-        "event": Kind.TEXT,
-        "port": Kind.COUNT,
-    },
-    "clock_failures": {
-        **_ints("time_ns", "plan"),
-        "kind": Kind.TEXT,
-        "what": Kind.TEXT,
-        "cut_off": Kind.INT,
-    },
-    "clock_outages": {
-        "node": Kind.NODE,
-        **_ints("start_ns", "stop_ns"),
-        "most_epsilon_ns": Kind.BOUND,
-        **_bools("protected", "cut_off"),
-        "ended_by": Kind.TEXT,
-    },
+TABLES = {
+    table: {name: Kind[kind] for kind, *names in map(str.split, text.split(",")) for name in names}
+    for table, text in _DECLARED.items()
 }
 
 _TYPES = {Kind.INT: "int64", Kind.COUNT: "int64", Kind.BOOL: "bool"}
@@ -220,6 +103,13 @@ _TYPES |= dict.fromkeys((Kind.FLOAT, Kind.BOUND), "float64")
 
 def schema(table: str) -> pa.Schema:
     return pa.schema({name: _TYPES.get(kind, "string") for name, kind in TABLES[table].items()})
+
+
+def no_rows(table: str) -> str:
+    """SQL for its columns alone."""
+    types = {"int64": "BIGINT", "double": "DOUBLE", "bool": "BOOLEAN", "string": "VARCHAR"}
+    columns = (f'NULL::{types[str(field.type)]} AS "{field.name}"' for field in schema(table))
+    return f"SELECT {', '.join(columns)} WHERE false"
 
 
 def latest(table: str) -> str:

@@ -1,6 +1,6 @@
 """Writes a run so that it opens at any moment: while it grows, and after a crash or a power cut."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import TracebackType
@@ -14,7 +14,7 @@ from hopscope.model.records import Rows
 from hopscope.store.checksums import checksum
 from hopscope.store.drafts import make_folder, replacing, writing_errors
 from hopscope.store.manifest import FILE_NAME, Manifest, part_name, status_after, with_checksum
-from hopscope.store.tables import count_rows, to_table
+from hopscope.store.tables import count_rows, to_tables
 
 CAPTURES = "captures"
 _FILES_AT_ONCE = 16
@@ -62,7 +62,7 @@ class RunWriter:
         self.folder = folder
         self.manifest = manifest
         self.waiting_rows = 0
-        self._waiting: dict[str, list[Rows]] = {}
+        self._waiting: list[Rows] = []
         try:
             self._claim()
         except OSError as error:
@@ -92,7 +92,7 @@ class RunWriter:
 
     def add(self, rows: Rows) -> None:
         if count := count_rows(rows):
-            self._waiting.setdefault(rows.table, []).append(rows)
+            self._waiting.append(rows)
             self.waiting_rows += count
 
     def add_epoch(self, number: int, start_ns: int, stop_ns: int, rows: Iterable[Rows]) -> None:
@@ -110,10 +110,9 @@ class RunWriter:
             self.add(chunk)
         self.commit()
 
-    def _take_waiting(self) -> Iterator[tuple[str, pa.Table]]:
-        waiting, self._waiting, self.waiting_rows = self._waiting, {}, 0
-        for name, chunks in waiting.items():
-            yield name, to_table(name, chunks, self.manifest)
+    def _take_waiting(self) -> dict[str, pa.Table]:
+        waiting, self._waiting, self.waiting_rows = self._waiting, [], 0
+        return to_tables(waiting, self.manifest)
 
     def _write_tables(self, tables: Mapping[str, pa.Table]) -> None:
         """By their files' names."""
@@ -123,7 +122,7 @@ class RunWriter:
 
     def commit(self) -> None:
         """Call it between epochs: readers see all of these rows, or none."""
-        tables, parts = dict(self._take_waiting()), self.manifest.parts
+        tables, parts = self._take_waiting(), self.manifest.parts
         self._write_tables({part_name(name, parts.get(name, 0)): tables[name] for name in tables})
         self.manifest.parts = parts | {name: parts.get(name, 0) + 1 for name in tables}
         self._write_manifest()

@@ -28,12 +28,12 @@ class Window:
     def __init__(self, manifest: Manifest, fabric: Sequence[Rows]) -> None:
         """`fabric` has the rows that describe it."""
         self._manifest = manifest
-        self._fabric = fabric
+        self._fabric = to_tables(fabric, manifest)
         self._epochs: deque[Epoch] = deque(maxlen=EPOCHS)
-        self._layout = Layout(self._reader(fabric))
+        self._layout = Layout(self._reader(()))
 
     def _reader(self, rows: Iterable[Rows]) -> Reader:
-        return Reader(Path(), self._manifest, to_tables(rows, self._manifest))
+        return Reader(Path(), self._manifest, self._fabric | to_tables(rows, self._manifest))
 
     def add(self, epoch: Epoch) -> list[Incident]:
         """Gives the incidents of the window, if the last two epochs add anything to them."""
@@ -44,4 +44,4 @@ class Window:
         ):
             return []
         rows = (chunk for e in self._epochs for chunk in e.all_rows())
-        return Judge(self._reader([*self._fabric, *rows]), self._layout).incidents()
+        return Judge(self._reader(rows), self._layout).incidents()
