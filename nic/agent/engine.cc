@@ -19,7 +19,7 @@ using live::kEthernetBytes;
 constexpr p4::u16 kStackSide = 256;  // see p4src/v1model/host.p4
 constexpr std::size_t kMaxPorts = 254;
 constexpr std::uint16_t kIpv4 = 0x0800;
-constexpr std::size_t kOwnHeaderBytes = 20 + 8 + 4 + 12 + 16 + kIcrcBytes;
+constexpr std::size_t kTransportHeaderBytes = 20 + 8 + 4 + 12 + 16 + kIcrcBytes;
 // How much of a late wake-up is made good by sending faster.
 constexpr Picoseconds kCatchUp = 4 * kMillisecond;
 constexpr Picoseconds kLongestLife = 100 * 86'400 * kSecond;
@@ -62,7 +62,7 @@ Agent::Engine::Engine(const AgentConfig& given)
   }
   for (const PortConfig& wanted : config.ports) {
     Port& port = *ports_.emplace_back(std::make_unique<Port>(wanted, ports_.size()));
-    if (config.payload_bytes + kOwnHeaderBytes > port.wire.mtu()) {
+    if (config.payload_bytes + kTransportHeaderBytes > port.wire.mtu()) {
       throw std::invalid_argument("a payload of " + std::to_string(config.payload_bytes) +
                                   " bytes and its headers do not fit the MTU of " + wanted.wire);
     }

@@ -22,10 +22,10 @@ from hopscope.store.writer import RunWriter, check_free
 from hopscope.system import _native
 from hopscope.system.interruption import deferred_interrupt
 from hopscope.system.progress import Progress
+from hopscope.targets.table_names import VIRTUAL_PORTS
 from hopscope.targets.v1model.driver import DirectDriver
 from hopscope.targets.v1model.entries import Entries, entries
 from hopscope.targets.v1model.native import NativeDevice
-from hopscope.targets.v1model.tables import VIRTUAL_PORTS
 
 DEFAULT_FLOWS = 65_536
 DEFAULT_LOSSES = 4_096

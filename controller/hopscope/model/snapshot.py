@@ -16,6 +16,7 @@ from hopscope.model.flow_key import FLOWSET_ENTRY, Words
 EPOCH_NUMBERS = 2**16  # in a tag
 _CELL_BYTES = 32
 
+PORT_COUNTER_WORDS = 16  # for each port and bank
 # A port's counters, by their place in p4src/shared/sizes.p4.
 PORT_COUNTERS = {
     "tx_packets": 0,

@@ -7,14 +7,15 @@ from hopscope.control.fullness import close_to_full
 from hopscope.decode.epochs import Epoch
 from hopscope.model import gaps
 from hopscope.model.fabric import Fabric
+from hopscope.model.flow_key import ADDRESS_FIELDS
 from hopscope.model.records import UNKNOWN, Status
 from hopscope.model.snapshot import PORT_COUNTERS
 from hopscope.plan.nodes import Plan
-from hopscope.service.controller_pb2 import EpochReport, Gap, LossEvent, PortReport
+from hopscope.service.controller_pb2 import EpochReport, Gap, LossEvent, LostPacket, PortReport
 from hopscope.service.epoch_gaps import epoch_gaps, overrun_links, records
 from hopscope.store.coverage import CAUSES
 
-_PACKET_NUMBERS = ("proto", "sport", "dport", "ip_id", "time_ns")
+_PACKET_NUMBERS = set(LostPacket.DESCRIPTOR.fields_by_name) - set(ADDRESS_FIELDS)
 
 
 def first_hop_events(fabric: Fabric, plan: Plan, epoch: Epoch) -> Iterator[LossEvent]:
@@ -73,7 +74,7 @@ def loss_events(plan: Plan, epoch: Epoch, with_packets: bool) -> list[LossEvent]
                 new.sent, new.lost = row["sent"], row["lost"]
     for row in records(epoch.rows, "lost_packets") if with_packets else ():
         if row["link"] not in late and row["link"] not in overrun:
-            addresses = {name: str(IPv4Address(row[name])) for name in ("src", "dst")}
+            addresses = {name: str(IPv4Address(row[name])) for name in ADDRESS_FIELDS}
             events[row["link"]].packets.add(**addresses, **{n: row[n] for n in _PACKET_NUMBERS})
     for new in events.values():
         new.packets.sort(key=lambda packet: packet.time_ns)

@@ -6,12 +6,11 @@ from itertools import groupby
 from typing import Generic, Literal, NamedTuple, TypeVar
 
 from hopscope.plan.nodes import MeterKind
-from hopscope.targets.v1model.tables import METER_TABLES, ROUTES, VIRTUAL_PORTS
+from hopscope.targets.table_names import METER_TABLES, ROUTES, VIRTUAL_PORTS
 
 Key = TypeVar("Key")
 Call = TypeVar("Call")
 
-# These tables have the same names in every program.
 _ROUTING = ROUTES, VIRTUAL_PORTS
 _TAGGERS = METER_TABLES[MeterKind.UPSTREAM]
 _LISTENERS = METER_TABLES[MeterKind.DOWNSTREAM], METER_TABLES[MeterKind.LINK_END]

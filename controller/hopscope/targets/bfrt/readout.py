@@ -8,12 +8,19 @@ from numpy.typing import ArrayLike, NDArray
 
 from hopscope.errors import TargetError
 from hopscope.model.flow_key import Words
-from hopscope.model.snapshot import PORT_COUNTERS, Cells, Digest, Flowset, Snapshot, Strays
+from hopscope.model.snapshot import (
+    PORT_COUNTER_WORDS,
+    PORT_COUNTERS,
+    Cells,
+    Digest,
+    Flowset,
+    Snapshot,
+    Strays,
+)
 from hopscope.model.wire import FRAMING
 from hopscope.plan.nodes import MeterKind, NodePlan
 from hopscope.targets.bfrt.arrays import BYTES, PACKETS, Arrays
 from hopscope.targets.bfrt.tables import PIPE_SHIFT, Place
-from hopscope.targets.v1model.registers import PORT_COUNTER_WORDS
 
 _PAIR, _WORD = ("first", "second"), ("f1",)
 _PORT_BITS = 9

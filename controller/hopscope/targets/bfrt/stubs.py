@@ -49,7 +49,7 @@ def compile_proto(proto: Path) -> descriptor_pb2.FileDescriptorSet:
         return descriptor_pb2.FileDescriptorSet.FromString(Path(scratch, "out").read_bytes())
 
 
-def _pool(files: descriptor_pb2.FileDescriptorSet) -> descriptor_pool.DescriptorPool:
+def pool_of(files: descriptor_pb2.FileDescriptorSet) -> descriptor_pool.DescriptorPool:
     pool = descriptor_pool.DescriptorPool()
     for file in files.file:
         pool.Add(file)
@@ -71,13 +71,13 @@ class Stubs:
     def __init__(self, proto: Path) -> None:
         files = compile_proto(proto)
         self._package = files.file[-1].package
-        self._pool = _pool(files)
+        self._pool = pool_of(files)
         try:
             self.service = self._pool.FindServiceByName(f"{self._package}.BfRuntime")
         except KeyError:
             raise InputError(f"{proto}: it is not BfRt's: it has no service BfRuntime") from None
         _relabel(files.file[-1].message_type)
-        columns = _pool(files).FindMessageTypeByName(f"{self._package}.ReadResponse")
+        columns = pool_of(files).FindMessageTypeByName(f"{self._package}.ReadResponse")
         self.Columns: Any = message_factory.GetMessageClass(columns)
 
     def __getattr__(self, name: str) -> Any:

@@ -12,7 +12,7 @@ from hopscope.model.flow_key import FIVE_TUPLE, FLOW_KEY
 from hopscope.model.snapshot import EPOCH_NUMBERS
 from hopscope.model.tofino import ChipProfile
 from hopscope.plan.nodes import MeterKind, NodePlan, Ramp
-from hopscope.targets.v1model.tables import EPOCH_TABLES, METER_TABLES, ROUTES, VIRTUAL_PORTS
+from hopscope.targets.table_names import EPOCH_TABLES, METER_TABLES, ROUTES, VIRTUAL_PORTS
 
 PIPE_SHIFT = 7  # of a device port
 _BUCKETS = 256  # of a port group

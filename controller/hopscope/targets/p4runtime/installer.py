@@ -11,8 +11,9 @@ from hopscope.targets.p4runtime.codec import Call, Key
 from hopscope.targets.p4runtime.program import Program, built_in
 from hopscope.targets.p4runtime.session import Session
 from hopscope.targets.reconciler import Change, Reconciler
+from hopscope.targets.table_names import EPOCH_TABLES
 from hopscope.targets.v1model.entries import Entries
-from hopscope.targets.v1model.tables import EPOCH_TABLES, epoch_entries, node_entries, route_entries
+from hopscope.targets.v1model.tables import epoch_entries, node_entries, route_entries
 
 
 def update(kind: p4r.Update.Type.ValueType, entry: p4r.TableEntry) -> p4r.Update:

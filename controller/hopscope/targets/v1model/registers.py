@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from hopscope.model.snapshot import DigestLayout, FlowsetLayout
+from hopscope.model.snapshot import PORT_COUNTER_WORDS, DigestLayout, FlowsetLayout
 from hopscope.plan.nodes import NodePlan
 
 WORDS_PER_CELL = 2
-PORT_COUNTER_WORDS = 16  # for each port and bank
 PORT_BANK_WORDS = 512 * PORT_COUNTER_WORDS
 DELAY_WORDS = 4  # for each meter and bank
 ARRIVAL_WORDS = 16  # for each bank

@@ -6,13 +6,20 @@ from typing import Protocol
 import numpy as np
 
 from hopscope.model.flow_key import FLOWSET_ENTRY, Words
-from hopscope.model.snapshot import Cells, Delays, Digest, Flowset, Snapshot, Strays
+from hopscope.model.snapshot import (
+    PORT_COUNTER_WORDS,
+    Cells,
+    Delays,
+    Digest,
+    Flowset,
+    Snapshot,
+    Strays,
+)
 from hopscope.targets.v1model.entries import Entries
 from hopscope.targets.v1model.registers import (
     ARRIVAL_WORDS,
     DELAY_WORDS,
     PORT_BANK_WORDS,
-    PORT_COUNTER_WORDS,
     WORDS_PER_CELL,
     RegisterMap,
 )

@@ -12,18 +12,11 @@ from hopscope.model.acl_table import AclTable
 from hopscope.model.flow_key import FIVE_TUPLE
 from hopscope.model.snapshot import EPOCH_NUMBERS
 from hopscope.plan.nodes import MeterKind, NodePlan, Pint, Ramp, Route, Routes
+from hopscope.targets.table_names import EPOCH_TABLES, METER_TABLES, ROUTES, VIRTUAL_PORTS
 from hopscope.targets.v1model.entries import Entries, default_entry, entries
 from hopscope.targets.v1model.registers import WORDS_PER_CELL, RegisterMap
 
-ROUTES = "ingress.routing.routes"
-VIRTUAL_PORTS = "ingress.routing.virtual_ports"
 NEXT_HOPS = "ingress.routing.next_hops"
-EPOCH_TABLES = ("ingress.epochs.current", "egress.open_epochs.current")  # a host has the first
-METER_TABLES = {
-    MeterKind.UPSTREAM: "ingress.upstream.meters",
-    MeterKind.DOWNSTREAM: "ingress.find_downstream.meters",
-    MeterKind.LINK_END: "egress.find_link_end.meters",
-}
 
 
 def _by_port(table: str, action: str, rows: Mapping[int, Mapping[str, int]]) -> list[Entries]:

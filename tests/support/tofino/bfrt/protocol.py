@@ -5,9 +5,9 @@ import os
 from pathlib import Path
 from types import SimpleNamespace
 
-from google.protobuf import descriptor_pool, message_factory
+from google.protobuf import message_factory
 
-from hopscope.targets.bfrt.stubs import VARIABLE, compile_proto
+from hopscope.targets.bfrt.stubs import VARIABLE, compile_proto, pool_of
 
 SERVICE = "bfrt_proto.BfRuntime"
 SUBSET = Path(__file__).with_name("stand_in.proto")
@@ -25,8 +25,5 @@ def messages():
             if field.label == field.LABEL_REPEATED:
                 field.type = field.TYPE_BYTES
                 field.ClearField("type_name")
-    pool = descriptor_pool.DescriptorPool()
-    for file in files.file:
-        pool.Add(file)
-    found = pool.FindFileByName(described.name).message_types_by_name
+    found = pool_of(files).FindFileByName(described.name).message_types_by_name
     return SimpleNamespace(**{n: message_factory.GetMessageClass(d) for n, d in found.items()})

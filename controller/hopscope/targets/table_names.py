@@ -1,0 +1,12 @@
+"""The tables that have the same name in each of our P4 programs."""
+
+from hopscope.plan.nodes import MeterKind
+
+ROUTES = "ingress.routing.routes"
+VIRTUAL_PORTS = "ingress.routing.virtual_ports"
+EPOCH_TABLES = ("ingress.epochs.current", "egress.open_epochs.current")  # a host has the first
+METER_TABLES = {
+    MeterKind.UPSTREAM: "ingress.upstream.meters",
+    MeterKind.DOWNSTREAM: "ingress.find_downstream.meters",
+    MeterKind.LINK_END: "egress.find_link_end.meters",
+}
