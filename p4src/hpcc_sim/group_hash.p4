@@ -12,12 +12,12 @@ action murmur_word(inout bit<32> state, in bit<32> word) {
 }
 
 // That simulator hashes a destination port of its own, which its hosts here put in the IP id.
-action pick_in_group(out bit<16> place, in headers_t hdr, in metadata_t meta, in bit<16> count,
-                     in bit<64> seed) {
+action pick_in_group(out bit<16> place, in bit<64> addresses, in bit<16> ip_id, in metadata_t meta,
+                     in bit<16> count, in bit<64> seed) {
     bit<32> mixed = (bit<32>)seed;
-    murmur_word(mixed, hdr.ipv4.src);
-    murmur_word(mixed, hdr.ipv4.dst);
-    murmur_word(mixed, hdr.ipv4.id ++ meta.sport);
+    murmur_word(mixed, addresses[63:32]);
+    murmur_word(mixed, addresses[31:0]);
+    murmur_word(mixed, ip_id ++ meta.sport);
     mixed = mixed ^ 12;
     mixed = (mixed ^ (mixed >> 16)) * 0x85ebca6b;
     mixed = (mixed ^ (mixed >> 13)) * 0xc2b2ae35;

@@ -6,10 +6,11 @@
 #include "metadata.p4"
 #include "mixer.p4"
 
-action pick_in_group(out bit<16> place, in headers_t hdr, in metadata_t meta, in bit<16> count,
-                     in bit<64> seed) {
+// It takes no header, since p4c would copy that for each packet.
+action pick_in_group(out bit<16> place, in bit<64> addresses, in bit<16> ip_id, in metadata_t meta,
+                     in bit<16> count, in bit<64> seed) {
     bit<64> mixed = seed;
-    absorb(mixed, hdr.ipv4.src ++ hdr.ipv4.dst);
+    absorb(mixed, addresses);
     absorb(mixed, (bit<64>)(meta.sport ++ meta.dport ++ meta.proto));
     place = (bit<16>)SCALE(mixed, count);
 }

@@ -14,7 +14,7 @@ control Routing(inout headers_t hdr, inout metadata_t meta, inout standard_metad
     // Each switch has its own `seed`, or every tier would make the same choice.
     action to_group(bit<16> first, bit<16> count, bit<64> seed) {
         bit<16> place;
-        pick_in_group(place, hdr, meta, count, seed);
+        pick_in_group(place, hdr.ipv4.src ++ hdr.ipv4.dst, hdr.ipv4.id, meta, count, seed);
         virtual_port = first + place;
     }
 
