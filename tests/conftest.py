@@ -1,12 +1,14 @@
+import gc
 import itertools
-import subprocess
-import sys
+import os
 
 import pytest
 
 pytest.register_assert_rewrite("support")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command does
 
 import hopscope  # noqa: E402
+from support.forked_cli import run_command  # noqa: E402
 from support.truth import Simulated  # noqa: E402
 
 # Their switches, links or captures keep real time, or they count the machine's namespaces.
@@ -29,6 +31,10 @@ def pytest_itemcollected(item):
         item.add_marker("alone")
 
 
+def pytest_collection_finish():
+    gc.freeze()  # Each search for garbage would walk all tests and modules again.
+
+
 @pytest.fixture
 def simulate(tmp_path):
     """Runs a scenario, given by its keys, and keeps the ground truth beside it."""
@@ -46,8 +52,7 @@ def cli(tmp_path):
     """Runs the command in a scratch folder."""
 
     def run(*arguments, status=0):
-        command = [sys.executable, "-m", "hopscope", *map(str, arguments)]
-        result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+        result = run_command(arguments, tmp_path)
         assert result.returncode == status, result.stderr
         return result
 
