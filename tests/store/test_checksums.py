@@ -10,7 +10,7 @@ import pytest
 import hopscope
 from hopscope.store import files
 from hopscope.store.earlier_fabrics import earlier_description
-from hopscope.store.manifest import read_manifest
+from hopscope.store.manifest import FORMAT_VERSION, read_manifest
 from hopscope.store.reader import RunReader
 from hopscope.store.rolling import RollingWriter
 from hopscope.store.sealed import sealed
@@ -32,7 +32,7 @@ def stored(tmp_path_factory):
     folder = tmp_path_factory.mktemp("stored")
     hopscope.simulate(SCENARIO, folder / "parts")
     live = shutil.copytree(DATA / "format-2", folder / "segments")
-    manifest = read_manifest(live).model_copy(update={"format_version": 3})
+    manifest = read_manifest(live).model_copy(update={"format_version": FORMAT_VERSION})
     ports = files.RunFiles(live).read("switch_ports").to_pydict()
     with RollingWriter(live, manifest, None, lambda _: None) as writer:
         writer.describe(earlier_description(manifest, ports))

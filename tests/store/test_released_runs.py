@@ -1,4 +1,4 @@
-"""Runs that the released version stored, beside the answers and tables that it gave for them."""
+"""Runs that earlier versions stored, beside the answers and tables that they gave for them."""
 
 import json
 import lzma
@@ -10,7 +10,7 @@ import hopscope
 from support.truth import quietly
 
 DATA = Path(__file__).parent / "data"
-RUNS = ["format-1-sim", "format-1-captures", "format-2-controller"]
+RUNS = ["format-1-sim", "format-1-captures", "format-2-controller", "format-3-sim"]
 # Nothing measured the queues of that controller's ports, and it stored 0 for them.
 UNMEASURED = {"max_queue_bytes": None, "drop_buffer": None}
 

@@ -1,5 +1,5 @@
-"""Runs of formats 1 and 2 have no tables that describe them. Their manifests have what they ran,
-so the fabric is planned again."""
+"""Runs before format 4 have no tables that describe them. Their manifests have what they ran, so
+the fabric is planned again."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any

@@ -10,8 +10,7 @@ from pydantic import BaseModel
 from hopscope.errors import InputError
 from hopscope.store.checksums import checksum, compare, file_checksum
 
-# Format 2 added segments. Format 3 added checksums, `unseen`, and the tables that describe a run.
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4  # 2 added segments, 3 checksums, and 4 the tables that describe a run.
 FILE_NAME = "manifest.json"
 _FIRST_WITH_CHECKSUMS = 3
 # A manifest's first two lines hold the checksum of all its other lines.

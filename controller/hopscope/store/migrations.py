@@ -4,28 +4,31 @@ import duckdb
 import pyarrow as pa
 
 from hopscope.model.gaps import gap_rows
+from hopscope.model.records import Rows
 from hopscope.store.earlier_gaps import earlier_gaps
 from hopscope.store.files import RunFiles
 from hopscope.store.manifest import Manifest
 from hopscope.store.tables import to_tables
 
-_FIRST_DESCRIBED = 3
+_FIRST_WITH_GAPS, _FIRST_DESCRIBED = 3, 4
 # In `statistics`, of a live run that began in an earlier format: its last epoch of that format.
 _LAST_EARLIER_EPOCH = "last_format_2_epoch"
 
 
 def note_resumed(before: Manifest, resumed: Manifest) -> None:
-    if before.format_version < _FIRST_DESCRIBED and before.segments:
+    if before.format_version < _FIRST_WITH_GAPS and before.segments:
         resumed.statistics[_LAST_EARLIER_EPOCH] = before.segments[-1].last_epoch
 
 
 def added_tables(files: RunFiles) -> dict[str, pa.Table]:
-    if (manifest := files.manifest).format_version >= _FIRST_DESCRIBED:
-        return {}
-    from hopscope.store.earlier_fabrics import earlier_description
+    manifest, rows = files.manifest, list[Rows]()
+    if manifest.format_version < _FIRST_WITH_GAPS:
+        rows.append(gap_rows(list(earlier_gaps(manifest))))
+    if manifest.format_version < _FIRST_DESCRIBED:
+        from hopscope.store.earlier_fabrics import earlier_description
 
-    described = earlier_description(manifest, files.read("switch_ports").to_pydict())
-    return to_tables([gap_rows(list(earlier_gaps(manifest))), *described], manifest)
+        rows += earlier_description(manifest, files.read("switch_ports").to_pydict())
+    return to_tables(rows, manifest)
 
 
 def migrated(manifest: Manifest, table: str, source: str) -> str:
@@ -33,7 +36,7 @@ def migrated(manifest: Manifest, table: str, source: str) -> str:
 
     A live port without a `queue` stored 0 for its backlog and its drops, which nothing measured.
     """
-    is_earlier = manifest.format_version < _FIRST_DESCRIBED
+    is_earlier = manifest.format_version < _FIRST_WITH_GAPS
     last = 2**62 if is_earlier else manifest.statistics.get(_LAST_EARLIER_EPOCH)
     fabric = manifest.scenario
     if table != "ports" or manifest.target != "controller" or last is None or fabric.get("queue"):
