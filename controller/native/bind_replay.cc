@@ -11,11 +11,18 @@ namespace {
 using namespace replay;
 
 // From hopscope.captures.files.Source. Paths are bytes, since they need not be UTF-8.
+std::vector<CaptureFile> files(const nb::object& given) {
+  std::vector<CaptureFile> found;
+  for (const nb::handle file : given.attr("files")) {
+    found.push_back({nb::cast<nb::bytes>(file[0]).c_str(), nb::cast<u64>(file[1])});
+  }
+  return found;
+}
+
 Source source(const nb::object& given) {
   const auto verdicts = nb::cast<Array<u8, 1>>(given.attr("verdicts"));
   const auto* first = reinterpret_cast<const FrameVerdict*>(verdicts.data());
-  return {nb::cast<nb::bytes>(given.attr("path")).c_str(),
-          nb::cast<u64>(given.attr("frames")),
+  return {files(given),
           nb::cast<std::int64_t>(given.attr("origin_ns")),
           {first, first + verdicts.size()}};
 }
@@ -40,7 +47,8 @@ void bind_replay(nb::module_& module) {
   nb::enum_<Content>(module, "Content")
       .value("CONTROL", Content::kControl)
       .value("IPV6", Content::kIpv6)
-      .value("OPAQUE", Content::kOpaque);
+      .value("OPAQUE", Content::kOpaque)
+      .value("PORTLESS", Content::kPortless);
   nb::class_<LeftOut>(module, "LeftOut")
       .def_ro("kind", &LeftOut::kind)
       .def_ro("content", &LeftOut::content)
@@ -52,14 +60,14 @@ void bind_replay(nb::module_& module) {
       .def_ro("earliest_ns", &Survey::earliest_ns)
       .def_ro("latest_ns", &Survey::latest_ns)
       .def_ro("ends_inside_a_frame", &Survey::ends_inside_a_frame)
-      .def_ro("first_cut_header", &Survey::first_cut_header)
+      .def_ro("repeats", &Survey::repeats)
       .def_ro("depth", &Survey::depth)
       .def_ro("dropped", &Survey::dropped)
       .def_ro("left_out", &Survey::left_out);
   module.def("survey", [](const nb::bytes& path) { return survey(path.c_str()); });
   nb::class_<Sightings>(module, "Sightings")
-      .def("__init__", [](Sightings* self, const nb::bytes& path, u64 frames,
-                          u32 depth) { new (self) Sightings(path.c_str(), frames, depth); })
+      .def("__init__", [](Sightings* self, const nb::object& given,
+                          u32 depth) { new (self) Sightings(files(given), depth); })
       .def("take", [](Sightings& self, std::size_t most) {
         auto taken = self.take(most);
         const std::size_t count = taken.size();

@@ -18,13 +18,14 @@ void capture(Input input) {
   } catch (const replay::CaptureError&) {
     return;
   }
-  for (replay::Capture again(path); again.next();) {
+  for (replay::Capture again({{path}}); again.next();) {
     const p4::FrameView frame = again.frame();
     check(frame.held <= frame.length, "more of a frame is held than there is");
     check(again.time_ns() >= survey.earliest_ns && again.time_ns() <= survey.latest_ns,
           "a time is outside the survey's");
   }
-  const auto seen = replay::Sightings(path, survey.frames, survey.depth).take(survey.frames + 1);
+  const auto seen =
+      replay::Sightings({{path, survey.frames}}, survey.depth).take(survey.frames + 1);
   check(seen.size() <= survey.frames, "there are more packets than frames");
 }
 

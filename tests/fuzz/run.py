@@ -1,9 +1,11 @@
 """`make fuzz`: runs each fuzz target for a while. What breaks one is saved in findings/."""
 
 import argparse
+import bz2
 import gc
 import gzip
 import json
+import lzma
 import os
 import random
 import re
@@ -14,6 +16,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from types import FunctionType
+
+from scapy.layers.inet import IP, UDP
 
 from support import ROOT, SCENARIOS
 
@@ -31,7 +35,16 @@ def seeds():
     frames = [varied_frame(dice, [1], 0)[1][:150] for _ in range(60)]
     packets = [(n, frame[14:]) for n, frame in enumerate(frames) if frame[12:14] == b"\x08\0"][:3]
     files = [captures.pcap(packets, link=link) for link in captures.LINKS]
-    files += [captures.pcap(captures.mirrored(packets, kind)) for kind in captures.ERSPAN]
+    files += [captures.pcap(captures.mirrored(packets, kind)) for kind in captures.MIRRORS]
+    for head in captures.HEADERS.values():
+        files.append(captures.pcap([(t, captures.Frame(head + packet)) for t, packet in packets]))
+    logged = b"\2\0\0\1\xff\0\x09\0"
+    files.append(captures.pcap([(t, logged + packet) for t, packet in packets], link=239))
+    tagged = (
+        IP(proto=253) / (b"\x11\x40" + bytes(10)) / UDP(dport=14791, chksum=0) / b"\x10\0\0\xc7"
+    )
+    tagged /= bytes(8)
+    files += captures.pcap([(0, bytes(tagged))]), lzma.compress(files[0]), bz2.compress(files[0])
     files += [captures.pcapng(captures.over_ipv6(packets), [(101, 99, 9, 1)], o) for o in "<>"]
     scenario, topology, *parts = examples("scenarios.md", "yaml")
     small = [path.read_text() for path in SCENARIOS.glob("*.yaml") if "320" not in path.name]

@@ -1,7 +1,11 @@
 """Captures as tools really write them."""
 
+import bz2
 import gzip
 import itertools
+import lzma
+import random
+import struct
 import subprocess
 
 import pytest
@@ -9,7 +13,7 @@ from scapy.layers.inet import IP, TCP, UDP, fragment
 
 import hopscope
 from support import captures
-from support.captures import ERSPAN, LINKS, START_NS, mirrored, over_ipv6, pcapng
+from support.captures import HEADERS, LINKS, MIRRORS, START_NS, Frame, mirrored, over_ipv6, pcapng
 from support.namespaces import require
 from support.truth import quietly
 
@@ -55,6 +59,10 @@ def replay(tmp_path):
         pytest.param(pcap(), id="plain"),
         pytest.param(pcap(order=">", nanoseconds=True), id="big-endian nanoseconds"),
         pytest.param(gzip.compress(pcap()), id="gzip"),
+        pytest.param(bz2.compress(pcapng(PACKETS)), id="bzip2"),
+        pytest.param(
+            lzma.compress(pcap()[:999]) + lzma.compress(pcap()[999:]), id="xz in two parts"
+        ),
         pytest.param(pcap(snap=38), id="short snap length"),
         pytest.param(pcap() + pcap()[24:70], id="ends inside a frame"),
         pytest.param(
@@ -68,10 +76,14 @@ def replay(tmp_path):
         pytest.param(pcapng(PACKETS + PACKETS[:1])[:-60], id="pcapng cut short"),
         pytest.param(pcap(over_ipv6(PACKETS[:4]) + PACKETS[4:], link=101), id="ERSPAN over IPv6"),
         *(
-            pytest.param(pcap(mirrored(PACKETS[:4], kind) + PACKETS[4:]), id=f"ERSPAN {kind}")
-            for kind in ERSPAN
+            pytest.param(pcap(mirrored(PACKETS[:4], kind) + PACKETS[4:]), id=f"mirror {kind}")
+            for kind in MIRRORS
         ),
         *(pytest.param(pcap(link=link), id=f"link type {link}") for link in LINKS),
+        *(
+            pytest.param(pcap([(t, Frame(head + packet)) for t, packet in PACKETS]), id=name)
+            for name, head in HEADERS.items()
+        ),
     ],
 )
 def test_each_form_gives_the_same_answer(replay, content):
@@ -87,6 +99,88 @@ def test_each_form_gives_the_same_answer(replay, content):
     assert lost == [(5000, 0), (5000, 0), (25_000_000, 7)]
     assert run.flows(switch="s1", since="20ms", until="30ms")["bytes"].to_pylist() == [65535]
     assert len(run.table("epochs")) <= 5
+
+
+@pytest.mark.parametrize("program", ["zstd", "lz4", "xz", "bzip2"])
+def test_a_compressed_file_that_is_cut_short_says_so_and_a_damaged_one_is_refused(replay, program):
+    require(program)
+    dice = random.Random(1)
+    packets = [(n, PACKETS[0][1][:40] + dice.randbytes(500)) for n in range(3000)]
+    blocks = ["-B4"] if program == "lz4" else ["-1"]
+    packed = subprocess.check_output([program, "-c", *blocks], input=pcap(packets))
+    assert flows_of(replay(packed)) == [(6, 2, 3000, 3000 * 540)]
+    cut = replay(packed[: len(packed) // 2])
+    ((_, _, found, _),) = flows_of(cut)
+    assert 1000 < found <= 1500
+    assert cut.manifest.notes == [f"The capture ends inside frame {found + 1}, which is left out."]
+    with pytest.raises(hopscope.InputError, match=r"damaged|frame \d+: invalid"):
+        replay(packed[:99_000] + bytes(8) + packed[99_008:])
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_nflog_in_either_byte_order_and_with_a_copy_range(replay, order):
+    def logged(packet):
+        prefix = struct.pack(f"{order}HH4s", 7, 10, b"in\0")
+        return b"\2\0\0\1" + prefix + struct.pack(f"{order}HH", 4 + len(packet), 9) + packet
+
+    packets = [(time_ns, logged(packet[:128])) for time_ns, packet in PACKETS[:3]]
+    run = replay(pcapng(packets, [(239, 0, 6, 0)], order))
+    assert flows_of(run) == [(6, 2, 1, 540), (17, 4, 2, 56)]
+
+
+def test_a_date_after_2038(replay):
+    run = replay(pcap([((2**31 + n) * 10**9 - START_NS, PACKETS[0][1]) for n in (-1, 1)]), drop=[2])
+    assert run.manifest.start_unix_ns == (2**31 - 1) * 10**9
+    assert run.lost_packets()["time_ns"].to_pylist() == [2 * 10**9]
+
+
+@pytest.mark.parametrize("snap", [34, 36, 37])
+def test_a_snap_length_that_cuts_off_the_ports_gives_addresses_and_bytes(replay, snap):
+    with_options = IP(src="10.0.0.1", dst="10.0.0.2", options=b"\1" * 40) / TCP(sport=1, dport=2)
+    run = replay(pcap([*PACKETS, (0, bytes(with_options))], snap=snap))
+    rows, warning = quietly(run.flows, switch="s1")
+    assert [(row["dst"], row["proto"], row["sport"], row["bytes"]) for row in rows] == [
+        ("10.0.0.2", 6, 0, 540 + 65535 + 100_000 + 80),
+        ("224.0.0.251", 17, 0, 56),
+    ]
+    assert "cuts off the ports of 6 packets" in warning
+
+
+@pytest.mark.parametrize(
+    ("content", "kind", "frames", "packets"),
+    [
+        (pcap(link=105), "link type 802.11", 5, 0),
+        (pcapng(PACKETS, [(1, 0, 6, 0), (105, 0, 6, 0)]), "link type 802.11", 2, 3),
+        (pcap(mirrored(PACKETS[:1]) + PACKETS[1:], snap=80), "cut before the addresses", 1, 4),
+        (
+            pcapng(PACKETS) + captures.block(6, struct.pack("<5I", 7, 0, 0, 0, 0)),
+            "damaged record",
+            1,
+            5,
+        ),
+        (
+            pcapng(PACKETS) + captures.block(6, struct.pack("<5I", 0, 0, 0, 9, 9)),
+            "damaged record",
+            1,
+            5,
+        ),
+        (
+            pcapng([])
+            + captures.block(6, struct.pack("<5I", 0, 2**32 - 1, 0, 0, 0))
+            + pcapng(PACKETS),
+            "damaged record",
+            1,
+            5,
+        ),
+    ],
+    ids=itertools.count(),
+)
+def test_what_cannot_be_read_is_named_and_the_rest_is_read(replay, content, kind, frames, packets):
+    run = replay(content)
+    rows, warning = quietly(run.flows, switch="s1")
+    assert sum(row["packets"] for row in rows) == packets
+    assert f": {frames} frames of the capture were left out" in warning and kind in warning
+    assert run.manifest.start_unix_ns == START_NS
 
 
 def test_a_frame_that_is_cut_short_gets_one_note(replay):
@@ -173,16 +267,12 @@ def test_overload_names_the_options(replay):
     [
         (b"", "not a pcap or pcapng capture"),
         (b"time,src,dst\n" * 9, "not a pcap or pcapng capture"),
-        (pcap(link=105), "frame 1: its link type is 802.11"),
-        (pcapng(PACKETS, [(1, 0, 6, 0), (105, 0, 6, 0)]), "frame 2: its link type is 802.11"),
-        (pcap(mirrored(PACKETS[:1]), snap=80), "frame 1: the snap length cuts off"),
         (pcapng(PACKETS)[:20], "frame 1: the file ends inside its header"),
         (pcapng(PACKETS)[:-1] + b"x", "frame 6: a block's two lengths differ"),
         (pcapng([]) + b"\6\0\0\0\0\0\0\x7f1234", "frame 1: .* over the limit of 16 MiB"),
         (pcapng([], [(1, 0, 6, 0)] * 65_537), "frame 1: it has more than the limit of 65,536"),
-        (pcap(snap=36), "frame 1: the snap length cuts off"),
         (pcap()[:24] + b"\xff" * 99, "frame 1: invalid packet capture length"),
-        (gzip.compress(pcap())[:60] + bytes(999), "(frame|not a pcap)"),
+        (gzip.compress(pcap())[:60] + bytes(999), "its compressed data is damaged"),
     ],
     ids=itertools.count(),
 )

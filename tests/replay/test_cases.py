@@ -44,18 +44,12 @@ def test_ipv6_is_left_out_and_the_answer_is_incomplete(between):
 
 
 @pytest.mark.parametrize(
-    ("name", "kind"),
-    [
-        ("three-vlans", "over two VLAN tags"),
-        ("mpls", "MPLS"),
-        ("pppoe", "PPPoE"),
-        ("llc-snap", "LLC"),
-    ],
+    "name", ["three-vlans", "mpls", "pppoe", "llc-snap", "gre-mirror", "ppp", "year-2039"]
 )
-def test_flows_warns_of_frames_that_are_not_read(name, kind, tmp_path):
-    run = hopscope.replay(CASES / f"{name}.pcap", tmp_path / "run")
-    with pytest.warns(hopscope.IncompleteWarning, match=f"30 frames .* left out.*: {kind}"):
-        assert len(run.flows()) == 0
+def test_each_kind_of_capture_has_its_three_flows(name, tmp_path):
+    rows = hopscope.replay(CASES / f"{name}.pcap", tmp_path / "run").flows(switch="s1").to_pylist()
+    found = [tuple(row[key] for key in ("src", "dst", "proto", "packets", "bytes")) for row in rows]
+    assert found == [("198.51.100.10", "203.0.113.20", 6, 10, 640)] * 3
 
 
 def test_the_page_on_captures_lists_each_cause():

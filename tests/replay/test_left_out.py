@@ -12,7 +12,6 @@ from support.truth import quietly
 from support.two_captures import A_DAY, MS, Packet, assert_lost, carried, confirmed, gaps, traffic
 
 INNER = bytes(IP(src="10.0.0.1", dst="10.0.0.2") / UDP())
-VLAN = b"\0\5\x81\0"
 
 
 def ipv6(payload, dst="2001:db8::2"):
@@ -28,10 +27,10 @@ TRAFFIC = [
     ("IPv6", ipv6(inet6.ICMPv6EchoRequest())),
     ("IPv6", ipv6(UDP(), "ff3e::8000:1")),
     ("IPv6", Frame.of(0x8100, b"\0\5" + ipv6(UDP()))),
-    ("MPLS", Frame.of(0x8847, b"\0\1\1\x40" + INNER)),
-    ("PPPoE", Frame.of(0x8864, bytes(8) + INNER)),
-    ("LLC", llc(l2.LLC() / l2.SNAP(code=0x0800) / INNER)),
-    ("over two VLAN tags", Frame.of(0x88A8, 2 * VLAN + b"\0\5\x08\0" + INNER)),
+    ("MPLS of another payload", Frame.of(0x8847, b"\0\1\1\x40" + bytes(40))),
+    ("compressed or other PPP", Frame.of(0x8864, bytes(7) + b"\xfd" + INNER)),
+    ("LLC", llc(l2.LLC(dsap=0xE0, ssap=0xE0) / INNER)),
+    ("encrypted MACsec", Frame.of(0x88E5, b"\x0c" + bytes(5) + b"\x08\0" + INNER)),
     ("EtherType 0x88b5", Frame.of(0x88B5, bytes(46))),
     ("malformed", INNER[:24]),
     ("malformed", b"\x43" + INNER[1:]),
@@ -40,6 +39,7 @@ TRAFFIC = [
 CONTROL = [
     ("ARP", Frame.of(0x0806, bytes(28))),
     ("ARP", Frame.of(0x8100, b"\0\5\x08\x06" + bytes(28))),
+    ("PPP control", Frame.of(0x8864, bytes(6) + b"\xc0\x21" + bytes(8))),
     ("LLDP", Frame.of(0x88CC, bytes(46))),
     ("LACP or OAM", Frame.of(0x8809, bytes(110))),
     ("pause", Frame.of(0x8808, bytes(46))),
@@ -111,11 +111,11 @@ def test_every_frame_that_the_switch_drops_is_counted_in_few_rows(replay):
 def test_a_packet_that_may_have_arrived_inside_an_unread_frame_is_not_confirmed_lost(compare):
     sent = traffic(2000, MS)
     came = list(map(Packet.saved, carried(sent, lost := [sent[100], sent[1500]], A_DAY)))
-    came.append((A_DAY + 1500 * MS, Frame.of(0x8847, bytes(4) + sent[1500].saved()[1])))
+    came.append((A_DAY + 1500 * MS, Frame.of(0x88E5, b"\x0c" + sent[1500].saved()[1])))
     run = compare(sent, pcap(came))
     assert "1 frames of the downstream capture" in assert_lost(run, lost, complete=False)
     assert confirmed(run) == [True, False]
-    assert left_out(run) == [("frames-unread-downstream", "MPLS", 1500 * MS, 1)]
+    assert left_out(run) == [("frames-unread-downstream", "encrypted MACsec", 1500 * MS, 1)]
 
 
 def test_two_captures_without_ipv4_give_an_incomplete_answer(compare):

@@ -14,6 +14,32 @@ LINKS = {
     101: b"",
     113: struct.pack("!HHH8xH", 0, 1, 6, 0x0800),
     276: struct.pack("!HHIHBB8x", 0x0800, 0, 2, 1, 0, 6),
+    9: b"\xff\x03\x00\x21",
+    50: b"\x21",  # PPP, with its header compressed
+    204: b"\x01\x00\x21",
+    51: struct.pack("!BBHHH", 0x11, 0, 1, 0, 0x21),
+    10: bytes(13) + b"\xaa\xaa\3\0\0\0\x08\0",
+    104: b"\x0f\x00\x08\x00",
+    242: struct.pack("!40xH2x", 0x0800),
+}
+IPV4, VLAN, ADDRESSES = b"\x08\0", b"\x81\0\0\5", LINKS[1][:12]
+LABELS = b"\x88\x47\0\1\0\x40\0\2\1\x40"
+# From a frame's first EtherType to its IP packet.
+HEADERS = {
+    "200 VLAN tags": b"\x88\xa8\0\1" + 199 * VLAN + IPV4,
+    "PPPoE": VLAN + b"\x88\x64\x11\0\0\1\0\0\0\x21",
+    "SNAP": b"\5\0\xaa\xaa\3\0\0\0" + IPV4,
+    "VN-Tag": b"\x89\x26" + bytes(4) + VLAN + IPV4,
+    "E-TAG": b"\x89\x3f" + bytes(6) + IPV4,
+    "802.1ah": b"\x88\xa8\0\1\x88\xe7" + bytes(4) + ADDRESSES + VLAN + IPV4,
+    "FabricPath": b"\x89\3\0\x60" + ADDRESSES + VLAN + IPV4,
+    "MACsec": b"\x88\xe5\0\0\0\0\0\1" + IPV4,
+    "MACsec with a channel": b"\x88\xe5\x20\0\0\0\0\1" + bytes(8) + IPV4,
+    "Arista's 64 bits": b"\xd2\x8b\0\1\0\x10" + bytes(8) + IPV4,
+    "Arista's 48 bits": b"\xd2\x8b\0\1\1\x21" + bytes(6) + VLAN + IPV4,
+    "MPLS": LABELS,
+    "pseudowire": LABELS + bytes(4) + ADDRESSES + IPV4,
+    "pseudowire to an address that starts as IP does": LABELS + b"\x45" + ADDRESSES[1:] + IPV4,
 }
 
 
@@ -71,18 +97,21 @@ def pcapng(packets, interfaces=((1, 0, 6, 0),), order="<", dropped=0):
     return b"".join(parts)
 
 
-ERSPAN = {
+MIRRORS = {
     "I": struct.pack("!HH", 0, 0x88BE) + LINKS[1],
     "II": struct.pack("!HHIB7x", 0x1000, 0x88BE, 1, 0x10) + LINKS[1],
     "III": struct.pack("!HHIB11x", 0x1000, 0x22EB, 1, 0x20) + LINKS[1],
     "III with a subheader": struct.pack("!HHB9xH8x", 0, 0x22EB, 0x20, 1) + LINKS[1],
     "III of IP": struct.pack("!HHB9xH", 0, 0x22EB, 0x20, 2 << 10),
+    "bridged": struct.pack("!HH", 0, 0x6558) + LINKS[1],
+    "Mellanox": struct.pack("!HH22x", 0, 0x8949) + LINKS[1],
+    "Mellanox's number alone": struct.pack("!HH", 0, 0x8949) + LINKS[1],
 }
 
 
 def mirrored(packets, kind="II", keep=1400, outer=None):
     outer = outer or IP(src="192.0.2.1", dst="192.0.2.2", proto=47)
-    return [(time_ns, bytes(outer / (ERSPAN[kind] + data[:keep]))) for time_ns, data in packets]
+    return [(time_ns, bytes(outer / (MIRRORS[kind] + data[:keep]))) for time_ns, data in packets]
 
 
 def over_ipv6(packets):

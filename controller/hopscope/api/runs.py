@@ -1,11 +1,14 @@
 """The functions that make a run."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from hopscope.analyse.run import Run
+from hopscope.captures.files import Capture
+from hopscope.captures.inputs import Given, files_of
 from hopscope.captures.recording import DEFAULT_FLOWS, DEFAULT_LOSSES, record_capture
 from hopscope.control.sim.recording import record_simulation
 from hopscope.decode.pool import Workers
@@ -13,6 +16,7 @@ from hopscope.errors import InputError
 from hopscope.model.scenario import Scenario, as_scenario
 from hopscope.model.telemetry import parse_telemetry
 from hopscope.model.units import NANOSECOND, parse_offset
+from hopscope.store.writer import check_free
 from hopscope.system import _native, resources
 from hopscope.system.interruption import terminable
 from hopscope.system.progress import Progress, quiet
@@ -74,7 +78,7 @@ def demo(out: str | PathLike[str], *, progress: Progress = quiet) -> Run:
 
 @terminable()
 def replay(
-    capture: str | PathLike[str],
+    capture: Given,
     out: str | PathLike[str],
     *,
     epoch: str = "10ms",
@@ -89,8 +93,10 @@ def replay(
     downstream: str | PathLike[str] | None = None,
     offset: str | None = None,
 ) -> Run:
-    """Sends a pcap or pcapng file through two switches, `s1` and then `s2`.
+    """Sends a capture through two switches, `s1` and then `s2`.
 
+    A capture is a pcap or pcapng file, a pipe, or "-" for standard input. The files of a rotated
+    one are a folder, a pattern or, for `capture`, a list.
     `flows` and `losses` are what the sketches must hold in one epoch. `drop` has the numbers of the
     frames to lose between the switches, from 1, or names a file of them. `seed` picks the hashes.
     `decode`, `workers` and `scheduler` are as for `simulate`. `downstream` is a second capture,
@@ -107,12 +113,17 @@ def replay(
     except ValueError as error:
         raise InputError(f"offset: {error}") from None
     drops = Path(drop) if isinstance(drop, str | PathLike) else drop
-    try:
-        second = None if downstream is None else Path(downstream)
-        pool = Workers(workers, scheduler)
-        record_capture(
-            Path(capture), Path(out), telemetry, drops, second, offset_ns, seed, progress, pool
-        )
-    except _native.CaptureError as error:  # it has changed since it was checked
-        raise InputError(f"{capture}: {error}") from None
+    pool = Workers(workers, scheduler)
+    check_free(Path(out))
+    with ExitStack() as stack:
+        progress(0, "checking the capture")
+        first, second = Capture(stack.enter_context(files_of(capture))), None
+        if downstream is not None:
+            second = Capture(stack.enter_context(files_of(downstream)))
+        try:
+            record_capture(
+                first, Path(out), telemetry, drops, second, offset_ns, seed, progress, pool
+            )
+        except _native.CaptureError as error:  # it has changed since it was checked
+            raise InputError(f"{first.name}: {error}") from None
     return Run(out)

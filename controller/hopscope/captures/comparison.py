@@ -23,12 +23,13 @@ from hopscope.system._native import Content
 
 _BATCH_ROWS = 1_000_000
 _FOREVER_NS = 2**62
+_MAY_BE_ANY = Content.OPAQUE, Content.PORTLESS
 
 _UPSTREAM_VERDICTS = f"""
     SELECT frame, if(frame IN (SELECT frame FROM verdicts WHERE is_lost),
                      {FrameVerdict.LOST:d}, {FrameVerdict.ASIDE:d}) AS verdict
     FROM absent
-    UNION ALL SELECT frame, {FrameVerdict.ASIDE:d} FROM copies WHERE NOT down
+    UNION ALL SELECT frame, {FrameVerdict.COPY:d} FROM copies WHERE NOT down
     UNION ALL SELECT frame, {FrameVerdict.RETURNS:d}
               FROM (FROM rest SEMI JOIN (FROM ways WHERE way < 0) USING (flow) WHERE NOT down)
               ANTI JOIN absent USING (frame)
@@ -39,7 +40,7 @@ _DOWNSTREAM_VERDICTS = f"""
            if(flow IN (SELECT flow FROM flows), {FrameVerdict.PASSES:d}, {FrameVerdict.JOINS:d})
            AS verdict
     FROM seen
-    SEMI JOIN (SELECT down, frame FROM unmatched UNION ALL FROM copies) USING (down, frame)
+    SEMI JOIN unmatched USING (down, frame)
     WHERE down AND t - $shift BETWEEN 0 AND $span
 """
 
@@ -88,7 +89,7 @@ class Comparison(NamedTuple):
 
 
 def _with_verdicts(capture: Capture, answer: DuckDBPyRelation) -> Source:
-    verdicts = np.zeros(capture.survey.frames + 1, np.uint8)
+    verdicts = np.zeros(capture.frames + 1, np.uint8)
     for batch in answer.to_arrow_reader(_BATCH_ROWS):
         verdicts[batch["frame"].to_numpy()] = batch["verdict"].to_numpy()
     return replace(capture.source(), verdicts=verdicts)
@@ -113,9 +114,9 @@ def _refuse_if_mostly_changed(database: Database, upstream: Capture, downstream:
 
 def _time_in_doubt(downstream: Capture, shift: Shift) -> dict[str, int]:
     """In which no loss is confirmed, since the packet may have arrived unseen."""
-    if shift.is_assumed or downstream.survey.dropped:
+    if shift.is_assumed or downstream.dropped:
         return {"since": 0, "until": _FOREVER_NS}
-    opaque = [stretch for stretch in stretches(downstream) if stretch.content is Content.OPAQUE]
+    opaque = [stretch for stretch in stretches(downstream) if stretch.content in _MAY_BE_ANY]
     margin_ns = 100_000_000 + downstream.span_ns // 2000  # for delay, and for drift
     since = min(
         (stretch.first_ns - shift.ns - margin_ns for stretch in opaque), default=_FOREVER_NS
@@ -127,7 +128,7 @@ def _time_in_doubt(downstream: Capture, shift: Shift) -> dict[str, int]:
 def _whole_run_gaps(downstream: Capture, shift: Shift, offset_ns: int) -> Iterator[Gap]:
     if shift.is_assumed:
         yield Gap("offset-assumed", FIRST, SECOND, detail=f"{offset_ns / 1e9:.6f}s")
-    if dropped := downstream.survey.dropped:
+    if dropped := downstream.dropped:
         yield Gap("capture-drops", FIRST, SECOND, packets=min(dropped, 2**62))
 
 
@@ -151,6 +152,11 @@ def compare(
 
     Raises `InputError` for captures that cannot be compared.
     """
+    for capture in (upstream, downstream):
+        portless = (kind.frames for kind in capture.left_out if kind.content is Content.PORTLESS)
+        if 2 * sum(portless) > capture.frames:
+            cause = f"the snap length of {capture.name} cuts off the ports; capture with -s 160."
+            raise incomparable(upstream, downstream, cause)
     with sightings.loaded(upstream, downstream) as database:
         shift = match(database, upstream, downstream, offset_ns)
         judge(database, upstream, downstream, shift.ns)

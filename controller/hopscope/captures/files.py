@@ -2,12 +2,14 @@
 
 import os
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hopscope.captures.inputs import File
 from hopscope.errors import InputError
 from hopscope.model.text_files import after_title, read_text
 from hopscope.system import _native
@@ -27,48 +29,57 @@ def just_after(time_ns: int) -> int:
 class Source:
     """As controller/native/replay/replay.h has it."""
 
-    path: bytes
-    frames: int
+    files: list[tuple[bytes, int]]  # each with its number of frames
     origin_ns: int
     verdicts: NDArray[np.uint8] = field(default_factory=lambda: np.zeros(0, np.uint8))
 
 
+def _survey(file: File) -> _native.Survey:
+    try:
+        return _native.survey(os.fsencode(file.path))
+    except _native.CaptureError as error:
+        raise InputError(f"{file.name}: {error}") from None
+
+
+def _printable(name: str) -> str:
+    return os.fsencode(name).decode(errors="replace")
+
+
 class Capture:
-    """A file that has been read to its end, and is sound. Raises `InputError`."""
+    """Files that have been read to their ends, in the order of their times. Raises `InputError`."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        if path.exists() and not path.is_file():
-            raise InputError(
-                f"{path}: not a regular file; a capture is read twice, so save it first"
-            )
-        try:
-            self.survey = survey = _native.survey(os.fsencode(path))
-        except _native.CaptureError as error:
-            raise InputError(f"{path}: {error}") from None
-        if survey.first_cut_header:
-            raise InputError(
-                f"{path}: frame {survey.first_cut_header}: the snap length cuts off its addresses "
-                "or ports; capture at least 96 bytes of each frame, or 160 of a mirror"
-            )
+    def __init__(self, files: Sequence[File]) -> None:
+        self._parts = sorted(((f, _survey(f)) for f in files), key=lambda p: p[1].earliest_ns)
+        surveys = [survey for _, survey in self._parts]
+        timed = [survey for survey in surveys if survey.latest_ns] or surveys
+        more = len(files) - 1
+        self.name = _printable(self._parts[0][0].name) + f" and {more:,} more" * bool(more)
+        self.frames = sum(survey.frames for survey in surveys)
+        self.repeats = sum(survey.repeats for survey in surveys)
+        self.dropped = sum(survey.dropped for survey in surveys)
+        self.depth = min(survey.depth for survey in surveys)
+        self.earliest_ns = timed[0].earliest_ns
+        self.span_ns = max(survey.latest_ns for survey in timed) - self.earliest_ns
+        left_out = (frames for survey in surveys for frames in survey.left_out)
+        self.left_out = sorted(left_out, key=lambda frames: (frames.kind, frames.first_ns))
         if self.span_ns > _MAX_SPAN_NS:
-            raise InputError(f"{path}: its frames are over a century apart, so a time is damaged")
-
-    @property
-    def name(self) -> str:
-        return os.fsencode(self.path).decode(errors="replace")
-
-    @property
-    def span_ns(self) -> int:
-        """From its earliest frame to its latest."""
-        return self.survey.latest_ns - self.survey.earliest_ns
+            cause = "its frames are over a century apart, so a time is damaged"
+            raise InputError(f"{self.name}: {cause}")
 
     def source(self) -> Source:
-        return Source(os.fsencode(self.path), self.survey.frames, self.survey.earliest_ns)
+        files = [(os.fsencode(file.path), survey.frames) for file, survey in self._parts]
+        return Source(files, self.earliest_ns)
+
+    def cuts(self) -> Iterator[tuple[File, _native.Survey]]:
+        """The files that end inside a frame."""
+        return ((file, survey) for file, survey in self._parts if survey.ends_inside_a_frame)
 
     def notes(self, called: str) -> list[str]:
-        cut = f"{called} ends inside frame {self.survey.frames + 1}, which is left out."
-        return [cut] * self.survey.ends_inside_a_frame
+        return [
+            f"{called if len(self._parts) == 1 else _printable(file.name)} ends inside frame "
+            f"{survey.frames + 1}, which is left out."
+            for file, survey in self.cuts()
+        ]
 
 
 def read_frame_numbers(path: Path, frames: int) -> list[int]:

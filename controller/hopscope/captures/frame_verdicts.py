@@ -1,4 +1,4 @@
-"""What becomes of each frame, when two captures are compared."""
+"""What becomes of each frame, in a replay."""
 
 from enum import IntEnum
 
@@ -10,3 +10,4 @@ class FrameVerdict(IntEnum):
     JOINS = 3  # only the downstream point sees its flow: it enters the fabric at s2
     PASSES = 4  # only that point saw it, but its flow has entered at s1
     RETURNS = 5  # both saw it go the other way: it goes through s1 and s2, but not their link
+    COPY = 6  # its capture has shown the packet before: it goes nowhere

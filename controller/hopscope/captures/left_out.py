@@ -1,4 +1,4 @@
-"""The frames of a capture that are not sound IPv4, as gaps in a run."""
+"""The frames of a capture that count in no flow, or not in their own, as gaps in a run."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from hopscope.model.records import UNKNOWN
 from hopscope.system._native import Content
 
 _LONGEST_PAUSE_NS = 100_000_000  # within one gap
+_CAUSES = {Content.CONTROL: "frames-control", Content.PORTLESS: "ports-cut"}
 
 
 class Stretch(NamedTuple):
@@ -25,8 +26,8 @@ class Stretch(NamedTuple):
 def stretches(capture: Capture) -> list[Stretch]:
     """Control frames have one for each kind, since their times decide nothing."""
     found: list[Stretch] = []
-    start_ns = capture.survey.earliest_ns
-    for frames in capture.survey.left_out:
+    start_ns = capture.earliest_ns
+    for frames in capture.left_out:
         new = Stretch(
             frames.kind,
             frames.content,
@@ -65,7 +66,7 @@ def left_out_gaps(
         return Gap(cause, FIRST, peer, start_ns, just_after(last_ns), frames, detail=kind)
 
     for kind, content, first_ns, last_ns, frames in stretches(capture):
-        cause = "frames-control" if content is Content.CONTROL else "frames-unread"
-        yield gap(cause + suffix, first_ns, last_ns, frames, kind)
-    if capture.survey.ends_inside_a_frame:
-        yield gap("frames-cut-off" + suffix, capture.span_ns, capture.span_ns, 1, "cut short")
+        yield gap(_CAUSES.get(content, "frames-unread") + suffix, first_ns, last_ns, frames, kind)
+    for _, survey in capture.cuts():
+        end_ns = max(survey.latest_ns - capture.earliest_ns, 0)
+        yield gap("frames-cut-off" + suffix, end_ns, end_ns, 1, "cut short")

@@ -87,7 +87,7 @@ _CAUSES = {
 
 
 def incomparable(upstream: Capture, downstream: Capture, cause: str) -> InputError:
-    return InputError(f"{upstream.path} and {downstream.path} cannot be compared: {cause}")
+    return InputError(f"{upstream.name} and {downstream.name} cannot be compared: {cause}")
 
 
 def value(database: Database, sql: str, parameters: object = None) -> Any:
@@ -149,7 +149,7 @@ def _shift(
         return Shift(int(usual_ns))
     if_clocks_agree_ns = _if_clocks_agree_ns(upstream, downstream)
     if not value(database, "SELECT sum(sent) > 0 AND sum(came) > 0 FROM totals"):
-        is_empty = not (upstream.survey.frames and downstream.survey.frames)
+        is_empty = not (upstream.frames and downstream.frames)
         return Shift(0 if is_empty else if_clocks_agree_ns + (offset_ns or 0))
     if not value(database, "SELECT count(*) FROM forward"):
         usual_ns = value(database, _OFFSET.format("singles"))
@@ -167,7 +167,7 @@ def _shift(
 
 
 def _if_clocks_agree_ns(upstream: Capture, downstream: Capture) -> int:
-    return upstream.survey.earliest_ns - downstream.survey.earliest_ns
+    return upstream.earliest_ns - downstream.earliest_ns
 
 
 def _spans(upstream: Capture, downstream: Capture) -> dict[str, int]:

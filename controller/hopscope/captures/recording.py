@@ -5,6 +5,7 @@ from numbers import Integral
 from pathlib import Path
 from threading import Event
 
+from hopscope.captures.doubles import once_each
 from hopscope.captures.epochs import EpochWriter
 from hopscope.captures.files import Capture, just_after, read_frame_numbers
 from hopscope.captures.left_out import left_out_gaps
@@ -18,7 +19,7 @@ from hopscope.model.telemetry import Telemetry
 from hopscope.plan.description import capture_wire_rows, link_rows
 from hopscope.plan.nodes import Capacity, NodePlan, Plan
 from hopscope.plan.sketches import End, Span, plan_sketches
-from hopscope.store.writer import RunWriter, check_free
+from hopscope.store.writer import RunWriter
 from hopscope.system import _native
 from hopscope.system.interruption import deferred_interrupt
 from hopscope.system.progress import Progress
@@ -61,10 +62,10 @@ def _leave_by(port: int) -> Entries:
 
 
 def _drops(drop: Path | Iterable[int], capture: Capture) -> list[int]:
-    frames = capture.survey.frames
+    frames = capture.frames
     drops = read_frame_numbers(drop, frames) if isinstance(drop, Path) else list(drop)
     if beyond := [n for n in drops if not (isinstance(n, Integral) and 1 <= n <= frames)]:
-        raise InputError(f"drop: {capture.path} has frames 1 to {frames}, not {beyond[0]}")
+        raise InputError(f"drop: {capture.name} has frames 1 to {frames}, not {beyond[0]}")
     return [int(number) for number in drops]
 
 
@@ -90,19 +91,16 @@ def _send(
 
 
 def record_capture(
-    path: Path,
+    capture: Capture,
     out: Path,
     telemetry: Telemetry,
     drop: Path | Iterable[int],
-    downstream: Path | None,
+    downstream: Capture | None,
     offset_ns: int | None,
     seed: int,
     progress: Progress,
     workers: Workers,
 ) -> None:
-    check_free(out)
-    progress(0, "checking the capture")
-    capture = Capture(path)
     drops = _drops(drop, capture)
     if drops and downstream is not None:
         raise InputError("give --drop or --downstream, not both")
@@ -116,23 +114,24 @@ def record_capture(
         "capture": capture.name,
         "telemetry": telemetry.model_dump(mode="json", by_alias=True, exclude_none=True),
     }
-    manifest = new_manifest(plan, "replay", capture.survey.earliest_ns, seed, settings)
+    manifest = new_manifest(plan, "replay", capture.earliest_ns, seed, settings)
     manifest.notes += capture.notes("The capture")
     end_ns = just_after(capture.span_ns)
     gaps = [*left_out_gaps(capture), Gap("after-capture", start_ns=end_ns)]
     tables = [Rows("switch_ports", {"switch": [0, 1], "port": [_OUT, _IN], "peer": [1, 0]})]
     if downstream is None:
-        source = _native.Replay(capture.source(), first, second, drops)
+        frames_once, doubles = once_each(capture)
+        source = _native.Replay(frames_once, first, second, drops)
+        gaps += doubles
     else:
         from hopscope.captures.comparison import compare
 
-        other = Capture(downstream)
         progress(0, "comparing the captures")
-        found = compare(capture, other, offset_ns, manifest.time_unit_ns)
+        found = compare(capture, downstream, offset_ns, manifest.time_unit_ns)
         source = _native.Replay(found.upstream, first, second, [])
         source.compare(found.downstream, _leave_by(_OUT), _leave_by(_SIDE))
-        manifest.scenario["downstream"] = other.name
-        manifest.notes += other.notes("The downstream capture")
+        manifest.scenario["downstream"] = downstream.name
+        manifest.notes += downstream.notes("The downstream capture")
         manifest.statistics |= found.statistics
         gaps += found.gaps
         tables.append(found.unproved)
@@ -147,7 +146,7 @@ def record_capture(
         links = LinkDecoder(plan.links, pool)
         decoder = fabric_decoder(plan, links, telemetry.decodes_network_wide, pool)
         epochs = EpochWriter(plan, source, devices, decoder, writer, telemetry.epoch_ns, end_ns)
-        frames = capture.survey.frames
+        frames = capture.frames
         _send(source, frames, telemetry.epoch_ns, epochs, writer, progress, interrupted)
         manifest.statistics["frames"] = source.frames_sent()
         if interrupted.is_set():

@@ -1,6 +1,5 @@
-"""Two captures' packets in a scratch database, which spills to disk."""
+"""One or two captures' packets in a scratch database, which spills to disk."""
 
-import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -76,11 +75,11 @@ _COPIES = """
 
 
 def _load(database: Database, capture: Capture, depth: int, down: bool) -> None:
-    sightings = _native.Sightings(os.fsencode(capture.path), capture.survey.frames, depth)
+    sightings = _native.Sightings(capture.source(), depth)
     while True:
         rows = sightings.take(_BATCH_ROWS)
         database.register("batch", pa.table(dict(zip(_COLUMNS, rows.T, strict=True))))
-        values = {"down": down, "start": capture.survey.earliest_ns}
+        values = {"down": down, "start": capture.earliest_ns}
         database.execute(f"CREATE TABLE IF NOT EXISTS seen AS {_SEEN} LIMIT 0", values)
         database.execute(f"INSERT INTO seen {_SEEN}", values)
         if len(rows) < _BATCH_ROWS:
@@ -88,7 +87,7 @@ def _load(database: Database, capture: Capture, depth: int, down: bool) -> None:
 
 
 @contextmanager
-def loaded(upstream: Capture, downstream: Capture) -> Iterator[Database]:
+def loaded(*captures: Capture) -> Iterator[Database]:
     """It has `seen`, with each capture's times from its own start; its `copies`; and the `rest`."""
     with tempfile.TemporaryDirectory(prefix="hopscope-") as scratch:
         settings: dict[str, Any] = {"memory_limit": "400MB", "threads": 2}
@@ -96,9 +95,8 @@ def loaded(upstream: Capture, downstream: Capture) -> Iterator[Database]:
         try:
             with duckdb.connect(Path(scratch, "sightings.db"), config=settings) as database:
                 database.execute("SET enable_progress_bar = false")
-                depth = min(upstream.survey.depth, downstream.survey.depth)
-                _load(database, upstream, depth, down=False)
-                _load(database, downstream, depth, down=True)
+                for place, capture in enumerate(captures):
+                    _load(database, capture, min(c.depth for c in captures), down=place > 0)
                 database.execute(_COPIES)
                 database.execute(
                     "CREATE VIEW rest AS FROM seen ANTI JOIN copies USING (down, frame)"
@@ -106,4 +104,4 @@ def loaded(upstream: Capture, downstream: Capture) -> Iterator[Database]:
                 yield database
         except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
             cause = str(error).splitlines()[0]
-            raise TargetError(f"no room to compare the captures in {scratch}: {cause}") from None
+            raise TargetError(f"no room to compare the packets in {scratch}: {cause}") from None

@@ -78,11 +78,9 @@ _DOUBTS = """
 def find_silences(database: Database, upstream: Capture, downstream: Capture) -> None:
     """Makes `outages`, and changes the causes of the `verdicts` that lie in a silence."""
     database.execute(_AT_THE_ENDS, {"span": upstream.span_ns})
-    start_ns = downstream.survey.earliest_ns
+    start_ns = downstream.earliest_ns
     times = [
-        t - start_ns
-        for frames in downstream.survey.left_out
-        for t in (frames.first_ns, frames.last_ns)
+        t - start_ns for frames in downstream.left_out for t in (frames.first_ns, frames.last_ns)
     ]
     database.register("unread_times", pa.table({"t": pa.array(times, "int64")}))
     database.execute(_OUTAGES)

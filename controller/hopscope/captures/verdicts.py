@@ -143,6 +143,6 @@ def judge(database: Database, upstream: Capture, downstream: Capture, shift_ns: 
     weigh_replies(database, shift_ns, upstream.span_ns)
     for statement in (_REPLACED, _SPLIT, _FLOWS, _VERDICTS, _DOUBT_THE_ENDS):
         database.execute(statement)
-    database.execute(_CLEAR_DELIVERED, {"admits_drops": downstream.survey.dropped > 0})
+    database.execute(_CLEAR_DELIVERED, {"admits_drops": downstream.dropped > 0})
     find_silences(database, upstream, downstream)
     database.execute(_DOUBT_THE_REST)

@@ -196,7 +196,10 @@ def _run_config(config: Path, out: Path | None, changes: dict[str, str], telemet
 
 @takes(*DECODERS)
 def replay(
-    capture: Path = argument("CAPTURE", "A pcap or pcapng file."),
+    capture: list[str] = argument(
+        "CAPTURE...",
+        "A pcap or pcapng file, - for standard input, or the files of a rotated capture.",
+    ),
     out: Path = NEW_RUN,
     epoch: str = option("--epoch TIME", "How long an epoch lasts.", "10ms"),
     flows: int = option("--flows N", "The most flows that an epoch may have.", 65_536),
@@ -204,7 +207,7 @@ def replay(
     drop: Path | None = option(
         "--drop FILE", "A file of frames to drop: one number per line, counted from 1."
     ),
-    downstream: Path | None = option(
+    downstream: str | None = option(
         "--downstream CAPTURE", "A second capture, from further along the same path."
     ),
     offset: str | None = option(
@@ -218,6 +221,8 @@ def replay(
     Example: hopscope replay sender.pcap --downstream receiver.pcap -o between
 
     Example: hopscope replay trace.pcap -o trace --drop frames.txt
+
+    Example: hopscope replay rotated/*.pcap.zst -o day
     """
     with working("replaying", out) as report:
         run = hopscope.replay(

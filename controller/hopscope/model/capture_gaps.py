@@ -9,6 +9,10 @@ _UNREAD = (
     "only sound IPv4, so their flows and losses are unknown."
 )
 _CONTROL = "{packets} link-local control frames of the %s were left out: {details}."
+_PORTS_CUT = (
+    "the snap length of the %s cuts off the ports of {packets} packets. They count under their "
+    "addresses with the ports 0, and are not compared."
+)
 _CUT_OFF = "the %s ends inside a frame, which was left out."
 _SILENT = (
     "nothing has arrived at the downstream capture since {start}, while {packets} more packets "
@@ -33,6 +37,8 @@ CAPTURE_CAUSES = {
     "frames-cut-off-downstream": Cause(
         FLOWS, Weight.NOTE, _CUT_OFF % "downstream capture", warns=False
     ),
+    "ports-cut": Cause(FLOWS + LOSSES, Weight.DOUBT, _PORTS_CUT % "capture"),
+    "ports-cut-downstream": Cause(FLOWS + LOSSES, Weight.DOUBT, _PORTS_CUT % "downstream capture"),
     "after-capture": Cause(
         FLOWS + LOSSES, Weight.UNCOVERED, "the capture has nothing after {start}.", if_asked=True
     ),
@@ -166,9 +172,9 @@ CAPTURE_CAUSES = {
         "missed them, they were duplicated, or they go the other way: then swap the captures.",
     ),
     "doubled": Cause(
-        LOSSES,
+        FLOWS + LOSSES,
         Weight.NOTE,
-        "the first capture has {packets} packets a second time, as a mirror or a router does. "
+        "the capture has {packets} packets a second time, as a mirror or a router does. "
         "Each counts once.",
     ),
     "offset-assumed": Cause(

@@ -84,6 +84,7 @@ class Content(Enum):
     CONTROL = 0
     IPV6 = 1
     OPAQUE = 2
+    PORTLESS = 3
 
 class LeftOut:
     kind: str
@@ -97,7 +98,7 @@ class Survey:
     earliest_ns: int
     latest_ns: int
     ends_inside_a_frame: bool
-    first_cut_header: int
+    repeats: int
     depth: int
     dropped: int
     left_out: list[LeftOut]
@@ -105,7 +106,7 @@ class Survey:
 def survey(path: bytes, /) -> Survey: ...
 
 class Sightings:
-    def __init__(self, path: bytes, frames: int, depth: int, /) -> None: ...
+    def __init__(self, source: object, depth: int, /) -> None: ...
     def take(self, most: int, /) -> NDArray[np.uint64]: ...
 
 _Readout = tuple[NDArray[np.int64], list[tuple[_Words, NDArray[np.uint32], _Words]]]

@@ -2,36 +2,57 @@
 
 #include <cstring>
 #include <limits>
+#include <utility>
 
 namespace hopscope::replay {
 namespace {
 
 constexpr u32 kHeadroom = 512;
-constexpr u32 kHeaderRoom = 512;  // no parser reads further, so the payload is not copied
+constexpr u32 kHeaderRoom = sizeof(PacketStart);
 constexpr u32 kLongestFrame = 1 << 30;
+
+constexpr int kRecentBits = 16;
+
+u64 quick_hash(const IpPacket& ip) {
+  constexpr u64 kOdd = 0x9e3779b97f4a7c15;
+  const Span payload = ip.payload();
+  const u64 header = ip.addresses() * kOdd ^ (u64{ip.id()} << 32 | ip.length());
+  return (header * kOdd ^ (u64{payload.get<4>(0)} << 32 | payload.get<4>(8))) * kOdd;
+}
 
 }  // namespace
 
-Capture::Capture(const std::string& path, u64 frames)
-    : records_(open_records(path)),
-      frames_(frames),
+Capture::Capture(std::vector<CaptureFile> files)
+    : records_(open_records(files.at(0).path)),
+      files_(std::move(files)),
       buffer_(kHeadroom + kEthernetBytes + kHeaderRoom) {}
+
+bool Capture::next_in_file() {
+  using Step = Records::Step;
+  while (number_ - earlier_frames_ < files_[file_].frames) {
+    const Step step = records_->next(record_);
+    cut_short_ = step == Step::kEndInsideFrame;
+    if (step == Step::kEnd || cut_short_) break;
+    ++number_;
+    if (step == Step::kDamagedFrame || record_.length > kLongestFrame || record_.time_ns < 0 ||
+        record_.time_ns > std::numeric_limits<std::int64_t>::max()) {
+      ++damaged_;
+    } else if (content_ = layers_.unwrap(record_); !content_.is_rest) {
+      return true;
+    }
+  }
+  return false;
+}
 
 bool Capture::next() {
   try {
-    while (number_ < frames_) {
-      const Records::Step step = records_->next(record_);
-      cut_short_ = step == Records::Step::kEndInsideFrame;
-      if (step != Records::Step::kFrame) break;
-      if (record_.time_ns < 0 || record_.time_ns > std::numeric_limits<std::int64_t>::max()) {
-        throw CaptureError("its time is out of range");
-      }
-      if (record_.length > kLongestFrame) throw CaptureError("its length is out of range");
-      content_ = layers_.unwrap(record_);
-      ++number_;
-      if (!content_.is_rest) return true;
+    while (!next_in_file()) {
+      if (file_ + 1 == files_.size()) return false;
+      records_ = open_records(files_[++file_].path);
+      layers_ = {};  // as when that file was surveyed
+      earlier_frames_ = number_;
     }
-    return false;
+    return true;
   } catch (const CaptureError& error) {
     throw CaptureError("frame " + std::to_string(number_ + 1) + ": " + error.what());
   }
@@ -40,34 +61,47 @@ bool Capture::next() {
 p4::FrameView Capture::frame() {
   u8* out = buffer_.data() + kHeadroom;
   const Span& bytes = content_.payload.bytes;
-  const u32 copied = std::min(bytes.held, kHeaderRoom);
+  const IpPacket ip(content_.payload);
+  u32 held = std::min(bytes.held, kHeaderRoom), length = bytes.length;
   std::memset(out, 0, kEthernetBytes);
-  p4::store<2>(out + kEthernetBytes - 2, content_.payload.type);
-  std::copy_n(bytes.data, copied, out + kEthernetBytes);
-  return {buffer_.data(), out, kEthernetBytes + copied, kEthernetBytes + bytes.length};
+  p4::store<2>(out + kEthernetBytes - 2, content_.payload.type == kIpv4 ? kIpv4 : 0);
+  u8* const end = std::copy_n(bytes.data, held, out + kEthernetBytes);
+  if (ip.is_sound()) {
+    // The switch finds the protocol only behind all of the options.
+    held += static_cast<u32>(std::fill_n(end, std::max(ip.header_bytes(), held) - held, 0) - end);
+    // Ports count the whole frame. Only an IP length of 0 would take that for the packet's.
+    if (bytes.get<2>(2) != 0) length += content_.taken_bytes;
+  }
+  return {buffer_.data(), out, kEthernetBytes + held, kEthernetBytes + length};
 }
 
 Survey survey(const std::string& path) {
   Survey found;
   LeftOutTally left_out;
-  Capture capture(path);
+  std::vector<u32> recent(1 << kRecentBits);
+  Capture capture({{path}});
   for (bool first = true; capture.next(); first = false) {
     found.earliest_ns = first ? capture.time_ns() : std::min(found.earliest_ns, capture.time_ns());
     found.latest_ns = std::max(found.latest_ns, capture.time_ns());
-    if (found.first_cut_header == 0 && capture.content().is_cut) {
-      found.first_cut_header = capture.number();
-    }
-    if (const IpPacket ip(capture.content().payload); ip.is_sound()) {
+    const Unwrapped& content = capture.content();
+    if (const IpPacket ip(content.payload); ip.is_sound() && !content.ports_are_cut) {
+      const u64 hash = quick_hash(ip);
+      const auto check = static_cast<u32>(hash >> 16);
+      found.repeats += std::exchange(recent[hash >> (64 - kRecentBits)], check) == check;
       const Span payload = ip.payload();
       if (payload.held < payload.length) found.depth = std::min(found.depth, payload.held);
     } else {
-      left_out.add(capture.content().payload, capture.time_ns());
+      left_out.add(content.payload, capture.time_ns());
     }
   }
   found.frames = capture.number();
   found.ends_inside_a_frame = capture.ended_inside_a_frame();
   found.dropped = capture.dropped();
   found.left_out = left_out.stretches();
+  if (const u64 damaged = capture.damaged()) {
+    found.left_out.push_back(
+        {"damaged record", Content::kOpaque, found.earliest_ns, found.latest_ns, damaged});
+  }
   return found;
 }
 

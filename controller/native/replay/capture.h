@@ -9,30 +9,40 @@
 
 namespace hopscope::replay {
 
+struct CaptureFile {
+  std::string path;
+  u64 frames = ~u64{0};  // It ends after so many, since it may still be growing.
+};
+
+// Of one file, or of several in a row.
 class Capture {
  public:
-  // It ends after so many `frames`, since a file may still be growing.
-  explicit Capture(const std::string& path, u64 frames = ~u64{0});
+  explicit Capture(std::vector<CaptureFile> files);
 
-  // Moves to the next frame. False at the end, also where the file ends inside a frame.
+  // Moves to the next frame that has a sound record. False at the end.
   bool next();
-
   u64 number() const { return number_; }  // the first frame is 1
   std::int64_t time_ns() const { return static_cast<std::int64_t>(record_.time_ns); }
   u32 interface() const { return record_.interface; }
   const Unwrapped& content() const { return content_; }
   bool ended_inside_a_frame() const { return cut_short_; }
+  u64 damaged() const { return damaged_; }
   u64 dropped() const { return records_->dropped(); }
 
   // The start of the frame, with room in front. It is valid until the next call of either.
   p4::FrameView frame();
 
  private:
+  bool next_in_file();
+
   std::unique_ptr<Records> records_;
   LinkLayers layers_;
   Record record_;
   Unwrapped content_{};
-  const u64 frames_;
+  const std::vector<CaptureFile> files_;
+  std::size_t file_ = 0;
+  u64 earlier_frames_ = 0;  // of the files before it
+  u64 damaged_ = 0;
   u64 number_ = 0;
   bool cut_short_ = false;
   std::vector<u8> buffer_;
@@ -43,9 +53,9 @@ struct Survey {
   std::int64_t earliest_ns = 0;
   std::int64_t latest_ns = 0;
   bool ends_inside_a_frame = false;
-  u64 first_cut_header = 0;  // the first frame whose snap length hides its flow, if any
-  u32 depth = ~u32{0};       // every packet has so much of its IP payload saved, or all of it
-  u64 dropped = 0;           // by the machine that captured it
+  u64 repeats = 0;      // the packets that look like a recent one
+  u32 depth = ~u32{0};  // every packet has so much of its IP payload saved, or all of it
+  u64 dropped = 0;      // by the machine that captured it
   std::vector<LeftOut> left_out;
 };
 

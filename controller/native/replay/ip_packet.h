@@ -12,8 +12,12 @@ using p4::u32;
 using p4::u64;
 using p4::u8;
 
-inline constexpr u16 kIpv4 = 0x0800, kIpv6 = 0x86dd;
-inline constexpr u16 kNotIp = 0xffff;  // on a link that has no EtherTypes
+inline constexpr u32 kIpv4 = 0x0800, kIpv6 = 0x86dd;
+inline constexpr u32 kLlc = 0x8870;
+// In place of an EtherType, for what has none. kCut is cut by the snap length before its addresses.
+inline constexpr u32 kNotIp = 0x10000, kMalformed = 0x10001, kCut = 0x10002;
+inline constexpr u32 kPppControl = 0x10003, kPppOther = 0x10004, kHdlcControl = 0x10005;
+inline constexpr u32 kLinkTypes = 0x20000;  // plus the number of one that is not read
 inline constexpr u32 kEthernetBytes = 14;
 inline constexpr u8 kIcmp = 1, kTcp = 6, kUdp = 17, kDccp = 33, kGre = 47, kSctp = 132;
 inline constexpr u8 kUdpLite = 136;
@@ -39,27 +43,18 @@ struct Span {
 
 // What follows a link's header.
 struct Payload {
-  u16 type;
+  u32 type;
   Span bytes;
 
-  // As many tags as the switch takes.
-  Payload behind_vlans() const {
-    Payload rest = *this;
-    for (int tags = 0; tags < 2 && rest.is_vlan() && rest.bytes.held >= 4; ++tags) {
-      rest = {static_cast<u16>(rest.bytes.get<2>(2)), rest.bytes.after(4)};
-    }
-    return rest;
+  bool is_llc() const { return type < 0x0600 || type == kLlc; }  // the first is a length
+  bool is_vlan() const {
+    return type == 0x8100 || type == 0x88a8 || type == 0x9100 || type == 0x9200;
   }
-  bool is_vlan() const { return type == 0x8100 || type == 0x88a8 || type == 0x9100; }
 };
-
-inline Payload behind_ethernet(const Span& frame) {
-  return {static_cast<u16>(frame.get<2>(12)), frame.after(kEthernetBytes)};
-}
 
 class IpPacket {
  public:
-  explicit IpPacket(const Payload& link) : link_(link.behind_vlans()) {}
+  explicit IpPacket(const Payload& link) : link_(link) {}
 
   const Span& bytes() const { return link_.bytes; }
   bool has_header() const {
@@ -87,16 +82,22 @@ class IpPacket {
            (p == kTcp || p == kUdp || p == kDccp || p == kSctp || p == kUdpLite);
   }
 
-  // Whether the capture left out bytes that name its flow. The switch would take such a frame for
-  // a runt, or for one without ports.
-  bool flow_is_cut() const {
-    if (link_.is_vlan()) return bytes().is_cut_before(4);
-    if (link_.type != kIpv4) return false;
-    return bytes().is_cut_before(std::max(header_bytes(), 20U) + (has_ports() ? 4 : 0));
+  bool has_sound_checksum() const {
+    u32 sum = 0;
+    for (u32 at = 0; at < header_bytes(); at += 2) sum += bytes().get<2>(at);
+    return sum % 0xffff == 0;
   }
 
  private:
   Payload link_;
 };
+
+// For a packet that was cut short by something that does not say so.
+inline Payload with_stated_length(Payload payload) {
+  if (const IpPacket ip(payload); ip.has_header()) {
+    payload.bytes.length = std::max(payload.bytes.length, ip.length());
+  }
+  return payload;
+}
 
 }  // namespace hopscope::replay

@@ -1,5 +1,7 @@
 #include "controller/native/replay/left_out.h"
 
+#include <pcap/pcap.h>
+
 #include <cstdio>
 #include <string_view>
 #include <utility>
@@ -8,7 +10,6 @@ namespace hopscope::replay {
 namespace {
 
 constexpr std::size_t kMostSlots = 256, kMostKinds = 64;
-constexpr u32 kLeastEtherType = 0x0600;  // below it, the field is the length of an LLC frame
 constexpr u32 kHopByHop = 0, kIcmpv6 = 58;
 constexpr u32 kCiscoOui = 0x00000c;
 
@@ -17,16 +18,20 @@ struct Kind {
   Content content = Content::kOpaque;
 };
 
-constexpr Kind kMalformed{"malformed"};
+constexpr Kind kMalformedKind{"malformed"};
 constexpr Kind control(std::string_view name) { return {name, Content::kControl}; }
 
 constexpr std::pair<u32, Kind> kEtherTypes[] = {
-    {kIpv4, kMalformed},
+    {kIpv4, kMalformedKind},
+    {kMalformed, kMalformedKind},
+    {kCut, {"cut before the addresses"}},
+    {kPppOther, {"compressed or other PPP"}},
+    {kPppControl, control("PPP control")},
+    {kHdlcControl, control("SLARP or CDP")},
     {kNotIp, {"not IP"}},
-    {0x8847, {"MPLS"}},
-    {0x8848, {"MPLS"}},
-    {0x8864, {"PPPoE"}},
-    {0x88e5, {"MACsec"}},
+    {0x8847, {"MPLS of another payload"}},
+    {0x8848, {"MPLS of another payload"}},
+    {0x88e5, {"encrypted MACsec"}},
     {0x8906, {"FCoE"}},
     {0x8915, {"RoCE v1"}},
     {0x0806, control("ARP")},
@@ -35,6 +40,7 @@ constexpr std::pair<u32, Kind> kEtherTypes[] = {
     {0x8809, control("LACP or OAM")},
     {0x8863, control("PPPoE discovery")},
     {0x888e, control("802.1X")},
+    {0x88b6, control("Sundial")},
     {0x88cc, control("LLDP")},
     {0x88f5, control("MVRP")},
     {0x88f7, control("PTP")},
@@ -66,23 +72,18 @@ Kind of_ipv6(const Span& packet) {
 }
 
 Kind of_llc(const Span& frame) {
-  if (frame.length < 3) return kMalformed;
+  if (frame.length < 3) return kMalformedKind;
   const u32 service = frame.get<1>(0);
   if (service == 0x42) return control("STP");
   if (service == 0xfe && frame.get<1>(3) == 0x83) return control("IS-IS");
-  if (service == 0xaa) {
-    const u32 oui = frame.get<4>(2) & 0xffffff;
-    if (oui == kCiscoOui) return control("CDP, PVST or the like");
-    const Kind inner = by_ether_type(frame.get<2>(6));
-    if (oui == 0 && inner.content == Content::kControl) return inner;
-  }
+  if (service == 0xaa && frame.get<3>(3) == kCiscoOui) return control("CDP, PVST or the like");
   return {"LLC"};
 }
 
 Kind kind_of(const Payload& inner) {
-  if (inner.is_vlan()) return inner.bytes.length < 4 ? kMalformed : Kind{"over two VLAN tags"};
+  if (IpPacket(inner).is_sound()) return {"cut before the ports", Content::kPortless};
   if (inner.type == kIpv6) return of_ipv6(inner.bytes);
-  return inner.type < kLeastEtherType ? of_llc(inner.bytes) : by_ether_type(inner.type);
+  return inner.is_llc() ? of_llc(inner.bytes) : by_ether_type(inner.type);
 }
 
 }  // namespace
@@ -98,14 +99,18 @@ void LeftOutTally::Timeline::add(const Stretch& stretch) {
   if (!is_new) slot->second.join(stretch);
 }
 
-void LeftOutTally::add(const Payload& link, std::int64_t time_ns) {
-  const Payload inner = link.behind_vlans();
+void LeftOutTally::add(const Payload& inner, std::int64_t time_ns) {
   Kind kind = kind_of(inner);
-  char number[sizeof "EtherType 0x0000"];
+  char name[96];
   if (kind.name.empty()) {
-    std::snprintf(number, sizeof number, "EtherType 0x%04x", inner.type);
-    const bool has_room = kinds_.size() < kMostKinds || kinds_.count(number) != 0;
-    kind.name = has_room ? number : "other EtherTypes";
+    const int link_type = static_cast<int>(inner.type - kLinkTypes);
+    if (inner.type >= kLinkTypes) {
+      std::snprintf(name, sizeof name, "link type %s",
+                    pcap_datalink_val_to_description_or_dlt(link_type));
+    } else {
+      std::snprintf(name, sizeof name, "EtherType 0x%04x", inner.type);
+    }
+    kind.name = kinds_.size() < kMostKinds || kinds_.count(name) != 0 ? name : "other types";
   }
   auto found = kinds_.find(kind.name);
   if (found == kinds_.end()) found = kinds_.emplace(kind.name, Timeline{kind.content}).first;

@@ -1,4 +1,4 @@
-// The frames of a capture that the switch drops, since they are not sound IPv4: what and when.
+// The frames of a capture that count in no flow, or not in their own: what and when.
 #pragma once
 
 #include <map>
@@ -12,7 +12,8 @@ namespace hopscope::replay {
 enum class Content : u8 {
   kControl,  // of the link itself, such as ARP, LLDP or STP
   kIpv6,
-  kOpaque,  // anything may be inside, also an IPv4 packet
+  kOpaque,    // anything may be inside, also an IPv4 packet
+  kPortless,  // a sound packet whose ports were not saved
 };
 
 // Frames of one kind, close together in time.
@@ -27,7 +28,7 @@ struct LeftOut {
 // Its memory is bounded: the longer a kind goes on, the coarser its times become.
 class LeftOutTally {
  public:
-  void add(const Payload& link, std::int64_t time_ns);
+  void add(const Payload& inner, std::int64_t time_ns);
   std::vector<LeftOut> stretches() const;  // by kind, and then by time
 
  private:

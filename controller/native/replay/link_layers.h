@@ -1,28 +1,31 @@
-// Finds the packet in a saved frame: behind its link's header, and inside a mirror's tunnel.
+// Finds the packet in a saved frame: behind its link's headers, and inside a mirror's tunnel.
 #pragma once
 
 #include <set>
 
-#include "controller/native/replay/ip_packet.h"
 #include "controller/native/replay/records.h"
+#include "controller/native/replay/telemetry_headers.h"
 
 namespace hopscope::replay {
 
 struct Unwrapped {
   Payload payload;
-  Span link_header;  // for a mirrored frame, its own
-  bool is_cut;       // the snap length hides what flow it is of
-  bool is_rest;      // of a mirrored frame that has been counted, so it is no frame itself
+  Span link_header;    // for a mirrored frame, its own
+  u32 vlan;            // the outermost tag
+  u32 taken_bytes;     // of the headers that were taken off behind the link's
+  bool ports_are_cut;  // it is sound, and the snap length hides all of its flow but the addresses
+  bool is_rest;        // of a mirrored frame that has been counted, so it is no frame itself
 };
 
 class LinkLayers {
  public:
-  Unwrapped unwrap(const Record& record);  // throws CaptureError for a link type that is not read
+  Unwrapped unwrap(const Record& record);  // valid until the next call
 
  private:
   void open_mirror(Unwrapped& frame);
 
-  std::set<u64> mirrors_;  // the addresses of ERSPAN tunnels
+  std::set<u64> mirrors_;  // the addresses of mirrors' tunnels
+  PacketStart room_;
 };
 
 }  // namespace hopscope::replay

@@ -1,10 +1,10 @@
 // pcapng, as draft-ietf-opsawg-pcapng has it. libpcap refuses a file whose interfaces differ in
 // link type or snap length, or whose sections differ in byte order.
 #include <pcap/dlt.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 #include <vector>
 
 #include "controller/native/replay/records.h"
@@ -38,12 +38,13 @@ struct Interface {
 
 class Pcapng : public Records {
  public:
-  explicit Pcapng(Stream stream) : stream_(std::move(stream)), block_(kHeadBytes) {}
+  explicit Pcapng(std::unique_ptr<Stream> stream)
+      : stream_(std::move(stream)), block_(kHeadBytes) {}
 
   Step next(Record& record) override {
     for (;;) {
       const u32 got = read(0, kHeadBytes);
-      if (got == 0) return Step::kEnd;
+      if (got == 0) return ended(false);
       end_ = kHeadBytes;
       if (got < kHeadBytes) return ended(got < 4 || is_packet(get<u32>(0)));
       const u32 type = get<u32>(0);
@@ -59,13 +60,19 @@ class Pcapng : public Records {
       if (get<u32>(length - 4) != length) throw CaptureError("a block's two lengths differ");
       end_ -= 4;
 
-      if (is_packet(type)) {
+      if (type == kSection) start_section();
+      if (type == kInterface && interfaces_.size() == kMaxInterfaces) {
+        throw CaptureError("it has more than the limit of 65,536 interfaces");
+      }
+      try {
+        if (type == kInterface) add_interface();
+        if (type == kStatistics) note_drops();
+        if (!is_packet(type)) continue;
         take_packet(type, record);
         return Step::kFrame;
+      } catch (const CaptureError&) {  // Its length is sound, so the next block can be read.
+        if (is_packet(type)) return Step::kDamagedFrame;
       }
-      if (type == kSection) start_section();
-      if (type == kInterface) add_interface();
-      if (type == kStatistics) note_drops();
     }
   }
 
@@ -78,14 +85,10 @@ class Pcapng : public Records {
 
   Step ended(bool inside_a_frame) const {
     if (!started_) throw CaptureError("the file ends inside its header");
-    return inside_a_frame ? Step::kEndInsideFrame : Step::kEnd;
+    return inside_a_frame || stream_->is_cut_short() ? Step::kEndInsideFrame : Step::kEnd;
   }
 
-  u32 read(u32 at, u32 count) {
-    const int got = gzread(stream_.get(), block_.data() + at, count);
-    if (got < 0) throw CaptureError("the file cannot be read, or its gzip data is damaged");
-    return static_cast<u32>(got);
-  }
+  u32 read(u32 at, u32 count) { return static_cast<u32>(stream_->read(block_.data() + at, count)); }
 
   void need(u64 end) const {
     if (end > end_) throw CaptureError("a block is too short for what it holds");
@@ -122,9 +125,7 @@ class Pcapng : public Records {
   }
 
   void add_interface() {
-    if (interfaces_.size() == kMaxInterfaces) {
-      throw CaptureError("it has more than the limit of 65,536 interfaces");
-    }
+    interfaces_.emplace_back();  // It keeps its number if it is damaged.
     const int type = get<p4::u16>(8);
     Interface added{type == kRawInFiles ? DLT_RAW : type, get<u32>(12)};
     each_option(16, [&](u32 code, u32 at) {
@@ -138,12 +139,13 @@ class Pcapng : public Records {
         }
       }
     });
-    interfaces_.push_back(added);
+    interfaces_.back() = added;
   }
 
   Interface& interface(u32 number) {
-    if (number >= interfaces_.size()) throw CaptureError("its interface is not described");
-    return interfaces_[number];
+    if (number >= interfaces_.size() || !interfaces_[number])
+      throw CaptureError("its interface is not described");
+    return *interfaces_[number];
   }
 
   // Each report has the totals since the start.
@@ -181,18 +183,18 @@ class Pcapng : public Records {
     record.bytes = block_.data() + start;
   }
 
-  Stream stream_;
+  std::unique_ptr<Stream> stream_;
   std::vector<u8> block_;
   u32 end_ = 0;  // of the block's body
   bool swapped_ = false;
   bool started_ = false;
-  std::vector<Interface> interfaces_;
+  std::vector<std::optional<Interface>> interfaces_;
   u64 dropped_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Records> read_pcapng(Stream stream) {
+std::unique_ptr<Records> read_pcapng(std::unique_ptr<Stream> stream) {
   return std::make_unique<Pcapng>(std::move(stream));
 }
 

@@ -1,26 +1,26 @@
 #include "controller/native/replay/records.h"
 
 #include <pcap/pcap.h>
-#include <zlib.h>
 
 #include <cerrno>
 #include <cstdio>
-#include <cstring>
 
 namespace hopscope::replay {
 namespace {
 
 class Pcap : public Records {
  public:
-  explicit Pcap(Stream stream) {
+  explicit Pcap(std::unique_ptr<Stream> stream) : stream_(std::move(stream)) {
     cookie_io_functions_t functions{};
     functions.read = [](void* cookie, char* out, std::size_t size) -> ssize_t {
-      const int got = gzread(static_cast<gzFile>(cookie), out, static_cast<unsigned>(size));
-      if (got < 0) errno = EBADMSG;
-      return got;
+      try {
+        return static_cast<ssize_t>(static_cast<Stream*>(cookie)->read(out, size));
+      } catch (const CaptureError&) {
+        errno = EBADMSG;
+        return -1;
+      }
     };
-    functions.close = [](void* cookie) { return gzclose(static_cast<gzFile>(cookie)); };
-    FILE* file = fopencookie(stream.release(), "r", functions);
+    FILE* file = fopencookie(stream_.get(), "r", functions);
     char error[PCAP_ERRBUF_SIZE];
     handle_.reset(
         pcap_fopen_offline_with_tstamp_precision(file, PCAP_TSTAMP_PRECISION_NANO, error));
@@ -33,12 +33,16 @@ class Pcap : public Records {
   Step next(Record& record) override {
     pcap_pkthdr* header = nullptr;
     const int status = pcap_next_ex(handle_.get(), &header, &record.bytes);
-    if (status == PCAP_ERROR_BREAK) return Step::kEnd;
+    if (status == PCAP_ERROR_BREAK)
+      return stream_->is_cut_short() ? Step::kEndInsideFrame : Step::kEnd;
     if (status != 1) {
+      if (std::ferror(pcap_file(handle_.get())) != 0) {
+        throw CaptureError("the file cannot be read, or its compressed data is damaged");
+      }
       if (std::feof(pcap_file(handle_.get())) != 0) return Step::kEndInsideFrame;
       throw CaptureError(pcap_geterr(handle_.get()));
     }
-    record.time_ns = header->ts.tv_sec;
+    record.time_ns = static_cast<std::uint32_t>(header->ts.tv_sec);  // signed, it ends in 2038
     record.time_ns = record.time_ns * 1'000'000'000 + header->ts.tv_usec;
     record.link_type = pcap_datalink(handle_.get());
     record.held = header->caplen;
@@ -50,21 +54,15 @@ class Pcap : public Records {
   struct Close {
     void operator()(pcap* handle) const { pcap_close(handle); }
   };
+  std::unique_ptr<Stream> stream_;
   std::unique_ptr<pcap, Close> handle_;
 };
 
 }  // namespace
 
-void CloseStream::operator()(gzFile_s* file) const { gzclose(file); }
-
 std::unique_ptr<Records> open_records(const std::string& path) {
-  Stream stream(gzopen(path.c_str(), "rb"));  // zlib reads plain files too
-  if (!stream) throw CaptureError(std::strerror(errno));
-  gzbuffer(stream.get(), 1 << 17);
-  char magic[4] = {};
-  gzread(stream.get(), magic, sizeof magic);
-  gzrewind(stream.get());
-  if (std::memcmp(magic, "\n\r\r\n", sizeof magic) == 0) return read_pcapng(std::move(stream));
+  auto stream = std::make_unique<Stream>(path);
+  if (stream->ahead().substr(0, 4) == "\n\r\r\n") return read_pcapng(std::move(stream));
   return std::make_unique<Pcap>(std::move(stream));
 }
 

@@ -2,17 +2,10 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
-#include <stdexcept>
-#include <string>
 
-struct gzFile_s;
+#include "controller/native/replay/stream.h"
 
 namespace hopscope::replay {
-
-class CaptureError : public std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
 
 struct Record {
   __extension__ __int128 time_ns = 0;  // a damaged one may be anything
@@ -25,23 +18,17 @@ struct Record {
 
 class Records {
  public:
-  enum class Step { kFrame, kEnd, kEndInsideFrame };
+  enum class Step { kFrame, kDamagedFrame, kEnd, kEndInsideFrame };
 
   virtual ~Records() = default;
-  virtual Step next(Record& record) = 0;  // throws CaptureError
-
+  // Throws CaptureError for damage that hides where the next record starts.
+  virtual Step next(Record& record) = 0;
   // What the capturing machine says that it missed, so far.
   virtual std::uint64_t dropped() const { return 0; }
 };
 
-struct CloseStream {
-  void operator()(gzFile_s* file) const;
-};
-using Stream = std::unique_ptr<gzFile_s, CloseStream>;
-
-std::unique_ptr<Records> read_pcapng(Stream stream);
-
-// A pcap or pcapng file, plain or gzipped.
+std::unique_ptr<Records> read_pcapng(std::unique_ptr<Stream> stream);
+// A pcap or pcapng file.
 std::unique_ptr<Records> open_records(const std::string& path);
 
 }  // namespace hopscope::replay

@@ -8,7 +8,7 @@ namespace hopscope::replay {
 Replay::Replay(Source source, p4::Pipeline& first, p4::Pipeline& second, std::vector<u64> drops)
     : upstream_(std::move(source)), first_(first), second_(second), drops_(std::move(drops)) {
   std::sort(drops_.begin(), drops_.end());
-  upstream_.pending = upstream_.capture.next();
+  upstream_.next();
 }
 
 void Replay::compare(Source downstream, p4::EntryBatch onward, p4::EntryBatch aside) {
@@ -20,10 +20,8 @@ void Replay::compare(Source downstream, p4::EntryBatch onward, p4::EntryBatch as
 
 // What crosses has come to the second switch already, from the first.
 void Replay::skip_downstream() {
-  Feed& feed = *downstream_;
-  do {
-    feed.pending = feed.capture.next();
-  } while (feed.pending && feed.verdict() == FrameVerdict::kCrosses);
+  while (downstream_->next() && downstream_->verdict() == FrameVerdict::kCrosses) {
+  }
 }
 
 bool Replay::downstream_is_next() const {
@@ -38,7 +36,8 @@ std::optional<std::int64_t> Replay::next_time_ns() const {
 }
 
 void Replay::send_upstream(u64 now_ns) {
-  const FrameVerdict verdict = upstream_.verdict();
+  const bool is_uncompared = downstream_ && upstream_.capture.content().ports_are_cut;
+  const FrameVerdict verdict = is_uncompared ? FrameVerdict::kAside : upstream_.verdict();
   if (routes_aside_ != (verdict == FrameVerdict::kAside || verdict == FrameVerdict::kReturns)) {
     routes_aside_ = !routes_aside_;
     first_.apply(routes_aside_ ? aside_ : onward_);
@@ -50,7 +49,7 @@ void Replay::send_upstream(u64 now_ns) {
   } else if (verdict == FrameVerdict::kReturns) {
     second_.process(frame, {kPassPort, now_ns}, {now_ns});
   }
-  upstream_.pending = upstream_.capture.next();
+  upstream_.next();
 }
 
 void Replay::send_downstream(u64 now_ns) {

@@ -8,11 +8,10 @@
 namespace hopscope::replay {
 
 // What a comparison found of a frame. hopscope/captures/frame_verdicts.py explains them.
-enum class FrameVerdict : u8 { kCrosses, kLost, kAside, kJoins, kPasses, kReturns };
+enum class FrameVerdict : u8 { kCrosses, kLost, kAside, kJoins, kPasses, kReturns, kCopy };
 
 struct Source {
-  std::string path;
-  u64 frames;
+  std::vector<CaptureFile> files;
   std::int64_t origin_ns;              // the run's time 0, on this capture's clock
   std::vector<FrameVerdict> verdicts;  // by frame, from 1; those past its end cross
 };
@@ -61,11 +60,17 @@ class Replay {
 
  private:
   struct Feed {
-    explicit Feed(Source given) : source(std::move(given)), capture(source.path, source.frames) {}
+    explicit Feed(Source given) : source(std::move(given)), capture(source.files) {}
     std::int64_t time_ns() const { return capture.time_ns() - source.origin_ns; }
     FrameVerdict verdict() const {
       const u64 number = capture.number();
       return number < source.verdicts.size() ? source.verdicts[number] : FrameVerdict::kCrosses;
+    }
+
+    bool next() {
+      while ((pending = capture.next()) && verdict() == FrameVerdict::kCopy) {
+      }
+      return pending;
     }
 
     Source source;

@@ -59,18 +59,17 @@ std::vector<Sighting> Sightings::take(std::size_t most) {
   while (taken.size() < most && capture_.next()) {
     const Unwrapped& content = capture_.content();
     const IpPacket ip(content.payload);
-    if (!ip.is_sound()) continue;
+    if (!ip.is_sound() || content.ports_are_cut) continue;
     const Span payload = ip.payload().first(std::min(depth_, kDeepest));
     const u64 ports = u64{ip.proto()} << 32 | (ip.has_ports() ? ip.payload().get<4>(0) : 0);
     const u64 header = u64{ip.proto()} << 32 | ip.id() << 16 | ip.fragment();
     const auto bytes = steady_bytes(ip, payload);
     const u64 nameless = hash({hash(bytes.data(), payload.held), header, ip.payload().length});
     const u64 names = ip.proto() == kIcmp ? payload.get<2>(4) : ports;
-    const u64 vlan = content.payload.is_vlan() ? content.payload.bytes.get<2>(0) : 0;
     const u64 link = hash(content.link_header.data, content.link_header.held);
     taken.push_back({capture_.number(), static_cast<u64>(capture_.time_ns()), ip.addresses(), ports,
                      hash({nameless, ip.addresses(), names}), nameless,
-                     hash({link, capture_.interface(), vlan << 8 | ip.ttl()}), ip.ttl(),
+                     hash({link, capture_.interface(), content.vlan << 8 | ip.ttl()}), ip.ttl(),
                      ip.length(), 0, 0});
     note_acknowledgement(ip, taken.back());
   }

@@ -25,10 +25,10 @@ struct Sighting {
 class Sightings {
  public:
   // The hashes take in `depth` bytes of an IP payload, which both captures must have saved.
-  Sightings(const std::string& path, u64 frames, u32 depth)
-      : capture_(path, frames), depth_(depth) {}
+  Sightings(std::vector<CaptureFile> files, u32 depth)
+      : capture_(std::move(files)), depth_(depth) {}
 
-  // Of the next sound IPv4 packets. None at the end.
+  // Of the next sound IPv4 packets whose flow is known. None at the end.
   std::vector<Sighting> take(std::size_t most);
 
  private:
