@@ -22,8 +22,11 @@ std::vector<CaptureFile> files(const nb::object& given) {
 Source source(const nb::object& given) {
   const auto verdicts = nb::cast<Array<u8, 1>>(given.attr("verdicts"));
   const auto* first = reinterpret_cast<const FrameVerdict*>(verdicts.data());
+  const auto rows = nb::cast<Array<u64, 2>>(given.attr("pieces"));
+  const auto* pieces = reinterpret_cast<const Piece*>(rows.data());
   return {files(given),
           nb::cast<std::int64_t>(given.attr("origin_ns")),
+          {pieces, pieces + rows.size() / 2},
           {first, first + verdicts.size()}};
 }
 

@@ -125,12 +125,20 @@ def test_acks_show_that_the_downstream_capture_missed_a_segment(beside_others):
     answers, stream = replies(packets := flow()), flow(proto=17)
     arrived = packets[:7] + packets[8:] + stream[:3] + stream[4:]
     run = beside_others(packets + answers + stream, arrived, answers)
-    assert_lost(run, [stream[3], packets[7]], complete=False)
-    assert gaps(run) == {"unproved": 2} and confirmed(run) == [False, False]
+    assert_lost(run, [stream[3]], complete=False)
+    assert gaps(run) == {"acknowledged": 1, "unproved": 1} and confirmed(run) == [False]
 
     run = beside_others(packets + answers + stream, arrived, answers[:7] + answers[8:])
     assert_lost(run, [stream[3]], complete=False)
     assert gaps(run) == {"acknowledged": 1, "unproved": 1, "reverse": 1}
+
+
+def test_a_segment_whose_retransmission_the_first_capture_missed_is_not_cleared(beside_others):
+    packets = flow()
+    again = packets[7]._replace(time_ns=packets[7].time_ns + 50 * MS, ip_id=99)
+    answers = replies(packets)
+    run = beside_others(packets + answers, [*packets[:7], *packets[8:], again], answers)
+    assert_lost(run, [packets[7]], complete=False)
 
 
 def test_a_segment_that_is_acknowledged_once_it_was_resent_was_lost(beside_others):

@@ -212,19 +212,20 @@ def test_flows_the_other_way_are_left_out_and_swapped_captures_are_named(compare
 
 
 def split(packet):
-    half = packet._replace(size=120)
-    return [half, half._replace(seq=packet.seq + 80, ip_id=packet.ip_id + 30_000)]
+    """Into packets whose sequence numbers do not fit it, as by a proxy."""
+    half = packet._replace(size=120, seq=packet.seq + 7)
+    return [half, half._replace(seq=half.seq + 80, ip_id=packet.ip_id + 30_000)]
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
         (lambda packet: [packet._replace(src=99, sport=packet.sport + 1000)], "as behind NAT"),
-        (split, "re-segmented"),
+        (split, "rewritten"),
         (lambda packet: [packet._replace(src=5, size=99)], "no IPv4 packet in common"),
         (
             lambda packet: split(packet) if packet.ip_id % 9 else [packet],
-            "7 flows.* are re-segmented",
+            "7 flows.* are fragmented or rewritten",
         ),
         (
             lambda packet: [packet._replace(src=9) if packet.sport > 5000 else packet],
@@ -247,7 +248,7 @@ def test_a_few_flows_that_cannot_be_compared_leave_the_answer_incomplete(compare
         came += split(packet) if packet.sport == 5002 and packet.ip_id % 50 == 20 else [packet]
     others = [packet for packet in lost if packet.sport not in (5000, 5002)]
     warnings = assert_lost(compare(sent, came), others, complete=False)
-    assert "they are re-segmented" in warnings and "as by NAT" in warnings
+    assert "they are fragmented or rewritten" in warnings and "as by NAT" in warnings
 
 
 def test_a_packet_that_a_router_captures_whole_and_then_in_pieces_is_not_lost(compare):

@@ -26,6 +26,23 @@ table ip faults {{
   }}
 }}
 """
+EVERY_HUNDREDTH = f"""
+table ip faults {{
+  set dropped {{ typeof tcp sequence; flags dynamic; }}
+  chain forward {{
+    type filter hook forward priority 0;
+    ip daddr {SERVER} ip length > 100 numgen inc mod 100 == 50 \\
+      add @dropped {{ tcp sequence }} counter drop
+  }}
+}}
+"""
+BULK_SENDER = f"""
+import socket
+with socket.create_connection(("{SERVER}", 80), 20) as connection:
+    connection.sendall(bytes(8_000_000))
+    connection.shutdown(socket.SHUT_WR)
+    connection.recv(1)
+"""
 RECEIVER = f"""
 import socket
 with socket.create_server(("{SERVER}", 80)) as listener, listener.accept()[0] as connection:
@@ -58,15 +75,11 @@ def join(client, router, server):
         host.run(f"ip route add default via 10.9.{number}.1")
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("interface", ["eth0", "any"])
-def test_the_losses_equal_the_routers_drops(tmp_path, interface):
-    require("tcpdump", "ping", "nft", "ethtool")
-    for name, text in (("rules", RULES), ("receiver.py", RECEIVER), ("sender.py", SENDER)):
+def capture_both_ends(tmp_path, client, server, interface, sender):
+    """Into the files `a` and `b`."""
+    for name, text in (("receiver.py", RECEIVER), ("sender.py", sender)):
         (tmp_path / name).write_text(text)
-    with namespaces(3, ipv6=True) as (client, router, server), ExitStack() as running:
-        join(client, router, server)
-        router.run(f"nft -f {tmp_path}/rules")
+    with ExitStack() as running:
         dumps = []
         for host, name in ((server, "b"), (client, "a")):
             command = f"tcpdump -i {interface} -n -s 128 -U --immediate-mode -B 65536 -w -"
@@ -84,6 +97,57 @@ def test_the_losses_equal_the_routers_drops(tmp_path, interface):
         for dump in dumps:
             dump.send_signal(signal.SIGINT)
             assert "\n0 packets dropped by kernel" in dump.communicate(timeout=30)[1]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("gro", ["on", "off"])
+def test_with_offloads_the_lost_bytes_are_those_that_the_router_dropped(tmp_path, gro):
+    """veth hands whole TSO segments on. So a bridge cuts them, as a NIC would."""
+    require("tcpdump", "ping", "nft", "ethtool")
+    (tmp_path / "rules").write_text(EVERY_HUNDREDTH)
+    with namespaces(4, ipv6=True) as (client, router, wire, server):
+        set_kernel(router, "ipv4/ip_forward", 1)
+        client.wire("eth0", wire, "near")
+        wire.wire("far", router, "eth1")
+        server.wire("eth0", router, "eth2")
+        wire.run("ip link add name cable type bridge")
+        for command in ("near master cable", "far master cable", "cable up"):
+            wire.run(f"ip link set {command}")
+        wire.run("ethtool -K far tso off gso off")
+        router.run("ethtool -K eth2 tso off gso off")
+        server.run(f"ethtool -K eth0 gro {gro}")
+        for number, host in enumerate((client, server), start=1):
+            host.run(f"ip address add 10.9.{number}.2/24 dev eth0")
+            router.run(f"ip address add 10.9.{number}.1/24 dev eth{number}")
+            host.run(f"ip route add default via 10.9.{number}.1")
+        router.run(f"nft -f {tmp_path}/rules")
+        capture_both_ends(tmp_path, client, server, "eth0", BULK_SENDER)
+        listing = json.loads(router.run("nft -j list ruleset"))["nftables"]
+    (rule,) = (line["rule"] for line in listing if "rule" in line)
+    (counter,) = (step["counter"] for step in rule["expr"] if "counter" in step)
+    (dropped,) = (line["set"]["elem"] for line in listing if "set" in line)
+
+    run = hopscope.replay(tmp_path / "a", tmp_path / "run", downstream=tmp_path / "b")
+    rows = quietly(run.lost_packets)[0]
+    assert gaps(run)["resegmented"] and counter["packets"] > 20
+    assert all(row["confirmed"] for row in rows) and quietly(run.loss)[0][0]["complete"]
+    headers = 20 + 32  # with timestamps
+    assert (
+        sum(row["payload_bytes"] for row in rows) == counter["bytes"] - headers * counter["packets"]
+    )
+    for seq in dropped:
+        assert any((seq - row["seq"]) % 2**32 < row["payload_bytes"] for row in rows)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("interface", ["eth0", "any"])
+def test_the_losses_equal_the_routers_drops(tmp_path, interface):
+    require("tcpdump", "ping", "nft", "ethtool")
+    (tmp_path / "rules").write_text(RULES)
+    with namespaces(3, ipv6=True) as (client, router, server):
+        join(client, router, server)
+        router.run(f"nft -f {tmp_path}/rules")
+        capture_both_ends(tmp_path, client, server, interface, SENDER)
         listing = json.loads(router.run("nft -j list ruleset"))["nftables"]
     counters = (e.get("counter") for line in listing for e in line.get("rule", {}).get("expr", ()))
     drops = dict(

@@ -41,6 +41,7 @@ def test_each_query_gives_the_same_answer(name):
             fixed = {"candidates": None, "evidence": None, "nodes": None}
             assert [set(row["nodes"]) for row in now] == [set(row["nodes"]) for row in rows]
             now = [row | fixed for row in now]
+        fixed = {"seq": None, "payload_bytes": None} if query == "lost_packets" else fixed
         assert now == [row | fixed for row in rows]
 
 

@@ -78,13 +78,23 @@ _BY_LINK = f"""
     ORDER BY 3 DESC, link
 """
 
+_SEEN_AS = f"{', '.join(FIVE_TUPLE)}, ip_id, time_ns"
+
+# A digest has no sequence numbers. Those of two captures are paired with its packets.
 _PACKETS = f"""
-    {VERDICTS}, {CLOCK_BOUNDS}
+    {VERDICTS}, {CLOCK_BOUNDS},
+    segments AS (
+        SELECT *, row_number() OVER (PARTITION BY {_SEEN_AS} ORDER BY seq) AS twin
+        FROM lost_segments),
+    numbered AS (
+        SELECT *, row_number() OVER (PARTITION BY {_SEEN_AS} ORDER BY serial) AS twin FROM packets)
     SELECT "from", "to", {KEY}, ip_id, time_ns, ttl, syn, port,
            confirmed AND coalesce(time_ns < u.start_ns, true) AS confirmed,
            sender.name AS src_host, receiver.name AS dst_host,
-           CASE WHEN c.node NOT NULL THEN run_error_ns WHEN NOT $live THEN 0 END AS time_error_ns
-    FROM packets LEFT JOIN unproved_flows u USING ({", ".join(FIVE_TUPLE)})
+           CASE WHEN c.node NOT NULL THEN run_error_ns WHEN NOT $live THEN 0 END AS time_error_ns,
+           seq, payload_bytes
+    FROM numbered packets LEFT JOIN segments USING ({_SEEN_AS}, twin)
+    LEFT JOIN unproved_flows u USING ({", ".join(FIVE_TUPLE)})
     LEFT JOIN clock_bounds c ON c.node = "from" AND c.epoch = packets.epoch
     LEFT JOIN hosts sender ON sender.address = src
     LEFT JOIN hosts receiver ON receiver.address = dst

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from duckdb import DuckDBPyRelation
+from numpy.typing import NDArray
 
 from hopscope.captures import sightings
 from hopscope.captures.clocks import Shift
@@ -14,6 +15,7 @@ from hopscope.captures.files import Capture, Source, just_after
 from hopscope.captures.frame_verdicts import FrameVerdict
 from hopscope.captures.left_out import left_out_gaps, stretches
 from hopscope.captures.matching import incomparable, match
+from hopscope.captures.pieces import pieces_of
 from hopscope.captures.verdicts import judge
 from hopscope.model.capture_gaps import FIRST, SECOND
 from hopscope.model.gaps import Gap
@@ -54,6 +56,8 @@ _GAPS = """
                   WHERE cause = 'silent-for-a-time'
         UNION ALL SELECT 'doubled', 0, t, flow FROM seen SEMI JOIN copies USING (down, frame)
                   WHERE NOT down
+        UNION ALL SELECT 'resegmented', 0, t, flow FROM rest SEMI JOIN recut USING (flow)
+                  WHERE NOT down
         UNION ALL SELECT 'direction-unknown', 0, t, flow FROM rest SEMI JOIN undirected USING (flow)
                   WHERE NOT down
         UNION ALL SELECT if(kind = 'reverse', 'returning', 'surplus'), 0,
@@ -74,6 +78,15 @@ _UNPROVED = """
     WHERE is_lost AND (cause NOT NULL OR t BETWEEN $since AND $until) GROUP BY ALL ORDER BY ALL
 """
 
+# A SYN or a FIN takes a sequence number, and no byte.
+_LOST_SEGMENTS = """
+    SELECT src, dst, proto, sport, dport, ip_id, t - t % $tick AS time_ns,
+           (numbers >> 32)::BIGINT AS seq, size - (flags & 3 > 0)::INT AS payload_bytes
+    FROM (FROM rest WHERE NOT down AND flags > 0)
+    SEMI JOIN (FROM verdicts WHERE is_lost) USING (frame) JOIN totals USING (flow)
+    WHERE proto = 6 ORDER BY frame
+"""
+
 # The manifest's statistics count these, by cause.
 _OF_FLOWS = ("presumed", "reverse", "altered", "translated", "unseen")
 _OF_PACKETS = ("outside", "doubled", "replaced", "returning", "surplus")
@@ -84,15 +97,17 @@ class Comparison(NamedTuple):
     upstream: Source
     downstream: Source
     gaps: list[Gap]
-    unproved: Rows
+    tables: list[Rows]
     statistics: dict[str, int]
 
 
-def _with_verdicts(capture: Capture, answer: DuckDBPyRelation) -> Source:
-    verdicts = np.zeros(capture.frames + 1, np.uint8)
+def _with_verdicts(
+    capture: Capture, pieces: NDArray[np.uint64], answer: DuckDBPyRelation
+) -> Source:
+    verdicts = np.zeros(capture.frames + len(pieces) + 1, np.uint8)
     for batch in answer.to_arrow_reader(_BATCH_ROWS):
         verdicts[batch["frame"].to_numpy()] = batch["verdict"].to_numpy()
-    return replace(capture.source(), verdicts=verdicts)
+    return replace(capture.source(), pieces=pieces, verdicts=verdicts)
 
 
 def _refuse_if_mostly_changed(database: Database, upstream: Capture, downstream: Capture) -> None:
@@ -104,8 +119,8 @@ def _refuse_if_mostly_changed(database: Database, upstream: Capture, downstream:
     in_doubt, changed = (packets["altered"] + packets["translated"] for packets in (sent, missing))
     if in_doubt >= sent["compared"] and changed > 0.05 * in_doubt:
         causes = {
-            "altered": "are re-segmented, fragmented or rewritten between them, or the first "
-            "capture missed some of their packets. Turn off TSO, GSO and GRO where you capture.",
+            "altered": "are fragmented or rewritten between them, or the first capture missed "
+            "some of their packets.",
             "translated": "have other addresses or ports in the second, as behind NAT.",
         }
         cause = f"{flows[kind]:,} flows, with most of the packets, {causes[kind]}"
@@ -163,11 +178,16 @@ def compare(
         _refuse_if_mostly_changed(database, upstream, downstream)
 
         times = {"shift": shift.ns, "span": upstream.span_ns}
-        first = _with_verdicts(upstream, database.sql(_UPSTREAM_VERDICTS))
-        second = _with_verdicts(downstream, database.sql(_DOWNSTREAM_VERDICTS, params=times))
+        up_pieces, down_pieces = (pieces_of(database, down) for down in (False, True))
+        first = _with_verdicts(upstream, up_pieces, database.sql(_UPSTREAM_VERDICTS))
+        second = _with_verdicts(
+            downstream, down_pieces, database.sql(_DOWNSTREAM_VERDICTS, params=times)
+        )
         found = database.execute(_GAPS, times).fetchall()
         in_doubt = _time_in_doubt(downstream, shift) | {"tick": tick_ns}
         unproved = Rows("unproved_flows", database.execute(_UNPROVED, in_doubt).fetchnumpy())
+        lost = database.execute(_LOST_SEGMENTS, {"tick": tick_ns}).fetchnumpy()
+        segments = Rows("lost_segments", lost)
         ((compared,),) = database.execute(
             "SELECT count(*) FROM flows WHERE kind = 'compared'"
         ).fetchall()
@@ -181,4 +201,4 @@ def compare(
     gaps += left_out_gaps(upstream, downstream, shift.ns)
     statistics = _statistics(gaps, compared)
     statistics |= {"offset_is_assumed": int(shift.is_assumed), "offset_ns": offset_ns}
-    return Comparison(first, second, gaps, unproved, statistics)
+    return Comparison(first, second, gaps, [unproved, segments], statistics)

@@ -27,10 +27,11 @@ def just_after(time_ns: int) -> int:
 
 @dataclass(frozen=True)
 class Source:
-    """As controller/native/replay/replay.h has it."""
+    """As controller/native/replay/feed.h has it."""
 
     files: list[tuple[bytes, int]]  # each with its number of frames
     origin_ns: int
+    pieces: NDArray[np.uint64] = field(default_factory=lambda: np.zeros((0, 2), np.uint64))
     verdicts: NDArray[np.uint8] = field(default_factory=lambda: np.zeros(0, np.uint8))
 
 

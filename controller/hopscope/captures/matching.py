@@ -79,8 +79,7 @@ _CAUSES = {
     "repeats": "the packets that both have repeat at a steady rate, so nothing shows how their "
     "clocks differ. Say how far the second clock is ahead, as in --offset 0 or --offset -2.5ms.",
     "flow": "they have flows in common, but no packet. Either they cover different times, or "
-    "packets are re-segmented or rewritten between them. Turn off TSO, GSO and GRO where you "
-    "capture: ethtool -K INTERFACE tso off gso off gro off",
+    "packets are fragmented or rewritten between them.",
     "nameless": "packets have other addresses or ports in the second, as behind NAT. Capture on "
     "one side of it.",
 }

@@ -134,7 +134,7 @@ def record_capture(
         manifest.notes += downstream.notes("The downstream capture")
         manifest.statistics |= found.statistics
         gaps += found.gaps
-        tables.append(found.unproved)
+        tables += found.tables
 
     with (
         workers.start() as pool,

@@ -10,6 +10,7 @@ import duckdb
 import pyarrow as pa
 
 from hopscope.captures.files import Capture
+from hopscope.captures.pieces import cut_segments
 from hopscope.errors import TargetError
 from hopscope.store.reader import Database
 from hopscope.system import _native
@@ -27,12 +28,15 @@ _COLUMNS = (
     "length",
     "numbers",
     "segment",
+    "stamp",
+    "ip_id",
 )
 _SEEN = """
     SELECT $down AS down, frame::BIGINT AS frame, time_ns::BIGINT - $start AS t,
            hash(addresses, ports) AS flow, addresses, ports, packet, nameless, place,
            ttl::UTINYINT AS ttl, length::INT AS length, numbers,
-           (segment >> 8)::INT AS size, (segment & 255)::UTINYINT AS flags
+           (segment >> 8)::INT AS size, (segment & 255)::UTINYINT AS flags,
+           stamp::UINTEGER AS stamp, ip_id::USMALLINT AS ip_id
     FROM batch
 """
 
@@ -97,6 +101,8 @@ def loaded(*captures: Capture) -> Iterator[Database]:
                 database.execute("SET enable_progress_bar = false")
                 for place, capture in enumerate(captures):
                     _load(database, capture, min(c.depth for c in captures), down=place > 0)
+                if len(captures) > 1:
+                    cut_segments(database)
                 database.execute(_COPIES)
                 database.execute(
                     "CREATE VIEW rest AS FROM seen ANTI JOIN copies USING (down, frame)"

@@ -122,14 +122,11 @@ _DOUBT_THE_ENDS = """
                                     AND kind IN ('compared', 'served')))
 """
 
-# A segment that was delivered shows that the second capture misses frames, unless the first missed
-# its retransmission, or a middlebox acknowledged it. So it is cleared only on a second sign: that
-# capture also lacks packets that came the other way, or admits to drops.
+# A segment that was delivered was missed by the second capture, unless the first missed its
+# retransmission. The second then has packets of that flow which the first lacks.
 _CLEAR_DELIVERED = """
     UPDATE verdicts SET cause = 'acknowledged', is_lost = false
-    WHERE is_lost AND is_delivered
-          AND ($admits_drops
-               OR EXISTS (FROM verdicts WHERE cause LIKE 'reverse%' AND part = 'middle'))
+    WHERE is_lost AND is_delivered AND flow NOT IN (SELECT flow FROM strange WHERE inside)
 """
 _DOUBT_THE_REST = """
     UPDATE verdicts SET cause = 'unproved'
@@ -141,8 +138,7 @@ _DOUBT_THE_REST = """
 def judge(database: Database, upstream: Capture, downstream: Capture, shift_ns: int) -> None:
     """Makes `flows`, `verdicts` and `outages`."""
     weigh_replies(database, shift_ns, upstream.span_ns)
-    for statement in (_REPLACED, _SPLIT, _FLOWS, _VERDICTS, _DOUBT_THE_ENDS):
+    for statement in (_REPLACED, _SPLIT, _FLOWS, _VERDICTS, _DOUBT_THE_ENDS, _CLEAR_DELIVERED):
         database.execute(statement)
-    database.execute(_CLEAR_DELIVERED, {"admits_drops": downstream.dropped > 0})
     find_silences(database, upstream, downstream)
     database.execute(_DOUBT_THE_REST)

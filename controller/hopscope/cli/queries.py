@@ -64,7 +64,7 @@ def loss(
     when_empty = loss_scope(opened, form, **chosen)
     if packets and not len(answer) and any(opened.loss(**chosen)["lost"].to_pylist()):
         when_empty = "No lost packet could be listed."
-    show(answer, form, views.LOST_PACKETS if packets else views.LOSS, when_empty)
+    show(answer, form, views.lost_packets(answer) if packets else views.LOSS, when_empty)
 
 
 @takes("switch", *TIME)

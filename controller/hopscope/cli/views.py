@@ -86,7 +86,7 @@ COVERAGE: Columns = {
     "detail": text("detail"),
 }
 
-LOST_PACKETS: Columns = {
+_LOST_PACKETS: Columns = {
     ">time (us)": microseconds("time_ns"),
     "from": text("from"),
     "to": text("to"),
@@ -94,6 +94,13 @@ LOST_PACKETS: Columns = {
     ">ip id": text("ip_id"),
     ">ttl": text("ttl"),
 }
+
+
+def lost_packets(answer: Any) -> Columns:
+    has_segments = answer["seq"].null_count < len(answer)
+    segment = {">seq": text("seq"), ">payload": number("payload_bytes")}
+    return {**_LOST_PACKETS, **(segment if has_segments else {})}
+
 
 FCT: Columns = {
     "size": text("size"),

@@ -88,8 +88,15 @@ CAPTURE_CAUSES = {
     "altered": Cause(
         LOSSES,
         Weight.DOUBT,
-        "{flows} flows cannot be compared: they are re-segmented, fragmented or rewritten between "
-        "the captures, or the first missed some of their packets. Their losses are unknown.",
+        "{flows} flows cannot be compared: they are fragmented or rewritten between the "
+        "captures, or the first missed some of their packets. Their losses are unknown.",
+    ),
+    "resegmented": Cause(
+        FLOWS + LOSSES,
+        Weight.NOTE,
+        "offloads cut or join the segments of {flows} TCP flows between the captures, so those are "
+        "compared by their bytes. Each of the {packets} pieces that the two captures' segments cut "
+        "each other into counts as a packet.",
     ),
     "translated": Cause(
         LOSSES,

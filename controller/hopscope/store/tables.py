@@ -63,6 +63,7 @@ _DECLARED = {
     "denials": "INT link epoch, NODE switch, INT packets",
     "unseen": "TEXT cause, NODE node peer, COUNT start_ns stop_ns packets flows, TEXT detail",
     "unproved_flows": f"{_key(FIVE_TUPLE)}, INT start_ns",
+    "lost_segments": f"{_key(FIVE_TUPLE)}, INT ip_id time_ns seq payload_bytes",
     "late": "INT link first_epoch last_epoch packets",
     "ports": f"NODE switch, INT port epoch, {_COUNTERS}",
     "counters": "NODE switch, INT epoch, TEXT counter, INT index packets bytes",

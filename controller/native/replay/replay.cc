@@ -25,26 +25,26 @@ void Replay::skip_downstream() {
 }
 
 bool Replay::downstream_is_next() const {
-  return downstream_ && downstream_->pending &&
-         (!upstream_.pending || downstream_->time_ns() < upstream_.time_ns());
+  return downstream_ && downstream_->is_pending() &&
+         (!upstream_.is_pending() || downstream_->time_ns() < upstream_.time_ns());
 }
 
 std::optional<std::int64_t> Replay::next_time_ns() const {
   if (downstream_is_next()) return downstream_->time_ns();
-  if (upstream_.pending) return upstream_.time_ns();
+  if (upstream_.is_pending()) return upstream_.time_ns();
   return std::nullopt;
 }
 
 void Replay::send_upstream(u64 now_ns) {
-  const bool is_uncompared = downstream_ && upstream_.capture.content().ports_are_cut;
+  const bool is_uncompared = downstream_ && upstream_.capture().content().ports_are_cut;
   const FrameVerdict verdict = is_uncompared ? FrameVerdict::kAside : upstream_.verdict();
   if (routes_aside_ != (verdict == FrameVerdict::kAside || verdict == FrameVerdict::kReturns)) {
     routes_aside_ = !routes_aside_;
     first_.apply(routes_aside_ ? aside_ : onward_);
   }
-  p4::FrameView frame = upstream_.capture.frame();
+  p4::FrameView frame = upstream_.frame();
   if (first_.process(frame, {kInPort, now_ns}, {now_ns}) && verdict == FrameVerdict::kCrosses &&
-      !std::binary_search(drops_.begin(), drops_.end(), upstream_.capture.number())) {
+      !std::binary_search(drops_.begin(), drops_.end(), upstream_.capture().number())) {
     second_.process(frame, {kInPort, now_ns}, {now_ns});
   } else if (verdict == FrameVerdict::kReturns) {
     second_.process(frame, {kPassPort, now_ns}, {now_ns});
@@ -55,7 +55,7 @@ void Replay::send_upstream(u64 now_ns) {
 void Replay::send_downstream(u64 now_ns) {
   // Each of the two has a port without a meter, so that no tag in the capture is believed.
   const u16 port = downstream_->verdict() == FrameVerdict::kPasses ? kPassPort : kJoinPort;
-  p4::FrameView frame = downstream_->capture.frame();
+  p4::FrameView frame = downstream_->frame();
   second_.process(frame, {port, now_ns}, {now_ns});
   skip_downstream();
 }

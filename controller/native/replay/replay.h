@@ -3,18 +3,9 @@
 
 #include <optional>
 
-#include "controller/native/replay/capture.h"
+#include "controller/native/replay/feed.h"
 
 namespace hopscope::replay {
-
-// What a comparison found of a frame. hopscope/captures/frame_verdicts.py explains them.
-enum class FrameVerdict : u8 { kCrosses, kLost, kAside, kJoins, kPasses, kReturns, kCopy };
-
-struct Source {
-  std::vector<CaptureFile> files;
-  std::int64_t origin_ns;              // the run's time 0, on this capture's clock
-  std::vector<FrameVerdict> verdicts;  // by frame, from 1; those past its end cross
-};
 
 // A part of a register that is read and cleared after each epoch.
 struct Range {
@@ -56,28 +47,9 @@ class Replay {
   Readout send(std::int64_t epoch_ns, u64 most_frames, u64 most_rows);
   Readout end_epoch();  // gives the one that is under way, if any
   bool has_ended() const { return !next_time_ns(); }
-  u64 frames_sent() const { return upstream_.capture.number() - upstream_.pending; }
+  u64 frames_sent() const { return upstream_.capture().number() - upstream_.is_pending(); }
 
  private:
-  struct Feed {
-    explicit Feed(Source given) : source(std::move(given)), capture(source.files) {}
-    std::int64_t time_ns() const { return capture.time_ns() - source.origin_ns; }
-    FrameVerdict verdict() const {
-      const u64 number = capture.number();
-      return number < source.verdicts.size() ? source.verdicts[number] : FrameVerdict::kCrosses;
-    }
-
-    bool next() {
-      while ((pending = capture.next()) && verdict() == FrameVerdict::kCopy) {
-      }
-      return pending;
-    }
-
-    Source source;
-    Capture capture;
-    bool pending = false;
-  };
-
   std::optional<std::int64_t> next_time_ns() const;  // from the origin
   bool downstream_is_next() const;
   u64 read_out(Readout& readout);  // gives the number of rows

@@ -40,6 +40,16 @@ std::array<u8, kDeepest> steady_bytes(const IpPacket& ip, const Span& payload) {
   return bytes;
 }
 
+u32 timestamp(const IpPacket& ip, const Span& payload) {
+  constexpr u32 kNoOperation = 1, kTimestamps = 8;
+  Span options = payload.first((payload.get<1>(12) >> 4) * 4).after(20);
+  while (ip.proto() == kTcp && options.held > 0 && options.get<1>(0) != kTimestamps) {
+    options =
+        options.after(options.get<1>(0) <= kNoOperation ? 1 : std::max(options.get<1>(1), 1U));
+  }
+  return ip.proto() == kTcp ? options.get<4>(2) : 0;
+}
+
 void note_acknowledgement(const IpPacket& ip, Sighting& sighting) {
   const Span payload = ip.payload();
   if (ip.proto() == kTcp && ip.fragment() == 0 && payload.held >= kTcpFlagsEnd) {
@@ -70,7 +80,7 @@ std::vector<Sighting> Sightings::take(std::size_t most) {
     taken.push_back({capture_.number(), static_cast<u64>(capture_.time_ns()), ip.addresses(), ports,
                      hash({nameless, ip.addresses(), names}), nameless,
                      hash({link, capture_.interface(), content.vlan << 8 | ip.ttl()}), ip.ttl(),
-                     ip.length(), 0, 0});
+                     ip.length(), 0, 0, timestamp(ip, payload), ip.id()});
     note_acknowledgement(ip, taken.back());
   }
   return taken;

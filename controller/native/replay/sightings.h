@@ -20,6 +20,8 @@ struct Sighting {
   // flag.
   u64 numbers;
   u64 segment;
+  u64 stamp;  // its timestamp option's value, or 0
+  u64 ip_id;
 };
 
 class Sightings {

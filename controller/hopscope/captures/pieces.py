@@ -1,0 +1,88 @@
+"""Makes TCP comparable where offloads cut or join its segments between two captures.
+
+The segments of such a flow are cut wherever one of them starts or ends, in either capture. Each
+piece then stands for a packet, which its bytes identify.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hopscope.store.reader import Database
+
+_FIN, _SYN = 0x01, 0x02
+_WRAP = 2**32
+_LONGEST_SEGMENT = 2**20
+_HAS_DATA = f"size > 0 AND flags & {_SYN} = 0"
+
+# Each capture has a segment that the other lacks, and the two start or end at the same byte.
+_RECUT = f"""
+    CREATE TABLE recut AS
+    WITH lone AS (
+        SELECT any_value(flow) AS flow, bool_or(down) AS is_down, any_value(size) AS size,
+               any_value(numbers >> 32)::BIGINT AS seq
+        FROM seen WHERE {_HAS_DATA} GROUP BY packet HAVING bool_or(down) = bool_and(down))
+    SELECT DISTINCT flow FROM (SELECT *, unnest([seq, -1 - seq - size]) AS edge FROM lone)
+    GROUP BY flow, edge HAVING bool_or(is_down) <> bool_and(is_down) AND min(size) < max(size)
+"""
+
+# A segment may reach past the point at which sequence numbers wrap.
+_PIECES = f"""
+    CREATE TABLE pieces AS
+    WITH segments AS (
+        SELECT down, frame, flow, (numbers >> 32)::BIGINT AS first, first + size AS last
+        FROM seen SEMI JOIN recut USING (flow) WHERE {_HAS_DATA}),
+    edges AS (SELECT DISTINCT flow, unnest([first, last]) AS seq FROM segments),
+    cuts AS (
+        SELECT flow, seq, row_number() OVER rising AS rank, lead(seq) OVER rising AS stop
+        FROM (FROM edges UNION SELECT flow, seq - {_WRAP} FROM edges WHERE seq >= {_WRAP}
+              UNION SELECT flow, seq + {_WRAP} FROM edges WHERE seq < {_LONGEST_SEGMENT})
+        WINDOW rising AS (PARTITION BY flow ORDER BY seq)),
+    spans AS (
+        SELECT down, frame, s.flow, last, a.rank AS lowest, unnest(range(a.rank, b.rank)) AS rank
+        FROM segments s JOIN cuts a ON a.flow = s.flow AND a.seq = first
+        JOIN cuts b ON b.flow = s.flow AND b.seq = last)
+    SELECT down, frame, rank - lowest AS piece, seq % {_WRAP} AS seq, (stop - seq)::INT AS span,
+           stop = last AS is_last
+    FROM spans JOIN cuts USING (flow, rank)
+"""
+
+# Offloads leave a segment's acknowledgement and timestamp alone, and those tell most
+# retransmissions apart. A FIN takes a sequence number, and no byte.
+_CUT = f"""
+    CREATE TABLE cut AS
+    SELECT *, (frame + sum(coalesce(piece > 0, false)::INT) OVER in_order)::BIGINT AS number,
+           (length - size + span + (flags & {_FIN}) * (NOT is_last)::INT)::INT AS piece_length,
+           seq::UBIGINT << 32 | (numbers & {_WRAP - 1}) AS piece_numbers,
+           hash(piece_numbers, span, stamp) AS bytes
+    FROM seen LEFT JOIN pieces USING (down, frame)
+    WINDOW in_order AS (PARTITION BY down ORDER BY frame, piece ROWS UNBOUNDED PRECEDING);
+    CREATE TABLE lengths AS
+    SELECT down, frame, piece, piece_length FROM cut WHERE piece > 0 OR NOT is_last;
+    DROP TABLE seen;
+    CREATE TABLE seen AS
+    SELECT down, number AS frame, t, flow, addresses, ports, place, ttl,
+           if(piece IS NULL, packet, hash(bytes, flow)) AS packet,
+           if(piece IS NULL, nameless, bytes) AS nameless,
+           coalesce(piece_length, length) AS length, coalesce(piece_numbers, numbers) AS numbers,
+           coalesce(span, size) AS size, if(NOT is_last, flags & 254, flags)::UTINYINT AS flags,
+           (ip_id + coalesce(piece, 0)) % 65536 AS ip_id
+    FROM cut;
+    DROP TABLE cut
+"""
+
+
+def cut_segments(database: Database) -> None:
+    """Makes `recut`, the flows that it cuts. Frames in `seen` are then numbered by the piece."""
+    database.execute(_RECUT)
+    if database.execute("FROM recut LIMIT 1").fetchall():
+        database.execute(_PIECES)
+        database.execute(_CUT)
+    else:
+        database.execute("CREATE TABLE lengths (down BOOL, frame INT, piece INT, piece_length INT)")
+
+
+def pieces_of(database: Database, down: bool) -> NDArray[np.uint64]:
+    """A row for each piece of each frame that has several: the frame, and the IP length."""
+    sql = "SELECT frame, piece_length FROM lengths WHERE down = $down ORDER BY frame, piece"
+    columns = database.execute(sql, {"down": down}).fetchnumpy().values()
+    return np.stack([np.asarray(column, np.uint64) for column in columns], axis=1)
