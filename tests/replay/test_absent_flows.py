@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.truth import quietly
 from support.two_captures import MS, Packet, assert_lost, carried, confirmed, gaps, traffic
 
 OTHERS = traffic(400, 10 * MS)
@@ -131,6 +132,30 @@ def test_acks_show_that_the_downstream_capture_missed_a_segment(beside_others):
     run = beside_others(packets + answers + stream, arrived, answers[:7] + answers[8:])
     assert_lost(run, [stream[3]], complete=False)
     assert gaps(run) == {"acknowledged": 1, "unproved": 1, "reverse": 1}
+
+
+def test_acknowledged_bytes_that_never_show_are_no_confirmed_loss(beside_others):
+    packets = flow()
+    again = packets[7]._replace(time_ns=packets[7].time_ns + 5 * MS, ip_id=99)
+    arrived = packets[:7] + packets[8:]
+    answers = replies(arrived)
+    run = beside_others([*packets, again, *answers], arrived, answers)
+    assert_lost(run, [packets[7], again], complete=False)
+    assert confirmed(run) == [False, False]
+
+    run = beside_others(
+        [*arrived, again._replace(time_ns=packets[8].time_ns + 1000), *answers], arrived, answers
+    )
+    assert quietly(run.lost_packets)[0] == []  # It only came out of order.
+
+
+def test_a_later_connection_on_the_same_ports_acknowledges_nothing_of_an_earlier(beside_others):
+    packets = flow()
+    later = [packet._replace(seq=packet.seq + 10**6) for packet in packets[10:]]
+    later[0] = later[0]._replace(flags=0x02)
+    answers = replies(packets[:7]) + replies(later)
+    arrived = packets[:7] + packets[8:10] + later
+    assert_lost(beside_others(packets[:10] + later + answers, arrived, answers), [packets[7]])
 
 
 def test_a_segment_whose_retransmission_the_first_capture_missed_is_not_cleared(beside_others):

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import random
 import signal
 import subprocess
 import sys
@@ -85,6 +86,40 @@ def test_a_downstream_capture_may_be_rotated(tmp_path):
     for name, part in (("b2", came[:90]), ("b1", came[90:])):
         (tmp_path / name).write_bytes(pcap(part))
     assert_lost(hopscope.replay(tmp_path / "a", tmp_path / "run", downstream=tmp_path / "b?"), lost)
+
+
+def test_an_empty_file_among_others_is_named_and_an_empty_name_is_refused(rotated, cli):
+    (rotated / "cap13").touch()
+    assert "cap13 is empty" in cli("replay", rotated, "-o", "run").stderr
+    assert "is empty" in cli("replay", "", "-o", "other", status=2).stderr
+    assert "only one" in cli("replay", "-", "--downstream", "-", "-o", "other", status=2).stderr
+
+
+def test_a_file_that_is_there_twice_counts_once_and_its_copies_cannot_be_dropped(tmp_path):
+    (tmp_path / "a.pcap").write_bytes(content := pcap(numbered(30)))
+    (tmp_path / "a.pcap.gz").write_bytes(gzip.compress(content))
+    packets, warning = packets_of(hopscope.replay(tmp_path / "a.*", tmp_path / "run"))
+    assert packets == {1: 30} and "30 packets a second time" in warning
+    with pytest.raises(hopscope.InputError, match="has its packets twice"):
+        hopscope.replay(tmp_path / "a.*", tmp_path / "other", drop=[31])
+
+
+def test_another_use_of_protocol_253_is_no_tag(tmp_path):
+    dice, header = random.Random(1), bytes(IP(src="10.0.0.1", dst="10.0.0.2", proto=253, len=80))
+    payloads = [bytes([dice.choice([1, 6, 17]), 64]) + dice.randbytes(58) for _ in range(1000)]
+    assert replayed(tmp_path, [(n, header + payload) for n, payload in enumerate(payloads)]) == (
+        {0: 1000},
+        "",
+    )
+
+
+@pytest.mark.parametrize("snap", [40, 54])
+def test_a_snap_length_that_cuts_our_headers_gets_a_warning(tmp_path, snap):
+    tag, records = b"\x11\x40" + bytes(10), b"\x10\0\0\xc7" + bytes(30)
+    udp = bytes(UDP(dport=14791, chksum=0, len=42)) + records
+    (tmp_path / "a").write_bytes(pcap([(0, bytes(IP(proto=253) / (tag + udp)))], snap=snap))
+    packets, warning = packets_of(hopscope.replay(tmp_path / "a", tmp_path / "run"))
+    assert packets == {0: 1} and "their tag or INT" in warning
 
 
 def replayed(tmp_path, packets):

@@ -6,6 +6,8 @@ from collections import Counter
 
 import pytest
 
+import hopscope
+from support.captures import pcap
 from support.truth import quietly
 from support.two_captures import A_DAY, Packet, gaps
 
@@ -73,3 +75,40 @@ def test_the_lost_bytes_are_listed(compare, tso, gro, first_seq):
         for node, packets in (("s1", wire), ("s2", arrived))
     }
     assert gaps(run)["resegmented"] == link["sent"] - len(other)
+
+
+def segments(sport, time_ns, first_id, numbers, ttl=64):
+    """Full segments, a microsecond apart."""
+    usual = Packet(time_ns, sport, first_id, size=HEADERS + MSS, ttl=ttl)
+    return [
+        usual._replace(time_ns=time_ns + at * US, ip_id=first_id + at, seq=n * MSS)
+        for at, n in enumerate(numbers)
+    ]
+
+
+def test_a_quick_resend_of_most_of_a_short_flow_is_no_copy(compare):
+    sent, came = [], []
+    for sport in range(1, 21):
+        first = segments(sport, sport * 5000 * US, 0, range(10))
+        again = segments(sport, sport * 5000 * US + 400 * US, 10, range(4, 10)) * (sport % 5 == 2)
+        sent += [as_one(run, 0) for run in (first, again) if run]
+        came += (first[:4] if again else first) + again
+    run = compare(sent, [packet._replace(ttl=60) for packet in came])
+    rows = quietly(run.lost_packets)[0]
+    assert [(row["sport"], row["seq"], row["payload_bytes"]) for row in rows] == [
+        (sport, n * MSS, MSS) for sport in (2, 7, 12, 17) for n in range(4, 10)
+    ]
+
+
+def test_a_routers_capture_has_each_segment_whole_and_then_cut(compare, tmp_path):
+    out = [segments(1, n * 1000 * US, 4 * n, range(4 * n, 4 * n + 4), ttl=63) for n in range(100)]
+    whole = [as_one(run, 0)._replace(ttl=64, time_ns=run[0].time_ns - US) for run in out]
+    wire = list(itertools.chain(*out))
+    (tmp_path / "router").write_bytes(pcap(map(Packet.saved, sorted(whole + wire))))
+    rows, warning = quietly(hopscope.replay(tmp_path / "router", tmp_path / "run").flows, top=9)
+    assert [(row["packets"], row["bytes"]) for row in rows] == [(400, 400 * (HEADERS + MSS))]
+    assert "a second time" in warning and "offloads" in warning
+
+    run = compare(sorted(whole + wire), [p._replace(ttl=60) for p in wire if p != wire[202]])
+    rows = quietly(run.lost_packets)[0]
+    assert [(row["seq"], row["payload_bytes"]) for row in rows] == [(202 * MSS, MSS)]

@@ -8,7 +8,7 @@ from typing import Any
 
 from hopscope.analyse.run import Run
 from hopscope.captures.files import Capture
-from hopscope.captures.inputs import Given, files_of
+from hopscope.captures.inputs import STANDARD_INPUT, Given, files_of
 from hopscope.captures.recording import DEFAULT_FLOWS, DEFAULT_LOSSES, record_capture
 from hopscope.control.sim.recording import record_simulation
 from hopscope.decode.pool import Workers
@@ -113,6 +113,8 @@ def replay(
     except ValueError as error:
         raise InputError(f"offset: {error}") from None
     drops = Path(drop) if isinstance(drop, str | PathLike) else drop
+    if downstream == STANDARD_INPUT and capture in (STANDARD_INPUT, [STANDARD_INPUT]):
+        raise InputError("only one of the two captures can be standard input")
     pool = Workers(workers, scheduler)
     check_free(Path(out))
     with ExitStack() as stack:

@@ -15,7 +15,7 @@ from hopscope.captures.files import Capture, Source, just_after
 from hopscope.captures.frame_verdicts import FrameVerdict
 from hopscope.captures.left_out import left_out_gaps, stretches
 from hopscope.captures.matching import incomparable, match
-from hopscope.captures.pieces import pieces_of
+from hopscope.captures.pieces import piece_gaps, pieces_of
 from hopscope.captures.verdicts import judge
 from hopscope.model.capture_gaps import FIRST, SECOND
 from hopscope.model.gaps import Gap
@@ -25,6 +25,7 @@ from hopscope.system._native import Content
 
 _BATCH_ROWS = 1_000_000
 _FOREVER_NS = 2**62
+_TCP_HEADER_BYTES = 20
 _MAY_BE_ANY = Content.OPAQUE, Content.PORTLESS
 
 _UPSTREAM_VERDICTS = f"""
@@ -55,8 +56,6 @@ _GAPS = """
                   FROM verdicts ASOF JOIN outages ON t >= start - reach
                   WHERE cause = 'silent-for-a-time'
         UNION ALL SELECT 'doubled', 0, t, flow FROM seen SEMI JOIN copies USING (down, frame)
-                  WHERE NOT down
-        UNION ALL SELECT 'resegmented', 0, t, flow FROM rest SEMI JOIN recut USING (flow)
                   WHERE NOT down
         UNION ALL SELECT 'direction-unknown', 0, t, flow FROM rest SEMI JOIN undirected USING (flow)
                   WHERE NOT down
@@ -124,6 +123,8 @@ def _refuse_if_mostly_changed(database: Database, upstream: Capture, downstream:
             "translated": "have other addresses or ports in the second, as behind NAT.",
         }
         cause = f"{flows[kind]:,} flows, with most of the packets, {causes[kind]}"
+        if kind == "altered" and min(upstream.depth, downstream.depth) < _TCP_HEADER_BYTES:
+            cause += " Offloaded TCP needs a longer snap length: capture with -s 160."
         raise incomparable(upstream, downstream, cause)
 
 
@@ -184,6 +185,7 @@ def compare(
             downstream, down_pieces, database.sql(_DOWNSTREAM_VERDICTS, params=times)
         )
         found = database.execute(_GAPS, times).fetchall()
+        recut = piece_gaps(database, SECOND)
         in_doubt = _time_in_doubt(downstream, shift) | {"tick": tick_ns}
         unproved = Rows("unproved_flows", database.execute(_UNPROVED, in_doubt).fetchnumpy())
         lost = database.execute(_LOST_SEGMENTS, {"tick": tick_ns}).fetchnumpy()
@@ -197,6 +199,7 @@ def compare(
         Gap(cause, FIRST, SECOND, start_ns, just_after(last_ns), *counts)
         for cause, start_ns, last_ns, *counts in found
     ]
+    gaps += recut
     gaps += _whole_run_gaps(downstream, shift, offset_ns)
     gaps += left_out_gaps(upstream, downstream, shift.ns)
     statistics = _statistics(gaps, compared)

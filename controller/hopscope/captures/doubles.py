@@ -16,17 +16,18 @@ _COPIES = "SELECT frame, t FROM seen SEMI JOIN copies USING (down, frame)"
 
 def once_each(capture: Capture) -> tuple[Source, list[Gap]]:
     packets = capture.frames - sum(frames.frames for frames in capture.left_out)
-    least = max(_FEWEST_COPIES, _LEAST_SHARE * packets)
-    if capture.repeats < 0.8 * least:  # The survey's quick count misses a few.
+    if capture.repeats < max(_FEWEST_COPIES, 0.8 * _LEAST_SHARE * packets):  # It misses a few.
         return capture.source(), []
-    from hopscope.captures import sightings
+    from hopscope.captures import pieces, sightings
 
     with sightings.loaded(capture) as database:
         frames, times_ns = database.execute(_COPIES).fetchnumpy().values()
-    if len(frames) < least:
-        return capture.source(), []
-    verdicts = np.zeros(capture.frames + 1, np.uint8)
+        ((packets,),) = database.execute("SELECT count(*) FROM seen").fetchall()
+        if len(frames) < max(_FEWEST_COPIES, _LEAST_SHARE * packets):
+            return capture.source(), []
+        cut, gaps = pieces.pieces_of(database, down=False), pieces.piece_gaps(database)
+    verdicts = np.zeros(capture.frames + len(cut) + 1, np.uint8)
     verdicts[frames] = FrameVerdict.COPY
     start_ns, stop_ns = int(times_ns.min()), just_after(int(times_ns.max()))
-    gap = Gap("doubled", FIRST, start_ns=start_ns, stop_ns=stop_ns, packets=len(frames))
-    return replace(capture.source(), verdicts=verdicts), [gap]
+    gaps.append(Gap("doubled", FIRST, start_ns=start_ns, stop_ns=stop_ns, packets=len(frames)))
+    return replace(capture.source(), pieces=cut, verdicts=verdicts), gaps

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -50,13 +51,17 @@ class Capture:
     """Files that have been read to their ends, in the order of their times. Raises `InputError`."""
 
     def __init__(self, files: Sequence[File]) -> None:
-        self._parts = sorted(((f, _survey(f)) for f in files), key=lambda p: p[1].earliest_ns)
+        filled = [file for file in files if file.path.stat().st_size] or files
+        self._empty = sorted(set(files) - set(filled))  # as the newest of a rotation may be
+        self._parts = sorted(((f, _survey(f)) for f in filled), key=lambda p: p[1].earliest_ns)
         surveys = [survey for _, survey in self._parts]
         timed = [survey for survey in surveys if survey.latest_ns] or surveys
         more = len(files) - 1
         self.name = _printable(self._parts[0][0].name) + f" and {more:,} more" * bool(more)
         self.frames = sum(survey.frames for survey in surveys)
         self.repeats = sum(survey.repeats for survey in surveys)
+        if any(later.earliest_ns < earlier.latest_ns for earlier, later in pairwise(timed)):
+            self.repeats = self.frames  # One file may have the packets of another.
         self.dropped = sum(survey.dropped for survey in surveys)
         self.depth = min(survey.depth for survey in surveys)
         self.earliest_ns = timed[0].earliest_ns
@@ -76,7 +81,7 @@ class Capture:
         return ((file, survey) for file, survey in self._parts if survey.ends_inside_a_frame)
 
     def notes(self, called: str) -> list[str]:
-        return [
+        return [f"{_printable(file.name)} is empty." for file in self._empty] + [
             f"{called if len(self._parts) == 1 else _printable(file.name)} ends inside frame "
             f"{survey.frames + 1}, which is left out."
             for file, survey in self.cuts()

@@ -28,6 +28,8 @@ class File(NamedTuple):
 
 
 def _expanded(name: str) -> list[str]:
+    if not name:
+        raise InputError("the name of a capture is empty")
     is_pattern = glob.has_magic(name) and not Path(name).exists()
     if name == STANDARD_INPUT or not (is_pattern or Path(name).is_dir()):
         return [name]

@@ -79,7 +79,8 @@ _CAUSES = {
     "repeats": "the packets that both have repeat at a steady rate, so nothing shows how their "
     "clocks differ. Say how far the second clock is ahead, as in --offset 0 or --offset -2.5ms.",
     "flow": "they have flows in common, but no packet. Either they cover different times, or "
-    "packets are fragmented or rewritten between them.",
+    "packets are fragmented or rewritten between them, or the snap length cuts the headers of "
+    "offloaded TCP.",
     "nameless": "packets have other addresses or ports in the second, as behind NAT. Capture on "
     "one side of it.",
 }

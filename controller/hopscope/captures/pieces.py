@@ -1,12 +1,16 @@
-"""Makes TCP comparable where offloads cut or join its segments between two captures.
+"""Makes TCP comparable where offloads cut or join its segments between two places of capture.
 
-The segments of such a flow are cut wherever one of them starts or ends, in either capture. Each
+The segments of such a flow are cut wherever one of them starts or ends, at any place. Each
 piece then stands for a packet, which its bytes identify.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hopscope.captures.files import just_after
+from hopscope.model.capture_gaps import FIRST
+from hopscope.model.gaps import Gap
+from hopscope.model.records import UNKNOWN
 from hopscope.store.reader import Database
 
 _FIN, _SYN = 0x01, 0x02
@@ -14,15 +18,23 @@ _WRAP = 2**32
 _LONGEST_SEGMENT = 2**20
 _HAS_DATA = f"size > 0 AND flags & {_SYN} = 0"
 
-# Each capture has a segment that the other lacks, and the two start or end at the same byte.
+# Two segments of unequal size start or end at the same byte, and no place has seen both. A place is
+# a capture, or a router's way in or out within one.
 _RECUT = f"""
     CREATE TABLE recut AS
-    WITH lone AS (
-        SELECT any_value(flow) AS flow, bool_or(down) AS is_down, any_value(size) AS size,
+    WITH segments AS NOT MATERIALIZED (FROM seen WHERE {_HAS_DATA}),
+    places AS (
+        SELECT *, 1::UBIGINT << (row_number() OVER (PARTITION BY flow) % 64)::UBIGINT AS mark
+        FROM (SELECT DISTINCT flow, down, place FROM segments)),
+    kinds AS (
+        SELECT any_value(flow) AS flow, bit_or(mark) AS marks, any_value(size) AS size,
                any_value(numbers >> 32)::BIGINT AS seq
-        FROM seen WHERE {_HAS_DATA} GROUP BY packet HAVING bool_or(down) = bool_and(down))
-    SELECT DISTINCT flow FROM (SELECT *, unnest([seq, -1 - seq - size]) AS edge FROM lone)
-    GROUP BY flow, edge HAVING bool_or(is_down) <> bool_and(is_down) AND min(size) < max(size)
+        FROM segments JOIN places USING (flow, down, place) GROUP BY packet)
+    SELECT DISTINCT flow
+    FROM (SELECT *, unnest([seq, -1 - seq - size]) AS edge FROM kinds
+          ANTI JOIN (SELECT flow, bit_or(mark) AS marks FROM places GROUP BY flow)
+          USING (flow, marks))
+    GROUP BY flow, edge HAVING bit_and(marks) = 0 AND min(size) < max(size)
 """
 
 # A segment may reach past the point at which sequence numbers wrap.
@@ -71,6 +83,12 @@ _CUT = f"""
 """
 
 
+_GAP = """
+    SELECT min(t), max(t), count(*), count(DISTINCT flow) FROM rest SEMI JOIN recut USING (flow)
+    WHERE NOT down HAVING count(*) > 0
+"""
+
+
 def cut_segments(database: Database) -> None:
     """Makes `recut`, the flows that it cuts. Frames in `seen` are then numbered by the piece."""
     database.execute(_RECUT)
@@ -79,6 +97,13 @@ def cut_segments(database: Database) -> None:
         database.execute(_CUT)
     else:
         database.execute("CREATE TABLE lengths (down BOOL, frame INT, piece INT, piece_length INT)")
+
+
+def piece_gaps(database: Database, peer: int = UNKNOWN) -> list[Gap]:
+    return [
+        Gap("resegmented", FIRST, peer, first_ns, just_after(last_ns), *counts)
+        for first_ns, last_ns, *counts in database.execute(_GAP).fetchall()
+    ]
 
 
 def pieces_of(database: Database, down: bool) -> NDArray[np.uint64]:

@@ -121,6 +121,9 @@ def record_capture(
     tables = [Rows("switch_ports", {"switch": [0, 1], "port": [_OUT, _IN], "peer": [1, 0]})]
     if downstream is None:
         frames_once, doubles = once_each(capture)
+        if doubles and drops and (len(frames_once.pieces) or frames_once.verdicts[drops].any()):
+            cause = "has its packets twice, so name only the first frame of each, and no cut one"
+            raise InputError(f"drop: {capture.name} {cause}")
         source = _native.Replay(frames_once, first, second, drops)
         gaps += doubles
     else:

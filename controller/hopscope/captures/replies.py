@@ -20,20 +20,29 @@ _CONVERSATIONS = """
 
 # A segment's `start` is its sequence number, counted on where that wraps. A segment that is
 # acknowledged and was never resent has been delivered, wherever it went. An ACK from after
-# the first capture's end may be of a retransmission that it lacks.
+# the first capture's end may be of a retransmission that it lacks. A SYN with a new number starts
+# another connection on the same ports, which is another `flow` here.
 _SEGMENTS = f"""
     CREATE TABLE stream AS
     WITH events AS (
-        SELECT flow, frame, down, t, (numbers >> 32)::BIGINT AS number, size
+        SELECT flow, frame, down, t, (numbers >> 32)::BIGINT AS number, size,
+               flags & {_SYN} > 0 AS is_syn
         FROM rest SEMI JOIN conversations USING (flow) WHERE NOT down AND size > 0
         UNION ALL
-        SELECT c.flow, frame, down, t - down::INT * ($shift - {_SLACK_NS}), numbers & 4294967295, 0
+        SELECT c.flow, frame, down, t - down::INT * ($shift - {_SLACK_NS}), numbers & 4294967295, 0,
+               false
         FROM rest JOIN conversations c ON rest.flow = opposite
         WHERE proto = {_TCP} AND flags & {_ACK} > 0 AND t - down::INT * $shift <= $span),
+    openings AS (
+        SELECT *, is_syn AND number IS DISTINCT FROM lag(number) OVER of_a_kind AS opens
+        FROM events WINDOW of_a_kind AS (PARTITION BY flow, is_syn ORDER BY t, down, frame)),
+    connections AS (
+        SELECT * REPLACE (hash(flow, sum(opens::INT) OVER in_order) AS flow) FROM openings
+        WINDOW in_order AS (PARTITION BY flow ORDER BY t, down, frame ROWS UNBOUNDED PRECEDING)),
     steps AS (
         SELECT *, ((number - lag(number, 1, number) OVER in_order + 2147483648) & 4294967295)
                   - 2147483648 AS step
-        FROM events WINDOW in_order AS (PARTITION BY flow ORDER BY t, down, frame)),
+        FROM connections WINDOW in_order AS (PARTITION BY flow ORDER BY t, down, frame)),
     placed AS (
         SELECT *, (sum(step) OVER in_order)::BIGINT AS start
         FROM steps
@@ -45,22 +54,35 @@ _SEGMENTS = f"""
     WINDOW earlier AS (PARTITION BY flow ORDER BY t, down, frame
                        ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
 """
+# If bytes were acknowledged and none of their segments arrived, any of those may have been
+# delivered. One that has no twin only came out of order, unless its bytes predate the capture.
 _ABSENT_SEGMENTS = """
     CREATE TABLE segments AS
     WITH highest AS (
-        SELECT flow, max(start + size) AS highest FROM stream WHERE size > 0 GROUP BY ALL),
+        SELECT flow, max(start + size) AS highest,
+               min(start) FILTER (is_resend IS NOT TRUE) AS lowest
+        FROM stream WHERE size > 0 GROUP BY ALL),
     acknowledged AS (
         SELECT flow, max(start) AS acknowledged FROM stream JOIN highest USING (flow)
         WHERE size = 0 AND start <= highest GROUP BY flow),
     resends AS (
         SELECT flow, start, max(start + size) OVER (PARTITION BY flow ORDER BY start) AS reach
         FROM stream WHERE size > 0 AND is_resend),
+    arrivals AS (
+        SELECT flow, start, max(start + size) OVER (PARTITION BY flow ORDER BY start) AS reach
+        FROM stream ANTI JOIN absent USING (frame) WHERE size > 0),
     lacking AS (
-        SELECT *, start + size AS stop FROM stream SEMI JOIN absent USING (frame) WHERE size > 0)
-    SELECT frame, lacking.start, (reach > lacking.start) IS TRUE AS is_resent,
+        SELECT *, start + size AS stop,
+               is_resend AND start >= lowest AND count(*) OVER (PARTITION BY flow, start) = 1
+                   AS is_reordered
+        FROM stream SEMI JOIN absent USING (frame) JOIN highest USING (flow) WHERE size > 0)
+    SELECT frame, lacking.start, (resends.reach > lacking.start) IS TRUE AS is_resent,
            (stop <= acknowledged) IS TRUE AND is_stale IS NOT TRUE AS is_acknowledged,
-           is_acknowledged AND NOT is_resent AS is_delivered
+           is_acknowledged AND (arrivals.reach > lacking.start) IS NOT TRUE AS may_be_delivered,
+           is_acknowledged AND NOT is_resent OR (may_be_delivered AND is_reordered) IS TRUE
+               AS is_delivered
     FROM lacking
+    ASOF LEFT JOIN arrivals ON lacking.flow = arrivals.flow AND lacking.stop > arrivals.start
     ASOF LEFT JOIN resends ON lacking.flow = resends.flow AND lacking.stop > resends.start
     LEFT JOIN acknowledged a ON a.flow = lacking.flow
 """

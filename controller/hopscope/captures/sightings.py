@@ -42,14 +42,16 @@ _SEEN = """
 
 # One capture may see a packet twice. A router's has it on the way in and out, at two places. A
 # mirror of both directions has it twice at one place, which only the whole flow can tell from a
-# sender that repeats itself. Where one of a pair is lost alone, they were two packets.
+# sender that repeats itself. Where one of a pair is lost alone, they were two packets. So are
+# pieces of TCP that have the same bytes and other IP ids.
 _COPIES = """
     CREATE TABLE copies AS
     WITH repeated AS (SELECT down, packet FROM seen GROUP BY ALL HAVING count(*) > 1),
     ranked AS (
         SELECT down, frame, flow, packet, t, row_number() OVER alike AS rank,
                count(*) OVER (PARTITION BY down, packet, place) AS times,
-               rank % 2 = 0 AND t - lag(t) OVER alike < 1e6 AS is_twin
+               rank % 2 = 0 AND t - lag(t) OVER alike < 1e6
+                   AND ip_id = lag(ip_id) OVER alike AS is_twin
         FROM seen SEMI JOIN repeated USING (down, packet)
         WINDOW alike AS (PARTITION BY down, packet, place ORDER BY t, frame)),
     twins AS (
@@ -101,8 +103,7 @@ def loaded(*captures: Capture) -> Iterator[Database]:
                 database.execute("SET enable_progress_bar = false")
                 for place, capture in enumerate(captures):
                     _load(database, capture, min(c.depth for c in captures), down=place > 0)
-                if len(captures) > 1:
-                    cut_segments(database)
+                cut_segments(database)
                 database.execute(_COPIES)
                 database.execute(
                     "CREATE VIEW rest AS FROM seen ANTI JOIN copies USING (down, frame)"

@@ -131,7 +131,8 @@ _CLEAR_DELIVERED = """
 _DOUBT_THE_REST = """
     UPDATE verdicts SET cause = 'unproved'
     WHERE cause IS NULL AND NOT has_stalled
-          AND EXISTS (FROM verdicts WHERE is_delivered AND (is_lost OR cause = 'acknowledged'))
+          AND (EXISTS (FROM verdicts WHERE is_delivered AND (is_lost OR cause = 'acknowledged'))
+               OR frame IN (SELECT frame FROM segments WHERE may_be_delivered))
 """
 
 

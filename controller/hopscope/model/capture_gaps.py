@@ -10,8 +10,8 @@ _UNREAD = (
 )
 _CONTROL = "{packets} link-local control frames of the %s were left out: {details}."
 _PORTS_CUT = (
-    "the snap length of the %s cuts off the ports of {packets} packets. They count under their "
-    "addresses with the ports 0, and are not compared."
+    "the snap length of the %s cuts off the ports of {packets} packets, or their tag or INT. "
+    "They count under their addresses with the ports 0, and are not compared."
 )
 _CUT_OFF = "the %s ends inside a frame, which was left out."
 _SILENT = (
@@ -94,9 +94,9 @@ CAPTURE_CAUSES = {
     "resegmented": Cause(
         FLOWS + LOSSES,
         Weight.NOTE,
-        "offloads cut or join the segments of {flows} TCP flows between the captures, so those are "
-        "compared by their bytes. Each of the {packets} pieces that the two captures' segments cut "
-        "each other into counts as a packet.",
+        "offloads cut or join the segments of {flows} TCP flows on the way, so those are compared "
+        "by their bytes. Segments are cut wherever one starts or ends, and each of the {packets} "
+        "pieces counts as a packet.",
     ),
     "translated": Cause(
         LOSSES,

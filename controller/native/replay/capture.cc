@@ -11,14 +11,30 @@ constexpr u32 kHeadroom = 512;
 constexpr u32 kHeaderRoom = sizeof(PacketStart);
 constexpr u32 kLongestFrame = 1 << 30;
 
-constexpr int kRecentBits = 16;
+constexpr int kRecentBits = 15;
 
-u64 quick_hash(const IpPacket& ip) {
-  constexpr u64 kOdd = 0x9e3779b97f4a7c15;
-  const Span payload = ip.payload();
-  const u64 header = ip.addresses() * kOdd ^ (u64{ip.id()} << 32 | ip.length());
-  return (header * kOdd ^ (u64{payload.get<4>(0)} << 32 | payload.get<4>(8))) * kOdd;
-}
+// A rough count of the packets that a capture shows twice: alike, or as a TCP segment and its
+// parts.
+class Repeats {
+ public:
+  u64 among(const IpPacket& ip) {
+    constexpr u64 kOdd = 0x9e3779b97f4a7c15;
+    const Span payload = ip.payload();
+    const u64 header = ip.addresses() * kOdd ^ (u64{ip.id()} << 32 | payload.get<4>(0));
+    const u32 second = ip.proto() == kTcp ? payload.get<4>(4) : ip.length();
+    const u64 hash = (header * kOdd ^ (u64{second} << 32 | payload.get<4>(8))) * kOdd;
+    const Recent now{static_cast<u32>(hash >> 16), ip.length()};
+    const Recent before = std::exchange(recent_[hash >> (64 - kRecentBits)], now);
+    if (before.check != now.check || before.length == 0) return 0;
+    return std::max(before.length, now.length) / std::min(before.length, now.length);
+  }
+
+ private:
+  struct Recent {
+    u32 check, length;
+  };
+  std::vector<Recent> recent_ = std::vector<Recent>(1 << kRecentBits);
+};
 
 }  // namespace
 
@@ -63,6 +79,7 @@ p4::FrameView Capture::frame() {
   const Span& bytes = content_.payload.bytes;
   const IpPacket ip(content_.payload);
   u32 held = std::min(bytes.held, kHeaderRoom), length = bytes.length;
+  if (content_.ports_are_cut) held = std::min(held, ip.header_bytes());
   std::memset(out, 0, kEthernetBytes);
   p4::store<2>(out + kEthernetBytes - 2, content_.payload.type == kIpv4 ? kIpv4 : 0);
   u8* const end = std::copy_n(bytes.data, held, out + kEthernetBytes);
@@ -78,16 +95,14 @@ p4::FrameView Capture::frame() {
 Survey survey(const std::string& path) {
   Survey found;
   LeftOutTally left_out;
-  std::vector<u32> recent(1 << kRecentBits);
+  Repeats repeats;
   Capture capture({{path}});
   for (bool first = true; capture.next(); first = false) {
     found.earliest_ns = first ? capture.time_ns() : std::min(found.earliest_ns, capture.time_ns());
     found.latest_ns = std::max(found.latest_ns, capture.time_ns());
     const Unwrapped& content = capture.content();
     if (const IpPacket ip(content.payload); ip.is_sound() && !content.ports_are_cut) {
-      const u64 hash = quick_hash(ip);
-      const auto check = static_cast<u32>(hash >> 16);
-      found.repeats += std::exchange(recent[hash >> (64 - kRecentBits)], check) == check;
+      found.repeats += repeats.among(ip);
       const Span payload = ip.payload();
       if (payload.held < payload.length) found.depth = std::min(found.depth, payload.held);
     } else {

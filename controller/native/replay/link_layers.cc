@@ -73,10 +73,11 @@ Unwrapped LinkLayers::unwrap(const Record& record) {
   open_mirror(frame);
   Payload& payload = frame.payload;
   if (const IpPacket ip(payload); ip.is_sound()) {
-    payload.bytes = without_telemetry(ip, room_);
+    payload.bytes = telemetry_.take_off(ip);
     frame.taken_bytes += ip.bytes().length - payload.bytes.length;
     const IpPacket plain(payload);
-    frame.ports_are_cut |= plain.has_ports() && plain.payload().held < 4;
+    frame.ports_are_cut |=
+        (plain.has_ports() && plain.payload().held < 4) || TelemetryHeaders::are_cut(plain);
   } else if (payload.type == kIpv4 && payload.bytes.is_cut_before(20)) {
     payload.type = kCut;
   }

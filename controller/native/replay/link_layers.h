@@ -13,7 +13,7 @@ struct Unwrapped {
   Span link_header;    // for a mirrored frame, its own
   u32 vlan;            // the outermost tag
   u32 taken_bytes;     // of the headers that were taken off behind the link's
-  bool ports_are_cut;  // it is sound, and the snap length hides all of its flow but the addresses
+  bool ports_are_cut;  // it is sound, and the snap length cuts into the headers that name its flow
   bool is_rest;        // of a mirrored frame that has been counted, so it is no frame itself
 };
 
@@ -25,7 +25,7 @@ class LinkLayers {
   void open_mirror(Unwrapped& frame);
 
   std::set<u64> mirrors_;  // the addresses of mirrors' tunnels
-  PacketStart room_;
+  TelemetryHeaders telemetry_;
 };
 
 }  // namespace hopscope::replay

@@ -62,6 +62,10 @@ class Pcap : public Records {
 
 std::unique_ptr<Records> open_records(const std::string& path) {
   auto stream = std::make_unique<Stream>(path);
+  if (stream->ahead().empty()) {
+    throw CaptureError(
+        "not a pcap or pcapng capture: it is empty, or cut inside its first compressed block");
+  }
   if (stream->ahead().substr(0, 4) == "\n\r\r\n") return read_pcapng(std::move(stream));
   return std::make_unique<Pcap>(std::move(stream));
 }

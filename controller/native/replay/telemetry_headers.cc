@@ -6,16 +6,15 @@ namespace {
 constexpr u32 kTagProto = 253, kTagBytes = 12, kMostBlackboxHops = 16;
 constexpr u32 kUdpBytes = 8, kIntPort = 14791, kIntMagic = 0xc7;
 
-// Others use the protocol number too, and no meter's entry vouches for a tag in a capture. So its
-// TTL must fit the packet's, and the header that it announces must be there.
-bool is_tagged(const IpPacket& ip) {
-  const Span tag = ip.payload(), inner = tag.after(kTagBytes);
-  const u32 proto = tag.get<1>(0), hops = tag.get<1>(1) - ip.ttl();
-  if (ip.proto() != kTagProto || tag.held < kTagBytes || hops > kMostBlackboxHops) return false;
-  if (ip.fragment() == 0 && proto == kUdp && inner.held >= 6)
-    return inner.get<2>(4) == inner.length;
-  if (ip.fragment() == 0 && proto == kTcp && inner.held >= 13) return inner.get<1>(12) >> 4 >= 5;
-  return proto == kIcmp || proto == kTcp || proto == kUdp || (proto != 0 && hops == 0);
+// Whether random bytes would hardly look so much like a header of this protocol.
+bool proves(u32 proto, const Span& header) {
+  if (proto == kUdp) return header.held >= 6 && header.get<2>(4) == header.length;
+  if (proto == kTcp) {
+    const u32 words = header.get<1>(12) >> 4, reserved = header.get<1>(12) & 0x0e;
+    return header.held >= 20 && words >= 5 && reserved == 0 && header.get<2>(18) == 0;
+  }
+  const bool is_echo = (header.get<2>(0) | 0x0800) == 0x0800;
+  return proto == kIcmp && is_echo && header.get<2>(2) != 0;
 }
 
 // As p4src/v1model/classify.p4 decides it.
@@ -28,7 +27,27 @@ u32 int_bytes(const Span& udp) {
 
 }  // namespace
 
-Span without_telemetry(const IpPacket& ip, PacketStart& room) {
+// Others use the protocol number too, and no table vouches for a meter in a capture. So a tag's TTL
+// must fit its packet's, and the header behind it must prove it or an earlier tag of its meter.
+bool TelemetryHeaders::is_tagged(const IpPacket& ip) {
+  const Span tag = ip.payload();
+  if (ip.proto() != kTagProto || tag.held < kTagBytes) return false;
+  if (tag.get<1>(1) - ip.ttl() > kMostBlackboxHops) return false;
+  if (ip.fragment() == 0 && proves(tag.get<1>(0), tag.after(kTagBytes))) {
+    meters_.insert(tag.get<2>(2));
+  }
+  return meters_.count(tag.get<2>(2)) != 0;
+}
+
+bool TelemetryHeaders::are_cut(const IpPacket& ip) {
+  const Span payload = ip.payload();
+  if (ip.proto() == kTagProto) return payload.is_cut_before(kTagBytes + 20);
+  const bool may_have_int =
+      ip.proto() == kUdp && ip.fragment() == 0 && payload.get<2>(2) == kIntPort;
+  return may_have_int && payload.is_cut_before(kUdpBytes + 4);
+}
+
+Span TelemetryHeaders::take_off(const IpPacket& ip) {
   const u32 tag = is_tagged(ip) ? kTagBytes : 0;
   const u32 proto = tag ? ip.payload().get<1>(0) : ip.proto();
   const Span inner = ip.payload().after(tag);
@@ -36,15 +55,15 @@ Span without_telemetry(const IpPacket& ip, PacketStart& room) {
   if (tag + records == 0) return ip.bytes();
 
   const Span head = inner.first(records ? kUdpBytes : 0), rest = inner.after(head.length + records);
-  u8* out = std::copy_n(ip.bytes().data, ip.header_bytes(), room.data());
+  u8* out = std::copy_n(ip.bytes().data, ip.header_bytes(), room_.data());
   u8* const udp = out;
   out = std::copy_n(head.data, head.held, out);
-  out = std::copy_n(rest.data, std::min<std::ptrdiff_t>(rest.held, room.end() - out), out);
+  out = std::copy_n(rest.data, std::min<std::ptrdiff_t>(rest.held, room_.end() - out), out);
   const u32 length = ip.length() - tag - records;
-  room[9] = static_cast<u8>(proto);
-  p4::store<2>(&room[2], length > 0xffff ? 0 : length);
+  room_[9] = static_cast<u8>(proto);
+  p4::store<2>(&room_[2], length > 0xffff ? 0 : length);
   if (records) p4::store<2>(udp + 4, inner.length - records);
-  return {room.data(), static_cast<u32>(out - room.data()), length};
+  return {room_.data(), static_cast<u32>(out - room_.data()), length};
 }
 
 }  // namespace hopscope::replay

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <set>
 
 #include "controller/native/replay/ip_packet.h"
 
@@ -9,7 +10,19 @@ namespace hopscope::replay {
 
 using PacketStart = std::array<u8, 512>;  // no parser reads further
 
-// The packet as its sender's stack made it, in `room` if it had either. See docs/wire-format.md.
-Span without_telemetry(const IpPacket& ip, PacketStart& room);
+// See docs/wire-format.md.
+class TelemetryHeaders {
+ public:
+  // The packet as its sender's stack made it. It is valid until the next call.
+  Span take_off(const IpPacket& ip);
+  // Whether the snap length hides if it has a tag, or how many records.
+  static bool are_cut(const IpPacket& ip);
+
+ private:
+  bool is_tagged(const IpPacket& ip);
+
+  PacketStart room_;
+  std::set<u32> meters_;  // whose tags have been proved
+};
 
 }  // namespace hopscope::replay
