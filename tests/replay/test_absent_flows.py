@@ -158,6 +158,15 @@ def test_a_later_connection_on_the_same_ports_acknowledges_nothing_of_an_earlier
     assert_lost(beside_others(packets[:10] + later + answers, arrived, answers), [packets[7]])
 
 
+def test_the_acks_of_an_earlier_connection_do_not_hide_those_of_a_later(beside_others):
+    packets = flow()
+    earlier = [packet._replace(seq=packet.seq + 10**6) for packet in packets[:10]]
+    later = [packets[10]._replace(flags=0x02, time_ns=earlier[-1].time_ns + 5 * MS), *packets[11:]]
+    answers = replies(earlier) + replies(later)
+    run = beside_others(earlier + later + answers, earlier + later[:4] + later[5:], answers)
+    assert quietly(run.lost_packets)[0] == [] and gaps(run)["acknowledged"] == 1
+
+
 def test_a_segment_whose_retransmission_the_first_capture_missed_is_not_cleared(beside_others):
     packets = flow()
     again = packets[7]._replace(time_ns=packets[7].time_ns + 50 * MS, ip_id=99)

@@ -38,7 +38,8 @@ _SEGMENTS = f"""
         FROM events WINDOW of_a_kind AS (PARTITION BY flow, is_syn ORDER BY t, down, frame)),
     connections AS (
         SELECT * REPLACE (hash(flow, sum(opens::INT) OVER in_order) AS flow) FROM openings
-        WINDOW in_order AS (PARTITION BY flow ORDER BY t, down, frame ROWS UNBOUNDED PRECEDING)),
+        WINDOW in_order AS (PARTITION BY flow ORDER BY t - down::INT * {_SLACK_NS}, down, frame
+                            ROWS UNBOUNDED PRECEDING)),
     steps AS (
         SELECT *, ((number - lag(number, 1, number) OVER in_order + 2147483648) & 4294967295)
                   - 2147483648 AS step

@@ -121,7 +121,7 @@ CAPTURE_CAUSES = {
         LOSSES,
         Weight.DOUBT,
         "{packets} of the lost packets are not confirmed, since the downstream capture seems to "
-        "miss frames: TCP acknowledged segments that it lacks, and that were never resent.",
+        "miss frames: TCP acknowledged bytes that it lacks.",
     ),
     "unseen": Cause(
         LOSSES,
