@@ -203,7 +203,8 @@ class _Problem:
             (row, n, value) for row, (_, terms) in enumerate(rows) for n, value in terms.items()
         ]
         row, place, value = np.array(cells).T
-        matrix = coo_array((value, (row, place)), (len(rows), len(costs))).tocsr()
+        at = np.array(row, np.int32), np.array(place, np.int32)  # as HiGHS in SciPy 1.13 needs them
+        matrix = coo_array((value, at), (len(rows), len(costs))).tocsr()
         self._constraint = LinearConstraint(matrix, [bound for bound, _ in rows])
         self._costs = np.array(costs)
 
