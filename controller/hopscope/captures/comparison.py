@@ -103,10 +103,9 @@ class Comparison(NamedTuple):
 def _with_verdicts(
     capture: Capture, pieces: NDArray[np.uint64], answer: DuckDBPyRelation
 ) -> Source:
-    verdicts = np.zeros(capture.frames + len(pieces) + 1, np.uint8)
-    for batch in answer.to_arrow_reader(_BATCH_ROWS):
-        verdicts[batch["frame"].to_numpy()] = batch["verdict"].to_numpy()
-    return replace(capture.source(), pieces=pieces, verdicts=verdicts)
+    batches = answer.to_arrow_reader(_BATCH_ROWS)
+    verdicts = ((batch["frame"].to_numpy(), batch["verdict"].to_numpy()) for batch in batches)
+    return capture.judged(pieces, verdicts)
 
 
 def _refuse_if_mostly_changed(database: Database, upstream: Capture, downstream: Capture) -> None:

@@ -1,9 +1,5 @@
 """Finds out whether a single capture has its packets twice, as a mirror of both directions does."""
 
-from dataclasses import replace
-
-import numpy as np
-
 from hopscope.captures.files import Capture, Source, just_after
 from hopscope.captures.frame_verdicts import FrameVerdict
 from hopscope.model.capture_gaps import FIRST
@@ -26,8 +22,6 @@ def once_each(capture: Capture) -> tuple[Source, list[Gap]]:
         if len(frames) < max(_FEWEST_COPIES, _LEAST_SHARE * packets):
             return capture.source(), []
         cut, gaps = pieces.pieces_of(database, down=False), pieces.piece_gaps(database)
-    verdicts = np.zeros(capture.frames + len(cut) + 1, np.uint8)
-    verdicts[frames] = FrameVerdict.COPY
     start_ns, stop_ns = int(times_ns.min()), just_after(int(times_ns.max()))
     gaps.append(Gap("doubled", FIRST, start_ns=start_ns, stop_ns=stop_ns, packets=len(frames)))
-    return replace(capture.source(), pieces=cut, verdicts=verdicts), gaps
+    return capture.judged(cut, [(frames, FrameVerdict.COPY)]), gaps

@@ -2,13 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from hopscope.captures.inputs import File
 from hopscope.errors import InputError
@@ -75,6 +75,15 @@ class Capture:
     def source(self) -> Source:
         files = [(os.fsencode(file.path), survey.frames) for file, survey in self._parts]
         return Source(files, self.earliest_ns)
+
+    def judged(
+        self, pieces: NDArray[np.uint64], verdicts: Iterable[tuple[NDArray[np.uint64], ArrayLike]]
+    ) -> Source:
+        """Its source, cut into `pieces`. Each of `verdicts` has frame numbers and their verdict."""
+        by_frame = np.zeros(self.frames + len(pieces) + 1, np.uint8)
+        for frames, verdict in verdicts:
+            by_frame[frames] = verdict
+        return replace(self.source(), pieces=pieces, verdicts=by_frame)
 
     def cuts(self) -> Iterator[tuple[File, _native.Survey]]:
         """The files that end inside a frame."""

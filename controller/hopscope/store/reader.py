@@ -89,9 +89,9 @@ class Reader:
                 self.hold(database, table)
                 rows = migrated(self.manifest, table, self.source(table))
                 kind = "TABLE" if is_small else "VIEW"
-                database.execute(
-                    "RESET threads; " * (not is_small) + f"CREATE {kind} {table} AS {rows}"
-                )
+                if not is_small:
+                    database.execute("RESET threads")
+                database.execute(f"CREATE {kind} {table} AS {rows}")
                 defined.add(table)
 
     @contextmanager

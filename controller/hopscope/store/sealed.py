@@ -19,10 +19,11 @@ def sealed(reader: RunReader, views: Iterable[str]) -> Iterator[Database]:
 
     def table_source(table: str) -> str:
         """DuckDB calls it as it plans a query on the table, however the user has named that."""
+        if not is_ready:
+            return no_rows(table)
         try:
-            if is_ready:
-                reader.stored_bytes(table)
-            return reader.source(table) if is_ready else no_rows(table)
+            reader.stored_bytes(table)  # It checks the table's files.
+            return reader.source(table)
         except BaseException as error:
             failures.append(error)
             raise
