@@ -28,6 +28,7 @@ nav:
       - queries.md
       - diagnosis.md
       - coverage.md
+      - flows.md
       - captures.md
       - repair.md
       - clocks.md

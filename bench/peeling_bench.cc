@@ -17,13 +17,13 @@ constexpr int kParts = 4;
 constexpr int kRepeats = 15;
 
 struct PlainCell {
-  FlowKey key;
+  FlowKey<2> key;
   u32 count;
   u32 packets;
   u64 bytes;
 };
 
-std::size_t plain_loop(const Mixer& mixer, u32 part_cells, std::vector<PlainCell>& cells) {
+std::size_t plain_loop(const Mixer<2>& mixer, u32 part_cells, std::vector<PlainCell>& cells) {
   std::vector<u32> queue;
   std::vector<PlainCell> flows;
   queue.reserve(cells.size());
@@ -62,11 +62,11 @@ int main(int argc, char** argv) {
   if (argc != 3) return 2;
   const std::size_t flows = std::stoul(argv[1]);
   const u32 part_cells = static_cast<u32>(std::stoul(argv[2]));
-  const Mixer mixer(1);
+  const Mixer<2> mixer(1);
   std::mt19937_64 random(1);
   std::vector<PlainCell> table(std::size_t{part_cells} * kParts);
   for (std::size_t n = 0; n < flows; ++n) {
-    const FlowKey key{random(), random() >> 24};
+    const FlowKey<2> key{random(), random() >> 24};
     for (const u32 at : places_of(mixer, mixer.hash(key), {kParts, part_cells})) {
       PlainCell& cell = table[at];
       cell = {{cell.key[0] ^ key[0], cell.key[1] ^ key[1]},

@@ -51,7 +51,7 @@ def pipeline_ns(executable: Path, telemetry: bool) -> float:
     meter_ids = {m.port: m.tag_id for m in tor.meters if m.kind is MeterKind.DOWNSTREAM}
     random = np.random.default_rng(1)
     ports = random.integers(0, 16, ACTIVE_FLOWS).tolist()
-    addresses = [host.address for host in topology.hosts]
+    addresses = [host.addresses[0] for host in topology.hosts]
     frames = [
         headers(addresses[port], random.choice(addresses), 10_000 + n, meter_ids.get(port))
         for n, port in enumerate(ports)

@@ -27,6 +27,9 @@ _SIZES = {
     "routes": range(1, 2**20),
     "buckets": range(256, 2**20),
     "rules": range(1, 2**20),
+    "ipv6_routes": range(1, 2**20),
+    "ipv6_rules": range(1, 2**20),
+    "ipv6_hosts": range(2**20),
 }
 _TOGETHER = {
     "a flowset needs all of": ("flow_parts", "flow_bits", "filter_parts", "filter_bits"),

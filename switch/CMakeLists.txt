@@ -6,8 +6,9 @@ target_link_libraries(hopscope_switch PRIVATE required::zlib)
 set(spared
   readout readout_words_0 readout_words_1 readout_words_2 readout_words_3 readout_words_4
   readout_words_5 readout_words_6 readout_words_7
-  packet_out outer_vlan inner_vlan ipv4_options tag new_tag tcp
-  ingress.find_downstream.meters ingress.flowset.layout ingress.flowset.edge_ports ingress.acl.rules
+  packet_out outer_vlan inner_vlan labels ipv4_options tag new_tag
+  ingress.extract_key.keys ingress.flowset.layout ingress.flowset.wide_layout
+  ingress.flowset.edge_ports ingress.acl.rules ingress.acl.ipv6_rules ingress.find_downstream.meters
   ingress.upstream.meters egress.find_link_end.meters egress.queue.mirrors
   received enqueued dequeued)
 

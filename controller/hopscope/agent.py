@@ -5,13 +5,13 @@ import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from ipaddress import IPv4Address
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from hopscope.errors import TargetError, native_errors
+from hopscope.errors import InputError, TargetError, native_errors
 from hopscope.model import units
+from hopscope.model.addresses import Family, address_text, addresses_data, host_addresses, is_ipv6
 from hopscope.model.fabric import Fabric
 from hopscope.model.flow_control import Recovery
 from hopscope.model.wire import ETHERNET, FRAMING
@@ -77,12 +77,15 @@ def _pinned(memory: Memory, writable: bool) -> tuple[Any, int, int]:
 
 
 class Agent:
-    """It needs root, or CAP_NET_RAW. Without `cc`, connections send at their limits."""
+    """It needs root, or CAP_NET_RAW. Without `cc`, connections send at their limits.
+
+    `address` is of IPv4 or IPv6, or a list of one of each.
+    """
 
     def __init__(
         self,
         ports: str | Port | Sequence[Port],
-        address: str,
+        address: str | Sequence[str],
         *,
         payload_bytes: int = 1000,
         overhead_bytes: int = ETHERNET + FRAMING,
@@ -108,12 +111,12 @@ class Agent:
                 )
                 for p in ports
             ]
-            number, rtt_ps = int(IPv4Address(address)), units.parse_time(base_rtt)
+            self._addresses, rtt_ps = host_addresses(address), units.parse_time(base_rtt)
             give_up_ps = min(units.parse_time(give_up), _LONGEST_GIVE_UP_PS)
             recovery = recovery or Recovery()
             self.native = _native.Agent(
                 rows,
-                number,
+                list(map(address_text, self._addresses)),
                 payload_bytes,
                 overhead_bytes,
                 rtt_ps,
@@ -154,7 +157,7 @@ class Agent:
         )
         return cls(
             [Port(*fields) for fields in paired],
-            str(fabric.hosts[node].address),
+            addresses_data(fabric.hosts[node].address),
             payload_bytes=fabric.payload_bytes,
             overhead_bytes=planned.sizes.link_overhead_bytes,
             base_rtt=units.format_time(base_rtt_ps(planned)),
@@ -189,8 +192,11 @@ class Agent:
             self.native.withdraw(key)
         del self._exposed[key]
 
-    def open(self, port: int = 0) -> "Connection":
-        return Connection(self, port)
+    def open(self, port: int = 0, family: Family | None = None) -> "Connection":
+        """Both ends must open the same `family`. By default it is that of the first address."""
+        if family not in (None, "ipv4", "ipv6"):
+            raise InputError(f"family: {family!r} is neither ipv4 nor ipv6")
+        return Connection(self, port, family == "ipv6" if family else is_ipv6(self._addresses[0]))
 
     def add_group(self, limit: Rate, port: int = 0) -> int:
         """Its connections together keep to the limit, and share it in the ratio of their own."""
@@ -240,21 +246,17 @@ class Agent:
 class Connection:
     """Made by `Agent.open`. Both ends must `connect` before either sends."""
 
-    def __init__(self, agent: Agent, port: int) -> None:
+    def __init__(self, agent: Agent, port: int, ipv6: bool) -> None:
         self._agent, self._native = agent, agent.native
         with native_errors():
-            address, self._qp, first_psn, mac = agent.native.open(port)
-        self.endpoint = Endpoint(
-            str(IPv4Address(address)), self._qp, first_psn, bytes(mac).hex(":")
-        )
+            address, self._qp, first_psn, mac = agent.native.open(port, ipv6)
+        self.endpoint = Endpoint(address, self._qp, first_psn, bytes(mac).hex(":"))
 
     def connect(self, peer: Endpoint | Sequence[Any], sport: int = 0) -> None:
         """The UDP source port names the flow. By default both ends derive the same one."""
         with native_errors():
             address, qp, first_psn, mac = peer
-            self._native.connect(
-                self._qp, (int(IPv4Address(address)), qp, first_psn, _mac(mac)), sport
-            )
+            self._native.connect(self._qp, (str(address), qp, first_psn, _mac(mac)), sport)
 
     def write(self, data: Memory, key: int, offset: int = 0) -> Request:
         """Into the peer's memory. Leave `data` as it is until the request has ended."""

@@ -15,8 +15,9 @@ from scapy.fields import (
     XByteField,
 )
 from scapy.layers.inet import ICMP, IP, TCP, UDP
+from scapy.layers.inet6 import IPv6, IPv6ExtHdrDestOpt, IPv6ExtHdrFragment, IPv6ExtHdrHopByHop
 from scapy.layers.l2 import Ether
-from scapy.packet import Packet, Raw, bind_bottom_up, bind_layers
+from scapy.packet import Packet, Raw, bind_bottom_up, bind_layers, bind_top_down
 
 TAG_PROTO = 253
 INT_PORT = 14791
@@ -36,6 +37,7 @@ _REGISTERS = (
     "delays",
 )
 _WORD_BYTES = 16
+_OF_IPV6 = {0: IPv6ExtHdrHopByHop, 44: IPv6ExtHdrFragment, 60: IPv6ExtHdrDestOpt}
 
 
 class Tag(Packet):
@@ -52,8 +54,12 @@ class Tag(Packet):
     )
 
     def guess_payload_class(self, payload: bytes) -> Any:
-        is_later_fragment = isinstance(self.underlayer, IP) and self.underlayer.frag
-        return Raw if is_later_fragment else super().guess_payload_class(payload)
+        """What its IP header would carry. A second tag is no tag to a switch."""
+        below = self.underlayer
+        if self.next_proto == TAG_PROTO or (isinstance(below, IP) and below.frag):
+            return Raw
+        plain = IPv6(nh=self.next_proto) if isinstance(below, IPv6) else IP(proto=self.next_proto)
+        return plain.guess_payload_class(payload)
 
 
 class Hop(Packet):
@@ -130,9 +136,9 @@ class Sync(Packet):
 
 
 bind_layers(IP, Tag, proto=TAG_PROTO)
-bind_layers(Tag, ICMP, next_proto=1)
-bind_layers(Tag, TCP, next_proto=6)
-bind_layers(Tag, UDP, next_proto=17)
+bind_layers(IPv6, Tag, nh=TAG_PROTO)
+for _proto, _layer in {1: ICMP, 6: TCP, 17: UDP, **_OF_IPV6}.items():
+    bind_top_down(Tag, _layer, next_proto=_proto)
 bind_layers(UDP, Int, dport=INT_PORT)
 bind_bottom_up(Int, BTH)
 bind_layers(Ether, Sweep, type=SWEEP_TYPE)

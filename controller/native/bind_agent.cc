@@ -16,7 +16,7 @@ namespace {
 using namespace nic;
 using std::uint32_t, std::uint64_t;
 using PortRow = std::tuple<std::string, std::string, double, std::optional<live::Mac>>;
-using EndpointRow = std::tuple<uint32_t, QueuePair, uint32_t, live::Mac>;
+using EndpointRow = std::tuple<std::string, QueuePair, uint32_t, live::Mac>;
 
 template <typename T>
 T field(const nb::handle& object, const char* name) {
@@ -35,12 +35,19 @@ Settings scheme_settings(const nb::handle& plan) {
   return config;
 }
 
-void construct(Agent* self, const std::vector<PortRow>& ports, uint32_t address,
-               uint32_t payload_bytes, uint32_t overhead_bytes, Picoseconds base_rtt,
-               Picoseconds give_up_after, const nb::handle& cc, bool selective,
-               std::uint32_t ack_interval, std::uint32_t chunk_packets) {
+IpAddress address(const std::string& text) {
+  const auto parsed = IpAddress::parse(text);
+  if (!parsed) throw std::invalid_argument("'" + text + "' is no IPv4 or IPv6 address");
+  return *parsed;
+}
+
+void construct(Agent* self, const std::vector<PortRow>& ports,
+               const std::vector<std::string>& addresses, uint32_t payload_bytes,
+               uint32_t overhead_bytes, Picoseconds base_rtt, Picoseconds give_up_after,
+               const nb::handle& cc, bool selective, std::uint32_t ack_interval,
+               std::uint32_t chunk_packets) {
   AgentConfig config{{},
-                     address,
+                     {address(addresses.at(0)), address(addresses.back())},
                      payload_bytes,
                      overhead_bytes,
                      base_rtt,
@@ -101,14 +108,14 @@ void bind_agent(nb::module_& module) {
            })
       .def("withdraw", &Agent::withdraw)
       .def("open",
-           [](Agent& a, std::size_t port) {
-             const Endpoint end = a.open(port);
-             return EndpointRow(end.address, end.qp, end.first_psn, end.mac);
+           [](Agent& a, std::size_t port, bool ipv6) {
+             const Endpoint end = a.open(port, ipv6);
+             return EndpointRow(end.address.text(), end.qp, end.first_psn, end.mac);
            })
       .def("connect",
            [](Agent& a, QueuePair qp, const EndpointRow& peer, std::uint16_t sport) {
-             const auto& [address, peer_qp, first_psn, mac] = peer;
-             a.connect(qp, {address, peer_qp, first_psn, mac}, sport);
+             const auto& [text, peer_qp, first_psn, mac] = peer;
+             a.connect(qp, {address(text), peer_qp, first_psn, mac}, sport);
            })
       .def("close", [](Agent& a, QueuePair qp) { return row(a.close(qp)); })
       .def("stats", [](Agent& a, QueuePair qp) { return row(a.stats(qp)); })

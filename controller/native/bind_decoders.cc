@@ -13,8 +13,12 @@ namespace {
 
 using namespace decode;
 using Cells = std::pair<Array<u32, 1>, Array<u64, 2>>;
-template <nb::ssize_t Words>
-using Rows = nb::ndarray<const u64, nb::shape<-1, Words>, nb::c_contig, nb::device::cpu>;
+using Rows = Array<u64, 2>;
+
+const u64* words_of(const Rows& rows, std::size_t row_words) {
+  if (rows.shape(1) != row_words) throw std::invalid_argument("the rows are of another key");
+  return rows.data();
+}
 
 SparseCells view(const Cells& cells, std::size_t row_words) {
   const auto& [index, rows] = cells;
@@ -29,17 +33,26 @@ T get(nb::handle object, const char* name) {
   return nb::cast<T>(object.attr(name));
 }
 
-// Calls `use` with the hash family of a layout from hopscope.model.snapshot.
+// Calls `use` with the hash family of a layout from hopscope.model.snapshot. It runs without
+// Python's lock, and gives a function that makes the answer.
 template <bool IsFlowset = true, typename Use>
-auto with_family(nb::handle layout, Use use) {
+nb::object with_family(nb::handle layout, Use use) {
   const auto unlocked = [&](const auto& family) {
-    const nb::gil_scoped_release released;
-    return use(family);
+    auto answer = [&] {
+      const nb::gil_scoped_release released;
+      return use(family);
+    }();
+    return nb::object(answer());
   };
   const nb::object hashing = layout.attr("hashing");
   const auto seed = get<u64>(hashing, "seed");
-  const auto name = get<std::string>(hashing, "family");
-  if (name == "mixer") return unlocked(Mixer(seed));
+  if (get<std::string>(hashing, "family") == "mixer") {
+    constexpr std::size_t kNarrow = IsFlowset ? 2 : 4;
+    const int address_words = get<int>(layout, "address_words");
+    if (address_words == 0) return unlocked(Mixer<kNarrow>(seed));
+    if (address_words == 2) return unlocked(Mixer<kNarrow + 4>(seed));
+    return unlocked(Mixer<kNarrow + 8>(seed));
+  }
   const auto polynomials = get<std::vector<u32>>(hashing, "polynomials");
   if constexpr (IsFlowset) {
     return unlocked(TofinoFlows(seed, polynomials, get<std::vector<u32>>(hashing, "patterns")));
@@ -47,6 +60,9 @@ auto with_family(nb::handle layout, Use use) {
     return unlocked(TofinoPackets(polynomials));
   }
 }
+
+template <typename Family>
+using CellOf = FlowCell<std::decay_t<Family>::kKeyWords>;
 
 Geometry table_of(nb::handle layout) {
   return {get<int>(layout, "parts"), get<u32>(layout, "part_cells")};
@@ -61,65 +77,87 @@ FlowsetShape flowset_shape(nb::handle layout) {
           get<int>(layout, "byte_bits")};
 }
 
-auto flow_rows(std::vector<FlowCell>&& flows) {
+template <typename Cell>
+auto flow_rows(std::vector<Cell>&& flows) {
   const std::size_t count = flows.size();
-  return to_numpy<FlowCell, u64>(std::move(flows), {count, 4});
+  return to_numpy<Cell, u64>(std::move(flows), {count, sizeof(Cell) / sizeof(u64)});
 }
 
-nb::tuple decode_flowset(nb::handle layout, const Cells& table, const Cells& filter) {
+template <typename Cell>
+std::vector<Cell> flow_cells(const Rows& rows) {
+  std::vector<Cell> flows(rows.shape(0));
+  std::copy_n(words_of(rows, sizeof(Cell) / sizeof(u64)), rows.size(),
+              reinterpret_cast<u64*>(flows.data()));
+  return flows;
+}
+
+nb::object decode_flowset(nb::handle layout, const Cells& table, const Cells& filter) {
   const FlowsetShape shape = flowset_shape(layout);
-  DecodedFlows found = with_family(layout, [&](const auto& family) {
-    return single_decode(family, shape, view(table, FlowCell::kRowWords), view(filter, 1));
+  return with_family(layout, [&](const auto& family) {
+    const SparseCells cells = view(table, CellOf<decltype(family)>::kRowWords);
+    return [found = single_decode(family, shape, cells, view(filter, 1))]() mutable {
+      return nb::make_tuple(flow_rows(std::move(found.flows)), found.held, found.peeled,
+                            found.balanced);
+    };
   });
-  return nb::make_tuple(flow_rows(std::move(found.flows)), found.held, found.peeled,
-                        found.balanced);
 }
 
-nb::tuple find_flows(nb::handle layout, const Cells& table, const Cells& filter,
-                     const std::vector<Rows<4>>& offered, bool at_edge) {
+nb::object find_flows(nb::handle layout, const Cells& table, const Cells& filter,
+                      const std::vector<Rows>& offered, bool at_edge) {
   const FlowsetShape shape = flowset_shape(layout);
-  std::vector<Offer> offers;
-  for (const Rows<4>& rows : offered) offers.push_back({rows.data(), rows.shape(0)});
-  FoundFlows found = with_family(layout, [&](const auto& family) {
-    return FlowDecoder(family, shape, view(table, FlowCell::kRowWords), view(filter, 1))
-        .decode(offers, at_edge);
+  return with_family(layout, [&](const auto& family) {
+    using Cell = CellOf<decltype(family)>;
+    std::vector<Offer> offers;
+    for (const Rows& rows : offered) {
+      offers.push_back({words_of(rows, sizeof(Cell) / sizeof(u64)), rows.shape(0)});
+    }
+    FlowDecoder decoder(family, shape, view(table, Cell::kRowWords), view(filter, 1));
+    return [found = std::move(decoder).decode(offers, at_edge)]() mutable {
+      return nb::make_tuple(flow_rows(std::move(found.flows)), found.peeled);
+    };
   });
-  return nb::make_tuple(flow_rows(std::move(found.flows)), found.peeled);
 }
 
-nb::tuple solve_counters(nb::handle layout, const Cells& table, const Rows<4>& rows) {
+nb::object solve_counters(nb::handle layout, const Cells& table, const Rows& rows) {
   const FlowsetShape shape = flowset_shape(layout);
-  std::vector<FlowCell> flows(rows.shape(0));
-  std::copy_n(rows.data(), rows.size(), reinterpret_cast<u64*>(flows.data()));
-  const SolvedCounters solved = with_family(layout, [&](const auto& family) {
-    return counter_decode(family, shape, view(table, FlowCell::kRowWords), flows);
+  return with_family(layout, [&](const auto& family) {
+    using Cell = CellOf<decltype(family)>;
+    std::vector<Cell> flows = flow_cells<Cell>(rows);
+    const SolvedCounters solved =
+        counter_decode(family, shape, view(table, Cell::kRowWords), flows);
+    return [solved, flows = std::move(flows)]() mutable {
+      return nb::make_tuple(flow_rows(std::move(flows)), solved.packets, solved.bytes);
+    };
   });
-  return nb::make_tuple(flow_rows(std::move(flows)), solved.packets, solved.bytes);
 }
 
-nb::tuple decode_digests(nb::handle layout, const Cells& upstream,
-                         const std::vector<Cells>& downstream) {
+nb::object decode_digests(nb::handle layout, const Cells& upstream,
+                          const std::vector<Cells>& downstream) {
   const DigestShape shape{table_of(layout), get<int>(layout, "count_bits"),
                           get<int>(layout, "check_bits")};
-  std::vector<SparseCells> views;
-  for (const Cells& digest : downstream) views.push_back(view(digest, DigestCell::kRowWords));
-  DecodedDifference found = with_family<false>(layout, [&](const auto& family) {
-    return decode_difference(family, shape, view(upstream, DigestCell::kRowWords), views);
+  return with_family<false>(layout, [&](const auto& family) {
+    using Family = std::decay_t<decltype(family)>;
+    constexpr std::size_t kRowWords = DigestCell<Family>::kRowWords;
+    std::vector<SparseCells> views;
+    for (const Cells& digest : downstream) views.push_back(view(digest, kRowWords));
+    return [found = decode_difference(family, shape, view(upstream, kRowWords), views)]() mutable {
+      const std::size_t count = found.missing.size() / Family::kKeyWords;
+      return nb::make_tuple(to_numpy(std::move(found.missing), {count, Family::kKeyWords}),
+                            found.extra, found.difference, found.peeled, found.countable);
+    };
   });
-  const std::size_t count = found.missing.size() / 3;
-  return nb::make_tuple(to_numpy(std::move(found.missing), {count, 3}), found.extra,
-                        found.difference, found.peeled, found.countable);
 }
 
 // For each flow: its cell in each part of the table, then its word and bits in each of the filter.
-auto flow_places(nb::handle layout, const Rows<4>& rows) {
+nb::object flow_places(nb::handle layout, const Rows& rows) {
   const FlowsetShape shape = flowset_shape(layout);
   check_parts(shape.table, kMaxParts);
   check_parts(shape.filter, kMaxFilterParts);
-  std::vector<u64> found = with_family(layout, [&](const auto& family) {
+  const std::size_t width = shape.table.parts + 2 * shape.filter.parts;
+  return with_family(layout, [&](const auto& family) {
     std::vector<u64> places;
-    for (std::size_t i = 0; i < rows.shape(0); ++i) {
-      const auto hash = family.hash(FlowKey{rows(i, 0), rows(i, 1) & shape.key_mask()});
+    for (const auto& flow : flow_cells<CellOf<decltype(family)>>(rows)) {
+      const auto hash = family.hash(flow.plain_key(shape.key_mask()));
       for (int part = 0; part < shape.table.parts; ++part) {
         places.push_back(family.cell(hash, part, shape.table.part_size));
       }
@@ -128,27 +166,30 @@ auto flow_places(nb::handle layout, const Rows<4>& rows) {
         places.insert(places.end(), {bits.word, bits.mask});
       }
     }
-    return places;
+    return [&rows, width, places = std::move(places)]() mutable {
+      return nb::cast(to_numpy(std::move(places), {rows.shape(0), width}));
+    };
   });
-  const std::size_t width = shape.table.parts + 2 * shape.filter.parts;
-  return to_numpy(std::move(found), {rows.shape(0), width});
 }
 
 // For each key: the first ternary entry from `first` on that matches it, or the number of entries.
-auto first_matches(const Rows<2>& values, const Rows<2>& masks, const Rows<2>& keys,
-                   std::size_t first) {
+auto first_matches(const Rows& values, const Rows& masks, const Rows& keys, std::size_t first) {
   if (values.size() != masks.size()) throw std::invalid_argument("each value needs a mask");
+  const std::size_t width = values.shape(1);
+  const u64 *value = values.data(), *mask = masks.data(), *key = words_of(keys, width);
   std::vector<std::int64_t> found(keys.shape(0));
   {
     const nb::gil_scoped_release released;
-    const u64 *value = values.data(), *mask = masks.data(), *key = keys.data();
-    for (std::size_t i = 0; i < found.size(); ++i, key += 2) {
-      std::size_t at = 2 * first;
-      while (at < values.size() &&
-             (((key[0] ^ value[at]) & mask[at]) | ((key[1] ^ value[at + 1]) & mask[at + 1])) != 0) {
-        at += 2;
+    for (std::size_t i = 0; i < found.size(); ++i, key += width) {
+      std::size_t at = width * first;
+      for (; at < values.size(); at += width) {
+        u64 differs = 0;
+        for (std::size_t word = 0; word < width; ++word) {
+          differs |= (key[word] ^ value[at + word]) & mask[at + word];
+        }
+        if (differs == 0) break;
       }
-      found[i] = static_cast<std::int64_t>(at / 2);
+      found[i] = static_cast<std::int64_t>(at / width);
     }
   }
   return to_numpy(std::move(found), {keys.shape(0)});

@@ -14,13 +14,12 @@ namespace hopscope::bindings {
 namespace {
 
 using namespace p4;
-using Columns = std::map<std::string, Array<u64, 1>>;
+using Column = nb::ndarray<const u64, nb::c_contig, nb::device::cpu>;  // one or two limbs a row
+using Columns = std::map<std::string, Column>;
 
 constexpr std::size_t kHeadroom = 512;  // as on BMv2
 
-std::vector<u64> copy(const Array<u64, 1>& array) {
-  return {array.data(), array.data() + array.size()};
-}
+std::vector<u64> copy(const Column& array) { return {array.data(), array.data() + array.size()}; }
 
 EntryBatch::Columns copy(const Columns& columns) {
   EntryBatch::Columns copied;
@@ -123,7 +122,7 @@ EntryBatch batch(const nb::object& entries) {
           nb::cast<std::size_t>(entries.attr("count")),
           columns("keys"),
           columns("masks"),
-          copy(nb::cast<Array<u64, 1>>(entries.attr("priority"))),
+          copy(nb::cast<Column>(entries.attr("priority"))),
           columns("params")};
 }
 

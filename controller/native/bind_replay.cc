@@ -25,9 +25,22 @@ Source source(const nb::object& given) {
   const auto rows = nb::cast<Array<u64, 2>>(given.attr("pieces"));
   const auto* pieces = reinterpret_cast<const Piece*>(rows.data());
   return {files(given),
+          nb::cast<bool>(given.attr("opens_tunnels")),
           nb::cast<std::int64_t>(given.attr("origin_ns")),
+          nb::cast<std::int64_t>(given.attr("span_ns")),
           {pieces, pieces + rows.size() / 2},
           {first, first + verdicts.size()}};
+}
+
+// `routes` is a pair of entries, or None.
+void add_passage(Replay& self, const nb::object& upstream, p4::Pipeline& first,
+                 p4::Pipeline& second, std::vector<u64> drops, const nb::object& downstream,
+                 const nb::object& routes) {
+  using Routes = std::optional<Passage::Routes>;
+  self.add(std::make_unique<Passage>(
+      source(upstream), first, second, std::move(drops),
+      downstream.is_none() ? std::nullopt : std::optional(source(downstream)),
+      routes.is_none() ? Routes() : Routes({batch(routes[0]), batch(routes[1])})));
 }
 
 // The epochs' starts, and for each range its bounds, indexes and rows.
@@ -49,7 +62,7 @@ void bind_replay(nb::module_& module) {
   nb::exception<CaptureError>(module, "CaptureError");
   nb::enum_<Content>(module, "Content")
       .value("CONTROL", Content::kControl)
-      .value("IPV6", Content::kIpv6)
+      .value("IPV6_CONTROL", Content::kIpv6Control)
       .value("OPAQUE", Content::kOpaque)
       .value("PORTLESS", Content::kPortless);
   nb::class_<LeftOut>(module, "LeftOut")
@@ -65,30 +78,34 @@ void bind_replay(nb::module_& module) {
       .def_ro("ends_inside_a_frame", &Survey::ends_inside_a_frame)
       .def_ro("repeats", &Survey::repeats)
       .def_ro("depth", &Survey::depth)
+      .def_ro("has_wide_keys", &Survey::has_wide_keys)
       .def_ro("dropped", &Survey::dropped)
       .def_ro("left_out", &Survey::left_out);
-  module.def("survey", [](const nb::bytes& path) { return survey(path.c_str()); });
+  module.def("survey", [](const nb::bytes& path, bool opens_tunnels) {
+    return survey(path.c_str(), opens_tunnels);
+  });
   nb::class_<Sightings>(module, "Sightings")
-      .def("__init__", [](Sightings* self, const nb::object& given,
-                          u32 depth) { new (self) Sightings(files(given), depth); })
+      .def("__init__",
+           [](Sightings* self, const nb::object& given, u32 depth) {
+             new (self) Sightings(files(given), nb::cast<bool>(given.attr("opens_tunnels")), depth);
+           })
+      .def("addresses",
+           [](const Sightings& self) {
+             nb::dict found;
+             for (const auto& [number, bytes] : self.addresses()) {
+               found[nb::int_(number)] = nb::bytes(bytes.data(), bytes.size());
+             }
+             return found;
+           })
       .def("take", [](Sightings& self, std::size_t most) {
         auto taken = self.take(most);
         const std::size_t count = taken.size();
         return to_numpy<Sighting, u64>(std::move(taken), {count, sizeof(Sighting) / sizeof(u64)});
       });
   nb::class_<Replay>(module, "Replay")
-      .def(
-          "__init__",
-          [](Replay* self, const nb::object& upstream, p4::Pipeline& first, p4::Pipeline& second,
-             std::vector<u64> drops) {
-            new (self) Replay(source(upstream), first, second, std::move(drops));
-          },
-          nb::keep_alive<1, 3>(), nb::keep_alive<1, 4>())
-      .def("compare",
-           [](Replay& self, const nb::object& downstream, const nb::object& onward,
-              const nb::object& aside) {
-             self.compare(source(downstream), batch(onward), batch(aside));
-           })
+      .def(nb::init<>())
+      .def("add", add_passage, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
+           nb::arg().none(), nb::keep_alive<1, 3>(), nb::keep_alive<1, 4>())
       .def("watch", &Replay::watch)
       .def("send",
            [](Replay& self, std::int64_t epoch_ns, u64 most_frames, u64 most_rows) {

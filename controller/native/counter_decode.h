@@ -15,9 +15,9 @@ struct SolvedCounters {
 };
 
 // `flows` come with estimates. Those that are solved are replaced, and give every cell its count.
-template <typename Family>
+template <typename Family, typename Cell>
 SolvedCounters counter_decode(const Family& family, const FlowsetShape& shape,
-                              const SparseCells& table, std::vector<FlowCell>& flows) {
+                              const SparseCells& table, std::vector<Cell>& flows) {
   constexpr double kShortestPacket = 20, kLongestPacket = 1 << 16;
   check_parts(shape.table, kMaxParts);
   check_indexes(table, shape.table);
@@ -32,8 +32,7 @@ SolvedCounters counter_decode(const Family& family, const FlowsetShape& shape,
   const auto solve = [&](std::size_t column, int bits) {
     Equations::Integers sums(shape.table.size());
     for (std::size_t i = 0; i < table.count; ++i) {
-      sums[table.index[i]] =
-          static_cast<std::int64_t>(table.rows[i * FlowCell::kRowWords + column]);
+      sums[table.index[i]] = static_cast<std::int64_t>(table.rows[i * Cell::kRowWords + column]);
     }
     // No flow has more than its cells, unless those have wrapped.
     for (std::size_t i = 0; bits == 64 && i < flows.size(); ++i) {
@@ -45,7 +44,7 @@ SolvedCounters counter_decode(const Family& family, const FlowsetShape& shape,
   for (std::size_t i = 0; i < flows.size(); ++i) {
     values[i] = std::max<std::int64_t>(static_cast<std::int64_t>(flows[i].packets), 0);
   }
-  if (!solve(3, shape.packet_bits)) return {};
+  if (!solve(Cell::kPackets, shape.packet_bits)) return {};
   for (std::size_t i = 0; i < flows.size(); ++i) {
     if (values[i] < ((flows[i].key[1] & kSuspect) != 0 ? 0 : 1)) return {};
   }
@@ -60,7 +59,7 @@ SolvedCounters counter_decode(const Family& family, const FlowsetShape& shape,
     values[i] = std::llrint(std::clamp(size, kShortestPacket, kLongestPacket) *
                             signed_real(flows[i].packets));
   }
-  if (!solve(4, shape.byte_bits)) return {true, false};
+  if (!solve(Cell::kBytes, shape.byte_bits)) return {true, false};
   for (std::size_t i = 0; i < flows.size(); ++i) {
     if (values[i] < 0) return {true, false};
     flows[i].bytes = static_cast<u64>(values[i]);

@@ -9,7 +9,8 @@
 
 namespace hopscope::decode {
 
-using DigestCell = Cell<3, 1>;  // the sum is of checks, or of tallies
+template <typename Family>
+using DigestCell = Cell<Family::kKeyWords, 1>;  // the sum is of checks, or of tallies
 
 struct DigestShape {
   Geometry table;
@@ -18,7 +19,7 @@ struct DigestShape {
 };
 
 struct DecodedDifference {
-  std::vector<u64> missing;     // signatures, three words each
+  std::vector<u64> missing;     // the signatures' words
   u64 extra = 0;                // packets seen only downstream: copied or altered on the way
   std::int64_t difference = 0;  // upstream less downstream, from the counts alone
   bool peeled = false;          // `missing` and `extra` are the whole difference
@@ -30,7 +31,7 @@ template <typename Family>
 DecodedDifference decode_difference(const Family& family, const DigestShape& shape,
                                     const SparseCells& upstream,
                                     const std::vector<SparseCells>& downstream) {
-  Scratch<DigestCell> cells(shape.table);
+  Scratch<DigestCell<Family>> cells(shape.table);
   cells.add(upstream, kPlus);
   for (const SparseCells& digest : downstream) cells.add(digest, kMinus);
   const u64 check_mask = low_bits(shape.check_bits);
@@ -51,12 +52,12 @@ DecodedDifference decode_difference(const Family& family, const DigestShape& sha
 
   // Without a check, two missing packets and an extra one can pass for one. That key is later
   // peeled again with the other sign, so keys are netted, and the steps are bounded.
-  std::map<std::array<u64, 3>, std::int64_t> found;
+  std::map<std::array<u64, Family::kKeyWords>, std::int64_t> found;
   std::size_t steps_left = 4 * shape.table.size();
   for (std::size_t next = 0; next < pure.size() && steps_left > 0; ++next) {
     if (!looks_pure(pure[next])) continue;
     const std::int64_t sign = count_of(pure[next]);
-    const DigestCell entry = cells[pure[next]];
+    const DigestCell<Family> entry = cells[pure[next]];
     auto key = entry.key;
     if constexpr (Family::kTallied) {
       key = Family::with_tally(key, static_cast<u64>(sign) * entry.sums[0]);

@@ -18,17 +18,22 @@ inline constexpr u64 kPresent = u64{1} << 62;  // it was at this switch
 inline constexpr u64 kSuspect = u64{1} << 61;
 
 struct Offer {
-  const u64* rows;  // key, key, packets, bytes
+  const u64* rows;  // each a key, and then its packets and its bytes
   std::size_t count;
 };
 
+template <std::size_t KeyWords>
 struct FoundFlows {
-  std::vector<FlowCell> flows;  // their counters are a start for CounterDecode
-  bool peeled = false;          // every flow of the table is among them
+  std::vector<FlowCell<KeyWords>> flows;  // their counters are a start for CounterDecode
+  bool peeled = false;                    // every flow of the table is among them
 };
 
 template <typename Family>
 class FlowDecoder {
+  static constexpr std::size_t kKeyWords = Family::kKeyWords;
+  using Key = FlowKey<kKeyWords>;
+  using Cell = FlowCell<kKeyWords>;
+
  public:
   FlowDecoder(const Family& family, const FlowsetShape& shape, const SparseCells& table,
               const SparseCells& filter)
@@ -40,13 +45,13 @@ class FlowDecoder {
     flows_.reserve(geometry_.size());
     peel(family, geometry_, table, cells_, flows_);
     grow_index();
-    for (FlowCell& flow : flows_) {
+    for (Cell& flow : flows_) {
       flow.key[1] |= kCounted | (filter_.has(family.hash(flow.key)) ? kPresent : 0);
     }
   }
 
   // `at_edge`: flows enter the fabric here, which is part of their key.
-  FoundFlows decode(const std::vector<Offer>& offers, bool at_edge) && {
+  FoundFlows<kKeyWords> decode(const std::vector<Offer>& offers, bool at_edge) && {
     // Counters that were peeled after an estimate carry its error on, so those come last.
     for (const u64 quality : {kCounted, u64{0}}) {
       if (is_filter_full()) break;
@@ -56,9 +61,9 @@ class FlowDecoder {
     }
     bool peeled = true;
     for (u32 at = 0; at < geometry_.size(); ++at) {
-      peeled &= (cells_[at].key[0] | cells_[at].key[1]) == 0;
+      peeled &= cells_[at].key_bits() == 0;
     }
-    for (FlowCell& flow : flows_) {
+    for (Cell& flow : flows_) {
       if (peeled && (flow.key[1] & kSuspect) == 0) flow.key[1] |= kPresent;
     }
     return {std::move(flows_), peeled};
@@ -68,20 +73,20 @@ class FlowDecoder {
   static constexpr u32 kFree = ~0U;
   static constexpr std::size_t kBatch = 256;
 
-  static u64 spread(const FlowKey& key) { return Mixer(0).hash(key); }
+  static u64 spread(const Key& key) { return Mixer<kKeyWords>(0).hash(key); }
 
   // It then knows most flows that were never here, and has hidden many that were.
   bool is_filter_full() const {
     constexpr u64 kProbes = 256;
     u64 known = 0;
     for (u64 probe = 0; probe < kProbes; ++probe) {
-      known += filter_.has(family_.hash(FlowKey{spread({probe, 0}), 0}));
+      known += filter_.has(family_.hash(Key{spread({probe})}));
     }
     return known > kProbes / 4;
   }
 
   // Where a key's place in `flows_` is, or would go.
-  u32& slot(const FlowKey& key) {
+  u32& slot(const Key& key) {
     for (u64 at = spread(key);; ++at) {
       u32& found = index_[at & (index_.size() - 1)];
       if (found == kFree || flows_[found].plain_key(cells_.key_mask) == key) return found;
@@ -96,17 +101,19 @@ class FlowDecoder {
       slot(flows_[number].plain_key(cells_.key_mask)) = number;
   }
 
-  void change(const FlowCell& flow, const Places& places, u64 sign) {
-    for (int part = 0; part < geometry_.parts; ++part) cells_.add<Family>(places[part], flow, sign);
+  void change(const Cell& flow, const Places& places, u64 sign) {
+    for (int part = 0; part < geometry_.parts; ++part)
+      cells_.template add<Family>(places[part], flow, sign);
   }
 
   // False if it is known already.
-  bool take_out(const FlowCell& flow, const Places& places, u64 flags) {
+  bool take_out(const Cell& flow, const Places& places, u64 flags) {
     if (2 * flows_.size() >= index_.size()) grow_index();
     u32& found = slot(flow.key);
     if (found != kFree) return false;
     found = static_cast<u32>(flows_.size());
-    flows_.push_back({{flow.key[0], flow.key[1] | flags}, flow.packets, flow.bytes});
+    flows_.push_back(flow);
+    flows_.back().key[1] |= flags;
     change(flow, places, kMinus);
     return true;
   }
@@ -114,21 +121,22 @@ class FlowDecoder {
   // Most of a neighbour's flows are not here, so each step sifts a batch without a branch.
   void adopt(const Offer& offer, u64 quality, bool at_edge) {
     struct Candidate {
-      const u64* row;
-      u64 second_word;
+      Key key;
+      const u64* counters;
       typename Family::Hash hash;
     };
-    const u64 entered_bit = cells_.key_mask / 2 + 1;
     Candidate batch[2 * kBatch + 1];
     Places places[2 * kBatch];
     for (std::size_t first = 0; first < offer.count; first += kBatch) {
       std::size_t size = 0;
       for (std::size_t i = first; i < std::min(first + kBatch, offer.count); ++i) {
-        const u64* row = offer.rows + 4 * i;
+        const u64* row = offer.rows + (kKeyWords + 2) * i;
         if ((row[1] & (kCounted | kSuspect)) != quality) continue;
-        for (u64 entered = 0; entered <= (at_edge ? entered_bit : 0); entered += entered_bit) {
-          const u64 word = (row[1] & (entered_bit - 1)) | entered;
-          batch[size] = {row, word, family_.hash(FlowKey{row[0], word})};
+        Key key;
+        std::copy_n(row, kKeyWords, key.begin());
+        for (u64 entered = 0; entered <= (at_edge ? kEntered : 0); entered += kEntered) {
+          key[1] = (row[1] & cells_.key_mask & ~kEntered) | entered;
+          batch[size] = {key, row + kKeyWords, family_.hash(key)};
           size += filter_.part_has(batch[size].hash, 0);
         }
       }
@@ -140,23 +148,22 @@ class FlowDecoder {
       for (std::size_t i = 0; i < known; ++i) {
         places[i] = places_of(family_, batch[i].hash, geometry_);
         for (int part = 0; part < geometry_.parts; ++part) cells_.prefetch(places[i][part]);
-        __builtin_prefetch(
-            &index_[spread({batch[i].row[0], batch[i].second_word}) & (index_.size() - 1)]);
+        __builtin_prefetch(&index_[spread(batch[i].key) & (index_.size() - 1)]);
       }
       for (std::size_t i = 0; i < known; ++i) {
-        const u64* row = batch[i].row;
-        take_out({{row[0], batch[i].second_word}, row[2], row[3]}, places[i], quality);
+        take_out({batch[i].key, batch[i].counters[0], batch[i].counters[1]}, places[i], quality);
       }
     }
   }
 
   // False if it was not taken out, or has been put back before.
-  bool put_back(const FlowKey& key, const Places& places) {
+  bool put_back(const Key& key, const Places& places) {
     const u32 found = slot(key);
     if (found == kFree || (flows_[found].key[1] & kSuspect) != 0) return false;
-    FlowCell& flow = flows_[found];
+    Cell& flow = flows_[found];
     change({key, flow.packets, flow.bytes}, places, kPlus);
-    flow = {{key[0], key[1] | kSuspect}, 0, 0};
+    flow = {key, 0, 0};
+    flow.key[1] |= kSuspect;
     return true;
   }
 
@@ -175,8 +182,7 @@ class FlowDecoder {
       if (next + 8 < pure.size()) cells_.prefetch(pure[next + 8]);
       const u32 at = pure[next];
       if (!looks_pure(at)) continue;
-      const FlowCell flow{cells_[at].plain_key(cells_.key_mask), cells_[at].packets,
-                          cells_[at].bytes};
+      const Cell flow{cells_[at].plain_key(cells_.key_mask), cells_[at].packets, cells_[at].bytes};
       const auto hash = family_.hash(flow.key);
       const Places places = places_of(family_, hash, geometry_);
       if (places[at / geometry_.part_size] != at || !filter_.has(hash)) continue;
@@ -191,9 +197,9 @@ class FlowDecoder {
 
   const Family& family_;
   const Geometry geometry_;
-  FlowTable cells_;
+  FlowTable<kKeyWords> cells_;
   const FlowFilter<Family> filter_;
-  std::vector<FlowCell> flows_;
+  std::vector<Cell> flows_;
   std::vector<u32> index_;  // a power of two, at most half full
 };
 

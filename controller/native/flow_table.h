@@ -13,12 +13,17 @@
 
 namespace hopscope::decode {
 
-using FlowKey = std::array<u64, 2>;
+// The second word has room to spare. The addresses of a wide key follow it.
+template <std::size_t KeyWords>
+using FlowKey = std::array<u64, KeyWords>;
+
+// In a key's second word: the flow entered the fabric at this switch.
+inline constexpr u64 kEntered = u64{1} << 40;
 
 struct FlowsetShape {
   Geometry table;
   Geometry filter;
-  int key_bits;  // of which the top one says that the flow entered the fabric here
+  int key_bits;  // in its first two words
   int count_bits;
   int packet_bits;
   int byte_bits;
@@ -28,14 +33,28 @@ struct FlowsetShape {
 };
 
 // A cell, or one flow. A cell has its count of flows in the top bits of `key[1]`.
+template <std::size_t KeyWords>
 struct alignas(32) FlowCell {
-  static constexpr std::size_t kRowWords = 5;  // in a snapshot: key, key, count, packets, bytes
+  // In a snapshot, a row has the key, and then these.
+  static constexpr std::size_t kCount = KeyWords, kPackets = kCount + 1, kBytes = kCount + 2;
+  static constexpr std::size_t kRowWords = kBytes + 1;
 
-  FlowKey key;
+  FlowKey<KeyWords> key;
   u64 packets;
   u64 bytes;
 
-  FlowKey plain_key(u64 key_mask) const { return {key[0], key[1] & key_mask}; }
+  FlowKey<KeyWords> plain_key(u64 key_mask) const {
+    FlowKey<KeyWords> plain = key;
+    plain[1] &= key_mask;
+    return plain;
+  }
+
+  // 0 if all of its key is.
+  u64 key_bits() const {
+    u64 bits = 0;
+    for (const u64 word : key) bits |= word;
+    return bits;
+  }
 };
 
 using Places = std::array<u32, kMaxParts>;
@@ -51,8 +70,11 @@ Places places_of(const Family& family, const typename Family::Hash& hash, const 
 
 // Each thread keeps the memory, and finds it zero. So a quiet epoch of a large flowset costs only
 // the cells that it used.
+template <std::size_t KeyWords>
 class FlowTable {
  public:
+  using Cell = FlowCell<KeyWords>;
+
   FlowTable(const FlowsetShape& shape, const SparseCells& sparse)
       : key_mask(shape.key_mask()),
         geometry_(shape.table),
@@ -61,18 +83,22 @@ class FlowTable {
         cells_(memory(shape.table)) {
     check_indexes(sparse, geometry_);
     for (std::size_t i = 0; i < sparse.count; ++i) {
-      const u64* row = sparse.rows + i * FlowCell::kRowWords;
-      cells_[sparse.index[i]] = {{row[0], (row[1] & key_mask) | row[2] * one_}, row[3], row[4]};
+      const u64* row = sparse.rows + i * Cell::kRowWords;
+      Cell& cell = cells_[sparse.index[i]];
+      std::copy_n(row, KeyWords, cell.key.begin());
+      cell.key[1] = (row[1] & key_mask) | row[Cell::kCount] * one_;
+      cell.packets = row[Cell::kPackets];
+      cell.bytes = row[Cell::kBytes];
     }
   }
   FlowTable(const FlowTable&) = delete;
   FlowTable& operator=(const FlowTable&) = delete;
   ~FlowTable() {
-    if (changed_anywhere) std::memset(cells_, 0, geometry_.size() * sizeof(FlowCell));
+    if (changed_anywhere) std::memset(cells_, 0, geometry_.size() * sizeof(Cell));
     for (std::size_t i = 0; !is_zero && i < sparse_.count; ++i) cells_[sparse_.index[i]] = {};
   }
 
-  const FlowCell& operator[](u32 at) const { return cells_[at]; }
+  const Cell& operator[](u32 at) const { return cells_[at]; }
   // Shifted, and so wrapping as the switch's does: compare it with 0, `one()` or its negative.
   u64 count(u32 at) const { return cells_[at].key[1] & ~key_mask; }
   u64 one() const { return one_; }
@@ -80,14 +106,15 @@ class FlowTable {
 
   // `sign` is kPlus or kMinus, and the flow has its plain key. Gives the cell's new count.
   template <typename Family>
-  u64 add(u32 at, const FlowCell& flow, u64 sign) {
+  u64 add(u32 at, const Cell& flow, u64 sign) {
     constexpr u64 kSummed = Family::kSummedKey;
-    FlowCell& cell = cells_[at];
+    Cell& cell = cells_[at];
     const u64 sum = (cell.key[1] + sign * (flow.key[1] & kSummed)) & kSummed;
     const u64 word = (((cell.key[1] ^ flow.key[1]) & ~kSummed) | sum) + sign * one_;
-    cell = {{cell.key[0] ^ flow.key[0], word},
-            cell.packets + sign * flow.packets,
-            cell.bytes + sign * flow.bytes};
+    Cell changed{{}, cell.packets + sign * flow.packets, cell.bytes + sign * flow.bytes};
+    for (std::size_t i = 0; i < KeyWords; ++i) changed.key[i] = cell.key[i] ^ flow.key[i];
+    changed.key[1] = word;
+    cell = changed;
     return word & ~key_mask;
   }
 
@@ -104,17 +131,17 @@ class FlowTable {
     return u64{1} << (64 - shape.count_bits);
   }
 
-  static FlowCell* memory(const Geometry& geometry) {
+  static Cell* memory(const Geometry& geometry) {
     constexpr std::size_t kHugePage = 2 << 20;
     check_parts(geometry, kMaxParts);
-    thread_local std::unique_ptr<FlowCell, void (*)(void*)> cells(nullptr, std::free);
+    thread_local std::unique_ptr<Cell, void (*)(void*)> cells(nullptr, std::free);
     thread_local std::size_t held_bytes = 0;
-    const std::size_t bytes = (geometry.size() * sizeof(FlowCell) / kHugePage + 1) * kHugePage;
+    const std::size_t bytes = (geometry.size() * sizeof(Cell) / kHugePage + 1) * kHugePage;
     if (bytes > held_bytes) {
       void* larger = std::aligned_alloc(kHugePage, bytes);
       if (larger == nullptr) throw std::bad_alloc();
       madvise(larger, bytes, MADV_HUGEPAGE);
-      cells.reset(static_cast<FlowCell*>(std::memset(larger, 0, bytes)));
+      cells.reset(static_cast<Cell*>(std::memset(larger, 0, bytes)));
       held_bytes = bytes;
     }
     return cells.get();
@@ -123,7 +150,7 @@ class FlowTable {
   const Geometry geometry_;
   const SparseCells sparse_;
   const u64 one_;
-  FlowCell* const cells_;
+  Cell* const cells_;
 };
 
 template <typename Family>

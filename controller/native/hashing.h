@@ -56,15 +56,16 @@ class Crc32 {
 };
 
 // p4src/v1model/mixer.p4: any size, and three filter bits a hash.
+template <std::size_t KeyWords>
 class Mixer : public PlainCells {
  public:
   using Hash = u64;
+  static constexpr std::size_t kKeyWords = KeyWords;
   static constexpr bool kLinear = false;
 
   explicit Mixer(u64 seed) : seed_(seed) {}
 
-  template <std::size_t Words>
-  Hash hash(const std::array<u64, Words>& key) const {
+  Hash hash(const std::array<u64, KeyWords>& key) const {
     u64 h = seed_;
     for (const u64 word : key) {
       h = (h ^ word) * 0xbf58476d1ce4e5b9;

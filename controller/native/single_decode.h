@@ -7,8 +7,9 @@
 
 namespace hopscope::decode {
 
+template <std::size_t KeyWords>
 struct DecodedFlows {
-  std::vector<FlowCell> flows;
+  std::vector<FlowCell<KeyWords>> flows;
   u64 held = 0;         // the flows that the table took in
   bool peeled = false;  // all of them are in `flows`
   // No packet is left over, so the filter hid no flow. Otherwise no counter can be trusted: a
@@ -18,9 +19,9 @@ struct DecodedFlows {
 
 // Takes flows out of the cells that hold only one. The time goes to cache misses and to branches
 // that cannot be foreseen, so it works in batches that fetch their cells first.
-template <typename Family>
-void peel(const Family& family, const Geometry& geometry, const SparseCells& used, FlowTable& cells,
-          std::vector<FlowCell>& flows) {
+template <typename Family, std::size_t KeyWords>
+void peel(const Family& family, const Geometry& geometry, const SparseCells& used,
+          FlowTable<KeyWords>& cells, std::vector<FlowCell<KeyWords>>& flows) {
   constexpr std::size_t kBatch = 64;
   const u64 one = cells.one();
   // Counts only fall, so a cell joins this once.
@@ -55,39 +56,41 @@ void peel(const Family& family, const Geometry& geometry, const SparseCells& use
         present &= cells.count(places[i][part]) != 0;
       }
       if (!(hashes_back & present)) continue;
-      const FlowCell& cell = cells[batch[i]];
-      const FlowCell flow{cell.plain_key(cells.key_mask), cell.packets, cell.bytes};
+      const auto& cell = cells[batch[i]];
+      const FlowCell<KeyWords> flow{cell.plain_key(cells.key_mask), cell.packets, cell.bytes};
       flows.push_back(flow);
       for (int part = 0; part < geometry.parts; ++part) {
         pure[tail] = places[i][part];
-        tail += cells.add<Family>(places[i][part], flow, kMinus) == one;
+        tail += cells.template add<Family>(places[i][part], flow, kMinus) == one;
       }
     }
   }
 }
 
-inline u64 held_flows(const FlowsetShape& shape, const SparseCells& table) {
+template <typename Cell>
+u64 held_flows(const FlowsetShape& shape, const SparseCells& table) {
   u64 held = 0;
   for (std::size_t i = 0; i < table.count && table.index[i] < shape.table.part_size; ++i) {
-    held += table.rows[i * FlowCell::kRowWords + 2] & low_bits(shape.count_bits);
+    held += table.rows[i * Cell::kRowWords + Cell::kCount] & low_bits(shape.count_bits);
   }
   return held;
 }
 
 // `filter` has one word a row.
 template <typename Family>
-DecodedFlows single_decode(const Family& family, const FlowsetShape& shape,
-                           const SparseCells& table, const SparseCells& filter) {
-  FlowTable cells(shape, table);
-  DecodedFlows result;
-  result.held = held_flows(shape, table);
+DecodedFlows<Family::kKeyWords> single_decode(const Family& family, const FlowsetShape& shape,
+                                              const SparseCells& table, const SparseCells& filter) {
+  using Cell = FlowCell<Family::kKeyWords>;
+  FlowTable<Family::kKeyWords> cells(shape, table);
+  DecodedFlows<Family::kKeyWords> result;
+  result.held = held_flows<Cell>(shape, table);
   result.flows.reserve(std::min<u64>(result.held, table.count));
   peel(family, shape.table, table, cells, result.flows);
 
   u64 keys = 0, packets = 0, bytes = 0;
   for (std::size_t i = 0; i < table.count; ++i) {
-    const FlowCell& cell = cells[table.index[i]];
-    keys |= cell.key[0] | cell.key[1];
+    const Cell& cell = cells[table.index[i]];
+    keys |= cell.key_bits();
     packets |= cell.packets;
     bytes |= cell.bytes;
   }
@@ -96,7 +99,7 @@ DecodedFlows single_decode(const Family& family, const FlowsetShape& shape,
   result.peeled = keys == 0;
   result.balanced = (keys | (packets & packet_mask) | (bytes & byte_mask)) == 0;
   if (~(packet_mask & byte_mask) != 0) {
-    for (FlowCell& flow : result.flows) {
+    for (Cell& flow : result.flows) {
       flow.packets &= packet_mask;
       flow.bytes &= byte_mask;
     }
@@ -105,7 +108,7 @@ DecodedFlows single_decode(const Family& family, const FlowsetShape& shape,
   if (!result.peeled) {
     // Nothing has cancelled to vouch for these keys, so the filter must.
     const FlowFilter bits(family, shape.filter, filter);
-    const auto unknown = [&](const FlowCell& flow) { return !bits.has(family.hash(flow.key)); };
+    const auto unknown = [&](const Cell& flow) { return !bits.has(family.hash(flow.key)); };
     result.flows.erase(std::remove_if(result.flows.begin(), result.flows.end(), unknown),
                        result.flows.end());
   }

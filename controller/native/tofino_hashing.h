@@ -12,6 +12,7 @@ namespace hopscope::decode {
 class TofinoFlows : public PlainCells {
  public:
   using Hash = std::array<u32, 3>;
+  static constexpr std::size_t kKeyWords = 2;
   static constexpr bool kLinear = true;                // too nearly so to be taken for random
   static constexpr u64 kSummedKey = u64{0x1ff} << 32;  // entered and proto
 
@@ -57,6 +58,7 @@ class TofinoFlows : public PlainCells {
 class TofinoPackets : public PlainCells {
  public:
   using Hash = u32;
+  static constexpr std::size_t kKeyWords = 3;
   static constexpr bool kTallied = true;
 
   explicit TofinoPackets(const std::vector<u32>& polynomials) : crc_(polynomials.at(0)) {}

@@ -36,15 +36,18 @@ void Agent::withdraw(std::uint32_t key) {
   engine_->ledger.withdraw(key);
 }
 
-Endpoint Agent::open(std::size_t port) {
+Endpoint Agent::open(std::size_t port, std::optional<bool> ipv6) {
   const auto held = engine_->lock();
-  return engine_->open(port);
+  return engine_->open(port, ipv6.value_or(engine_->config.addresses.preferred().is_ipv6()));
 }
 
 void Agent::connect(QueuePair qp, const Endpoint& peer, std::uint16_t sport) {
   const auto held = engine_->lock();
   const auto opened = engine_->opened.find(qp);
   if (opened == engine_->opened.end()) throw std::out_of_range("the connection is not open");
+  if (peer.address.is_ipv6() != opened->second.ipv6) {
+    throw std::invalid_argument("the peer " + peer.address.text() + " is of another family");
+  }
   // RoCEv2's range of source ports.
   if (sport == 0) sport = static_cast<std::uint16_t>(0xc000 | (qp + peer.qp));
   engine_->transport.connect(qp,

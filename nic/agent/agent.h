@@ -28,7 +28,7 @@ struct PortConfig {
 
 struct AgentConfig {
   std::vector<PortConfig> ports;
-  std::uint32_t address = 0;
+  HostAddresses addresses;
   std::uint32_t payload_bytes = 1000;
   std::uint32_t overhead_bytes = 38;    // on the wire, beyond the IP length
   Picoseconds base_rtt = kMillisecond;  // sets the least retransmission timeout
@@ -40,7 +40,7 @@ struct AgentConfig {
 
 // One end of a connection. The two ends exchange these out of band, as in RDMA.
 struct Endpoint {
-  std::uint32_t address = 0;
+  IpAddress address;
   QueuePair qp = 0;
   std::uint32_t first_psn = 0;
   live::Mac mac{};
@@ -68,7 +68,8 @@ class Agent {
   std::uint32_t expose(std::uint8_t* data, std::uint64_t bytes, bool readable, bool writable);
   void withdraw(std::uint32_t key);
 
-  Endpoint open(std::size_t port = 0);
+  // Both ends must open the same family. By default it is that of the preferred address.
+  Endpoint open(std::size_t port = 0, std::optional<bool> ipv6 = std::nullopt);
   // The UDP source port names the flow. By default both ends derive the same one.
   void connect(QueuePair qp, const Endpoint& peer, std::uint16_t sport = 0);
   // Cancels what has not completed.

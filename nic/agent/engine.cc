@@ -18,14 +18,14 @@ using live::kEthernetBytes;
 
 constexpr p4::u16 kStackSide = 256;  // see p4src/v1model/host.p4
 constexpr std::size_t kMaxPorts = 254;
-constexpr std::uint16_t kIpv4 = 0x0800;
-constexpr std::size_t kTransportHeaderBytes = 20 + 8 + 4 + 12 + 16 + kIcrcBytes;
+constexpr std::size_t kTransportHeaderBytes = 8 + 4 + 12 + 16 + kIcrcBytes;  // behind IP's
 // How much of a late wake-up is made good by sending faster.
 constexpr Picoseconds kCatchUp = 4 * kMillisecond;
 constexpr Picoseconds kLongestLife = 100 * 86'400 * kSecond;
 constexpr std::int64_t kNeverNs = std::numeric_limits<std::int64_t>::max();
 
-// The kernel sees our frames too, and would answer each with "port unreachable".
+// The kernel sees our frames too, and would answer each with "port unreachable". Over IPv6 it
+// drops them in silence, for want of a UDP checksum.
 live::Descriptor silence(std::uint32_t address, std::uint16_t port) {
   live::Descriptor udp(live::checked(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "socket"));
   const int yes = 1;
@@ -54,7 +54,7 @@ Agent::Engine::Engine(const AgentConfig& given)
       // Agents that share an interface tell their packets apart by queue pair.
       first_qp_(2 + random_() % (kMask24 - 2)),
       scheme_(make_scheme(given.scheme, given.settings)),
-      transport({given.address, given.payload_bytes, given.overhead_bytes, given.retry, true,
+      transport({given.addresses, given.payload_bytes, given.overhead_bytes, given.retry, true,
                  first_qp_, given.recovery, 0, /*times_delays=*/true},
                 *scheme_, ledger) {
   if (config.ports.empty() || config.ports.size() > kMaxPorts) {
@@ -62,7 +62,8 @@ Agent::Engine::Engine(const AgentConfig& given)
   }
   for (const PortConfig& wanted : config.ports) {
     Port& port = *ports_.emplace_back(std::make_unique<Port>(wanted, ports_.size()));
-    if (config.payload_bytes + kTransportHeaderBytes > port.wire.mtu()) {
+    const std::size_t headers = ip_header_bytes(config.addresses.has(true)) + kTransportHeaderBytes;
+    if (config.payload_bytes + headers > port.wire.mtu()) {
       throw std::invalid_argument("a payload of " + std::to_string(config.payload_bytes) +
                                   " bytes and its headers do not fit the MTU of " + wanted.wire);
     }
@@ -70,9 +71,9 @@ Agent::Engine::Engine(const AgentConfig& given)
     port.scheduler = scheduler.get();
     transport.add_port(wanted.rate_bps, std::move(scheduler));
   }
-  if (!ports_[0]->stack) {
+  if (!ports_[0]->stack && config.addresses.has(false)) {
     for (const auto port : {kRocePort, kIntPort})
-      silencers_.push_back(silence(config.address, port));
+      silencers_.push_back(silence(config.addresses.of(false).ipv4(), port));
   }
   thread_ = std::thread([this] { run(); });
 }
@@ -104,13 +105,17 @@ Agent::Engine::Port& Agent::Engine::port(std::size_t number) {
   return *ports_[number];
 }
 
-Endpoint Agent::Engine::open(std::size_t number) {
+Endpoint Agent::Engine::open(std::size_t number, bool ipv6) {
+  if (!config.addresses.has(ipv6)) {
+    throw std::invalid_argument(std::string("the agent has no address of IPv") +
+                                (ipv6 ? "6" : "4"));
+  }
   const live::Mac& mac = port(number).wire.mac();
   now();
   const QueuePair qp = transport.create();
   qps_used_ += (qp - first_qp_ + 1 - qps_used_) & kMask24;
-  opened[qp] = {number, random_() & kMask24};
-  return {config.address, qp, opened[qp].first_psn, mac};
+  opened[qp] = {number, random_() & kMask24, ipv6};
+  return {config.addresses.of(ipv6), qp, opened[qp].first_psn, mac};
 }
 
 void Agent::Engine::close(QueuePair qp) {
@@ -145,9 +150,10 @@ void Agent::Engine::receive(Port& port, const live::LiveProgram::Held& program) 
   for (std::size_t count = 0; count < kBatch && port.wire.receive(frame); ++count) {
     if (!program.process(frame, port.number, now_ns)) continue;
     const bool ours =
-        frame.held > kEthernetBytes && load16(frame.data + 12) == kIpv4 &&
+        frame.held > kEthernetBytes &&
         read_packet(frame.data + kEthernetBytes, frame.held - kEthernetBytes, packet) &&
-        packet.payload != nullptr && packet.dst_ip == config.address &&
+        load16(frame.data + 12) == ether_type(packet.dst_ip.is_ipv6()) &&
+        packet.payload != nullptr && config.addresses.contains(packet.dst_ip) &&
         ((packet.qp - first_qp_) & kMask24) < qps_used_;
     if (ours) {
       transport.receive(port.number, packet, transport_time(now_ns));
@@ -168,7 +174,7 @@ bool Agent::Engine::next_frame(Port& port, std::int64_t now_ns, p4::FrameView& f
     const live::Mac& to = port.config.next_hop ? *port.config.next_hop : neighbours[packet.dst_ip];
     std::copy(to.begin(), to.end(), data);
     std::copy(port.wire.mac().begin(), port.wire.mac().end(), data + 6);
-    store16(data + 12, kIpv4);
+    store16(data + 12, ether_type(packet.dst_ip.is_ipv6()));
     write_packet(packet, data + kEthernetBytes);
     bytes = kEthernetBytes + static_cast<std::uint32_t>(ip_bytes(packet));
     port.stacks_turn = true;

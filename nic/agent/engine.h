@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <map>
 #include <thread>
 
 #include "nic/agent/ledger.h"
@@ -39,7 +40,7 @@ class Agent::Engine {
   void check_running() const;
   Port& port(std::size_t number);
   Picoseconds now() { return transport_time(live::monotonic_ns()); }
-  Endpoint open(std::size_t port);
+  Endpoint open(std::size_t port, bool ipv6);
   void close(QueuePair qp);
   // Swaps a request's id for the transport's. False if it has failed at once.
   bool post(QueuePair qp, std::uint64_t& id);
@@ -47,6 +48,7 @@ class Agent::Engine {
   struct Opened {
     std::size_t port;
     std::uint32_t first_psn;
+    bool ipv6;
     bool connected = false;
   };
 
@@ -57,7 +59,7 @@ class Agent::Engine {
   Ledger ledger;
   live::LiveProgram meters;
   std::unordered_map<QueuePair, Opened> opened;
-  std::unordered_map<std::uint32_t, live::Mac> neighbours;
+  std::map<IpAddress, live::Mac> neighbours;
 
  private:
   std::random_device random_;

@@ -65,6 +65,9 @@ QueuePair Transport::create() {
 void Transport::connect(QueuePair qp, const Peer& peer, Picoseconds now) {
   const std::uint32_t slot = require(qp, false);
   if (slots_[slot].connection) throw std::logic_error("the queue pair is already connected");
+  if (!config_.addresses.has(peer.address.is_ipv6())) {
+    throw std::invalid_argument("this host has no address of the family of " + peer.address.text());
+  }
   Port& port = ports_.at(peer.port);
   const double port_bdp =
       port.rate_bps * static_cast<double>(peer.base_rtt) / kBitPicosecondsPerByte;
@@ -158,7 +161,7 @@ void Transport::destroy(QueuePair qp, Picoseconds now) {
 }
 
 void Transport::address(Connection& c, Packet& packet) const {
-  packet.src_ip = config_.address;
+  packet.src_ip = config_.addresses.of(c.peer.address.is_ipv6());
   packet.dst_ip = c.peer.address;
   packet.ip_id = c.peer.fixed_ip_id.value_or(c.ip_id++);
   packet.sport = c.peer.sport;

@@ -22,7 +22,7 @@ namespace hopscope::nic {
 using QueuePair = std::uint32_t;
 
 struct TransportConfig {
-  std::uint32_t address = 0;
+  HostAddresses addresses;
   std::uint32_t payload_bytes = 1000;  // a multiple of 4
   // What a packet takes on the wire beyond its IP length, which the pacer must allow for.
   std::uint32_t link_overhead_bytes = 0;
@@ -46,7 +46,7 @@ struct ReadRequest {
 
 // The two ends agree on this out of band, as in RDMA.
 struct Peer {
-  std::uint32_t address = 0;
+  IpAddress address;  // The connection is of its family.
   QueuePair qp = 0;
   std::uint16_t sport = 0;
   std::size_t port = 0;  // the local one that sends

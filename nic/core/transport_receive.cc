@@ -11,7 +11,7 @@ constexpr std::uint32_t kFurthestEarlyPacket = 1U << 18;
 
 void Transport::receive(std::size_t port, const Packet& packet, Picoseconds now) {
   const std::uint32_t slot = find(packet.qp);
-  if (slot == kNoSlot || packet.dst_ip != config_.address) return;
+  if (slot == kNoSlot || !config_.addresses.contains(packet.dst_ip)) return;
   Connection* c = slots_[slot].connection.get();
   if (c == nullptr || c->failed || packet.src_ip != c->peer.address) return;
   if (c->reads) c->reads->last_heard = now;

@@ -9,7 +9,7 @@
 namespace hopscope::nic {
 namespace {
 
-constexpr std::size_t kIpBytes = 20;
+constexpr std::size_t kIpv4Bytes = ip_header_bytes(false), kIpv6Bytes = ip_header_bytes(true);
 constexpr std::size_t kUdpBytes = 8;
 constexpr std::size_t kBthBytes = 12;
 constexpr std::uint8_t kUdp = 17;
@@ -30,7 +30,7 @@ std::uint16_t fold(std::uint64_t sum) {
 
 bool ip_checksum_holds(const std::uint8_t* ip) {
   std::uint64_t sum = 0;
-  for (std::size_t i = 0; i < kIpBytes; i += 4) sum += load32(ip + i);
+  for (std::size_t i = 0; i < kIpv4Bytes; i += 4) sum += load32(ip + i);
   return fold(sum) == 0xffff;
 }
 
@@ -40,15 +40,22 @@ std::uint32_t icrc(const std::uint8_t* ip, const std::uint8_t* udp) {
   const auto udp_bytes = static_cast<std::uint16_t>(load16(udp + 4) - int_bytes);
 
   // Ones stand for InfiniBand's local route header, and for the fields that routers may change.
-  std::uint8_t masked[8 + kIpBytes + kUdpBytes + kBthBytes];
+  std::uint8_t masked[8 + kIpv6Bytes + kUdpBytes + kBthBytes];
   std::memset(masked, 0xff, sizeof masked);
   std::uint8_t* at = masked + 8;
-  at[0] = ip[0];
-  store16(at + 2, static_cast<std::uint16_t>(kIpBytes + udp_bytes));
-  std::memcpy(at + 4, ip + 4, 4);
-  at[9] = kUdp;
-  std::memcpy(at + 12, ip + 12, 8);
-  at += kIpBytes;
+  if (IpHeader(ip).is_ipv6()) {
+    at[0] = 0x6f;
+    store16(at + 4, udp_bytes);
+    at[6] = kUdp;
+    std::memcpy(at + 8, ip + 8, 32);
+  } else {
+    at[0] = ip[0];
+    store16(at + 2, static_cast<std::uint16_t>(kIpv4Bytes + udp_bytes));
+    std::memcpy(at + 4, ip + 4, 4);
+    at[9] = kUdp;
+    std::memcpy(at + 12, ip + 12, 8);
+  }
+  at += IpHeader(ip).bytes();
   std::memcpy(at, udp, 2);
   store16(at + 2, kRocePort);
   store16(at + 4, udp_bytes);
@@ -57,7 +64,8 @@ std::uint32_t icrc(const std::uint8_t* ip, const std::uint8_t* udp) {
   at[4] = 0xff;
 
   const auto rest = static_cast<uInt>(udp_bytes - kUdpBytes - kBthBytes - kIcrcBytes);
-  return static_cast<std::uint32_t>(crc32(crc32(0, masked, sizeof masked), bth + kBthBytes, rest));
+  const auto head = crc32(0, masked, static_cast<uInt>(at + kBthBytes - masked));
+  return static_cast<std::uint32_t>(crc32(head, bth + kBthBytes, rest));
 }
 
 bool known(Opcode op) {
@@ -65,23 +73,37 @@ bool known(Opcode op) {
          (op >= Opcode::kReadRequest && op <= Opcode::kAcknowledge);
 }
 
+void write_ipv4(const Packet& p, std::uint32_t total, std::uint8_t* out) {
+  const std::uint32_t src = p.src_ip.ipv4(), dst = p.dst_ip.ipv4();
+  const std::uint32_t first = 0x45U << 24 | std::uint32_t{p.tos} << 16 | total;
+  const std::uint32_t second = std::uint32_t{p.ip_id} << 16 | kDontFragment;
+  const std::uint32_t third = std::uint32_t{kTtl} << 24 | std::uint32_t{kUdp} << 16;
+  const std::uint16_t sum = fold(std::uint64_t{first} + second + third + src + dst);
+  store32(out, first);
+  store32(out + 4, second);
+  store32(out + 8, third | static_cast<std::uint16_t>(~sum));
+  store32(out + 12, src);
+  store32(out + 16, dst);
+}
+
+void write_ipv6(const Packet& p, std::uint32_t total, std::uint8_t* out) {
+  const auto payload_bytes = static_cast<std::uint32_t>(total - kIpv6Bytes);
+  store32(out, 6U << 28 | std::uint32_t{p.tos} << 20);
+  store32(out + 4, payload_bytes << 16 | std::uint32_t{kUdp} << 8 | kTtl);
+  p.src_ip.store(out + 8);
+  p.dst_ip.store(out + 24);
+}
+
 }  // namespace
 
 void write_headers(const Packet& p, std::uint8_t* out) {
   const auto total = static_cast<std::uint32_t>(ip_bytes(p));
-  const std::uint32_t first = 0x45U << 24 | std::uint32_t{p.tos} << 16 | total;
-  const std::uint32_t second = std::uint32_t{p.ip_id} << 16 | kDontFragment;
-  const std::uint32_t third = std::uint32_t{kTtl} << 24 | std::uint32_t{kUdp} << 16;
-  const std::uint16_t sum = fold(std::uint64_t{first} + second + third + p.src_ip + p.dst_ip);
-  store32(out, first);
-  store32(out + 4, second);
-  store32(out + 8, third | static_cast<std::uint16_t>(~sum));
-  store32(out + 12, p.src_ip);
-  store32(out + 16, p.dst_ip);
-  out += kIpBytes;
+  const bool ipv6 = p.dst_ip.is_ipv6();
+  ipv6 ? write_ipv6(p, total, out) : write_ipv4(p, total, out);
+  out += ip_header_bytes(ipv6);
 
   store32(out, std::uint32_t{p.sport} << 16 | (p.has_int ? kIntPort : kRocePort));
-  store32(out + 4, static_cast<std::uint32_t>(total - kIpBytes) << 16);
+  store32(out + 4, static_cast<std::uint32_t>(total - ip_header_bytes(ipv6)) << 16);
   out += kUdpBytes;
 
   if (p.has_int) {
@@ -114,7 +136,7 @@ void write_packet(const Packet& p, std::uint8_t* out) {
   const std::size_t copied = p.payload == nullptr ? 0 : p.payload_bytes;
   if (copied != 0) std::memcpy(payload, p.payload, copied);
   std::memset(payload + copied, 0, ip_bytes(p) - header_bytes(p) - copied);
-  seal(out, out + kIpBytes);
+  seal(out, out + IpHeader(out).bytes());
 }
 
 void seal(const std::uint8_t* ip, std::uint8_t* udp) {
@@ -122,18 +144,20 @@ void seal(const std::uint8_t* ip, std::uint8_t* udp) {
 }
 
 bool read_packet(const std::uint8_t* in, std::size_t held, Packet& p) {
-  if (held < kIpBytes + kUdpBytes + kBthBytes || in[0] != 0x45 || in[9] != kUdp) return false;
-  if ((load16(in + 6) & ~kDontFragment) != 0) return false;
-  const std::size_t total = load16(in + 2);
-  const std::uint8_t* udp = in + kIpBytes;
+  const IpHeader ip(in);
+  if (held == 0 || held < ip.bytes() + kUdpBytes + kBthBytes || ip.proto() != kUdp) return false;
+  if (!ip.is_ipv6() && (in[0] != 0x45 || (load16(in + 6) & ~kDontFragment) != 0)) return false;
+  const std::size_t total = ip.packet_bytes();
+  const std::uint8_t* udp = in + ip.bytes();
   const std::uint16_t dport = load16(udp + 2);
-  if ((dport != kIntPort && dport != kRocePort) || load16(udp + 4) + kIpBytes != total) {
+  if ((dport != kIntPort && dport != kRocePort) || load16(udp + 4) + ip.bytes() != total) {
     return false;
   }
-  p.tos = in[1];
-  p.ip_id = load16(in + 4);
-  p.src_ip = load32(in + 12);
-  p.dst_ip = load32(in + 16);
+  p.tos = ip.tos();
+  p.ip_id = ip.id();
+  p.src_ip = ip.src();
+  p.dst_ip = ip.dst();
+  if (p.src_ip.is_ipv6() != ip.is_ipv6() || p.dst_ip.is_ipv6() != ip.is_ipv6()) return false;
   p.sport = load16(udp);
 
   const std::uint8_t* at = udp + kUdpBytes;
@@ -143,7 +167,7 @@ bool read_packet(const std::uint8_t* in, std::size_t held, Packet& p) {
     t.count = at[0] >> 4;
     t.path = load16(at) & 0xfff;
     t.flags = at[2];
-    if (at[3] != kIntMagic || held < kIpBytes + kUdpBytes + 4 + 8 * t.count + kBthBytes) {
+    if (at[3] != kIntMagic || held < ip.bytes() + kUdpBytes + 4 + 8 * t.count + kBthBytes) {
       return false;
     }
     at += 4;
@@ -175,7 +199,7 @@ bool read_packet(const std::uint8_t* in, std::size_t held, Packet& p) {
   p.payload = nullptr;
   if (held < total) return true;
   p.payload = in + headers;
-  return ip_checksum_holds(in) &&
+  return (ip.is_ipv6() || ip_checksum_holds(in)) &&
          le32toh(load_raw<std::uint32_t>(in + total - kIcrcBytes)) == icrc(in, udp);
 }
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "nic/core/ip_address.h"
 #include "nic/core/telemetry.h"
 
 namespace hopscope::nic {
@@ -15,7 +16,7 @@ inline constexpr std::uint8_t kEcnCapable = 0x02;         // in the IP header's 
 inline constexpr std::uint8_t kEcnMarked = 0x03;
 inline constexpr int kPriorityShift = 5;  // DSCP's class selector
 inline constexpr std::size_t kIcrcBytes = 4;
-inline constexpr std::size_t kMaxHeaderBytes = 20 + 8 + 4 + 8 * kMaxHops + 12 + 16;
+inline constexpr std::size_t kMaxHeaderBytes = 40 + 8 + 4 + 8 * kMaxHops + 12 + 16;
 
 // Reliable-connection opcodes of the base transport header.
 enum class Opcode : std::uint8_t {
@@ -61,9 +62,9 @@ enum class Syndrome : std::uint8_t {
 };
 
 struct Packet {
-  std::uint32_t src_ip = 0;
-  std::uint32_t dst_ip = 0;
-  std::uint16_t ip_id = 0;
+  IpAddress src_ip;
+  IpAddress dst_ip;
+  std::uint16_t ip_id = 0;  // IPv6 has none
   std::uint16_t sport = 0;
   std::uint8_t tos = 0;
 
@@ -92,9 +93,33 @@ struct Packet {
   Telemetry telemetry;
 };
 
+inline constexpr std::uint16_t ether_type(bool ipv6) { return ipv6 ? 0x86dd : 0x0800; }
+inline constexpr std::size_t ip_header_bytes(bool ipv6) { return ipv6 ? 40 : 20; }
+
+// The start of an IP header without options, of either family.
+class IpHeader {
+ public:
+  explicit IpHeader(const std::uint8_t* at) : at_(at) {}
+
+  bool is_ipv6() const { return at_[0] >> 4 == 6; }
+  std::size_t bytes() const { return ip_header_bytes(is_ipv6()); }
+  std::size_t packet_bytes() const { return is_ipv6() ? 40 + load16(at_ + 4) : load16(at_ + 2); }
+  std::uint8_t tos() const {
+    return is_ipv6() ? static_cast<std::uint8_t>(load16(at_) >> 4) : at_[1];
+  }
+  std::uint16_t id() const { return is_ipv6() ? 0 : load16(at_ + 4); }
+  std::uint8_t proto() const { return at_[is_ipv6() ? 6 : 9]; }
+  IpAddress src() const { return IpAddress::load(at_ + (is_ipv6() ? 8 : 12), is_ipv6()); }
+  IpAddress dst() const { return IpAddress::load(at_ + (is_ipv6() ? 24 : 16), is_ipv6()); }
+
+ private:
+  const std::uint8_t* at_;
+};
+
 inline std::size_t header_bytes(const Packet& p) {
   const std::size_t extension = has_reth(p.opcode) ? 16 : has_aeth(p.opcode) ? 4 : 0;
-  return 20 + 8 + (p.has_int ? 4 + 8 * p.telemetry.count : 0) + 12 + extension;
+  return ip_header_bytes(p.dst_ip.is_ipv6()) + 8 + (p.has_int ? 4 + 8 * p.telemetry.count : 0) +
+         12 + extension;
 }
 
 // The IP total length: headers, the payload padded to four bytes, and the ICRC.

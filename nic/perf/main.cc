@@ -26,9 +26,9 @@ std::optional<Memory> open_file(const Options& o) {
   return std::nullopt;
 }
 
-std::vector<nic::Endpoint> open_all(nic::Agent& agent, std::uint64_t count) {
+std::vector<nic::Endpoint> open_all(nic::Agent& agent, std::uint64_t count, const Meeting& peer) {
   std::vector<nic::Endpoint> ends(count);
-  for (nic::Endpoint& end : ends) end = agent.open();
+  for (nic::Endpoint& end : ends) end = agent.open(0, peer.is_over_ipv6());
   return ends;
 }
 
@@ -72,7 +72,7 @@ void serve(Meeting& client, nic::Agent& agent, std::optional<Memory>& memory, co
   if (!is_file) memory.emplace(Memory::scratch(bytes));
   if (!o.receive.empty()) memory->resize(bytes, take_mode(hello));
 
-  const auto local = open_all(agent, connections);
+  const auto local = open_all(agent, connections, client);
   connect_all(agent, local, peers, o);
   const std::uint32_t key = agent.expose(memory->data(), memory->bytes(), reads, !reads);
   client.say(std::to_string(key) + " " + std::to_string(memory->bytes()) + " " +
@@ -87,7 +87,7 @@ void serve(Meeting& client, nic::Agent& agent, std::optional<Memory>& memory, co
 void test(Meeting& server, nic::Agent& agent, std::optional<Memory>& memory, const Options& o) {
   const bool is_file = memory.has_value();
   if (!is_file) memory.emplace(Memory::scratch(o.size_bytes));
-  const auto local = open_all(agent, o.connections);
+  const auto local = open_all(agent, o.connections, server);
   std::ostringstream hello;
   hello << kGreeting << ' ' << o.read << ' ' << is_file << ' ' << memory->bytes() << ' '
         << o.connections << ' ' << memory->mode();
@@ -114,8 +114,8 @@ void test(Meeting& server, nic::Agent& agent, std::optional<Memory>& memory, con
 void run(const Options& o) {
   std::optional<Memory> memory = open_file(o);  // it outlives the agent
   nic::Agent agent(o.agent);
-  Meeting peer =
-      o.server.empty() ? Meeting::await(o.agent.address, o.port) : Meeting::call(o.server, o.port);
+  Meeting peer = o.server.empty() ? Meeting::await(o.agent.addresses, o.port)
+                                  : Meeting::call(o.agent.addresses, o.server, o.port);
   try {
     (o.server.empty() ? serve : test)(peer, agent, memory, o);
   } catch (const UsageError& error) {

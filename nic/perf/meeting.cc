@@ -3,6 +3,7 @@
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 
 #include <sstream>
 #include <thread>
@@ -17,8 +18,20 @@ using live::checked;
 constexpr int kAttempts = 50;
 constexpr std::size_t kLongestLine = 4096;
 
-live::Descriptor tcp_socket() {
-  return live::Descriptor(checked(socket(AF_INET, SOCK_STREAM, 0), "socket"));
+live::Descriptor tcp_socket(int family) {
+  return live::Descriptor(checked(socket(family, SOCK_STREAM, 0), "socket"));
+}
+
+using Found = std::unique_ptr<addrinfo, decltype(&freeaddrinfo)>;
+
+Found look_up(const std::string& name, std::uint16_t port, int family) {
+  addrinfo wanted{};
+  wanted.ai_family = family;
+  addrinfo* found = nullptr;
+  if (const int error = getaddrinfo(name.c_str(), std::to_string(port).c_str(), &wanted, &found)) {
+    throw UsageError(name + ": " + gai_strerror(error));
+  }
+  return {found, freeaddrinfo};
 }
 
 void set_option(const live::Descriptor& socket, int level, int name, int value) {
@@ -34,30 +47,40 @@ Meeting::Meeting(live::Descriptor socket) : socket_(std::move(socket)) {
   set_option(socket_, IPPROTO_TCP, TCP_KEEPINTVL, 5);
 }
 
-Meeting Meeting::await(std::uint32_t address, std::uint16_t port) {
-  const live::Descriptor listener = tcp_socket();
-  set_option(listener, SOL_SOCKET, SO_REUSEADDR, 1);
-  const sockaddr_in local{AF_INET, htons(port), {htonl(address)}, {}};
+Meeting Meeting::await(const nic::HostAddresses& addresses, std::uint16_t port) {
   const std::string what = "TCP port " + std::to_string(port);
-  checked(bind(listener.get(), reinterpret_cast<const sockaddr*>(&local), sizeof local), what);
-  checked(listen(listener.get(), 1), what);
-  return Meeting(live::Descriptor(checked(accept(listener.get(), nullptr, nullptr), what)));
+  std::vector<live::Descriptor> listeners;
+  std::vector<pollfd> watched;
+  for (const bool ipv6 : {false, true}) {
+    if (!addresses.has(ipv6)) continue;
+    const Found local = look_up(addresses.of(ipv6).text(), port, AF_UNSPEC);
+    const live::Descriptor& listener = listeners.emplace_back(tcp_socket(local->ai_family));
+    set_option(listener, SOL_SOCKET, SO_REUSEADDR, 1);
+    set_option(listener, IPPROTO_IP, IP_FREEBIND, 1);  // A new IPv6 address is not usable at once.
+    checked(bind(listener.get(), local->ai_addr, local->ai_addrlen), what);
+    checked(listen(listener.get(), 1), what);
+    watched.push_back({listener.get(), POLLIN, 0});
+  }
+  checked(poll(watched.data(), watched.size(), -1), what);
+  const int called = (watched.front().revents != 0 ? watched.front() : watched.back()).fd;
+  return Meeting(live::Descriptor(checked(accept(called, nullptr, nullptr), what)));
 }
 
-Meeting Meeting::call(const std::string& server, std::uint16_t port) {
-  addrinfo wanted{};
-  wanted.ai_family = AF_INET;
-  addrinfo* found = nullptr;
-  if (const int error =
-          getaddrinfo(server.c_str(), std::to_string(port).c_str(), &wanted, &found)) {
-    throw UsageError(server + ": " + gai_strerror(error));
-  }
-  const sockaddr remote = *found->ai_addr;
-  freeaddrinfo(found);
+bool Meeting::is_over_ipv6() const {
+  int family = 0;
+  socklen_t size = sizeof family;
+  checked(getsockopt(socket_.get(), SOL_SOCKET, SO_DOMAIN, &family, &size), "getsockopt");
+  return family == AF_INET6;
+}
+
+Meeting Meeting::call(const nic::HostAddresses& addresses, const std::string& server,
+                      std::uint16_t port) {
+  const int family = !addresses.has(true) ? AF_INET : addresses.has(false) ? AF_UNSPEC : AF_INET6;
+  const Found remote = look_up(server, port, family);
   for (int attempt = 1;; ++attempt) {
-    live::Descriptor socket = tcp_socket();
+    live::Descriptor socket = tcp_socket(remote->ai_family);
     set_option(socket, IPPROTO_TCP, TCP_SYNCNT, 4);
-    const int result = connect(socket.get(), &remote, sizeof remote);
+    const int result = connect(socket.get(), remote->ai_addr, remote->ai_addrlen);
     if (result == 0 || errno != ECONNREFUSED || attempt == kAttempts) {
       checked(result, "cannot reach hopscope-perf at " + server);
       return Meeting(std::move(socket));
@@ -89,7 +112,7 @@ std::string Meeting::hear() {
 void Meeting::say(const std::vector<nic::Endpoint>& ends) {
   std::ostringstream lines;
   for (const nic::Endpoint& end : ends) {
-    lines << (&end == ends.data() ? "" : "\n") << end.address << ' ' << end.qp << ' '
+    lines << (&end == ends.data() ? "" : "\n") << end.address.text() << ' ' << end.qp << ' '
           << end.first_psn;
     for (const int byte : end.mac) lines << ' ' << byte;
   }
@@ -100,13 +123,16 @@ std::vector<nic::Endpoint> Meeting::hear_endpoints(std::size_t count) {
   std::vector<nic::Endpoint> ends(count);
   for (nic::Endpoint& end : ends) {
     std::istringstream line(hear());
-    line >> end.address >> end.qp >> end.first_psn;
+    std::string text;
+    line >> text >> end.qp >> end.first_psn;
+    const auto address = nic::IpAddress::parse(text);
     for (std::uint8_t& byte : end.mac) {
       int value = 0;
       line >> value;
       byte = static_cast<std::uint8_t>(value);
     }
-    if (!line) throw std::runtime_error("the peer is no hopscope-perf");
+    if (!line || !address) throw std::runtime_error("the peer is no hopscope-perf");
+    end.address = *address;
   }
   return ends;
 }

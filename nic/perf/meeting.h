@@ -10,9 +10,12 @@ namespace hopscope::perf {
 
 class Meeting {
  public:
-  static Meeting await(std::uint32_t address, std::uint16_t port);
+  static Meeting await(const nic::HostAddresses& addresses, std::uint16_t port);
   // It keeps trying for a few seconds, so the two ends may start together.
-  static Meeting call(const std::string& server, std::uint16_t port);
+  static Meeting call(const nic::HostAddresses& addresses, const std::string& server,
+                      std::uint16_t port);
+
+  bool is_over_ipv6() const;  // The test then is too.
 
   void say(const std::string& line);
   // Throws std::runtime_error if the peer has gone, or has said "error ...".

@@ -1,10 +1,10 @@
 #include "nic/perf/options.h"
 
 #include <getopt.h>
+#include <ifaddrs.h>
 #include <net/if.h>
 #include <netinet/ether.h>
 #include <netinet/in.h>
-#include <sys/ioctl.h>
 
 #include <cmath>
 #include <cstring>
@@ -114,15 +114,27 @@ nic::RateTable rate_table(const std::string& text) {
   return table;
 }
 
-std::uint32_t address_of(const std::string& interface) {
-  const live::Descriptor any(live::checked(socket(AF_INET, SOCK_DGRAM, 0), "socket"));
-  ifreq request{};
-  interface.copy(request.ifr_name, IFNAMSIZ - 1);
-  if (ioctl(any.get(), SIOCGIFADDR, &request) < 0) {
-    throw UsageError("--interface: " + interface +
-                     (errno == ENODEV ? " does not exist" : " has no IPv4 address"));
+// Its first of each family, but for IPv6's link-local ones.
+nic::HostAddresses addresses_of(const std::string& interface) {
+  if (if_nametoindex(interface.c_str()) == 0) {
+    throw UsageError("--interface: " + interface + " does not exist");
   }
-  return ntohl(reinterpret_cast<const sockaddr_in&>(request.ifr_addr).sin_addr.s_addr);
+  ifaddrs* all = nullptr;
+  live::checked(getifaddrs(&all), "getifaddrs");
+  std::optional<nic::IpAddress> ipv4, ipv6;
+  for (const ifaddrs* at = all; at != nullptr; at = at->ifa_next) {
+    if (at->ifa_addr == nullptr || interface != at->ifa_name) continue;
+    if (at->ifa_addr->sa_family == AF_INET && !ipv4) {
+      ipv4 = ntohl(reinterpret_cast<const sockaddr_in*>(at->ifa_addr)->sin_addr.s_addr);
+    } else if (at->ifa_addr->sa_family == AF_INET6 && !ipv6) {
+      const in6_addr& given = reinterpret_cast<const sockaddr_in6*>(at->ifa_addr)->sin6_addr;
+      const auto address = nic::IpAddress::load(given.s6_addr, true);
+      if (address.is_ipv6() && !IN6_IS_ADDR_LINKLOCAL(&given)) ipv6 = address;
+    }
+  }
+  freeifaddrs(all);
+  if (!ipv4 && !ipv6) throw UsageError("--interface: " + interface + " has no IP address");
+  return {ipv4 ? *ipv4 : *ipv6, ipv6 ? *ipv6 : *ipv4};
 }
 
 void set_parameter(nic::Values& values, const std::string& text) {
@@ -239,7 +251,7 @@ std::optional<Options> parse_options(int argc, char** argv) {
   }
   o.server = rest.empty() ? "" : rest[0];
   o.read |= !o.receive.empty();
-  a.address = address_of(port.wire);
+  a.addresses = addresses_of(port.wire);
   choose_scheme(scheme, a);
   return o;
 }

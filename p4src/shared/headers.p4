@@ -13,6 +13,11 @@ header vlan_t {
     bit<16> ether_type;
 }
 
+// An MPLS label stack, of up to four labels.
+header labels_t {
+    varbit<128> bytes;
+}
+
 header ipv4_t {
     bit<4> version;
     bit<4> ihl;
@@ -33,7 +38,19 @@ header ipv4_options_t {
     varbit<320> bytes;
 }
 
-// LossRadar's tag. It is an IP protocol of its own, so that a plain IPv4 router forwards it.
+// The fields that IPv4 has too go by its names.
+header ipv6_t {
+    bit<4> version;
+    bit<8> tos;  // the traffic class
+    bit<20> flow_label;
+    bit<16> payload_len;
+    bit<8> proto;  // the next header
+    bit<8> ttl;    // the hop limit
+    bit<128> src;
+    bit<128> dst;
+}
+
+// LossRadar's tag. It is an IP protocol of its own, so that a plain router forwards it.
 header tag_t {
     bit<8> next_proto;
     bit<8> ttl;      // as the upstream meter saw it: routers change the one in the IP header
@@ -101,30 +118,5 @@ header readout_words_t {
 // A readout is a whole Ethernet frame, and needs no metadata. P4Runtime clients still want this.
 @controller_header("packet_out")
 header packet_out_t {}
-
-struct headers_t {
-    packet_out_t packet_out;
-    ethernet_t ethernet;
-    readout_t readout;
-    readout_words_t readout_words_0;
-    readout_words_t readout_words_1;
-    readout_words_t readout_words_2;
-    readout_words_t readout_words_3;
-    readout_words_t readout_words_4;
-    readout_words_t readout_words_5;
-    readout_words_t readout_words_6;
-    readout_words_t readout_words_7;
-    vlan_t outer_vlan;
-    vlan_t inner_vlan;
-    ipv4_t ipv4;
-    ipv4_options_t ipv4_options;
-    tag_t new_tag;  // ours; ahead of `tag`, which stays as payload when it is not believed
-    tag_t tag;
-    ports_t ports;
-    tcp_t tcp;
-    udp_t udp;
-    int_t int_header;
-    int_hop_t int_hop;
-}
 
 #endif

@@ -18,7 +18,7 @@ control Acl(in tna_headers_t hdr, inout metadata_t meta) {
         key = {
             hdr.ipv4.src: ternary @name("src");
             hdr.ipv4.dst: ternary @name("dst");
-            hdr.ipv4.proto: ternary @name("proto");
+            hdr.bridge.proto: ternary @name("proto");
             hdr.bridge.ports: ternary @name("ports");
         }
         actions = { permit; deny; }
@@ -26,8 +26,24 @@ control Acl(in tna_headers_t hdr, inout metadata_t meta) {
         size = RULES;
     }
 
+    table ipv6_rules {
+        key = {
+            hdr.ipv6.src: ternary @name("src");
+            hdr.ipv6.dst: ternary @name("dst");
+            hdr.bridge.proto: ternary @name("proto");
+            hdr.bridge.ports: ternary @name("ports");
+        }
+        actions = { permit; deny; }
+        const default_action = permit;
+        size = IPV6_RULES;
+    }
+
     apply {
-        rules.apply();
+        if (hdr.ipv4.isValid()) {
+            rules.apply();
+        } else {
+            ipv6_rules.apply();
+        }
     }
 }
 

@@ -15,14 +15,23 @@ control Classify(inout tna_headers_t hdr, inout metadata_t meta, in bit<16> pars
     bit<16> int_bytes;
 
     action behind_header(bit<16> less_header_bytes) {
-        rest_bytes = hdr.ipv4.total_len + less_header_bytes;
+        rest_bytes = hdr.bridge.length + less_header_bytes;
+    }
+
+    action behind_ipv6_header() {
+        rest_bytes = hdr.bridge.length;
+        hdr.bridge.length = hdr.bridge.length + IPV6_BYTES;
     }
 
     action reject(counter_t reason) {
         meta.drop_reason = reason;
     }
 
-#define IHL(words) (true, 4, words, false, 0): behind_header(0x10000 - 4 * words);
+#define IHL(words) \
+    (true, 4, words, false, false, _, _, _, 0): behind_header(0x10000 - 4 * words);
+#define IPV6(src, dst) (false, _, _, _, true, 6, src, dst, 0)
+#define LINK_LOCAL 0xfe80 &&& 0xffc0
+#define MULTICAST 0xff00 &&& 0xff00
 
     table header_lengths {
         key = {
@@ -30,15 +39,23 @@ control Classify(inout tna_headers_t hdr, inout metadata_t meta, in bit<16> pars
             hdr.ipv4.version: ternary;
             hdr.ipv4.ihl: ternary;
             meta.bad_checksum: ternary;
+            hdr.ipv6.isValid(): ternary;
+            hdr.ipv6.version: ternary;
+            hdr.ipv6.src[127:112]: ternary @name("src");
+            hdr.ipv6.dst[127:112]: ternary @name("dst");
             parser_error: ternary;
         }
-        actions = { behind_header; reject; }
+        actions = { behind_header; behind_ipv6_header; reject; }
         const entries = {
             IHL(5) IHL(6) IHL(7) IHL(8) IHL(9) IHL(10) IHL(11) IHL(12) IHL(13) IHL(14) IHL(15)
-            (false, _, _, _, 0): reject(DROP_NOT_IPV4);
+            IPV6(LINK_LOCAL, _): reject(DROP_NOT_IP);
+            IPV6(_, LINK_LOCAL): reject(DROP_NOT_IP);
+            IPV6(_, MULTICAST): reject(DROP_NOT_IP);
+            IPV6(_, _): behind_ipv6_header();
+            (false, _, _, _, false, _, _, _, 0): reject(DROP_NOT_IP);
         }
         const default_action = reject(DROP_MALFORMED);
-        size = 16;
+        size = 32;
     }
 
     action overhead(bit<16> bytes) {
@@ -73,7 +90,7 @@ control Classify(inout tna_headers_t hdr, inout metadata_t meta, in bit<16> pars
             hdr.int_header.isValid(): ternary;
             hdr.int_header.magic: ternary;
             hdr.udp.checksum: ternary;
-            hdr.ipv4.more_fragments: ternary;
+            meta.more_fragments: ternary;
             hdr.int_header.hops: ternary;
             hdr.udp.len: range;
         }
@@ -101,47 +118,56 @@ control Classify(inout tna_headers_t hdr, inout metadata_t meta, in bit<16> pars
         meta.drop_reason = DROP_MALFORMED;
     }
 
-#define SHAPES(tagged, tag_valid, from)                                                       \
-    (tagged, tag_valid, true, 1, from + TCP_FLAGS_END_BYTES .. LONGEST): with_ports(0x8001); \
-    (tagged, tag_valid, _, _, from + PORTS_BYTES .. LONGEST): with_ports(1);                 \
-    (tagged, tag_valid, _, _, from .. LONGEST): without_ports();
+#define SHAPES(tagged, has_tag, extended, from)                                                    \
+    (tagged, has_tag, extended, true, 1, from + TCP_FLAGS_END_BYTES .. LONGEST): with_ports(0x8001); \
+    (tagged, has_tag, extended, _, _, from + PORTS_BYTES .. LONGEST): with_ports(1);               \
+    (tagged, has_tag, extended, _, _, from .. LONGEST): without_ports();
 
     // The lengths matter because the parser cannot tell a header from Ethernet padding.
     table shapes {
         key = {
             meta.tagged: ternary;
             hdr.tag.isValid(): ternary;
+            hdr.extension.isValid(): ternary;
             hdr.tcp.isValid(): ternary;
             hdr.tcp.syn: ternary;
             rest_bytes: range;
         }
         actions = { with_ports; without_ports; malformed; }
         const entries = {
-            SHAPES(0, false, 0)
-            SHAPES(1, true, TAG_BYTES)
-            (0, true, _, _, 0 .. LONGEST): without_ports();  // somebody else's use of the number
+            SHAPES(0, false, false, 0)
+            SHAPES(0, false, true, TOFINO_EXTENSION_BYTES)
+            SHAPES(1, true, false, TAG_BYTES)
+            SHAPES(1, true, true, TAG_BYTES + TOFINO_EXTENSION_BYTES)
+            (0, true, _, _, _, 0 .. LONGEST): without_ports();  // somebody else's use of the number
         }
         const default_action = malformed;
-        size = 64;
+        size = 128;
     }
 
     action leave_out_tag() {
         payload_bytes = rest_bytes - meta.tag_bytes;
-        meta.flow_bytes = hdr.ipv4.total_len - meta.tag_bytes;
-        hdr.ipv4.total_len = hdr.ipv4.total_len - meta.tag_bytes;
+        meta.flow_bytes = hdr.bridge.length - meta.tag_bytes;
+        hdr.bridge.length = hdr.bridge.length - meta.tag_bytes;
     }
 
     apply {
         vlans.apply();
         int_lengths.apply();
         switch (header_lengths.apply().action_run) {
-            behind_header: { shapes.apply(); }
+            behind_header:
+            behind_ipv6_header: { shapes.apply(); }
+        }
+        if (hdr.extension.isValid() && hdr.bridge.next_header != PROTO_TAG) {
+            hdr.bridge.proto = hdr.extension.proto;
+        } else {
+            hdr.bridge.proto = hdr.bridge.next_header;
         }
         leave_out_tag();
-        if (hdr.udp.len == payload_bytes && hdr.ipv4.proto == PROTO_UDP) {
+        if (hdr.udp.len == payload_bytes && hdr.bridge.next_header == PROTO_UDP) {
             if (int_bytes != 0) {
                 hdr.bridge.has_int = 1;
-                meta.flow_bytes = hdr.ipv4.total_len - int_bytes;
+                meta.flow_bytes = hdr.bridge.length - int_bytes;
             }
         }
     }

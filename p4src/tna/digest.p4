@@ -25,14 +25,14 @@ control Sign(in tna_headers_t hdr, in flow_key_t flow_key, in tag_t tag,
     Hash<bit<32>>(HashAlgorithm_t.CRC32) crc;
 
     action hash() {
-        signature.hash = crc.get({ flow_key.src, flow_key.dst, flow_key.ports, hdr.ipv4.id,
+        signature.hash = crc.get({ flow_key.src, flow_key.dst, flow_key.ports, hdr.bridge.id,
                                    tag.ttl, flow_key.proto, tag.time, tag.serial,
                                    hdr.bridge.syn_and_one });
     }
 
     apply {
         hash();
-        signature.fields[31:16] = hdr.ipv4.id;
+        signature.fields[31:16] = hdr.bridge.id;
         signature.fields[15:8] = tag.ttl;
         signature.fields[7:0] = flow_key.proto;
         signature.tally[31:16] = tag.serial;

@@ -50,8 +50,12 @@ control MarkEcn(inout tna_headers_t hdr, in port_t port, in bit<32> queue_bytes)
         steps.apply();
         compare();
         if (excess != 0) {
-            if (hdr.ipv4.tos[1:0] != 0) {
-                hdr.ipv4.tos[1:0] = 3;
+            if (hdr.ipv4.isValid()) {
+                if (hdr.ipv4.tos[1:0] != 0) {
+                    hdr.ipv4.tos[1:0] = 3;
+                }
+            } else if (hdr.ipv6.tos[1:0] != 0) {
+                hdr.ipv6.tos[1:0] = 3;
             }
         }
     }

@@ -167,7 +167,7 @@ control Flowset(in flow_key_t flow_key, in metadata_t meta, in port_t port, in b
         WIDEN(meta.flow_bytes, bytes, bytes_less_carry);
         mix.apply(flow_seed, flow_key.src, flow_key.dst, flow_key.ports, tally[31:16], lanes);
 
-        if (meta.is_sound == 1) {
+        if (meta.is_sound == 1 && HAS_KEY(meta)) {
             EACH_FILTER_PART(FILTER)
             add.execute(bank ++ HIGH_LANE(lanes.cells_a, FLOW_BITS));
             EACH_PART(COUNT)

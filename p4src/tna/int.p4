@@ -38,7 +38,7 @@ control AdmitInt(inout tna_headers_t hdr, in port_t port, out int_port_t units) 
                 } else {
                     hdr.int_hop.setValid();
                     hdr.udp.len = hdr.udp.len + INT_HOP_BYTES;
-                    hdr.ipv4.total_len = hdr.ipv4.total_len + INT_HOP_BYTES;
+                    hdr.bridge.length = hdr.bridge.length + INT_HOP_BYTES;
                 }
             }
         }

@@ -11,11 +11,27 @@ struct pair_t {
     bit<32> second;
 }
 
-// Goes through the traffic manager in front of the frame, and never reaches a wire.
+// The one extension header of IPv6 that the parser walks. It may be a fragment header.
+header extension_t {
+    bit<8> proto;
+    bit<8> more_words;
+    bit<13> fragment_offset;
+    bit<35> rest;
+}
+
+// Goes through the traffic manager in front of the frame, and never reaches a wire. The controls
+// work on its copies of the IP header's fields, which are the same for both families. Egress
+// writes them back.
 header bridge_t {
+    bit<32> src;  // an IPv4 address, or the number of an IPv6 address
+    bit<32> dst;
     bit<32> ports;           // 0 where the packet has none
+    bit<16> id;              // 0 for IPv6
+    bit<16> length;          // with the IP header
     bit<16> syn_and_one;     // the low half of a digest's tally
     bit<16> overhead_bytes;  // what the wire adds to the IP packet
+    bit<8> next_header;      // what follows the IP header
+    bit<8> proto;            // the flow's
     bit<4> reserved;
     bit<1> bank;
     bit<1> tagged;  // by this switch
@@ -30,8 +46,10 @@ struct tna_headers_t {
     vlan_t inner_vlan;
     ipv4_t ipv4;
     ipv4_options_t ipv4_options;
+    ipv6_t ipv6;
     tag_t new_tag;  // ours; ahead of `tag`, which stays as payload when it is not believed
     tag_t tag;
+    extension_t extension;
     ports_t ports;
     tcp_t tcp;
     udp_t udp;
@@ -43,12 +61,19 @@ struct tna_headers_t {
 struct metadata_t {
     bool bad_checksum;
     bit<1> is_sound;
+    bit<8> ttl;
+    bit<1> more_fragments;  // of IPv4
+    bit<1> is_too_deep;     // it has other extension headers than one of eight bytes
+    bit<1> lacks_src;       // `hdr.bridge` has no number for it, so the packet is not metered
+    bit<1> lacks_dst;
     bit<1> tagged;  // `hdr.tag` is from a meter that this port listens to
     bit<16> tag_bytes;
     bit<16> flow_bytes;  // the IP length without our headers
     counter_t drop_reason;
     bit<1> bypass_digest;
 }
+
+#define HAS_KEY(meta) (meta.lacks_src == 0 && meta.lacks_dst == 0)
 
 struct no_metadata_t {}
 

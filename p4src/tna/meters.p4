@@ -21,7 +21,7 @@ const outcome_t DENIED = 2;
 const outcome_t STRAY = 3;  // its epoch was not open: it is missing from its digest, but not lost
 
 control UpstreamMeter(inout tna_headers_t hdr, in port_t port, in bit<16> live, in bit<32> time,
-                      out slot_t meter_slot) {
+                      in bit<8> ttl, out slot_t meter_slot) {
     // For each port: the serial number of this pipe's next tag.
     Register<bit<16>, port_t>(512) serials;
     RegisterAction<bit<16>, port_t, bit<16>>(serials) next_serial = {
@@ -35,14 +35,14 @@ control UpstreamMeter(inout tna_headers_t hdr, in port_t port, in bit<16> live, 
         meter_slot = slot;
         hdr.bridge.tagged = 1;
         hdr.new_tag.setValid();
-        hdr.new_tag.next_proto = hdr.ipv4.proto;
-        hdr.new_tag.ttl = hdr.ipv4.ttl - 1;
+        hdr.new_tag.next_proto = hdr.bridge.next_header;
+        hdr.new_tag.ttl = ttl - 1;
         hdr.new_tag.meter_id = meter_id;
         hdr.new_tag.epoch = live;
         hdr.new_tag.serial = next_serial.execute(port);
         hdr.new_tag.time = time;
-        hdr.ipv4.proto = PROTO_TAG;
-        hdr.ipv4.total_len = hdr.ipv4.total_len + TAG_BYTES;
+        hdr.bridge.next_header = PROTO_TAG;
+        hdr.bridge.length = hdr.bridge.length + TAG_BYTES;
     }
 
     table meters {
@@ -78,14 +78,15 @@ control RecordUpstream(in tna_headers_t hdr, in flow_key_t flow_key, in slot_t s
 
 // A tag is believed only where the controller has entered its meter for this port. The IP header
 // then gets its own protocol back, and the caller takes `tag_bytes` off its length.
-control FindDownstreamMeter(inout ipv4_t ipv4, in tag_t tag, in port_t port, inout bit<1> found,
-                            inout bit<16> tag_bytes, out downstream_t listener) {
+control FindDownstreamMeter(inout bit<8> next_header, in tag_t tag, in port_t port,
+                            inout bit<1> found, inout bit<16> tag_bytes,
+                            out downstream_t listener) {
     action listen(slot_t slot, slot_t index) {
         listener.slot = slot;
         listener.index = index;
         found = 1;
         tag_bytes = TAG_BYTES;
-        ipv4.proto = tag.next_proto;
+        next_header = tag.next_proto;
     }
 
     table meters {

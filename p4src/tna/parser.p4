@@ -12,6 +12,7 @@
         packet.extract(hdr.ethernet);                          \
         transition select(hdr.ethernet.ether_type) {           \
             ETHER_TYPE_IPV4: ipv4;                             \
+            ETHER_TYPE_IPV6: ipv6;                             \
             ETHER_TYPE_VLAN: outer_vlan;                       \
             ETHER_TYPE_SERVICE_VLAN: outer_vlan;               \
             ETHER_TYPE_OLD_SERVICE_VLAN: outer_vlan;           \
@@ -22,6 +23,7 @@
         packet.extract(hdr.outer_vlan);                        \
         transition select(hdr.outer_vlan.ether_type) {         \
             ETHER_TYPE_IPV4: ipv4;                             \
+            ETHER_TYPE_IPV6: ipv6;                             \
             ETHER_TYPE_VLAN: inner_vlan;                       \
             ETHER_TYPE_SERVICE_VLAN: inner_vlan;               \
             ETHER_TYPE_OLD_SERVICE_VLAN: inner_vlan;           \
@@ -32,9 +34,23 @@
         packet.extract(hdr.inner_vlan);                        \
         transition select(hdr.inner_vlan.ether_type) {         \
             ETHER_TYPE_IPV4: ipv4;                             \
+            ETHER_TYPE_IPV6: ipv6;                             \
             default: accept;                                   \
         }                                                      \
     }
+
+#define TRANSPORTS         \
+    PROTO_UDP: udp;        \
+    PROTO_TCP: tcp;        \
+    PROTO_SCTP: ports;     \
+    PROTO_DCCP: ports;     \
+    PROTO_UDP_LITE: ports;
+
+#define EXTENSIONS(options, fragment)    \
+    PROTO_HOP_BY_HOP: options;           \
+    PROTO_DESTINATION_OPTIONS: options;  \
+    PROTO_ROUTING: options;              \
+    PROTO_FRAGMENT: fragment;
 
 parser ParseIngress(packet_in packet, out tna_headers_t hdr, out metadata_t meta,
                     out ingress_intrinsic_metadata_t intrinsic) {
@@ -45,13 +61,23 @@ parser ParseIngress(packet_in packet, out tna_headers_t hdr, out metadata_t meta
         packet.advance(PORT_METADATA_SIZE);
         meta.bad_checksum = false;
         meta.is_sound = 0;
+        meta.ttl = 0;
+        meta.more_fragments = 0;
+        meta.is_too_deep = 0;
+        meta.lacks_src = 0;
+        meta.lacks_dst = 0;
         meta.tagged = 0;
         meta.tag_bytes = 0;
         meta.flow_bytes = 0;
         meta.drop_reason = NOT_DROPPED;
         meta.bypass_digest = 0;
         hdr.bridge.setValid();
+        hdr.bridge.src = 0;
+        hdr.bridge.dst = 0;
         hdr.bridge.ports = 0;
+        hdr.bridge.id = 0;
+        hdr.bridge.length = 0;
+        hdr.bridge.next_header = 0;
         hdr.bridge.reserved = 0;
         hdr.bridge.tagged = 0;
         hdr.bridge.has_int = 0;
@@ -64,6 +90,13 @@ parser ParseIngress(packet_in packet, out tna_headers_t hdr, out metadata_t meta
     state ipv4 {
         packet.extract(hdr.ipv4);
         checksum.add(hdr.ipv4);
+        hdr.bridge.src = hdr.ipv4.src;
+        hdr.bridge.dst = hdr.ipv4.dst;
+        hdr.bridge.id = hdr.ipv4.id;
+        hdr.bridge.length = hdr.ipv4.total_len;
+        hdr.bridge.next_header = hdr.ipv4.proto;
+        meta.ttl = hdr.ipv4.ttl;
+        meta.more_fragments = hdr.ipv4.more_fragments;
         transition select(hdr.ipv4.ihl) {
             5: ipv4_payload;
             0 &&& 0xc: accept;
@@ -100,13 +133,66 @@ parser ParseIngress(packet_in packet, out tna_headers_t hdr, out metadata_t meta
     state tag {
         packet.extract(hdr.tag);
         transition select(hdr.tag.next_proto) {
-            PROTO_UDP: udp;
-            PROTO_TCP: tcp;
-            PROTO_SCTP: ports;
-            PROTO_DCCP: ports;
-            PROTO_UDP_LITE: ports;
+            TRANSPORTS
             default: accept;
         }
+    }
+
+    state ipv6 {
+        packet.extract(hdr.ipv6);
+        hdr.bridge.length = hdr.ipv6.payload_len;
+        hdr.bridge.next_header = hdr.ipv6.proto;
+        meta.ttl = hdr.ipv6.ttl;
+        meta.lacks_src = 1;
+        meta.lacks_dst = 1;
+        transition select(hdr.ipv6.proto) {
+            PROTO_TAG: ipv6_tag;
+            EXTENSIONS(options_header, fragment_header)
+            TRANSPORTS
+            default: accept;
+        }
+    }
+
+    state ipv6_tag {
+        packet.extract(hdr.tag);
+        transition select(hdr.tag.next_proto) {
+            EXTENSIONS(options_header, fragment_header)
+            TRANSPORTS
+            default: accept;
+        }
+    }
+
+    state options_header {
+        transition select(packet.lookahead<bit<16>>()[7:0]) {
+            0: short_header;
+            default: too_deep;
+        }
+    }
+
+    state short_header {
+        packet.extract(hdr.extension);
+        transition behind_extension;
+    }
+
+    state fragment_header {
+        packet.extract(hdr.extension);
+        transition select(hdr.extension.fragment_offset) {
+            0: behind_extension;
+            default: accept;
+        }
+    }
+
+    state behind_extension {
+        transition select(hdr.extension.proto) {
+            EXTENSIONS(too_deep, too_deep)
+            TRANSPORTS
+            default: accept;
+        }
+    }
+
+    state too_deep {
+        meta.is_too_deep = 1;
+        transition accept;
     }
 
     state ports {
@@ -159,7 +245,7 @@ parser ParseEgress(packet_in packet, out tna_headers_t hdr, out no_metadata_t me
     state ipv4 {
         packet.extract(hdr.ipv4);
         transition select(hdr.ipv4.ihl) {
-            5: ipv4_payload;
+            5: payload;
             0 &&& 0xc: accept;
             4: accept;
             default: ipv4_options;
@@ -168,10 +254,15 @@ parser ParseEgress(packet_in packet, out tna_headers_t hdr, out no_metadata_t me
 
     state ipv4_options {
         packet.extract(hdr.ipv4_options, (bit<32>)(hdr.ipv4.ihl - 5) * 32);
-        transition ipv4_payload;
+        transition payload;
     }
 
-    state ipv4_payload {
+    state ipv6 {
+        packet.extract(hdr.ipv6);
+        transition payload;
+    }
+
+    state payload {
         transition select(hdr.bridge.tagged, hdr.bridge.has_int) {
             (1, 1): tag_and_int;
             (1, 0): tag;
@@ -209,6 +300,7 @@ control DeparseEgress(packet_out packet, inout tna_headers_t hdr, in no_metadata
         packet.emit(hdr.inner_vlan);
         packet.emit(hdr.ipv4);
         packet.emit(hdr.ipv4_options);
+        packet.emit(hdr.ipv6);
         packet.emit(hdr.new_tag);
         packet.emit(hdr.ports);
         packet.emit(hdr.udp);

@@ -23,6 +23,16 @@ control CountArrival(in bit<1> bank, in port_t port, in counter_t drop_reason) {
     }
 }
 
+control CountUnmetered(in bit<1> bank, in metadata_t meta, in port_t port) {
+    Counter<bit<64>, port_index_t>(1 << 10, CounterType_t.PACKETS) packets;
+
+    apply {
+        if (meta.is_sound == 1 && !HAS_KEY(meta)) {
+            packets.count(bank ++ port);
+        }
+    }
+}
+
 control CountRouted(in bit<1> bank, in port_t port, in bit<1> too_big) {
     Counter<bit<64>, bit<11>>(1 << 11, CounterType_t.PACKETS) packets;
 

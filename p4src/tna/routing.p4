@@ -1,4 +1,4 @@
-// IPv4 routing through Dahu's port groups. A prefix names a group, a flow hashes onto one of its
+// Routing through Dahu's port groups. A prefix names a group, a flow hashes onto one of its
 // 256 buckets, and that names the port. Rewriting a bucket moves its share of the flows and no
 // others.
 #ifndef HOPSCOPE_ROUTING_P4
@@ -12,11 +12,16 @@ const port_t NO_PORT = 511;
 // two CRCs, since going into one it would only swap the buckets.
 control ChooseBucket(in tna_headers_t hdr, out bit<8> bucket) {
     Hash<bit<32>>(HashAlgorithm_t.CRC32) of_flow;
+    Hash<bit<32>>(HashAlgorithm_t.CRC32) of_ipv6_flow;
     Hash<bit<8>>(HashAlgorithm_t.CRC16) of_sum;
     bit<32> sum;
 
     action hash() {
         sum = of_flow.get({ hdr.ipv4.src, hdr.ipv4.dst, hdr.bridge.ports });
+    }
+
+    action hash_ipv6() {
+        sum = of_ipv6_flow.get({ hdr.ipv6.src, hdr.ipv6.dst, hdr.bridge.ports });
     }
 
     action add(bit<32> seed) {
@@ -31,6 +36,9 @@ control ChooseBucket(in tna_headers_t hdr, out bit<8> bucket) {
 
     apply {
         hash();
+        if (hdr.ipv6.isValid()) {
+            hash_ipv6();
+        }
         seeds.apply();
         bucket = of_sum.get({ sum });
     }
@@ -38,9 +46,11 @@ control ChooseBucket(in tna_headers_t hdr, out bit<8> bucket) {
 
 control Routing(in tna_headers_t hdr, in bit<8> bucket, out port_t egress_port) {
     bit<16> port_group;
+    bit<1> has_group = 0;
 
     action to_group(bit<16> group) {
         port_group = group;
+        has_group = 1;
     }
 
     action to_port(port_t port) {
@@ -54,6 +64,13 @@ control Routing(in tna_headers_t hdr, in bit<8> bucket, out port_t egress_port) 
         size = ROUTES;
     }
 
+    table ipv6_routes {
+        key = { hdr.ipv6.dst: lpm @name("dst"); }
+        actions = { to_group; to_port; }
+        const default_action = to_port(NO_PORT);
+        size = IPV6_ROUTES;
+    }
+
     table virtual_ports {
         key = {
             port_group: exact @name("group");
@@ -65,8 +82,13 @@ control Routing(in tna_headers_t hdr, in bit<8> bucket, out port_t egress_port) 
     }
 
     apply {
-        switch (routes.apply().action_run) {
-            to_group: { virtual_ports.apply(); }
+        if (hdr.ipv4.isValid()) {
+            routes.apply();
+        } else {
+            ipv6_routes.apply();
+        }
+        if (has_group == 1) {
+            virtual_ports.apply();
         }
     }
 }
@@ -76,7 +98,6 @@ control NextHop(inout tna_headers_t hdr, inout metadata_t meta, in port_t port,
     action route(bit<48> src_mac, bit<48> dst_mac, bit<16> mtu) {
         hdr.ethernet.src = src_mac;
         hdr.ethernet.dst = dst_mac;
-        hdr.ipv4.ttl = hdr.ipv4.ttl - 1;
         mtu_bytes = mtu;
     }
 
@@ -93,6 +114,21 @@ control NextHop(inout tna_headers_t hdr, inout metadata_t meta, in port_t port,
 
     apply {
         ports.apply();
+    }
+}
+
+// Gives the IP header what has changed on the way through the switch.
+control WriteIpHeader(inout tna_headers_t hdr) {
+    apply {
+        if (hdr.ipv4.isValid()) {
+            hdr.ipv4.total_len = hdr.bridge.length;
+            hdr.ipv4.proto = hdr.bridge.next_header;
+            hdr.ipv4.ttl = hdr.ipv4.ttl - 1;
+        } else {
+            hdr.ipv6.payload_len = hdr.bridge.length - IPV6_BYTES;
+            hdr.ipv6.proto = hdr.bridge.next_header;
+            hdr.ipv6.ttl = hdr.ipv6.ttl - 1;
+        }
     }
 }
 

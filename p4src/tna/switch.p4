@@ -39,6 +39,7 @@ control ingress(inout tna_headers_t hdr, inout metadata_t meta,
     Routing() routing;
     NextHop() next_hop;
     CountArrival() count_arrival;
+    CountUnmetered() count_unmetered;
     CountRouted() count_routed;
 #if FLOW_PARTS
     Flowset() flowset;
@@ -62,8 +63,8 @@ control ingress(inout tna_headers_t hdr, inout metadata_t meta,
     bit<1> too_big;
 
     action measure() {
-        excess_bytes = hdr.ipv4.total_len |-| mtu_bytes;
-        spare_bytes = mtu_bytes |-| hdr.ipv4.total_len;
+        excess_bytes = hdr.bridge.length |-| mtu_bytes;
+        spare_bytes = mtu_bytes |-| hdr.bridge.length;
     }
 
     apply {
@@ -71,12 +72,13 @@ control ingress(inout tna_headers_t hdr, inout metadata_t meta,
         epochs.apply(epoch);
         hdr.bridge.bank = BANK(epoch.live);
         choose_bucket.apply(hdr, bucket);
+        extract_key.apply(hdr, meta);
 #if DIGEST_BITS
-        find_downstream.apply(hdr.ipv4, hdr.tag, intrinsic.ingress_port, meta.tagged,
-                              meta.tag_bytes, listener);
+        find_downstream.apply(hdr.bridge.next_header, hdr.tag, intrinsic.ingress_port,
+                              meta.tagged, meta.tag_bytes, listener);
 #endif
         classify.apply(hdr, meta, from_parser.parser_err);
-        extract_key.apply(hdr, flow_key);
+        flow_key = FLOW_KEY;
 #if FLOW_PARTS
         flowset.apply(flow_key, meta, intrinsic.ingress_port, hdr.bridge.bank);
 #endif
@@ -86,11 +88,13 @@ control ingress(inout tna_headers_t hdr, inout metadata_t meta,
         routing.apply(hdr, bucket, tm.ucast_egress_port);
 
         if (meta.drop_reason == NOT_DROPPED) {
-            if (hdr.ipv4.ttl[7:1] == 0 && tm.ucast_egress_port != NO_PORT) {
+            if (meta.ttl[7:1] == 0 && tm.ucast_egress_port != NO_PORT) {
                 meta.drop_reason = DROP_TTL;
             } else {
 #if DIGEST_BITS
-                upstream.apply(hdr, tm.ucast_egress_port, epoch.live, tag_time, slot);
+                if (HAS_KEY(meta)) {
+                    upstream.apply(hdr, tm.ucast_egress_port, epoch.live, tag_time, meta.ttl, slot);
+                }
 #endif
                 next_hop.apply(hdr, meta, tm.ucast_egress_port, mtu_bytes);
             }
@@ -107,6 +111,7 @@ control ingress(inout tna_headers_t hdr, inout metadata_t meta,
 #endif
 
         count_arrival.apply(hdr.bridge.bank, intrinsic.ingress_port, meta.drop_reason);
+        count_unmetered.apply(hdr.bridge.bank, meta, intrinsic.ingress_port);
         measure();
         if (meta.drop_reason != NOT_DROPPED) {
             deparser.drop_ctl = 1;
@@ -135,11 +140,11 @@ control egress(inout tna_headers_t hdr, inout no_metadata_t meta,
     Transmit() transmit;
     StampInt() stamp_int;
     MarkEcn() mark_ecn;
+    WriteIpHeader() write_ip_header;
     CountDeparture() count_departure;
 #if DIGEST_BITS
     Epoch() open_epochs;
     FindDownstreamMeter() find_link_end;
-    ExtractKey() extract_key;
     DownstreamMeter() link_end;
     flow_key_t flow_key;
     epoch_t epoch;
@@ -159,16 +164,17 @@ control egress(inout tna_headers_t hdr, inout no_metadata_t meta,
 #if DIGEST_BITS
         // Toward a host without a meter, the link ends here, behind the last queue.
         open_epochs.apply(epoch);
-        find_link_end.apply(hdr.ipv4, hdr.new_tag, intrinsic.egress_port, link_ends, tag_bytes,
-                            listener);
-        hdr.ipv4.total_len = hdr.ipv4.total_len - tag_bytes;
-        extract_key.apply(hdr, flow_key);
+        find_link_end.apply(hdr.bridge.next_header, hdr.new_tag, intrinsic.egress_port, link_ends,
+                            tag_bytes, listener);
+        hdr.bridge.length = hdr.bridge.length - tag_bytes;
+        flow_key = FLOW_KEY;
         link_end.apply(hdr, flow_key, hdr.new_tag, link_ends, listener, epoch,
                        NOT_DROPPED, 0);
         if (link_ends == 1) {
             hdr.new_tag.setInvalid();
         }
 #endif
+        write_ip_header.apply(hdr);
         queue.apply(intrinsic.deq_qdepth, queue_bytes);
         transmit.apply(hdr, intrinsic.egress_port, wire_bytes, wire_bytes_less_carry, tx_bytes);
         stamp_int.apply(hdr, int_port, from_parser.global_tstamp, queue_bytes, tx_bytes);

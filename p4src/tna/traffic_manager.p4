@@ -68,7 +68,7 @@ control Transmit(in tna_headers_t hdr, in port_t port, out bit<32> wire_bytes,
     };
 
     action frame() {
-        bytes = hdr.ipv4.total_len + hdr.bridge.overhead_bytes;
+        bytes = hdr.bridge.length + hdr.bridge.overhead_bytes;
     }
 
     action pad() {

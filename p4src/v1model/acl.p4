@@ -1,4 +1,5 @@
-// The access list. What no rule matches is permitted.
+// The access list. What no rule matches is permitted. It goes by the outer packet, so a tunnel
+// is no way around a rule.
 #ifndef HOPSCOPE_ACL_P4
 #define HOPSCOPE_ACL_P4
 
@@ -6,6 +7,7 @@
 
 control Acl(in headers_t hdr, inout metadata_t meta) {
     direct_counter(CounterType.packets_and_bytes) hits;
+    direct_counter(CounterType.packets_and_bytes) ipv6_hits;
 
     action permit() {}
 
@@ -16,22 +18,31 @@ control Acl(in headers_t hdr, inout metadata_t meta) {
         meta.bypass_digest = bypass;
     }
 
-    table rules {
-        key = {
-            hdr.ipv4.src: ternary @name("src");
-            hdr.ipv4.dst: ternary @name("dst");
-            meta.proto: ternary @name("proto");
-            meta.sport: ternary @name("sport");
-            meta.dport: ternary @name("dport");
-        }
-        actions = { permit; deny; }
-        const default_action = permit;
-        counters = hits;
-        size = 16384;  // BMv2 allocates all of this at once; native targets have no such bound
+// BMv2 allocates all of a table at once. Native targets have no bound on its size.
+#define RULES(table_name, ip, counter, entries)  \
+    table table_name {                           \
+        key = {                                  \
+            ip.src: ternary @name("src");        \
+            ip.dst: ternary @name("dst");        \
+            meta.proto: ternary @name("proto");  \
+            meta.sport: ternary @name("sport");  \
+            meta.dport: ternary @name("dport");  \
+        }                                        \
+        actions = { permit; deny; }              \
+        const default_action = permit;           \
+        counters = counter;                      \
+        size = entries;                          \
     }
 
+    RULES(rules, hdr.ipv4, hits, 16384)
+    RULES(ipv6_rules, hdr.ipv6, ipv6_hits, 8192)
+
     apply {
-        rules.apply();
+        if (hdr.ipv4.isValid()) {
+            rules.apply();
+        } else {
+            ipv6_rules.apply();
+        }
     }
 }
 

@@ -8,72 +8,102 @@
 #include "metadata.p4"
 #include "mixer.p4"
 
-// One pool for all of a node's meters. A digest starts with two words, of which the first counts
-// the packets that the ACL denied. Then each cell has two:
+// One pool for all of a node's meters, each of which has a digest for narrow keys and one for wide.
+// A digest starts with the room of one cell, whose first word counts the packets that the ACL
+// denied. Then each cell has:
 //   XOR of the signatures' low 128 bits
-//   sum of their checks (32 bits), their number (32), XOR of the signatures' other bits (64)
+//   sum of their checks, above their number (32 bits), above XOR of the signatures' other bits
+//   for a wide key, XOR of their addresses
 // The check is a hash of the signature. It tells one packet from several whose counts add to 1.
 //
 // In a fabric with a Tofino the cells are those of tna/digest.p4. Its tally then stands in place of
 // the check, and has the SYN bit and the serial.
-@name(".digests") @signature(PACKET_MARKS(AS_LAYOUT) FLOW_KEY(AS_LAYOUT))
+@name(".digests")
+@narrow_signature(PACKET_MARKS(AS_LAYOUT) NARROW_KEY(AS_LAYOUT, syn))
+@wide_signature(PACKET_MARKS(AS_LAYOUT) WIDE_KEY(AS_LAYOUT, syn))
 register<bit<128>>(1 << 18) digests;
 
-#define DIGEST_HEAD_WORDS 2
-
-// Where a meter's digest is, and its shape. Both ends of a link have the same seed and shape.
+// Where a meter's digests are, and their shapes. Both ends of a link have the same seed and shapes.
 struct digest_t {
     bit<32> first_word;
     bit<32> bank_words;
     bit<32> part_cells;
+    bit<32> wide_first_word;
+    bit<32> wide_bank_words;
+    bit<32> wide_part_cells;
     bit<4> parts;
     bit<64> seed;
     bit<1> as_tofino;
 }
 
-#define DIGEST_AT(place, epoch) (place.first_word + BANK(epoch) * place.bank_words)
+#define DIGEST_PARAMETERS                                                                \
+    bit<32> first_word, bit<32> bank_words, bit<32> part_cells, bit<32> wide_first_word, \
+    bit<32> wide_bank_words, bit<32> wide_part_cells
+#define DIGEST_ARGUMENTS \
+    first_word, bank_words, part_cells, wide_first_word, wide_bank_words, wide_part_cells
+#define NO_DIGEST { 0, 0, 0, 0, 0, 0, 0, 0, 0 }
 
-control Digest(in headers_t hdr, in metadata_t meta, in flow_key_t flow_key, in tag_t tag,
-               in digest_t place) {
+// Records a packet. One that `is_denied` is only counted.
+control Digest(in metadata_t meta, in tag_t tag, in digest_t place, in bool is_denied) {
     bit<64> mixed;
     bit<128> headers;
-    bit<64> stamp;
-    bit<64> tally;
+    bit<128> stamp;
+    bit<128> tally;
     bit<32> part_at;
+    bit<32> part_cells;
+    bit<32> cell_words;
 
     action insert(in bit<64> lane) {
-        bit<32> at = part_at + 2 * SCALE(lane, place.part_cells);
+        bit<32> at = part_at + cell_words * SCALE(lane, part_cells);
         bit<128> word;
-        digests.read(word, at);
-        digests.write(at, word ^ headers);
+        XOR_WORD(digests, at, headers)
         digests.read(word, at + 1);
-        digests.write(at + 1, (word ^ (bit<128>)stamp) + (tally ++ 64w0));
-        part_at = part_at + 2 * place.part_cells;
+        digests.write(at + 1, (word ^ stamp) + tally);
+        XOR_ADDRESSES(digests, at)
+        part_at = part_at + cell_words * part_cells;
     }
 
     apply {
-        bit<128> marks = JOINED(PACKET_MARKS);
-        headers = marks << FLOW_KEY_BITS | flow_key;
-        part_at = DIGEST_AT(place, tag.epoch) + DIGEST_HEAD_WORDS;
+        cell_words = 2 + (bit<32>)meta.address_words;
+        part_at = place.first_word + BANK(tag.epoch) * place.bank_words;
+        part_cells = place.part_cells;
+        if (meta.is_wide == 1) {
+            if (meta.address_words == 0) {
+                return;
+            }
+            part_at = place.wide_first_word + BANK(tag.epoch) * place.wide_bank_words;
+            part_cells = place.wide_part_cells;
+            set_in_bank(tag.epoch, HAS_WIDE_DIGESTS);
+        }
+        if (is_denied) {
+            bit<128> denied;
+            digests.read(denied, part_at);
+            digests.write(part_at, denied + 1);
+            return;
+        }
+        part_at = part_at + cell_words;
 
         if (place.as_tofino == 1) {
             bit<32> tofino_tally = tag.serial ++ meta.syn ++ 15w1;
             bit<32> crc;
             hash(crc, HashAlgorithm.crc32, 32w0,
-                 { flow_key[63:0], flow_key[95:64], hdr.ipv4.id, tag.ttl, flow_key[103:96],
+                 { meta.key[63:0], meta.key[95:64], meta.ip_id, tag.ttl, meta.key[103:96],
                    tag.time, tofino_tally }, 64w1 << 32);
-            stamp = (bit<64>)tag.time;
-            tally = tofino_tally ++ 32w1;
+            headers = tag.ttl ++ meta.ip_id ++ meta.key[103:0];
+            stamp = (bit<128>)tag.time;
+            tally = tofino_tally ++ 32w1 ++ 64w0;
             insert((bit<64>)crc << 32);
             insert((bit<64>)crc << 42);
             insert((bit<64>)crc << 52);
         } else {
-            stamp = (bit<64>)(marks >> (128 - FLOW_KEY_BITS));
+            bit<128> marks = (bit<128>)(1w0 PACKET_MARKS(AS_VALUE));
+            headers = marks << KEY_BITS | (bit<128>)meta.syn << SPARE_BIT | meta.key;
+            stamp = marks >> (128 - KEY_BITS);
             mixed = place.seed;
-            absorb(mixed, headers[63:0]);
-            absorb(mixed, headers[127:64]);
-            absorb(mixed, stamp);
-            tally = (mixed * LANE_4)[63:32] ++ 32w1;
+            ABSORB_WORD(mixed, headers)
+            ABSORB_WORD(mixed, stamp)
+            ABSORB_ADDRESSES(mixed)
+            tally = (bit<128>)((mixed * LANE_4)[63:32] ++ 32w1) << (KEY_BITS + MARK_BITS - 128);
             insert(mixed * LANE_0);
             if (place.parts > 1) { insert(mixed * LANE_1); }
             if (place.parts > 2) { insert(mixed * LANE_2); }

@@ -33,14 +33,15 @@ control MarkEcn(inout headers_t hdr, inout metadata_t meta, in port_t port, in b
         high = 0xffffffff;
         slope = 0;
         dice = 0;
-        if (queue_bytes > 0 && (hdr.ipv4.tos[1:0] == 1 || hdr.ipv4.tos[1:0] == 2)) {
+        bit<8> tos = IP(tos);
+        if (queue_bytes > 0 && (tos[1:0] == 1 || tos[1:0] == 2)) {
             ports.apply();
             if (queue_bytes > low) {
-                roll(dice, now_ns, hdr.ipv4.src, hdr.ipv4.id);
+                ROLL(dice, now_ns)
                 if (queue_bytes > high ||
                     dice >> 16 < (bit<64>)(queue_bytes - low) * (bit<64>)slope) {
-                    meta.checksum_base = meta.checksum_base + (bit<32>)(3 - hdr.ipv4.tos[1:0]);
-                    hdr.ipv4.tos[1:0] = 3;
+                    meta.checksum_base = meta.checksum_base + (bit<32>)(3 - tos[1:0]);
+                    SET_IP(tos, tos | 3)
                 }
             }
         }

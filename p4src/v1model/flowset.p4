@@ -15,12 +15,16 @@
 // 5% more memory than 24 separate bits, and a third of the accesses.
 @name(".flow_filter") register<bit<64>>(96 * 1024) flow_filter;
 
-// Two words a cell: the number of flows above the XOR of their entries, then packets (64 bits) above
-// bytes (64). Each hash has its own part, so no key lands twice in one cell.
-@name(".flow_table") @flowset_entry(entered 1 FLOW_KEY(AS_LAYOUT))
+// A cell starts with two words: the number of flows above the XOR of their entries, then packets
+// (64 bits) above bytes (64). That of a wide key goes on with the XOR of their addresses. Each hash
+// has its own part, so no key lands twice in one cell. Narrow and wide keys have a flowset each.
+@name(".flow_table")
+@narrow_entry(NARROW_KEY(AS_LAYOUT, entered))
+@wide_entry(WIDE_KEY(AS_LAYOUT, entered))
+@address_words(ADDRESS_WORDS)
 register<bit<128>>(1 << 18) flow_table;
 
-control Flowset(in flow_key_t flow_key, in metadata_t meta, in port_t port, in epoch_t epoch) {
+control Flowset(in metadata_t meta, in port_t port, in epoch_t epoch, in bool is_too_deep) {
     bit<64> mixed;
     bit<1> entered;
     bit<128> entry;
@@ -34,18 +38,23 @@ control Flowset(in flow_key_t flow_key, in metadata_t meta, in port_t port, in e
     bit<32> table_at;
 
     action record(bit<64> seed, bit<4> filter_hashes, bit<32> filter_size,
-                  bit<32> filter_bank_words, bit<4> table_hashes, bit<32> table_size,
-                  bit<32> table_bank_words) {
+                  bit<32> filter_first_word, bit<32> filter_bank_words, bit<4> table_hashes,
+                  bit<32> table_size, bit<32> table_first_word, bit<32> table_bank_words) {
         mixed = seed;
         filter_parts = filter_hashes;
         filter_part_words = filter_size;
-        filter_at = BANK(epoch.live) * filter_bank_words;
+        filter_at = filter_first_word + BANK(epoch.live) * filter_bank_words;
         table_parts = table_hashes;
         table_part_cells = table_size;
-        table_at = BANK(epoch.live) * table_bank_words;
+        table_at = table_first_word + BANK(epoch.live) * table_bank_words;
     }
 
     table layout {
+        actions = { record; NoAction; }
+        default_action = NoAction;
+    }
+
+    table wide_layout {
         actions = { record; NoAction; }
         default_action = NoAction;
     }
@@ -76,7 +85,8 @@ control Flowset(in flow_key_t flow_key, in metadata_t meta, in port_t port, in e
     action add_flow(in bit<32> at) {
         bit<128> word;
         flow_table.read(word, at);
-        flow_table.write(at, (word ^ entry) + (128w2 << FLOW_KEY_BITS));
+        flow_table.write(at, (word ^ entry) + (128w1 << KEY_BITS));
+        XOR_ADDRESSES(flow_table, at)
     }
 
     action add_packet(in bit<32> at) {
@@ -86,11 +96,12 @@ control Flowset(in flow_key_t flow_key, in metadata_t meta, in port_t port, in e
     }
 
 #define FILTER(part, lane) if (filter_parts > part) { filter(mixed * lane); }
-#define COUNT(part, lane)                                                                    \
-    if (table_parts > part) {                                                                \
-        bit<32> at = table_at + 2 * (part * table_part_cells + SCALE(mixed * lane, table_part_cells)); \
-        if (unseen_bits != 0) { add_flow(at); }                                              \
-        add_packet(at);                                                                      \
+#define COUNT(part, lane)                                                               \
+    if (table_parts > part) {                                                           \
+        bit<32> cell = part * table_part_cells + SCALE(mixed * lane, table_part_cells); \
+        bit<32> at = table_at + (2 + (bit<32>)meta.address_words) * cell;               \
+        if (unseen_bits != 0) { add_flow(at); }                                         \
+        add_packet(at);                                                                 \
     }
 
     apply {
@@ -101,29 +112,38 @@ control Flowset(in flow_key_t flow_key, in metadata_t meta, in port_t port, in e
         table_parts = 0;
         table_part_cells = 0;
         table_at = 0;
-        switch (layout.apply().action_run) {
-            record: {
-                entered = 0;
-                edge_ports.apply();
-                entry = (bit<128>)entered << FLOW_KEY_BITS | flow_key;
-                absorb(mixed, entry[63:0]);
-                absorb(mixed, entry[127:64]);
-
-                unseen_bits = 0;
-                FILTER(0, LANE_4)
-                FILTER(1, LANE_5)
-                FILTER(2, LANE_6)
-                FILTER(3, LANE_7)
-                FILTER(4, LANE_8)
-                FILTER(5, LANE_9)
-                FILTER(6, LANE_10)
-                FILTER(7, LANE_11)
-
-                COUNT(0, LANE_0)
-                COUNT(1, LANE_1)
-                COUNT(2, LANE_2)
-                COUNT(3, LANE_3)
+        if (meta.is_wide == 0) {
+            layout.apply();
+        } else if (meta.address_words == 0) {
+            count_in_bank(epoch.live, UNMETERED_PACKETS);
+        } else {
+            wide_layout.apply();
+            set_in_bank(epoch.live, HAS_WIDE_FLOWS);
+        }
+        if (table_parts > 0) {
+            if (is_too_deep) {
+                count_in_bank(epoch.live, TOO_DEEP_PACKETS);
             }
+            entered = 0;
+            edge_ports.apply();
+            entry = (bit<128>)entered << SPARE_BIT | meta.key;
+            ABSORB_WORD(mixed, entry)
+            ABSORB_ADDRESSES(mixed)
+
+            unseen_bits = 0;
+            FILTER(0, LANE_4)
+            FILTER(1, LANE_5)
+            FILTER(2, LANE_6)
+            FILTER(3, LANE_7)
+            FILTER(4, LANE_8)
+            FILTER(5, LANE_9)
+            FILTER(6, LANE_10)
+            FILTER(7, LANE_11)
+
+            COUNT(0, LANE_0)
+            COUNT(1, LANE_1)
+            COUNT(2, LANE_2)
+            COUNT(3, LANE_3)
         }
     }
 }

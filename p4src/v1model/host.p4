@@ -1,5 +1,5 @@
 // A host's meters, between its network stack and its wires. Port p is a wire, and port p + 256 is
-// the stack's end of it. Nothing is dropped here: what is not sound IPv4 passes untouched.
+// the stack's end of it. Nothing is dropped here: what no switch routes passes untouched.
 #include <core.p4>
 #include <v1model.p4>
 
@@ -36,21 +36,22 @@ control ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metad
             readout.apply(hdr, std, epoch, now_ns);
         } else {
             downstream_t listener;
-            flow_key_t flow_key;
             std.egress_spec = std.ingress_port ^ STACK_SIDE;
             note_arrival.apply(epoch, now_ns);
             find_downstream.apply(hdr.tag, std.ingress_port, meta.tagged, listener);
             classify.apply(hdr, meta, std.packet_length);
-            extract_key.apply(hdr, meta, flow_key);
-
             if (meta.drop_reason == NOT_DROPPED) {
+                extract_key.apply(hdr, meta);
+            }
+
+            if (meta.drop_reason == NOT_DROPPED && !hdr.labels.isValid()) {
                 open_checksum.apply(hdr, meta);
                 if (meta.tagged == 1) {
-                    downstream.apply(hdr, meta, flow_key, hdr.tag, listener, epoch);
+                    downstream.apply(meta, hdr.tag, listener, epoch);
                     time_link.apply(hdr.tag, listener, epoch, now_ns);
                     REMOVE_TAG(hdr.tag);
                 }
-                upstream.apply(hdr, meta, flow_key, std.egress_spec, epoch, now_ns);
+                upstream.apply(hdr, meta, std.egress_spec, epoch, now_ns);
                 close_checksum.apply(hdr, meta);
             }
         }

@@ -66,7 +66,7 @@ control StampInt(inout headers_t hdr, in int_port_t units, in bit<64> now_ns,
         hdr.int_header.hops = hdr.int_header.hops + 1;
         hdr.int_header.path = hdr.int_header.path ^ units.label;
         hdr.udp.len = hdr.udp.len + INT_HOP_BYTES;
-        hdr.ipv4.total_len = hdr.ipv4.total_len + INT_HOP_BYTES;
+        CHANGE_IP_LENGTH(+ INT_HOP_BYTES)
     }
 }
 

@@ -5,6 +5,47 @@
 #include "../shared/headers.p4"
 #include "../shared/sizes.p4"
 
+// A piece of a packet that the parser has stepped over, and that nothing changes.
+header passed_t {
+    varbit<16384> bytes;  // the longest extension header
+}
+
+#define WALK_STEPS 24
+
+struct headers_t {
+    packet_out_t packet_out;
+    ethernet_t ethernet;
+    readout_t readout;
+    readout_words_t readout_words_0;
+    readout_words_t readout_words_1;
+    readout_words_t readout_words_2;
+    readout_words_t readout_words_3;
+    readout_words_t readout_words_4;
+    readout_words_t readout_words_5;
+    readout_words_t readout_words_6;
+    readout_words_t readout_words_7;
+    vlan_t outer_vlan;
+    vlan_t inner_vlan;
+    labels_t labels;
+    ipv4_t ipv4;
+    ipv4_options_t ipv4_options;
+    ipv6_t ipv6;
+    tag_t new_tag;  // ours; ahead of `tag`, which stays as payload when it is not believed
+    tag_t tag;
+    ports_t ports;  // These four are there only for the INT port.
+    udp_t udp;
+    int_t int_header;
+    int_hop_t int_hop;
+    passed_t[WALK_STEPS] passed;
+}
+
+// What a key has in place of its protocol and ports. See flow_key.p4.
+typedef bit<2> form_t;
+const form_t FORM_PORTS = 0;
+const form_t FORM_ROCE = 1;
+const form_t FORM_ROCE_WITH_INT = 2;
+const form_t FORM_ICMP = 3;
+
 // Keep this struct flat: p4c renames the fields of one that holds another, and the translator
 // finds the `tm_` fields by name.
 struct metadata_t {
@@ -18,20 +59,70 @@ struct metadata_t {
     bit<16> ether_type;  // behind any VLAN tags
     bit<8> link_header_bytes;
     bit<32> checksum_base;
+    bit<20> label;  // the last of an MPLS stack ahead of the IP header
 
+    // What the parser found behind the innermost IP header that it reached. Offsets count from the
+    // end of the outer IP header, or of its tag.
+    bit<32> walked_bytes;
+    bit<8> last_proto;
+    bit<32> last_ports;
+    bit<32> last_at;  // where its transport header starts
+    form_t last_form;
+    bit<24> last_detail;  // a queue pair, or ICMP's type and code
+    bit<32> detail_end;   // the end of what `last_detail`, `psn` and `syn` were read from
+    bit<24> psn;
+    bit<1> syn;
+    bit<1> is_fragment;
+
+    // The innermost IP header, if there is a tunnel.
+    bit<1> is_tunnelled;
+    bit<1> inner_is_whole;
+    bit<1> inner_is_ipv6;
+    bit<1> in_fragment;  // The tunnel's packet is a first fragment, so the inner one may be longer.
+    bit<32> inner_at;
+    bit<16> inner_length;  // as the header has it
+    bit<33> next_vni;  // of the latest tunnel header, below a bit that says that it had one
+    bit<33> vni;       // the same, once an IP header has followed
+    bit<1> has_last_segment;  // The parser has set `outer_dst`.
+
+    // The outer packet, which is what routes and ACLs go by.
     bit<1> tagged;  // `hdr.tag` is from a meter that this port listens to
     bit<1> has_int;
     bit<1> int_fits;
-    bit<32> ip_bytes;    // as it stands, with our headers
-    bit<32> flow_bytes;  // without them
+    bit<32> ip_bytes;       // as it stands, with our headers
+    bit<32> payload_bytes;  // behind its IP header and its tag
     bit<8> proto;
     bit<16> sport;
     bit<16> dport;
-    bit<1> syn;
+    bit<32> transport_at;
+
+    // The flow, which is what the sketches go by. See flow_key.p4.
+    bit<32> flow_bytes;  // the IP length, without our headers
+    bit<16> ip_id;
+    bit<128> key;
+    bit<1> is_wide;
+    bit<3> address_words;  // how many of the next four belong to the key
+    bit<128> src;
+    bit<128> dst;
+    bit<128> outer_src;
+    bit<128> outer_dst;
 
     counter_t drop_reason;
     bit<1> bypass_digest;
 }
+
+// A field of the outer IP header, of either family. Actions are not given headers, which p4c would
+// copy for each packet.
+#define IP(field) (hdr.ipv4.isValid() ? hdr.ipv4.field : hdr.ipv6.field)
+#define IP_ID (hdr.ipv4.isValid() ? hdr.ipv4.id : 0)
+#define SET_IP(field, value) \
+    if (hdr.ipv4.isValid()) { hdr.ipv4.field = value; } else { hdr.ipv6.field = value; }
+#define CHANGE_IP_LENGTH(change)                              \
+    if (hdr.ipv4.isValid()) {                                 \
+        hdr.ipv4.total_len = hdr.ipv4.total_len change;       \
+    } else {                                                  \
+        hdr.ipv6.payload_len = hdr.ipv6.payload_len change;   \
+    }
 
 struct epoch_t {
     bit<16> live;

@@ -19,27 +19,25 @@ struct downstream_t {
     bit<16> index;
 }
 
-control UpstreamMeter(inout headers_t hdr, inout metadata_t meta, in flow_key_t flow_key,
-                      in port_t port, in epoch_t epoch, in bit<64> now_ns) {
+control UpstreamMeter(inout headers_t hdr, inout metadata_t meta, in port_t port, in epoch_t epoch,
+                      in bit<64> now_ns) {
     Digest() record;
     digest_t place;
 
-    action tag(bit<16> meter_id, bit<8> time_shift, bit<32> first_word, bit<32> bank_words,
-               bit<32> part_cells, bit<4> parts, bit<64> seed) {
-        place = { first_word, bank_words, part_cells, parts, seed, 0 };
+    action tag(bit<16> meter_id, bit<8> time_shift, DIGEST_PARAMETERS, bit<4> parts, bit<64> seed) {
+        place = { DIGEST_ARGUMENTS, parts, seed, 0 };
         bit<64> serial;
         serials.read(serial, (bit<32>)port);
         serials.write((bit<32>)port, serial + 1);
-        hdr.new_tag = { hdr.ipv4.proto, hdr.ipv4.ttl, meter_id, epoch.live, (bit<16>)serial,
+        hdr.new_tag = { IP(proto), IP(ttl), meter_id, epoch.live, (bit<16>)serial,
                         (bit<32>)(now_ns >> time_shift) };
-        hdr.ipv4.proto = PROTO_TAG;
-        hdr.ipv4.total_len = hdr.ipv4.total_len + TAG_BYTES;
+        SET_IP(proto, PROTO_TAG)
+        CHANGE_IP_LENGTH(+ TAG_BYTES)
         meta.ip_bytes = meta.ip_bytes + TAG_BYTES;
     }
 
-    action tag_as_tofino(bit<16> meter_id, bit<8> time_shift, bit<32> first_word,
-                         bit<32> bank_words, bit<32> part_cells) {
-        tag(meter_id, time_shift, first_word, bank_words, part_cells, 3, 0);
+    action tag_as_tofino(bit<16> meter_id, bit<8> time_shift, DIGEST_PARAMETERS) {
+        tag(meter_id, time_shift, DIGEST_ARGUMENTS, 3, 0);
         place.as_tofino = 1;
     }
 
@@ -51,9 +49,12 @@ control UpstreamMeter(inout headers_t hdr, inout metadata_t meta, in flow_key_t 
     }
 
     apply {
-        place = { 0, 0, 0, 0, 0, 0 };
-        if (meters.apply().hit) {
-            record.apply(hdr, meta, flow_key, hdr.new_tag, place);
+        place = NO_DIGEST;
+        // What no digest takes gets no tag.
+        if (meta.is_wide == 0 || meta.address_words > 0) {
+            if (meters.apply().hit) {
+                record.apply(meta, hdr.new_tag, place, false);
+            }
         }
     }
 }
@@ -61,15 +62,13 @@ control UpstreamMeter(inout headers_t hdr, inout metadata_t meta, in flow_key_t 
 // A tag is believed only where the controller has entered its meter for this port.
 control FindDownstreamMeter(in tag_t tag, in port_t port, out bit<1> found,
                             out downstream_t listener) {
-    action listen(bit<16> index, bit<32> first_word, bit<32> bank_words, bit<32> part_cells,
-                  bit<4> parts, bit<64> seed) {
-        listener = { { first_word, bank_words, part_cells, parts, seed, 0 }, index };
+    action listen(bit<16> index, DIGEST_PARAMETERS, bit<4> parts, bit<64> seed) {
+        listener = { { DIGEST_ARGUMENTS, parts, seed, 0 }, index };
         found = 1;
     }
 
-    action listen_as_tofino(bit<16> index, bit<32> first_word, bit<32> bank_words,
-                            bit<32> part_cells) {
-        listen(index, first_word, bank_words, part_cells, 3, 0);
+    action listen_as_tofino(bit<16> index, DIGEST_PARAMETERS) {
+        listen(index, DIGEST_ARGUMENTS, 3, 0);
         listener.place.as_tofino = 1;
     }
 
@@ -85,15 +84,15 @@ control FindDownstreamMeter(in tag_t tag, in port_t port, out bit<1> found,
 
     apply {
         found = 0;
-        listener = { { 0, 0, 0, 0, 0, 0 }, 0 };
+        listener = { NO_DIGEST, 0 };
         if (tag.isValid()) {
             meters.apply();
         }
     }
 }
 
-control DownstreamMeter(in headers_t hdr, in metadata_t meta, in flow_key_t flow_key, in tag_t tag,
-                        in downstream_t listener, in epoch_t epoch) {
+control DownstreamMeter(in metadata_t meta, in tag_t tag, in downstream_t listener,
+                        in epoch_t epoch) {
     Digest() record;
 
     apply {
@@ -105,20 +104,17 @@ control DownstreamMeter(in headers_t hdr, in metadata_t meta, in flow_key_t flow
             if (behind < ahead && behind > word[15:0]) { word[15:0] = behind; }
             if (behind >= ahead && ahead > word[31:16]) { word[31:16] = ahead; }
             strays.write((bit<32>)listener.index, word + (1 << 32));
-        } else if (meta.drop_reason == NOT_DROPPED || meta.bypass_digest == 1) {
-            record.apply(hdr, meta, flow_key, tag, listener.place);
-        } else if (meta.drop_reason == DROP_ACL) {
-            bit<128> denied;
-            digests.read(denied, DIGEST_AT(listener.place, tag.epoch));
-            digests.write(DIGEST_AT(listener.place, tag.epoch), denied + 1);
+        } else if (meta.drop_reason == NOT_DROPPED || meta.drop_reason == DROP_ACL) {
+            record.apply(meta, tag, listener.place,
+                         meta.drop_reason == DROP_ACL && meta.bypass_digest == 0);
         }
     }
 }
 
-#define REMOVE_TAG(tag)                                   \
-    hdr.ipv4.proto = tag.next_proto;                      \
-    hdr.ipv4.total_len = hdr.ipv4.total_len - TAG_BYTES;  \
-    meta.ip_bytes = meta.ip_bytes - TAG_BYTES;            \
+#define REMOVE_TAG(tag)                        \
+    SET_IP(proto, tag.next_proto)              \
+    CHANGE_IP_LENGTH(- TAG_BYTES)              \
+    meta.ip_bytes = meta.ip_bytes - TAG_BYTES; \
     tag.setInvalid()
 
 #endif

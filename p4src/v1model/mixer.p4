@@ -11,11 +11,20 @@ action absorb(inout bit<64> mixed, in bit<64> word) {
     mixed = mixed ^ (mixed >> 29);
 }
 
+#define ABSORB_WORD(mixed, word) absorb(mixed, word[63:0]); absorb(mixed, word[127:64]);
+
 // Stands in for a random number, so that every target makes the same choices for one seed.
 action roll(inout bit<64> dice, in bit<64> now_ns, in bit<32> src, in bit<16> ip_id) {
     dice = dice + (bit<64>)(src ++ ip_id ++ 16w0) * 0x9e3779b97f4a7c15;
     absorb(dice, now_ns);
 }
+
+#define ROLL(dice, now_ns)                                    \
+    if (hdr.ipv4.isValid()) {                                 \
+        roll(dice, now_ns, hdr.ipv4.src, hdr.ipv4.id);        \
+    } else {                                                  \
+        roll(dice, now_ns, hdr.ipv6.src[31:0], 0);            \
+    }
 
 // One key gives many hashes: lane i is the absorbed key times the i-th of these odd numbers, the
 // first 64 fraction bits of the square roots of the primes.

@@ -98,7 +98,7 @@ control StampPint(inout headers_t hdr, in metadata_t meta, in port_t port, in bi
             // Of 512 U. It is rounded at random, so that its error averages out.
             bit<32> octaves;
             log2.apply((bit<32>)(used >> (PINT_FRACTION_BITS - 9)) + 1, octaves);
-            roll(dice, now_ns, hdr.ipv4.src, hdr.ipv4.id);
+            ROLL(dice, now_ns)
             bit<64> code = (bit<64>)octaves * code_scale + (dice >> 32) >> 32;
             if (code > PINT_LARGEST_CODE) {
                 code = PINT_LARGEST_CODE;

@@ -1,20 +1,23 @@
-// IPv4 routing through Dahu's port groups. A prefix names a run of virtual ports, a flow hashes
-// onto one of them, and that names the real port. Rewriting one virtual port moves its share of
+// Routing through Dahu's port groups. A prefix names a run of virtual ports, a flow hashes onto
+// one of them, and that names the real port. Rewriting one virtual port moves its share of
 // the flows and no others.
 #ifndef HOPSCOPE_ROUTING_P4
 #define HOPSCOPE_ROUTING_P4
 
 #include "group_hash.p4"
 #include "metadata.p4"
+#include "mixer.p4"
 
 control Routing(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std,
                 out bit<32> mtu_bytes) {
     bit<16> virtual_port;
+    bit<64> addresses;  // IPv6's are hashed down to this
+    bit<16> ip_id;
 
     // Each switch has its own `seed`, or every tier would make the same choice.
     action to_group(bit<16> first, bit<16> count, bit<64> seed) {
         bit<16> place;
-        pick_in_group(place, hdr.ipv4.src ++ hdr.ipv4.dst, hdr.ipv4.id, meta, count, seed);
+        pick_in_group(place, addresses, ip_id, meta, count, seed);
         virtual_port = first + place;
     }
 
@@ -31,6 +34,13 @@ control Routing(inout headers_t hdr, inout metadata_t meta, inout standard_metad
         actions = { to_group; to_virtual_port; no_route; }
         const default_action = no_route;
         size = 65536;
+    }
+
+    table ipv6_routes {
+        key = { hdr.ipv6.dst: lpm @name("dst"); }
+        actions = { to_group; to_virtual_port; no_route; }
+        const default_action = no_route;
+        size = 16384;
     }
 
     action to_port(port_t port) {
@@ -65,17 +75,30 @@ control Routing(inout headers_t hdr, inout metadata_t meta, inout standard_metad
     apply {
         mtu_bytes = 0;
         virtual_port = 0;
-        routes.apply();
+        if (hdr.ipv4.isValid()) {
+            addresses = hdr.ipv4.src ++ hdr.ipv4.dst;
+            ip_id = hdr.ipv4.id;
+            routes.apply();
+        } else {
+            addresses = 0;
+            ip_id = 0;
+            ABSORB_WORD(addresses, hdr.ipv6.src)
+            ABSORB_WORD(addresses, hdr.ipv6.dst)
+            ipv6_routes.apply();
+        }
         if (meta.drop_reason == NOT_DROPPED) {
             virtual_ports.apply();
         }
         if (meta.drop_reason == NOT_DROPPED) {
             switch (next_hops.apply().action_run) {
                 route: {
-                    if (hdr.ipv4.ttl <= 1) {
+                    bit<8> ttl = IP(ttl);
+                    if (hdr.labels.isValid()) {  // The addresses may be a tenant's.
+                        meta.drop_reason = DROP_NO_ROUTE;
+                    } else if (ttl <= 1) {
                         meta.drop_reason = DROP_TTL;
                     } else {
-                        hdr.ipv4.ttl = hdr.ipv4.ttl - 1;
+                        SET_IP(ttl, ttl - 1)
                     }
                 }
             }

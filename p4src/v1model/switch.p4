@@ -43,23 +43,25 @@ control ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metad
             readout.apply(hdr, std, epoch, now_ns);
         } else {
             downstream_t listener;
-            flow_key_t flow_key;
             bit<32> mtu_bytes = 0;
             note_arrival.apply(epoch, now_ns);
             count_arrival.apply(std.ingress_port, epoch, std.packet_length);
             find_downstream.apply(hdr.tag, std.ingress_port, meta.tagged, listener);
             classify.apply(hdr, meta, std.packet_length);
-            extract_key.apply(hdr, meta, flow_key);
+            if (meta.drop_reason == NOT_DROPPED) {
+                extract_key.apply(hdr, meta);
+            }
 
             if (meta.drop_reason == NOT_DROPPED) {
                 open_checksum.apply(hdr, meta);
-                flowset.apply(flow_key, meta, std.ingress_port, epoch);
+                flowset.apply(meta, std.ingress_port, epoch,
+                              std.parser_error == error.StackOutOfBounds);
                 acl.apply(hdr, meta);
                 if (meta.drop_reason == NOT_DROPPED) {
                     routing.apply(hdr, meta, std, mtu_bytes);
                 }
                 if (meta.tagged == 1) {
-                    downstream.apply(hdr, meta, flow_key, hdr.tag, listener, epoch);
+                    downstream.apply(meta, hdr.tag, listener, epoch);
                     time_link.apply(hdr.tag, listener, epoch, now_ns);
                     REMOVE_TAG(hdr.tag);
                 }
@@ -70,7 +72,7 @@ control ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metad
             } else {
                 // A packet that is too big is metered first: it is lost on the link that it
                 // does not fit.
-                upstream.apply(hdr, meta, flow_key, std.egress_spec, epoch, now_ns);
+                upstream.apply(hdr, meta, std.egress_spec, epoch, now_ns);
                 if (meta.ip_bytes > mtu_bytes) {
                     DROP(std.egress_spec, DROP_MTU);
                 } else {
@@ -91,7 +93,6 @@ control egress(inout headers_t hdr, inout metadata_t meta, inout standard_metada
     Queue() queue;
     Epoch() open_epochs;
     NoteQueue() note_queue;
-    ExtractKey() extract_key;
     DownstreamMeter() downstream;
     StampInt() stamp_int;
     StampPint() stamp_pint;
@@ -133,9 +134,7 @@ control egress(inout headers_t hdr, inout metadata_t meta, inout standard_metada
                 DROP(std.egress_port, DROP_BUFFER);
             } else {
                 if (link_ends == 1) {
-                    flow_key_t flow_key;
-                    extract_key.apply(hdr, meta, flow_key);
-                    downstream.apply(hdr, meta, flow_key, hdr.new_tag, listener, epoch);
+                    downstream.apply(meta, hdr.new_tag, listener, epoch);
                     REMOVE_TAG(hdr.new_tag);
                 }
                 if (stamped) {

@@ -54,6 +54,11 @@ HostConfig host_config(const pb::AddHosts& command, const Charges& charges) {
   return config;
 }
 
+nic::HostAddresses addresses_of(const pb::AddHosts::Host& host) {
+  const auto& given = host.addresses();
+  return {nic::IpAddress::unpacked(given.at(0)), nic::IpAddress::unpacked(*given.rbegin())};
+}
+
 }  // namespace
 
 void Server::obey(const pb::Begin& command) {
@@ -72,14 +77,14 @@ void Server::obey(const pb::AddHosts& command) {
   if (const pb::AddHosts::Tcp& tcp = command.tcp(); runs_tcp_) {
     TcpCarrier::configure({tcp.variant(), command.payload_bytes(), tcp.buffer_bytes(),
                            command.ack_interval(), tcp.min_rto_ps(), tcp.checksums()});
-    for (const std::uint32_t address : command.addresses()) {
-      fabric().add_tcp_host(address, command.metered(), sizes);
+    for (const auto& host : command.hosts()) {
+      fabric().add_tcp_host(addresses_of(host), command.metered(), sizes);
     }
     return;
   }
   HostConfig config = host_config(command, fabric().context().charges);
-  for (const std::uint32_t address : command.addresses()) {
-    config.transport.address = address;
+  for (const auto& host : command.hosts()) {
+    config.transport.addresses = addresses_of(host);
     fabric().add_host(config, sizes);
   }
 }
@@ -128,7 +133,7 @@ void Server::obey(const pb::AddFlows& added) {
          u16(added.sport(i)), u16(added.port(i)), static_cast<std::uint8_t>(added.traffic_class(i)),
          added.base_rtt_ps(i), added.bdp_bytes(i), added.gate(i), std::move(counts_at),
          added.fixed_ip_id().empty() ? std::nullopt : std::optional(u16(added.fixed_ip_id(i))),
-         added.limit_bps(i)});
+         added.limit_bps(i), !added.ipv6().empty() && added.ipv6(i)});
   }
   for (const std::uint32_t watched : added.watched()) {
     if (series_) series_->watch_flow(watched);

@@ -86,8 +86,10 @@ void Server::obey(const pb::SetWire& command) {
 }
 
 void Server::obey(const pb::SetBlackholes& command) {
-  const auto& addresses = command.addresses();
-  fabric().fabric_switch(command.node()).set_blackholes({addresses.begin(), addresses.end()});
+  std::vector<nic::IpAddress> addresses;
+  for (const auto& bytes : command.addresses())
+    addresses.push_back(nic::IpAddress::unpacked(bytes));
+  fabric().fabric_switch(command.node()).set_blackholes(std::move(addresses));
 }
 
 void Server::list_flows() {

@@ -6,7 +6,8 @@ come before wide ones. So most packets match several rules.
 
 import numpy as np
 
-from hopscope.model.acl import FIELD_BITS, Rule
+from hopscope.model.acl import Rule
+from hopscope.model.flow_key import FIVE_TUPLE
 from hopscope.model.flows import Ints
 
 _RULES_PER_ADDRESS = 20
@@ -58,7 +59,7 @@ def draw_flows(random: np.random.Generator, rules: list[Rule], count: int) -> di
     """Each is a point inside one of the rules."""
     ranges = np.array([rules[number].ranges for number in random.integers(len(rules), size=count)])
     flows = dict(
-        zip(FIELD_BITS, random.integers(ranges[..., 0], ranges[..., 1] + 1).T, strict=True)
+        zip(FIVE_TUPLE, random.integers(ranges[..., 0], ranges[..., 1] + 1).T, strict=True)
     )
     flows["proto"] = np.where(flows["proto"] == 17, 17, 6)
     return flows

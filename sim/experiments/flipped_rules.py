@@ -7,7 +7,6 @@ import numpy as np
 from classbench import draw_flows, draw_rules
 from hopscope.analyse.diagnose import rules
 from hopscope.decode.digests import decode_link
-from hopscope.model.acl import FIELD_BITS
 from hopscope.model.acl_table import AclTable
 from hopscope.model.flow_key import FIVE_TUPLE, Words
 from hopscope.plan.sketches import digest_layout
@@ -18,7 +17,7 @@ from workbench import Workbench
 
 _BITS = [("action", 0, False)] + [
     (field, bit, in_mask)
-    for field, bits in FIELD_BITS.items()
+    for field, (_, bits) in FIVE_TUPLE.items()
     for bit in range(bits)
     for in_mask in (False, True)
 ]

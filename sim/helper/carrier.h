@@ -30,6 +30,7 @@ struct FlowSpec {
   // In place of a counter. Its ACKs then have this and the source port the other way round.
   std::optional<std::uint16_t> fixed_ip_id;
   std::uint64_t limit_bps = 0;  // 0: none
+  bool ipv6 = false;
 };
 
 struct Flow {

@@ -19,8 +19,9 @@ class Fabric {
   RdmaHost& add_host(const HostConfig& config, const p4::RegisterSizes& sizes) {
     return keep(ns3::CreateObject<RdmaHost>(size(), context_, config, *scheme_, sizes));
   }
-  TcpHost& add_tcp_host(std::uint32_t address, bool metered, const p4::RegisterSizes& sizes) {
-    return keep(ns3::CreateObject<TcpHost>(size(), context_, address, metered, sizes));
+  TcpHost& add_tcp_host(const nic::HostAddresses& addresses, bool metered,
+                        const p4::RegisterSizes& sizes) {
+    return keep(ns3::CreateObject<TcpHost>(size(), context_, addresses, metered, sizes));
   }
   FabricSwitch& add_switch(std::unique_ptr<p4::Pipeline> program) {
     return keep(ns3::CreateObject<FabricSwitch>(size(), context_, queued_, std::move(program)));

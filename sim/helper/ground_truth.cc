@@ -8,10 +8,15 @@ namespace {
 constexpr const char* kReasonNames[] = {"random",   "down",   "blackhole",
                                         "pipeline", "buffer", "deadlock"};
 
+// IPv4's is a number.
+std::string column(const nic::IpAddress& address) {
+  return address.is_ipv6() ? address.text() : std::to_string(address.ipv4());
+}
+
 template <typename Flow>
 std::string columns(const Flow& flow) {
   const auto [src, dst, sport, dport] = flow;
-  return std::to_string(src) + ',' + std::to_string(dst) + ',' + std::to_string(sport) + ',' +
+  return column(src) + ',' + column(dst) + ',' + std::to_string(sport) + ',' +
          std::to_string(dport);
 }
 
@@ -51,10 +56,11 @@ void GroundTruth::on_send(const Frame& frame, const nic::Packet& packet) {
 }
 
 void GroundTruth::on_segment(const Frame& frame) {
-  const std::uint8_t* ip = frame.data() + 14;
-  const Flow flow{nic::load32(ip + 12), nic::load32(ip + 16), nic::load16(ip + 20),
-                  nic::load16(ip + 22)};
-  journeys_[&frame] = {flow, nic::load16(ip + 4), nic::load16(ip + 2), simulator_now(), 0};
+  const nic::IpHeader ip(frame.data() + 14);
+  const std::uint8_t* tcp = frame.data() + 14 + ip.bytes();
+  const Flow flow{ip.src(), ip.dst(), nic::load16(tcp), nic::load16(tcp + 2)};
+  journeys_[&frame] = {flow, ip.id(), static_cast<std::uint32_t>(ip.packet_bytes()),
+                       simulator_now(), 0};
 }
 
 void GroundTruth::on_arrival(const Frame& frame, const Port& port) {
@@ -72,8 +78,8 @@ void GroundTruth::on_drop(const Frame& frame, const Port& port, DropReason reaso
   const Port& from = is_in_queue(reason) ? port : port.peer();
   const Picoseconds left = reason == DropReason::kPipeline ? journey.seen_before : journey.seen;
   drops_ << from.device().id() << ',' << from.peer().device().id() << ',' << columns(journey.flow)
-         << ',' << journey.ip_id << ',' << left / nic::kNanosecond << ','
-         << kReasonNames[static_cast<int>(reason)] << '\n';
+         << ',' << (std::get<0>(journey.flow).is_ipv6() ? "" : std::to_string(journey.ip_id)) << ','
+         << left / nic::kNanosecond << ',' << kReasonNames[static_cast<int>(reason)] << '\n';
 }
 
 void GroundTruth::on_queue(const Port& port) {

@@ -21,7 +21,7 @@ class GroundTruth {
 
  private:
   // Source, destination, source port, destination port.
-  using Flow = std::tuple<std::uint32_t, std::uint32_t, std::uint16_t, std::uint16_t>;
+  using Flow = std::tuple<nic::IpAddress, nic::IpAddress, std::uint16_t, std::uint16_t>;
 
   struct Journey {
     Flow flow;

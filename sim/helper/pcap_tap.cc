@@ -42,8 +42,10 @@ void PcapTap::write(const Frame& frame, const Port&, Picoseconds start) {
   bytes_.resize(frame.length());
   if (frame.is_packet()) {
     std::uint8_t* ip = bytes_.data() + kIpOffset;
-    const bool tagged = ip[9] == kTagProto;
-    if (ip[tagged ? 20 : 9] == kUdp) nic::seal(ip, ip + 20 + (tagged ? 12 : 0));
+    const nic::IpHeader header(ip);
+    std::uint8_t* payload = ip + header.bytes();
+    const bool tagged = header.proto() == kTagProto;
+    if ((tagged ? payload[0] : header.proto()) == kUdp) nic::seal(ip, payload + (tagged ? 12 : 0));
   } else if (frame.is_flow_control()) {
     write_flow_control(bytes_.data(), classes_.priorities[frame.traffic_class],
                        frame.kind == Frame::Kind::kPause);

@@ -12,14 +12,14 @@ void RdmaCarrier::open(Flow& flow, Picoseconds now) {
   RdmaHost& dst = fabric_.host(spec.dst);
   flow.sender_qp = src.transport().create();
   flow.receiver_qp = dst.transport().create();
-  nic::Peer peer{dst.address(), flow.receiver_qp, spec.sport,
+  nic::Peer peer{dst.addresses().of(spec.ipv6), flow.receiver_qp, spec.sport,
                  src.class_index(src.port(spec.port), spec.traffic_class), spec.base_rtt};
   peer.bdp_bytes = spec.bdp_bytes;
   peer.priority = fabric_.context().classes.priorities[spec.traffic_class];
   peer.context = spec.id;
   peer.fixed_ip_id = spec.fixed_ip_id;
   src.transport().connect(flow.sender_qp, peer, now);
-  peer.address = src.address();
+  peer.address = src.addresses().of(spec.ipv6);
   peer.qp = flow.sender_qp;
   peer.port = 0;
   if (spec.fixed_ip_id) std::swap(peer.sport, *peer.fixed_ip_id);

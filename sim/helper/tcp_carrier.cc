@@ -4,6 +4,7 @@
 #include <ns3/config.h>
 #include <ns3/double.h>
 #include <ns3/inet-socket-address.h>
+#include <ns3/inet6-socket-address.h>
 #include <ns3/string.h>
 #include <ns3/tcp-header.h>
 #include <ns3/tcp-socket-base.h>
@@ -19,6 +20,16 @@ using Socket = ns3::Ptr<ns3::Socket>;
 
 Socket new_socket(const TcpHost& host) {
   return ns3::Socket::CreateSocket(host.node(), ns3::TcpSocketFactory::GetTypeId());
+}
+
+ns3::Address socket_address(const nic::IpAddress& address, std::uint16_t port) {
+  if (!address.is_ipv6()) return ns3::InetSocketAddress(ns3::Ipv4Address(address.ipv4()), port);
+  return ns3::Inet6SocketAddress(address.text().c_str(), port);
+}
+
+ns3::Address any_address(bool ipv6, std::uint16_t port) {
+  if (ipv6) return ns3::Inet6SocketAddress(port);
+  return ns3::InetSocketAddress(port);
 }
 
 void discard_data(Socket socket) {
@@ -44,7 +55,7 @@ class TcpCarrier::Connection {
         bytes_(spec.bytes),
         socket_(new_socket(*carrier.hosts_.at(spec.src))),
         buffer_bytes_(socket_->GetTxAvailable()) {
-    if (socket_->Bind(ns3::InetSocketAddress(ns3::Ipv4Address::GetAny(), spec.sport)) != 0) {
+    if (socket_->Bind(any_address(spec.ipv6, spec.sport)) != 0) {
       throw std::runtime_error("a host has run out of TCP ports");
     }
     const auto fail = ns3::MakeCallback(&Connection::on_error, this);
@@ -56,9 +67,7 @@ class TcpCarrier::Connection {
                                         ns3::MakeCallback(&Connection::on_state, this));
   }
 
-  void connect(std::uint32_t address) {
-    socket_->Connect(ns3::InetSocketAddress(ns3::Ipv4Address(address), kPort));
-  }
+  void connect(const nic::IpAddress& address) { socket_->Connect(socket_address(address, kPort)); }
 
   // The socket lives on until its FIN is answered, and calls us no more.
   nic::SenderStats close() {
@@ -140,11 +149,13 @@ TcpCarrier::TcpCarrier(Fabric& fabric) {
   for (std::uint32_t id = 0; id < fabric.size(); ++id) {
     auto* host = dynamic_cast<TcpHost*>(&fabric.node(id));
     hosts_.push_back(host);
-    if (host == nullptr) continue;
-    const Socket listener = new_socket(*host);
-    listener->Bind(ns3::InetSocketAddress(ns3::Ipv4Address::GetAny(), kPort));
-    listener->Listen();
-    listener->SetAcceptCallback({}, ns3::MakeCallback(accept_connection));
+    for (const bool ipv6 : {false, true}) {
+      if (host == nullptr || !host->addresses().has(ipv6)) continue;
+      const Socket listener = new_socket(*host);
+      listener->Bind(any_address(ipv6, kPort));
+      listener->Listen();
+      listener->SetAcceptCallback({}, ns3::MakeCallback(accept_connection));
+    }
   }
 }
 
@@ -155,7 +166,7 @@ void TcpCarrier::open(Flow& flow, Picoseconds) {
 }
 
 void TcpCarrier::send(const Flow& flow, Picoseconds) {
-  connections_.at(flow.spec.id)->connect(hosts_.at(flow.spec.dst)->address());
+  connections_.at(flow.spec.id)->connect(hosts_.at(flow.spec.dst)->addresses().of(flow.spec.ipv6));
 }
 
 nic::SenderStats TcpCarrier::close(const Flow& flow, Picoseconds) {

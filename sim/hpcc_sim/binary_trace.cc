@@ -106,8 +106,8 @@ std::uint64_t BinaryTrace::take_echo(const FlowSpec& flow, std::uint32_t end) {
 void BinaryTrace::on_send(const Frame& frame, const nic::Packet& packet) {
   Record& record = record_of(frame);
   std::memset(&record, 0, sizeof record);
-  record.src = packet.src_ip;
-  record.dst = packet.dst_ip;
+  record.src = packet.src_ip.ipv4();
+  record.dst = packet.dst_ip.ipv4();
   record.size = static_cast<std::uint16_t>(frame.charged_bytes);
   const std::uint16_t priority = packet.tos >> nic::kPriorityShift;
   // An ACK may leave after its flow has ended.

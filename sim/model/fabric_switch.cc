@@ -68,8 +68,7 @@ std::uint64_t FabricSwitch::queue_bytes(const Port& out) const {
 }
 
 bool FabricSwitch::in_blackhole(const Frame& frame) const {
-  constexpr std::size_t kDestinationOffset = 14 + 16;  // simulated hosts send no VLAN tags
-  const std::uint32_t dst = nic::load32(frame.data() + kDestinationOffset);
+  const nic::IpAddress dst = nic::IpHeader(frame.data() + 14).dst();  // No host sends VLAN tags.
   return std::find(blackholes_.begin(), blackholes_.end(), dst) != blackholes_.end();
 }
 

@@ -6,6 +6,7 @@
 
 #include <vector>
 
+#include "nic/core/wire.h"
 #include "sim/model/deadlock.h"
 #include "sim/model/device.h"
 #include "sim/model/programs.h"
@@ -48,7 +49,7 @@ class FabricSwitch final : public Device {
   }
 
   // Frames for these addresses vanish ahead of the pipeline, where no counter sees them.
-  void set_blackholes(std::vector<std::uint32_t> addresses) { blackholes_ = std::move(addresses); }
+  void set_blackholes(std::vector<nic::IpAddress> addresses) { blackholes_ = std::move(addresses); }
 
  private:
   struct Queue {
@@ -77,7 +78,7 @@ class FabricSwitch final : public Device {
 
   Pool<QueuedFrame>& queued_;
   const std::unique_ptr<p4::Pipeline> program_;
-  std::vector<std::uint32_t> blackholes_;
+  std::vector<nic::IpAddress> blackholes_;
   std::vector<Queue> queues_;  // by class index
   bool reports_whole_port_ = false;
   ns3::TracedCallback<const Frame&, const Port&, std::uint64_t> enqueued_;

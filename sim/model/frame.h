@@ -28,7 +28,7 @@ class alignas(64) Frame final : public Event {
  public:
   enum class Kind : std::uint8_t { kData, kAck, kSync, kPause, kResume };
 
-  // The longest ACK with its tag takes 194 bytes. The rest is for headers that a user adds.
+  // The longest ACK with its tag takes 214 bytes. The rest is for headers that a user adds.
   static constexpr std::uint32_t kCapacity = 280;
 
   static constexpr std::uint32_t kNoFlow = ~0U;

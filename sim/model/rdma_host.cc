@@ -22,7 +22,7 @@ ns3::TypeId RdmaHost::GetTypeId() {
 
 RdmaHost::RdmaHost(std::uint32_t id, FabricContext& context, const HostConfig& config,
                    const nic::CongestionScheme& scheme, const p4::RegisterSizes& sizes)
-    : Host(id, context, config.transport.address, config.metered, sizes),
+    : Host(id, context, config.transport.addresses, config.metered, sizes),
       config_(config),
       transport_(config.transport, scheme, *this) {}
 
@@ -101,9 +101,10 @@ void RdmaHost::transmit(Port& out, Picoseconds now) {
 
 void RdmaHost::send(Port& out, unsigned traffic_class, const nic::Packet& packet, Picoseconds now) {
   Frame* frame = context_.frames.take();
-  nic::write_headers(packet,
-                     begin_frame(*frame, out, static_cast<std::uint32_t>(nic::header_bytes(packet)),
-                                 static_cast<std::uint32_t>(nic::ip_bytes(packet))));
+  nic::write_headers(
+      packet,
+      begin_frame(*frame, out, static_cast<std::uint32_t>(nic::header_bytes(packet)),
+                  static_cast<std::uint32_t>(nic::ip_bytes(packet)), packet.dst_ip.is_ipv6()));
 
   const Charges& charges = context_.charges;
   const bool is_ack = packet.opcode == nic::Opcode::kAcknowledge;

@@ -1,9 +1,13 @@
 #include "sim/model/tcp_host.h"
 
+#include <ns3/boolean.h>
 #include <ns3/error-model.h>
+#include <ns3/icmpv6-l4-protocol.h>
 #include <ns3/internet-stack-helper.h>
 #include <ns3/ipv4-static-routing-helper.h>
 #include <ns3/ipv4.h>
+#include <ns3/ipv6-static-routing-helper.h>
+#include <ns3/ipv6.h>
 #include <ns3/queue.h>
 #include <ns3/simple-channel.h>
 #include <ns3/simple-net-device.h>
@@ -40,24 +44,43 @@ ns3::TypeId TcpHost::GetTypeId() {
   return id;
 }
 
-TcpHost::TcpHost(std::uint32_t id, FabricContext& context, std::uint32_t address, bool metered,
-                 const p4::RegisterSizes& sizes)
-    : Host(id, context, address, metered, sizes),
+TcpHost::TcpHost(std::uint32_t id, FabricContext& context, const nic::HostAddresses& addresses,
+                 bool metered, const p4::RegisterSizes& sizes)
+    : Host(id, context, addresses, metered, sizes),
       node_(ns3::CreateObject<ns3::Node>()),
       nic_(ns3::CreateObject<Nic>(*this)) {
-  const ns3::Ipv4StaticRoutingHelper routing;
   ns3::InternetStackHelper stack;
-  stack.SetIpv6StackInstall(false);
-  stack.SetRoutingHelper(routing);
+  stack.SetIpv6StackInstall(addresses.has(true));
+  stack.SetRoutingHelper(ns3::Ipv4StaticRoutingHelper());
+  stack.SetRoutingHelper(ns3::Ipv6StaticRoutingHelper());
   stack.Install(node_);
   nic_->SetAddress(ns3::Mac48Address::Allocate());
   node_->AddDevice(nic_);
+  if (addresses.has(false)) add_ipv4();
+  if (addresses.has(true)) add_ipv6();
+}
 
+void TcpHost::add_ipv4() {
   const auto ipv4 = node_->GetObject<ns3::Ipv4>();
   const std::uint32_t interface = ipv4->AddInterface(nic_);
-  ipv4->AddAddress(interface, {ns3::Ipv4Address(address), ns3::Ipv4Mask::GetOnes()});
+  ipv4->AddAddress(interface,
+                   {ns3::Ipv4Address(addresses().of(false).ipv4()), ns3::Ipv4Mask::GetOnes()});
   ipv4->SetUp(interface);
-  routing.GetStaticRouting(ipv4)->SetDefaultRoute(ns3::Ipv4Address::GetAny(), interface);
+  ns3::Ipv4StaticRoutingHelper().GetStaticRouting(ipv4)->SetDefaultRoute(ns3::Ipv4Address::GetAny(),
+                                                                         interface);
+}
+
+// It neither probes for its address nor looks for routers, which a router itself never does.
+void TcpHost::add_ipv6() {
+  node_->GetObject<ns3::Icmpv6L4Protocol>()->SetAttribute("DAD", ns3::BooleanValue(false));
+  const auto ipv6 = node_->GetObject<ns3::Ipv6>();
+  const std::uint32_t interface = ipv6->AddInterface(nic_);
+  ipv6->SetForwarding(interface, true);
+  ipv6->AddAddress(interface,
+                   {ns3::Ipv6Address(addresses().of(true).text().c_str()), ns3::Ipv6Prefix(128)});
+  ipv6->SetUp(interface);
+  ns3::Ipv6StaticRoutingHelper().GetStaticRouting(ipv6)->SetDefaultRoute(ns3::Ipv6Address::GetAny(),
+                                                                         interface);
 }
 
 TcpHost::~TcpHost() = default;
@@ -76,14 +99,15 @@ void TcpHost::enqueue(ns3::Ptr<ns3::Packet> packet) {
 void TcpHost::on_port_ready(Port& out, Picoseconds now) {
   if (queue_.empty() || out.paused() != 0) return;
   if (now >= out.free_at()) {
-    constexpr std::uint32_t kIpBytes = 20, kMostHeaderBytes = kIpBytes + 60;
+    constexpr std::uint32_t kMostHeaderBytes = nic::ip_header_bytes(true) + 60;
     std::uint8_t headers[kMostHeaderBytes];
     const ns3::Packet& packet = *queue_.front();
     packet.CopyData(headers, kMostHeaderBytes);
-    const std::uint32_t held = kIpBytes + 4 * (headers[kIpBytes + 12] >> 4);
+    const nic::IpHeader ip(headers);
+    const auto held = static_cast<std::uint32_t>(ip.bytes() + 4 * (headers[ip.bytes() + 12] >> 4));
 
     Frame* frame = context_.frames.take();
-    std::copy_n(headers, held, begin_frame(*frame, out, held, packet.GetSize()));
+    std::copy_n(headers, held, begin_frame(*frame, out, held, packet.GetSize(), ip.is_ipv6()));
     queue_.pop_front();
     frame->kind = Frame::Kind::kData;
     frame->traffic_class = 0;
@@ -102,9 +126,10 @@ void TcpHost::receive(Port& in, Frame* frame, Picoseconds now) {
   const auto packet =
       ns3::Create<ns3::Packet>(view.data + kEthernetBytes, view.held - kEthernetBytes);
   if (view.length > view.held) packet->AddAtEnd(ns3::Create<ns3::Packet>(view.length - view.held));
+  const std::uint16_t ether_type = nic::load16(view.data + 12);
   context_.frames.give_back(frame);
   Engine::get().within(node_->GetId(),
-                       [&] { nic_->deliver(nic_, packet, kIpv4, nic_->GetAddress()); });
+                       [&] { nic_->deliver(nic_, packet, ether_type, nic_->GetAddress()); });
 }
 
 }  // namespace hopscope::sim

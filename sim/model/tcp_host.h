@@ -1,4 +1,4 @@
-// A host that runs ns-3's own IPv4 and TCP, behind the translated P4 meters, on one NIC. Packets
+// A host that runs ns-3's own IP and TCP, behind the translated P4 meters, on one NIC. Packets
 // wait for the wire in one queue without a limit, and are metered as they leave it.
 #pragma once
 
@@ -15,8 +15,8 @@ class TcpHost final : public Host {
  public:
   static ns3::TypeId GetTypeId();
 
-  TcpHost(std::uint32_t id, FabricContext& context, std::uint32_t address, bool metered,
-          const p4::RegisterSizes& sizes);
+  TcpHost(std::uint32_t id, FabricContext& context, const nic::HostAddresses& addresses,
+          bool metered, const p4::RegisterSizes& sizes);
   ~TcpHost() override;
 
   void receive(Port& in, Frame* frame, Picoseconds now) override;
@@ -29,6 +29,8 @@ class TcpHost final : public Host {
  private:
   class Nic;
 
+  void add_ipv4();
+  void add_ipv6();
   void enqueue(ns3::Ptr<ns3::Packet> packet);
 
   ns3::Ptr<ns3::Node> node_;

@@ -38,16 +38,16 @@ void Register::check_range(u32 first, u32 words) const {
 
 SparseRows Register::read(u32 first, u32 words, u32 words_per_row) const {
   check_range(first, words);
-  if (words_per_row == 0 || kBlockWords % words_per_row != 0 || first % words_per_row != 0 ||
-      words % words_per_row != 0) {
-    throw std::invalid_argument("rows of register " + name_ + " must be aligned powers of two");
+  if (words_per_row == 0 || words_per_row > kBlockWords || words % words_per_row != 0) {
+    throw std::invalid_argument("a read of register " + name_ + " must be of whole, short rows");
   }
   SparseRows rows;
   rows.limbs_per_row = words_per_row * word_bytes_ / sizeof(u64);
   const u32 end = first + words;
   for (u32 at = first; (at = next_written<kBlockWords>(marks_, Mark::kWritten, at, end)) < end;) {
     const u32 block_end = std::min(end, (at / kBlockWords + 1) * kBlockWords);
-    for (; at < block_end; at += words_per_row) {
+    u32 number = (at - first) / words_per_row;  // A row may start in the block before.
+    for (at = first + number * words_per_row; at < block_end; at += words_per_row, ++number) {
       u64 row[2 * kBlockWords];
       u64* limb = row;
       for (u32 word = at; word < at + words_per_row; ++word) {
@@ -59,7 +59,7 @@ SparseRows Register::read(u32 first, u32 words, u32 words_per_row) const {
         }
       }
       if (std::any_of(row, limb, [](u64 value) { return value != 0; })) {
-        rows.index.push_back((at - first) / words_per_row);
+        rows.index.push_back(number);
         rows.limbs.insert(rows.limbs.end(), row, limb);
       }
     }

@@ -205,14 +205,15 @@ bool {self._name}::ingress_as(FrameView& __restrict frame, const Arrival& __rest
 {_indent(self._locals(self._ingress, _INGRESS_INPUTS, []))}
   u64 valid = 0;
   u8* at = frame.data;
+  u8* payload = at;
   const u8* const end = frame.data + frame.held;
   s.packet_length = s.arrival_length = frame.length;
   s.traffic_manager = arrival.traffic_manager;
 {_indent(self._parser_lines)}
 parsed:
-  frame.length -= static_cast<u32>(at - frame.data);
-  frame.held -= static_cast<u32>(at - frame.data);
-  frame.data = at;
+  frame.length -= static_cast<u32>(payload - frame.data);
+  frame.held -= static_cast<u32>(payload - frame.data);
+  frame.data = payload;
 {_indent(self._ingress_lines)}
 done:
   s.valid = valid;

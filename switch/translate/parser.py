@@ -16,8 +16,12 @@ def _copy(header: Header, target: str, source: str) -> str:
     return f"copy<{header.size}>({target}, {source});"
 
 
+def _is_pass(op: str, args: list[Json]) -> bool:
+    return op == "extract_VL" and args[0]["type"] == "stack"
+
+
 class Parser:
-    """Leaves `at` behind the last header, and jumps to `parsed`."""
+    """Leaves `payload` behind the last header that it took out, and jumps to `parsed`."""
 
     def __init__(self, scope: Scope) -> None:
         self._program = scope.program
@@ -29,7 +33,8 @@ class Parser:
 
     def lines(self) -> list[str]:
         (parser,) = self._program.source["parsers"]
-        lines = [f"goto {self._label(parser['init_state'])};"]
+        self._check_stack_comes_last(parser["parse_states"])
+        lines = ["[[maybe_unused]] u32 passed = 0;", f"goto {self._label(parser['init_state'])};"]
         for state in parser["parse_states"]:
             lines.append(f"{self._label(state['name'])}: {{")
             try:
@@ -40,6 +45,23 @@ class Parser:
                 raise Unsupported(f"{error.construct} in parser state `{state['name']}`") from None
             lines.append("}")
         return lines
+
+    @staticmethod
+    def _check_stack_comes_last(states: list[Json]) -> None:
+        """What the parser has stepped over stays in the frame, so nothing behind it can be taken."""
+        by_name = {state["name"]: state for state in states}
+        waiting, seen = [(state, False) for state in by_name], set[tuple[str, bool]]()
+        while waiting:
+            name, has_passed = waiting.pop()
+            for operation in by_name[name]["parser_ops"]:
+                if _is_pass(operation["op"], operation["parameters"]):
+                    has_passed = True
+                elif has_passed and operation["op"].startswith(("extract", "advance")):
+                    raise Unsupported(f"a header behind a header stack in parser state `{name}`")
+            onward = {step["next_state"] for step in by_name[name]["transitions"]} - {None} - seen
+            if has_passed:
+                seen |= onward
+                waiting += ((state, True) for state in onward)
 
     @staticmethod
     def _label(state: str | None) -> str:
@@ -53,7 +75,13 @@ class Parser:
         return self._reject(f"static_cast<u64>(end - at) < {size}", "PacketTooShort")
 
     def _take(self, header: Header) -> str:
-        return f"{_copy(header, header.storage, 'at')} at += {header.size}; valid |= {header.bit};"
+        return " ".join(
+            [
+                _copy(header, header.storage, "at"),
+                f"payload = at += {header.size};",
+                f"valid |= {header.bit};",
+            ]
+        )
 
     def _operand(self, node: Json) -> tuple[list[str], Value]:
         if node["type"] != "lookahead":
@@ -72,6 +100,16 @@ class Parser:
         return self._act(op, args)
 
     def _act(self, op: str, args: list[Json]) -> list[str]:
+        if _is_pass(op, args):
+            stack = self._program.stacks[args[0]["value"]]
+            bits = self._expressions.value(args[1]).exact
+            return [
+                self._reject(f"passed == {len(stack.members)}", "StackOutOfBounds"),
+                self._reject(f"{bits} % 8 != 0", "ParserInvalidArgument"),
+                self._need(f"{bits} / 8"),
+                self._reject(f"{bits} / 8 > {stack.max_bytes}", "HeaderTooShort"),
+                f"at += {bits} / 8; ++passed;",
+            ]
         if op == "extract":
             header = self._program.headers[args[0]["value"]]
             return [self._need(header.fixed_bytes), self._take(header)]
@@ -91,7 +129,7 @@ class Parser:
             return [
                 self._reject(f"{bits} % 8 != 0", "ParserInvalidArgument"),
                 self._need(f"{bits} / 8"),
-                f"at += {bits} / 8;",
+                f"payload = at += {bits} / 8;",
             ]
         if op == "set":
             checks, value = self._operand(args[1])
@@ -137,7 +175,8 @@ def deparser(scope: Scope) -> list[str]:
     """Puts the valid headers back in front of the payload, the last one first."""
     (source,) = scope.program.source["deparsers"]
     lines = ["u8* at = frame.data;"]
-    headers = [scope.program.headers[name] for name in reversed(source["order"])]
+    taken = scope.program.headers
+    headers = [taken[name] for name in reversed(source["order"]) if name in taken]
     # Large headers are rare, so one test passes over a run of them.
     for is_large, run in groupby(headers, lambda header: header.max_bytes > _LARGE_HEADER_BYTES):
         members = list(run)

@@ -1,5 +1,6 @@
 """The objects of a compiled program, and the refusal of those that have no translation."""
 
+import json
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +11,6 @@ MAX_FIELD_BITS = 128
 MAX_HEADERS = 64  # their validity is one word
 
 _UNTRANSLATED = {
-    "header_stacks": "header stack",
     "header_unions": "header union",
     "header_union_stacks": "header union stack",
     "parse_vsets": "parser value set",
@@ -73,6 +73,27 @@ class Header:
         return f"{self.storage}_bytes" if self.has_varbit else str(self.fixed_bytes)
 
 
+@dataclass(frozen=True)
+class Stack:
+    """Varbits that the parser only steps over, and that are emitted last. They stay in the frame."""
+
+    members: tuple[str, ...]
+    max_bytes: int  # of each
+
+
+def _stack(source: Json, stack: Json) -> Stack:
+    (kind,) = (kind for kind in source["header_types"] if kind["name"] == stack["header_type"])
+    names = {header["id"]: header["name"] for header in source["headers"]}
+    members = tuple(names[number] for number in stack["header_ids"])
+    (deparser,) = source["deparsers"]
+    is_last = tuple(deparser["order"][-len(members) :]) == members
+    controls = json.dumps([source["actions"], source["pipelines"]])
+    is_untouched = not re.search(rf'"{re.escape(stack["name"])}["\[]', controls)
+    if [bits for _, bits, *_ in kind["fields"]] != ["*"] or not (is_last and is_untouched):
+        raise Unsupported(f"the header stack `{stack['name']}`", stack)
+    return Stack(members, kind["max_length"])
+
+
 class Program:
     def __init__(self, source: Json) -> None:
         self.source = source
@@ -85,8 +106,11 @@ class Program:
 
         self.headers: dict[str, Header] = {}
         types = {kind["name"]: kind for kind in source["header_types"]}
+        self.stacks = {stack["name"]: _stack(source, stack) for stack in source["header_stacks"]}
+        stacked = {name for stack in self.stacks.values() for name in stack.members}
         for header in source["headers"]:
-            self.headers[header["name"]] = self._header(header, types[header["header_type"]])
+            if header["name"] not in stacked:
+                self.headers[header["name"]] = self._header(header, types[header["header_type"]])
         if sum(not header.metadata for header in self.headers.values()) > MAX_HEADERS:
             raise Unsupported(f"more than {MAX_HEADERS} headers")
 
@@ -125,7 +149,7 @@ class Program:
         )
 
     def field(self, header: str, name: str) -> Field:
-        found = self.headers[header].fields.get(name)
+        found = self.headers[header].fields.get(name) if header in self.headers else None
         if found is None:
             raise Unsupported(f"a use of the varbit `{header}.{name}`")
         if found.signed:

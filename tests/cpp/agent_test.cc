@@ -25,9 +25,9 @@ class Agents : public testing::Test {
     ASSERT_EQ(ioctl(any.get(), SIOCSIFFLAGS, &request), 0);
     AgentConfig config;
     config.ports.push_back({"lo", "", 1e8, {}});
-    config.address = 0x0a000001;
+    config.addresses = 0x0a000001;
     a.emplace(config);
-    ++config.address;
+    config.addresses = 0x0a000002;
     b.emplace(config);
   }
 

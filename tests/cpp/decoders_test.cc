@@ -12,10 +12,10 @@ namespace hopscope::decode {
 namespace {
 
 struct Noise {
-  Noise(std::mt19937_64& random, std::size_t cells) {
+  Noise(std::mt19937_64& random, std::size_t cells, std::size_t row_words) {
     for (u32 at = 0; at < cells; ++at) {
       index.push_back(at);
-      for (int word = 0; word < 5; ++word) rows.push_back(random() % 4 - 1);
+      for (std::size_t word = 0; word < row_words; ++word) rows.push_back(random() % 4 - 1);
     }
   }
   SparseCells cells() const { return {index.data(), rows.data(), index.size()}; }
@@ -27,9 +27,8 @@ struct Noise {
 template <typename Family>
 void check_net_decode(const Family& family, const FlowsetShape& shape, const Noise& table,
                       const Noise& filter) {
-  const Offer offer{table.rows.data(), table.rows.size() / 4};
-  FoundFlows found =
-      FlowDecoder(family, shape, table.cells(), filter.cells()).decode({offer}, true);
+  const Offer offer{table.rows.data(), table.rows.size() / (Family::kKeyWords + 2)};
+  auto found = FlowDecoder(family, shape, table.cells(), filter.cells()).decode({offer}, true);
   EXPECT_FALSE(found.peeled);
   EXPECT_FALSE(counter_decode(family, shape, table.cells(), found.flows).packets);
 }
@@ -40,26 +39,27 @@ void check_noise(const Family& family, const DigestFamily& of_digests, int check
   const SparseCells none{nullptr, nullptr, 0};
   for (int i = 0; i < 500; ++i) {
     const Geometry table{3, 4U << i % 3};
-    const Noise noise(random, table.size());
-    const DecodedFlows flows =
-        single_decode(family, {table, {1, 1}, 105, 16, 32, 32}, noise.cells(), none);
+    const Noise noise(random, table.size(), FlowCell<Family::kKeyWords>::kRowWords);
+    const auto flows = single_decode(family, {table, {1, 1}, 105, 16, 32, 32}, noise.cells(), none);
     EXPECT_FALSE(flows.balanced);
     EXPECT_TRUE(flows.flows.empty());
-    check_net_decode(family, {table, {1, 4}, 105, 16, 32, 32}, noise, Noise(random, 4));
+    check_net_decode(family, {table, {1, 4}, 105, 16, 32, 32}, noise, Noise(random, 4, 1));
+    const Noise digest(random, table.size(), DigestCell<DigestFamily>::kRowWords);
     const DecodedDifference losses =
-        decode_difference(of_digests, {table, 16, check_bits}, noise.cells(), {});
+        decode_difference(of_digests, {table, 16, check_bits}, digest.cells(), {});
     EXPECT_FALSE(losses.peeled);
     EXPECT_TRUE(losses.missing.empty());
     // Nothing is left behind in the scratch table.
     EXPECT_TRUE(
-        decode_difference(of_digests, {table, 16, check_bits}, noise.cells(), {noise.cells()})
+        decode_difference(of_digests, {table, 16, check_bits}, digest.cells(), {digest.cells()})
             .peeled);
   }
 }
 
 // Between the loads at which peeling stalls and at which there are more flows than cells.
 TEST(CounterDecode, GivesTheTrueCountersOrNone) {
-  const Mixer mixer(1);
+  using FlowCell = decode::FlowCell<2>;
+  const Mixer<2> mixer(1);
   const FlowsetShape shape{{4, 250}, {1, 1}, 105, 16, 64, 64};
   std::mt19937_64 random(1);
   std::vector<FlowCell> flows(900);
@@ -87,7 +87,10 @@ TEST(CounterDecode, GivesTheTrueCountersOrNone) {
   EXPECT_FALSE(counter_decode(mixer, shape, cells, solved).packets);
 }
 
-TEST(Decoders, FindNothingInNoiseUnderTheMixer) { check_noise(Mixer(1), Mixer(1), 32); }
+TEST(Decoders, FindNothingInNoiseUnderTheMixer) {
+  check_noise(Mixer<2>(1), Mixer<4>(1), 21);
+  check_noise(Mixer<10>(1), Mixer<12>(1), 21);
+}
 
 TEST(Decoders, FindNothingInNoiseOnATofino) {
   const TofinoFlows flows(1, {0xedb88320, 0x82f63b78, 0xd419cc15}, {0xf, 0xf0, 0x1111});

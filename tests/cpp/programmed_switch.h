@@ -28,9 +28,11 @@ inline void program_switch(Pipeline& program) {
       {{"seed", {1}},
        {"filter_hashes", {15}},
        {"filter_size", {99}},
+       {"filter_first_word", {0}},
        {"filter_bank_words", {0}},
        {"table_hashes", {15}},
        {"table_size", {0xffffffff}},
+       {"table_first_word", {0}},
        {"table_bank_words", {0}}});
   add(program, "ingress.upstream.meters", "tag", {{"port", {1}}},
       {{"meter_id", {1}},
@@ -38,6 +40,9 @@ inline void program_switch(Pipeline& program) {
        {"first_word", {0}},
        {"bank_words", {0}},
        {"part_cells", {40}},
+       {"wide_first_word", {1000}},
+       {"wide_bank_words", {0}},
+       {"wide_part_cells", {40}},
        {"parts", {4}},
        {"seed", {1}}});
 }

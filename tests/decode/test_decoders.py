@@ -10,7 +10,7 @@ from hopscope.decode.digests import decode_link
 from hopscope.decode.flowsets import decode_flowset
 from hopscope.model.acl import Rule
 from hopscope.model.acl_table import AclTable
-from hopscope.model.flow_key import FLOW_KEY
+from hopscope.model.flow_key import FIVE_TUPLE
 from hopscope.model.records import UNKNOWN, Status
 from hopscope.model.snapshot import Cells, DigestLayout, FlowsetLayout, Hashing
 from hopscope.plan.sketches import digest_layout, flowset_layout
@@ -53,7 +53,7 @@ def some_flows(dice, count):
 
 def as_set(flows):
     return {
-        (*(fields[name] for name in FLOW_KEY), packets, size) for fields, packets, size in flows
+        (*(fields[name] for name in FIVE_TUPLE), packets, size) for fields, packets, size in flows
     }
 
 
@@ -63,7 +63,7 @@ def rows_of(columns, names):
 
 def decoded_flows(layout, flows):
     decoded = decode_flowset(encode_flowset(layout, flows))
-    return decoded, set(rows_of(decoded.columns, [*FLOW_KEY, "packets", "bytes"]))
+    return decoded, set(rows_of(decoded.columns, [*FIVE_TUPLE, "packets", "bytes"]))
 
 
 def some_packets(dice, count):
@@ -140,7 +140,7 @@ def test_a_damaged_flowset_is_not_complete_and_has_no_false_flow(family):
         rows[dice.randrange(len(rows)), dice.randrange(5)] ^= np.uint64(1 << dice.randrange(16))
         decoded = decode_flowset(replace(flowset, table=Cells(flowset.table.indexes, rows)))
         assert decoded.status == Status.PARTIAL
-        assert set(rows_of(decoded.columns, FLOW_KEY)) <= {row[:-2] for row in as_set(flows)}
+        assert set(rows_of(decoded.columns, FIVE_TUPLE)) <= {row[:-2] for row in as_set(flows)}
 
 
 @pytest.mark.parametrize("family", DIGESTS)

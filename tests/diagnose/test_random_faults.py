@@ -22,8 +22,8 @@ TAKEN_FOR_ONE = {
 }
 
 
-def judged(simulate, seed):
-    result = simulate(**(data := scenario(seed)))
+def judged(simulate, seed, **changes):
+    result = simulate(**(data := scenario(seed) | changes))
     verdict = judge(result, data)
     shutil.rmtree(result.folder)
     return verdict
@@ -38,6 +38,19 @@ def judged(simulate, seed):
 )
 def test_nothing_is_invented_and_no_large_fault_is_missed(simulate, seed):
     verdict = judged(simulate, seed)
+    assert not verdict.wrong
+    assert not [miss for miss in verdict.missed if miss[0] != "small" and miss[1] == "missed"]
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [
+        *range(FIRST_SEED, FIRST_SEED + 3),
+        *(pytest.param(n, marks=pytest.mark.slow) for n in range(FIRST_SEED + 3, FIRST_SEED + 100)),
+    ],
+)
+def test_the_same_over_ipv6(simulate, seed):
+    verdict = judged(simulate, seed, family="ipv6")
     assert not verdict.wrong
     assert not [miss for miss in verdict.missed if miss[0] != "small" and miss[1] == "missed"]
 

@@ -7,7 +7,7 @@ import pytest
 
 import hopscope
 from hopscope.analyse.diagnose.rules import candidates
-from hopscope.model.acl import FIELD_BITS, Rule
+from hopscope.model.acl import Rule
 from hopscope.model.acl_table import AclTable
 from hopscope.model.flow_key import FIVE_TUPLE
 from support import ROOT
@@ -17,7 +17,7 @@ from flipped_rules import trial
 
 FLIPS = [("action",)] + [
     (field, bit, in_mask)
-    for field, bits in FIELD_BITS.items()
+    for field, (_, bits) in FIVE_TUPLE.items()
     for bit in range(bits)
     for in_mask in (False, True)
 ]
@@ -46,7 +46,7 @@ def test_the_candidates_are_just_those_that_some_flip_explains(seed):
         Rule((span(), span(), (6, 6), (0, 65535), span()), dice.random() < 0.6) for _ in range(14)
     ]
     acl = AclTable.of(rules)
-    flows = {name: dice.integers(8, size=60) for name in FIELD_BITS} | {"proto": np.full(60, 6)}
+    flows = {name: dice.integers(8, size=60) for name in FIVE_TUPLE} | {"proto": np.full(60, 6)}
     keys = np.unique(FIVE_TUPLE.pack(flows), axis=0)
     keys = keys[~acl.denies(keys)]
     effects = [(e, denied_after(acl, e, flip, keys)) for e in range(len(acl)) for flip in FLIPS]

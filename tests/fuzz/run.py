@@ -28,16 +28,20 @@ BUILD = ROOT / "build/fuzz"
 def seeds():
     from support import captures, hpcc_files
     from support.clock_fabrics import plan_of
+    from support.encapsulations import TUNNELS, some_address, some_packet
     from support.pages import examples
     from support.varied_frames import varied_frame
 
     dice = random.Random(1)
-    frames = [varied_frame(dice, [1], 0)[1][:150] for _ in range(60)]
+    frames = [varied_frame(dice, [1], 0)[1][:250] for _ in range(150)]
     packets = [(n, frame[14:]) for n, frame in enumerate(frames) if frame[12:14] == b"\x08\0"][:3]
     files = [captures.pcap(packets, link=link) for link in captures.LINKS]
     files += [captures.pcap(captures.mirrored(packets, kind)) for kind in captures.MIRRORS]
     for head in captures.HEADERS.values():
         files.append(captures.pcap([(t, captures.Frame(head + packet)) for t, packet in packets]))
+    for kind in TUNNELS:
+        tunnelled = [some_packet(dice, some_address(dice, n % 2), [kind]).data for n in range(2)]
+        files.append(captures.pcap(list(enumerate(tunnelled)), link=101))
     logged = b"\2\0\0\1\xff\0\x09\0"
     files.append(captures.pcap([(t, logged + packet) for t, packet in packets], link=239))
     tagged = (

@@ -30,18 +30,21 @@ template <typename Flows, typename Packets>
 void decode_all(const Flows& flows, const Packets& packets, Input& input, int bits) {
   const Geometry geometry{3, 1U << input.number(1) % 3};
   const FlowsetShape shape{geometry, {1, 2}, 105, 16, bits, bits};
-  const Rows table(input, geometry.size(), 5), filter(input, 2, 1);
-  const Rows other(input, geometry.size(), 5);
+  constexpr std::size_t kFlowWords = FlowCell<Flows::kKeyWords>::kRowWords;
+  const Rows table(input, geometry.size(), kFlowWords), filter(input, 2, 1);
+  const Rows other(input, geometry.size(), kFlowWords);
 
-  const DecodedFlows alone = single_decode(flows, shape, table.cells(), filter.cells());
+  const auto alone = single_decode(flows, shape, table.cells(), filter.cells());
   check(alone.peeled || !alone.balanced, "counters are believed after a stall");
-  const Offer offer{other.rows.data(), other.rows.size() / 4};
-  FoundFlows found = FlowDecoder(flows, shape, table.cells(), filter.cells()).decode({offer}, true);
+  const Offer offer{other.rows.data(), other.rows.size() / (Flows::kKeyWords + 2)};
+  auto found = FlowDecoder(flows, shape, table.cells(), filter.cells()).decode({offer}, true);
   if (found.peeled) counter_decode(flows, shape, table.cells(), found.flows);
 
   const DigestShape digest{geometry, bits / 2, bits == 64 ? 32 : 0};
-  decode_difference(packets, digest, table.cells(), {other.cells()});
-  const DecodedDifference none = decode_difference(packets, digest, table.cells(), {table.cells()});
+  const Rows sent(input, geometry.size(), DigestCell<Packets>::kRowWords);
+  const Rows came(input, geometry.size(), DigestCell<Packets>::kRowWords);
+  decode_difference(packets, digest, sent.cells(), {came.cells()});
+  const DecodedDifference none = decode_difference(packets, digest, sent.cells(), {sent.cells()});
   check(none.peeled && none.missing.empty(), "two equal digests differ");
 }
 
@@ -51,8 +54,10 @@ void snapshot(Input input) {
   static const std::vector<u32> polynomials{0xedb88320, 0x82f63b78, 0xd419cc15};
   static const TofinoFlows tofino_flows(1, polynomials, {0xf, 0x1111});
   static const TofinoPackets tofino_packets(polynomials);
-  if (input.number(1) & 1) return decode_all(tofino_flows, tofino_packets, input, 32);
-  decode_all(Mixer(1), Mixer(1), input, 64);
+  const u64 family = input.number(1);
+  if (family & 1) return decode_all(tofino_flows, tofino_packets, input, 32);
+  if (family & 2) return decode_all(Mixer<10>(1), Mixer<12>(1), input, 64);
+  decode_all(Mixer<2>(1), Mixer<4>(1), input, 64);
 }
 
 }  // namespace hopscope::fuzz

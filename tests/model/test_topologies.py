@@ -54,7 +54,7 @@ def test_the_hpcc_simulators_text(tmp_path, text):
     (tmp_path / "a fabric.txt").write_text(text, newline="")
     built = hopscope.load_topology(tmp_path / "a fabric.txt")
     assert built.names == ("h1", "h2", "s0", "s3")
-    assert [host.address for host in built.hosts] == [0x0B000101, 0x0B000201]
+    assert [host.addresses[0] for host in built.hosts] == [0x0B000101, 0x0B000201]
     assert built.links == (
         Link("h1", "s0", 100 * 10**9, 10**6),
         Link("s0", "s3", 400 * 10**9, 10**6, 0.001),
@@ -91,6 +91,6 @@ def test_our_own_file_keeps_names_as_text_and_writes_itself_back(tmp_path):
         Link("a", "b", 4 * 10**10, 10**6),
         Link("b", "010", 10**10, 0, 0.001),
     )
-    assert (built.hosts[1].address, built.hosts[1].meter) == (0x0A000007, False)
+    assert (built.hosts[1].addresses[0], built.hosts[1].meter) == (0x0A000007, False)
     again = topology(built.to_data())
     assert (again.hosts, again.links) == (built.hosts, built.links)

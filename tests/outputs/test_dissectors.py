@@ -5,10 +5,12 @@ from collections import Counter
 
 from scapy.contrib.roce import BTH
 from scapy.layers.inet import IP, TCP, UDP
+from scapy.layers.inet6 import ICMPv6EchoRequest, IPv6, IPv6ExtHdrFragment, IPv6ExtHdrHopByHop
 from scapy.layers.l2 import Ether
 from scapy.utils import rdpcap, wrpcap
 
 from hopscope.layers import Hop, Int, Sweep, Sync, Tag
+from hopscope.plan.nodes import NodePlan
 from hopscope.system import _native
 from hopscope.system.resources import INTEGRATIONS
 from hopscope.targets.v1model import in_band
@@ -60,7 +62,7 @@ def test_tshark_counts_each_epochs_packets_as_the_meter_did(run):
 
 
 def test_a_sweeps_request_and_reply(tmp_path):
-    switch = _native.switch_pipeline(RegisterMap(True, 4).sizes)
+    switch = _native.switch_pipeline(RegisterMap.of(NodePlan("s", True, range(4))).sizes)
     switch.process(bytes(ETHER / IP() / UDP()), 0, 1000, 1000)
     request = in_band.request(in_band.READ, "port_counters", 0)
     _, reply = switch.process(request, in_band.CPU_PORT, 7000, 7000)
@@ -90,6 +92,30 @@ def test_both_read_the_same_sync_messages(simulate):
     ]
     assert tshark(capture, *(f"hopscope.sync.{name}" for name in names)) == expected
     assert [row[:3] for row in expected] == [[str(n), "1", "2"] for n in (1, 2, 3, 4)]
+
+
+def test_both_read_what_follows_a_tag_in_ipv6(tmp_path):
+    head = ETHER / IPv6(src="fd00::1", dst="fd00::2")
+    frames = [
+        head / Tag(serial=1) / UDP(sport=40_000) / Int(hops=[Hop(tx=5)]) / BTH(psn=77),
+        head / Tag(serial=2) / IPv6ExtHdrHopByHop() / TCP(dport=22),
+        head / Tag(serial=3) / IPv6ExtHdrFragment(m=1) / TCP(dport=22),
+        head / Tag(serial=4) / IPv6ExtHdrFragment(offset=9, nh=6) / bytes(TCP(dport=22)),
+        head / Tag(serial=5, next_proto=58) / ICMPv6EchoRequest(),
+    ]
+    read = [Ether(bytes(frame)) for frame in frames]
+    assert (read[0][BTH].psn, read[0][Hop].tx) == (77, 5)
+    assert [TCP in frame for frame in read] == [False, True, True, False, False]
+    assert ICMPv6EchoRequest in read[4]
+    wrpcap(str(tmp_path / "six.pcap"), read)
+    fields = "hopscope.tag.serial", "infiniband.bth.psn", "tcp.dstport", "icmpv6.type"
+    assert tshark(tmp_path / "six.pcap", *fields) == [
+        ["1", "77", "", ""],
+        ["2", "", "22", ""],
+        ["3", "", "", ""],  # Wireshark waits for the other fragments.
+        ["4", "", "", ""],
+        ["5", "", "", "128"],
+    ]
 
 
 def test_fragments_short_frames_and_other_uses_of_our_numbers(tmp_path):

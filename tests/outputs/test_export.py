@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import random
 import socket
 import subprocess
 from datetime import UTC, datetime
@@ -12,6 +13,8 @@ import pytest
 
 import hopscope
 from support import wait_for
+from support.captures import pcap
+from support.encapsulations import some_address, some_packet
 from support.namespaces import require
 from support.truth import quietly
 
@@ -52,7 +55,9 @@ def test_csv_has_what_json_lines_have(run, cli, tmp_path):
         json.loads(line) for line in (tmp_path / "new folder/flows.jsonl").read_text().splitlines()
     ]
     read = list(csv.DictReader(io.StringIO(cli("export", run.folder).stdout)))
-    assert read == [{k: json.dumps(v).strip('"') for k, v in row.items()} for row in rows]
+    assert read == [
+        {k: "" if v is None else json.dumps(v).strip('"') for k, v in row.items()} for row in rows
+    ]
     seconds, ns = divmod(run.manifest.start_unix_ns + rows[-1]["stop_ns"], 10**9)
     assert rows[-1]["stop_time"] == f"{datetime.fromtimestamp(seconds, UTC):%FT%T}.{ns:09}Z"
 
@@ -74,6 +79,7 @@ def tshark(path):
     rows = []
 
     def note(tree):
+        tree = {name.removesuffix("v6"): value for name, value in tree.items()}
         if "cflow.srcaddr" in tree:
             row = {name: tree.get(f"cflow.{field}") for name, field in names.items()}
             times = (
@@ -114,9 +120,25 @@ def free_port():
         return probe.getsockname()[1]
 
 
+@pytest.fixture
+def mixed(tmp_path):
+    """Of both families, with tunnels and ICMP."""
+    dice = random.Random(1)
+    packets = [some_packet(dice, some_address(dice, n % 2)) for n in range(200)]
+    (tmp_path / "a").write_bytes(pcap([(n, p.data) for n, p in enumerate(packets)], link=101))
+    return hopscope.replay(tmp_path / "a", tmp_path / "mixed")
+
+
+def test_tshark_reads_both_families(mixed, tmp_path):
+    hopscope.export(mixed, tmp_path / "flows.ipfix", format="ipfix", epochs=True)
+    assert tshark(tmp_path / "flows.ipfix") == timed(mixed, jsonl(mixed, epochs=True))
+
+
 @pytest.mark.slow
-def test_nfdump_collects_the_same(run, cli, tmp_path):
+@pytest.mark.parametrize("name", ["run", "mixed"])
+def test_nfdump_collects_the_same(name, request, cli, tmp_path):
     require("nfcapd", "nfdump", "ss")
+    run = request.getfixturevalue(name)
     (folder := tmp_path / "collected").mkdir()
     port = free_port()
     command = ["nfcapd", "-b", "127.0.0.1", "-p", str(port), "-w", folder]
@@ -127,14 +149,17 @@ def test_nfdump_collects_the_same(run, cli, tmp_path):
         finally:
             collector.terminate()
         assert "Sequence Errors: 0" in collector.stderr.read()
-    command = ["nfdump", "-R", folder, "-qN", "-o", "fmt:%sa,%da,%pr,%sp,%dp,%pkt,%byt,%ts,%te"]
+    command = ["nfdump", "-R", folder, "-6qN", "-o", "fmt:%sa,%da,%pr,%sp,%dp,%pkt,%byt,%ts,%te"]
     shown = subprocess.check_output(command, text=True, env=os.environ | {"TZ": "UTC"})
     rows = [[field.strip() for field in line.split(",")] for line in shown.splitlines()]
     rows = [
         (*row[:7], *(round(1000 * datetime.fromisoformat(f"{t}Z").timestamp()) for t in row[7:]))
         for row in rows
     ]
-    assert sorted(rows) == timed(run, jsonl(run, epochs=True))
+    records = jsonl(run, epochs=True)
+    for row in (row for row in records if row["icmp_type"] is not None):  # as nfdump shows it
+        row["dport"] = f"{row['icmp_type']}.{row['icmp_code']}"
+    assert sorted(rows) == timed(run, records)
 
 
 def test_a_collector_on_tcp_gets_the_files_bytes(run):

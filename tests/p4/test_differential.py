@@ -17,15 +17,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from hopscope.model.flow_key import WITH_IPV6, WITH_TUNNELS
 from hopscope.model.snapshot import PORT_COUNTERS
 from hopscope.plan import tofino
-from hopscope.plan.nodes import Pint, Ramp
+from hopscope.plan.nodes import Keys, Pint, Ramp
 from hopscope.system import _native
 from hopscope.targets.v1model import in_band
 from hopscope.targets.v1model.entries import entries
 from hopscope.targets.v1model.native import NativeDevice
 from hopscope.targets.v1model.tables import (
     flowset_entries,
+    key_entries,
     meter_entries,
 )
 from support import bench_switch as bench
@@ -35,6 +37,12 @@ from support.varied_frames import varied_frame
 DATA = Path(__file__).parent / "data"
 STAMPING = "egress.admit_int.ports"
 EPOCHS = (65534, 65535, 0, 1, 2)  # through the wrap
+KEYS = (
+    *[Keys(WITH_TUNNELS)] * 2,
+    Keys(WITH_IPV6),
+    Keys(forms=False),
+    Keys(WITH_TUNNELS, True, True),
+)
 PORTS = {"switch": ORDERED_PORTS, "host": (bench.EDGE, 258, 6, 262)}
 PLANS = {"switch": bench.SWITCH_PLAN, "host": bench.HOST_PLAN}
 REGISTERS = {"switch": bench.SWITCH, "host": bench.HOST}
@@ -66,6 +74,7 @@ def turn_entries(program, epoch, from_ns):
         hashes = {"parts": 4 - epoch % 2, "filter_parts": 8 - epoch % 5}
         changed = replace(bench.SWITCH_PLAN, flowset=replace(bench.FLOWSET, **hashes))
         planned.append(flowset_entries(changed, bench.SWITCH)[0])
+    planned += key_entries(replace(PLANS[program], keys=KEYS[EPOCHS.index(epoch)]))
     return planned
 
 
@@ -191,7 +200,7 @@ def test_translation_equals_bmv2(program, frames):
 def test_translation_equals_recording_of_bmv2(program):
     path = DATA / f"{program}.json.gz"
     if os.environ.get("HOPSCOPE_RECORD"):
-        steps = transcript_of_bmv2(program, {"switch": 700, "host": 250}[program], seed=2)
+        steps = transcript_of_bmv2(program, {"switch": 1000, "host": 500}[program], seed=2)
         path.write_bytes(gzip.compress(json.dumps(steps).encode(), mtime=0))
     steps = json.loads(gzip.decompress(path.read_bytes()))
     check_coverage(program, steps, check_translation(program, steps))

@@ -1,10 +1,8 @@
 """What the programs do to packets. One suite, on the translation and on real BMv2."""
 
 from collections import Counter
-from contextlib import contextmanager
 from ipaddress import IPv4Address
 
-import pytest
 from scapy.layers.inet import ICMP, IP, TCP, UDP, IPOption_NOP, IPOption_RR, fragment
 from scapy.layers.inet6 import IPv6
 from scapy.layers.l2 import ARP, Dot1AD, Dot1Q, Ether
@@ -20,36 +18,11 @@ from hopscope.targets.v1model.entries import entries
 from hopscope.targets.v1model.snapshots import read_out
 from support import bench_switch as bench
 from support.bench_switch import EDGE, PLAIN, SMALL, TRUNK_A, TRUNK_B
-from support.bmv2 import running_bmv2
 from support.wire import ETHER, INT_PORT, Hop, Int, ip_payload, rebuilt, tagged, untagged
 
 SRC = "10.0.0.1"
 FROM_A = {"meter": bench.PEER_METER[TRUNK_A]}
 DOWN_A = bench.METERS.index((MeterKind.DOWNSTREAM, TRUNK_A, FROM_A["meter"]))
-
-
-@contextmanager
-def programmed(target, program, planned):
-    @contextmanager
-    def native():
-        yield bench.NativeSwitch(bench.SWITCH_PLAN if program == "switch" else bench.HOST_PLAN)
-
-    with native() if target == "native" else running_bmv2(program) as node:
-        for batch in planned:
-            node.write(batch)
-        yield node
-
-
-@pytest.fixture(params=["native", "bmv2"])
-def switch(request):
-    with programmed(request.param, "switch", bench.switch_entries()) as node:
-        yield node
-
-
-@pytest.fixture(params=["native", "bmv2"])
-def host(request):
-    with programmed(request.param, "host", bench.host_entries()) as node:
-        yield node
 
 
 def ip(dst=bench.TO_EDGE, **fields):
@@ -183,7 +156,8 @@ def test_each_drop_is_counted_by_its_reason(switch):
         udp(bench.TO_SMALL) / bytes(bench.SMALL_MTU),
         udp() / bytes(1000),
         ETHER / ARP(hwsrc=ETHER.src, psrc=SRC, pdst=SRC),
-        ETHER / IPv6(src="::1", dst="::1"),
+        ETHER / IPv6(src="fe80::1", dst="ff02::1"),
+        ETHER / IPv6(src="fd00::1", dst="fd99::1"),
         ETHER / Dot1Q() / Dot1Q() / Dot1Q() / ip(),
         udp(version=5),
         udp(ihl=4),
@@ -193,7 +167,7 @@ def test_each_drop_is_counted_by_its_reason(switch):
     assert [switch.send(TRUNK_B, bytes(frame)) for frame in frames] == [None] * len(frames)
     taken = snapshot(switch)
     assert drops_of(taken) == {
-        (TRUNK_B, "drop_no_route"): 2,
+        (TRUNK_B, "drop_no_route"): 3,
         (TRUNK_B, "drop_ttl"): 1,
         (TRUNK_B, "drop_acl"): 1,
         (TRUNK_B, "drop_not_ipv4"): 3,
@@ -310,20 +284,20 @@ def test_a_host_tags_what_it_sends_and_untags_what_it_receives(host):
     assert (looped_back.sent, looped_back.lost, looped_back.extra) == (len(ORDINARY), 0, 0)
 
 
-def test_int_reports_the_traffic_managers_queue_in_the_ports_units():
-    with programmed("native", "switch", bench.switch_entries()) as node:
-        odd_port = entries(
-            "egress.admit_int.ports",
-            "report",
-            {"port": EDGE},
-            {"rate_code": 9, "label": 1, "time_shift": 3, "tx_shift": 2, "queue_shift": 1},
-        )
-        node.write(odd_port)
-        node.now_ns = (2**24 + 5 << 3) - 1000
-        (hop,) = int_of(node.send(EDGE, with_int(), queue_bytes=1001, tx_bytes=2**22 + 40)[1]).hops
-        assert (hop.rate_code, hop.hop_time, hop.tx, hop.queue) == (9, 5, 10, 500)
-        assert int_of(node.send(EDGE, with_int(), queue_bytes=2**17)[1]).hops[0].queue == 0xFFFF
-        assert node.send(EDGE, with_int(), full=True) is None
-        taken = snapshot(node)
+@pytest.mark.parametrize("switch", ["native"], indirect=True)
+def test_int_reports_the_traffic_managers_queue_in_the_ports_units(switch):
+    odd_port = entries(
+        "egress.admit_int.ports",
+        "report",
+        {"port": EDGE},
+        {"rate_code": 9, "label": 1, "time_shift": 3, "tx_shift": 2, "queue_shift": 1},
+    )
+    switch.write(odd_port)
+    switch.now_ns = (2**24 + 5 << 3) - 1000
+    (hop,) = int_of(switch.send(EDGE, with_int(), queue_bytes=1001, tx_bytes=2**22 + 40)[1]).hops
+    assert (hop.rate_code, hop.hop_time, hop.tx, hop.queue) == (9, 5, 10, 500)
+    assert int_of(switch.send(EDGE, with_int(), queue_bytes=2**17)[1]).hops[0].queue == 0xFFFF
+    assert switch.send(EDGE, with_int(), full=True) is None
+    taken = snapshot(node)
     assert taken.ports[EDGE][PORT_COUNTERS["max_queue_bytes"]] == 2**17
     assert drops_of(taken) == {(EDGE, "drop_buffer"): 1}

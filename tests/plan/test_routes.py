@@ -74,9 +74,9 @@ def test_packets_take_a_shortest_path_and_strangers_do_not_loop(seed):
     for host, description in enumerate(topology.hosts):
         hops = hops_to(topology, host)
         for switch in topology.switch_nodes:
-            visited = walker.walk(switch, description.address, sport=seed)
+            visited = walker.walk(switch, description.addresses[0], sport=seed)
             assert (visited[-1], len(visited) - 1) == (host, hops[switch])
-    known = {host.address for host in topology.hosts}
+    known = {host.addresses[0] for host in topology.hosts}
     for address in {0x0A00_0000 | n // 16 << 8 | n % 16 for n in range(80)} - known:
         visited = walker.walk(topology.switch_nodes[0], address, 1)
         assert len(set(visited)) == len(visited)
@@ -86,7 +86,7 @@ def test_packets_take_a_shortest_path_and_strangers_do_not_loop(seed):
 def test_sequential_ports_spread_evenly_over_every_core():
     topology, fabric = planned({"fat-tree": 8})
     walker = Walker(topology, fabric)
-    edge, far = topology.switch_nodes[0], topology.hosts[-1].address
+    edge, far = topology.switch_nodes[0], topology.hosts[-1].addresses[0]
     cores = Counter(walker.walk(edge, far, sport)[2] for sport in range(8000))
     assert len(cores) == 16
     assert 400 < min(cores.values()) <= max(cores.values()) < 600

@@ -30,6 +30,13 @@ def before(tmp_path_factory):
     return ways(hopscope.simulate(SOUND | {"duration": "1ms"}, tmp_path_factory.mktemp("sound")))
 
 
+def test_a_dead_link_is_left_over_ipv6_too(simulate):
+    faults = [{"kind": "down", "link": ["s16", "s24"], "start": f"{START_NS}ns"}]
+    traffic = [flow | {"count": 4, "limit": "250Mbps"} for flow in TRAFFIC]
+    run = simulate(**SOUND | {"traffic": traffic}, family="ipv6", faults=faults, repair=True).run
+    assert lost_after(run, START_NS) > 0 == lost_after(run, actions(run)[-1]["time_ns"])
+
+
 def lost_after(run, time_ns):
     return len(quietly(run.lost_packets, since=time_ns + 50_000)[0])
 

@@ -149,8 +149,8 @@ def test_a_snap_length_that_cuts_off_the_ports_gives_addresses_and_bytes(replay,
 @pytest.mark.parametrize(
     ("content", "kind", "frames", "packets"),
     [
-        (pcap(link=105), "link type 802.11", 5, 0),
-        (pcapng(PACKETS, [(1, 0, 6, 0), (105, 0, 6, 0)]), "link type 802.11", 2, 3),
+        (pcap(link=6), "link type Token ring", 5, 0),
+        (pcapng(PACKETS, [(1, 0, 6, 0), (6, 0, 6, 0)]), "link type Token ring", 2, 3),
         (pcap(mirrored(PACKETS[:1]) + PACKETS[1:], snap=80), "cut before the addresses", 1, 4),
         (
             pcapng(PACKETS) + captures.block(6, struct.pack("<5I", 7, 0, 0, 0, 0)),
@@ -206,13 +206,13 @@ def test_fragments_have_ports_only_in_the_first(replay):
         assert flows_of(run) == [(17, 0, 2, 1568), (17, 9, 1, 1500)]
 
 
-def test_a_mirrors_fragments_count_once_and_another_tunnel_as_itself(replay):
+def test_a_mirrors_fragments_count_once_and_another_tunnel_as_its_inner_flow(replay):
     ((_, whole),) = mirrored(PACKETS[:1])
     tunnel = IP(src="192.0.2.7", dst="192.0.2.8", proto=47) / (b"\0\0\x08\0" + PACKETS[1][1])
     frames = [*map(bytes, fragment(IP(whole), 256)), bytes(tunnel)]
     run = replay(pcap([(0, frame) for frame in frames]), drop=[4])
-    assert flows_of(run) == [(6, 2, 1, 540), (47, 0, 1, 52)]
-    assert run.lost_packets()["proto"].to_pylist() == [47]
+    assert flows_of(run) == [(6, 2, 1, 540), (17, 4, 1, 28)]
+    assert run.lost_packets()["proto"].to_pylist() == [17]
 
 
 def test_wireshark_reads_our_test_files_alike_and_we_read_its_own(replay, tmp_path):

@@ -37,10 +37,10 @@ def test_a_path_that_dies_leads_the_answer(between, cli):
         assert "No losses found" not in text
 
 
-def test_ipv6_is_left_out_and_the_answer_is_incomplete(between):
-    said, link = between("ipv6")
-    assert link == (176, 0, False)
-    assert "(176 left out: 176 IPv6), 167 left out of the downstream capture (167 IPv6)" in said
+def test_ipv6_is_compared_too(between, cli):
+    assert between("ipv6")[1] == (352, 9, True)
+    rows = json.loads(cli("loss", "run", "--packets", "--format", "json").stdout)
+    assert [(":" in row["src"], row["confirmed"]) for row in rows] == [(True, True)] * 9
 
 
 @pytest.mark.parametrize(

@@ -195,16 +195,17 @@ def test_a_flow_that_is_one_pair_can_lose_one_of_it(compare):
     assert_lost(compare(sent, carried(sent, lost := [sent[61], sent[100]])), lost)
 
 
-def test_flows_the_other_way_are_left_out_and_swapped_captures_are_named(compare):
+def test_both_directions_come_from_one_run_and_swapped_captures_are_named(compare):
     sent = traffic()
     answers = [Packet(n * MS + 1000, 80, n, 2, 1, 5000, ttl=50) for n in range(200)]
     came = carried(sent, lost := some(sent))
-    both = sorted(came + carried(answers, answers[50:53], hops=-3))
-    assert "3 packets that only the first" in assert_lost(
-        compare(sorted(sent + answers), both), lost
-    )
-    _, warnings = quietly(compare(both, sorted(sent + answers)).loss)
-    assert "25 packets that go the other way did not reach" in warnings
+    near, far = sorted(sent + answers[:90] + answers[93:]), came + carried(answers, hops=-3)
+    for captures, counts in ((near, sorted(far)), (25, 3)), ((sorted(far), near), (3, 25)):
+        run = compare(*captures)
+        links = {(row["from"], row["to"]): row["lost"] for row in run.loss().to_pylist()}
+        assert links == {("s1", "s2"): counts[0], ("s2", "s1"): counts[1]}
+        found = sorted((row["sport"], row["ip_id"]) for row in run.lost_packets().to_pylist())
+        assert found == sorted(packet[1:3] for packet in lost + answers[90:93])
     _, warnings = quietly(compare(carried(sent, lost, hops=0), sent).loss)
     assert "25 packets of flows that both captures have are only in the second" in warnings
     with pytest.raises(hopscope.InputError, match="so that one is upstream"):
@@ -222,7 +223,7 @@ def split(packet):
     [
         (lambda packet: [packet._replace(src=99, sport=packet.sport + 1000)], "as behind NAT"),
         (split, "rewritten"),
-        (lambda packet: [packet._replace(src=5, size=99)], "no IPv4 packet in common"),
+        (lambda packet: [packet._replace(src=5, size=99)], "no packet in common"),
         (
             lambda packet: split(packet) if packet.ip_id % 9 else [packet],
             "7 flows.* are fragmented or rewritten",

@@ -1,4 +1,4 @@
-"""Frames that are not sound IPv4 are counted, by what they are."""
+"""Frames that are not sound IP are counted, by what they are."""
 
 import random
 
@@ -23,10 +23,10 @@ def llc(payload):
 
 
 TRAFFIC = [
-    ("IPv6", ipv6(UDP())),
-    ("IPv6", ipv6(inet6.ICMPv6EchoRequest())),
-    ("IPv6", ipv6(UDP(), "ff3e::8000:1")),
-    ("IPv6", Frame.of(0x8100, b"\0\5" + ipv6(UDP()))),
+    ("FCoE", Frame.of(0x8906, bytes(46))),
+    ("RoCE v1", Frame.of(0x8915, bytes(60))),
+    ("malformed", Frame.of(0x86DD, INNER + bytes(30))),
+    ("FCoE", Frame.of(0x8100, b"\0\5\x89\x06" + bytes(46))),
     ("MPLS of another payload", Frame.of(0x8847, b"\0\1\1\x40" + bytes(40))),
     ("compressed or other PPP", Frame.of(0x8864, bytes(7) + b"\xfd" + INNER)),
     ("LLC", llc(l2.LLC(dsap=0xE0, ssap=0xE0) / INNER)),
@@ -45,11 +45,10 @@ CONTROL = [
     ("pause", Frame.of(0x8808, bytes(46))),
     ("STP", llc(l2.LLC() / l2.STP())),
     ("CDP, PVST or the like", llc(l2.LLC() / l2.SNAP(OUI=0x0C, code=0x2000))),
-    ("IPv6 neighbour discovery", ipv6(inet6.ICMPv6ND_NA())),
-    (
-        "IPv6 link-local multicast",
-        ipv6(inet6.IPv6ExtHdrHopByHop() / inet6.ICMPv6MLReport2(), "ff02::16"),
-    ),
+]
+OF_THE_LINK = [
+    ipv6(inet6.ICMPv6ND_NA()),
+    ipv6(inet6.IPv6ExtHdrHopByHop() / inet6.ICMPv6MLReport2(), "ff02::16"),
 ]
 
 
@@ -93,6 +92,13 @@ def test_control_frames_are_counted_and_spoil_nothing(compare):
     assert len(run.flows()) == 14 and run.loss_scope().if_none.startswith("No losses found.")
 
 
+def test_neighbour_discovery_on_one_side_is_in_its_flows_and_is_no_loss(compare):
+    sent, others = traffic(), [(MS, frame) for frame in OF_THE_LINK]
+    run = compare(pcap([*map(Packet.saved, sent), *others]), carried(sent))
+    assert run.loss_scope().complete and len(run.lost_packets()) == 0
+    assert set(run.flows(switch="s1")["icmp_type"].to_pylist()) == {None, 136, 143}
+
+
 def test_every_frame_that_the_switch_drops_is_counted_in_few_rows(replay):
     dice, frames = random.Random(1), []
     for n in range(5000):
@@ -118,8 +124,8 @@ def test_a_packet_that_may_have_arrived_inside_an_unread_frame_is_not_confirmed_
     assert left_out(run) == [("frames-unread-downstream", "encrypted MACsec", 1500 * MS, 1)]
 
 
-def test_two_captures_without_ipv4_give_an_incomplete_answer(compare):
-    frames = [(n * MS, ipv6(UDP())) for n in range(9)]
+def test_two_captures_without_ip_give_an_incomplete_answer(compare):
+    frames = [(n * MS, TRAFFIC[0][1]) for n in range(9)]
     run = compare(pcap(frames), pcap(frames[1:]))
     assert_lost(run, [], complete=False)
     assert gaps(run) == {"frames-unread": 9, "frames-unread-downstream": 8}

@@ -21,6 +21,20 @@ def uncounted(times_ns, gaps):
     return left
 
 
+def check_way_back(pair, run, rows):
+    def name(packet):
+        return *packet.flow[3:], packet.ip_id
+
+    lost = [packet for packet in pair.sent_back if packet.fate == "lost"]
+    listed = {(row["sport"], row["dport"], row["ip_id"]): row["confirmed"] for row in rows}
+    assert {key for key in listed if listed[key]} <= set(map(name, lost))
+    if run.loss_scope().complete:
+        # Those that the second capture has from before or after the first are no part of the run.
+        times = [p.time_ns for p in pair.sent_back if p.is_captured]
+        within = [p for p in lost if min(times, default=0) < p.time_ns < max(times, default=0)]
+        assert set(map(name, within)) <= listed.keys() <= set(map(name, lost))
+
+
 def check(seed, folder):
     """Gives how many packets were lost, and how many of those were listed, and confirmed."""
     pair = Pair(seed)
@@ -31,6 +45,8 @@ def check(seed, folder):
         (packet.time_ns - start_ns, *packet.flow[3:], packet.ip_id): packet for packet in pair.sent
     }
     rows = quietly(run.lost_packets)[0]
+    check_way_back(pair, run, [row for row in rows if row["from"] == "s2"])
+    rows = [row for row in rows if row["from"] == "s1"]
     listed = {(r["time_ns"], r["sport"], r["dport"], r["ip_id"]): r["confirmed"] for r in rows}
     lost = {key for key, count in sent.items() if count.fate == "lost"}
     confirmed = {key for key in listed if listed[key]}
@@ -48,6 +64,7 @@ def check(seed, folder):
     assert [packet for packet in wrong if not (is_paused and packet in lone)] == []
 
     gaps = [gap for gap in run.coverage().to_pylist() if "losses" in gap["hides"]]
+    gaps = [gap for gap in gaps if (gap["node"], gap["peer"]) != ("s2", "s1")]
     unknown = [
         gap
         for gap in gaps
@@ -61,7 +78,8 @@ def check(seed, folder):
         assert listed.keys() == lost
 
     if not any(gap["cause"] == "direction-unknown" for gap in gaps):
-        crossed = sum(r["sent"] - r["lost"] for r in quietly(run.table, name="link_epochs")[0])
+        epochs = quietly(run.table, name="link_epochs")[0]
+        crossed = sum(row["sent"] - row["lost"] for row in epochs if row["link"] == 0)
         assert len(forward) <= crossed <= len(forward) + len(lone)
     return len(lost), len(lost & listed.keys()), len(confirmed)
 

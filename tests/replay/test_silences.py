@@ -90,7 +90,7 @@ def test_other_frames_show_that_the_capture_ran_while_the_path_was_dead(compare,
 def test_a_downstream_capture_without_a_packet(compare, frames):
     run = compare(SENT, pcap(frames))
     assert_lost(run, [], complete=False)
-    assert "no IPv4 packet, while 1,000 were sent" in run.loss_scope().alerts[0]
+    assert "no IP packet, while 1,000 were sent" in run.loss_scope().alerts[0]
 
 
 def test_a_first_capture_without_a_packet(compare):

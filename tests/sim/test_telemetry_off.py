@@ -57,7 +57,7 @@ def random_scenario(dice, blackboxes=False):
 def next_hops(result, topology):
     """By flow and switch, from the simulator's own record."""
     paths, hosts, ways = ShortestPaths(topology), len(topology.hosts), defaultdict(set)
-    nodes = {str(IPv4Address(host.address)): node for node, host in enumerate(topology.hosts)}
+    nodes = {str(IPv4Address(host.addresses[0])): node for node, host in enumerate(topology.hosts)}
     for row in result.truth("flows"):
         ways[nodes[row["src"]], nodes[row["dst"]], row["sport"]].add(topology.node(row["switch"]))
     hops = {}

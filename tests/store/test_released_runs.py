@@ -7,16 +7,23 @@ from pathlib import Path
 import pytest
 
 import hopscope
+from hopscope.model.flow_key import DETAILS
 from support.truth import quietly
 
 DATA = Path(__file__).parent / "data"
 RUNS = ["format-1-sim", "format-1-captures", "format-2-controller", "format-3-sim"]
+LATER_COLUMNS = {*DETAILS, "psn", "other_address", "seq", "payload_bytes"}
 # Nothing measured the queues of that controller's ports, and it stored 0 for them.
 UNMEASURED = {"max_queue_bytes": None, "drop_buffer": None}
 
 
 def released(name):
     return json.loads(lzma.decompress((DATA / f"{name}.json.xz").read_bytes()))
+
+
+def with_later_columns(rows, now):
+    """The columns that did not exist when they were stored have no values."""
+    return [dict.fromkeys(LATER_COLUMNS & now[0].keys()) | row for row in rows]
 
 
 def unordered(rows):
@@ -28,7 +35,9 @@ def test_each_table_has_the_same_rows(name):
     run = hopscope.Run(DATA / name)
     for table, rows in released(name)["tables"].items():
         fixed = UNMEASURED if (name, table) == ("format-2-controller", "ports") else {}
-        assert unordered(run.table(table).to_pylist()) == unordered(row | fixed for row in rows)
+        fixed = {"is_ipv6": False} if table == "transfers" else fixed
+        now = run.table(table).to_pylist()
+        assert unordered(now) == unordered(row | fixed for row in with_later_columns(rows, now))
 
 
 @pytest.mark.parametrize("name", RUNS)
@@ -41,8 +50,7 @@ def test_each_query_gives_the_same_answer(name):
             fixed = {"candidates": None, "evidence": None, "nodes": None}
             assert [set(row["nodes"]) for row in now] == [set(row["nodes"]) for row in rows]
             now = [row | fixed for row in now]
-        fixed = {"seq": None, "payload_bytes": None} if query == "lost_packets" else fixed
-        assert now == [row | fixed for row in rows]
+        assert now == [row | fixed for row in with_later_columns(rows, now)]
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,8 @@ import pytest
 
 import hopscope
 from hopscope.model.fabric import Retention
-from hopscope.model.records import Recording, Rows, Status, rows_from
+from hopscope.model.flow_key import DETAILS
+from hopscope.model.records import UNKNOWN, Recording, Rows, Status, rows_from
 from hopscope.store.manifest import Manifest, check_files
 from hopscope.store.rolling import RollingWriter
 from support.runs import remove_checksums
@@ -40,7 +41,7 @@ def add_epoch(to, epoch, lost=1, status=Status.COMPLETE):
     counts = {"sent": 10, "lost": lost, "decoded": max(lost, 0), "intended": 0, "extra": 0}
     packet = dict.fromkeys(
         ("src", "dst", "proto", "sport", "dport", "ip_id", "ttl", "serial", "syn"), 1
-    )
+    ) | dict.fromkeys((*DETAILS, "psn"), UNKNOWN)
     where = {"link": 0, "epoch": epoch}
     to.add(Rows("epochs", {"epoch": epoch, **span}))
     to.add(Rows("link_epochs", {**where, **counts, "status": status}))
@@ -149,7 +150,7 @@ def test_a_run_without_checksums_goes_on_and_gets_them(tmp_path):
         for epoch in range(5, 9):
             add_epoch(rolling, epoch)
     run = hopscope.Run(tmp_path)
-    assert (run.manifest.format_version, epochs(run)) == (4, list(range(9)))
+    assert (run.manifest.format_version, epochs(run)) == (5, list(range(9)))
     assert {tmp_path / name for name in run.manifest.checksums} == set(tmp_path.rglob("*.parquet"))
     check_files(tmp_path)
 

@@ -1,10 +1,15 @@
 """One node on a bench, with small sketches and a route for each thing that a test needs."""
 
+from dataclasses import replace
+
 from hopscope.model.acl import Rule
 from hopscope.model.acl_table import AclTable
+from hopscope.model.addresses import IPV6
+from hopscope.model.flow_key import WITH_TUNNELS
 from hopscope.model.snapshot import DigestLayout, FlowsetLayout, Hashing
 from hopscope.plan.nodes import (
     IntPort,
+    Keys,
     MeterKind,
     MeterPlan,
     NextHop,
@@ -38,19 +43,31 @@ RULES = [
     Rule(((EXEMPT_SOURCE, EXEMPT_SOURCE), *_ANY[1:], (0, 65535)), deny=False),
     Rule((*_ANY, (DENIED_PORT, DENIED_PORT + 2)), deny=True),
     Rule((*_ANY, (BYPASSED_PORT, BYPASSED_PORT)), deny=True, bypass=True),
+    Rule((*[(IPV6, 2 * IPV6 - 1)] * 2, *_ANY[2:], (DENIED_PORT, DENIED_PORT)), deny=True),
 ]
+
+
+def in_ipv6(number):
+    """fd00:N::1, which is routed as 10.N.0.1 is."""
+    return IPV6 | 0xFD00 << 112 | number << 96 | 1
+
 
 FLOWSET = FlowsetLayout(Hashing("mixer", 0x1234_5678_9ABC_DEF0), 4, 61, 8, 13)
 DIGEST = DigestLayout(Hashing("mixer", 0xFEDC_BA98_7654_3210), 4, 23)
+WIDE_FLOWSET = replace(FLOWSET, part_cells=41, address_words=WITH_TUNNELS)
+WIDE_DIGEST = replace(DIGEST, part_cells=17, address_words=WITH_TUNNELS)
 DELAY_BIAS = 2**30
 _MTUS = {EDGE: 1632, TRUNK_A: 1632, TRUNK_B: 1632, SMALL: SMALL_MTU}
 SWITCH_PLAN = NodePlan(
     "switch",
     True,
     range(510),
+    keys=Keys(WITH_TUNNELS),
     flowset=FLOWSET,
+    wide_flowset=WIDE_FLOWSET,
     edge_ports=[EDGE],
     digest=DIGEST,
+    wide_digest=WIDE_DIGEST,
     meters=METERS,
     delay_bias=DELAY_BIAS,
     acl=AclTable.of(RULES),
@@ -62,6 +79,11 @@ SWITCH_PLAN = NodePlan(
             Route(0x0A04_0000, 0xFFFF_FF00, SMALL, 1),
             Route(0x0A05_0000, 0xFFFF_0000, PLAIN, 1),
             Route(0x0A06_0000, 0xFFFF_0000, 999, 1),  # a virtual port that leads nowhere
+            Route(in_ipv6(1) - 1, 2**128 - 2**96, EDGE, 1),
+            Route(in_ipv6(2), 2**128 - 1, TRUNK_A, 1),
+            Route(in_ipv6(2) - 1, 2**128 - 2**97, 600, 8),
+            Route(in_ipv6(4) - 1, 2**128 - 2**64, SMALL, 1),
+            Route(in_ipv6(5) - 1, 2**128 - 2**96, PLAIN, 1),
         ],
         [*(n if n in ORDERED_PORTS else 0 for n in range(600)), *[TRUNK_A, TRUNK_B] * 4],
         seed=5,
@@ -74,7 +96,14 @@ SWITCH_PLAN = NodePlan(
     int_ports={n: IntPort(n % 2, n, *((3, 2, 1) if n % 2 else (0, 0, 0))) for n in range(510)},
 )
 HOST_PLAN = NodePlan(
-    "host", False, range(3), digest=DIGEST, meters=HOST_METERS, delay_bias=DELAY_BIAS
+    "host",
+    False,
+    range(3),
+    keys=Keys(WITH_TUNNELS),
+    digest=DIGEST,
+    wide_digest=WIDE_DIGEST,
+    meters=HOST_METERS,
+    delay_bias=DELAY_BIAS,
 )
 SWITCH, HOST = RegisterMap.of(SWITCH_PLAN), RegisterMap.of(HOST_PLAN)
 

@@ -12,6 +12,7 @@ import finsy
 import grpc
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
+from hopscope.targets.p4runtime.codec import _joined
 from hopscope.targets.v1model import in_band
 from hopscope.targets.v1model.entries import Operation
 from support import COMPILED
@@ -45,10 +46,10 @@ def _table_entries(entries, schema):
     for row in range(entries.count):
         match = {}
         for name, column in entries.keys.items():
-            value = int(column[row])
+            value = _joined(column[row])
             if name not in entries.masks:
                 match[name] = value
-            elif mask := int(entries.masks[name][row]):
+            elif mask := _joined(entries.masks[name][row]):
                 is_lpm = kinds[name].match_type == finsy.p4schema.P4MatchType.LPM
                 match[name] = (value, mask.bit_count() if is_lpm else mask)
         params = {name: int(column[row]) for name, column in entries.params.items()}

@@ -20,6 +20,10 @@ LINKS = {
     51: struct.pack("!BBHHH", 0x11, 0, 1, 0, 0x21),
     10: bytes(13) + b"\xaa\xaa\3\0\0\0\x08\0",
     104: b"\x0f\x00\x08\x00",
+    107: b"\x48\xe1\x03\xcc",
+    105: b"\x08\x01" + bytes(22) + b"\xaa\xaa\3\0\0\0\x08\0",
+    127: b"\0\0\x08\0" + bytes(4) + b"\x88\x01" + bytes(26) + b"\xaa\xaa\3\0\0\0\x08\0",
+    258: struct.pack("<III96x", 108, 1, 12),
     242: struct.pack("!40xH2x", 0x0800),
 }
 IPV4, VLAN, ADDRESSES = b"\x08\0", b"\x81\0\0\5", LINKS[1][:12]

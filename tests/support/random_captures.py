@@ -46,7 +46,7 @@ class Route(NamedTuple):
     leaves_at: float = NEVER  # for a path that avoids the second point
     blackholed_at: float = NEVER
     returns_elsewhere: bool = False
-    wrapping: int | None = None  # an EtherType other than IPv4's
+    wrapping: int | None = None  # an EtherType behind which nothing can be read
 
 
 class Pair:
@@ -75,6 +75,7 @@ class Pair:
         self.dies_both_ways = dice.random() < 0.5
 
         self.first, self.second, self.sent = [], [], []
+        self.sent_back = []  # the second capture's frames that go the other way
         self._ids, self._ports = {}, itertools.count(20_000)
         self._stream(self._flow(UDP), Route(), 0, length, 150)
         for _ in range(dice.randint(0, 8)):
@@ -112,7 +113,7 @@ class Pair:
                 "other host",
                 "blackholed",
                 "moves",
-                "not IPv4",
+                "unreadable",
             ]
         )
         if kind == "reverse":
@@ -127,8 +128,8 @@ class Pair:
             # Nothing tells a flow that moves with its last few packets from one that loses them.
             start, stop, packets = 0, length, 100
             route = Route(leaves_at=dice.uniform(0.3, 0.5) * length)
-        elif kind == "not IPv4":
-            route = Route(wrapping=dice.choice([0x86DD, 0x8847, 0x8864]))
+        elif kind == "unreadable":
+            route = Route(wrapping=dice.choice([0x86DD, 0x8906, 0x8864]))
         send = self._tcp if flow.proto == TCP else dice.choice([self._stream, self._queries])
         send(flow, route, start, stop, packets)
 
@@ -198,6 +199,9 @@ class Pair:
             self.sent.append(
                 Sent(time_ns, flow, ip_id, fate if is_forward else "reverse", is_captured)
             )
+        if not is_forward and here is not None and not route.wrapping:
+            fate = "lost" if is_lost else "arrived"
+            self.sent_back.append(Sent(here, flow, ip_id, fate, there is not None))
         return None if is_lost else arrival + 5 * US
 
     def _times(self, start, stop, packets):

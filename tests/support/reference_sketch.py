@@ -5,7 +5,6 @@ from math import isqrt
 
 import numpy as np
 
-from hopscope.model.flow_key import FLOWSET_ENTRY, SIGNATURE
 from hopscope.model.snapshot import Cells, Digest, Flowset
 
 MASK = 2**64 - 1
@@ -18,10 +17,10 @@ def pack(fields, layout):
 
 
 class Hashes:
-    def __init__(self, layout, key):
+    def __init__(self, layout, key, key_words):
         self.layout = layout
         mixed = layout.hashing.seed
-        for shift in range(0, getattr(layout, "key_bits", SIGNATURE.bits), 64):
+        for shift in range(0, 64 * key_words, 64):
             mixed = (mixed ^ key >> shift & MASK) * 0xBF58476D1CE4E5B9 & MASK
             mixed = (mixed ^ mixed >> 32) * 0x94D049BB133111EB & MASK
             mixed ^= mixed >> 29
@@ -43,6 +42,10 @@ class Hashes:
             yield part * size + ((value >> 32) * size >> 32), sum(1 << bit for bit in bits)
 
 
+def _words(key, layout):
+    return [key >> 64 * word & MASK for word in range(layout.words)]
+
+
 def _cells(rows, width):
     kept = sorted((index, row) for index, row in rows.items() if any(row))
     return Cells(
@@ -55,8 +58,8 @@ def encode_flowset(layout, flows):
     """`flows` has the fields of each key, with its packets and its bytes."""
     bloom, table = defaultdict(int), defaultdict(lambda: [0, 0, 0, 0])
     for fields, packets, size in flows:
-        key = pack(fields, FLOWSET_ENTRY)
-        hashes = Hashes(layout, key)
+        key = pack(fields, layout.entry)
+        hashes = Hashes(layout, key, layout.entry.words)
         is_new = any(bloom[word] & bits != bits for word, bits in hashes.filter_bits())
         for word, bits in hashes.filter_bits():
             bloom[word] |= bits
@@ -70,30 +73,33 @@ def encode_flowset(layout, flows):
             ]
     widths = (layout.count_bits, layout.packet_bits, layout.byte_bits)
     rows = {
-        place: [key & MASK, key >> 64, *(n % 2**bits for n, bits in zip(sums, widths, strict=True))]
+        place: [
+            *_words(key, layout.entry),
+            *(n % 2**bits for n, bits in zip(sums, widths, strict=True)),
+        ]
         for place, (key, *sums) in table.items()
     }
     return Flowset(
-        layout, _cells(rows, 5), _cells({word: [bits] for word, bits in bloom.items()}, 1)
+        layout,
+        _cells(rows, layout.entry.words + 3),
+        _cells({word: [bits] for word, bits in bloom.items()}, 1),
     )
 
 
 def encode_digest(layout, packets, denied=0):
     table = defaultdict(lambda: [0, 0, 0])
     for fields in packets:
-        key = pack(fields, SIGNATURE)
-        hashes = Hashes(layout, key)
+        key = pack(fields, layout.signature)
+        hashes = Hashes(layout, key, layout.signature.words)
         for place in hashes.cells():
             keys, count, checks = table[place]
             table[place] = [keys ^ key, count + 1, checks + hashes.check()]
     rows = {
         place: [
-            key & MASK,
-            key >> 64 & MASK,
-            key >> 128,
+            *_words(key, layout.signature),
             count % 2**layout.count_bits,
             checks % 2**layout.check_bits,
         ]
         for place, (key, count, checks) in table.items()
     }
-    return Digest(layout, _cells(rows, 5), denied)
+    return Digest(layout, _cells(rows, layout.signature.words + 2), denied)

@@ -28,8 +28,13 @@ class Simulated:
             rows = list(csv.DictReader(file))
         nodes = self.run.manifest.nodes
         convert = dict.fromkeys(("switch", "from", "to", "node"), lambda value: nodes[int(value)])
-        convert |= dict.fromkeys(("src", "dst"), lambda value: str(IPv4Address(int(value))))
-        convert |= {"reason": str, "excess_ps": lambda value: int(value) if value else None}
+        convert |= dict.fromkeys(
+            ("src", "dst"), lambda a: a if ":" in a else str(IPv4Address(int(a)))
+        )
+        convert |= {
+            "reason": str,
+            **dict.fromkeys(("excess_ps", "ip_id"), lambda n: int(n) if n else None),
+        }
         return [{key: convert.get(key, int)(value) for key, value in row.items()} for row in rows]
 
     def true_flows(self):

@@ -3,6 +3,7 @@
 import random
 import struct
 from collections import Counter
+from ipaddress import ip_address
 
 import pytest
 from scapy.layers.inet import IP, TCP, UDP, IPOption_NOP
@@ -12,12 +13,13 @@ from hopscope.model.snapshot import PORT_COUNTERS
 from hopscope.targets.v1model.entries import erased
 from hopscope.targets.v1model.tables import node_entries
 from support.tofino.bench import Bench
-from support.tofino.fabrics import PROFILES, checksum, frame, write_fabric
+from support.tofino.fabrics import PROFILES, checksum, frame, ip_bytes, write_fabric
 from support.varied_frames import varied_frame
 from support.wire import ETHER, tagged, untagged
 
 # s1 has hosts on 1 and 2, and s2 behind 3.
 LINKS = [("h1", "s1:1"), ("h2", "s1:2"), ("s1:3", "s2:9"), ("s2:1", "h3")]
+EXTENSIONS = (0, 43, 44, 60)
 ACL = [
     {"action": "permit", "src": "10.0.0.99"},
     {"action": "deny", "dport": "23-25"},
@@ -31,14 +33,41 @@ def bench_of(folder, profile, **changes):
     return Bench(write_fabric(folder, switches, LINKS, acl=ACL, queue="4MB", **changes))
 
 
-def sound(dice, epoch):
+def ip_offset(sent):
+    at = 14
+    while sent[at - 2 : at] in (b"\x81\0", b"\x88\xa8", b"\x91\0") and at < 22:
+        at += 4
+    return at
+
+
+def sound_ipv6(dice, sent, at):
+    """Between hosts, mostly. None if it has more extension headers than a Tofino walks."""
+    sent, size = sent.ljust(at + 90, b"\0"), int.from_bytes(sent[at + 4 : at + 6])
+    is_tagged = sent[at + 6] == 253
+    proto, start = sent[at + (40 if is_tagged else 6)], at + 40 + 12 * is_tagged
+    is_deep = proto in EXTENSIONS and (sent[start + 1] or sent[start] in EXTENSIONS)
+    if is_deep or not start - at - 40 + 8 * (proto in EXTENSIONS) < size <= len(sent) - at - 40:
+        return None
+    for end, hosts in (8, [1, 1, 2, 2, 3, 77]), (24, [1, 2, 3, 3, 3, 77]):
+        if sent[at + end] == 0xFD:
+            sent[at + end : at + end + 16] = ip_address(f"fd00::{dice.choice(hosts)}").packed
+    if is_tagged and dice.random() < 0.8:
+        sent[at + 42 : at + 44] = struct.pack("!H", 9)
+    is_keyed = all(sent[at + end] == 0xFD and sent[at + end + 15] < 4 for end in (8, 24))
+    return bytes(sent) if is_keyed or not is_tagged else None  # No meter tags one without a key.
+
+
+def sound(dice, epoch, tags_ipv6):
     """A varied frame with a right checksum, and a length that is not 0 and fits its frame."""
     while True:
         _, sent = varied_frame(dice, [1], epoch)
-        at = 14
-        while sent[at - 2 : at] in (b"\x81\0", b"\x88\xa8", b"\x91\0") and at < 22:
-            at += 4
-        sent = bytearray(sent.ljust(60, b"\0"))
+        at, sent = ip_offset(sent), bytearray(sent.ljust(60, b"\0"))
+        if sent[at - 2 : at] == b"\x86\xdd":
+            if (tags_ipv6 or sent[at + 6] != 253) and (found := sound_ipv6(dice, sent, at)):
+                return found
+            continue
+        if sent[at - 2 : at] in (b"\x88\x47", b"\x88\x48"):  # A Tofino does not read MPLS.
+            continue
         if sent[at - 2 : at] != b"\x08\0":
             return bytes(sent)
         end = at + max(sent[at] & 15, 5) * 4
@@ -67,6 +96,7 @@ def test_the_same_bytes_counters_flows_and_digests_as_v1model(profile, count, tm
                 tmp_path,
                 {"s1": [kind], "s2": [profile]},
                 links,
+                dual_stack=True,
                 acl=ACL,
                 queue="4MB",
                 telemetry=telemetry,
@@ -81,15 +111,15 @@ def test_the_same_bytes_counters_flows_and_digests_as_v1model(profile, count, tm
     dice, tx_bytes, forwarded = random.Random(6), Counter(), 0
     for _ in range(count):
         ours.now_ns = theirs.now_ns = ours.now_ns + dice.randrange(10**6)
-        port, sent = dice.choice([4, 8, 12, 12]), sound(dice, 0)
+        port, sent = dice.choice([4, 8, 12, 12]), sound(dice, 0, profile == "tofino2")
         left = chip.forward(port, sent)
         departure = {"tx_bytes": tx_bytes[left[0]] if left else 0}
         expected = v1model.forward(port, sent, **departure)
         assert left == (expected and (expected[0], expected[1].ljust(60, b"\0"))), sent.hex()
         if left:
             forwarded += 1
-            head = 14 + 4 * sum(left[1][at] != 8 for at in (12, 16) if left[1][12] != 8)
-            tx_bytes[left[0]] += max(head + int.from_bytes(left[1][head + 2 : head + 4]), 60) + 24
+            head = ip_offset(left[1])
+            tx_bytes[left[0]] += max(head + ip_bytes(left[1][head:]), 60) + 24
     assert count / 3 < forwarded < count
 
     snapshots = ours.snapshots(), theirs.snapshots()
@@ -98,6 +128,7 @@ def test_the_same_bytes_counters_flows_and_digests_as_v1model(profile, count, tm
         if name != "tx_bytes":  # v1model's has the padding that these frames bring along
             counters = [{port: row[place] for port, row in s.ports.items()} for s in (mine, other)]
             assert counters[0] == counters[1], name
+    assert mine.unmetered_packets == other.unmetered_packets > 0
     assert mine.digests.keys() == other.digests.keys()
     for meter, digest in mine.digests.items():
         wanted = other.digests[meter]

@@ -46,6 +46,9 @@ def enlarge(reader: Reader, key: str, capacity: int) -> str:
         return (
             f"the sizes of the Tofinos' profiles or {setting(reader, key)}, or shorten the epoch."
         )
+    if reader.manifest.wide_capacity_differs:
+        wide = setting(reader, f"wide-{key}")
+        return f"{setting(reader, key)}, or {wide} for IPv6 and tunnels, or shorten the epoch."
     return f"{setting(reader, key)} from {capacity:,}, or shorten the epoch."
 
 

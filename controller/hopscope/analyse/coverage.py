@@ -9,6 +9,7 @@ from hopscope.analyse import caveats
 from hopscope.analyse.selection import CHOSEN_EPOCHS, EVERYWHERE
 from hopscope.errors import HopscopeWarning, IncompleteWarning
 from hopscope.model import units
+from hopscope.model.capture_gaps import CAPTURE_CAUSES
 from hopscope.model.gaps import EVERYTHING, Cause, Subject, Weight
 from hopscope.store import coverage as record
 from hopscope.store.reader import Reader
@@ -75,7 +76,12 @@ def _finding(reader: Reader, row: dict[str, Any]) -> Finding:
         "more_losses": caveats.enlarge(reader, "losses", manifest.loss_capacity or 0),
         "epoch": caveats.setting(reader, "epoch"),
     }
-    return Finding(row["cause"], cause, cause.sentence.format(**words))
+    sentence = cause.sentence.format(**words)
+    # The sentences about captures speak of the first two, unless they name a place.
+    is_elsewhere = not {*(row["places"] or ())} <= {"s1", "s1:s2"}
+    if row["cause"] in CAPTURE_CAUSES and is_elsewhere and "{places}" not in cause.sentence:
+        sentence = f"on {words['places']}, {sentence}"
+    return Finding(row["cause"], cause, sentence)
 
 
 def findings(reader: Reader, parameters: Mapping[str, Any], *subjects: Subject) -> list[Finding]:

@@ -12,13 +12,13 @@ from hopscope.analyse.diagnose.incidents import Incident
 from hopscope.analyse.diagnose.judging import Judge
 from hopscope.analyse.diagnose.patterns import Pattern
 from hopscope.analyse.diagnose.resends import unexplained_resends
-from hopscope.analyse.diagnose.sightings import key_fields
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.loss import blurred_links, verdict_parameters
-from hopscope.analyse.paths import FLOW_COLUMNS, HOST_COLUMNS, host_names
+from hopscope.analyse.paths import FLOW_COLUMNS, LAST_COLUMNS, host_names
 from hopscope.analyse.selection import Selection
 from hopscope.errors import InputError
 from hopscope.model.gaps import Subject
+from hopscope.model.records import UNKNOWN
 from hopscope.store.reader import Reader
 
 _NAMED_FLOWS = 5
@@ -30,24 +30,24 @@ _INCIDENTS = pa.schema(
     | {"top_flows": pa.list_(pa.string()), "pattern": "string", "evidence": "string"}
     | {"rules": pa.list_(pa.int64()), "complete": "bool", "candidates": pa.list_(pa.string())}
 )
-_FLOWS = pa.schema(_WHICH | FLOW_COLUMNS | {"packets": "int64"} | HOST_COLUMNS)
+_FLOWS = pa.schema(_WHICH | FLOW_COLUMNS | {"packets": "int64"} | LAST_COLUMNS)
 _PACKETS = pa.schema(
     _WHICH
     | {"from": "string", "to": "string"}
     | FLOW_COLUMNS
     | dict.fromkeys(("ip_id", "time_ns", "ttl"), "int64")
-    | HOST_COLUMNS
+    | LAST_COLUMNS
+    | {"psn": "int64"}
 )
+_MARKS = ("ip_id", "time_ns", "ttl", "psn")
 
 
 def _flows(incident: Incident, layout: Layout) -> list[dict[str, Any]]:
     """Those that lost the most come first."""
     keys, counts = np.unique(incident.keys, axis=0, return_counts=True)
-    rows = (
-        key_fields(keys[n]) | {"packets": int(counts[n])}
-        for n in np.argsort(-counts, kind="stable")
-    )
-    return [row | host_names(layout, row) for row in rows]
+    order = np.argsort(-counts, kind="stable")
+    rows = zip(layout.keys.rows(keys[order]), counts[order].tolist(), strict=True)
+    return [row | host_names(layout, row) | {"packets": count} for row, count in rows]
 
 
 def _packets(incident: Incident, layout: Layout) -> list[dict[str, Any]]:
@@ -55,12 +55,13 @@ def _packets(incident: Incident, layout: Layout) -> list[dict[str, Any]]:
     for link, chosen, _ in incident.parts:
         places = np.flatnonzero(chosen)
         flows = {int(link.flow[n]): n for n in places}
-        named = {flow: key_fields(link.keys[n]) for flow, n in flows.items()}
+        named = dict(zip(flows, layout.keys.rows(link.keys[list(flows.values())]), strict=True))
         for row in named.values():
             row |= host_names(layout, row) | {"from": link.source, "to": link.target}
-        columns = (link.packets[name][places].tolist() for name in ("ip_id", "time_ns", "ttl"))
-        for flow, ip_id, time_ns, ttl in zip(link.flow[places].tolist(), *columns, strict=True):
-            rows.append(named[flow] | {"ip_id": ip_id, "time_ns": time_ns, "ttl": ttl})
+        columns = (link.packets[name][places].tolist() for name in _MARKS)
+        for flow, *marks in zip(link.flow[places].tolist(), *columns, strict=True):
+            known = (None if mark == UNKNOWN else mark for mark in marks)
+            rows.append(named[flow] | dict(zip(_MARKS, known, strict=True)))
     return sorted(rows, key=lambda row: row["time_ns"])
 
 
@@ -74,10 +75,7 @@ def _summary(incident: Incident, layout: Layout, baseline: bool, is_proved: bool
         "stop_ns": stop_ns,
         "packets": incident.packets,
         "flows": len(flows),
-        "top_flows": [
-            f"{layout.name(row['src'])}:{layout.name(row['dst'])}:{row['sport']}:{row['dport']}"
-            for row in flows[:_NAMED_FLOWS]
-        ],
+        "top_flows": [layout.flow_name(row) for row in flows[:_NAMED_FLOWS]],
         "pattern": str(Pattern(incident.keys, layout)) + " syn" * bool(len(syn) and syn.all()),
         "evidence": "by LossRadar's Algorithms 10 and 11" if baseline else words.evidence(incident),
         "rules": incident.rules,

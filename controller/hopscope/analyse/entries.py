@@ -7,22 +7,22 @@ has crossed another switch of ours. The wiring tells which of those marks are tr
 import duckdb
 
 from hopscope.analyse.layout import Layout
-from hopscope.store.key_columns import KEY
+from hopscope.store.key_columns import KEY, ROUTED_SRC, same_flow
 
 # A mark is false if the sender cannot reach that switch by blackboxes alone, or if a switch nearer
 # to the sender marked the flow at about the same time.
 _FLOWS = f"""(
-    WITH gates (switch, src, steps) AS (VALUES {{gates}}),
+    WITH gates (gate, sender, steps) AS (VALUES {{gates}}),
+    gated AS (FROM flows LEFT JOIN gates ON gate = switch AND sender = {ROUTED_SRC}),
     marks AS (
         SELECT {KEY}, unnest([epoch - 1, epoch, epoch + 1]) AS epoch, steps
-        FROM flows JOIN gates USING (switch, src) WHERE entered),
-    nearest AS (SELECT {KEY}, epoch, min(steps) AS least FROM marks
-                GROUP BY ALL)
-    SELECT flows.* REPLACE (
-        entered AND (src NOT IN (SELECT src FROM gates) OR coalesce(steps <= least, false))
+        FROM gated WHERE entered AND gate NOT NULL),
+    nearest AS (SELECT {KEY}, epoch, min(steps) AS least FROM marks GROUP BY ALL)
+    SELECT gated.* EXCLUDE (gate, sender, steps) REPLACE (
+        entered AND (coalesce(gated.outer_src, gated.src) NOT IN (SELECT sender FROM gates)
+                     OR coalesce(steps <= least, false))
         AS entered)
-    FROM flows LEFT JOIN gates USING (switch, src)
-    LEFT JOIN nearest USING ({KEY}, epoch))
+    FROM gated LEFT JOIN nearest ON nearest.epoch = gated.epoch AND {same_flow("nearest", "gated")})
 """
 
 

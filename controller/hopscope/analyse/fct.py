@@ -8,25 +8,26 @@ from hopscope.analyse import caveats, coverage
 from hopscope.errors import InputError
 from hopscope.model.documents import suggestion
 from hopscope.model.gaps import Subject
+from hopscope.store.key_columns import ADDRESSED_TRANSFERS
 from hopscope.store.reader import Reader
 
 NO_JOB = "-"
 
-_TRANSFERS = f"""
+_TIMED = f"""
     WITH timed AS (
         SELECT *, CASE WHEN outcome = 'finished' THEN elapsed_ns END AS exact_fct_ns,
                ceil(exact_fct_ns)::BIGINT AS fct_ns, exact_fct_ns / ideal_fct_ns AS slowdown
-        FROM transfers LEFT JOIN transfer_ends USING (id) LEFT JOIN job_transfers USING (id)
+        FROM {{transfers}} LEFT JOIN transfer_ends USING (id) LEFT JOIN job_transfers USING (id)
         WHERE $job::VARCHAR IS NULL OR coalesce(job, '{NO_JOB}') = $job)
 """
+_TRANSFERS = _TIMED.format(transfers="transfers")
 
 _EACH = f"""
-    {_TRANSFERS}
-    SELECT src, dst, size_bytes, start_ns, fct_ns, slowdown,
+    {_TIMED.format(transfers=ADDRESSED_TRANSFERS)}
+    SELECT src_host AS src, dst_host AS dst, size_bytes, start_ns, fct_ns, slowdown,
            coalesce(outcome, 'unknown') AS outcome, acked_bytes, resent_packets, timeouts,
-           sender.address AS src_ip, receiver.address AS dst_ip, sport, id, job
-    FROM timed JOIN hosts sender ON sender.name = src JOIN hosts receiver ON receiver.name = dst
-    ORDER BY id
+           timed.src AS src_ip, timed.dst AS dst_ip, sport, id, job
+    FROM timed ORDER BY id
 """
 
 _TIMES = f"{_TRANSFERS} SELECT size_bytes, fct_ns, slowdown FROM timed ORDER BY id"

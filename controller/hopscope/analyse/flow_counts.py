@@ -12,21 +12,24 @@ from typing import Any
 
 import numpy as np
 
+from hopscope.analyse.flow_keys import routed
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.paths import is_denied
 from hopscope.analyse.running_totals import Stretch, certain_losses, stretches
 from hopscope.analyse.trails import Coverage, Trail
 from hopscope.model.flows import Ints
+from hopscope.store.key_columns import HOST_ADDRESSES, ROUTED_SRC
 from hopscope.store.reader import Reader
 
 _EXPIRING = "SELECT DISTINCT switch FROM ports WHERE drop_ttl > 0"
 # The hosts of which more packets seem to have entered at their own switch than they sent it.
-_LAPPING = """
+_LAPPING = f"""
     WITH sent AS (
-        SELECT switch, address AS src, sum(rx_packets) AS sent
-        FROM ports JOIN switch_ports USING (switch, port) JOIN hosts ON name = peer GROUP BY ALL)
-    SELECT src FROM flows JOIN sent USING (switch, src) WHERE entered
-    GROUP BY switch, src, sent HAVING sum(packets) > sent
+        SELECT switch, address, sum(rx_packets) AS sent
+        FROM ports JOIN switch_ports USING (switch, port) 
+        JOIN {HOST_ADDRESSES} ON name = peer GROUP BY ALL)
+    SELECT address FROM flows JOIN sent USING (switch) WHERE entered AND address = {ROUTED_SRC}
+    GROUP BY switch, address, sent HAVING sum(packets) > sent
 """
 
 
@@ -48,13 +51,13 @@ class FlowCounts:
     def _may_enter_again(self, trail: Trail, entries: set[str]) -> bool:
         """A switch that blackboxes with hosts feed counts a packet as entering each time that a
         loop brings it back. Only the sender's own port can show that none did."""
-        layout, src = self._layout, trail.key["src"]
+        layout, src = self._layout, routed(trail.key, "src")
         if entries <= layout.ports.get(layout.name(src), {}).keys():
             return src in self._lapping
         return any(not layout.region_of.keys().isdisjoint(layout.ports[s]) for s in entries)
 
     def _distances(self, trail: Trail) -> dict[str, int]:
-        if (host := self._layout.host_at.get(trail.key["dst"])) is not None:
+        if (host := self._layout.host_of(trail.key, "dst")) is not None:
             routes = self._layout.routes_to(host)
             return routes.distances if routes.has_tiers else {}
         # The two switches of a replay count one capture, or else two that need not agree.
@@ -77,7 +80,7 @@ class FlowCounts:
     def _tiers(self, trail: Trail, distance: dict[str, int], top: int) -> list[int]:
         """Those below the entry that no packet can have passed in a blackbox."""
         layout, seen = self._layout, trail.switches(trail.epochs)
-        senders = [*seen, layout.host_at.get(trail.key["src"], "")]
+        senders = [*seen, layout.host_of(trail.key, "src") or ""]
         boxes = (
             layout.region_of.get(p, ()) for node in senders for p in layout.ports.get(node, ())
         )

@@ -6,9 +6,11 @@ from itertools import pairwise
 from typing import Any
 
 from hopscope.analyse import skew
+from hopscope.analyse.flow_keys import routed
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.selection import CHOSEN_EPOCHS, Selection
 from hopscope.analyse.trails import levels, trails
+from hopscope.store.key_columns import ADDRESSED_TRANSFERS
 from hopscope.store.reader import Reader
 
 # A switch whose clock is off may have counted the flow in the epoch before or after.
@@ -34,18 +36,17 @@ _PORTS = f"""
 _OTHERS = f"""
     WITH {CHOSEN_EPOCHS},
     of_flow AS (
-        SELECT a.address AS src, b.address AS dst, sport,
+        SELECT src, dst, sport,
                start_ns <= $stop AND coalesce(start_ns + elapsed_ns > $start, true) AS meets
-        FROM transfers t LEFT JOIN transfer_ends USING (id)
-        JOIN hosts a ON a.name = t.src JOIN hosts b ON b.name = t.dst),
+        FROM {ADDRESSED_TRANSFERS} LEFT JOIN transfer_ends USING (id)),
     idle AS (
         (SELECT src, dst, sport FROM of_flow UNION SELECT dst, src, sport FROM of_flow)
         EXCEPT SELECT src, dst, sport FROM of_flow WHERE meets)
-    SELECT src, dst, sport, dport, list(DISTINCT switch) AS switches,
+    SELECT src, dst, sport, dport, outer_src, outer_dst, list(DISTINCT switch) AS switches,
            max(coalesce(bytes, 0)) AS bytes
     FROM flows SEMI JOIN chosen USING (epoch) ANTI JOIN idle USING (src, dst, sport)
     WHERE list_contains($switches::VARCHAR[], switch)
-    GROUP BY ALL ORDER BY bytes DESC, src, dst, sport, dport
+    GROUP BY ALL ORDER BY bytes DESC, src, dst, sport, dport, outer_src, outer_dst
 """
 
 
@@ -133,7 +134,7 @@ class Surroundings:
         switches = [node for node in (hop.source, hop.target) if layout.is_managed_switch(node)]
         found = []
         for row in self._reader.query(_OTHERS, self._time | {"switches": switches}).to_pylist():
-            src, dst = layout.name(row["src"]), layout.name(row["dst"])
+            src, dst = (layout.name(routed(row, end)) for end in ("src", "dst"))
             if len(row["switches"]) < len(switches) or (src, dst, row["sport"]) == (
                 flow["src"],
                 flow["dst"],
@@ -145,5 +146,5 @@ class Surroundings:
             else:
                 distance = layout.distances(dst) if dst in layout.hosts else {}
                 takes_it = distance.get(hop.target, 0) < distance.get(hop.source, 0)
-            found += [f"{src}:{dst}:{row['sport']}:{row['dport']}"] * takes_it
+            found += [layout.flow_name(row)] * takes_it
         return found

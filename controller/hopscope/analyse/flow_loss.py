@@ -9,11 +9,11 @@ from hopscope.analyse import caveats, coverage
 from hopscope.analyse.flow_counts import FlowCounts
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.loss import DOUBTED, VERDICTS, blurred_links, verdict_parameters
-from hopscope.analyse.paths import FLOW_COLUMNS, HOST_COLUMNS, host_names
+from hopscope.analyse.paths import FLOW_COLUMNS, LAST_COLUMNS, host_names
 from hopscope.analyse.selection import Selection
 from hopscope.analyse.trails import Coverage, trails
 from hopscope.analyse.unlisted_drops import unlisted_drops
-from hopscope.model.flow_key import FLOW_KEY
+from hopscope.model.flow_key import KEY_COLUMNS
 from hopscope.model.gaps import Subject
 from hopscope.store.key_columns import KEY
 from hopscope.store.reader import Reader
@@ -23,7 +23,7 @@ _SCHEMA = pa.schema(
     FLOW_COLUMNS
     | {"from": pa.list_(pa.string()), "to": pa.list_(pa.string()), "lost": "int64"}
     | {"method": "string", "complete": "bool"}
-    | HOST_COLUMNS
+    | LAST_COLUMNS
 )
 
 # A packet that left for a switch of ours with its last TTL is lost, also if it may have come late.
@@ -54,7 +54,7 @@ def _the_greater(listed: Rows, counted: Rows, layout: Layout, refusing: set[str]
     What a switch refuses is in its flowset and is lost on the link before it. So if the first is
     among the `refusing`, the counters may also have what its host's link lost.
     """
-    host = layout.host_at.get(counted[0]["dst"])
+    host = layout.host_of(counted[0], "dst")
     distance = layout.distances(host) if host else {}
     last = min(distance.get(switch, 0) for row in counted for switch in row["from"])
 
@@ -84,7 +84,7 @@ def losses_by_flow(
     has_digests = reader.manifest.loss_capacity is not None
     found: dict[tuple[Any, ...], Rows] = {}
     for row in reader.query(_LISTED.format(packets=selection.packets), parameters).to_pylist():
-        found.setdefault(tuple(row[name] for name in FLOW_KEY), []).append(row)
+        found.setdefault(tuple(row[name] for name in KEY_COLUMNS), []).append(row)
 
     def is_chosen(flowlet: list[int]) -> bool:
         start_ns, stop_ns = seen.spans[flowlet[0]][0], seen.spans[flowlet[-1]][1]
@@ -114,5 +114,6 @@ def flow_loss(reader: Reader, selection: Selection) -> pa.Table:
         for row in losses_by_flow(reader, layout, selection, blurred)
         if switch in (None, *row["from"], *row["to"])
     ]
-    rows.sort(key=lambda row: (-row["lost"], *(row[name] for name in (*FLOW_KEY, "from"))))
+    order = (*KEY_COLUMNS, "from")
+    rows.sort(key=lambda row: (-row["lost"], *((row[n] is None, row[n]) for n in order)))
     return pa.Table.from_pylist(rows, _SCHEMA)

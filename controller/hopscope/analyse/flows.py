@@ -8,7 +8,7 @@ from hopscope.analyse.layout import Layout
 from hopscope.analyse.selection import CHOSEN_EPOCHS, Selection
 from hopscope.errors import InputError
 from hopscope.model.gaps import Subject
-from hopscope.store.key_columns import KEY
+from hopscope.store.key_columns import KEY, KEY_REST, KEY_START, WITH_HOSTS
 from hopscope.store.reader import Reader
 
 # Any flow may be in the part of an epoch that was not decoded, so one such epoch leaves every sum
@@ -25,13 +25,12 @@ _FLOWS = f"""
         FROM {{flows}} SEMI JOIN chosen USING (epoch)
         WHERE {{where}}
         GROUP BY switch, {KEY})
-    SELECT switch, {KEY},
+    SELECT switch, {KEY_START},
            CASE WHEN complete THEN min_packets END AS packets,
            CASE WHEN complete AND bytes_checked THEN min_bytes END AS bytes,
-           complete, min_packets, min_bytes, sender.name AS src_host, receiver.name AS dst_host
-    FROM sums
-    LEFT JOIN hosts sender ON sender.address = src
-    LEFT JOIN hosts receiver ON receiver.address = dst
+           complete, min_packets, min_bytes, sender.name AS src_host, receiver.name AS dst_host,
+           {KEY_REST}
+    FROM sums {WITH_HOSTS}
     ORDER BY min_bytes DESC, {KEY}, switch
     LIMIT $top
 """

@@ -24,7 +24,7 @@ class Laps:
 
     def _backlogs_at(self, switch: str) -> list[int]:
         """The most packets that can have been waiting ahead of it, as each epoch began."""
-        trail, dst = self._trail, self._layout.host_at.get(self._trail.key["dst"])
+        trail, dst = self._trail, self._layout.host_of(self._trail.key, "dst")
         lasts = self._layout.beyond(dst) if dst else set()
         ahead, undelivered, found = 0, 0, [0]
         for epoch, entered in self._entered.items():

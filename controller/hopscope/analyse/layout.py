@@ -1,18 +1,23 @@
 """A run's fabric as a graph, from its own tables."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from functools import cached_property
-from ipaddress import IPv4Address
 from typing import Any, NamedTuple
 
+from hopscope.analyse.flow_keys import FlowKeys, routed
 from hopscope.analyse.routes import RoutesToHost, StoredRoutes
-from hopscope.model.acl import FIELD_BITS, Rule
+from hopscope.model.acl import Rule
 from hopscope.model.acl_table import NO_ACL, AclTable, acls_by_switch
+from hopscope.model.addresses import stored_address
+from hopscope.model.flow_key import FIVE_TUPLE
 from hopscope.model.graphs import connected_groups
+from hopscope.store.key_columns import HOST_ADDRESSES
 from hopscope.store.reader import Reader
 from hopscope.store.rows import rows_of
 from hopscope.store.tables import latest
 
+_HOSTS = f"SELECT address, name FROM {HOST_ADDRESSES}"
 _WIRES = f"SELECT node, port, peer, peer_port, rate_bps, delay_ns FROM {latest('wires')}"
 
 
@@ -35,9 +40,9 @@ class Wire(NamedTuple):
 
 def _rule(row: dict[str, Any]) -> Rule:
     def number(value: int | str) -> int:
-        return int(IPv4Address(value)) if isinstance(value, str) else value
+        return stored_address(value) if isinstance(value, str) else value
 
-    ranges = tuple((number(row[f"{n}_first"]), number(row[f"{n}_last"])) for n in FIELD_BITS)
+    ranges = tuple((number(row[f"{n}_first"]), number(row[f"{n}_last"])) for n in FIVE_TUPLE)
     return Rule(ranges, row["deny"], row["bypass"])
 
 
@@ -46,7 +51,7 @@ class Layout:
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
-        self.host_at: dict[str, str] = dict(rows_of(reader, "SELECT address, name FROM hosts"))
+        self.host_at: dict[str, str] = dict(rows_of(reader, _HOSTS))
         self.hosts = set(self.host_at.values())
         self.blackboxes: list[str] = reader.query("FROM blackboxes")[0].to_pylist()
         self.wires: dict[tuple[str, int], Wire] = {}  # by node and port
@@ -61,12 +66,28 @@ class Layout:
         self._routes_to: dict[str, RoutesToHost] = {}
 
     @cached_property
+    def keys(self) -> FlowKeys:
+        return FlowKeys(self.host_at)
+
+    @cached_property
     def addresses(self) -> dict[int, str]:
-        return {int(IPv4Address(text)): name for text, name in self.host_at.items()}
+        """The hosts, by the numbers that `keys` has for their addresses."""
+        return {self.keys.number(text): name for text, name in self.host_at.items()}
 
     def name(self, address: int | str) -> str:
-        text = str(IPv4Address(address))
+        text = address if isinstance(address, str) else self.keys.text(address)
         return self.host_at.get(text, text)
+
+    def host_of(self, key: Mapping[str, Any], end: str) -> str | None:
+        """At a flow's `src` or `dst`. For a tunnelled flow, it is the end of the tunnel."""
+        return self.host_at.get(routed(key, end))
+
+    def flow_name(self, key: Mapping[str, Any]) -> str:
+        """As `--flow` takes it."""
+        ends = (key[end] if key["outer_src"] else self.name(key[end]) for end in ("src", "dst"))
+        return ":".join(
+            [*(f"[{e}]" if ":" in e else e for e in ends), "{sport}:{dport}".format(**key)]
+        )
 
     def is_managed_switch(self, node: str) -> bool:
         return node not in self.hosts and node not in self.region_of
@@ -109,7 +130,7 @@ class Layout:
 
     @cached_property
     def _routes(self) -> tuple[StoredRoutes, dict[str, int]]:
-        return StoredRoutes(self._reader), {name: n for n, name in self.addresses.items()}
+        return StoredRoutes(self._reader), {n: stored_address(a) for a, n in self.host_at.items()}
 
     def routes_to(self, host: str) -> RoutesToHost:
         if host not in self._routes_to:
@@ -137,8 +158,10 @@ class Layout:
 
     @cached_property
     def _acls(self) -> dict[str | None, AclTable]:
-        rows = self._reader.query(f"FROM {latest('acl_rules')} ORDER BY rule").to_pylist()
-        return acls_by_switch([(row["switch"], _rule(row)) for row in rows])
+        rows = self._reader.query(
+            f"FROM {latest('acl_rules')} ORDER BY rule, src_first"
+        ).to_pylist()
+        return acls_by_switch([(row["rule"], row["switch"], _rule(row)) for row in rows])
 
     def acl(self, switch: str) -> AclTable:
         """As it was planned."""

@@ -11,10 +11,9 @@ from hopscope.analyse.layout import Layout, Way
 from hopscope.analyse.selection import CHOSEN_EPOCHS, Selection, known_node
 from hopscope.analyse.unlisted_drops import unlisted_drops
 from hopscope.errors import InputError
-from hopscope.model.flow_key import FIVE_TUPLE
 from hopscope.model.gaps import Subject, Weight
 from hopscope.store.coverage import CAUSES
-from hopscope.store.key_columns import KEY
+from hopscope.store.key_columns import KEY_REST, KEY_START, WITH_HOSTS
 from hopscope.store.reader import Reader
 from hopscope.store.rows import rows_of
 from hopscope.store.verdicts import CLOCK_BOUNDS, LINK_VERDICTS, run_parameters
@@ -78,26 +77,27 @@ _BY_LINK = f"""
     ORDER BY 3 DESC, link
 """
 
-_SEEN_AS = f"{', '.join(FIVE_TUPLE)}, ip_id, time_ns"
+_SEEN_AS = f"link, {KEY_START}, id, time_ns"
 
 # A digest has no sequence numbers. Those of two captures are paired with its packets.
 _PACKETS = f"""
     {VERDICTS}, {CLOCK_BOUNDS},
     segments AS (
-        SELECT *, row_number() OVER (PARTITION BY {_SEEN_AS} ORDER BY seq) AS twin
+        SELECT * EXCLUDE (ip_id), coalesce(ip_id, 0) AS id,
+               row_number() OVER (PARTITION BY {_SEEN_AS} ORDER BY seq) AS twin
         FROM lost_segments),
     numbered AS (
-        SELECT *, row_number() OVER (PARTITION BY {_SEEN_AS} ORDER BY serial) AS twin FROM packets)
-    SELECT "from", "to", {KEY}, ip_id, time_ns, ttl, syn, port,
+        SELECT *, coalesce(ip_id, 0) AS id,
+               row_number() OVER (PARTITION BY {_SEEN_AS} ORDER BY serial) AS twin FROM packets)
+    SELECT "from", "to", {KEY_START}, ip_id, time_ns, ttl, syn, port,
            confirmed AND coalesce(time_ns < u.start_ns, true) AS confirmed,
            sender.name AS src_host, receiver.name AS dst_host,
            CASE WHEN c.node NOT NULL THEN run_error_ns WHEN NOT $live THEN 0 END AS time_error_ns,
-           seq, payload_bytes
+           seq, payload_bytes, {KEY_REST}, psn
     FROM numbered packets LEFT JOIN segments USING ({_SEEN_AS}, twin)
-    LEFT JOIN unproved_flows u USING ({", ".join(FIVE_TUPLE)})
+    LEFT JOIN unproved_flows u USING (link, {KEY_START})
     LEFT JOIN clock_bounds c ON c.node = "from" AND c.epoch = packets.epoch
-    LEFT JOIN hosts sender ON sender.address = src
-    LEFT JOIN hosts receiver ON receiver.address = dst
+    {WITH_HOSTS}
     ORDER BY time_ns, link, serial
 """
 

@@ -1,7 +1,6 @@
 """Each flow's path in each epoch: its counters, where it changed, and where it left our routes."""
 
 from collections.abc import Iterator
-from ipaddress import IPv4Address
 from typing import Any
 
 import pyarrow as pa
@@ -12,12 +11,15 @@ from hopscope.analyse.layout import Layout
 from hopscope.analyse.selection import Selection
 from hopscope.analyse.skew import clocks_drift
 from hopscope.analyse.trails import Coverage, Trail, levels, trails
-from hopscope.model.flow_key import ADDRESS_FIELDS, FIVE_TUPLE, FLOW_KEY
+from hopscope.model.addresses import address_column, stored_address
+from hopscope.model.flow_key import ADDRESS_COLUMNS, DETAILS, FIVE_TUPLE, KEY_COLUMNS
 from hopscope.model.gaps import Subject
+from hopscope.model.records import UNKNOWN
 from hopscope.store.reader import Reader
 
-FLOW_COLUMNS = {name: "string" if name in ADDRESS_FIELDS else "int64" for name in FLOW_KEY}
-HOST_COLUMNS = {"src_host": "string", "dst_host": "string"}
+_TYPES = {name: "string" if name in ADDRESS_COLUMNS else "int64" for name in KEY_COLUMNS}
+FLOW_COLUMNS = {name: _TYPES[name] for name in FIVE_TUPLE}
+LAST_COLUMNS = {"src_host": "string", "dst_host": "string"} | {n: _TYPES[n] for n in DETAILS}
 _SCHEMA = pa.schema(
     FLOW_COLUMNS
     | dict.fromkeys(("epoch", "start_ns", "stop_ns"), "int64")
@@ -28,7 +30,7 @@ _SCHEMA = pa.schema(
     }
     | {"state": "string", "at": pa.list_(pa.string())}
     | {"changed_at": "string", "departs_at": "string", "complete": "bool"}
-    | HOST_COLUMNS
+    | LAST_COLUMNS
 )
 
 # When each link was left by repair. Parallel links count only if all are.
@@ -41,16 +43,18 @@ _AVOIDED = """
 
 
 def host_names(layout: Layout, key: dict[str, Any]) -> dict[str, str | None]:
-    return {f"{end}_host": layout.host_at.get(key[end]) for end in ("src", "dst")}
+    return {f"{end}_host": layout.host_of(key, end) for end in ("src", "dst")}
 
 
-def is_denied(layout: Layout, key: dict[str, Any], switch: str) -> bool:
-    """By the planned ACL."""
-    numbers = key | {end: int(IPv4Address(key[end])) for end in ("src", "dst")}
-    acl = layout.acl(switch)
-    return bool(
-        len(acl) and acl.denies(FIVE_TUPLE.pack({name: [n] for name, n in numbers.items()}))[0]
-    )
+def is_denied(layout: Layout, key: dict[str, Any], switch: str, surely: bool = False) -> bool:
+    """By the planned ACL. Unless `surely`, a tunnelled flow counts if it may be."""
+    if not len(acl := layout.acl(switch)):
+        return False
+    flow = {name: key[name] for name in FIVE_TUPLE}
+    flow |= {
+        n: address_column(stored_address(key[n]) if key[n] else UNKNOWN) for n in ADDRESS_COLUMNS
+    }
+    return bool(acl.denies_flows(flow, surely=surely)[0])
 
 
 class _Walker:
@@ -106,12 +110,13 @@ class _Walker:
     def _ending(self, trail: Trail, epoch: int, last: list[str], dst: str | None) -> str:
         """Of a way whose furthest switches are `last`."""
         layout, seen = self._layout, self._coverage
-        if any(is_denied(layout, trail.key, switch) for switch in last):
+        if any(is_denied(layout, trail.key, switch, surely=True) for switch in last):
             return "denied"
         if dst is None or any(dst in layout.beyond(switch) for switch in last):
             return "ok"
         onward = set().union(*map(layout.beyond, last))
-        if not seen.covers(onward, epoch, epoch + 1):
+        may_be_denied = any(is_denied(layout, trail.key, switch) for switch in last)
+        if may_be_denied or not seen.covers(onward, epoch, epoch + 1):
             return "unknown"
         fresh = (trail.switches([epoch + 1]) - trail.switches([epoch])) & onward
         # A packet that is sent again may take another way, so one that came on must be a spare one.

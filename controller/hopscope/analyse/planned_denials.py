@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hopscope.analyse.layout import Layout
-from hopscope.model.flow_key import FLOW_KEY
-from hopscope.store.key_columns import KEY, key_as_numbers
+from hopscope.store.key_columns import KEY, key_of, same_flow
 from hopscope.store.reader import Reader
 from hopscope.store.rows import rows_of
 
@@ -19,12 +18,12 @@ _DENIED = """
 """
 # A flowset counts a packet before the ACL sees it.
 _OFFERED = f"""
-    SELECT epoch, {key_as_numbers("flows")},
+    SELECT epoch, {key_of("flows")},
            coalesce(packets, 0) AS packets, coalesce(seen_at, []) AS seen_at
     FROM flows SEMI JOIN (FROM ports WHERE drop_acl > 0) USING (switch, epoch)
     LEFT JOIN (SELECT {KEY}, list(DISTINCT switch) AS seen_at FROM flows
-               WHERE list_contains($peers::VARCHAR[], switch) GROUP BY ALL)
-    USING ({KEY})
+               WHERE list_contains($peers::VARCHAR[], switch) GROUP BY ALL) near
+    ON {same_flow("near", "flows")}
     WHERE switch = $switch
 """
 # The switches that listed every flow that crossed them in the whole run.
@@ -48,9 +47,9 @@ def _planned(reader: Reader, layout: Layout, switch: str) -> dict[int, Counter[s
     is_whole = reader.manifest.drained and not reader.recording.is_live
     listing = set(reader.query(_WITH_ALL_FLOWS, {"is_whole": is_whole})[0].to_pylist())
     offered = reader.query(_OFFERED, {"switch": switch, "peers": list(peers)})
-    flows = {name: offered[name].to_numpy() for name in offered.column_names}
+    flows = layout.keys.columns(offered)
     planned: dict[int, Counter[str]] = defaultdict(Counter)
-    for row in np.flatnonzero(layout.acl(switch).denies(FLOW_KEY.pack(flows))):
+    for row in np.flatnonzero(layout.acl(switch).denies_flows(layout.keys.as_decoded(flows))):
         sender = layout.name(int(flows["src"][row]))
         # A host sends by its own ports. A packet from an address of no host may come by any.
         if sender not in layout.hosts:

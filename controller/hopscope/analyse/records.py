@@ -7,7 +7,7 @@ from hopscope.analyse.entries import entering_flows
 from hopscope.analyse.flows import warn_of_flows
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.selection import CHOSEN_EPOCHS, Selection
-from hopscope.store.key_columns import KEY
+from hopscope.store.key_columns import KEY, KEY_REST, KEY_START, WITH_HOSTS, same_flow
 from hopscope.store.reader import Reader
 
 _UTC = "strftime(make_timestamp_ns($start + {}), '%Y-%m-%dT%H:%M:%S.%nZ')"
@@ -30,22 +30,20 @@ _RECORDS = f"""
                      NOT EXISTS (FROM gaps WHERE gaps.switch = sums.switch AND epoch = part))
                   AS complete
         FROM sums)
-    SELECT switch, {KEY},
+    SELECT switch, {KEY_START},
            CASE WHEN complete THEN min_packets END AS packets,
            CASE WHEN complete AND bytes_checked THEN min_bytes END AS bytes,
            complete, min_packets, min_bytes, start_ns, stop_ns,
            {_UTC.format("start_ns")} AS start_time, {_UTC.format("stop_ns")} AS stop_time,
-           sender.name AS src_host, receiver.name AS dst_host
-    FROM judged
-    LEFT JOIN hosts sender ON sender.address = src
-    LEFT JOIN hosts receiver ON receiver.address = dst
+           sender.name AS src_host, receiver.name AS dst_host, {KEY_REST}
+    FROM judged {WITH_HOSTS}
     {{top}}
     ORDER BY start_ns, {KEY}, switch
 """
 _TOP = f"""
     SEMI JOIN (SELECT switch, {KEY} FROM sums GROUP BY ALL
-               ORDER BY sum(min_bytes) DESC, {KEY}, switch LIMIT $top)
-    USING (switch, {KEY})
+               ORDER BY sum(min_bytes) DESC, {KEY}, switch LIMIT $top) largest
+    ON largest.switch = judged.switch AND {same_flow("largest", "judged")}
 """
 
 

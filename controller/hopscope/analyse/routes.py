@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from hopscope.store.key_columns import as_number
+from hopscope.model.addresses import IPV6, address_column, stored_address, to_words
 from hopscope.store.reader import Reader
 from hopscope.store.tables import latest
 
@@ -20,9 +20,11 @@ _ROUTES = f"""
         USING (switch, port) GROUP BY ALL)
     SELECT switch, peers,
            dense_rank() OVER (ORDER BY switch, if(peers = [], -1, port_group)) AS number,
-           {as_number("prefix")} AS prefix, 32 - length AS host_bits
+           prefix, length
     FROM {latest("routes")} JOIN groups USING (switch, port_group) ORDER BY length
 """
+
+_MASKS, _ = to_words(address_column([IPV6 - 2**bits for bits in range(129)]))  # by host bits
 
 NextHops = Mapping[str, list[str]]
 
@@ -50,11 +52,18 @@ class StoredRoutes:
     def __init__(self, reader: Reader) -> None:
         routes = reader.query(_ROUTES)
         self._next_hops = routes.select(["switch", "peers"])
-        self._numbers, self._prefixes, self._host_bits = (c.to_numpy() for c in routes.columns[2:])
+        self._numbers = routes["number"].to_numpy()
+        encoded = routes["prefix"].combine_chunks().dictionary_encode()
+        prefixes = address_column([*map(stored_address, encoded.dictionary.to_pylist()), 0])
+        self._prefixes, self._are_ipv6 = (c[encoded.indices.to_numpy()] for c in to_words(prefixes))
+        host_bits = np.where(self._are_ipv6, 128, 32) - routes["length"].to_numpy()
+        self._masks = _MASKS[host_bits]
         self._by_groups: dict[bytes, RoutesToHost] = {}
 
     def to(self, address: int) -> RoutesToHost:
-        rows = np.flatnonzero((self._prefixes ^ address) >> self._host_bits == 0)
+        words, is_ipv6 = to_words(address_column(address))
+        low, high = ((self._prefixes ^ words) & self._masks).T
+        rows = np.flatnonzero(((low | high) == 0) & (self._are_ipv6 == is_ipv6))
         if (key := np.sort(self._numbers[rows]).tobytes()) not in self._by_groups:
             switches, peers = self._next_hops.take(rows).to_pydict().values()
             # A switch's longest prefix comes last, and so it stays.

@@ -24,8 +24,8 @@ class Run:
     """A run folder, as it was when it was opened. docs/queries.md lists the columns of each answer.
 
     Answers are Arrow tables. One that lacks something comes with an `IncompleteWarning`. `src` and
-    `dst` take a host's name, an address or a prefix. `since` and `until` take nanoseconds from the
-    run's start, or text such as "5ms". A wrong argument raises `InputError`.
+    `dst` take a host's name, an address or a prefix, and `vni` a tunnel's. `since` and `until` take
+    nanoseconds from the run's start, or text such as "5ms". A wrong argument raises `InputError`.
     """
 
     def __init__(
@@ -52,6 +52,7 @@ class Run:
         switch: str | None = None,
         src: str | None = None,
         dst: str | None = None,
+        vni: int | None = None,
         since: Moment = None,
         until: Moment = None,
         top: int | None = None,
@@ -60,7 +61,7 @@ class Run:
 
         `top` without `switch` counts a flow once, at the switch where it entered.
         """
-        selection = Selection.of(self._reader, switch, src, dst, since, until)
+        selection = Selection.of(self._reader, switch, src, dst, since, until, vni=vni)
         return flows(self._reader, selection, check_top(top))
 
     def loss(
@@ -70,11 +71,12 @@ class Run:
         switch: str | None = None,
         src: str | None = None,
         dst: str | None = None,
+        vni: int | None = None,
         since: Moment = None,
         until: Moment = None,
     ) -> pa.Table:
         """A row for each directed link that lost packets, or has epochs that are unknown."""
-        selection = Selection.of(self._reader, switch, src, dst, since, until)
+        selection = Selection.of(self._reader, switch, src, dst, since, until, vni=vni)
         return loss(self._reader, selection, link, each_packet=False)
 
     def lost_packets(
@@ -84,11 +86,12 @@ class Run:
         switch: str | None = None,
         src: str | None = None,
         dst: str | None = None,
+        vni: int | None = None,
         since: Moment = None,
         until: Moment = None,
     ) -> pa.Table:
         """A row for each lost packet that was decoded, in order of time."""
-        selection = Selection.of(self._reader, switch, src, dst, since, until)
+        selection = Selection.of(self._reader, switch, src, dst, since, until, vni=vni)
         return loss(self._reader, selection, link, each_packet=True)
 
     def paths(
@@ -98,18 +101,20 @@ class Run:
         switch: str | None = None,
         src: str | None = None,
         dst: str | None = None,
+        vni: int | None = None,
         since: Moment = None,
         until: Moment = None,
         notable: bool = False,
     ) -> pa.Table:
         """A row for each flow in each epoch, with its path.
 
-        `flow` is an id of `flow_times`, or "SRC:DST[:SPORT[:DPORT]]". `notable` keeps only loops,
-        blackholes, changes of path, and departures from our routes.
+        `flow` is an id of `flow_times`, or "SRC:DST[:SPORT[:DPORT]]" with any IPv6 address in
+        brackets. `notable` keeps only loops, blackholes, changes of path, and departures from our
+        routes.
         """
         from hopscope.analyse.paths import paths
 
-        selection = Selection.of(self._reader, switch, src, dst, since, until, flow)
+        selection = Selection.of(self._reader, switch, src, dst, since, until, flow, vni)
         return paths(self._reader, selection, notable)
 
     def flow_loss(
@@ -119,6 +124,7 @@ class Run:
         switch: str | None = None,
         src: str | None = None,
         dst: str | None = None,
+        vni: int | None = None,
         since: Moment = None,
         until: Moment = None,
     ) -> pa.Table:
@@ -126,7 +132,7 @@ class Run:
         from hopscope.analyse.flow_loss import flow_loss
 
         return flow_loss(
-            self._reader, Selection.of(self._reader, switch, src, dst, since, until, flow)
+            self._reader, Selection.of(self._reader, switch, src, dst, since, until, flow, vni)
         )
 
     def diagnose(
@@ -266,11 +272,12 @@ class Run:
         switch: str | None = None,
         src: str | None = None,
         dst: str | None = None,
+        vni: int | None = None,
         since: Moment = None,
         until: Moment = None,
     ) -> LossScope:
         """How far a search for losses reaches, and so what an empty answer of `loss` proves."""
-        selection = Selection.of(self._reader, switch, src, dst, since, until, flow)
+        selection = Selection.of(self._reader, switch, src, dst, since, until, flow, vni)
         parameters = selection.parameters | link_ends(self._reader, link)
         return loss_scope(self._reader, parameters, not selection.packet_tests)
 

@@ -1,12 +1,15 @@
 """The filters that queries share, as SQL with parameters."""
 
+import re
 from dataclasses import dataclass, field
-from ipaddress import IPv4Network
+from numbers import Integral
 from typing import Any
 
 from hopscope.errors import InputError
 from hopscope.model import units
+from hopscope.model.addresses import address_text, is_ipv6, packed, parse_prefix, stored_address
 from hopscope.model.documents import suggestion
+from hopscope.store.key_columns import HOST_ADDRESSES
 from hopscope.store.reader import Reader
 
 # Nanoseconds from the run's start, or text with a unit such as "5ms".
@@ -21,6 +24,15 @@ CHOSEN_EPOCHS = """
     chosen AS (
         SELECT epoch, start_ns, stop_ns, start_ns >= $since AND stop_ns <= $until AS inside
         FROM epochs WHERE stop_ns > $since AND start_ns < $until)
+"""
+
+_FIELDS = re.compile(r":(?![^\[]*\])")  # the colons that are not in brackets
+_IPV6_ADDRESSES = f"""
+    FROM (SELECT unnest([src, dst, outer_src, outer_dst]) AS address
+          FROM (SELECT src, dst, outer_src, outer_dst FROM flows
+                UNION SELECT src, dst, outer_src, outer_dst FROM lost_packets)
+          UNION SELECT address FROM {HOST_ADDRESSES})
+    WHERE contains(address, ':')
 """
 
 
@@ -47,9 +59,24 @@ def _is_number(text: str) -> bool:
     return text.isascii() and text.isdecimal() and len(text) <= 18
 
 
-def _host_address(reader: Reader, name: str) -> str | None:
-    found = reader.query("SELECT address FROM hosts WHERE name = $name", {"name": name})
-    return str(found[0][0]) if len(found) else None
+def _host_addresses(reader: Reader, name: str) -> list[str]:
+    sql = f"SELECT address FROM {HOST_ADDRESSES} WHERE name = $name"
+    return list(reader.query(sql, {"name": name})[0].to_pylist())
+
+
+def _ipv4_pattern(first: int, last: int) -> str:
+    """Addresses are text, and a pattern is several times as quick as parsing them."""
+    octets = (
+        "[0-9]+" if high - low == 255 else "|".join(map(str, range(low, high + 1)))
+        for low, high in zip(packed(first), packed(last), strict=True)
+    )
+    return "[.]".join(f"(?:{octet})" for octet in octets)
+
+
+def _ipv6_within(reader: Reader, first: int, last: int) -> list[str]:
+    """Those of the run. No pattern fits their text, in which zeros are left out."""
+    texts = reader.query(_IPV6_ADDRESSES)[0].to_pylist()
+    return [text for text in texts if first <= stored_address(text) <= last]
 
 
 @dataclass
@@ -67,6 +94,7 @@ class Selection:
         since: Moment = None,
         until: Moment = None,
         flow: int | str | None = None,
+        vni: int | None = None,
     ) -> "Selection":
         """`$switch` is null for all. An address may be a host's name, or a prefix."""
         first, last = _nanoseconds(since, "since", 0), _nanoseconds(until, "until", _FOREVER_NS)
@@ -78,7 +106,7 @@ class Selection:
             raise InputError(
                 f"{name}: {reader.folder} keeps nothing before {units.format_time(kept)}"
             )
-        if switch is not None and _host_address(reader, known_node(reader, switch, "switch")):
+        if switch is not None and _host_addresses(reader, known_node(reader, switch, "switch")):
             raise InputError(f"switch: {switch} is a host, not a switch")
         selection = cls({"switch": switch, "since": first, "until": last})
         for column, text in (("src", src), ("dst", dst)):
@@ -88,17 +116,23 @@ class Selection:
             if selection.packet_tests:
                 raise InputError("flow: it names its own hosts, so give no src or dst")
             selection._match_flow(reader, str(flow))
+        if vni is not None:
+            if not isinstance(vni, Integral) or not 0 <= int(vni) < 2**32:
+                raise InputError(f"vni: {vni!r} is no number from 0 to {2**32 - 1}")
+            selection.packet_tests.append("vni = $vni")
+            selection.parameters["vni"] = int(vni)
         return selection
 
     def _match_flow(self, reader: Reader, text: str) -> None:
-        fields = text.split(":")
+        fields = _FIELDS.split(text)
         if _is_number(text):
             sql = "SELECT src, dst, sport::VARCHAR FROM transfers WHERE id = $id"
             if not (found := reader.query(sql, {"id": int(text)}).to_pylist()):
                 raise InputError(f"flow: {reader.folder} has no flow with the id {text}")
             fields = list(found[0].values())
         elif not 2 <= len(fields) <= 4 or not all(map(_is_number, fields[2:])):
-            raise InputError(f"flow: {text!r} is neither an id nor SRC:DST[:SPORT[:DPORT]]")
+            hint = "; put an IPv6 address in brackets" * ("::" in text or len(fields) > 4)
+            raise InputError(f"flow: {text!r} is neither an id nor SRC:DST[:SPORT[:DPORT]]{hint}")
         for column, address in zip(("src", "dst"), fields, strict=False):
             self._match_address(reader, column, address)
         for column, port in zip(("sport", "dport"), fields[2:], strict=False):
@@ -106,25 +140,33 @@ class Selection:
             self.parameters[column] = int(port)
 
     def _match_address(self, reader: Reader, column: str, text: str) -> None:
+        """A host's name means that end of any tunnel. An address may be the inner or the outer."""
+        if addresses := _host_addresses(reader, text):
+            self.packet_tests.append(
+                f"list_contains(${column}, coalesce(outer_{column}, {column}))"
+            )
+            self.parameters[column] = addresses
+            return
         try:
-            network = IPv4Network(_host_address(reader, text) or text, strict=False)
+            first, last = parse_prefix(re.sub(r"^\[(.*)\](/\d+)?$", r"\1\2", text), strict=False)
         except ValueError:
-            cause = "is neither a host of this run, nor an IPv4 address or prefix"
+            cause = "is neither a host of this run, nor an IP address or prefix"
             raise InputError(f"{column}: {text!r} {cause}") from None
-        if network.num_addresses == 1:
-            self.packet_tests.append(f"{column} = ${column}")
-            self.parameters[column] = str(network.network_address)
+        test = "list_contains(${0}::VARCHAR[], {1})"
+        if first == last:
+            self.parameters[column] = [address_text(first)]
+        elif is_ipv6(first):
+            test = "{1} IN (SELECT unnest(${0}::VARCHAR[]))"
+            self.parameters[column] = _ipv6_within(reader, first, last)
         else:
-            # Addresses are text, and a pattern is several times as quick as parsing them.
-            first, last = network.network_address.packed, network.broadcast_address.packed
-            octets = [
-                "[0-9]+" if high - low == 255 else "|".join(map(str, range(low, high + 1)))
-                for low, high in zip(first, last, strict=True)
-            ]
-            self.packet_tests.append(f"regexp_full_match({column}, ${column})")
-            self.parameters[column] = "[.]".join(f"(?:{octet})" for octet in octets)
+            test, self.parameters[column] = (
+                "regexp_full_match({1}, ${0})",
+                _ipv4_pattern(first, last),
+            )
+        either = (test.format(column, name) for name in (column, f"outer_{column}"))
+        self.packet_tests.append(f"({' OR '.join(either)})")
 
     @property
     def packets(self) -> str:
-        """A condition on the five-tuple's columns."""
+        """A condition on the key's columns."""
         return " AND ".join(self.packet_tests) or "true"

@@ -7,6 +7,7 @@ from hopscope.analyse.fct import check_job
 from hopscope.analyse.selection import Selection, known_node
 from hopscope.errors import InputError
 from hopscope.model.gaps import Subject
+from hopscope.store.key_columns import ADDRESSED_TRANSFERS
 from hopscope.store.reader import Reader
 
 _IN_TIME = "time_ns > $since AND time_ns <= $until"
@@ -19,11 +20,7 @@ _PORTS = f"""
 
 _FLOWS = f"""
     WITH chosen AS (
-        SELECT id, transfers.src AS src_host, transfers.dst AS dst_host, sport, job,
-               sender.address AS src, receiver.address AS dst
-        FROM transfers LEFT JOIN job_transfers USING (id)
-        JOIN hosts sender ON sender.name = transfers.src
-        JOIN hosts receiver ON receiver.name = transfers.dst)
+        FROM {ADDRESSED_TRANSFERS} LEFT JOIN job_transfers USING (id))
     SELECT time_ns, id, src_host AS src, dst_host AS dst, sport, rate_bps, goodput_bps,
            window_bytes, rtt_ns
     FROM flow_series JOIN (FROM chosen WHERE {{packets}}) USING (id)

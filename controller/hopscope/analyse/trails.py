@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from hopscope.analyse.entries import entering_flows
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.selection import Selection
-from hopscope.model.flow_key import FLOW_KEY
+from hopscope.model.flow_key import KEY_COLUMNS
 from hopscope.model.graphs import depths, full_tours
 from hopscope.store.key_columns import KEY
 from hopscope.store.reader import Reader
@@ -84,9 +84,9 @@ def trails(reader: Reader, layout: Layout, selection: Selection) -> Iterator[Tra
     rows = (
         row for batch in seen.to_batches() for row in zip(*batch.to_pydict().values(), strict=True)
     )
-    for key, of_flow in groupby(rows, lambda row: row[: len(FLOW_KEY)]):
-        trail = Trail(dict(zip(FLOW_KEY, key, strict=True)))
-        for epoch, switch, *count in (row[len(FLOW_KEY) :] for row in of_flow):
+    for key, of_flow in groupby(rows, lambda row: row[: len(KEY_COLUMNS)]):
+        trail = Trail(dict(zip(KEY_COLUMNS, key, strict=True)))
+        for epoch, switch, *count in (row[len(KEY_COLUMNS) :] for row in of_flow):
             trail.epochs.setdefault(epoch, {})[switch] = Count(*count)
         yield trail
 
@@ -126,7 +126,7 @@ def levels(layout: Layout, trail: Trail, epochs: Collection[int]) -> dict[str, i
     level = depths(sorted(entries), present, near)
     # Two switches at one depth are two ways, unless it was one way that passed a shorter one by.
     if len(entries) == 1 and len(set(level.values())) < len(level) <= _LONGEST_DETOUR:
-        dst = layout.host_at.get(trail.key["dst"])
+        dst = layout.host_of(trail.key, "dst")
         tours = (
             tour
             for tour in full_tours([*entries], near, len(level))

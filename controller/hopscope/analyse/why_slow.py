@@ -20,6 +20,7 @@ from hopscope.analyse.selection import Selection
 from hopscope.errors import InputError
 from hopscope.model import units
 from hopscope.model.gaps import Subject
+from hopscope.store.key_columns import ADDRESSED_TRANSFERS
 from hopscope.store.reader import Reader
 
 _NAMED_RIVALS = 10
@@ -36,16 +37,13 @@ _SCHEMA = pa.schema(
 )
 
 # A flow that did not finish is held against the ideal of what it did deliver.
-_SLOWEST = """
-    WITH flows AS (
-        SELECT id, t.src AS src_host, t.dst AS dst_host, a.address AS src, b.address AS dst, sport,
-               size_bytes, start_ns, ideal_fct_ns
-        FROM transfers t JOIN hosts a ON a.name = t.src JOIN hosts b ON b.name = t.dst)
-    SELECT * EXCLUDE (src, dst, src_host, dst_host, elapsed_ns), src_host AS src, dst_host AS dst,
+_SLOWEST = f"""
+    SELECT * EXCLUDE (src, dst, outer_src, outer_dst, src_host, dst_host, elapsed_ns),
+           src_host AS src, dst_host AS dst,
            ceil(e.elapsed_ns)::BIGINT AS elapsed_ns,
            start_ns + ceil(e.elapsed_ns)::BIGINT AS stop_ns,
            ceil(ideal_fct_ns * acked_bytes / size_bytes)::BIGINT AS ideal_ns
-    FROM (FROM flows WHERE {which}) LEFT JOIN transfer_ends e USING (id)
+    FROM (FROM {ADDRESSED_TRANSFERS} WHERE {{which}}) LEFT JOIN transfer_ends e USING (id)
     LEFT JOIN transfer_delays USING (id)
     ORDER BY e.elapsed_ns / ideal_fct_ns DESC NULLS LAST, id LIMIT 1
 """
@@ -67,9 +65,11 @@ def _choose(reader: Reader, flow: int | str | None) -> dict[str, Any]:
         tests, selection.parameters["id"] = ["id = $id"], int(str(flow))
     sql = _SLOWEST.format(which=" AND ".join(tests) or "true")
     found = reader.query(sql, selection.parameters).to_pylist()
-    if not found and len(fields := str(flow).split(":")) > 2:  # it may be a flow of ACKs
-        back = Selection.of(reader, flow=":".join([*fields[1::-1], *fields[2:]]))
-        found = reader.query(sql, back.parameters).to_pylist()
+    if (
+        not found and "sport" in selection.parameters and "id" not in selection.parameters
+    ):  # it may be a flow of ACKs
+        back = {"src": selection.parameters["dst"], "dst": selection.parameters["src"]}
+        found = reader.query(sql, selection.parameters | back).to_pylist()
     if not found:
         which = "no flow" if flow is None else f"no flow {flow}"
         raise InputError(f"flow: {reader.folder} has {which} from a sender of ours")

@@ -1,7 +1,8 @@
 """The functions that make a run."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
+from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from hopscope.analyse.run import Run
 from hopscope.captures.files import Capture
 from hopscope.captures.inputs import STANDARD_INPUT, Given, files_of
-from hopscope.captures.recording import DEFAULT_FLOWS, DEFAULT_LOSSES, record_capture
+from hopscope.captures.recording import DEFAULT_FLOWS, DEFAULT_LOSSES, MAX_CAPTURES, record_captures
 from hopscope.control.sim.recording import record_simulation
 from hopscope.decode.pool import Workers
 from hopscope.errors import InputError
@@ -76,6 +77,22 @@ def demo(out: str | PathLike[str], *, progress: Progress = quiet) -> Run:
     return simulate(resources.TOPOLOGIES / "scenarios" / "demo.yaml", out, progress=progress)
 
 
+def _offsets_ns(offset: str | Sequence[str] | None, count: int) -> list[int | None]:
+    """Of each of so many downstream captures, from the capture before it."""
+    texts = [offset] if isinstance(offset, str) else offset or ()
+    if not texts:
+        return [None] * count
+    if not count:
+        raise InputError("--offset is between two captures: give --downstream too")
+    if len(texts) != count:
+        raise InputError(f"offset: give one for each of the {count} downstream captures, or none")
+    try:
+        ahead_ns = [parse_offset(text) // NANOSECOND for text in texts]
+    except ValueError as error:
+        raise InputError(f"offset: {error}") from None
+    return [later - earlier for earlier, later in pairwise([0, *ahead_ns])]
+
+
 @terminable()
 def replay(
     capture: Given,
@@ -90,8 +107,11 @@ def replay(
     decode: str | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
-    downstream: str | PathLike[str] | None = None,
-    offset: str | None = None,
+    downstream: str | PathLike[str] | Sequence[Given] | None = None,
+    offset: str | Sequence[str] | None = None,
+    tunnels: str = "inner",
+    wide_flows: int | None = None,
+    wide_losses: int | None = None,
 ) -> Run:
     """Sends a capture through two switches, `s1` and then `s2`.
 
@@ -100,32 +120,38 @@ def replay(
     `flows` and `losses` are what the sketches must hold in one epoch. `drop` has the numbers of the
     frames to lose between the switches, from 1, or names a file of them. `seed` picks the hashes.
     `decode`, `workers` and `scheduler` are as for `simulate`. `downstream` is a second capture,
-    from further along the path: it says what reached `s2`. `offset` is how far its clock is ahead,
-    such as "-2.5ms", for captures in which no packet shows that.
+    from further along the path: it says what reached `s2`. A list has one for each further point,
+    in the path's order. `offset` is how far the clock of each is ahead of the first's, such as
+    "-2.5ms", for captures in which no packet shows that.
+
+    With `tunnels` "outer", a tunnelled packet counts as its outer flow. `wide_flows` and
+    `wide_losses` size the sketches of IPv6 and tunnels, by default as the others.
     """
-    telemetry = parse_telemetry(
-        {"epoch": epoch, "flows": flows, "losses": losses, "decode": decode}
-    )
+    sizes = {"flows": flows, "losses": losses, "wide-flows": wide_flows, "wide-losses": wide_losses}
+    telemetry = parse_telemetry({"epoch": epoch, **sizes, "decode": decode})
     if seed < 0:
         raise InputError(f"seed: {seed} is negative")
-    try:
-        offset_ns = None if offset is None else parse_offset(offset) // NANOSECOND
-    except ValueError as error:
-        raise InputError(f"offset: {error}") from None
-    drops = Path(drop) if isinstance(drop, str | PathLike) else drop
-    if downstream == STANDARD_INPUT and capture in (STANDARD_INPUT, [STANDARD_INPUT]):
-        raise InputError("only one of the two captures can be standard input")
+    if tunnels not in ("inner", "outer"):
+        raise InputError(f"tunnels: {tunnels!r} is neither inner nor outer")
+    later = [downstream] if isinstance(downstream, str | PathLike) else list(downstream or ())
+    if len(later) >= MAX_CAPTURES:
+        raise InputError(f"downstream: the limit is {MAX_CAPTURES} captures of one path")
+    drops = Path(drop) if isinstance(drop, str | PathLike) else list(drop)
+    if drops and later:
+        raise InputError("give --drop or --downstream, not both")
+    offsets_ns = _offsets_ns(offset, len(later))
+    if sum(given in (STANDARD_INPUT, [STANDARD_INPUT]) for given in (capture, *later)) > 1:
+        raise InputError("only one of the captures can be standard input")
     pool = Workers(workers, scheduler)
     check_free(Path(out))
     with ExitStack() as stack:
         progress(0, "checking the capture")
-        first, second = Capture(stack.enter_context(files_of(capture))), None
-        if downstream is not None:
-            second = Capture(stack.enter_context(files_of(downstream)))
+        captures = [
+            Capture(stack.enter_context(files_of(given)), tunnels == "inner")
+            for given in (capture, *later)
+        ]
         try:
-            record_capture(
-                first, Path(out), telemetry, drops, second, offset_ns, seed, progress, pool
-            )
+            record_captures(captures, Path(out), telemetry, drops, offsets_ns, seed, progress, pool)
         except _native.CaptureError as error:  # it has changed since it was checked
-            raise InputError(f"{first.name}: {error}") from None
+            raise InputError(f"{captures[0].name}: {error}") from None
     return Run(out)

@@ -97,6 +97,12 @@ _REST = """
     UPDATE ways SET way = 1, is_assumed = true WHERE way = 0
 """
 
+_OPPOSITE = """
+    UPDATE ways SET way = -found.way, is_assumed = found.is_assumed
+    FROM found_ways found WHERE ways.flow = found.flow;
+    CREATE TABLE undirected (flow UBIGINT)
+"""
+
 
 def find_directions(database: Database, if_clocks_agree_ns: int) -> None:
     """Makes `ways`, of the flows that both captures have a packet of; `sides`; and `undirected`."""
@@ -110,3 +116,10 @@ def find_directions(database: Database, if_clocks_agree_ns: int) -> None:
                 WHERE ways.way = 0 AND ways.src = found.src AND ways.dst = found.dst"""
         )
     database.execute(_REST)
+    database.execute("CREATE OR REPLACE TABLE main.found_ways AS FROM ways")
+
+
+def take_directions(database: Database) -> None:
+    """The same, as the opposite of what `find_directions` last found."""
+    database.execute(_BY_TTL)
+    database.execute(_OPPOSITE)

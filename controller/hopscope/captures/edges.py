@@ -63,8 +63,7 @@ _LONE = """
                (t > first OR t + at_start + coalesce(sooner, 0) * 9 // 8 > 0) AND
                (t < last OR t + greatest(slowest, at_end + later * 9 // 8) < $down_span)
            ) IS TRUE AS inside,
-           hash(addresses >> 32, ports >> 16) AS source,
-           hash(addresses & 4294967295, ports & 65535) AS target
+           hash(src, ports >> 16 & 16777215) AS source, hash(dst, ports & 65535) AS target
     FROM stray LEFT JOIN passed USING (flow) LEFT JOIN habits USING (flow), ends
 """
 

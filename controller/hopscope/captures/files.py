@@ -31,14 +31,16 @@ class Source:
     """As controller/native/replay/feed.h has it."""
 
     files: list[tuple[bytes, int]]  # each with its number of frames
+    opens_tunnels: bool
     origin_ns: int
+    span_ns: int
     pieces: NDArray[np.uint64] = field(default_factory=lambda: np.zeros((0, 2), np.uint64))
     verdicts: NDArray[np.uint8] = field(default_factory=lambda: np.zeros(0, np.uint8))
 
 
-def _survey(file: File) -> _native.Survey:
+def _survey(file: File, opens_tunnels: bool) -> _native.Survey:
     try:
-        return _native.survey(os.fsencode(file.path))
+        return _native.survey(os.fsencode(file.path), opens_tunnels)
     except _native.CaptureError as error:
         raise InputError(f"{file.name}: {error}") from None
 
@@ -50,10 +52,12 @@ def _printable(name: str) -> str:
 class Capture:
     """Files that have been read to their ends, in the order of their times. Raises `InputError`."""
 
-    def __init__(self, files: Sequence[File]) -> None:
+    def __init__(self, files: Sequence[File], opens_tunnels: bool = True) -> None:
+        self.opens_tunnels = opens_tunnels
         filled = [file for file in files if file.path.stat().st_size] or files
         self._empty = sorted(set(files) - set(filled))  # as the newest of a rotation may be
-        self._parts = sorted(((f, _survey(f)) for f in filled), key=lambda p: p[1].earliest_ns)
+        parts = ((file, _survey(file, opens_tunnels)) for file in filled)
+        self._parts = sorted(parts, key=lambda p: p[1].earliest_ns)
         surveys = [survey for _, survey in self._parts]
         timed = [survey for survey in surveys if survey.latest_ns] or surveys
         more = len(files) - 1
@@ -63,6 +67,7 @@ class Capture:
         if any(later.earliest_ns < earlier.latest_ns for earlier, later in pairwise(timed)):
             self.repeats = self.frames  # One file may have the packets of another.
         self.dropped = sum(survey.dropped for survey in surveys)
+        self.has_wide_keys = any(survey.has_wide_keys for survey in surveys)
         self.depth = min(survey.depth for survey in surveys)
         self.earliest_ns = timed[0].earliest_ns
         self.span_ns = max(survey.latest_ns for survey in timed) - self.earliest_ns
@@ -74,7 +79,7 @@ class Capture:
 
     def source(self) -> Source:
         files = [(os.fsencode(file.path), survey.frames) for file, survey in self._parts]
-        return Source(files, self.earliest_ns)
+        return Source(files, self.opens_tunnels, self.earliest_ns, self.span_ns)
 
     def judged(
         self, pieces: NDArray[np.uint64], verdicts: Iterable[tuple[NDArray[np.uint64], ArrayLike]]

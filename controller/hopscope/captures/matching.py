@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from hopscope.captures import edges
 from hopscope.captures.clocks import Shift, by_rhythm
-from hopscope.captures.directions import find_directions
+from hopscope.captures.directions import find_directions, take_directions
 from hopscope.captures.files import Capture
 from hopscope.captures.repeats import Seen, pair
 from hopscope.errors import InputError
@@ -26,7 +26,10 @@ _KINDS = """
            greatest(max(t) FILTER (NOT down) - min(t) FILTER (NOT down),
                     max(t) FILTER (down) - min(t) FILTER (down)) < 1e7 AS is_brief,
            greatest(sent, came) > 1 AND min(t) < 1e7 AS may_be_cut,
-           sign(max(ttl) FILTER (NOT down)::INT - max(ttl) FILTER (down)) AS hops
+           sign(max(ttl) FILTER (NOT down)::INT - max(ttl) FILTER (down)) AS own_hops,
+           coalesce(nullif(own_hops, 0),
+                    sign(max(outer_ttl) FILTER (NOT down)::INT - max(outer_ttl) FILTER (down)),
+                    own_hops) AS hops
     FROM rest GROUP BY packet;
     CREATE TABLE cyclic AS
     SELECT flow FROM kinds GROUP BY flow HAVING count(*) FILTER (NOT is_brief) > 0.2 * count(*);
@@ -35,9 +38,10 @@ _KINDS = """
 """
 _TOTALS = """
     CREATE TABLE totals AS
-    SELECT flow, addresses >> 32 AS src, addresses & 4294967295 AS dst, ports >> 32 AS proto,
-           ports >> 16 & 65535 AS sport, ports & 65535 AS dport, sent, came
-    FROM (SELECT flow, any_value(addresses) AS addresses, any_value(ports) AS ports,
+    SELECT flow, src, dst, ports >> 32 & 255 AS proto, ports >> 16 & 65535 AS sport,
+           ports & 65535 AS dport, ports >> 40 > 0 AS is_on_every_link, tenant, sent, came
+    FROM (SELECT flow, any_value(src) AS src, any_value(dst) AS dst, any_value(ports) AS ports,
+                 if(min(tenant) = max(tenant), min(tenant), 0) AS tenant,
                  count(*) FILTER (NOT down) AS sent, count(*) FILTER (down) AS came
           FROM rest GROUP BY flow)
 """
@@ -101,8 +105,8 @@ def _why_nothing_matches(database: Database) -> str:
         if value(database, _IN_COMMON.format(key=key)):
             return _CAUSES[key]
     return (
-        "they have no IPv4 packet in common. Either the path delivered nothing, or they are of "
-        "different traffic or times, or there is a proxy, a tunnel, or NAT with re-segmentation "
+        "they have no packet in common. Either the path delivered nothing, or they are of "
+        "different traffic or times, or there is a proxy, an encrypted tunnel, or NAT with re-segmentation "
         "between them."
     )
 
@@ -128,6 +132,7 @@ def _pair_repeats(database: Database) -> None:
         strays.clear()
 
     with database.cursor() as reading:
+        reading.execute("USE link")
         for (_, flow), rows in groupby(_rows(reading, _REPEATED), lambda row: row[:2]):
             sides: tuple[list[Seen], list[Seen]] = [], []
             for _, _, down, *seen in rows:
@@ -174,20 +179,38 @@ def _spans(upstream: Capture, downstream: Capture) -> dict[str, int]:
     return {"up_span": upstream.span_ns, "down_span": downstream.span_ns}
 
 
+def _find_unmatched(database: Database, shift: Shift, spans: dict[str, int]) -> None:
+    edges.place(database, shift.ns, spans)
+    database.execute(_ALONE)
+    _pair_repeats(database)
+    edges.place_unmatched(database, spans)
+
+
 def match(
     database: Database, upstream: Capture, downstream: Capture, offset_ns: int | None
 ) -> Shift:
     """Makes `totals`, `ways`, `unmatched`, `lone` and `delays`. `offset_ns` is for want of anchors.
 
-    Raises `InputError` if both captures have IPv4 packets, and there is nothing to go by.
+    Raises `InputError` if both captures have packets, and there is nothing to go by.
     """
     database.execute(_KINDS)
     database.execute(_TOTALS)
     find_directions(database, _if_clocks_agree_ns(upstream, downstream))
     database.execute(_ANCHORS)
-    shift, spans = _shift(database, upstream, downstream, offset_ns), _spans(upstream, downstream)
-    edges.place(database, shift.ns, spans)
-    database.execute(_ALONE)
-    _pair_repeats(database)
-    edges.place_unmatched(database, spans)
+    shift = _shift(database, upstream, downstream, offset_ns)
+    _find_unmatched(database, shift, _spans(upstream, downstream))
+    return shift
+
+
+def match_way_back(
+    database: Database, upstream: Capture, downstream: Capture, forward: Shift
+) -> Shift:
+    """The same for two captures that have just been matched the other way round."""
+    database.execute(_KINDS)
+    database.execute(_TOTALS)
+    take_directions(database)
+    database.execute(_ANCHORS)
+    usual_ns = value(database, _OFFSET.format("anchors"))
+    shift = forward._replace(ns=-forward.ns) if usual_ns is None else Shift(int(usual_ns))
+    _find_unmatched(database, shift, _spans(upstream, downstream))
     return shift

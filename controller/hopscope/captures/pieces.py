@@ -22,14 +22,14 @@ _HAS_DATA = f"size > 0 AND flags & {_SYN} = 0"
 # a capture, or a router's way in or out within one.
 _RECUT = f"""
     CREATE TABLE recut AS
-    WITH segments AS NOT MATERIALIZED (FROM seen WHERE {_HAS_DATA}),
+    WITH segments AS NOT MATERIALIZED (FROM packets WHERE {_HAS_DATA}),
     places AS (
         SELECT *, 1::UBIGINT << (row_number() OVER (PARTITION BY flow) % 64)::UBIGINT AS mark
-        FROM (SELECT DISTINCT flow, down, place FROM segments)),
+        FROM (SELECT DISTINCT flow, point, place FROM segments)),
     kinds AS (
         SELECT any_value(flow) AS flow, bit_or(mark) AS marks, any_value(size) AS size,
                any_value(numbers >> 32)::BIGINT AS seq
-        FROM segments JOIN places USING (flow, down, place) GROUP BY packet)
+        FROM segments JOIN places USING (flow, point, place) GROUP BY packet)
     SELECT DISTINCT flow
     FROM (SELECT *, unnest([seq, -1 - seq - size]) AS edge FROM kinds
           ANTI JOIN (SELECT flow, bit_or(mark) AS marks FROM places GROUP BY flow)
@@ -41,8 +41,8 @@ _RECUT = f"""
 _PIECES = f"""
     CREATE TABLE pieces AS
     WITH segments AS (
-        SELECT down, frame, flow, (numbers >> 32)::BIGINT AS first, first + size AS last
-        FROM seen SEMI JOIN recut USING (flow) WHERE {_HAS_DATA}),
+        SELECT point, frame, flow, (numbers >> 32)::BIGINT AS first, first + size AS last
+        FROM packets SEMI JOIN recut USING (flow) WHERE {_HAS_DATA}),
     edges AS (SELECT DISTINCT flow, unnest([first, last]) AS seq FROM segments),
     cuts AS (
         SELECT flow, seq, row_number() OVER rising AS rank, lead(seq) OVER rising AS stop
@@ -50,10 +50,10 @@ _PIECES = f"""
               UNION SELECT flow, seq + {_WRAP} FROM edges WHERE seq < {_LONGEST_SEGMENT})
         WINDOW rising AS (PARTITION BY flow ORDER BY seq)),
     spans AS (
-        SELECT down, frame, s.flow, last, a.rank AS lowest, unnest(range(a.rank, b.rank)) AS rank
+        SELECT point, frame, s.flow, last, a.rank AS lowest, unnest(range(a.rank, b.rank)) AS rank
         FROM segments s JOIN cuts a ON a.flow = s.flow AND a.seq = first
         JOIN cuts b ON b.flow = s.flow AND b.seq = last)
-    SELECT down, frame, rank - lowest AS piece, seq % {_WRAP} AS seq, (stop - seq)::INT AS span,
+    SELECT point, frame, rank - lowest AS piece, seq % {_WRAP} AS seq, (stop - seq)::INT AS span,
            stop = last AS is_last
     FROM spans JOIN cuts USING (flow, rank)
 """
@@ -66,13 +66,13 @@ _CUT = f"""
            (length - size + span + (flags & {_FIN}) * (NOT is_last)::INT)::INT AS piece_length,
            seq::UBIGINT << 32 | (numbers & {_WRAP - 1}) AS piece_numbers,
            hash(piece_numbers, span, stamp) AS bytes
-    FROM seen LEFT JOIN pieces USING (down, frame)
-    WINDOW in_order AS (PARTITION BY down ORDER BY frame, piece ROWS UNBOUNDED PRECEDING);
+    FROM packets LEFT JOIN pieces USING (point, frame)
+    WINDOW in_order AS (PARTITION BY point ORDER BY frame, piece ROWS UNBOUNDED PRECEDING);
     CREATE TABLE lengths AS
-    SELECT down, frame, piece, piece_length FROM cut WHERE piece > 0 OR NOT is_last;
-    DROP TABLE seen;
-    CREATE TABLE seen AS
-    SELECT down, number AS frame, t, flow, addresses, ports, place, ttl,
+    SELECT point, frame, piece, piece_length FROM cut WHERE piece > 0 OR NOT is_last;
+    DROP TABLE packets;
+    CREATE TABLE packets AS
+    SELECT point, number AS frame, t, flow, src, dst, ports, tenant, place, ttl, outer_ttl,
            if(piece IS NULL, packet, hash(bytes, flow)) AS packet,
            if(piece IS NULL, nameless, bytes) AS nameless,
            coalesce(piece_length, length) AS length, coalesce(piece_numbers, numbers) AS numbers,
@@ -90,24 +90,25 @@ _GAP = """
 
 
 def cut_segments(database: Database) -> None:
-    """Makes `recut`, the flows that it cuts. Frames in `seen` are then numbered by the piece."""
+    """Makes `recut`, the flows that it cuts. Frames in `packets` are then numbered by the piece."""
     database.execute(_RECUT)
     if database.execute("FROM recut LIMIT 1").fetchall():
         database.execute(_PIECES)
         database.execute(_CUT)
     else:
-        database.execute("CREATE TABLE lengths (down BOOL, frame INT, piece INT, piece_length INT)")
+        database.execute("CREATE TABLE lengths (point INT, frame INT, piece INT, piece_length INT)")
 
 
 def piece_gaps(database: Database, peer: int = UNKNOWN) -> list[Gap]:
+    """Of the first capture."""
     return [
         Gap("resegmented", FIRST, peer, first_ns, just_after(last_ns), *counts)
         for first_ns, last_ns, *counts in database.execute(_GAP).fetchall()
     ]
 
 
-def pieces_of(database: Database, down: bool) -> NDArray[np.uint64]:
+def pieces_of(database: Database, point: int) -> NDArray[np.uint64]:
     """A row for each piece of each frame that has several: the frame, and the IP length."""
-    sql = "SELECT frame, piece_length FROM lengths WHERE down = $down ORDER BY frame, piece"
-    columns = database.execute(sql, {"down": down}).fetchnumpy().values()
+    sql = "SELECT frame, piece_length FROM lengths WHERE point = $point ORDER BY frame, piece"
+    columns = database.execute(sql, {"point": point}).fetchnumpy().values()
     return np.stack([np.asarray(column, np.uint64) for column in columns], axis=1)

@@ -4,7 +4,7 @@ from hopscope.captures.silences import FEW_PACKETS
 from hopscope.store.reader import Database
 
 _SYN, _ACK = 0x02, 0x10
-_ICMP, _TCP = 1, 6
+_TCP, _IS_ICMP = 6, "proto IN (1, 58)"
 _LEAST_TIMEOUT_NS = 200_000_000  # Linux's, before TCP resends on its own
 _SLACK_NS = 10_000_000  # by which a reply in the second capture may seem to precede its cause
 
@@ -14,6 +14,7 @@ _CONVERSATIONS = """
     FROM totals a LEFT JOIN totals b
          ON a.src = b.dst AND a.dst = b.src AND a.sport = b.dport AND a.dport = b.sport
             AND a.proto = b.proto AND a.flow <> b.flow
+            AND (a.tenant = b.tenant OR a.tenant = 0 OR b.tenant = 0)
     WHERE a.flow IN (SELECT flow FROM absent)
           AND a.flow NOT IN (SELECT flow FROM ways WHERE way < 0)
 """
@@ -133,7 +134,7 @@ _ANSWERED = f"""
         SELECT c.flow, part, min(t) AS first_detour, max(t) AS last_detour
         FROM absent JOIN conversations c ON absent.flow = opposite WHERE inside GROUP BY ALL)
     SELECT flow, part,
-           proto = {_ICMP} OR proto = {_TCP} AND (has_segments OR NOT has_repeats)
+           {_IS_ICMP} OR proto = {_TCP} AND (has_segments OR NOT has_repeats)
                OR (last_detour > first) IS TRUE OR packets <= {FEW_PACKETS} AS is_proved
     FROM absences JOIN replies USING (flow) LEFT JOIN detours USING (flow, part)
     WHERE CASE WHEN has_segments THEN first_delivered NOT NULL
@@ -141,7 +142,7 @@ _ANSWERED = f"""
                WHEN proto = {_TCP} AND ends_on_news AND last - first > {_LEAST_TIMEOUT_NS}
                     AND 2 * last_reply > first + last THEN true
                WHEN part <> 'whole' THEN 2 * last_detour > first + last
-               WHEN proto = {_ICMP} THEN acknowledges AND last_reply > first - {_SLACK_NS}
+               WHEN {_IS_ICMP} THEN acknowledges AND last_reply > first - {_SLACK_NS}
                ELSE last_detour > first
                     OR first_reply > first AND first > 2 * (last - first) / packets END
 """

@@ -1,17 +1,19 @@
-"""One or two captures' packets in a scratch database, which spills to disk."""
+"""Captures' packets in a scratch database, which spills to disk."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 
 from hopscope.captures.files import Capture
 from hopscope.captures.pieces import cut_segments
 from hopscope.errors import TargetError
+from hopscope.model.addresses import Addresses, address_column, unpacked
 from hopscope.store.reader import Database
 from hopscope.system import _native
 
@@ -19,12 +21,15 @@ _BATCH_ROWS = 245_760
 _COLUMNS = (
     "frame",
     "time_ns",
-    "addresses",
+    "src",
+    "dst",
     "ports",
+    "tenant",
     "packet",
     "nameless",
     "place",
     "ttl",
+    "is_link_control",
     "length",
     "numbers",
     "segment",
@@ -32,23 +37,49 @@ _COLUMNS = (
     "ip_id",
 )
 _SEEN = """
-    SELECT $down AS down, frame::BIGINT AS frame, time_ns::BIGINT - $start AS t,
-           hash(addresses, ports) AS flow, addresses, ports, packet, nameless, place,
-           ttl::UTINYINT AS ttl, length::INT AS length, numbers,
+    SELECT $point::UTINYINT AS point, frame::BIGINT AS frame, time_ns::BIGINT - $start AS t,
+           hash(src, dst, ports) AS flow, src, dst, ports, tenant, packet, nameless, place,
+           (ttl & 255)::UTINYINT AS ttl, (nullif(ttl >> 8, 0) - 1)::UTINYINT AS outer_ttl,
+           length::INT AS length, numbers,
            (segment >> 8)::INT AS size, (segment & 255)::UTINYINT AS flags,
            stamp::UINTEGER AS stamp, ip_id::USMALLINT AS ip_id
-    FROM batch
+    FROM batch WHERE $with_control OR is_link_control = 0
 """
+
+# A packet is compared by what is inside its tunnels, so that one tunnel may be at one point only.
+# Its `tenant` counts only where a capture has several with the same inner flow. Those are then
+# flows of their own, if all captures tell them apart in the same way.
+_TENANTS = """
+    CREATE TABLE tenants AS
+    SELECT flow, point, list(DISTINCT tenant) FILTER (tenant <> 0) AS tenants
+    FROM packets GROUP BY ALL;
+    UPDATE packets SET tenant = 0 FROM tenants
+    WHERE (packets.flow, packets.point) = (tenants.flow, tenants.point) AND len(tenants) = 1
+          AND packets.flow NOT IN (SELECT flow FROM tenants WHERE len(tenants) > 1);
+    UPDATE packets SET flow = hash(flow, tenant), packet = hash(packet, tenant)
+    WHERE flow IN (
+        SELECT flow FROM tenants GROUP BY flow
+        HAVING max(len(tenants)) > 1
+               AND len(list_reduce(list(coalesce(tenants, [])), lambda a, b: list_intersect(a, b))))
+"""
+
+_SEEN_AT = """
+    CREATE VIEW seen AS
+    SELECT point = {downstream} AS down, * FROM packets WHERE point IN ({upstream}, {downstream})
+"""
+_REST = "CREATE VIEW rest AS FROM seen ANTI JOIN copies USING (point, frame)"
 
 # One capture may see a packet twice. A router's has it on the way in and out, at two places. A
 # mirror of both directions has it twice at one place, which only the whole flow can tell from a
 # sender that repeats itself. Where one of a pair is lost alone, they were two packets. So are
 # pieces of TCP that have the same bytes and other IP ids.
 _COPIES = """
-    CREATE TABLE copies AS
-    WITH repeated AS (SELECT down, packet FROM seen GROUP BY ALL HAVING count(*) > 1),
+    CREATE OR REPLACE TABLE main.copies AS
+    WITH seen AS NOT MATERIALIZED (
+        SELECT * REPLACE (if(tenant = 0, packet, hash(packet, tenant)) AS packet) FROM link.seen),
+    repeated AS (SELECT down, packet FROM seen GROUP BY ALL HAVING count(*) > 1),
     ranked AS (
-        SELECT down, frame, flow, packet, t, row_number() OVER alike AS rank,
+        SELECT down, point, frame, flow, packet, t, row_number() OVER alike AS rank,
                count(*) OVER (PARTITION BY down, packet, place) AS times,
                rank % 2 = 0 AND t - lag(t) OVER alike < 1e6
                    AND ip_id = lag(ip_id) OVER alike AS is_twin
@@ -71,44 +102,67 @@ _COPIES = """
                OR EXISTS (FROM shares WHERE down AND share_of_capture >= 0.4))
         GROUP BY flow, packet HAVING count(*) FILTER (down) = 1 AND count(*) = 3),
     elsewhere AS (
-        SELECT down, frame FROM ranked
+        SELECT point, frame FROM ranked
         WINDOW places AS (PARTITION BY down, packet, rank ORDER BY t, frame)
         QUALIFY row_number() OVER places > 1 AND t - first(t) OVER places < 2e9)
     FROM elsewhere
-    UNION SELECT down, frame FROM ranked SEMI JOIN doubled USING (down, flow)
+    UNION SELECT point, frame FROM ranked SEMI JOIN doubled USING (down, flow)
           ANTI JOIN split USING (flow) WHERE is_twin
 """
 
 
-def _load(database: Database, capture: Capture, depth: int, down: bool) -> None:
-    sightings = _native.Sightings(capture.source(), depth)
-    while True:
-        rows = sightings.take(_BATCH_ROWS)
-        database.register("batch", pa.table(dict(zip(_COLUMNS, rows.T, strict=True))))
-        values = {"down": down, "start": capture.earliest_ns}
-        database.execute(f"CREATE TABLE IF NOT EXISTS seen AS {_SEEN} LIMIT 0", values)
-        database.execute(f"INSERT INTO seen {_SEEN}", values)
-        if len(rows) < _BATCH_ROWS:
-            return
+class Sightings:
+    """Its database has `packets`, each with its capture's place as `point`, and its time from that
+    capture's start. Only a single capture has IPv6's neighbour discovery and the like."""
+
+    def __init__(self, database: Database, captures: Sequence[Capture]) -> None:
+        self.database = database
+        self._ipv6: dict[int, int] = {}
+        depth = min(capture.depth for capture in captures)
+        for point, capture in enumerate(captures):
+            values = {"point": point, "start": capture.earliest_ns}
+            self._load(capture, depth, values | {"with_control": len(captures) == 1})
+        if database.execute("FROM packets WHERE tenant <> 0 LIMIT 1").fetchall():
+            database.execute(_TENANTS)
+        cut_segments(database)
+
+    def _load(self, capture: Capture, depth: int, values: dict[str, int]) -> None:
+        database, sightings = self.database, _native.Sightings(capture.source(), depth)
+        while True:
+            rows = sightings.take(_BATCH_ROWS)
+            database.register("batch", pa.table(dict(zip(_COLUMNS, rows.T, strict=True))))
+            database.execute(f"CREATE TABLE IF NOT EXISTS packets AS {_SEEN} LIMIT 0", values)
+            database.execute(f"INSERT INTO packets {_SEEN}", values)
+            if len(rows) < _BATCH_ROWS:
+                break
+        self._ipv6 |= {number: unpacked(data) for number, data in sightings.addresses().items()}
+
+    def addresses(self, numbers: Addresses) -> Addresses:
+        """Of a column `src` or `dst`."""
+        if not self._ipv6:
+            return np.asarray(numbers, np.int64)
+        return address_column([self._ipv6.get(number, number) for number in numbers.tolist()])
+
+    def look_at(self, upstream: int, downstream: int, keeps_copies: bool = False) -> None:
+        """Starts afresh, with `seen`: the packets of these two points, which are `down` at the
+        second. It also makes their `copies`, unless it keeps those, and the `rest`."""
+        self.database.execute("USE main; DROP SCHEMA IF EXISTS link CASCADE")
+        self.database.execute("CREATE SCHEMA link; USE link")
+        self.database.execute(_SEEN_AT.format(upstream=upstream, downstream=downstream))
+        if not keeps_copies:
+            self.database.execute(_COPIES)
+        self.database.execute(_REST)
 
 
 @contextmanager
-def loaded(*captures: Capture) -> Iterator[Database]:
-    """It has `seen`, with each capture's times from its own start; its `copies`; and the `rest`."""
+def loaded(captures: Sequence[Capture]) -> Iterator[Sightings]:
     with tempfile.TemporaryDirectory(prefix="hopscope-") as scratch:
         settings: dict[str, Any] = {"memory_limit": "400MB", "threads": 2}
         settings |= {"preserve_insertion_order": False, "force_compression": "uncompressed"}
         try:
             with duckdb.connect(Path(scratch, "sightings.db"), config=settings) as database:
                 database.execute("SET enable_progress_bar = false")
-                for place, capture in enumerate(captures):
-                    _load(database, capture, min(c.depth for c in captures), down=place > 0)
-                cut_segments(database)
-                database.execute(_COPIES)
-                database.execute(
-                    "CREATE VIEW rest AS FROM seen ANTI JOIN copies USING (down, frame)"
-                )
-                yield database
+                yield Sightings(database, captures)
         except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
             cause = str(error).splitlines()[0]
             raise TargetError(f"no room to compare the packets in {scratch}: {cause}") from None

@@ -68,7 +68,7 @@ _FLOWS = """
                 WHEN is_seen THEN 'compared'
                 WHEN 2 * renamed > missing AND 2 * different > missing THEN 'translated'
                 WHEN b.is_far THEN 'served'
-                WHEN counted.dst >> 24 = 127 OR counted.dst >> 24 >= 224 THEN 'elsewhere'
+                WHEN is_on_every_link THEN 'elsewhere'
                 WHEN counted.dst IN (SELECT unnest([src, dst]) FROM totals WHERE came > 0)
                      AND counted.dst NOT IN (SELECT src FROM totals WHERE sent > 0) THEN 'served'
                 WHEN flow IN (SELECT flow FROM replies JOIN absences USING (flow)
@@ -128,18 +128,32 @@ _CLEAR_DELIVERED = """
     UPDATE verdicts SET cause = 'acknowledged', is_lost = false
     WHERE is_lost AND is_delivered AND flow NOT IN (SELECT flow FROM strange WHERE inside)
 """
+# So was a packet that a capture further along the path has.
+_CLEAR_SEEN_FURTHER = """
+    UPDATE verdicts SET cause = 'seen-further', is_lost = false
+    WHERE is_lost AND frame IN (
+        SELECT frame FROM (FROM rest WHERE NOT down)
+        SEMI JOIN (FROM kinds ANTI JOIN cyclic USING (flow) WHERE sent = 1 AND came = 0)
+        USING (packet)
+        SEMI JOIN (FROM packets WHERE list_contains($further, point)) USING (packet))
+"""
 _DOUBT_THE_REST = """
     UPDATE verdicts SET cause = 'unproved'
     WHERE cause IS NULL AND NOT has_stalled
-          AND (EXISTS (FROM verdicts WHERE is_delivered AND (is_lost OR cause = 'acknowledged'))
+          AND (EXISTS (FROM verdicts WHERE is_delivered AND (is_lost OR cause = 'acknowledged')
+                                     OR cause = 'seen-further')
                OR frame IN (SELECT frame FROM segments WHERE may_be_delivered))
 """
 
 
-def judge(database: Database, upstream: Capture, downstream: Capture, shift_ns: int) -> None:
-    """Makes `flows`, `verdicts` and `outages`."""
+def judge(
+    database: Database, upstream: Capture, downstream: Capture, shift_ns: int, further: list[int]
+) -> None:
+    """Makes `flows`, `verdicts` and `outages`. The points `further` lie beyond the downstream one."""
     weigh_replies(database, shift_ns, upstream.span_ns)
     for statement in (_REPLACED, _SPLIT, _FLOWS, _VERDICTS, _DOUBT_THE_ENDS, _CLEAR_DELIVERED):
         database.execute(statement)
+    if further:
+        database.execute(_CLEAR_SEEN_FURTHER, {"further": further})
     find_silences(database, upstream, downstream)
     database.execute(_DOUBT_THE_REST)

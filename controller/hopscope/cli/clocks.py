@@ -15,8 +15,8 @@ from hopscope.cli.options import (
     option,
     takes,
 )
-from hopscope.cli.output import Columns, Format, show
-from hopscope.cli.views import microseconds, number, text, yes_or_no
+from hopscope.cli.output import Columns, Format, show, text
+from hopscope.cli.views import microseconds, number, yes_or_no
 
 _OVERVIEW_STEPS = 20
 _NAMED = 8

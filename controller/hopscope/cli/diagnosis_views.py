@@ -1,7 +1,7 @@
 """How paths, incidents, delays, repairs and sizes look to people."""
 
-from hopscope.cli.output import Columns, Row
-from hopscope.cli.views import FLOW, microseconds, number, text, yes_or_no
+from hopscope.cli.output import Columns, Row, text
+from hopscope.cli.views import FLOW, microseconds, number, yes_or_no
 
 _SHOWN_RIVALS = 3
 

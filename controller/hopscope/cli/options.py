@@ -37,7 +37,7 @@ CONTROLLER = argument(
 
 _AT_AN_END = "Only flows with this host, address or prefix at that end."
 _MOMENT = "A time from the run's start, such as 5ms, or in nanoseconds."
-_FLOW = "A flow's id from `fct --flows`, or SRC:DST[:SPORT[:DPORT]]."
+_FLOW = "A flow's id from `fct --flows`, or SRC:DST[:SPORT[:DPORT]] with IPv6 in brackets."
 _METRICS = "Serve Prometheus metrics here; the host is loopback by default."
 _CA = "For TLS: the certificate authority that signs the other end."
 
@@ -48,6 +48,7 @@ _SHARED: dict[str, tuple[type, Any]] = {
     "switch": (str, option("--switch NAME", "Only at this switch.")),
     "src": (str, option("--src HOST", _AT_AN_END)),
     "dst": (str, option("--dst HOST", _AT_AN_END)),
+    "vni": (int, option("--vni N", "Only tunnelled flows with this VNI, GRE key or MPLS label.")),
     "since": (str, option("--since TIME", _MOMENT)),
     "until": (str, option("--until TIME", _MOMENT)),
     "workers": (int, option("--workers N", "The threads that decode; by default one per core.")),
@@ -57,7 +58,8 @@ _SHARED: dict[str, tuple[type, Any]] = {
     "cert": (Path, option("--cert FILE", "For TLS: this end's certificate.")),
     "key": (Path, option("--key FILE", "For TLS: this end's key.")),
 }
-FLOWS = "src", "dst"
+HOSTS = "src", "dst"
+FLOWS = *HOSTS, "vni"
 TIME = "since", "until"
 DECODERS = "workers", "scheduler"
 TLS = "ca", "cert", "key"

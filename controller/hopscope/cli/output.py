@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from decimal import Decimal
 from enum import StrEnum
-from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from hopscope.errors import InputError
@@ -99,15 +98,22 @@ def _print_csv(answer: pa.Table) -> None:
         writer.writerows(map(_csv_value, row, row.values()) for row in _rows(answer))
 
 
-def _with_whole_key(answer: pa.Table, columns: Columns) -> Iterator[tuple[str, Cell]]:
-    """The fields that the flow key has beyond the five-tuple follow the ports."""
-    from hopscope.model.flow_key import FIVE_TUPLE, FLOW_KEY
+def text(key: str) -> Cell:
+    return lambda row: "-" if row[key] is None else row[key]
 
-    further = [name for name in answer.column_names if name in FLOW_KEY and name not in FIVE_TUPLE]
+
+def _with_whole_key(answer: pa.Table, columns: Columns) -> Iterator[tuple[str, Cell]]:
+    """The key's further columns follow the ports, if any row has them."""
+    from hopscope.model.flow_key import ADDRESS_COLUMNS, DETAILS
+
+    names = (name for name in (*DETAILS, "psn") if name in answer.column_names)
+    further = [name for name in names if answer[name].null_count < len(answer)]
+    is_of_flows = "proto" in columns and not any(f">{name}" in columns for name in further)
     for heading, cell in columns.items():
         yield heading, cell
-        if heading == ">dport":
-            yield from ((f">{name}", itemgetter(name)) for name in further)
+        if heading == ">dport" and is_of_flows:
+            for name in further:
+                yield ">" * (name not in ADDRESS_COLUMNS) + name.replace("_", " "), text(name)
 
 
 def _print_table(answer: pa.Table, columns: Columns, when_empty: str) -> None:

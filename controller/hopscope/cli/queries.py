@@ -8,6 +8,7 @@ from hopscope.cli import views
 from hopscope.cli.options import (
     FLOWS,
     FORMAT,
+    HOSTS,
     RUN,
     TIME,
     argument,
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 
-def loss_scope(run: "hopscope.Run", form: Format, **chosen: str | None) -> str:
+def loss_scope(run: "hopscope.Run", form: Format, **chosen: Any) -> str:
     """Prints what belongs ahead of a table of losses, and gives what stands for an empty one."""
     if form is not Format.TABLE:
         return ""
@@ -143,7 +144,7 @@ def jobs(run: Path = RUN, form: Format = FORMAT) -> None:
     show(hopscope.Run(run).jobs(), form, views.JOBS, "No jobs.")
 
 
-@takes(*FLOWS, *TIME)
+@takes(*HOSTS, *TIME)
 def series(
     run: Path = RUN,
     of_flows: bool = flag("--flows", "List the samples of flows, in place of those of ports."),
@@ -157,7 +158,7 @@ def series(
 
     Example: hopscope series RUN --peer h16 --until 200us --format csv
     """
-    flows = {name: chosen.pop(name) for name in FLOWS} | {"job": job}
+    flows = {name: chosen.pop(name) for name in HOSTS} | {"job": job}
     if (node or peer) if of_flows else any(flows.values()):
         raise InputError("--node and --peer choose ports; --src, --dst and --job go with --flows")
     opened = hopscope.Run(run)

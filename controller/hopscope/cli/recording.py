@@ -25,6 +25,11 @@ from hopscope.cli.output import warnings_last
 from hopscope.errors import InputError
 
 
+class Tunnels(StrEnum):
+    INNER = "inner"
+    OUTER = "outer"
+
+
 class Decoder(StrEnum):
     NET = "net"
     SINGLE = "single"
@@ -207,16 +212,25 @@ def replay(
     drop: Path | None = option(
         "--drop FILE", "A file of frames to drop: one number per line, counted from 1."
     ),
-    downstream: str | None = option(
-        "--downstream CAPTURE", "A second capture, from further along the same path."
+    downstream: list[str] | None = option(
+        "--downstream CAPTURE", "A capture from further along the path. Repeat it for each point."
     ),
-    offset: str | None = option(
-        "--offset TIME", "How far the second capture's clock is ahead, if no packet shows that."
+    offset: list[str] | None = option(
+        "--offset TIME", "How far each such capture's clock is ahead, if no packet shows that."
+    ),
+    tunnels: Tunnels = option(
+        "--tunnels", "Whether a tunnelled packet counts as its inner or outer flow.", Tunnels.INNER
+    ),
+    wide_flows: int | None = option(
+        "--wide-flows N", "The same as --flows, for IPv6 and tunnels; by default as many."
+    ),
+    wide_losses: int | None = option(
+        "--wide-losses N", "The same as --losses, for IPv6 and tunnels; by default as many."
     ),
     decode: Decoder | None = _DECODE,
     **decoders: Any,
 ) -> None:
-    """Count a capture's flows, or find the packets that went missing between two captures.
+    """Count a capture's flows, or find the packets that went missing between captures.
 
     Example: hopscope replay sender.pcap --downstream receiver.pcap -o between
 
@@ -234,6 +248,9 @@ def replay(
             drop=drop or (),
             downstream=downstream,
             offset=offset,
+            tunnels=tunnels.value,
+            wide_flows=wide_flows,
+            wide_losses=wide_losses,
             progress=report,
             decode=decode and decode.value,
             **decoders,

@@ -2,13 +2,9 @@
 
 from typing import Any
 
-from hopscope.cli.output import Cell, Columns, Row
+from hopscope.cli.output import Cell, Columns, Row, text
 
-_PROTOCOLS = {1: "icmp", 6: "tcp", 17: "udp"}
-
-
-def text(key: str) -> Cell:
-    return lambda row: "-" if row[key] is None else row[key]
+_PROTOCOLS = {1: "icmp", 6: "tcp", 17: "udp", 58: "icmpv6"}
 
 
 def number(key: str, style: str = ",") -> Cell:
@@ -48,9 +44,14 @@ def plain(answer: Any) -> Columns:
     }
 
 
+def _end(end: str) -> Cell:
+    """The hosts of a tunnelled flow are its tunnel's ends, so their names would mislead."""
+    return lambda row: row[end] if row[f"outer_{end}"] else row[f"{end}_host"] or row[end]
+
+
 FLOW: Columns = {
-    "src": lambda row: row["src_host"] or row["src"],
-    "dst": lambda row: row["dst_host"] or row["dst"],
+    "src": _end("src"),
+    "dst": _end("dst"),
     "proto": lambda row: _PROTOCOLS.get(row["proto"], row["proto"]),
     ">sport": text("sport"),
     ">dport": text("dport"),

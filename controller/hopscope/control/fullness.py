@@ -19,11 +19,13 @@ class Fullness(NamedTuple):
     held: int
     capacity: int
     compiled_in: bool = False  # its size, as on a Tofino
+    is_wide: bool = False  # and of another size than the narrow one
 
     def __str__(self) -> str:
         sketch = "flowset of" if self.key == "flows" else "digest of"
         state = "close to full" if self.held <= self.capacity else "full"
-        advice = f"Raise telemetry.{self.key} from {self.capacity:,}, or shorten the epoch."
+        setting = "wide-" * self.is_wide + self.key
+        advice = f"Raise telemetry.{setting} from {self.capacity:,}, or shorten the epoch."
         return (
             f"the {sketch} {self.place} is {state}: it held {self.held:,} {self.key} in one epoch, "
             f"which is {self.held / self.capacity:.0%} of what it is sized for. "
@@ -37,11 +39,13 @@ def fullest(plan: Plan, epoch: Epoch) -> list[Fullness]:
     found = []
     flowsets = []
     for flowset in epoch.flowsets:
-        node, room = plan.nodes[flowset.node], plan.capacity.flows
+        node = plan.nodes[flowset.node]
+        room = plan.capacity.wide_flows if flowset.is_wide else plan.capacity.flows
         if node.chip:
             room = max(tofino.most_flows(node.chip, plan.capacity.failure_rate), 1)
         place = f"pipe {flowset.pipe} of {node.name}" if node.chip else node.name
-        flowsets.append(Fullness("flows", place, flowset.flows.held, room, node.chip is not None))
+        kind = node.chip is not None, flowset.is_wide and plan.capacity.wide_differs
+        flowsets.append(Fullness("flows", place, flowset.flows.held, room, *kind))
     if flowsets:
         found.append(max(flowsets, key=lambda flowset: flowset.held / flowset.capacity))
     for rows in epoch.rows:
@@ -49,9 +53,10 @@ def fullest(plan: Plan, epoch: Epoch) -> list[Fullness]:
             held = sum(np.asarray(rows.columns[name]) for name in ("lost", "intended", "extra"))
             link = plan.links[np.asarray(rows.columns["link"])[np.argmax(held)]]
             place = f"{plan.nodes[link.source].name}:{plan.nodes[link.target].name}"
-            room, rate = plan.capacity.losses, plan.capacity.failure_rate
+            room, rate = plan.capacity.least("losses"), plan.capacity.failure_rate
             fixed = any(n.chip and tofino.most_losses(n.chip, rate) == room for n in plan.nodes)
-            found.append(Fullness("losses", place, int(np.max(held)), room, fixed))
+            is_wide = plan.capacity.expects_narrow and room < plan.capacity.losses
+            found.append(Fullness("losses", place, int(np.max(held)), room, fixed, is_wide))
     return found
 
 

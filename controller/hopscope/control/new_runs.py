@@ -18,7 +18,7 @@ from hopscope.store.manifest import Manifest
 def new_manifest(
     plan: Plan, target: str, start_unix_ns: int, seed: int, scenario: dict[str, Any]
 ) -> Manifest:
-    digest = plan.nodes[0].digest
+    digest, capacity = plan.nodes[0].digest, plan.capacity
     return Manifest(
         target=target,
         versions={name: version(name) for name in ("hopscope", "numpy")},
@@ -26,8 +26,9 @@ def new_manifest(
         seed=seed,
         scenario=scenario,
         nodes=[node.name for node in plan.nodes],
-        flow_capacity=plan.capacity.flows if plan.capacity else None,
-        loss_capacity=plan.capacity.losses or None if plan.capacity else None,
+        flow_capacity=capacity.least("flows") if capacity else None,
+        loss_capacity=capacity.least("losses") or None if capacity else None,
+        wide_capacity_differs=capacity is not None and capacity.wide_differs,
         time_unit_ns=1 << digest.time_shift if digest else 1,
     )
 

@@ -10,18 +10,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hopscope.decode.digests import whole_times_ns
+from hopscope.decode.digests import packet_columns
 from hopscope.decode.flowsets import DecodedFlows
-from hopscope.model.flow_key import SIGNATURE, Words
+from hopscope.model.flow_key import Columns, Words, chosen_rows, joined_rows
 from hopscope.model.records import Rows, Status
 from hopscope.model.snapshot import PORT_COUNTERS, Cells, DigestLayout, FlowsetLayout
 from hopscope.system import _native
 
 Numbers = NDArray[np.int64]
 Mask = NDArray[np.bool_]
-Columns = dict[str, NDArray[Any]]
 
-_PACKETS = 3  # in a digest's row
+_PACKETS = -2  # in a digest's row
 # Only a flowset that stalls needs its filter, and that is decoded again, alone.
 _NO_FILTER = Cells(np.zeros(0, np.uint32), np.zeros((0, 1), np.uint64))
 
@@ -67,17 +66,14 @@ class Stack(NamedTuple):
 
 
 class SwitchBatch(NamedTuple):
-    layout: FlowsetLayout
-    table: Stack
+    tables: Sequence[tuple[FlowsetLayout, Stack]]  # of its narrow flowset, and of any wide one
     ports: Stack
 
 
 class LinkBatch(NamedTuple):
     """Of a link that has one downstream meter, with no ACL ahead of it."""
 
-    layout: DigestLayout
-    upstream: Stack
-    downstream: Stack
+    digests: Sequence[tuple[DigestLayout, Stack, Stack]]  # for each width: upstream, downstream
     latest_ns: Numbers  # the upstream node's latest arrival in each epoch
 
 
@@ -89,7 +85,7 @@ class DecodedBatch:
     def rows(self, first: int, end: int, numbered_from: int) -> Iterator[Rows]:
         for table, columns in self.tables.items():
             within = slice(*np.searchsorted(columns["epoch"], (first, end)))
-            chosen = {name: column[within] for name, column in columns.items()}
+            chosen = chosen_rows(columns, within)
             yield Rows(table, chosen | {"epoch": chosen["epoch"] + numbered_from})
 
 
@@ -98,20 +94,22 @@ def _numbers(values: Sequence[Any]) -> Numbers:
 
 
 def _flows(node: int, switch: SwitchBatch, chosen: Mask, whole: Mask) -> Iterator[Rows]:
-    epochs = np.flatnonzero(chosen & (switch.table.sizes > 0))
-    if not len(epochs):
-        return
-    found = (
-        _native.decode_flowset(switch.layout, table, _NO_FILTER)
-        for table in switch.table.each(epochs)
-    )
-    rows, held, _, balanced = zip(*found, strict=True)
-    whole[epochs] &= np.array(balanced)
-    decoded = _numbers(list(map(len, rows)))
-    flows = DecodedFlows(switch.layout, np.concatenate(rows), sum(held), True, True)
-    yield Rows("flows", {"switch": node, "epoch": epochs.repeat(decoded), **flows.columns})
-    counts = {"epoch": epochs, "held": _numbers(held), "decoded": decoded}
-    yield Rows("flowsets", {"switch": node, **counts, "status": Status.COMPLETE})
+    held, decoded = np.zeros((2, len(chosen)), np.int64)
+    used = np.zeros(len(chosen), bool)
+    for layout, stack in switch.tables:
+        if not len(epochs := np.flatnonzero(chosen & (stack.sizes > 0))):
+            continue
+        found = (_native.decode_flowset(layout, table, _NO_FILTER) for table in stack.each(epochs))
+        rows, counts, _, balanced = zip(*found, strict=True)
+        sizes = _numbers(list(map(len, rows)))
+        whole[epochs] &= np.array(balanced)
+        held[epochs] += counts
+        decoded[epochs] += sizes
+        used[epochs] = True
+        flows = DecodedFlows(layout, np.concatenate(rows), sum(counts), True, True)
+        yield Rows("flows", {"switch": node, "epoch": epochs.repeat(sizes), **flows.columns})
+    summary = {"epoch": np.flatnonzero(used), "held": held[used], "decoded": decoded[used]}
+    yield Rows("flowsets", {"switch": node, **summary, "status": Status.COMPLETE})
 
 
 def _ports(node: int, ports: Stack) -> Rows:
@@ -120,23 +118,24 @@ def _ports(node: int, ports: Stack) -> Rows:
 
 
 def _losses(number: int, link: LinkBatch, chosen: Mask, whole: Mask) -> Iterator[Rows]:
-    layout, upstream, downstream, latest_ns = link
-    lost, extra = np.zeros((2, len(chosen)), np.int64)
-    if len(epochs := np.flatnonzero(chosen & ~upstream.equals(downstream))):
+    sent, lost, extra, used = np.zeros((4, len(chosen)), np.int64)
+    for layout, upstream, downstream in link.digests:
+        sent += upstream.sums(upstream.rows[:, _PACKETS] * (upstream.indexes < layout.part_cells))
+        used += upstream.sizes + downstream.sizes
+        if not len(epochs := np.flatnonzero(chosen & ~upstream.equals(downstream))):
+            continue
         cells = zip(upstream.each(epochs), downstream.each(epochs), strict=True)
-        found = (_native.decode_digests(layout, sent, [came]) for sent, came in cells)
-        rows, extra[epochs], _, peeled, _ = zip(*found, strict=True)
+        found = (_native.decode_digests(layout, left, [came]) for left, came in cells)
+        rows, copies, _, peeled, _ = zip(*found, strict=True)
+        sizes = _numbers(list(map(len, rows)))
         whole[epochs] &= np.array(peeled)
-        lost[epochs] = list(map(len, rows))
-        packets: Columns = SIGNATURE.unpack(np.concatenate(rows))
-        epochs = epochs.repeat(lost[epochs])
-        times_ns = whole_times_ns(packets.pop("time"), latest_ns[epochs], layout.time_shift)
-        yield Rows(
-            "lost_packets", {"link": number, "epoch": epochs, "time_ns": times_ns, **packets}
-        )
+        lost[epochs] += sizes
+        extra[epochs] += copies
+        epochs = epochs.repeat(sizes)
+        packets = packet_columns(layout, np.concatenate(rows), link.latest_ns[epochs])
+        yield Rows("lost_packets", {"link": number, "epoch": epochs, **packets})
 
-    epochs = np.flatnonzero(upstream.sizes + downstream.sizes)
-    sent = upstream.sums(upstream.rows[:, _PACKETS] * (upstream.indexes < layout.part_cells))
+    epochs = np.flatnonzero(used)
     counts = {"sent": sent, "lost": lost, "decoded": lost, "extra": extra}
     columns = {name: column[epochs] for name, column in counts.items()}
     columns["epoch"] = epochs
@@ -144,15 +143,8 @@ def _losses(number: int, link: LinkBatch, chosen: Mask, whole: Mask) -> Iterator
 
 
 def _by_epoch(parts: Sequence[Rows]) -> Columns:
-    sizes = [np.size(part.columns["epoch"]) for part in parts]
-    joined = {
-        name: np.concatenate(
-            [np.broadcast_to(p.columns[name], size) for p, size in zip(parts, sizes, strict=True)]
-        )
-        for name in parts[0].columns
-    }
-    order = np.argsort(joined["epoch"], kind="stable")
-    return {name: column[order] for name, column in joined.items()}
+    joined = joined_rows((part.columns for part in parts), counted_by="epoch")
+    return chosen_rows(joined, np.argsort(joined["epoch"], kind="stable"))
 
 
 def decode_batch(

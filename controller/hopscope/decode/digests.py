@@ -2,26 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hopscope.model.acl_table import AclTable
-from hopscope.model.flow_key import FIVE_TUPLE, SIGNATURE
+from hopscope.model.flow_key import Columns, Words, chosen_rows, joined_rows, key_columns
 from hopscope.model.records import UNKNOWN, Status
-from hopscope.model.snapshot import Cells, Digest
+from hopscope.model.snapshot import Cells, Digest, DigestLayout
 from hopscope.system import _native
 
-_NO_CELLS = Cells(np.zeros(0, np.uint32), np.zeros((0, 5), np.uint64))
-_COUNT = 3
+_COUNT = -2  # in a cell's row
 
 
 @dataclass(frozen=True)
 class DecodedLosses:
     """Every packet in `columns` was lost. `lost` also counts those that could not be decoded."""
 
-    columns: dict[str, NDArray[Any]] | None
+    columns: Columns | None
     sent: int
     lost: int  # or UNKNOWN
     intended: int  # denied by the ACL as it was planned; not in `lost`
@@ -35,12 +33,24 @@ class DecodedLosses:
         return len(self.columns["src"]) if self.columns else 0
 
 
-def whole_times_ns(
-    times: NDArray[np.uint64], latest_ns: int | NDArray[np.int64], shift: int
-) -> NDArray[np.int64]:
-    """From the low bits that a tag has room for."""
-    latest = latest_ns >> shift
-    return (latest - (latest - times.astype(np.int64)) % 2**32) << shift
+def of_both_widths(narrow: DecodedLosses, wide: DecodedLosses) -> DecodedLosses:
+    """A link's losses in one epoch, from those of its two digests, but for `wrongly_denied`."""
+    sent, extra = narrow.sent + wide.sent, narrow.extra + wide.extra
+    if (status := max(narrow.status, wide.status)) is Status.UNCOUNTABLE:
+        return DecodedLosses(None, sent, UNKNOWN, 0, extra, status)
+    listed = [found.columns for found in (narrow, wide) if found.columns]
+    counts = sent, narrow.lost + wide.lost, narrow.intended + wide.intended, extra
+    return DecodedLosses(joined_rows(listed) if listed else None, *counts, status)
+
+
+def packet_columns(
+    layout: DigestLayout, signatures: Words, latest_ns: int | NDArray[np.int64]
+) -> Columns:
+    """A tag has room for only the low bits of the time, and `latest_ns` gives the rest."""
+    columns = key_columns(layout.signature, signatures, layout.numbered)
+    latest = latest_ns >> layout.time_shift
+    columns["time_ns"] = (latest - (latest - columns.pop("time")) % 2**32) << layout.time_shift
+    return columns
 
 
 def decode_link(
@@ -56,7 +66,8 @@ def decode_link(
     layout = (upstream or downstream[0]).layout
     if any(digest.layout != layout for digest in downstream):
         raise ValueError("the two ends of a link have different digest layouts")
-    cells = upstream.cells if upstream else _NO_CELLS
+    no_rows = np.zeros((0, layout.signature.words + 2), np.uint64)
+    cells = upstream.cells if upstream else Cells(np.zeros(0, np.uint32), no_rows)
     sent = upstream.packets if upstream else 0
     rows, extra, difference, peeled, countable = _native.decode_digests(
         layout, cells, [digest.cells for digest in downstream]
@@ -73,16 +84,13 @@ def decode_link(
     if peeled and not len(rows):
         return DecodedLosses(None, sent, 0, 0, extra, Status.COMPLETE)
 
-    columns: dict[str, NDArray[Any]] = SIGNATURE.unpack(rows)
-    columns["time_ns"] = whole_times_ns(columns.pop("time"), latest_ns, layout.time_shift)
+    columns = packet_columns(layout, rows, latest_ns)
     denying = {place: acl for place, acl in enumerate(acls) if downstream[place].denied}
-    expected = {
-        place: acl.denies_in_digest(FIVE_TUPLE.pack(columns)) for place, acl in denying.items()
-    }
+    expected = {place: acl.denies_flows(columns, in_digest=True) for place, acl in denying.items()}
     matching = np.zeros(len(rows), bool)
     for counts in expected.values():
         matching |= counts
-    columns = {name: column[~matching] for name, column in columns.items()}
+    columns = chosen_rows(columns, ~matching)
     denied = sum(downstream[place].denied for place, acl in denying.items() if len(acl))
 
     if peeled:

@@ -11,6 +11,7 @@ from hopscope.decode.links import LinkDecoder
 from hopscope.decode.network import Held, NetDecoder
 from hopscope.decode.pipes import switch_flows
 from hopscope.decode.pool import Pool
+from hopscope.model.gaps import Gap, gap_rows
 from hopscope.model.records import UNKNOWN, Rows, Status
 from hopscope.model.snapshot import PORT_COUNTERS, Snapshot
 
@@ -49,6 +50,16 @@ def _port_rows(epoch: int, snapshots: Mapping[int, Snapshot]) -> Iterator[Rows]:
             yield Rows("ports", {**where, "port": list(snapshot.ports), **columns})
 
 
+def _gaps(epoch: Epoch, snapshots: Mapping[int, Snapshot]) -> Iterator[Gap]:
+    """Of the packets that a switch could not put in their flows."""
+    span = epoch.start_ns, epoch.stop_ns
+    for node, snapshot in snapshots.items():
+        if packets := snapshot.unmetered_packets:
+            yield Gap("unmetered", node, UNKNOWN, *span, packets)
+        if packets := snapshot.too_deep_packets:
+            yield Gap("too-deep", node, UNKNOWN, *span, packets)
+
+
 class FabricDecoder:
     """Without a `network` decoder, each flowset is decoded alone.
 
@@ -72,7 +83,7 @@ class FabricDecoder:
         self._holds_last = False
 
     def _decode_alone(self, epoch: Epoch, snapshots: Mapping[int, Snapshot]) -> None:
-        used = {}
+        used = []
         for node in self._switches:
             if node not in snapshots or node in self._blind:
                 status = Status.PARTIAL if node in snapshots else Status.MISSING
@@ -81,12 +92,13 @@ class FabricDecoder:
                     Rows("flowsets", {"switch": node, "epoch": epoch.number} | unknown)
                 )
                 continue
-            for pipe, flowset in enumerate(snapshots[node].flowsets):
-                if len(flowset.table.indexes) or flowset.least_packets:
-                    used[node, pipe] = flowset
-        cells = sum(len(flowset.table.indexes) for flowset in used.values())
-        decoded = self._pool.map(decode_flowset, [(flowset,) for flowset in used.values()], cells)
-        for ((node, pipe), flowset), flows in zip(used.items(), decoded, strict=True):
+            for pipes in (snapshots[node].flowsets, snapshots[node].wide_flowsets):
+                for pipe, flowset in enumerate(pipes):
+                    if len(flowset.table.indexes) or flowset.least_packets:
+                        used.append((node, pipe, flowset))
+        cells = sum(len(flowset.table.indexes) for *_, flowset in used)
+        decoded = self._pool.map(decode_flowset, [(flowset,) for *_, flowset in used], cells)
+        for (node, pipe, flowset), flows in zip(used, decoded, strict=True):
             epoch.flowsets.append(Held(node, epoch.number, flowset, flows, pipe=pipe))
 
     def decode(self, epoch: Epoch, snapshots: Mapping[int, Snapshot]) -> list[Epoch]:
@@ -96,6 +108,8 @@ class FabricDecoder:
         """
         epoch.rows += self.links.decode(epoch.number, snapshots)
         epoch.rows += _port_rows(epoch.number, snapshots)
+        if gaps := list(_gaps(epoch, snapshots)):
+            epoch.rows.append(gap_rows(gaps))
         self._decode_alone(epoch, snapshots)
         if self._network is None:
             return [epoch]

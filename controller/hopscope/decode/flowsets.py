@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hopscope.model.flow_key import FLOWSET_ENTRY, Words
+from hopscope.model.flow_key import Words, key_columns
 from hopscope.model.records import UNKNOWN, Status
 from hopscope.model.snapshot import Flowset, FlowsetLayout
 from hopscope.system import _native
@@ -20,7 +20,7 @@ _COUNTED, _PRESENT, _SUSPECT = (np.uint64(1 << bit) for bit in (63, 62, 61))
 @dataclass(frozen=True, eq=False)
 class DecodedFlows:
     layout: FlowsetLayout
-    # Key, key, packets and bytes. Until they are `counted` these are leads, for other flowsets.
+    # A key's words, packets and bytes. Until they are `counted` these are leads, for other flowsets.
     rows: Words
     held: int  # the flows that the flowset took in; its filter may have hidden more
     peeled: bool  # all of those are in `rows`
@@ -43,14 +43,15 @@ class DecodedFlows:
     def columns(self) -> dict[str, NDArray[Any]]:
         """Every flow here was at the switch. Its `packets` and `bytes` are true, or `UNKNOWN`."""
         rows = self.rows if self.counted else self.rows[self.rows[:, 1] & _PRESENT != 0]
-        packets, size = rows[:, 2].astype(np.int64), rows[:, 3].astype(np.int64)
+        packets, size = rows[:, -2].astype(np.int64), rows[:, -1].astype(np.int64)
         if not self.counted:
             packets[:] = UNKNOWN
         if not (self.counted and self.has_bytes):
             size[:] = UNKNOWN
         if self.layout.byte_bits < 64:
             size[packets >= 2**self.layout.byte_bits // self.layout.max_packet_bytes] = UNKNOWN
-        return {**FLOWSET_ENTRY.unpack(rows), "packets": packets, "bytes": size}
+        keys = key_columns(self.layout.entry, rows, self.layout.numbered)
+        return keys | {"packets": packets, "bytes": size}
 
 
 def decode_flowset(flowset: Flowset) -> DecodedFlows:
@@ -74,6 +75,6 @@ def solve_counters(flowset: Flowset, found: DecodedFlows) -> DecodedFlows:
     rows, has_packets, has_bytes = _native.solve_counters(flowset.layout, flowset.table, found.rows)
     if not has_packets:
         return found
-    rows = rows[rows[:, 2] != 0]  # a suspect that has packets was hidden by the filter
+    rows = rows[rows[:, -2] != 0]  # a suspect that has packets was hidden by the filter
     rows[:, 1] &= ~(_COUNTED | _PRESENT | _SUSPECT)
     return DecodedFlows(found.layout, rows, found.held, True, True, has_bytes)

@@ -1,17 +1,20 @@
 """Decodes the digests of a whole fabric's links, one epoch after another."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hopscope.decode.delays import delay_rows
-from hopscope.decode.digests import decode_link
+from hopscope.decode.digests import DecodedLosses, decode_link, of_both_widths
 from hopscope.decode.pool import Pool
 from hopscope.model.records import UNKNOWN, Rows, Status
 from hopscope.model.snapshot import EPOCH_NUMBERS, Meter, MeteredLink, Snapshot
 
 _LINK_COLUMNS = ("link", "sent", "lost", "decoded", "intended", "extra", "status")
+_WIDTHS = attrgetter("digests"), attrgetter("wide_digests")
 
 
 class LinkDecoder:
@@ -47,24 +50,38 @@ class LinkDecoder:
 
     def _losses(self, epoch: int, snapshots: Mapping[int, Snapshot]) -> Iterator[Rows]:
         summary: list[tuple[int, ...]] = []
-        calls, cells = {}, 0
+        calls, cells = [], 0
+        owners: list[tuple[int, list[int]]] = []  # of each call: its link, and its downstream nodes
         for number, link in enumerate(self._links):
             try:
-                sender = snapshots[link.upstream.node]
-                upstream = sender.digests.get(link.upstream.number)
-                downstream = [snapshots[node].digests.get(meter) for node, meter in link.downstream]
+                ends = [
+                    (snapshots[node], meter) for node, meter in (link.upstream, *link.downstream)
+                ]
             except KeyError:
                 summary.append((number, UNKNOWN, UNKNOWN, 0, 0, 0, Status.MISSING))
                 continue
-            arrived = [digest for digest in downstream if digest is not None]
-            if upstream is not None or arrived:
-                ahead = zip(downstream, link.acls, strict=False)
-                acls = [acl for digest, acl in ahead if digest is not None]
-                calls[number] = upstream, arrived, sender.latest_arrival_ns, acls
-                cells += len(upstream.cells.indexes) if upstream else 0
+            for width in _WIDTHS:
+                upstream, *downstream = (width(end).get(meter) for end, meter in ends)
+                places = [place for place, digest in enumerate(downstream) if digest is not None]
+                if upstream is not None or places:
+                    acls = [link.acls[place] for place in places] if link.acls else []
+                    arrived = [downstream[place] for place in places]
+                    calls.append((upstream, arrived, ends[0][0].latest_arrival_ns, acls))
+                    owners.append((number, [link.downstream[place].node for place in places]))
+                    cells += len(upstream.cells.indexes) if upstream else 0
 
-        decoded = self._pool.map(decode_link, list(calls.values()), cells)
-        for number, found in zip(calls, decoded, strict=True):
+        decoded: dict[int, DecodedLosses] = {}
+        denials: Counter[tuple[int, int]] = Counter()
+        answers = self._pool.map(decode_link, calls, cells)
+        for (number, nodes), found in zip(owners, answers, strict=True):
+            decoded[number] = of_both_widths(decoded[number], found) if number in decoded else found
+            for place, packets in found.wrongly_denied.items():
+                denials[number, nodes[place]] += packets
+        for (number, node), packets in denials.items():
+            yield Rows(
+                "denials", {"link": number, "epoch": epoch, "switch": node, "packets": packets}
+            )
+        for number, found in decoded.items():
             counts = found.sent, found.lost, found.decoded, found.intended, found.extra
             summary.append((number, *counts, found.status))
             where = {"link": number, "epoch": epoch}
@@ -72,10 +89,6 @@ class LinkDecoder:
                 sender = snapshots[self._links[number].upstream.node]
                 times = self._on_the_runs_clock(found.columns["time_ns"], sender)
                 yield Rows("lost_packets", {**where, **found.columns, "time_ns": times})
-            for place, packets in found.wrongly_denied.items():
-                ends = self._links[number].downstream
-                nodes = [node for node, meter in ends if meter in snapshots[node].digests]
-                yield Rows("denials", where | {"switch": nodes[place], "packets": packets})
         if summary:
             columns = dict(zip(_LINK_COLUMNS, np.array(sorted(summary)).T, strict=True))
             yield Rows("link_epochs", {"epoch": epoch, **columns})

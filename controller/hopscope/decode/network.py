@@ -29,6 +29,10 @@ class Held:
     pipe: int = 0
 
     @property
+    def is_wide(self) -> bool:
+        return self.flowset.layout.address_words > 0
+
+    @property
     def progress(self) -> tuple[int, bool]:
         return len(self.flows.rows), self.flows.counted
 
@@ -75,12 +79,12 @@ class NetDecoder:
 
     def decode(self, stalled: Sequence[Held], known: Sequence[Held]) -> None:
         """`known` has all the flowsets that can help."""
-        pipes: dict[tuple[int, int], list[Held]] = {}
+        pipes: dict[tuple[int, int, bool], list[Held]] = {}
         for held in known:
-            pipes.setdefault((held.node, held.epoch), []).append(held)
+            pipes.setdefault((held.node, held.epoch, held.is_wide), []).append(held)
         for held in stalled:
             nodes = (*self._neighbours.get(held.node, ()), held.node)
-            places = ((node, held.epoch + step) for step in (0, -1, 1) for node in nodes)
+            places = ((n, held.epoch + step, held.is_wide) for step in (0, -1, 1) for n in nodes)
             held.helpers = [pipe for at in places for pipe in pipes.get(at, ()) if pipe is not held]
 
         for _ in range(_MOST_ROUNDS):

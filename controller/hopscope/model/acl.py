@@ -1,34 +1,41 @@
 """Access rules: as a scenario gives them, and as the planner and the decoder use them."""
 
 from dataclasses import dataclass
-from ipaddress import IPv4Network
 from typing import Literal
 
 from pydantic import ConfigDict
 
+from hopscope.model.addresses import IPV6, address_bits, is_ipv6, parse_prefix
 from hopscope.model.documents import Section, at
 from hopscope.model.flow_key import FIVE_TUPLE
 from hopscope.model.topology import Topology
 
-FIELD_BITS = {name: field.bits for name, field in FIVE_TUPLE.items()}
 _PROTOCOLS = {"icmp": "1", "tcp": "6", "udp": "17"}
+_ICMPV6 = "58"
+_ANY_ADDRESS = {"ipv4": (0, 2**32 - 1), "ipv6": (IPV6, 2 * IPV6 - 1)}
+
+Range = tuple[int, int]  # with both ends
 
 
 @dataclass(frozen=True)
 class Rule:
-    """A range of values, with both ends, for each of `FIELD_BITS`."""
+    """For packets of one family: a range of values for each field of the five-tuple."""
 
-    ranges: tuple[tuple[int, int], ...]
+    ranges: tuple[Range, ...]
     deny: bool
     bypass: bool = False
 
+    @property
+    def field_bits(self) -> dict[str, int]:
+        ends = dict.fromkeys(("src", "dst"), address_bits(self.ranges[0][0]))
+        return {name: field.bits for name, field in FIVE_TUPLE.items()} | ends
 
-def _addresses(text: str, topology: Topology) -> tuple[int, int]:
-    if not text.replace(".", "").replace("/", "").isdigit() or text in topology.names:
-        address = topology.hosts[topology.host(text)].address
-        return address, address
-    network = IPv4Network(text)
-    return int(network.network_address), int(network.broadcast_address)
+
+def _addresses(text: str, topology: Topology) -> list[Range]:
+    is_prefix = ":" in text or text.replace(".", "").replace("/", "").isdigit()
+    if is_prefix and text not in topology.names:
+        return [parse_prefix(text)]
+    return [(address, address) for address in topology.hosts[topology.host(text)].addresses]
 
 
 def _numbers(text: str, bits: int) -> tuple[int, int]:
@@ -40,7 +47,8 @@ def _numbers(text: str, bits: int) -> tuple[int, int]:
 
 
 class AclSection(Section):
-    """The first rule that matches decides. A field that is left out matches everything."""
+    """The first rule that matches decides. A field that is left out matches everything. Of a
+    tunnelled packet, a rule sees the outer headers."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
@@ -53,7 +61,7 @@ class AclSection(Section):
     dst: str | None = None
     """The destination, in the same forms."""
     proto: str | None = None
-    """`icmp`, `tcp`, `udp`, a number, or a range such as `10-20`."""
+    """`icmp`, which in IPv6 is ICMPv6, `tcp`, `udp`, a number, or a range such as `10-20`."""
     sport: str | None = None
     """The source port, or a range of them."""
     dport: str | None = None
@@ -68,16 +76,35 @@ class AclSection(Section):
                 topology.managed_switch(self.switch)
         self.resolve(topology)
 
-    def resolve(self, topology: Topology) -> Rule:
-        ranges = []
-        for field, bits in FIELD_BITS.items():
-            text = getattr(self, field)
-            with at(field):
-                if text is None:
-                    ranges.append((0, (1 << bits) - 1))
-                elif bits == 32:
-                    ranges.append(_addresses(text, topology))
-                else:
-                    named = _PROTOCOLS.get(text.lower(), text) if field == "proto" else text
-                    ranges.append(_numbers(named, bits))
-        return Rule(tuple(ranges), self.action == "deny", self.bypass)
+    def _range(self, field: str, ipv6: bool) -> Range:
+        text, bits = getattr(self, field), FIVE_TUPLE[field].bits
+        if text is None:
+            return 0, (1 << bits) - 1
+        names = _PROTOCOLS | {"icmp": _ICMPV6} if ipv6 else _PROTOCOLS
+        with at(field):
+            return _numbers(names.get(text.lower(), text) if field == "proto" else text, bits)
+
+    def resolve(self, topology: Topology) -> list[Rule]:
+        """One for each family that its addresses have, or else that the hosts have."""
+        given: list[dict[bool, Range]] = []
+        for end in ("src", "dst"):
+            with at(end):
+                text = getattr(self, end)
+                spans = _ANY_ADDRESS.values() if text is None else _addresses(text, topology)
+                given.append({is_ipv6(span[0]): span for span in spans})
+        families = given[0].keys() & given[1].keys()
+        if self.src is None and self.dst is None:
+            families = {family == "ipv6" for family in topology.families}
+        if not families:
+            raise ValueError("`src` and `dst` have no address family in common")
+        return [
+            Rule(
+                (
+                    *(spans[ipv6] for spans in given),
+                    *(self._range(field, ipv6) for field in ("proto", "sport", "dport")),
+                ),
+                self.action == "deny",
+                self.bypass,
+            )
+            for ipv6 in sorted(families)
+        ]

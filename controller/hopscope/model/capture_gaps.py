@@ -2,11 +2,11 @@
 
 from hopscope.model.gaps import FLOWS, LOSSES, Cause, Weight
 
-FIRST, SECOND = 0, 1  # a replay's switches
+FIRST, SECOND = 0, 1  # a replay's first two switches
 
 _UNREAD = (
     "{packets} frames of the %s were left out, from {start} to {stop}: {details}. hopscope reads "
-    "only sound IPv4, so their flows and losses are unknown."
+    "only sound IP, so their flows and losses are unknown."
 )
 _CONTROL = "{packets} link-local control frames of the %s were left out: {details}."
 _PORTS_CUT = (
@@ -45,7 +45,7 @@ CAPTURE_CAUSES = {
     "nothing-arrived": Cause(
         LOSSES,
         Weight.DOUBT,
-        "the downstream capture has no IPv4 packet, while {packets} were sent from {start} to "
+        "the downstream capture has no IP packet, while {packets} were sent from {start} to "
         "{stop}. Either the path was dead, or the capture was stopped or taken somewhere else, so "
         "their fate is unknown.",
         leads=True,
@@ -121,7 +121,7 @@ CAPTURE_CAUSES = {
         LOSSES,
         Weight.DOUBT,
         "{packets} of the lost packets are not confirmed, since the downstream capture seems to "
-        "miss frames: TCP acknowledged bytes that it lacks.",
+        "miss frames: it lacks bytes that TCP acknowledged, or that a later capture has.",
     ),
     "unseen": Cause(
         LOSSES,
@@ -166,6 +166,24 @@ CAPTURE_CAUSES = {
         "neither TTLs nor times show which way {flows} flows go, so `sent` counts both directions "
         "of their {packets} packets.",
     ),
+    "seen-further": Cause(
+        LOSSES,
+        Weight.NOTE,
+        "a capture missed {packets} packets that one further along the path has. They do not count "
+        "as lost.",
+    ),
+    "way-back-unseen": Cause(
+        LOSSES,
+        Weight.UNCOVERED,
+        "between {start} and {stop}, the capture at the start of {places} may not have been "
+        "running, so the losses of that direction are unknown then.",
+    ),
+    "beside-unread-frames": Cause(
+        LOSSES,
+        Weight.DOUBT,
+        "the frames that were left out of a capture also leave the losses on {places} in doubt.",
+    ),
+    # Only the runs of an earlier hopscope have it.
     "returning": Cause(
         LOSSES,
         Weight.NOTE,
@@ -176,7 +194,7 @@ CAPTURE_CAUSES = {
         LOSSES,
         Weight.NOTE,
         "{packets} packets of flows that both captures have are only in the second. The first "
-        "missed them, they were duplicated, or they go the other way: then swap the captures.",
+        "missed them, they were duplicated, or they go the other way though nothing shows it.",
     ),
     "doubled": Cause(
         FLOWS + LOSSES,

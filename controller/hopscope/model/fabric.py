@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from functools import cached_property
-from ipaddress import IPv4Address
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -18,9 +17,11 @@ from pydantic import (
 
 from hopscope.model import units
 from hopscope.model.acl import AclSection
+from hopscope.model.addresses import HostAddresses
 from hopscope.model.connections import Address, File, Tls
 from hopscope.model.documents import Document, Rate, Section, Size, Time, WrongAt, at, short_for
 from hopscope.model.flow_control import Ecn, Recovery, RecoverySetting
+from hopscope.model.flow_key import Tunnels
 from hopscope.model.repair import RepairSetting
 from hopscope.model.scenario import MAX_BUFFER_BYTES, Payload, Scenario, TelemetrySetting
 from hopscope.model.schemes import Scheme
@@ -65,7 +66,7 @@ class _Switch(Node):
 
 
 class _Host(Node):
-    address: IPv4Address
+    address: HostAddresses
     mac: _Mac
 
 
@@ -102,6 +103,7 @@ class Fabric(Section):
     payload_bytes: Payload = 1000
     seed: NonNegativeInt = Field(1, lt=2**63)
     telemetry: TelemetrySetting = Telemetry()
+    tunnels: Tunnels | None = None
     acl: tuple[AclSection, ...] = ()
     blackboxes: tuple[str, ...] | None = None
     repair: RepairSetting | None = None
@@ -124,7 +126,7 @@ class Fabric(Section):
 
     @cached_property
     def topology(self) -> Topology:
-        hosts = [Host(h.name, int(h.address), h.grpc is not None) for h in self.hosts]
+        hosts = [Host(h.name, h.address, h.grpc is not None) for h in self.hosts]
         links = [
             Link(
                 link.ends[0].partition(":")[0],
@@ -199,6 +201,7 @@ class Fabric(Section):
                 "buffer": max(filter(None, queues), default=None),
                 "payload": self.payload_bytes,
                 "telemetry": Telemetry().model_copy(update=_TELEMETRY | given),
+                "tunnels": self.tunnels,
                 "acl": self.acl,
                 "repair": self.repair,
             }

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, NonNegativeInt
 
 from hopscope.model import units
-from hopscope.model.acl import FIELD_BITS, AclSection
+from hopscope.model.acl import AclSection
 from hopscope.model.acl_table import covers
 from hopscope.model.clocks import Ppm
 from hopscope.model.documents import Offset, Size, Time, WrongAt, at, suggestion
@@ -166,7 +166,8 @@ class FlippedBit(Period):
     rule: NonNegativeInt
     """The rule's place in `acl`, counted from 0."""
     entry: NonNegativeInt = 0
-    """A rule with a range takes several table entries. This chooses one, from 0."""
+    """A rule with a range takes several table entries. This chooses one, from 0. IPv4's come
+    before IPv6's."""
     field: Literal["action", "src", "dst", "proto", "sport", "dport"]
     """`src`, `dst`, `proto`, `sport`, `dport` or `action`."""
     bit: NonNegativeInt = 0
@@ -177,16 +178,18 @@ class FlippedBit(Period):
     def check(self, topology: Topology) -> None:
         with at("switch"):
             topology.managed_switch(self.switch)
-        if self.bit >= (bits := FIELD_BITS.get(self.field, 1)):
-            raise WrongAt(("bit",), f"the bits of `{self.field}` are 0 to {bits - 1}")
 
     def check_rule(self, acl: Sequence[AclSection], topology: Topology) -> None:
         if self.rule >= len(acl):
             raise WrongAt(("rule",), f"rules count from 0, and `acl` has {len(acl):,}")
         if acl[self.rule].switch not in (None, self.switch):
             raise WrongAt(("rule",), f"that rule is on {acl[self.rule].switch} alone")
-        if self.entry >= (count := math.prod(map(len, covers(acl[self.rule].resolve(topology))))):
+        rules = acl[self.rule].resolve(topology)
+        counts = [math.prod(map(len, covers(rule))) for rule in rules]
+        if self.entry >= (count := sum(counts)):
             raise WrongAt(("entry",), f"entries count from 0, and that rule comes to {count:,}")
+        if self.bit >= (bits := rules[self.entry >= counts[0]].field_bits.get(self.field, 1)):
+            raise WrongAt(("bit",), f"the bits of `{self.field}` are 0 to {bits - 1}")
 
 
 _KINDS = ("random", "blackhole", "loop", "down", "mtu", "acl", "clock")

@@ -142,8 +142,20 @@ FABRIC_CAUSES = {
     "not-ipv4": Cause(
         FLOWS + LOSSES,
         Weight.UNCOVERED,
-        "{packets} frames that are not sound IPv4 were dropped at {places}. They are in no flow, "
-        "and are not listed as lost.",
+        "{packets} frames that are not sound IP, or are IPv6 for one link, were dropped at "
+        "{places}. They are in no flow, and are not listed as lost.",
+    ),
+    "unmetered": Cause(
+        FLOWS + LOSSES,
+        Weight.UNCOVERED,
+        "{packets} packets crossed {places} whose keys no sketch there takes, as IPv6 on a Tofino "
+        "or in a fabric without IPv6 hosts. They are in no flow, and their losses are not listed.",
+    ),
+    "too-deep": Cause(
+        FLOWS,
+        Weight.DOUBT,
+        "{packets} packets at {places} have more extension headers or tunnels than a switch reads, "
+        "so they count in an outer flow, or in one without ports.",
     ),
     "no-queue-counters": Cause(
         (Subject.QUEUES,),

@@ -32,7 +32,7 @@ def _build(
     for a, b in trunks:
         links.append(Link(names[a], names[b], cabling.fabric_rate_bps, cabling.delay_ps))
         check_counts(hosts, switches, len(links))
-    listed = [Host(f"h{n}", default_address(n)) for n in range(hosts)]
+    listed = [Host(f"h{n}", (default_address(n),)) for n in range(hosts)]
     return Topology(listed, names, links, domains=list(domains))
 
 

@@ -73,7 +73,7 @@ def parse_hpcc_topology(path: Path, text: str, *, skip_unlinked: bool = False) -
         if skip_unlinked:
             linked = {end for link in links for end in (link.a, link.b)}
             names = {number: name for number, name in names.items() if name in linked}
-        hosts = [Host(name, default_address(n)) for n, name in names.items() if name[0] == "h"]
+        hosts = [Host(name, (default_address(n),)) for n, name in names.items() if name[0] == "h"]
         return Topology(hosts, [names[number] for number in switches if number in names], links)
     except WrongAt as error:
         kind, index = error.place

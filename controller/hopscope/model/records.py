@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 UNKNOWN = -1  # a count that could not be checked; it is stored as null
+NO_VALUES = np.int64(UNKNOWN)  # for a whole column
 OUTCOMES = ("finished", "gave-up", "stopped")  # of a transfer
 
 

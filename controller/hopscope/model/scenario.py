@@ -23,6 +23,7 @@ from pydantic import (
 from hopscope.errors import InputError
 from hopscope.model import units
 from hopscope.model.acl import AclSection
+from hopscope.model.addresses import Family
 from hopscope.model.clocks import Clocks, ClocksSetting
 from hopscope.model.collectives import AllReduce, AllToAll
 from hopscope.model.documents import (
@@ -39,6 +40,7 @@ from hopscope.model.drawing import draw_flows, job_names
 from hopscope.model.faults import BrokenClock, Fault, FlippedBit, LinkDown
 from hopscope.model.flow_control import Ecn, Recovery, RecoverySetting, Thresholds
 from hopscope.model.flow_files import FlowFile
+from hopscope.model.flow_key import Tunnels
 from hopscope.model.flows import MAX_FLOWS, Flows
 from hopscope.model.profile import Profile, ProfileSetting
 from hopscope.model.references import link_ports
@@ -75,7 +77,7 @@ def _switched(value: Any) -> Any:
 
 
 def _runnable(value: Any, info: ValidationInfo) -> Topology:
-    topology = resolve_topology(value, folder_of(info))
+    topology = resolve_topology(value, folder_of(info)).in_family(info.data.get("family"))
     check_counts(len(topology.hosts), len(topology.switches), len(topology.links), to_run=True)
     return topology
 
@@ -96,6 +98,9 @@ Payload = Annotated[Size, Field(alias="payload", ge=64, le=9000, multiple_of=4)]
 class Scenario(Section):
     """Make one with `load_scenario` or `parse_scenario`."""
 
+    # It comes first, since `topology` reads it.
+    family: Family | None = Field(None, exclude=True)
+    """`ipv6` gives each host an IPv6 address, as it does among the keys of a topology."""
     topology: Annotated[Topology, PlainValidator(_runnable), PlainSerializer(Topology.to_data)]
     """The fabric: the path of a topology's file, `hpcc-320`, `hpcc-testbed`, or the keys of a
     topology."""
@@ -127,6 +132,9 @@ class Scenario(Section):
     """A list of traffic items."""
     telemetry: TelemetrySetting = Telemetry()
     """The length of an epoch and the sizes of the sketches, or `off`."""
+    tunnels: Tunnels | None = None
+    """In the lab, whether a tunnelled packet counts as its `inner` flow, which is the default, or
+    as its `outer` one."""
     acl: tuple[AclSection, ...] = ()
     """A list of access rules."""
     faults: tuple[Fault, ...] = ()
@@ -208,6 +216,8 @@ class Scenario(Section):
                     raise WrongAt(("reroute",), "`repair` moves the routes too; choose one")
                 if isinstance(fault, BrokenClock) and getattr(self.clocks, "name", "") != "sundial":
                     raise ValueError("only `clocks: sundial` can tell that a clock is broken")
+        if self.profile != Profile() and "ipv6" in self.topology.families:
+            raise WrongAt(("profile",), "the HPCC authors' simulator has no IPv6")
         if self.repairs and not self.telemetry.has_digests:
             raise WrongAt(("repair",), "it finds faults by the digests, which are off")
         for node in self.topology.blackboxes if self.telemetry.has_digests else ():
@@ -258,7 +268,8 @@ class Scenario(Section):
         return self
 
     def draw_flows(self) -> Flows:
-        return draw_flows(
+        """Raises `InputError` if two hosts of a flow cannot reach each other."""
+        flows = draw_flows(
             self.traffic,
             self.topology,
             self.duration_ps,
@@ -266,6 +277,11 @@ class Scenario(Section):
             self.profile,
             self.tcp is not None,
         )
+        try:
+            self.topology.uses_ipv6(flows.src, flows.dst)
+        except ValueError as error:
+            raise InputError(f"{self.source}: traffic: {error}") from None
+        return flows
 
     def taps(self) -> list[tuple[int, int, str]]:
         """The node, port and file name of each capture."""

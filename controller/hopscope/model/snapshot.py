@@ -11,10 +11,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hopscope.model.acl_table import AclTable
-from hopscope.model.flow_key import FLOWSET_ENTRY, Words
+from hopscope.model.flow_key import (
+    FLOWSET_ENTRIES,
+    NARROW,
+    SIGNATURES,
+    TOFINO_ENTRY,
+    TOFINO_SIGNATURE,
+    KeyLayout,
+    Words,
+)
 
 EPOCH_NUMBERS = 2**16  # in a tag
-_CELL_BYTES = 32
+_WORD_BYTES = 16
+_ENTRY_BITS, _SIGNATURE_BITS = FLOWSET_ENTRIES[NARROW].bits, SIGNATURES[NARROW].bits
 
 PORT_COUNTER_WORDS = 16  # for each port and bank
 # A port's counters, by their place in p4src/shared/sizes.p4.
@@ -64,18 +73,34 @@ class FlowsetLayout:
     part_cells: int
     filter_parts: int
     filter_part_words: int
-    key_bits: int = FLOWSET_ENTRY.bits
-    count_bits: int = 128 - FLOWSET_ENTRY.bits
+    key_bits: int = _ENTRY_BITS  # in a key's first two words
+    count_bits: int = 128 - _ENTRY_BITS
     packet_bits: int = 64
     byte_bits: int = 64
     max_packet_bytes: int = 65_535  # says whether a narrow byte counter may have wrapped
+    address_words: int = NARROW
+    numbered: tuple[int, ...] = field(default=(), repr=False)  # see `key_columns`
+
+    @property
+    def entry(self) -> KeyLayout:
+        is_tofino = self.hashing.family == "tofino"
+        return TOFINO_ENTRY if is_tofino else FLOWSET_ENTRIES[self.address_words]
+
+    @property
+    def cell_words(self) -> int:
+        return 2 + self.address_words
+
+    @property
+    def table_words(self) -> int:
+        return self.cell_words * self.parts * self.part_cells
+
+    @property
+    def filter_words(self) -> int:
+        return self.filter_parts * self.filter_part_words
 
     @property
     def size_bytes(self) -> int:
-        return (
-            _CELL_BYTES * self.parts * self.part_cells
-            + 8 * self.filter_parts * self.filter_part_words
-        )
+        return _WORD_BYTES * self.table_words + 8 * self.filter_words
 
 
 @dataclass(frozen=True)
@@ -85,17 +110,33 @@ class DigestLayout:
     part_cells: int
     time_shift: int = 0  # a tag's time is in units of 2^time_shift ns
     count_bits: int = 32
-    check_bits: int = 32
+    check_bits: int = 256 - 32 - _SIGNATURE_BITS
+    address_words: int = NARROW
+    numbered: tuple[int, ...] = field(default=(), repr=False)  # see `key_columns`
+
+    @property
+    def signature(self) -> KeyLayout:
+        is_tofino = self.hashing.family == "tofino"
+        return TOFINO_SIGNATURE if is_tofino else SIGNATURES[self.address_words]
+
+    @property
+    def cell_words(self) -> int:
+        return 2 + self.address_words
+
+    @property
+    def words(self) -> int:
+        """Its head, and then its cells."""
+        return self.cell_words * (1 + self.parts * self.part_cells)
 
     @property
     def size_bytes(self) -> int:
-        return _CELL_BYTES * (1 + self.parts * self.part_cells)
+        return _WORD_BYTES * self.words
 
 
 @dataclass(frozen=True)
 class Flowset:
     layout: FlowsetLayout
-    table: Cells  # key, key, flows, packets, bytes
+    table: Cells  # a row has the key's words, and then flows, packets and bytes
     filter: Cells
     # Where the counters are narrow: what tells whether they have wrapped.
     whole_bytes: Words | None = None  # of each cell in the first part
@@ -105,7 +146,7 @@ class Flowset:
 @dataclass(frozen=True)
 class Digest:
     layout: DigestLayout
-    cells: Cells  # signature, signature, signature, packets, sum of checks or of tallies
+    cells: Cells  # a row has the signature's words, packets, and the sum of checks or of tallies
     denied: int = 0  # packets that reached this downstream meter, and that the ACL dropped
     counted: int | None = None  # all its packets, where the cells' counts are too narrow
 
@@ -114,7 +155,7 @@ class Digest:
         if self.counted is not None:
             return self.counted
         indexes, rows = self.cells
-        return int(rows[: np.searchsorted(indexes, self.layout.part_cells), 3].sum())
+        return int(rows[: np.searchsorted(indexes, self.layout.part_cells), -2].sum())
 
 
 class Strays(NamedTuple):
@@ -164,6 +205,11 @@ class Snapshot:
     # A switch of several pipes has a flowset in each. `flowset` is the first, and its digests and
     # counters are the sums over all.
     later_flowsets: tuple[Flowset, ...] = ()
+    # The sketches of wide keys, if they were used.
+    wide_flowsets: tuple[Flowset, ...] = ()
+    wide_digests: Mapping[int, Digest] = field(default_factory=dict)
+    unmetered_packets: int = 0  # that no sketch takes
+    too_deep_packets: int = 0  # with more headers than the parser walks
 
     @property
     def flowsets(self) -> tuple[Flowset, ...]:

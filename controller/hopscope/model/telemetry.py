@@ -32,6 +32,11 @@ class Telemetry(Section):
     losses: PositiveInt | None = Field(None, le=MAX_SKETCH_LOSSES)
     """The losses that one direction of a link must hold in an epoch, by default derived from the
     traffic."""
+    wide_flows: PositiveInt | None = Field(None, alias="wide-flows", le=MAX_SKETCH_FLOWS)
+    """The flows of IPv6 and of tunnels, which have sketches of their own. By default as many as
+    `flows`."""
+    wide_losses: PositiveInt | None = Field(None, alias="wide-losses", le=MAX_SKETCH_LOSSES)
+    """The losses of those flows, by default as many as `losses`."""
     failure_rate: float = Field(1e-4, alias="failure-rate", ge=1e-9, le=0.5)
     """How often a sketch that holds just that much may fail to decode."""
     # Unset by default, so that a scenario without them keeps its name in a sweep's folder.

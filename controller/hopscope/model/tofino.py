@@ -27,6 +27,9 @@ class ChipProfile:
     routes: int
     buckets: int
     rules: int
+    ipv6_routes: int
+    ipv6_rules: int
+    ipv6_hosts: int
 
     @property
     def program(self) -> str:

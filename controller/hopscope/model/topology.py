@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from ipaddress import IPv4Address
 from itertools import combinations
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from hopscope.model import units
+from hopscope.model.addresses import IPV6, Family, address_text, addresses_data, is_ipv6
 from hopscope.model.documents import Place, WrongAt, at, suggestion
+from hopscope.model.flows import Ints
 from hopscope.model.graphs import connected_groups
 
 MAX_HOSTS = 65_536
@@ -38,11 +42,25 @@ def default_address(number: int) -> int:
     return (11 << 24) + (number << 8) + 1
 
 
+def default_ipv6_address(number: int) -> int:
+    """fd00:0:x:y::1, in a /64 of its own."""
+    return IPV6 | 0xFD00 << 112 | number << 64 | 1
+
+
 @dataclass(frozen=True)
 class Host:
     name: str
-    address: int
+    addresses: tuple[int, ...]  # at most one of each family, the one that it prefers first
     meter: bool = True
+
+    def address(self, ipv6: bool) -> int | None:
+        return next((address for address in self.addresses if is_ipv6(address) == ipv6), None)
+
+    def with_ipv6(self, number: int) -> "Host":
+        """It prefers IPv6, and keeps an IPv4 address only if that is none of the default ones."""
+        ipv4 = self.address(False)
+        kept = () if ipv4 is None or ipv4 & 0xFF0000FF == default_address(0) else (ipv4,)
+        return replace(self, addresses=(self.address(True) or default_ipv6_address(number), *kept))
 
 
 @dataclass(frozen=True)
@@ -101,6 +119,7 @@ class Topology:
         for number, link in enumerate(links):
             with at("links", number):
                 self._attach(link)
+        self.host_at: dict[int, int] = {}  # by address
         self._check_addresses()
         self._check_connected()
         with at("blackboxes"):
@@ -120,6 +139,33 @@ class Topology:
         names = self.blackbox_names if blackboxes is None else blackboxes
         links = self.links if links is None else links
         return Topology(self.hosts, self.switches, links, names, [*self.domains.values(), *domains])
+
+    def in_family(self, family: Family | None) -> "Topology":
+        if family != "ipv6":
+            return self
+        hosts = [host.with_ipv6(number) for number, host in enumerate(self.hosts)]
+        return Topology(
+            hosts, self.switches, self.links, self.blackbox_names, [*self.domains.values()]
+        )
+
+    @cached_property
+    def families(self) -> set[Family]:
+        return {"ipv6" if is_ipv6(address) else "ipv4" for address in self.host_at}
+
+    def uses_ipv6(self, src: Ints, dst: Ints) -> NDArray[np.bool_]:
+        """For flows between these hosts: the sender's first family that the receiver has.
+
+        Raises ValueError if two have none in common.
+        """
+        if len(self.families) == 1:
+            return np.full(len(src), "ipv6" in self.families)
+        prefers = np.array([is_ipv6(host.addresses[0]) for host in self.hosts])
+        has_both = np.array([len(host.addresses) > 1 for host in self.hosts])
+        agree = (prefers[src] == prefers[dst]) | has_both[dst]
+        for flow in np.flatnonzero(~agree & ~has_both[src])[:1]:
+            pair = f"{self.names[src[flow]]} and {self.names[dst[flow]]}"
+            raise ValueError(f"{pair} have no address family in common")
+        return np.where(agree, prefers[src], prefers[dst])
 
     def _place(self, node: int) -> Place:
         return ("hosts", node) if self.is_host(node) else ("switches", node - len(self.hosts))
@@ -232,11 +278,12 @@ class Topology:
         self.ports[b].append(Port(link, a, len(self.ports[a]) - 1))
 
     def _check_addresses(self) -> None:
-        owners: dict[int, str] = {}
         for node, host in enumerate(self.hosts):
-            if (owner := owners.setdefault(host.address, host.name)) != host.name:
-                cause = f"{owner} and {host.name} both have the address {IPv4Address(host.address)}"
-                raise WrongAt(("hosts", node), cause)
+            for address in host.addresses:
+                if (owner := self.host_at.setdefault(address, node)) != node:
+                    both = f"{self.names[owner]} and {host.name}"
+                    cause = f"{both} both have the address {address_text(address)}"
+                    raise WrongAt(("hosts", node), cause)
 
     def _check_domains(self) -> None:
         members = sum(len(domain.nodes) + len(domain.links) for domain in self.domains.values())
@@ -286,7 +333,7 @@ class Topology:
         marks = {"blackboxes": self.blackbox_names, "domains": domains}
         return {
             "hosts": [
-                {"name": h.name, "address": str(IPv4Address(h.address)), "meter": h.meter}
+                {"name": h.name, "address": addresses_data(h.addresses), "meter": h.meter}
                 for h in self.hosts
             ],
             "switches": list(self.switches),

@@ -1,7 +1,6 @@
 """A topology as users give it: a generator, lists of nodes and links, or a file of either."""
 
 from collections.abc import Mapping
-from ipaddress import IPv4Address
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, cast
@@ -10,6 +9,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, TypeAdapter
 from pydantic.functional_validators import AfterValidator
 
 from hopscope.model import generators, units
+from hopscope.model.addresses import Family, HostAddresses
 from hopscope.model.documents import Document, Rate, Section, Time, at, short_for
 from hopscope.model.hpcc_topology import parse_hpcc_topology
 from hopscope.model.references import link_ports
@@ -21,8 +21,9 @@ from hopscope.system import resources
 class _HostSection(Section):
     name: str
     """The host's name."""
-    address: IPv4Address | None = None
-    """Its IPv4 address. By default host number n has 11.(n div 256).(n mod 256).1."""
+    address: HostAddresses | None = None
+    """Its IPv4 or IPv6 address, or a list of both. Its flows use the first whose family their
+    receiver has. By default host number n has 11.(n div 256).(n mod 256).1."""
     meter: bool = True
     """Whether it meters its packets. Without a meter, the losses of its wire are unseen."""
 
@@ -73,8 +74,12 @@ class _Marks(Section):
     """The switches that only route, and do not run hopscope's P4 program."""
     domains: dict[str, Annotated[_DomainSection, short_for("nodes")]] | None = None
     """Failure domains by name, each with its nodes and links."""
+    family: Family | None = None
+    """With `ipv6`, each host has an IPv6 address, and prefers it: by default fd00:0:0:n::1 for
+    host number n, in place of its default IPv4 address."""
 
     def mark(self, whole: Topology) -> Topology:
+        whole = whole.in_family(self.family)
         if not (self.blackboxes or self.domains):
             return whole
         domains = []
@@ -157,7 +162,7 @@ class _TopologySection(_Marks):
 
     def _from_lists(self, cabling: generators.Cabling) -> Topology:
         hosts = [
-            Host(h.name, default_address(number) if h.address is None else int(h.address), h.meter)
+            Host(h.name, h.address or (default_address(number),), h.meter)
             for number, h in enumerate(self.hosts)
         ]
         switches = set(self.switches)

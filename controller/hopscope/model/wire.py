@@ -17,8 +17,8 @@ TAG = 12
 INT_HEADER = 4
 INT_HOP = 8
 MAX_INT_HOPS = 15
-_ROCE = 20 + 8 + 12 + 4  # IP, UDP, BTH, ICRC
-_TCP = 20 + 20
+_ROCE = 8 + 12 + 4  # UDP, BTH, ICRC
+_TCP = 20
 _RETH = 16
 _AETH = 4
 USUAL_MTU = 1500
@@ -48,6 +48,16 @@ class WireSizes:
     tagged: bool  # on every link
     uses_int: bool
     framing_bytes: int = FRAMING
+    ipv6: bool = False
+
+    @property
+    def _ip_bytes(self) -> int:
+        return 40 if self.ipv6 else 20
+
+    @property
+    def longest_packet_bytes(self) -> int:
+        """That a host's transport sends."""
+        return self.payload_bytes + self._ip_bytes + _ROCE + _RETH + INT_HEADER
 
     @property
     def link_overhead_bytes(self) -> int:
@@ -56,7 +66,7 @@ class WireSizes:
 
     @property
     def _overhead_bytes(self) -> int:
-        return self.link_overhead_bytes + _ROCE + INT_HEADER * self.uses_int
+        return self.link_overhead_bytes + self._ip_bytes + _ROCE + INT_HEADER * self.uses_int
 
     @property
     def data_bytes(self) -> int:
@@ -70,8 +80,7 @@ class WireSizes:
     @property
     def mtu_bytes(self) -> int:
         """The fabric's: the hosts', with a tag and a full set of INT records."""
-        packet_bytes = self.payload_bytes + _ROCE + _RETH + INT_HEADER
-        return max(packet_bytes, USUAL_MTU) + TAG + MAX_INT_HOPS * INT_HOP
+        return max(self.longest_packet_bytes, USUAL_MTU) + TAG + MAX_INT_HOPS * INT_HOP
 
     @property
     def longest_frame_bytes(self) -> int:
@@ -117,7 +126,7 @@ class TcpSizes(WireSizes):
 
     @property
     def _overhead_bytes(self) -> int:
-        return self.link_overhead_bytes + _TCP
+        return self.link_overhead_bytes + self._ip_bytes + _TCP
 
     @property
     def ack_bytes(self) -> int:

@@ -30,10 +30,11 @@ class Conventions:
     def wire_sizes(self) -> WireSizes:
         scenario, hosts = self.scenario, self.scenario.topology.hosts
         tagged = scenario.telemetry.has_digests and all(host.meter for host in hosts)
+        ipv6 = "ipv6" in scenario.topology.families
         if scenario.tcp:
-            return TcpSizes(scenario.payload_bytes, tagged, False)
-        in_band = scenario.cc.signal.in_band
-        return WireSizes(scenario.payload_bytes, tagged, in_band, 0 if self.live else FRAMING)
+            return TcpSizes(scenario.payload_bytes, tagged, False, ipv6=ipv6)
+        in_band, framing = scenario.cc.signal.in_band, 0 if self.live else FRAMING
+        return WireSizes(scenario.payload_bytes, tagged, in_band, framing, ipv6)
 
     def path_values(self, paths: Paths) -> dict[str, float]:
         """The parameters of a scheme that follow from the fabric, if `base-rtt` is not given."""

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from hopscope.model import units
-from hopscope.model.acl import FIELD_BITS, AclSection
+from hopscope.model.acl import AclSection
 from hopscope.model.clocks import Clocks
+from hopscope.model.flow_key import FIVE_TUPLE
 from hopscope.model.records import UNKNOWN, Recording, Rows, rows_from
 from hopscope.model.topology import Topology
 from hopscope.plan.nodes import NodePlan, Plan
@@ -24,7 +25,9 @@ def recording_of(target: str, settings: Mapping[str, Any]) -> Recording:
     has_one_priority &= not settings.get("profile", {}).get("express")
     return Recording(
         time_base=time_base,
-        captures=(target == "replay") + ("downstream" in settings),
+        captures=(target == "replay")
+        + ("downstream" in settings)
+        + len(settings.get("further", ())),
         starts_empty=target != "controller",
         keeps_order=time_base != "real" and has_one_priority,
         payload_bytes=units.parse_size(settings.get("payload", 0)),
@@ -50,8 +53,7 @@ def device_rows(nodes: Sequence[NodePlan], recording: Recording, time_ns: int) -
             "kind": "blackbox" if node.is_blackbox else "switch" if node.is_switch else "host",
             "profile": node.chip and node.chip.name,
             "has_queues": node.is_switch and not node.is_blackbox and not recording.captures,
-            "drops_unseen": recording.captures == 2
-            or (agents_are_unwatched and not node.is_switch),
+            "drops_unseen": recording.captures > 1 or (agents_are_unwatched and not node.is_switch),
         }
         for number, node in enumerate(nodes)
     ]
@@ -80,12 +82,12 @@ def route_rows(nodes: Sequence[NodePlan], switches: Iterable[int], time_ns: int)
 def _acl_rows(sections: Sequence[AclSection], topology: Topology, time_ns: int) -> Rows:
     rules = []
     for number, section in enumerate(sections):
-        rule = section.resolve(topology)
         switch = UNKNOWN if section.switch is None else topology.node(section.switch)
-        row = {"rule": number, "switch": switch, "deny": rule.deny, "bypass": rule.bypass}
-        for name, (first, last) in zip(FIELD_BITS, rule.ranges, strict=True):
-            row |= {f"{name}_first": first, f"{name}_last": last}
-        rules.append(row)
+        for rule in section.resolve(topology):
+            row = {"rule": number, "switch": switch, "deny": rule.deny, "bypass": rule.bypass}
+            for name, (first, last) in zip(FIVE_TUPLE, rule.ranges, strict=True):
+                row |= {f"{name}_first": first, f"{name}_last": last}
+            rules.append(row)
     return rows_from("acl_rules", rules, time_ns=time_ns)
 
 
@@ -110,10 +112,18 @@ def fabric_rows(
     yield from route_rows(nodes, topology.switch_nodes, time_ns)
 
 
-def capture_wire_rows(ports: Sequence[int]) -> Rows:
-    """Of a replay's two switches, whose wire has no known rate."""
-    ends = {"node": [0, 1], "port": ports, "peer": [1, 0], "peer_port": ports[::-1]}
-    return Rows("wires", {"time_ns": 0, **ends, "rate_bps": UNKNOWN, "delay_ns": 0})
+def capture_wire_rows(points: int, out_port: int, in_port: int) -> tuple[Rows, Rows]:
+    """`switch_ports` and `wires` of a replay's switches in a row, whose wires have no known rate."""
+    ends = [
+        {"node": node, "port": port, "peer": peer, "peer_port": peer_port}
+        for near in range(points - 1)
+        for node, port, peer, peer_port in (
+            (near, out_port, near + 1, in_port),
+            (near + 1, in_port, near, out_port),
+        )
+    ]
+    wires = rows_from("wires", ends, time_ns=0, rate_bps=UNKNOWN, delay_ns=0)
+    return Rows("switch_ports", {**wires.columns, "switch": wires.columns["node"]}), wires
 
 
 def link_rows(plan: Plan) -> Rows:
@@ -127,7 +137,8 @@ def link_rows(plan: Plan) -> Rows:
 def wiring_rows(topology: Topology, plan: Plan) -> Iterator[Rows]:
     """What stays the same for the whole of a run."""
     hosts = [
-        {"name": node, "address": host.address, "meter": host.meter}
+        {"name": node, "address": host.addresses[0], "meter": host.meter}
+        | {"other_address": (*host.addresses, UNKNOWN)[1]}
         for node, host in enumerate(topology.hosts)
     ]
     yield rows_from("hosts", hosts)

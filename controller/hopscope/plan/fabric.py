@@ -12,11 +12,12 @@ from hopscope.model.flows import Flows
 from hopscope.model.scenario import Scenario
 from hopscope.model.tofino import ChipProfile
 from hopscope.model.wire import MAX_INT_HOPS, WireSizes
-from hopscope.plan import load, spans
+from hopscope.plan import spans
+from hopscope.plan.capacity import plan_capacity
 from hopscope.plan.congestion import SchemePlan, plan_scheme, plan_signals
 from hopscope.plan.conventions import Conventions
 from hopscope.plan.hpcc_sim import ProfileConventions
-from hopscope.plan.nodes import Capacity, NextHop, NodePlan, Plan
+from hopscope.plan.nodes import NextHop, NodePlan, Plan
 from hopscope.plan.paths import Paths
 from hopscope.plan.routing import detours
 from hopscope.plan.routing.policies import Policy
@@ -61,18 +62,6 @@ def check_lengths(scenario: Scenario, paths: Paths) -> None:
     if paths.longest > (limit := MAX_INT_HOPS if has_records else _MAX_SWITCHES_ON_PATH):
         what = "INT has room for" if has_records else "the TTL allows"
         raise ValueError(f"some hosts are more than {limit} switches apart, the most that {what}")
-
-
-def _capacity(
-    scenario: Scenario, flows: Flows, paths: Paths, sizes: WireSizes, meters: int
-) -> Capacity | None:
-    telemetry, losses = scenario.telemetry, 0
-    if not telemetry.enabled:
-        return None
-    if telemetry.has_digests:
-        losses = telemetry.losses or load.losses_per_epoch(scenario, flows, sizes, meters)
-    held = telemetry.flows or load.flows_per_epoch(scenario, flows, paths)
-    return Capacity(held, losses, telemetry.failure_rate)
 
 
 def plan_forwarding(
@@ -135,7 +124,10 @@ def plan_fabric(
     if scenario.repairs:
         with blame(scenario, "repair"):
             detours.check_size(topology, paths)
-    capacity = _capacity(scenario, flows, paths, sizes, spans.count_meters(metered))
+    meters = spans.count_meters(metered, len(nodes))
+    capacity = plan_capacity(
+        scenario, flows, paths, sizes, meters, is_live=live, chips=(chips or {}).values()
+    )
     with blame(scenario, "telemetry"):
         epoch_ns = max(telemetry.epoch_ns, _LONGEST_LIVE_EPOCH_NS * live)
         bias = None if live else 0

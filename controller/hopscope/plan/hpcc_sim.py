@@ -106,7 +106,7 @@ class ProfileConventions(Conventions):
             return ours
         # It has room for five records, a utilisation, or a timestamp.
         extra = 42 if cc.signal.has_records else 2 if cc.signal.in_band else 8 * cc.is_timely
-        return HpccSimSizes(ours.payload_bytes, ours.tagged, ours.uses_int, 0, extra)
+        return HpccSimSizes(ours.payload_bytes, ours.tagged, ours.uses_int, 0, ours.ipv6, extra)
 
     def path_values(self, paths: Paths) -> dict[str, float]:
         if not self._its_sizes:

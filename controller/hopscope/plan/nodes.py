@@ -6,6 +6,8 @@ from enum import Enum
 from typing import NamedTuple
 
 from hopscope.model.acl_table import NO_ACL, AclTable
+from hopscope.model.addresses import IPV6
+from hopscope.model.flow_key import NARROW
 from hopscope.model.snapshot import DigestLayout, FlowsetLayout, MeteredLink
 from hopscope.model.tofino import ChipProfile
 
@@ -31,7 +33,7 @@ class NextHop(NamedTuple):
 class Route(NamedTuple):
     """A prefix, and the run of virtual ports over which its flows are hashed."""
 
-    dst: int
+    dst: int  # an address of either family
     mask: int
     first: int
     size: int
@@ -77,6 +79,15 @@ class Shaper(NamedTuple):
     limit_bytes: int
 
 
+class Keys(NamedTuple):
+    """What makes a flow. It is the same for all nodes of a fabric."""
+
+    address_words: int = NARROW  # of the wide sketches
+    forms: bool = True  # RoCE's queue pair is part of a key, and so are ICMP's type and code
+    link_scope: bool = False  # IPv6's multicast and link-local packets are forwarded
+    numbered: tuple[int, ...] = ()  # the IPv6 addresses that have narrow keys, beside a Tofino
+
+
 @dataclass
 class NodePlan:
     """Ports go by the device's numbers. Only `routes` changes once a fabric runs."""
@@ -88,9 +99,12 @@ class NodePlan:
     chip: ChipProfile | None = None  # of a Tofino
     seed: int = 0  # of its random choices
 
+    keys: Keys = field(default_factory=Keys)
     flowset: FlowsetLayout | None = None
+    wide_flowset: FlowsetLayout | None = None
     edge_ports: Sequence[int] = ()  # where packets enter the fabric
     digest: DigestLayout | None = None
+    wide_digest: DigestLayout | None = None
     meters: list[MeterPlan] = field(default_factory=list)
     # What is added to each one-way delay, in the tags' units. None: they are not measured.
     delay_bias: int | None = None
@@ -109,19 +123,39 @@ class NodePlan:
     def bridge_to(self, port: int) -> None:
         """Makes it a switch that only watches a wire."""
         self.next_hops = dict.fromkeys(self.ports)
-        self.routes = Routes([Route(0, 0, 0, 1)], [port])
+        self.routes = Routes([Route(0, 0, 0, 1), Route(IPV6, 0, 0, 1)], [port])
+
+    @property
+    def has_flowset(self) -> bool:
+        return bool(self.flowset or self.wide_flowset)
 
     @property
     def sketch_bytes(self) -> int:
         """Of both banks."""
-        flowset = self.flowset.size_bytes if self.flowset else 0
-        return 2 * (flowset + len(self.meters) * (self.digest.size_bytes if self.digest else 0))
+        flowsets = sum(f.size_bytes for f in (self.flowset, self.wide_flowset) if f)
+        digests = sum(d.size_bytes for d in (self.digest, self.wide_digest) if d)
+        return 2 * (flowsets + len(self.meters) * digests)
 
 
 class Capacity(NamedTuple):
     flows: int
     losses: int  # 0: no digests
     failure_rate: float
+    keys: Keys = Keys()
+    wide_flows: int = 0
+    wide_losses: int = 0
+    expects_narrow: bool = True  # Otherwise no host has IPv4, and its sketches are small.
+
+    @property
+    def wide_differs(self) -> bool:
+        """Whether the sketches in use are of two sizes."""
+        wide = self.wide_flows, self.wide_losses
+        return self.expects_narrow and any(wide) and wide != (self.flows, self.losses)
+
+    def least(self, key: str) -> int:
+        """The `flows` or `losses` that each of the sketches in use holds."""
+        sizes = getattr(self, key) * self.expects_narrow, getattr(self, f"wide_{key}")
+        return int(min(filter(None, sizes), default=0))
 
 
 @dataclass(frozen=True)
@@ -140,7 +174,7 @@ class Plan:
     @property
     def without_flowset(self) -> set[int]:
         """The switches whose profile has none, though flows are asked for."""
-        return {n for n in self.switches if self.capacity and not self.nodes[n].flowset}
+        return {n for n in self.switches if self.capacity and not self.nodes[n].has_flowset}
 
     def set_routes(self, routes: Mapping[int, Routes]) -> list[int]:
         """Gives the switches whose routes have changed, and must now be installed."""

@@ -1,7 +1,7 @@
 """What the fewest-hop paths of a fabric cost: round trips and ideal times."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -78,11 +78,16 @@ class Paths(ShortestPaths):
 
     def of_flows(self, src: Ints, dst: Ints, size_bytes: Ints, spread: Ints) -> FlowPaths:
         """See `sender_ports` for `spread`."""
-        path = self.path_costs(src, dst)
+        path, sizes = self.path_costs(src, dst), self._sizes
+        ideal_ps, wire_bytes = sizes.ideal_fct_ps(size_bytes, path), sizes.flow_bytes(size_bytes)[0]
+        if len(self._topology.families) > 1:  # The fabric's sizes are then IPv6's.
+            ipv6, sizes = self._topology.uses_ipv6(src, dst), replace(sizes, ipv6=False)
+            ideal_ps = np.where(ipv6, ideal_ps, sizes.ideal_fct_ps(size_bytes, path))
+            wire_bytes = np.where(ipv6, wire_bytes, sizes.flow_bytes(size_bytes)[0])
         return FlowPaths(
             self.sender_ports(src, dst, spread),
             np.ceil(path.round_trip).astype(np.int64),
             path.round_trip / path.bottleneck_byte,
-            self._sizes.ideal_fct_ps(size_bytes, path),
-            self._sizes.flow_bytes(size_bytes)[0] * path.bottleneck_byte,
+            ideal_ps,
+            wire_bytes * path.bottleneck_byte,
         )

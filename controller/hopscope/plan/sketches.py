@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -57,11 +58,14 @@ def sized_flowset(part_cells: int, flows: int, failure_rate: float, seed: int) -
     )
 
 
+def time_shift(epoch_ns: int) -> int:
+    """A tag's 32 bits of time span at least two epochs, since one may run over."""
+    return max(0, (2 * epoch_ns).bit_length() - 32)
+
+
 def digest_layout(losses: int, failure_rate: float, seed: int, epoch_ns: int) -> DigestLayout:
     cells = sizing.part_cells(losses, TABLE_PARTS, failure_rate)
-    # A tag's 32 bits of time span at least two epochs, since one may run over.
-    time_shift = max(0, (2 * epoch_ns).bit_length() - 32)
-    return DigestLayout(Hashing("mixer", seed), TABLE_PARTS, cells, time_shift)
+    return DigestLayout(Hashing("mixer", seed), TABLE_PARTS, cells, time_shift(epoch_ns))
 
 
 def _place_meters(nodes: Sequence[NodePlan], spans: Sequence[Span]) -> list[MeteredLink]:
@@ -114,17 +118,29 @@ def plan_sketches(
         digest = tofino.digest_layout(capacity.losses, capacity.failure_rate)
     elif capacity.losses:
         digest = digest_layout(capacity.losses, capacity.failure_rate, digest_seed, epoch_ns)
+    address_words, wide_digest = capacity.keys.address_words, None
+    if capacity.wide_losses:
+        wide = digest_layout(capacity.wide_losses, capacity.failure_rate, digest_seed, epoch_ns)
+        wide_digest = replace(wide, address_words=address_words)
     for node, flowset_seed in zip(nodes, seeds, strict=True):
-        node.digest, node.delay_bias = digest, delay_bias
+        node.digest, node.wide_digest, node.delay_bias = digest, wide_digest, delay_bias
+        node.keys = capacity.keys
         if node.chip:
             node.flowset = tofino.flowset_layout(node.chip, flowset_seed)
         elif node.is_switch and not node.is_blackbox:
             node.flowset = flowset_layout(capacity.flows, capacity.failure_rate, flowset_seed)
+            if capacity.wide_flows:
+                layout = flowset_layout(capacity.wide_flows, capacity.failure_rate, flowset_seed)
+                node.wide_flowset = replace(layout, address_words=address_words)
+        if numbered := capacity.keys.numbered:
+            node.flowset = node.flowset and replace(node.flowset, numbered=numbered)
+            node.digest = digest and replace(digest, numbered=numbered)
 
     total_bytes = sum(node.sketch_bytes for node in nodes)
     if total_bytes > MAX_SKETCH_BYTES:
         raise ValueError(
-            f"sketches for {capacity.flows:,} flows and {capacity.losses:,} losses take "
+            f"sketches for {max(capacity.flows, capacity.wide_flows):,} flows and "
+            f"{max(capacity.losses, capacity.wide_losses):,} losses take "
             f"{total_bytes / 1e9:.0f} GB in all, over the limit of {MAX_SKETCH_BYTES // 10**9} GB"
         )
     edges = {number for number, node in enumerate(nodes) if node.edge_ports}

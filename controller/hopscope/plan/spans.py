@@ -1,5 +1,6 @@
 """Where a topology's meters go: at both ends of each link, and around each group of blackboxes."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from hopscope.model.topology import Port, Topology
@@ -57,7 +58,7 @@ def spans(topology: Topology, numbers: PortNumbers) -> list[Span]:
 
     metered = (node for node in range(len(topology.names)) if _has_meters(topology, node))
     found = [span for node in metered for span in of_node(node)]
-    if (meters := count_meters(found)) > MAX_METERS:
+    if (meters := sum(1 + len(span.ends) for span in found)) > MAX_METERS:
         raise ValueError(
             f"its blackboxes need {meters:,} meters, over the limit of {MAX_METERS:,}: "
             "each way into a group of them needs one at each way out"
@@ -76,5 +77,7 @@ def with_lasting_ids(topology: Topology, planned: list[Span]) -> list[Span]:
     ]
 
 
-def count_meters(planned: list[Span]) -> int:
-    return sum(1 + len(span.ends) for span in planned)
+def count_meters(planned: list[Span], nodes: int) -> list[int]:
+    """At each node."""
+    counts = Counter(node for span in planned for node in (span.node, *(e.node for e in span.ends)))
+    return [counts[node] for node in range(nodes)]

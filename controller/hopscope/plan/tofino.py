@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from itertools import combinations
 
+from hopscope.model.flow_key import TOFINO_ENTRY
 from hopscope.model.snapshot import DigestLayout, FlowsetLayout, Hashing
 from hopscope.model.tofino import ChipProfile
 from hopscope.plan import sizing
@@ -48,6 +49,7 @@ def flowset_layout(profile: ChipProfile, seed: int) -> FlowsetLayout | None:
         1 << profile.flow_bits,
         profile.filter_parts,
         1 << profile.filter_bits,
+        key_bits=TOFINO_ENTRY.bits,
         count_bits=16,
         packet_bits=32,
         byte_bits=32,

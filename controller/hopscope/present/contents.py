@@ -34,7 +34,7 @@ def _losses(run: Run) -> dict[str, Any]:
         "lost_is_exact": scope.complete and all(link["complete"] for link in links),
         "loss_alerts": scope.alerts,
         "if_no_loss": scope.if_none,
-        "incidents": [] if run._reader.recording.captures == 2 else run.diagnose().to_pylist(),
+        "incidents": [] if run._reader.recording.captures > 1 else run.diagnose().to_pylist(),
     }
 
 
@@ -57,7 +57,7 @@ def contents(folder: Path, name: str) -> dict[str, Any]:
     found |= {
         "name": name,
         "target": manifest.target,
-        "is_comparison": reader.recording.captures == 2,
+        "is_comparison": reader.recording.captures > 1,
         "scheme": reader.recording.scheme,
         "fabric": fabric_map(reader, layout),
         "flows": flow_list(reader, layout) if manifest.flow_capacity else None,

@@ -9,12 +9,13 @@ from hopscope.analyse.layout import Layout
 from hopscope.analyse.loss import VERDICTS, verdict_parameters
 from hopscope.analyse.selection import Selection
 from hopscope.analyse.trails import Count, Trail, levels
-from hopscope.model.flow_key import FLOW_KEY
-from hopscope.store.key_columns import KEY
+from hopscope.model.flow_key import KEY_COLUMNS
+from hopscope.store.key_columns import ADDRESSED_TRANSFERS, KEY
 from hopscope.store.reader import Reader
 
 LARGEST, WORST = 3000, 500
-_KEY = f"concat_ws(' ', {KEY})"
+_FIELDS = ", ".join(f"coalesce({name}::VARCHAR, 'None')" for name in KEY_COLUMNS)
+_KEY = f"concat_ws(' ', {_FIELDS})"
 
 _COUNT = f"SELECT count(DISTINCT ({KEY})) FROM flows"
 _LOSERS = f"""
@@ -23,15 +24,14 @@ _LOSERS = f"""
     LIMIT $most
 """
 # A source port that is used again stands for its slowest flow.
-_TIMES = """
-    SELECT concat_ws(' ', sender.address, receiver.address, sport) AS ends,
+_ENDS = "concat_ws(' ', src, dst, sport)"
+_TIMES = f"""
+    SELECT {_ENDS} AS ends,
            max(elapsed_ns / ideal_fct_ns) AS slowdown,
            arg_max(elapsed_ns, elapsed_ns / ideal_fct_ns)
-    FROM transfers JOIN transfer_ends USING (id)
-    JOIN hosts sender ON sender.name = src JOIN hosts receiver ON receiver.name = dst
+    FROM {ADDRESSED_TRANSFERS} JOIN transfer_ends USING (id)
     WHERE outcome = 'finished' GROUP BY ends
 """
-_ENDS = "concat_ws(' ', src, dst, sport)"
 _SLOWEST = f"""
     SELECT DISTINCT {_KEY} FROM flows
     WHERE entered
@@ -43,7 +43,7 @@ _ENTRIES = f"SELECT DISTINCT {_KEY}, switch FROM {{flows}} WHERE entered AND {_C
 
 
 def _key(row: dict[str, Any]) -> str:
-    return " ".join(str(row[name]) for name in FLOW_KEY)
+    return " ".join(str(row[name]) for name in KEY_COLUMNS)
 
 
 def _path(layout: Layout, rows: list[dict[str, Any]], entries: set[str]) -> list[list[Any]]:
@@ -83,7 +83,8 @@ def flow_list(reader: Reader, layout: Layout) -> dict[str, Any]:
         first = [row for row in rows if row["switch"] in entries[key]] or rows[:1]
         slowdown, fct_ns = times.get(ends[key], (None, None))
         listed.append(
-            {name: rows[0][name] for name in (*FLOW_KEY, "src_host", "dst_host")}
+            {name: rows[0][name] for name in KEY_COLUMNS if rows[0][name] is not None}
+            | {name: rows[0][name] for name in ("src_host", "dst_host")}
             | {name: sum(row[f"min_{name}"] for row in first) for name in ("packets", "bytes")}
             | {"exact": all(row["bytes"] is not None for row in first)}
             | {"lost": lost.get(key, 0) if reader.manifest.loss_capacity else None}

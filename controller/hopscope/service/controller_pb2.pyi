@@ -45,7 +45,7 @@ class RestoreReply(_message.Message):
     def __init__(self) -> None: ...
 
 class LostPacket(_message.Message):
-    __slots__ = ("src", "dst", "proto", "sport", "dport", "ip_id", "time_ns")
+    __slots__ = ("src", "dst", "proto", "sport", "dport", "ip_id", "time_ns", "qp", "psn", "icmp_type", "icmp_code", "vni", "outer_src", "outer_dst")
     SRC_FIELD_NUMBER: _ClassVar[int]
     DST_FIELD_NUMBER: _ClassVar[int]
     PROTO_FIELD_NUMBER: _ClassVar[int]
@@ -53,6 +53,13 @@ class LostPacket(_message.Message):
     DPORT_FIELD_NUMBER: _ClassVar[int]
     IP_ID_FIELD_NUMBER: _ClassVar[int]
     TIME_NS_FIELD_NUMBER: _ClassVar[int]
+    QP_FIELD_NUMBER: _ClassVar[int]
+    PSN_FIELD_NUMBER: _ClassVar[int]
+    ICMP_TYPE_FIELD_NUMBER: _ClassVar[int]
+    ICMP_CODE_FIELD_NUMBER: _ClassVar[int]
+    VNI_FIELD_NUMBER: _ClassVar[int]
+    OUTER_SRC_FIELD_NUMBER: _ClassVar[int]
+    OUTER_DST_FIELD_NUMBER: _ClassVar[int]
     src: str
     dst: str
     proto: int
@@ -60,7 +67,14 @@ class LostPacket(_message.Message):
     dport: int
     ip_id: int
     time_ns: int
-    def __init__(self, src: _Optional[str] = ..., dst: _Optional[str] = ..., proto: _Optional[int] = ..., sport: _Optional[int] = ..., dport: _Optional[int] = ..., ip_id: _Optional[int] = ..., time_ns: _Optional[int] = ...) -> None: ...
+    qp: int
+    psn: int
+    icmp_type: int
+    icmp_code: int
+    vni: int
+    outer_src: str
+    outer_dst: str
+    def __init__(self, src: _Optional[str] = ..., dst: _Optional[str] = ..., proto: _Optional[int] = ..., sport: _Optional[int] = ..., dport: _Optional[int] = ..., ip_id: _Optional[int] = ..., time_ns: _Optional[int] = ..., qp: _Optional[int] = ..., psn: _Optional[int] = ..., icmp_type: _Optional[int] = ..., icmp_code: _Optional[int] = ..., vni: _Optional[int] = ..., outer_src: _Optional[str] = ..., outer_dst: _Optional[str] = ...) -> None: ...
 
 class LossEvent(_message.Message):
     __slots__ = ("kind", "source", "port", "target", "epoch", "first_epoch", "sent", "lost", "packets")

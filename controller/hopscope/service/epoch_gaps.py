@@ -29,7 +29,7 @@ def _of_switches(fabric: Fabric, plan: Plan, epoch: Epoch) -> Iterator[Gap]:
         if row["status"] == Status.MISSING:
             yield Gap("unread", row["switch"])
         elif row["status"] != Status.COMPLETE and plan.capacity:
-            how = "overflow" if row["held"] > plan.capacity.flows else "undecoded"
+            how = "overflow" if row["held"] > plan.capacity.least("flows") else "undecoded"
             cause = "no-flowset" if row["held"] == UNKNOWN else f"flowset-{how}"
             yield Gap(cause, row["switch"], flows=row["held"])
     for row in records(epoch.rows, "ports"):
@@ -53,7 +53,7 @@ def _of_links(fabric: Fabric, plan: Plan, epoch: Epoch) -> Iterator[Gap]:
         yield Gap("late", link.source, link.target)
     for row in records(epoch.rows, "link_epochs"):
         if (status := Status(row["status"])) is not Status.COMPLETE and row["link"] not in late:
-            how = "overflow" if row["lost"] > plan.capacity.losses else "undecoded"
+            how = "overflow" if row["lost"] > plan.capacity.least("losses") else "undecoded"
             cause = f"digest-{how if status is Status.PARTIAL else status.name.lower()}"
             link = plan.links[row["link"]]
             yield Gap(cause, link.source, link.target, packets=row["lost"])

@@ -1,13 +1,13 @@
 """A stored epoch, as the API's messages."""
 
 from collections.abc import Iterator
-from ipaddress import IPv4Address
 
 from hopscope.control.fullness import close_to_full
 from hopscope.decode.epochs import Epoch
 from hopscope.model import gaps
+from hopscope.model.addresses import address_text
 from hopscope.model.fabric import Fabric
-from hopscope.model.flow_key import ADDRESS_FIELDS
+from hopscope.model.flow_key import ADDRESS_COLUMNS
 from hopscope.model.records import UNKNOWN, Status
 from hopscope.model.snapshot import PORT_COUNTERS
 from hopscope.plan.nodes import Plan
@@ -15,7 +15,7 @@ from hopscope.service.controller_pb2 import EpochReport, Gap, LossEvent, LostPac
 from hopscope.service.epoch_gaps import epoch_gaps, overrun_links, records
 from hopscope.store.coverage import CAUSES
 
-_PACKET_NUMBERS = set(LostPacket.DESCRIPTOR.fields_by_name) - set(ADDRESS_FIELDS)
+_PACKET_FIELDS = list(LostPacket.DESCRIPTOR.fields_by_name)
 
 
 def first_hop_events(fabric: Fabric, plan: Plan, epoch: Epoch) -> Iterator[LossEvent]:
@@ -74,8 +74,9 @@ def loss_events(plan: Plan, epoch: Epoch, with_packets: bool) -> list[LossEvent]
                 new.sent, new.lost = row["sent"], row["lost"]
     for row in records(epoch.rows, "lost_packets") if with_packets else ():
         if row["link"] not in late and row["link"] not in overrun:
-            addresses = {name: str(IPv4Address(row[name])) for name in ADDRESS_FIELDS}
-            events[row["link"]].packets.add(**addresses, **{n: row[n] for n in _PACKET_NUMBERS})
+            known = {name: row[name] for name in _PACKET_FIELDS if row[name] != UNKNOWN}
+            texts = {name: address_text(known[name]) for name in known.keys() & ADDRESS_COLUMNS}
+            events[row["link"]].packets.add(**known | texts)
     for new in events.values():
         new.packets.sort(key=lambda packet: packet.time_ns)
     return [events[link] for link in sorted(events)]

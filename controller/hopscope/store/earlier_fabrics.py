@@ -39,9 +39,8 @@ def earlier_description(
         yield from description.device_rows(
             [NodePlan(n, True, ()) for n in manifest.nodes], recording, 0
         )
-        yield from [description.capture_wire_rows(switch_ports["port"])] * bool(
-            switch_ports["port"]
-        )
+        if switch_ports["port"]:
+            yield description.capture_wire_rows(2, *switch_ports["port"])[1]
         return
     scenario, stored = _scenario(manifest), dict[str, list[int]]()
     topology = scenario.topology

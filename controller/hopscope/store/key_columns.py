@@ -1,21 +1,36 @@
 """The flow key's columns, as SQL."""
 
-from hopscope.model.flow_key import ADDRESS_FIELDS, FLOW_KEY
+from hopscope.model.flow_key import DETAILS, FIVE_TUPLE, KEY_COLUMNS
 
-KEY = ", ".join(FLOW_KEY)
+KEY = ", ".join(KEY_COLUMNS)
+# Answers have the five-tuple among their first columns, and the rest of the key at their end.
+KEY_START, KEY_REST = ", ".join(FIVE_TUPLE), ", ".join(DETAILS)
+
+# The addresses that the fabric routes a packet by, which are its hosts'.
+ROUTED_SRC, ROUTED_DST = "coalesce(outer_src, src)", "coalesce(outer_dst, dst)"
+HOST_ADDRESSES = """(
+    FROM (SELECT name, unnest([address, other_address]) AS address FROM hosts)
+    WHERE address NOT NULL)"""
+WITH_HOSTS = f"""
+    LEFT JOIN {HOST_ADDRESSES} sender ON sender.address = {ROUTED_SRC}
+    LEFT JOIN {HOST_ADDRESSES} receiver ON receiver.address = {ROUTED_DST}
+"""
+
+# The table `transfers`, with its hosts' addresses in place of their names. A `Selection` can
+# filter it.
+ADDRESSED_TRANSFERS = """(
+    SELECT t.* EXCLUDE (src, dst, is_ipv6), t.src AS src_host, t.dst AS dst_host,
+           if(contains(a.address, ':') = is_ipv6, a.address, a.other_address) AS src,
+           if(contains(b.address, ':') = is_ipv6, b.address, b.other_address) AS dst,
+           NULL::VARCHAR AS outer_src, NULL::VARCHAR AS outer_dst
+    FROM transfers t JOIN hosts a ON a.name = t.src JOIN hosts b ON b.name = t.dst)"""
 
 
 def key_of(table: str) -> str:
-    return ", ".join(f"{table}.{name}" for name in FLOW_KEY)
+    return ", ".join(f"{table}.{name}" for name in KEY_COLUMNS)
 
 
-def as_number(column: str) -> str:
-    """Of an address."""
-    return f"list_reduce(string_split({column}, '.')::BIGINT[], lambda a, b: a * 256 + b)"
-
-
-def key_as_numbers(table: str) -> str:
-    """For `FLOW_KEY.pack`."""
-    columns = {name: f"{table}.{name}" for name in FLOW_KEY}
-    columns |= {name: as_number(columns[name]) for name in ADDRESS_FIELDS}
-    return ", ".join(f"{column} AS {name}" for name, column in columns.items())
+def same_flow(left: str, right: str) -> str:
+    """A condition on two tables' rows. USING would not do, since most of the key may be null."""
+    tests = (f"{left}.{name} IS NOT DISTINCT FROM {right}.{name}" for name in KEY_COLUMNS)
+    return " AND ".join(tests)

@@ -10,7 +10,9 @@ from pydantic import BaseModel
 from hopscope.errors import InputError
 from hopscope.store.checksums import checksum, compare, file_checksum
 
-FORMAT_VERSION = 4  # 2 added segments, 3 checksums, and 4 the tables that describe a run.
+# 2 added segments, 3 checksums, 4 the tables that describe a run, and 5 the columns for IPv6,
+# tunnels and queue pairs.
+FORMAT_VERSION = 5
 FILE_NAME = "manifest.json"
 _FIRST_WITH_CHECKSUMS = 3
 # A manifest's first two lines hold the checksum of all its other lines.
@@ -52,9 +54,11 @@ class Manifest(BaseModel):
     scenario: dict[str, Any]  # resolved: with its files read in and its defaults filled in
     nodes: list[str]
     jobs: list[str] = []
-    # What the sketches were sized for in one epoch; null if there were none.
+    # What the sketches were sized for in one epoch; null if there were none. If the narrow and the
+    # wide ones differ, it is the less.
     flow_capacity: int | None
     loss_capacity: int | None
+    wide_capacity_differs: bool = False
     time_unit_ns: int = 1  # the times of lost packets are rounded down to this
     notes: list[str] = []
     statistics: dict[str, int] = {}

@@ -8,11 +8,14 @@ from hopscope.model.records import Rows
 from hopscope.store.earlier_gaps import earlier_gaps
 from hopscope.store.files import RunFiles
 from hopscope.store.manifest import Manifest
-from hopscope.store.tables import to_tables
+from hopscope.store.tables import no_rows, to_tables
 
-_FIRST_WITH_GAPS, _FIRST_DESCRIBED = 3, 4
+_FIRST_WITH_GAPS, _FIRST_DESCRIBED, _FIRST_WITH_IPV6 = 3, 4, 5
 # In `statistics`, of a live run that began in an earlier format: its last epoch of that format.
 _LAST_EARLIER_EPOCH = "last_format_2_epoch"
+# The columns of format 5 that are not null in an earlier run.
+_IMPLIED = {"transfers": "false AS is_ipv6"}
+_IMPLIED |= dict.fromkeys(("unproved_flows", "lost_segments"), "0::BIGINT AS link")
 
 
 def note_resumed(before: Manifest, resumed: Manifest) -> None:
@@ -32,10 +35,17 @@ def added_tables(files: RunFiles) -> dict[str, pa.Table]:
 
 
 def migrated(manifest: Manifest, table: str, source: str) -> str:
-    """SQL for a table, given that for its stored rows.
+    """SQL for a table, given that for its stored rows."""
+    # The parts that a live run stored at its start stay as they are when it is resumed.
+    if manifest.format_version < _FIRST_WITH_IPV6 or (table == "hosts" and manifest.segments):
+        source = f"{no_rows(table)} UNION ALL BY NAME ({source})"
+        if table in _IMPLIED:
+            source = f"SELECT * REPLACE ({_IMPLIED[table]}) FROM ({source})"
+    return _with_unmeasured_queues(manifest, table, source)
 
-    A live port without a `queue` stored 0 for its backlog and its drops, which nothing measured.
-    """
+
+def _with_unmeasured_queues(manifest: Manifest, table: str, source: str) -> str:
+    """A live port without a `queue` stored 0 for its backlog and its drops, which nothing measured."""
     is_earlier = manifest.format_version < _FIRST_WITH_GAPS
     last = 2**62 if is_earlier else manifest.statistics.get(_LAST_EARLIER_EPOCH)
     fabric = manifest.scenario

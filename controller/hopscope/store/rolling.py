@@ -129,7 +129,8 @@ class RollingWriter(RunWriter):
             "level": last.level + 1,
             "start_ns": group[0].start_ns,
         }
-        tables = {name: pa.concat_tables(of_table) for name, of_table in parts.items()}
+        # The segments of an earlier format lack some columns.
+        tables = {n: pa.concat_tables(of, promote_options="default") for n, of in parts.items()}
         return self._write(tables, last.model_copy(update=changes))
 
     def _too_much(self, segments: list[Segment]) -> bool:

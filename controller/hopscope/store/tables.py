@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from hopscope.model.flow_key import ADDRESS_FIELDS, FIVE_TUPLE, FLOW_KEY, KeyLayout
-from hopscope.model.records import OUTCOMES, UNKNOWN, Rows, Status
+from hopscope.model.addresses import address_text
+from hopscope.model.flow_key import ADDRESS_COLUMNS, DETAILS, FIVE_TUPLE
+from hopscope.model.records import NO_VALUES, OUTCOMES, UNKNOWN, Rows, Status
 from hopscope.model.snapshot import PORT_COUNTERS
 from hopscope.store.manifest import Manifest
 
@@ -23,18 +24,19 @@ class Kind(Enum):
     BOOL = auto()
     NODE = auto()  # a name, or unknown
     JOB = auto()  # a name
-    ADDRESS = auto()  # text, which has room for IPv6
+    ADDRESS = auto()  # as text, or unknown
     STATUS = auto()
     OUTCOME = auto()
     TEXT = auto()  # may be None
 
 
-def _key(layout: KeyLayout, columns: str = "{0}") -> str:
-    kinds = {name: "ADDRESS" if name in ADDRESS_FIELDS else "INT" for name in layout}
+def _key(names: Iterable[str], columns: str = "{0}", numbers: str = "INT") -> str:
+    kinds = {name: "ADDRESS" if name in ADDRESS_COLUMNS else numbers for name in names}
     return ", ".join(f"{kind} {columns.format(name)}" for name, kind in kinds.items())
 
 
-_KEY, _RANGES = _key(FLOW_KEY), _key(FIVE_TUPLE, "{0}_first {0}_last")
+_FIVE, _RANGES = _key(FIVE_TUPLE), _key(FIVE_TUPLE, "{0}_first {0}_last")
+_DETAILS = _key(DETAILS, numbers="COUNT")
 _UNMEASURED = "max_queue_bytes", "drop_buffer"  # on a port whose queue nothing watches
 _COUNTERS = ", ".join(f"{'COUNT' if n in _UNMEASURED else 'INT'} {n}" for n in PORT_COUNTERS)
 
@@ -49,28 +51,30 @@ _DECLARED = {
     "routes": "INT time_ns, NODE switch, ADDRESS prefix, INT length port_group",
     "port_groups": "INT time_ns, NODE switch, INT port_group port shares",
     "acl_rules": f"INT time_ns rule, NODE switch, BOOL deny bypass, {_RANGES}",
-    "hosts": "NODE name, ADDRESS address, BOOL meter",
+    "hosts": "NODE name, ADDRESS address, BOOL meter, ADDRESS other_address",
     "switch_ports": "NODE switch, INT port, NODE peer",
     "blackboxes": "NODE switch",
     "links": "INT link, NODE from, INT port, NODE to",
     "epochs": "INT epoch start_ns stop_ns",
     "flowsets": "NODE switch, INT epoch, COUNT held, INT decoded, STATUS status",
-    "flows": f"NODE switch, INT epoch, {_KEY}, BOOL entered, COUNT packets bytes",
+    "flows": f"NODE switch, INT epoch, {_FIVE}, BOOL entered, COUNT packets bytes, {_DETAILS}",
     "link_epochs": "INT link epoch, COUNT sent lost, INT decoded intended extra, STATUS status",
-    "lost_packets": f"INT link epoch, {_KEY}, INT ip_id ttl serial time_ns, BOOL syn",
+    "lost_packets": f"""INT link epoch, {_FIVE}, COUNT ip_id, INT ttl serial time_ns, BOOL syn,
+        {_DETAILS}, COUNT psn""",
     "link_delays": """INT link epoch, NODE receiver, INT packets,
         BOUND least_ns mean_ns most_ns bound_ns""",
     "denials": "INT link epoch, NODE switch, INT packets",
     "unseen": "TEXT cause, NODE node peer, COUNT start_ns stop_ns packets flows, TEXT detail",
-    "unproved_flows": f"{_key(FIVE_TUPLE)}, INT start_ns",
-    "lost_segments": f"{_key(FIVE_TUPLE)}, INT ip_id time_ns seq payload_bytes",
+    "unproved_flows": f"{_FIVE}, INT start_ns link",
+    "lost_segments": f"{_FIVE}, COUNT ip_id, INT time_ns seq payload_bytes link",
     "late": "INT link first_epoch last_epoch packets",
     "ports": f"NODE switch, INT port epoch, {_COUNTERS}",
     "counters": "NODE switch, INT epoch, TEXT counter, INT index packets bytes",
     "port_pauses": "NODE node, INT port epoch paused_ns watchdog_drops",
     "repairs": """INT time_ns repair, TEXT action cause, NODE from, INT port, NODE to,
         TEXT dst reason""",
-    "transfers": "INT id, NODE src dst, INT sport size_bytes start_ns, FLOAT ideal_fct_ns",
+    "transfers": """INT id, NODE src dst, INT sport size_bytes start_ns, FLOAT ideal_fct_ns,
+        BOOL is_ipv6""",
     "transfer_ends": """INT id, OUTCOME outcome, FLOAT elapsed_ns,
         INT acked_bytes resent_packets timeouts""",
     "transfer_delays": "INT id paused_ns limited_ns held_ns port_ns recovery_ns limit_bps",
@@ -118,13 +122,24 @@ def latest(table: str) -> str:
     return f"(FROM {table} WHERE time_ns = (SELECT max(time_ns) FROM recording))"
 
 
+def _address_texts(addresses: NDArray[Any]) -> pa.Array:
+    if addresses.dtype == object:
+        listed = addresses.tolist()
+        texts = {a: None if a == UNKNOWN else address_text(a) for a in set(listed)}
+        return pa.array(list(map(texts.__getitem__, listed)), "string")
+    distinct, places = np.unique(addresses, return_inverse=True)
+    octets = (
+        pa.array(distinct >> shift & 255, mask=distinct == UNKNOWN).cast("string")
+        for shift in (24, 16, 8, 0)
+    )
+    return pc.binary_join_element_wise(*octets, ".").take(places)
+
+
 def _to_arrow(kind: Kind, values: NDArray[Any], manifest: Manifest) -> pa.Array:
     if kind is Kind.TEXT:
         return pa.array(values, "string")
     if kind is Kind.ADDRESS:
-        distinct, places = np.unique(values, return_inverse=True)
-        octets = (pa.array(distinct >> shift & 255).cast("string") for shift in (24, 16, 8, 0))
-        return pc.binary_join_element_wise(*octets, ".").take(places)
+        return _address_texts(values)
     words = {
         Kind.NODE: manifest.nodes,
         Kind.JOB: manifest.jobs,
@@ -149,9 +164,15 @@ def to_table(name: str, chunks: Sequence[Rows], manifest: Manifest) -> pa.Table:
     ends = np.cumsum([0, *map(count_rows, chunks)]).tolist()
     columns = {}
     for column, kind in TABLES[name].items():
-        values = np.empty(ends[-1], "object" if kind is Kind.TEXT else _TYPES.get(kind, "int64"))
-        for rows, first, last in zip(chunks, ends, ends[1:], strict=False):
-            values[first:last] = rows.columns[column]
+        parts = [rows.columns[column] for rows in chunks]
+        if kind in (Kind.COUNT, Kind.ADDRESS) and all(part is NO_VALUES for part in parts):
+            columns[column] = pa.nulls(ends[-1], _TYPES.get(kind, "string"))
+            continue
+        has_ipv6 = kind is Kind.ADDRESS and any(np.asarray(p).dtype == object for p in parts)
+        are_objects = kind is Kind.TEXT or has_ipv6
+        values = np.empty(ends[-1], "object" if are_objects else _TYPES.get(kind, "int64"))
+        for part, first, last in zip(parts, ends, ends[1:], strict=False):
+            values[first:last] = part
         columns[column] = _to_arrow(kind, values, manifest)
     return pa.table(columns)
 

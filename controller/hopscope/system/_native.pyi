@@ -82,7 +82,7 @@ class CaptureError(Exception): ...
 
 class Content(Enum):
     CONTROL = 0
-    IPV6 = 1
+    IPV6_CONTROL = 1
     OPAQUE = 2
     PORTLESS = 3
 
@@ -100,24 +100,32 @@ class Survey:
     ends_inside_a_frame: bool
     repeats: int
     depth: int
+    has_wide_keys: bool
     dropped: int
     left_out: list[LeftOut]
 
-def survey(path: bytes, /) -> Survey: ...
+def survey(path: bytes, opens_tunnels: bool, /) -> Survey: ...
 
 class Sightings:
     def __init__(self, source: object, depth: int, /) -> None: ...
     def take(self, most: int, /) -> NDArray[np.uint64]: ...
+    def addresses(self) -> dict[int, bytes]: ...
 
 _Readout = tuple[NDArray[np.int64], list[tuple[_Words, NDArray[np.uint32], _Words]]]
 
 class Replay:
-    def __init__(
-        self, upstream: object, first: Pipeline, second: Pipeline, drops: Sequence[int], /
+    def add(
+        self,
+        upstream: object,
+        first: Pipeline,
+        second: Pipeline,
+        drops: Sequence[int],
+        downstream: object,
+        routes: tuple[Entries, Entries] | None,
+        /,
     ) -> None: ...
-    def compare(self, downstream: object, onward: Entries, aside: Entries, /) -> None: ...
     def watch(
-        self, node: int, name: str, first: int, words: int, words_per_row: int, /
+        self, node: Pipeline, name: str, first: int, words: int, words_per_row: int, /
     ) -> None: ...
     def send(self, epoch_ns: int, most_frames: int, most_rows: int, /) -> _Readout: ...
     def end_epoch(self) -> _Readout: ...
@@ -125,14 +133,14 @@ class Replay:
     def frames_sent(self) -> int: ...
 
 _Mac = Sequence[int]
-_Endpoint = tuple[int, int, int, _Mac]
+_Endpoint = tuple[str, int, int, _Mac]
 _Stats = tuple[int, int, int]
 
 class Agent:
     def __init__(
         self,
         ports: Sequence[tuple[str, str, float, _Mac | None]],
-        address: int,
+        addresses: Sequence[str],
         payload_bytes: int,
         overhead_bytes: int,
         base_rtt_ps: int,
@@ -145,7 +153,7 @@ class Agent:
     ) -> None: ...
     def expose(self, data: int, size: int, readable: bool, writable: bool, /) -> int: ...
     def withdraw(self, key: int, /) -> None: ...
-    def open(self, port: int, /) -> _Endpoint: ...
+    def open(self, port: int, ipv6: bool, /) -> _Endpoint: ...
     def connect(self, qp: int, peer: _Endpoint, sport: int, /) -> None: ...
     def close(self, qp: int, /) -> _Stats: ...
     def stats(self, qp: int, /) -> _Stats: ...

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from hopscope.model.addresses import address_bits
 from hopscope.model.faults import (
     Blackhole,
     BrokenClock,
@@ -78,10 +79,11 @@ def _tampering(
 ) -> Iterator[tuple[int, Entries]]:
     if isinstance(fault, Loop):
         ends = topology.switch(fault.switch), _neighbour(topology, fabric.paths, fault)
-        address = topology.hosts[topology.host(fault.dst)].address
-        for node, peer in (ends, ends[::-1]):
-            route = Route(address, 2**32 - 1, topology.ports_toward(node, peer)[0], 1)
-            yield node, prefix_entries(Routes([route]))[0]
+        for address in topology.hosts[topology.host(fault.dst)].addresses:
+            for node, peer in (ends, ends[::-1]):
+                port = topology.ports_toward(node, peer)[0]
+                route = Route(address, 2 ** address_bits(address) - 1, port, 1)
+                yield node, prefix_entries(Routes([route]))[0]
     elif isinstance(fault, SmallMtu):
         for node, port in fault.sending_ports(topology):
             switch = fabric.plan.nodes[node]
@@ -124,8 +126,8 @@ def fault_state(scenario: Scenario, fabric: FabricPlan, time_ps: int) -> FaultSt
         elif isinstance(fault, LinkDown):
             state.down.update(fault.receiving_ports(topology))
         elif isinstance(fault, Blackhole):
-            address = topology.hosts[topology.host(fault.dst)].address
-            state.blackholes.setdefault(topology.switch(fault.switch), []).append(address)
+            addresses = topology.hosts[topology.host(fault.dst)].addresses
+            state.blackholes.setdefault(topology.switch(fault.switch), []).extend(addresses)
         else:
             for node, change in _tampering(topology, fabric, fault):
                 state.tampering.setdefault(node, []).append(change)

@@ -5,7 +5,7 @@
 namespace hopscope::replay {
 namespace {
 
-constexpr u32 kArp = 0x0806, kMpls = 0x8847, kPppoe = 0x8864;
+constexpr u32 kArp = 0x0806, kPppoe = 0x8864;
 constexpr int kRawOnOpenBsd = 14, kIpOverInfiniband = 242;
 
 Payload too_short(const Span& bytes, u32 needed) {
@@ -46,13 +46,35 @@ Payload behind_serial(const Span& bytes) {
   return {is_slarp_or_cdp ? kHdlcControl : payload.type, payload.bytes};
 }
 
+// RFC 2427, or Cisco's form, which has an EtherType behind the address.
+Payload behind_frame_relay(const Span& frame) {
+  const u32 next = frame.get<2>(2);
+  return next == 0x03cc || next == 0x038e ? by_version(frame, 4) : typed(frame, 4);
+}
+
+u32 little_endian16(const Span& bytes, u32 at) {
+  return bytes.get<1>(at) | bytes.get<1>(at + 1) << 8;
+}
+
+// IEEE 802.11. Some drivers pad its header to a multiple of four bytes.
+Payload behind_wireless(const Span& frame) {
+  const u32 kind = frame.get<1>(0), flags = frame.get<1>(1);
+  if (frame.held < 2) return too_short(frame, 2);
+  if ((kind & 0x4c) != 0x08) return {kWirelessControl, {}};  // or data without a body
+  const bool has_qos = (kind & 0x80) != 0;
+  const u32 qos_at = (flags & 3) == 3 ? 30 : 24;
+  if (flags & 0x40 || (has_qos && frame.get<1>(qos_at) & 0x80)) return {kWirelessOther, {}};
+  const u32 size = qos_at + (has_qos ? (flags & 0x80 ? 6 : 2) : 0);
+  return {kLlc, frame.after(frame.get<2>(size) == 0xaaaa ? size : (size + 3) / 4 * 4)};
+}
+
 // Its attributes are in the byte order of the machine that took it, and no type is over 255.
 Payload behind_nflog(const Span& frame) {
   constexpr u32 kPayloadAttribute = 9;
   Span rest = frame.after(4);
   while (rest.held >= 4) {
     const bool is_big_endian = rest.get<1>(2) == 0 || rest.get<1>(2) == 0x80;
-    const u32 size = is_big_endian ? rest.get<2>(0) : rest.get<1>(0) | rest.get<1>(1) << 8;
+    const u32 size = is_big_endian ? rest.get<2>(0) : little_endian16(rest, 0);
     if (size < 4) return {kMalformed, {}};
     if (rest.get<1>(is_big_endian ? 3 : 2) == kPayloadAttribute) {
       return with_stated_length(by_version(rest.first(size), 4));  // a rule may copy only its start
@@ -63,10 +85,11 @@ Payload behind_nflog(const Span& frame) {
 }
 
 // Nothing names what is under the last label. Pseudowires have a control word (RFC 4385) or none.
-std::optional<Payload> behind_mpls(Span bytes) {
+std::optional<Payload> behind_mpls(Span bytes, u32& label) {
   for (bool is_last = false; !is_last; bytes = bytes.after(4)) {
     if (bytes.held <= 4) return too_short(bytes, 5);
     is_last = (bytes.get<1>(2) & 1) != 0;
+    label = bytes.get<3>(0) >> 4;
   }
   const Payload ip = by_version(bytes, 0);
   const u32 stated = ip.type == kIpv4 ? bytes.get<2>(2) : bytes.get<2>(4) + 40;
@@ -102,12 +125,12 @@ std::optional<Payload> behind_llc(const Span& bytes) {
   return typed(bytes, 8);
 }
 
-std::optional<Payload> behind(const Payload& outer) {
+std::optional<Payload> behind(const Payload& outer, u32& label) {
   if (outer.is_vlan()) return typed(outer.bytes, 4);
   switch (outer.type) {
     case kMpls:
     case kMpls + 1:
-      return behind_mpls(outer.bytes);
+      return behind_mpls(outer.bytes, label);
     case kPppoe:
       return behind_ppp(outer.bytes.after(6));
     case 0x88e5:
@@ -171,18 +194,30 @@ Linked behind_link(int link_type, const Span& frame) {
       return {{kPppoe, frame}, {}};
     case DLT_FDDI:
       return {{kLlc, frame.after(13)}, frame.first(13)};
+    case DLT_FRELAY:
+      return {behind_frame_relay(frame), frame.first(2)};
+    case DLT_IEEE802_11:
+      return {behind_wireless(frame), {}};
+    case DLT_IEEE802_11_RADIO:
+      return {behind_wireless(frame.after(little_endian16(frame, 2))), {}};
+    case DLT_PKTAP:
+    case DLT_USER2:  // which macOS writes for it
+      if (const u32 inner = little_endian16(frame, 8);
+          frame.get<4>(4) == 0x01000000 && inner != DLT_PKTAP && inner != DLT_USER2) {
+        return behind_link(static_cast<int>(inner), frame.after(little_endian16(frame, 0)));
+      }
+      break;
     case DLT_NFLOG:
       return {behind_nflog(frame), {}};
     case kIpOverInfiniband:
       return {typed(frame, 44, 40), {}};
-    default:
-      return {{kLinkTypes + (static_cast<u32>(link_type) & 0xffff), {}}, {}};
   }
+  return {{kLinkTypes + (static_cast<u32>(link_type) & 0xffff), {}}, {}};
 }
 
-Payload innermost(Payload payload) {
-  while (payload.type != kIpv4) {
-    const std::optional<Payload> inner = behind(payload);
+Payload innermost(Payload payload, u32& label) {
+  while (!payload.is_ip()) {
+    const std::optional<Payload> inner = behind(payload, label);
     if (!inner) break;
     payload = *inner;
   }

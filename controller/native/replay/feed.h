@@ -16,7 +16,9 @@ struct Piece {
 
 struct Source {
   std::vector<CaptureFile> files;
+  bool opens_tunnels;
   std::int64_t origin_ns;  // the run's time 0, on this capture's clock
+  std::int64_t span_ns;    // Frames from before the run, or from later than this, are passed over.
   std::vector<Piece> pieces;
   // By frame, from 1, where each piece counts as one. Those past its end cross.
   std::vector<FrameVerdict> verdicts;
@@ -24,7 +26,8 @@ struct Source {
 
 class Feed {
  public:
-  explicit Feed(Source source) : source_(std::move(source)), capture_(source_.files) {}
+  explicit Feed(Source source)
+      : source_(std::move(source)), capture_(source_.files, source_.opens_tunnels) {}
 
   bool next();  // false at the end
   bool is_pending() const { return is_pending_; }

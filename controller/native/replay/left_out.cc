@@ -10,8 +10,7 @@ namespace hopscope::replay {
 namespace {
 
 constexpr std::size_t kMostSlots = 256, kMostKinds = 64;
-constexpr u32 kHopByHop = 0, kIcmpv6 = 58;
-constexpr u32 kCiscoOui = 0x00000c;
+constexpr u32 kCiscoOui = 0x00000c, kNortelOui = 0x000081;
 
 struct Kind {
   std::string_view name;  // empty for an EtherType that has none here
@@ -23,11 +22,14 @@ constexpr Kind control(std::string_view name) { return {name, Content::kControl}
 
 constexpr std::pair<u32, Kind> kEtherTypes[] = {
     {kIpv4, kMalformedKind},
+    {kIpv6, kMalformedKind},
     {kMalformed, kMalformedKind},
     {kCut, {"cut before the addresses"}},
     {kPppOther, {"compressed or other PPP"}},
     {kPppControl, control("PPP control")},
     {kHdlcControl, control("SLARP or CDP")},
+    {kWirelessControl, control("802.11 management")},
+    {kWirelessOther, {"encrypted or aggregated 802.11"}},
     {kNotIp, {"not IP"}},
     {0x8847, {"MPLS of another payload"}},
     {0x8848, {"MPLS of another payload"}},
@@ -40,6 +42,7 @@ constexpr std::pair<u32, Kind> kEtherTypes[] = {
     {0x8809, control("LACP or OAM")},
     {0x8863, control("PPPoE discovery")},
     {0x888e, control("802.1X")},
+    {0x8899, control("loop detection")},
     {0x88b6, control("Sundial")},
     {0x88cc, control("LLDP")},
     {0x88f5, control("MVRP")},
@@ -56,33 +59,21 @@ Kind by_ether_type(u32 type) {
   return {};
 }
 
-// Every interface that has IPv6 sends some of these, also in a network that carries none.
-Kind of_ipv6(const Span& packet) {
-  u32 next = packet.get<1>(6);
-  Span rest = packet.after(40);
-  if (next == kHopByHop) {
-    next = rest.get<1>(0);
-    rest = rest.after(8 + 8 * rest.get<1>(1));
-  }
-  const u32 message = next == kIcmpv6 ? rest.get<1>(0) : 0;
-  if (message >= 133 && message <= 137) return control("IPv6 neighbour discovery");
-  // The well-known groups of one link, as for MLD, DHCPv6, OSPFv3 and mDNS.
-  if (packet.get<2>(24) == 0xff02) return control("IPv6 link-local multicast");
-  return {"IPv6", Content::kIpv6};
-}
-
 Kind of_llc(const Span& frame) {
   if (frame.length < 3) return kMalformedKind;
   const u32 service = frame.get<1>(0);
   if (service == 0x42) return control("STP");
   if (service == 0xfe && frame.get<1>(3) == 0x83) return control("IS-IS");
   if (service == 0xaa && frame.get<3>(3) == kCiscoOui) return control("CDP, PVST or the like");
+  if (service == 0xaa && frame.get<3>(3) == kNortelOui) return control("SONMP");
   return {"LLC"};
 }
 
-Kind kind_of(const Payload& inner) {
-  if (IpPacket(inner).is_sound()) return {"cut before the ports", Content::kPortless};
-  if (inner.type == kIpv6) return of_ipv6(inner.bytes);
+Kind kind_of(const Payload& inner, bool ports_are_cut) {
+  if (IpPacket(inner).is_sound()) {
+    return ports_are_cut ? Kind{"cut before the ports", Content::kPortless}
+                         : Kind{"IPv6 neighbour discovery or multicast", Content::kIpv6Control};
+  }
   return inner.is_llc() ? of_llc(inner.bytes) : by_ether_type(inner.type);
 }
 
@@ -99,8 +90,8 @@ void LeftOutTally::Timeline::add(const Stretch& stretch) {
   if (!is_new) slot->second.join(stretch);
 }
 
-void LeftOutTally::add(const Payload& inner, std::int64_t time_ns) {
-  Kind kind = kind_of(inner);
+void LeftOutTally::add(const Payload& inner, bool ports_are_cut, std::int64_t time_ns) {
+  Kind kind = kind_of(inner, ports_are_cut);
   char name[96];
   if (kind.name.empty()) {
     const int link_type = static_cast<int>(inner.type - kLinkTypes);

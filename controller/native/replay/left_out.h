@@ -10,10 +10,10 @@
 namespace hopscope::replay {
 
 enum class Content : u8 {
-  kControl,  // of the link itself, such as ARP, LLDP or STP
-  kIpv6,
-  kOpaque,    // anything may be inside, also an IPv4 packet
-  kPortless,  // a sound packet whose ports were not saved
+  kControl,      // of the link itself, such as ARP, LLDP or STP
+  kIpv6Control,  // a sound packet that counts in its flow, and is not compared
+  kOpaque,       // anything may be inside, also an IP packet
+  kPortless,     // a sound packet whose ports were not saved
 };
 
 // Frames of one kind, close together in time.
@@ -28,7 +28,7 @@ struct LeftOut {
 // Its memory is bounded: the longer a kind goes on, the coarser its times become.
 class LeftOutTally {
  public:
-  void add(const Payload& inner, std::int64_t time_ns);
+  void add(const Payload& inner, bool ports_are_cut, std::int64_t time_ns);
   std::vector<LeftOut> stretches() const;  // by kind, and then by time
 
  private:

@@ -8,15 +8,23 @@ namespace hopscope::replay {
 namespace {
 
 constexpr u32 kErspanOneOrTwo = 0x88be, kErspanThree = 0x22eb;
-constexpr u32 kBridged = 0x6558, kMellanox = 0x8949, kMellanoxHeaderBytes = 22;
+constexpr u32 kMellanox = 0x8949, kMellanoxHeaderBytes = 22;
 constexpr u32 kGreChecksum = 0x8000, kGreKey = 0x2000, kGreSequence = 0x1000;
 constexpr std::size_t kMostMirrors = 4096;
 
 Unwrapped opened(int link_type, const Span& frame) {
   const auto [linked, header] = behind_link(link_type, frame);
-  const Payload inner = innermost(linked);
+  u32 label = 0;
+  const Payload inner = innermost(linked, label);
   const u32 vlan = linked.is_vlan() ? linked.bytes.get<2>(0) : 0;
-  return {inner, header, vlan, linked.bytes.length - inner.bytes.length, false, false};
+  return {inner,
+          header,
+          vlan,
+          linked.bytes.length - inner.bytes.length,
+          false,
+          false,
+          label >= kFirstServiceLabel ? label : 0,
+          {inner}};
 }
 
 // Bridged Ethernet with a key is NVGRE: a tenant's tunnel, and no mirror.
@@ -51,19 +59,16 @@ Unwrapped mirrored(const Span& gre) {
 
 void LinkLayers::open_mirror(Unwrapped& frame) {
   const IpPacket outer(frame.payload);
-  Span gre;
-  if (outer.is_sound() && outer.proto() == kGre) {
-    if (outer.is_later_fragment()) {
-      frame.is_rest = mirrors_.count(outer.addresses()) != 0;
-      return;
-    }
-    gre = outer.payload();
-    frame.ports_are_cut = gre.is_cut_before(4);
-  } else if (frame.payload.type == kIpv6 && outer.bytes().get<1>(6) == kGre) {
-    gre = outer.bytes().after(40).first(outer.bytes().get<2>(4));
+  if (outer.proto() != kGre || !outer.is_sound()) return;
+  const u64 ends = hash({address_number(outer.src()), address_number(outer.dst())});
+  if (outer.is_later_fragment()) {
+    frame.is_rest = mirrors_.count(ends) != 0;
+    return;
   }
+  const Span gre = outer.payload();
+  frame.ports_are_cut = gre.is_cut_before(4);
   if (!is_mirror(gre)) return;
-  if (outer.is_sound() && mirrors_.size() < kMostMirrors) mirrors_.insert(outer.addresses());
+  if (mirrors_.size() < kMostMirrors) mirrors_.insert(ends);
   frame = mirrored(gre);
 }
 
@@ -76,11 +81,13 @@ Unwrapped LinkLayers::unwrap(const Record& record) {
     payload.bytes = telemetry_.take_off(ip);
     frame.taken_bytes += ip.bytes().length - payload.bytes.length;
     const IpPacket plain(payload);
-    frame.ports_are_cut |=
-        (plain.has_ports() && plain.payload().held < 4) || TelemetryHeaders::are_cut(plain);
-  } else if (payload.type == kIpv4 && payload.bytes.is_cut_before(20)) {
+    frame.inner = opens_tunnels_ ? through_tunnels(plain) : Innermost{payload};
+    frame.ports_are_cut |= frame.inner.is_cut || TelemetryHeaders::are_cut(plain) ||
+                           IpPacket(frame.inner.payload).is_cut_before_ports();
+  } else if (payload.is_ip() && payload.bytes.is_cut_before(ip.least_header_bytes())) {
     payload.type = kCut;
   }
+  if (!opens_tunnels_) frame.label = 0;
   return frame;
 }
 

@@ -8,12 +8,10 @@
 
 namespace hopscope::replay {
 
-using PacketStart = std::array<u8, 512>;  // no parser reads further
-
 // See docs/wire-format.md.
 class TelemetryHeaders {
  public:
-  // The packet as its sender's stack made it. It is valid until the next call.
+  // The packet without its tag and its INT records. It is valid until the next call.
   Span take_off(const IpPacket& ip);
   // Whether the snap length hides if it has a tag, or how many records.
   static bool are_cut(const IpPacket& ip);
@@ -21,8 +19,8 @@ class TelemetryHeaders {
  private:
   bool is_tagged(const IpPacket& ip);
 
-  PacketStart room_;
-  std::set<u32> meters_;  // whose tags have been proved
+  std::array<u8, 4096> room_;  // What lies further into a packet counts as cut off.
+  std::set<u32> meters_;       // whose tags have been proved
 };
 
 }  // namespace hopscope::replay

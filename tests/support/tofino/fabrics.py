@@ -2,7 +2,7 @@
 
 import struct
 from collections import Counter
-from ipaddress import IPv4Address
+from ipaddress import IPv4Address, IPv6Address
 
 import yaml
 
@@ -16,7 +16,11 @@ def address(host):
     return f"10.0.0.{host[1:]}"
 
 
-def write_fabric(folder, switches, links, **changes):
+def ipv6_address(host):
+    return f"fd00::{host[1:]}"
+
+
+def write_fabric(folder, switches, links, dual_stack=False, **changes):
     """`switches` has each one's profile or None, and then its address if it has one."""
     hosts = sorted({end for link in links for end in link if end.startswith("h")})
     data = {
@@ -26,7 +30,11 @@ def write_fabric(folder, switches, links, **changes):
             for number, (name, (profile, *grpc)) in enumerate(switches.items(), 1)
         ],
         "hosts": [
-            {"name": name, "address": address(name), "mac": f"02:00:00:00:00:{int(name[1:]):02x}"}
+            {
+                "name": name,
+                "address": [address(name), ipv6_address(name)][: 1 + dual_stack],
+                "mac": f"02:00:00:00:00:{int(name[1:]):02x}",
+            }
             for name in hosts
         ],
         "links": [list(link) for link in links],
@@ -52,8 +60,15 @@ def frame(src, dst, sport=1000, dport=80, *, size=100, ip_id=0, ttl=64, proto=17
 
 
 def five_tuple(sent):
+    if sent[12:14] == b"\x86\xdd":
+        ends = (str(IPv6Address(sent[at : at + 16])) for at in (22, 38))
+        return *ends, sent[20], *struct.unpack("!HH", sent[54:58])
     ports = struct.unpack("!HH", sent[34:38])
     return str(IPv4Address(sent[26:30])), str(IPv4Address(sent[30:34])), sent[23], *ports
+
+
+def ip_bytes(packet):
+    return 40 + int.from_bytes(packet[4:6]) if packet[0] >> 4 == 6 else int.from_bytes(packet[2:4])
 
 
 def through_chip(chip, numbers, device_port, clock):
@@ -85,7 +100,7 @@ class Wires:
 
     def send(self, host, sent, lose_after=None, port=0):
         """Gives the nodes that it came to, and the frame that reached a host, if it did."""
-        path, flow, size = [host], five_tuple(sent), int.from_bytes(sent[16:18])
+        path, flow, size = [host], five_tuple(sent), ip_bytes(sent[14:])
         while path[-1] != lose_after:
             node, port = self._peers[path[-1], port]
             path.append(node)

@@ -32,7 +32,7 @@ def _groups(places: Ints, labels: Ints) -> list[Ints]:
 
 
 def _is_consecutive(link: Link, places: Ints) -> bool:
-    return bool(np.all(np.diff(link.packets["ip_id"][places]) % 2**16 == 1))
+    return bool(np.all(np.diff(link.packets["sequence"][places]) % 2**16 == 1))
 
 
 def _judge_bursts(link: Link, batch: Ints) -> None:

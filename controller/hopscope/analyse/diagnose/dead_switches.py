@@ -76,7 +76,7 @@ def spared_its_output(switch: str, members: Sequence[Clue]) -> bool:
     if any(clue.link.source == switch or not clue.series for clue in members):
         return False
     first = min(members, key=lambda clue: clue.first_ns)
-    return len(_hosts(members)) == 1 and bool(first.link.packets["ip_id"][first.items[0]] > 0)
+    return len(_hosts(members)) == 1 and bool(first.link.packets["sequence"][first.items[0]] > 0)
 
 
 def has_long_lull(members: Sequence[Clue]) -> bool:

@@ -4,7 +4,6 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import cache
-from ipaddress import IPv4Address
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +11,11 @@ from numpy.typing import NDArray
 
 from hopscope.analyse.diagnose.links import Cause
 from hopscope.analyse.diagnose.places import ANY_HOST, Site
-from hopscope.analyse.diagnose.sightings import key_fields
 from hopscope.analyse.diagnose.sizes import Sizes
 from hopscope.analyse.layout import Layout, Way
-from hopscope.model.flow_key import FLOW_KEY, Words
+from hopscope.model.flow_key import KEY_COLUMNS, Words
 from hopscope.model.flows import Ints
-from hopscope.store.key_columns import KEY, as_number
+from hopscope.store.key_columns import KEY, ROUTED_DST, ROUTED_SRC
 from hopscope.store.reader import Reader
 from hopscope.store.rows import rows_of
 
@@ -40,17 +38,16 @@ _WAYS = """
     GROUP BY ALL
 """
 # A flowset also has the packets for which its switch has no route.
-_REACHED = """
-    SELECT DISTINCT epoch FROM flows WHERE switch = $switch AND dst = $dst
+_REACHED = f"""
+    SELECT DISTINCT epoch FROM flows WHERE switch = $switch AND {ROUTED_DST} = $dst
     EXCEPT SELECT epoch FROM ports WHERE $is_counted AND switch = $switch AND drop_no_route > 0
 """
 _SOUGHT = f"""
-    SELECT DISTINCT {as_number("dst")} FROM flows WHERE switch = $switch AND epoch = $epoch
-    ORDER BY ALL
+    SELECT DISTINCT {ROUTED_DST} FROM flows WHERE switch = $switch AND epoch = $epoch ORDER BY ALL
 """
-_PARAMETERS = ", ".join(f"${name}" for name in FLOW_KEY)
+_IS_THE_FLOW = " AND ".join(f"{name} IS NOT DISTINCT FROM ${name}" for name in KEY_COLUMNS)
 _MOVED = f"""
-    FROM flows WHERE ({KEY}) = ({_PARAMETERS})
+    FROM flows WHERE {_IS_THE_FLOW}
     AND epoch BETWEEN $epoch AND $epoch + 1 AND list_contains($others::VARCHAR[], switch)
     AND NOT EXISTS (FROM repairs WHERE action <> 'keep') LIMIT 1
 """
@@ -61,12 +58,13 @@ _BYSTANDERS = f"""
     WITH near AS (
         FROM flows WHERE epoch BETWEEN $first - 1 AND $last + 1
                          AND (switch = $switch OR list_contains($peers::VARCHAR[], switch))
-                         AND ($dst IS NULL OR dst = $dst)
-                         AND NOT list_has_any($hosts::VARCHAR[], [src, dst])),
+                         AND ($dst IS NULL OR {ROUTED_DST} = $dst)
+                         AND NOT list_has_any($hosts::VARCHAR[], [{ROUTED_SRC}, {ROUTED_DST}])),
     apart AS (
-        SELECT src, dst, list(epoch) AS epochs, list(coalesce(packets, 1)) AS packets FROM near
-        GROUP BY {KEY} HAVING bool_and(switch = $switch))
-    SELECT list_sort([src, dst]), epochs, packets FROM apart
+        SELECT [{ROUTED_SRC}, {ROUTED_DST}] AS ends, list(epoch) AS epochs,
+               list(coalesce(packets, 1)) AS packets
+        FROM near GROUP BY {KEY} HAVING bool_and(switch = $switch))
+    SELECT list_sort(ends), epochs, packets FROM apart
 """
 _LEAST_IDLE_CHANCE = 0.1  # of any one flow, which may have been paused or waiting for a timeout
 
@@ -116,8 +114,8 @@ class Deliveries:
     def _against(self, site: Site) -> Passages:
         """Of the packets that it would have taken."""
         layout, (node, *_), ways = self.layout, site.nodes, list(site.ways)
-        if site.dst not in (None, ANY_HOST) and layout.is_managed_switch(node):
-            chosen = {"switch": node, "dst": str(IPv4Address(site.dst))}
+        if site.dst is not None and site.dst != ANY_HOST and layout.is_managed_switch(node):
+            chosen = {"switch": node, "dst": layout.keys.text(site.dst)}
             found = self._reader.query(_REACHED, chosen | {"is_counted": site.is_counted})
             return self.passages((epoch, 0) for epoch in found[0].to_pylist())
         if site.cause is Cause.SWITCH_DOWN:
@@ -130,8 +128,8 @@ class Deliveries:
     def has_moved(self, way: Way, key: Words, epoch: int) -> bool:
         """Whether a flow that was lost on this way took another from that switch by the next epoch,
         though repair moved no route. Then a routing protocol has found the link dead."""
-        layout, flow = self.layout, key_fields(key)
-        if (host := layout.host_at.get(flow["dst"])) is None or way.source in layout.hosts:
+        layout, (flow,) = self.layout, self.layout.keys.rows(key[None])
+        if (host := layout.host_of(flow, "dst")) is None or way.source in layout.hosts:
             return False
         distance = layout.distances(host)
         others = [
@@ -142,7 +140,8 @@ class Deliveries:
 
     def hosts_sought(self, switch: str, epoch: int) -> list[int]:
         """The addresses for which it may have lacked a route. It has none for one of no host."""
-        found = self._reader.query(_SOUGHT, {"switch": switch, "epoch": epoch})[0].to_pylist()
+        texts = self._reader.query(_SOUGHT, {"switch": switch, "epoch": epoch})[0].to_pylist()
+        found = sorted(map(self.layout.keys.number, texts))
         return [address for address in found if address not in self.layout.addresses][:1] or found
 
     def idle_chance(self, site: Site, peers: Collection[str], since: float, until: float) -> float:
@@ -162,7 +161,7 @@ class Deliveries:
             "switch": switch,
             "peers": tuple(sorted(peers)),
             "hosts": tuple(address for address, name in layout.host_at.items() if name in peers),
-            "dst": None if site.dst is None else str(IPv4Address(site.dst)),
+            "dst": None if site.dst is None else layout.keys.text(site.dst),
             "first": min(share_of),
             "last": max(share_of),
         }

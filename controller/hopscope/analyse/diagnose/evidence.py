@@ -15,7 +15,8 @@ from hopscope.analyse.loss import VERDICTS
 from hopscope.analyse.planned_denials import wrong_denials
 from hopscope.analyse.unlisted_drops import unlisted_drops
 from hopscope.analyse.wire_counts import silent_losses
-from hopscope.store.key_columns import KEY, key_as_numbers, key_of
+from hopscope.model.flow_key import ROCE_PORTS
+from hopscope.store.key_columns import KEY, ROUTED_DST, key_of, same_flow
 from hopscope.store.reader import Reader
 from hopscope.store.rows import rows_of
 from hopscope.store.verdicts import CLOCK_BOUNDS
@@ -68,7 +69,6 @@ _COUNTED_EPOCHS = f"""
     {_EPOCHS}
 """
 
-_ROCE_PORTS = (4791, 14791)
 _LEAST_BYTES, _SIZE_ODDS = 28, 4
 
 # With each packet, what the flowsets at both ends have of its flow in its epoch; -1 if unknown.
@@ -77,16 +77,18 @@ _LEAST_BYTES, _SIZE_ODDS = 28, 4
 #
 # A packet was lost `by size` if the bytes that its flow lacks show that the lost ones were large,
 # and that those which arrived were small, with room for few large ones among them. Siblings are
-# the other flows of its two hosts and its protocol.
+# the other flows of its two hosts and its protocol. A packet's `sequence` is its sender's count of
+# it: its IP id, or for want of one its PSN.
 _PACKETS = f"""
     {VERDICTS.format(packets="true")},
     {CLOCK_BOUNDS},
-    places AS (SELECT "from" AS switch, epoch, dst FROM packets
-               UNION SELECT "to", unnest([epoch - 1, epoch, epoch + 1]), dst FROM packets),
+    places AS (SELECT "from" AS switch, epoch, {ROUTED_DST} AS host FROM packets
+               UNION SELECT "to", unnest([epoch - 1, epoch, epoch + 1]), {ROUTED_DST} FROM packets),
     seen AS (
         SELECT switch, epoch, {KEY},
                sum(packets) AS packets, sum(bytes) AS bytes
-        FROM flows SEMI JOIN places USING (switch, epoch, dst) GROUP BY ALL),
+        FROM (SELECT *, {ROUTED_DST} AS host FROM flows)
+        SEMI JOIN places USING (switch, epoch, host) GROUP BY ALL),
     nearby AS (
         SELECT * EXCLUDE (packets), sum(packets) AS packets FROM (
             SELECT * EXCLUDE (bytes) REPLACE (unnest([epoch - 1, epoch, epoch + 1]) AS epoch)
@@ -99,14 +101,15 @@ _PACKETS = f"""
         HAVING count(epsilon_ns) < count(*) OR 100 * sum(epsilon_ns) > stop_ns - start_ns),
     sizes AS (
         SELECT {KEY}, sum(bytes) // sum(packets) AS mean_bytes
-        FROM flows SEMI JOIN packets USING ({KEY}) GROUP BY ALL),
-    reached AS (SELECT DISTINCT switch, epoch, dst FROM seen),
+        FROM flows SEMI JOIN packets ON {same_flow("flows", "packets")} GROUP BY ALL),
+    reached AS (SELECT DISTINCT switch, epoch, {ROUTED_DST} AS host FROM seen),
     pairs AS (
         SELECT epoch, src, dst, proto, switch, count(DISTINCT (sport, dport)) AS flows
         FROM flows SEMI JOIN packets USING (epoch, src, dst, proto)
-        WHERE NOT (proto = 17 AND dport IN {_ROCE_PORTS})
+        WHERE NOT (proto = 17 AND dport IN {ROCE_PORTS})
         GROUP BY epoch, src, dst, proto, ROLLUP (switch))
-    SELECT p.link, p.epoch, time_ns, {key_as_numbers("p")}, ip_id, ttl, serial, syn,
+    SELECT p.link, p.epoch, time_ns, {key_of("p")}, ip_id, psn, ttl, serial, syn,
+           coalesce(ip_id, psn % 65536, 0) AS sequence,
            coalesce(a.packets, -1)::BIGINT AS offered,
            count(*) OVER (PARTITION BY p.link, p.epoch, {key_of("p")})
                AS lost_of_flow,
@@ -116,7 +119,7 @@ _PACKETS = f"""
             AND b.bytes < lost_bytes * b.packets / {_SIZE_ODDS}) IS TRUE AS is_by_size,
            coalesce(if(is_by_size, lost_bytes, a.bytes // a.packets), sizes.mean_bytes, 0)::BIGINT
                AS mean_bytes,
-           NOT (p.proto = 17 AND p.dport IN {_ROCE_PORTS}) AS may_share_ids,
+           NOT (p.proto = 17 AND p.dport IN {ROCE_PORTS}) AS may_share_ids,
            (anywhere.flows > coalesce(there.flows, 0) + (b.packets IS NULL)::INT) IS TRUE
                AS has_siblings_elsewhere,
            CASE WHEN gaps.switch IS NULL AND skewed.link IS NULL THEN coalesce(b.packets, 0)
@@ -124,25 +127,29 @@ _PACKETS = f"""
            CASE WHEN arrived >= 0 THEN arrived WHEN gaps.switch IS NULL THEN coalesce(c.packets, 0)
                 ELSE 2 ** 62 END::BIGINT AS most_arrived,
            arrived = -1 OR reached.switch IS NOT NULL AS dst_arrived
-    FROM packets p LEFT JOIN sizes USING ({KEY})
-    LEFT JOIN seen a ON (a.switch, a.epoch, {key_of("a")}) = ("from", p.epoch, {key_of("p")})
-    LEFT JOIN seen b ON (b.switch, b.epoch, {key_of("b")}) = ("to", p.epoch, {key_of("p")})
-    LEFT JOIN nearby c ON (c.switch, c.epoch, {key_of("c")}) = ("to", p.epoch, {key_of("p")})
+    FROM packets p LEFT JOIN sizes ON {same_flow("sizes", "p")}
+    LEFT JOIN seen a ON (a.switch, a.epoch) = ("from", p.epoch) AND {same_flow("a", "p")}
+    LEFT JOIN seen b ON (b.switch, b.epoch) = ("to", p.epoch) AND {same_flow("b", "p")}
+    LEFT JOIN nearby c ON (c.switch, c.epoch) = ("to", p.epoch) AND {same_flow("c", "p")}
     LEFT JOIN (FROM pairs WHERE switch IS NULL) anywhere
          ON (anywhere.epoch, anywhere.src, anywhere.dst, anywhere.proto)
             = (p.epoch, p.src, p.dst, p.proto)
     LEFT JOIN pairs there ON (there.switch, there.epoch, there.src, there.dst, there.proto)
                            = ("to", p.epoch, p.src, p.dst, p.proto)
     LEFT JOIN gaps ON (gaps.switch, gaps.epoch) = ("to", p.epoch)
-    LEFT JOIN reached ON (reached.switch, reached.epoch, reached.dst) = ("to", p.epoch, p.dst)
+    LEFT JOIN reached ON (reached.switch, reached.epoch, reached.host)
+                       = ("to", p.epoch, coalesce(p.outer_dst, p.dst))
     LEFT JOIN skewed ON (skewed.link, skewed.epoch) = (p.link, p.epoch)
     ORDER BY p.link, p.epoch, time_ns, serial
 """
 
 
-def _by_link(table: pa.Table, links: Sequence[int]) -> Iterator[Columns]:
-    columns = {name: table[name].to_numpy() for name in table.column_names}
-    for low, high in pairwise([*np.searchsorted(columns["link"], links), len(table)]):
+def _columns(table: pa.Table) -> Columns:
+    return {name: table[name].to_numpy() for name in table.column_names}
+
+
+def _by_link(columns: Columns, links: Sequence[int]) -> Iterator[Columns]:
+    for low, high in pairwise([*np.searchsorted(columns["link"], links), len(columns["link"])]):
         yield {name: column[low:high] for name, column in columns.items()}
 
 
@@ -182,7 +189,7 @@ def _counted_links(reader: Reader, layout: Layout, no_packets: Columns) -> Itera
         "lost": list(lost.values()),
         "denied": [denied.get(key, 0) for key in lost],
     }
-    tables = _by_link(reader.query(_COUNTED_EPOCHS, parameters), list(ways))
+    tables = _by_link(_columns(reader.query(_COUNTED_EPOCHS, parameters)), list(ways))
     for way, e in zip(ways.values(), tables, strict=True):
         # Nothing says how many came out of blackboxes or reached a host, so some may have.
         refused = e["drop_ttl"] + e["drop_no_route"] + e["denied"]
@@ -194,10 +201,10 @@ def _counted_links(reader: Reader, layout: Layout, no_packets: Columns) -> Itera
 def gather(reader: Reader, layout: Layout, parameters: dict[str, Any]) -> list[Link]:
     """`parameters` are those of `VERDICTS`."""
     ways = {link: Way(*way) for link, *way in rows_of(reader, _LOSSY, parameters)}
-    listed = reader.query(_PACKETS, parameters)
+    listed = layout.keys.columns(reader.query(_PACKETS, parameters))
     links = []
     if ways:
-        epochs = reader.query(_METERED_EPOCHS, parameters | _ends(layout, ways))
+        epochs = _columns(reader.query(_METERED_EPOCHS, parameters | _ends(layout, ways)))
         found = zip(ways.items(), *(_by_link(t, list(ways)) for t in (epochs, listed)), strict=True)
         links = [_link(layout, number, way, e, p) for (number, way), e, p in found]
-    return [*links, *_counted_links(reader, layout, next(_by_link(listed[:0], [0])))]
+    return [*links, *_counted_links(reader, layout, {name: c[:0] for name, c in listed.items()})]

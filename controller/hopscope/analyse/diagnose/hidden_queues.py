@@ -70,7 +70,7 @@ class HiddenQueue:
         scattered = (flow.link.packets["epoch"][flow.order[flow.recovered]] for flow in flows)
         unproved = reader.query(_UNPROVED)[0].to_numpy()
         self._doubtful = np.concatenate([busy, unproved, *scattered])
-        self._is_open = reader.recording.captures == 2
+        self._is_open = reader.recording.captures > 1
         if self._is_open:
             (e,) = (link.epochs for link in links)
             starts = e["start_ns"][np.isin(e["epoch"], self._doubtful)]

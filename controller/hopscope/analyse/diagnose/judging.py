@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from hopscope.analyse import flow_keys
 from hopscope.analyse.diagnose import baseline, consequences, counted, rules
 from hopscope.analyse.diagnose.counted_incidents import counted_incidents, parts_of
 from hopscope.analyse.diagnose.deliveries import Deliveries
@@ -19,6 +20,9 @@ from hopscope.analyse.diagnose.weighing import Weigher, hidden_groups
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.loss import verdict_parameters
 from hopscope.analyse.selection import Selection
+from hopscope.model.acl_table import AclTable
+from hopscope.model.flow_key import Words
+from hopscope.model.records import UNKNOWN
 from hopscope.store.reader import Reader
 
 
@@ -34,7 +38,7 @@ class Judge:
     def __init__(self, reader: Reader, layout: Layout | None = None) -> None:
         self._reader = reader
         self.layout = layout or Layout(reader)
-        self._sightings = Sightings(reader)
+        self._sightings = Sightings(reader, self.layout.keys)
 
     @cached_property
     def _newest_epoch(self) -> int:
@@ -123,7 +127,13 @@ class Judge:
         acl = self.layout.acl(switch)
         passed = np.unique(passed, axis=0)[: None if is_whole and has_meters else 0]
         passed = passed[~is_among(passed, np.concatenate([incoming.keys for incoming in into]))]
+        lost, passed = (self._untunnelled(acl, keys) for keys in (lost, passed))
         incident.rules = rules.candidates(acl, lost, passed[~acl.denies(passed)])
+
+    def _untunnelled(self, acl: AclTable, keys: Words) -> Words:
+        """As the ACL matches them. Of a tunnelled flow, it matches headers that the key lacks."""
+        bare = keys[flow_keys.unpack(keys)["inner_src"] == UNKNOWN]
+        return acl.keys(self.layout.keys.as_decoded(flow_keys.unpack(bare)))
 
     def incidents(self, as_baseline: bool = False) -> list[Incident]:
         """Of the whole run. Faults come first, and then in order of time."""

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hopscope.analyse import flow_keys
 from hopscope.analyse.layout import Way
-from hopscope.model.flow_key import FLOW_KEY, Words
+from hopscope.model.flow_key import Words
 from hopscope.model.flows import Ints
 
 Mask = NDArray[np.bool_]
@@ -76,11 +77,11 @@ class Link:
 
     @cached_property
     def keys(self) -> Words:
-        return FLOW_KEY.pack(self.packets)
+        return flow_keys.pack(self.packets)
 
     @cached_property
     def flow(self) -> Ints:
-        """A number for each packet's five-tuple."""
+        """A number for each packet's flow."""
         return np.unique(self.keys, axis=0, return_inverse=True)[1].ravel()
 
     @cached_property

@@ -4,15 +4,16 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from hopscope.analyse import flow_keys
 from hopscope.analyse.diagnose.counted_incidents import episodes, parts_of
 from hopscope.analyse.diagnose.incidents import Incident, Part, joined
 from hopscope.analyse.diagnose.links import Cause, Link
 from hopscope.analyse.diagnose.sightings import Sightings, is_among
 from hopscope.analyse.entries import entering_flows
 from hopscope.analyse.layout import Layout
-from hopscope.model.flow_key import FLOW_KEY, Words
+from hopscope.model.flow_key import Words
 from hopscope.model.graphs import connected_groups
-from hopscope.store.key_columns import KEY, key_as_numbers
+from hopscope.store.key_columns import KEY, key_of
 from hopscope.store.reader import Reader
 
 # For each flow that crossed one of these switches, and each switch on its path: by how much the
@@ -20,9 +21,9 @@ from hopscope.store.reader import Reader
 # flowset may be incomplete.
 _SURPLUS = f"""
     WITH near AS (
-        SELECT struct_pack({KEY}) AS flow, * FROM {{flows}}
+        SELECT struct_pack({KEY}) AS flow, hash(flow) AS id, * FROM {{flows}}
         WHERE epoch BETWEEN $first - 2 AND $last + 2),
-    seen AS (FROM near WHERE flow IN (SELECT flow FROM near WHERE list_contains($ends, switch))),
+    seen AS (FROM near WHERE id IN (SELECT id FROM near WHERE list_contains($ends, switch))),
     gaps AS (SELECT switch FROM flowsets
              WHERE status <> 'complete' AND epoch BETWEEN $first - 2 AND $last + 2),
     known AS (SELECT flow FROM seen WHERE entered GROUP BY flow
@@ -42,7 +43,7 @@ _SURPLUS = f"""
         FROM totals),
     sums AS (SELECT flow, switch, max(gain)::BIGINT AS gain, sum(step)::BIGINT AS surplus
              FROM gains GROUP BY ALL HAVING max(gain) >= $least)
-    SELECT switch, gain, surplus, {key_as_numbers("flow")}
+    SELECT switch, gain, surplus, {key_of("flow")}
     FROM sums
 """
 _LEAST_GAIN = 16  # A packet that leaves its host with a TTL of 64 adds about 30.
@@ -75,7 +76,7 @@ class Loops:
         found = self._reader.query(
             _SURPLUS.format(flows=entering_flows(self._layout)), parameters | {"least": _LEAST_GAIN}
         )
-        keys = FLOW_KEY.pack(found)
+        keys = flow_keys.pack(self._layout.keys.columns(found))
         gains, switches = found[column].to_numpy(), np.array(found["switch"].to_pylist(), object)
         chosen = gains >= _LEAST_GAIN
         if len(lost):

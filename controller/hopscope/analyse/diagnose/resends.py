@@ -13,18 +13,18 @@ from hopscope.analyse.flow_loss import losses_by_flow
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.paths import is_denied
 from hopscope.analyse.selection import Selection
-from hopscope.store.key_columns import KEY
+from hopscope.store.key_columns import ADDRESSED_TRANSFERS, KEY
 from hopscope.store.reader import Reader
 
 _NAMED_FLOWS = 5
 _CANDIDATES = (Cause.RANDOM, Cause.BLACKHOLE, Cause.LINK_DOWN, Cause.SWITCH_DOWN)
 _AMONG_BLACKBOXES = (Cause.CONGESTION, Cause.LOOP, Cause.MTU)
 
-_RESENT = """
-    SELECT t.src AS src_host, t.dst AS dst_host, a.address AS src, b.address AS dst, sport,
+_RESENT = f"""
+    SELECT src_host, dst_host, src, dst, sport,
            start_ns, start_ns + ceil(elapsed_ns)::BIGINT AS stop_ns, resent_packets
-    FROM transfers t JOIN transfer_ends USING (id)
-    JOIN hosts a ON a.name = t.src JOIN hosts b ON b.name = t.dst
+    FROM {ADDRESSED_TRANSFERS} JOIN transfer_ends USING (id)
+    JOIN hosts a ON a.name = src_host JOIN hosts b ON b.name = dst_host
     WHERE resent_packets > 0 AND ($no_digests OR NOT a.meter OR NOT b.meter) ORDER BY start_ns, id
 """
 _DENYING = f"""

@@ -15,13 +15,14 @@ def _matches(keys: Words, value: Words, mask: Words) -> np.ndarray:
 def _single_bits(words: Words) -> Iterator[Words]:
     for word, bits in enumerate(words.tolist()):
         for bit in (1 << place for place in range(64) if bits >> place & 1):
-            yield np.array([bit * (word == 0), bit * (word == 1)], np.uint64)
+            yield np.array([bit * (word == place) for place in range(len(words))], np.uint64)
 
 
 def _widened(acl: AclTable, lost: Words, limit: int, passed: Words) -> Iterator[int]:
     """Entries that deny, ahead of `limit`, and that all the packets miss by the same one bit."""
     misses = (acl.values[:limit] ^ lost[0]) & acl.masks[:limit]
     near = (np.bitwise_count(misses).sum(axis=1) == 1) & acl.deny[:limit] & ~acl.bypass[:limit]
+    near &= acl.layout.only(["is_ipv6"]).unpack(misses)["is_ipv6"] == 0  # Those are two tables.
     for entry in np.flatnonzero(near).tolist():
         # That bit may be in the value or in the mask. Either newly denies the same packets.
         value, mask = acl.values[entry] ^ misses[entry], acl.masks[entry]

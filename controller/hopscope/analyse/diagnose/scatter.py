@@ -99,7 +99,7 @@ def _gaps(link: Link) -> Ints:
     """Among blackboxes a link's packets part ways, so the gaps are those within each flow."""
     places = np.flatnonzero(link.open)
     order = places[np.argsort(link.flow[places], kind="stable")]
-    gaps: Ints = np.diff(link.packets["ip_id"][order]) % 2**16
+    gaps: Ints = np.diff(link.packets["sequence"][order]) % 2**16
     return gaps[np.flatnonzero(np.diff(link.flow[order]) == 0)]
 
 

@@ -1,17 +1,17 @@
 """What the flowsets say of the flows that lost packets, and of those that got through."""
 
-from ipaddress import IPv4Address
 from typing import Any
 
 import numpy as np
 
-from hopscope.model.flow_key import ADDRESS_FIELDS, FLOW_KEY, Words
+from hopscope.analyse import flow_keys
+from hopscope.model.flow_key import Words
 from hopscope.model.flows import Ints
-from hopscope.store.key_columns import key_as_numbers
+from hopscope.store.key_columns import KEY, ROUTED_DST
 from hopscope.store.reader import Reader
 
 _SEEN = f"""
-    SELECT epoch, {key_as_numbers("flows")}
+    SELECT epoch, {KEY}
     FROM flows WHERE switch = $switch AND epoch BETWEEN $first AND $last AND ({{which}})
 """
 
@@ -25,17 +25,9 @@ def is_among(keys: Words, others: Words) -> Any:
     return np.isin(as_rows(keys), as_rows(others))
 
 
-def key_fields(key: Words) -> dict[str, Any]:
-    """With its addresses as text."""
-    fields: dict[str, Any] = {
-        name: int(column[0]) for name, column in FLOW_KEY.unpack(key[None]).items()
-    }
-    return fields | {end: str(IPv4Address(fields[end])) for end in ADDRESS_FIELDS}
-
-
 class Sightings:
-    def __init__(self, reader: Reader) -> None:
-        self._reader = reader
+    def __init__(self, reader: Reader, keys: flow_keys.FlowKeys) -> None:
+        self._reader, self._keys = reader, keys
 
     def at(
         self, switch: str, first: int, last: int, like: Words | None = None
@@ -43,11 +35,11 @@ class Sightings:
         """The epochs and keys of the flows there, or of those to the same hosts as `like`."""
         parameters: dict[str, Any] = {"switch": switch, "first": first, "last": last}
         if like is not None:
-            hosts = np.unique(FLOW_KEY.unpack(like)["dst"]).tolist()
-            parameters["hosts"] = [str(IPv4Address(host)) for host in hosts]
-        which = "true" if like is None else "list_contains($hosts::VARCHAR[], dst)"
+            hosts = np.unique(flow_keys.unpack(like)["dst"]).tolist()
+            parameters["hosts"] = list(map(self._keys.text, hosts))
+        which = "true" if like is None else f"list_contains($hosts::VARCHAR[], {ROUTED_DST})"
         seen = self._reader.query(_SEEN.format(which=which), parameters)
-        return seen["epoch"].to_numpy(), FLOW_KEY.pack(seen)
+        return seen["epoch"].to_numpy(), flow_keys.pack(self._keys.columns(seen))
 
     def episodes(self, switch: str, epochs: Ints, witnesses: Words) -> list[Ints]:
         """Places in `epochs`, cut wherever one of `witnesses` passed for a whole epoch unharmed."""

@@ -4,22 +4,24 @@ from functools import cache
 
 from hopscope.analyse.layout import Layout, Way
 from hopscope.model.flows import Ints
-from hopscope.store.key_columns import KEY
+from hopscope.store.key_columns import ROUTED_DST, ROUTED_SRC, same_flow
 from hopscope.store.reader import Reader
 
 LARGEST_ACK_BYTES = 128
 _NEARLY = 0.95
 _HEADER_BYTES = 100  # the most that a frame has beyond what a flowset counts: Ethernet, tag, INT
+_TUNNEL_BYTES = 128  # that a usual tunnel adds, at the most
 
 # The bytes that a port counted beyond those that smaller flows may have had on its wire.
 _LARGE_BYTES = f"""
     WITH at_switch AS (FROM flows WHERE switch = $switch),
     on_wire AS (
-        FROM at_switch WHERE coalesce($address IN (src, dst), NOT $is_ours)
-        UNION ALL FROM at_switch SEMI JOIN (FROM flows WHERE switch = $peer)
-                           USING ({KEY})),
-    small AS (SELECT epoch, sum(bytes) AS bytes FROM on_wire
-              WHERE bytes < {_NEARLY} * $size * packets GROUP BY epoch),
+        FROM at_switch WHERE if($addresses::VARCHAR[] = [], NOT $is_ours,
+                                list_has_any($addresses::VARCHAR[], [{ROUTED_SRC}, {ROUTED_DST}]))
+        UNION ALL FROM at_switch SEMI JOIN (FROM flows WHERE switch = $peer) at_peer
+                           ON {same_flow("at_switch", "at_peer")}),
+    small AS (SELECT epoch, sum(bytes + if(outer_src IS NULL, 0, {_TUNNEL_BYTES} * packets)) AS bytes
+              FROM on_wire WHERE on_wire.bytes < {_NEARLY} * $size * packets GROUP BY epoch),
     lost AS (SELECT epoch, lost FROM link_epochs JOIN links USING (link)
              WHERE $sends AND "from" = $switch AND port = $port)
     SELECT epoch, if($sends, tx_packets - coalesce(lost, 0), rx_packets) AS frames,
@@ -44,9 +46,7 @@ class Sizes:
         switch, peer, port = way if sends else layout.back(way)
         parameters = {"switch": switch, "peer": peer, "port": port, "sends": sends}
         parameters |= {"size": size_bytes, "is_ours": layout.is_managed_switch(peer)}
-        parameters["address"] = next(
-            (a for a, name in layout.host_at.items() if name == peer), None
-        )
-        found = self._reader.query(_LARGE_BYTES, parameters)
+        addresses = [address for address, name in layout.host_at.items() if name == peer]
+        found = self._reader.query(_LARGE_BYTES, parameters | {"addresses": addresses})
         epochs, large = found["epoch"].to_numpy(), found["bytes"].to_numpy()
         return epochs[large > size_bytes / 2], epochs[large <= 0]

@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from hopscope.analyse import flow_keys
 from hopscope.analyse.diagnose.links import Link, Mask
 from hopscope.analyse.diagnose.sightings import as_rows
-from hopscope.model.flow_key import FLOW_KEY
 from hopscope.model.flows import Ints
 
 _MOST_CHANCE = 0.9
@@ -29,7 +29,7 @@ def _id_series(link: Link) -> NDArray[np.generic]:
     """
     is_distinct = ~link.packets["may_share_ids"]
     ports = {end: link.packets[end] * is_distinct for end in ("sport", "dport")}
-    return np.asarray(as_rows(FLOW_KEY.pack(link.packets | ports)))
+    return np.asarray(as_rows(flow_keys.pack(link.packets | ports)))
 
 
 def _lost_elsewhere(link: Link, order: Ints, others: Sequence[Link]) -> Ints:
@@ -39,7 +39,7 @@ def _lost_elsewhere(link: Link, order: Ints, others: Sequence[Link]) -> Ints:
     A packet's TTL tells which of two links it would have crossed first.
     """
     found = np.zeros(max(len(order) - 1, 0), np.int64)
-    ids = link.packets["ip_id"][order]
+    ids = link.packets["sequence"][order]
     gaps = np.flatnonzero((np.diff(link.flow[order]) == 0) & (_ahead(ids) > 1))
     if not len(gaps):
         return found
@@ -50,7 +50,7 @@ def _lost_elsewhere(link: Link, order: Ints, others: Sequence[Link]) -> Ints:
         at = np.searchsorted(known, keys).clip(max=len(known) - 1)
         ttl = other.packets["ttl"] + other.packets["may_share_ids"]
         chosen = (ttl > link.packets["ttl"][firsts[at]]) & (known[at] == keys)
-        numbers.append(at[chosen] << 17 | other.packets["ip_id"][chosen])
+        numbers.append(at[chosen] << 17 | other.packets["sequence"][chosen])
     lost = np.unique(np.concatenate([np.zeros(0, np.int64), *numbers]))
     lost = np.union1d(lost, lost + 2**16)  # for a gap in which the ids wrap
     low = series.ravel()[order][gaps] << 17 | ids[gaps]
@@ -99,7 +99,7 @@ class Streaks:
         """Many senders leave the IP id 0, so it is only one of three ways to tell."""
         places = np.flatnonzero(among)
         order = places[np.argsort(link.flow[places], kind="stable")]
-        dark, ahead = link.dark[order], _ahead(link.packets["ip_id"][order])
+        dark, ahead = link.dark[order], _ahead(link.packets["sequence"][order])
         passed = ahead - 1 - _lost_elsewhere(link, order, others)
         rows = link.row[order]
         is_dark = dark[1:] & dark[:-1] & (np.diff(rows) <= 1)

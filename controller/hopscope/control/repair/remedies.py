@@ -1,6 +1,6 @@
 """What could be done about an incident."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,11 +53,18 @@ def _is_over(incident: Incident, part: Part, newest_epoch: int) -> bool:
 
 
 class Proposer:
-    def __init__(self, topology: Topology, numbers: Sequence[list[int]], loss_rate: float) -> None:
+    def __init__(
+        self,
+        topology: Topology,
+        numbers: Sequence[list[int]],
+        loss_rate: float,
+        hosts: Mapping[int, str],
+    ) -> None:
+        """`hosts` are by the numbers that incidents have for their addresses."""
         self._topology = topology
         self._numbers = numbers
         self._loss_rate = loss_rate
-        self._host_at = {host.address: node for node, host in enumerate(topology.hosts)}
+        self._host_at = {number: topology.node(name) for number, name in hosts.items()}
 
     def _is_trunk(self, node: int, port: int) -> bool:
         ends = node, self._topology.ports[node][port].peer

@@ -55,8 +55,9 @@ class Repairer:
         self._topology = scenario.topology
         self._planned = planned
         self._numbers = [list(node.ports) for node in planned.plan.nodes]
-        self._proposer = Proposer(scenario.topology, self._numbers, self._settings.loss_rate)
         self._window = Window(manifest, fabric_rows(manifest, scenario, planned.plan))
+        hosts, loss_rate = self._window.layout.addresses, self._settings.loss_rate
+        self._proposer = Proposer(scenario.topology, self._numbers, loss_rate, hosts)
         self._epoch_ns = scenario.telemetry.epoch_ns
         self._restoring = threading.Event()
         self._active: list[_Remedy] = []

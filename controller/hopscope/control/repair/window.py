@@ -30,7 +30,7 @@ class Window:
         self._manifest = manifest
         self._fabric = to_tables(fabric, manifest)
         self._epochs: deque[Epoch] = deque(maxlen=EPOCHS)
-        self._layout = Layout(self._reader(()))
+        self.layout = Layout(self._reader(()))
 
     def _reader(self, rows: Iterable[Rows]) -> Reader:
         return Reader(Path(), self._manifest, self._fabric | to_tables(rows, self._manifest))
@@ -44,4 +44,4 @@ class Window:
         ):
             return []
         rows = (chunk for e in self._epochs for chunk in e.all_rows())
-        return Judge(self._reader(rows), self._layout).incidents()
+        return Judge(self._reader(rows), self.layout).incidents()

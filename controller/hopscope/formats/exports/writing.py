@@ -28,6 +28,7 @@ def export(
     switch: str | None = None,
     src: str | None = None,
     dst: str | None = None,
+    vni: int | None = None,
     since: Moment = None,
     until: Moment = None,
     top: int | None = None,
@@ -46,7 +47,7 @@ def export(
         raise InputError("collector: it takes the format ipfix")
     target = None if collector is None else Collector(collector)
     reader = (run if isinstance(run, Run) else Run(run))._reader
-    selection = Selection.of(reader, switch, src, dst, since, until)
+    selection = Selection.of(reader, switch, src, dst, since, until, vni=vni)
     sql, parameters = records_query(reader, selection, check_top(top), epochs, format == "ipfix")
     if format == "jsonl":
         sql = f"SELECT to_json(record)::VARCHAR || chr(10) FROM ({sql}) record"

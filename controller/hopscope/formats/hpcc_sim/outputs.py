@@ -59,7 +59,7 @@ class TextOutputs:
         self._topology = topology = prepared.scenario.topology
         self._stop_ns = prepared.scenario.deadline_ps // units.NANOSECOND
         self._ids = np.array(topology.numbers)
-        self._addresses = np.array([host.address for host in topology.hosts])
+        self._addresses = np.array([host.addresses[0] for host in topology.hosts])
         self._outcomes = np.full(len(flows), _NOT_STARTED, np.int8)
         self._acked_bytes: dict[int, int] = {}  # of those that did not finish
 

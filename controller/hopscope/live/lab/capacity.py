@@ -75,11 +75,13 @@ def overload(
     return cores / (_PACKETS_SHARE * usable)
 
 
-def _readout_requests(plan: Plan) -> float:
-    """To read and clear one bank of everything."""
+def _readout_requests(plan: Plan, has_ipv6: bool) -> float:
+    """To read and clear one bank of everything. A wide sketch is read only if it was used."""
     words = sum(
-        registers.digest_bank_words + registers.table_bank_words + registers.filter_bank_words
+        banks.bank_words
         for registers in map(RegisterMap.of, plan.nodes)
+        for widths in (registers.pools, registers.tables, registers.filters)
+        for banks in widths[: 1 + has_ipv6]
     )
     return 2 * words / WIDE_WORDS + _REQUESTS_OF_ANY_READOUT * len(plan.nodes)
 
@@ -87,5 +89,5 @@ def _readout_requests(plan: Plan) -> float:
 def shortest_epoch_ps(planned: FabricPlan) -> int:
     """In tenths of a second, so that it can be typed."""
     tenth = units.SECOND // 10
-    readout_ps = _readout_requests(planned.plan) * _READOUT_REQUEST_PS
+    readout_ps = _readout_requests(planned.plan, planned.sizes.ipv6) * _READOUT_REQUEST_PS
     return max(_SHORTEST_EPOCH_PS, -int(-2 * readout_ps // tenth) * tenth)

@@ -4,13 +4,13 @@ Rules are on the sender's egress hook, since an agent gets its frames ahead of a
 A loop, an MTU and a flipped bit need table entries, and those are written past the controller.
 """
 
-from ipaddress import IPv4Address
 from typing import Any
 
 from finsy.proto import p4r
 
 from hopscope.live.lab.fitting import Fitted
 from hopscope.live.lab.network import Network
+from hopscope.model.addresses import address_text, is_ipv6
 from hopscope.system import background
 from hopscope.targets.faults import End, FaultState, fault_state
 from hopscope.targets.p4runtime import codec
@@ -44,7 +44,7 @@ class FaultPlanter:
         for node, addresses in state.blackholes.items():
             for port in range(len(self._topology.ports[node])):
                 of_port = rules.setdefault((node, port), [])
-                of_port += (f"ip daddr {IPv4Address(address)} drop" for address in addresses)
+                of_port += (f"ip{'6' * is_ipv6(a)} daddr {address_text(a)} drop" for a in addresses)
         return rules
 
     def _set_rules(self, old: dict[End, list[str]], new: dict[End, list[str]]) -> None:

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,6 +11,7 @@ from hopscope.errors import InputError
 from hopscope.live.daemon import plan_devices
 from hopscope.live.lab import capacity
 from hopscope.model import units
+from hopscope.model.addresses import addresses_data
 from hopscope.model.documents import Section, first_problem
 from hopscope.model.fabric import Fabric, parse_fabric
 from hopscope.model.flows import Flows
@@ -28,7 +28,7 @@ T = TypeVar("T")
 
 MAX_HOSTS, MAX_SWITCHES, MAX_LINKS, MAX_FLOWS = 128, 64, 512, 1_000_000
 _FEWEST_QUEUED_FRAMES = 32
-_FABRIC_KEYS = ("cc", "ecn", "recovery", "payload", "seed", "telemetry", "acl", "repair")
+_FABRIC_KEYS = ("tunnels", "cc", "ecn", "recovery", "payload", "seed", "telemetry", "acl", "repair")
 _USUAL_LOSSES = (1024, 512, 256)  # the first that can be read out in time
 
 
@@ -88,7 +88,7 @@ def _nodes(topology: Topology, sockets: Path) -> dict[str, Any]:
     hosts = [
         {
             "name": host.name,
-            "address": str(IPv4Address(host.address)),
+            "address": addresses_data(host.addresses),
             "mac": mac_address(node, 0).to_bytes(6).hex(":"),
         }
         | ({"grpc": f"unix:{sockets}/hosts", "device-id": node + 1} if host.meter else {})
@@ -189,7 +189,10 @@ class _Fitter:
         ):
             if used:
                 raise self.refusal(f"the lab has no {key}; `hopscope sim` does")
-        self._sizes = WireSizes(original.payload_bytes, True, original.cc.signal.in_band, 0)
+        in_band = original.cc.signal.in_band
+        self._sizes = WireSizes(
+            original.payload_bytes, True, in_band, 0, "ipv6" in topology.families
+        )
         with blame(original, "topology"):
             paths = Paths(topology, self._sizes)
         self.overload = capacity.overload(original, self._flows, paths, self._sizes, switch)

@@ -11,7 +11,6 @@ interface that it has open goes down.
 import json
 import re
 from collections.abc import Sequence
-from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +19,14 @@ import numpy as np
 from hopscope.live.lab import processes
 from hopscope.live.lab.fitting import Fitted
 from hopscope.live.lab.mininet_parts import LabHost, LabMininet
-from hopscope.model.wire import ETHERNET, INT_HOP, MAX_INT_HOPS, TAG, USUAL_MTU
+from hopscope.model.addresses import address_text, is_ipv6
+from hopscope.model.wire import ETHERNET, TAG, USUAL_MTU
 from hopscope.plan.live import nic_options
 
-_ROCE_HEADERS = 64 + MAX_INT_HOPS * INT_HOP
+# With no link-local address, no probing and no search for routers, a host sends only its traffic.
+_IPV6_ON = """cd /proc/sys/net/ipv6/conf; for at in *; do echo 1 > $at/addr_gen_mode;
+    echo 0 | tee $at/accept_dad $at/accept_ra $at/router_solicitations; done;
+    echo 0 > all/disable_ipv6"""
 _HOST_QUEUE_BYTES = 200_000
 _SETTINGS = {
     "ipv6/conf/all/disable_ipv6": 1,
@@ -102,8 +105,7 @@ class Network:
 
     def _host_mtu(self) -> int:
         sizes = self._fitted.planned.sizes
-        fits = sizes.payload_bytes + _ROCE_HEADERS <= USUAL_MTU
-        return USUAL_MTU if fits else sizes.mtu_bytes - TAG
+        return USUAL_MTU if sizes.longest_packet_bytes <= USUAL_MTU else sizes.mtu_bytes - TAG
 
     def _add_wires(self) -> None:
         def pair(near: tuple[Any, str], far: tuple[Any, str], mtu: int) -> str:
@@ -138,26 +140,32 @@ class Network:
 
     def _set_up_host(self, node: int) -> None:
         host, namespace = self._fitted.fabric.hosts[node], self.nodes[node]
-        addresses, shapers = [], []
+        addresses, shapers, own = [], [], self.topology.hosts[node].addresses
+        if has_ipv6 := any(map(is_ipv6, own)):
+            self.run(namespace, ["sh", "-c", _IPV6_ON])
         for number, port in enumerate(self.topology.ports[node]):
             name = self.interface(node, number)
             # The fabric carries no ARP, and offloads would give it frames with no checksum.
             addresses.append(f"link set dev {name} address {host.mac} arp off")
-            addresses.append(f"address add {host.address}/32 dev {name}")
+            addresses += (f"address add {address_text(a)} dev {name}" for a in own)
             self.run(namespace, ["ethtool", "-K", name, "tx", "off", "sg", "off", "gso", "off"])
             shapers.append(
                 _shaper(name, port.link.rate_bps, self._host_mtu(), _HOST_QUEUE_BYTES, TAG)
             )
-            namespace.intfs[number].ip, namespace.intfs[number].mac = str(host.address), host.mac
-        addresses.append(f"route add default dev {self.interface(node, 0)}")
+            namespace.intfs[number].ip, namespace.intfs[number].mac = address_text(own[0]), host.mac
+        for anywhere in ["0.0.0.0/0"] + ["::/0"] * has_ipv6:
+            addresses.append(f"route add {anywhere} dev {self.interface(node, 0)}")
         if len(shapers) > 1:
             others = np.delete(np.arange(len(self.topology.hosts)), node)
-            paths = self._fitted.planned.paths.of_flows(
-                np.full_like(others, node), others, others + 1, others
+            ports = self._fitted.planned.paths.sender_ports(
+                np.full_like(others, node), others, others
             )
-            for other, number in zip(others.tolist(), paths.port.tolist(), strict=True):
-                address = IPv4Address(self.topology.hosts[other].address)
-                addresses.append(f"route add {address} dev {self.interface(node, number)}")
+            for other, number in zip(others.tolist(), ports.tolist(), strict=True):
+                addresses += (
+                    f"route add {address_text(address)} dev {self.interface(node, number)}"
+                    for address in self.topology.hosts[other].addresses
+                    if has_ipv6 or not is_ipv6(address)
+                )
         self.run(namespace, ["ip", "-batch", "-"], addresses)
         self.run(namespace, ["tc", "-batch", "-"], shapers)
 

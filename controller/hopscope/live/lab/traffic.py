@@ -10,6 +10,7 @@ import numpy as np
 from hopscope.agent import Agent, Connection, Request
 from hopscope.live.lab.fitting import Fitted
 from hopscope.model import units
+from hopscope.model.addresses import Family
 from hopscope.model.records import OUTCOMES, Rows
 from hopscope.model.workloads import MAX_FLOW_BYTES
 from hopscope.targets.nic_delays import HOP_COLUMNS, TIME_COLUMNS, delay_rows
@@ -31,6 +32,7 @@ class Traffic:
     ) -> None:
         self._flows = f = fitted.flows
         self._paths = fitted.planned.paths.of_flows(f.src, f.dst, f.size_bytes, np.arange(len(f)))
+        self._ipv6 = fitted.scenario.topology.uses_ipv6(f.src, f.dst)
         self._deadline_ns = fitted.scenario.deadline_ps // units.NANOSECOND
         self._agents = agents
         self._rates = fitted.planned.scheme.rates
@@ -43,8 +45,9 @@ class Traffic:
     def _start(self, number: int, origin_ns: int) -> None:
         f = self._flows
         src, dst, sport, size = (int(c[number]) for c in (f.src, f.dst, f.sport, f.size_bytes))
-        sender = self._agents[src].open(int(self._paths.port[number]))
-        receiver = self._agents[dst].open()
+        family: Family = "ipv6" if self._ipv6[number] else "ipv4"
+        sender = self._agents[src].open(int(self._paths.port[number]), family)
+        receiver = self._agents[dst].open(family=family)
         sender.connect(receiver.endpoint, sport)
         receiver.connect(sender.endpoint, sport)
         if limit_bps := int(f.limit_bps[number]):
@@ -55,7 +58,7 @@ class Traffic:
             "ideal_fct_ns": self._paths.busy_ps[number] / units.NANOSECOND,
         }
         self._running[number] = _Running(sender.write(size, self._sinks[dst]), sender, receiver)
-        self._record(Rows("transfers", row | times))
+        self._record(Rows("transfers", row | times | {"is_ipv6": family == "ipv6"}))
 
     def _end(self, number: int) -> None:
         request, sender, receiver = self._running.pop(number)

@@ -8,11 +8,12 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import cycle
+from itertools import cycle, groupby
 from typing import NamedTuple
 
 import numpy as np
 
+from hopscope.model.addresses import is_ipv6
 from hopscope.model.flows import Ints
 from hopscope.model.shortest_paths import Choices
 from hopscope.model.topology import Topology
@@ -85,15 +86,17 @@ class Routing:
         return groups, of_host
 
     @cached_property
-    def _by_address(self) -> tuple[Ints, list[int]]:
-        """The hosts in the order of their addresses, and those addresses."""
-        addresses = [host.address for host in self.topology.hosts]
-        return np.argsort(addresses), sorted(addresses)
+    def _by_address(self) -> list[tuple[Ints, list[int]]]:
+        """For each family: its hosts in the order of their addresses, and those addresses."""
+        owned = sorted(self.topology.host_at.items())
+        families = (list(group) for _, group in groupby(owned, lambda pair: is_ipv6(pair[0])))
+        return [(np.array([n for _, n in pairs]), [a for a, _ in pairs]) for pairs in families]
 
     def _prefixes(self, of_host: Ints) -> dict[int, _Prefixes]:
-        (order, addresses), found = self._by_address, dict[int, _Prefixes]()
-        for value, mask, label in cover_labels(addresses, of_host[order]):
-            found.setdefault(label, []).append((value, mask))
+        found = dict[int, _Prefixes]()
+        for order, addresses in self._by_address:
+            for value, mask, label in cover_labels(addresses, of_host[order]):
+                found.setdefault(label, []).append((value, mask))
         return found
 
     def _check_room(self, node: int, virtual_ports: int) -> None:

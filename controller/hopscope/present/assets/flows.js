@@ -1,18 +1,26 @@
 // One run's flows, searched and sorted.
 
 const SHOWN_FLOWS = 100;
-const PROTOCOLS = { 1: "icmp", 6: "tcp", 17: "udp" };
+const PROTOCOLS = { 1: "icmp", 6: "tcp", 17: "udp", 58: "icmpv6" };
 
 const protocol = (flow) => PROTOCOLS[flow.proto] ?? String(flow.proto);
+const bracketed = (address) => (address.includes(":") ? `[${address}]` : address);
+// A tunnelled flow's hosts are the ends of its tunnel.
+function endpoint(flow, end, port) {
+  const host = flow[`${end}_host`], outer = flow[`outer_${end}`];
+  return outer ? `${bracketed(flow[end])}:${port} via ${host ?? outer}` : `${host ?? bracketed(flow[end])}:${port}`;
+}
+const DETAILS = { vni: "vni", qp: "qp", icmp_type: "type", icmp_code: "code" };
+const details = (flow) => Object.keys(DETAILS).filter((name) => name in flow).map((name) => `${DETAILS[name]}=${flow[name]}`);
 const switches = (flow) => flow.path.flat().map(([name]) => name);
 const atLeast = (flow) => (flow.exact ? "" : "≥ ");
 const hop = ([name, packets]) => `${name} (${packets === null ? "?" : whole(packets)})`;
 
 // A heading, the key by which it sorts, and a cell's text.
 const FLOW_COLUMNS = [
-  ["Source", null, (flow) => `${flow.src_host ?? flow.src}:${flow.sport}`],
-  ["Destination", null, (flow) => `${flow.dst_host ?? flow.dst}:${flow.dport}`],
-  ["Protocol", null, protocol],
+  ["Source", null, (flow) => endpoint(flow, "src", flow.sport)],
+  ["Destination", null, (flow) => endpoint(flow, "dst", flow.dport)],
+  ["Protocol", null, (flow) => [protocol(flow), ...details(flow)].join(" ")],
   ["Bytes", "bytes", (flow) => atLeast(flow) + whole(flow.bytes)],
   ["Packets", "packets", (flow) => atLeast(flow) + whole(flow.packets)],
   ["Listed as lost", "lost", (flow) => whole(flow.lost)],
@@ -22,9 +30,9 @@ const FLOW_COLUMNS = [
 ];
 
 function searchWords(flow) {
-  const words = [protocol(flow), ...switches(flow)];
+  const words = [protocol(flow), ...details(flow), ...switches(flow)];
   for (const [end, port] of [["src", flow.sport], ["dst", flow.dport]]) {
-    for (const name of [flow[end], flow[`${end}_host`]].filter(Boolean)) words.push(name, `${end}:${name}`, `${name}:${port}`);
+    for (const name of [flow[end], flow[`outer_${end}`], flow[`${end}_host`]].filter(Boolean)) words.push(name, `${end}:${name}`, `${bracketed(name)}:${port}`);
     words.push(String(port));
   }
   return words.map((word) => word.toLowerCase());

@@ -33,6 +33,7 @@ _RECORDERS = {
     MeterKind.LINK_END: "egress.link_end",
 }
 _DEEPEST = "egress.count_departure.deepest"
+_UNMETERED = "ingress.count_unmetered.packets"
 _LOW_HALF = np.uint64(0xFFFF_FFFF)
 
 
@@ -129,8 +130,10 @@ class ChipReadout:
         """Of its pipe, among a register's values."""
         return self._pipes.index(device_port >> PIPE_SHIFT)
 
-    async def _flowsets(self, bank: int, ports: Mapping[int, Words]) -> list[Flowset]:
-        """One for each pipe. `ports` has the same bank's counters."""
+    async def _flowsets(
+        self, bank: int, ports: Mapping[int, Words], unmetered: Mapping[int, int]
+    ) -> list[Flowset]:
+        """One for each pipe. `ports` and `unmetered` have the same bank's counters."""
         if (layout := self._planned.flowset) is None:
             return []
         cells = np.arange(layout.part_cells) + bank * layout.part_cells
@@ -150,7 +153,7 @@ class ChipReadout:
         for port, row in ports.items():
             unsound = (int(row[PORT_COUNTERS[f"drop_{why}"]]) for why in ("not_ipv4", "malformed"))
             arrived = int(row[PORT_COUNTERS["rx_packets"]])
-            least[self._place_of(self._ports[port])] += arrived - sum(unsound)
+            least[self._place_of(self._ports[port])] += arrived - sum(unsound) - unmetered[port]
         return [
             Flowset(
                 layout,
@@ -225,7 +228,9 @@ class ChipReadout:
         """Reads and clears the bank of an epoch that has ended. The caller adds the times."""
         bank = epoch % 2
         ports = await self._port_rows(bank)
-        flowsets = await self._flowsets(bank, ports)
+        (counts,) = await self._counted(_UNMETERED, bank, self._port_indexes(bank))
+        unmetered = dict(zip(self._ports, counts.tolist(), strict=True))
+        flowsets = await self._flowsets(bank, ports, unmetered)
         digests, strays = await self._digests(bank)
         return Snapshot(
             epoch,
@@ -238,4 +243,5 @@ class ChipReadout:
             digests=digests,
             strays=strays,
             ports=ports,
+            unmetered_packets=sum(unmetered.values()),
         )

@@ -5,14 +5,22 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-import numpy as np
-
-from hopscope.model.acl_table import MAX_ENTRIES
-from hopscope.model.flow_key import FIVE_TUPLE, FLOW_KEY
+from hopscope.model.acl_table import MAX_ENTRIES, AclTable
+from hopscope.model.addresses import IPV6, is_ipv6
+from hopscope.model.flow_key import ADDED_FIELDS, FIRST_NUMBER, Words
 from hopscope.model.snapshot import EPOCH_NUMBERS
 from hopscope.model.tofino import ChipProfile
 from hopscope.plan.nodes import MeterKind, NodePlan, Ramp
-from hopscope.targets.table_names import EPOCH_TABLES, METER_TABLES, ROUTES, VIRTUAL_PORTS
+from hopscope.targets.table_names import (
+    EPOCH_TABLES,
+    IPV6_ROUTES,
+    IPV6_RULES,
+    METER_TABLES,
+    NUMBER_TABLES,
+    ROUTES,
+    RULES,
+    VIRTUAL_PORTS,
+)
 
 PIPE_SHIFT = 7  # of a device port
 _BUCKETS = 256  # of a port group
@@ -21,7 +29,7 @@ _USABLE = 7 / 8  # of a hashed table, which refuses entries before it is full
 _MOST_TIME_SHIFT, _MOST_BYTES_SHIFT = 8, 12
 
 # The tables that are imported above have the same names in both programs.
-_RULES, _INT, _ECN = "ingress.acl.rules", "egress.admit_int.ports", "egress.mark_ecn.ports"
+_INT, _ECN = "egress.admit_int.ports", "egress.mark_ecn.ports"
 _LAYOUT, _EDGES = "ingress.flowset.layout", "ingress.flowset.edge_ports"
 _HOPS, _SEEDS = "ingress.next_hop.ports", "ingress.choose_bucket.seeds"
 _STEP_TABLE = "egress.mark_ecn.steps"
@@ -56,13 +64,20 @@ def entry(table: str, match: Mapping[str, Field] | None, action: str, **params: 
     return key, Call(action, tuple(sorted(params.items())))
 
 
+def _rule_fields(acl: AclTable, words: Words) -> dict[str, list[int]]:
+    fields = {name: column.astype(object) for name, column in acl.five_tuples(words).items()}
+    fields["ports"] = fields.pop("sport") << 16 | fields.pop("dport")
+    return {n: list(c[:, 1] << 64 | c[:, 0] if c.ndim > 1 else c) for n, c in fields.items()}
+
+
 def _pattern_tables(profile: ChipProfile) -> list[str]:
     return [f"ingress.flowset.filter_{part}.patterns" for part in range(profile.filter_parts)]
 
 
 def keyed_tables(profile: ChipProfile) -> list[str]:
     """Those whose entries are the controller's."""
-    tables = [ROUTES, VIRTUAL_PORTS, _HOPS, _RULES, _INT, _ECN, _STEP_TABLE]
+    tables = [ROUTES, IPV6_ROUTES, VIRTUAL_PORTS, _HOPS, RULES, IPV6_RULES, _INT, _ECN, _STEP_TABLE]
+    tables += NUMBER_TABLES.values() if profile.ipv6_hosts else ()
     tables += [_EDGES, *_pattern_tables(profile)] if profile.flow_parts else []
     return tables + list(METER_TABLES.values() if profile.digest_bits else ())
 
@@ -98,11 +113,12 @@ class ChipTables:
         routes = self._node.routes
         ports = [self._ports[port] for port in routes.virtual_ports]
         for dst, mask, first, size in routes.prefixes:
-            prefix = {"dst": (dst, mask.bit_count())}
+            table = IPV6_ROUTES if is_ipv6(dst) else ROUTES
+            prefix = {"dst": (dst % IPV6, mask.bit_count())}
             if size == 1:
-                yield entry(ROUTES, prefix, "to_port", port=ports[first])
+                yield entry(table, prefix, "to_port", port=ports[first])
             else:
-                yield entry(ROUTES, prefix, "to_group", group=first)
+                yield entry(table, prefix, "to_group", group=first)
         for first, size in {(r.first, r.size) for r in routes.prefixes if r.size > 1}:
             yield entry(_SEEDS, None, "add", seed=routes.seed % 2**32)
             for bucket in range(_BUCKETS):
@@ -110,15 +126,23 @@ class ChipTables:
                 yield entry(VIRTUAL_PORTS, match, "to_port", port=ports[first + bucket % size])
 
     def _rules(self) -> Iterator[Entry]:
-        acl = self._node.acl
-        values, masks = FIVE_TUPLE.unpack(acl.values & acl.masks), FIVE_TUPLE.unpack(acl.masks)
-        for fields in (values, masks):
-            fields["ports"] = fields.pop("sport") << np.uint64(16) | fields.pop("dport")
-        for row in range(len(acl)):
-            match: dict[str, Field] = {n: (int(values[n][row]), int(masks[n][row])) for n in masks}
-            match["$MATCH_PRIORITY"] = 2 * MAX_ENTRIES - int(acl.priority[row])  # the lowest wins
-            params = {"bypass": int(acl.bypass[row])} if acl.deny[row] else {}
-            yield entry(_RULES, match, "deny" if acl.deny[row] else "permit", **params)
+        for table, ipv6 in (RULES, False), (IPV6_RULES, True):
+            acl = self._node.acl.rows(self._node.acl.are_ipv6 == ipv6)
+            values, masks = (
+                _rule_fields(acl, words) for words in (acl.values & acl.masks, acl.masks)
+            )
+            for row in range(len(acl)):
+                match: dict[str, Field] = {n: (values[n][row], masks[n][row]) for n in masks}
+                match["$MATCH_PRIORITY"] = 2 * MAX_ENTRIES - int(
+                    acl.priority[row]
+                )  # the lowest wins
+                params = {"bypass": int(acl.bypass[row])} if acl.deny[row] else {}
+                yield entry(table, match, "deny" if acl.deny[row] else "permit", **params)
+
+    def _numbers(self) -> Iterator[Entry]:
+        for number, address in enumerate(self._node.keys.numbered, FIRST_NUMBER):
+            for action, table in NUMBER_TABLES.items():
+                yield entry(table, {"address": address % IPV6}, action, number=number)
 
     def _flowset(self) -> Iterator[Entry]:
         if (layout := self._node.flowset) is not None:
@@ -155,7 +179,8 @@ class ChipTables:
 
     def entries(self) -> dict[Key, Call]:
         """All but those of the epoch."""
-        parts = self.routes, self._rules, self._flowset, self._ecn, self._port_entries, self._meters
+        parts = [self.routes, self._rules, self._numbers, self._flowset]
+        parts += self._ecn, self._port_entries, self._meters
         return dict(pair for part in parts for pair in part())
 
 
@@ -165,7 +190,7 @@ def most_groups(profile: ChipProfile) -> int:
 
 def _check_features(node: NodePlan) -> None:
     records = node.int_ports.values()
-    if FLOW_KEY != FIVE_TUPLE:
+    if ADDED_FIELDS:
         raise ValueError(f"{node.name} is a Tofino, whose program keys flows by five-tuple alone")
     if node.pint:
         raise ValueError(f"cc: {node.name} is a Tofino, whose program has no PINT")
@@ -193,7 +218,10 @@ def check_room(node: NodePlan) -> None:
     for key, count, room, what in (
         ("hosts", counts[ROUTES], profile.routes, "routes"),
         ("links", counts[VIRTUAL_PORTS] // _BUCKETS, most_groups(profile), "port groups"),
-        ("acl", counts[_RULES], profile.rules, "ACL entries"),
+        ("acl", counts[RULES], profile.rules, "ACL entries"),
+        ("hosts", counts[IPV6_ROUTES], profile.ipv6_routes, "IPv6 routes"),
+        ("hosts", len(node.keys.numbered), int(profile.ipv6_hosts * _USABLE), "IPv6 addresses"),
+        ("acl", counts[IPV6_RULES], profile.ipv6_rules, "ACL entries for IPv6"),
         ("ecn", counts[_STEP_TABLE], int(_STEPS * _USABLE), "steps of its ECN ramps"),
         ("links", meters, 1 << profile.slot_bits, "meters of one kind"),
         ("links", shares, _BUCKETS, "shares in a port group"),

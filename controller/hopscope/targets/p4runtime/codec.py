@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
 from finsy.proto import p4i, p4r
 from grpc import StatusCode
 
+from hopscope.model.flow_key import Words
 from hopscope.targets.p4runtime.program import Program
 from hopscope.targets.v1model.entries import Entries, Operation, entries
 
@@ -133,6 +135,15 @@ def to_message(program: Program, key: Key, call: Call | None = None) -> p4r.Tabl
     return entry
 
 
+def _joined(words: Words) -> int:
+    return int.from_bytes(words.astype("<u8").tobytes(), "little")
+
+
+def _column(values: Sequence[int], bits: int) -> Words:
+    split = [(value % 2**64, value >> 64) for value in values] if bits > 64 else values
+    return np.array(split, np.uint64)
+
+
 def from_plan(program: Program, planned: Entries) -> Iterator[tuple[Key, Call]]:
     table = program.tables[program.ids[planned.table]]
     action = program.actions[program.ids[planned.action]]
@@ -142,8 +153,8 @@ def from_plan(program: Program, planned: Entries) -> Iterator[tuple[Key, Call]]:
         if planned.operation != Operation.SET_DEFAULT:
             match = tuple(
                 (
-                    int(planned.keys[field.name][row]),
-                    int(planned.masks[field.name][row])
+                    _joined(planned.keys[field.name][row]),
+                    _joined(planned.masks[field.name][row])
                     if field.name in planned.masks
                     else (1 << field.bitwidth) - 1,
                 )
@@ -163,9 +174,9 @@ def to_plan(program: Program, keys: Sequence[Key], calls: Sequence[Call] = ()) -
     planned = entries(
         table.preamble.name,
         "",
-        {field.name: [match[at][0] for match in matches] for at, field in fields},
+        {f.name: _column([match[at][0] for match in matches], f.bitwidth) for at, f in fields},
         {p.name: [call.params[at] for call in calls] for at, p in enumerate(action.params)},
-        masks={field.name: [match[at][1] for match in matches] for at, field in fields},
+        masks={f.name: _column([m[at][1] for m in matches], f.bitwidth) for at, f in fields},
         priority=[key.priority for key in keys],
         operation=operation if matches else Operation.SET_DEFAULT,
     )

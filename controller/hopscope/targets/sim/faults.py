@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 
 from hopscope.model import units
+from hopscope.model.addresses import packed
 from hopscope.model.records import Rows
 from hopscope.model.scenario import Scenario
 from hopscope.plan.description import route_rows
@@ -49,7 +50,7 @@ class FaultPlanter:
             loss, down = 1.0 - new.survival.get(end, 1), end in new.down
             self._simulator.call(pb.SetWire(node=end[0], port=end[1], loss=loss, down=down))
         for node in {*old.blackholes, *new.blackholes}:
-            addresses = new.blackholes.get(node, [])
+            addresses = map(packed, new.blackholes.get(node, []))
             self._simulator.call(pb.SetBlackholes(node=node, addresses=addresses))
         for node, drift_ppm in new.clock_drifts_ppm.items():
             step_ps = new.clock_steps_ps[node] - old.clock_steps_ps[node]

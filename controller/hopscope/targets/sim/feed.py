@@ -48,6 +48,7 @@ class FlowFeed:
         self._ideal_ps[ids] = paths.ideal_fct_ps
         pairs = slice(*np.searchsorted(f.gates.flow, [ids[0], ids[-1] + 1]))
         has_ip_id = self._prepared.fabric.conventions.puts_dport_in_ip_id
+        ipv6 = self._prepared.scenario.topology.uses_ipv6(src, dst)
         command = pb.AddFlows(
             id=ids.tolist(),
             start_ps=f.start_ps[ids].tolist(),
@@ -64,6 +65,7 @@ class FlowFeed:
             counted_flow=f.gates.flow[pairs].tolist(),
             counting_gate=f.gates.gate[pairs].tolist(),
             fixed_ip_id=f.dport[ids].tolist() if has_ip_id else (),
+            ipv6=ipv6.tolist() if ipv6.any() else (),
             watched=() if self._watched is None else ids[self._watched[ids]].tolist(),
         )
         self._simulator.call(command)
@@ -82,6 +84,7 @@ class FlowFeed:
             "size_bytes": f.size_bytes[ids],
             "start_ns": start_ps // units.NANOSECOND,
             "ideal_fct_ns": self._ideal_ps[ids] / units.NANOSECOND,
+            "is_ipv6": self._prepared.scenario.topology.uses_ipv6(f.src[ids], f.dst[ids]),
         }
         yield Rows("transfers", starts)
         in_jobs = ids[f.job[ids] != NONE]

@@ -138,7 +138,7 @@ class Begin(_message.Message):
     def __init__(self, seed: _Optional[int] = ..., scheme: _Optional[str] = ..., scheme_values: _Optional[_Mapping[str, float]] = ..., nic_bps: _Optional[float] = ..., rates: _Optional[_Iterable[_Union[Begin.PortUnits, _Mapping]]] = ..., priorities: _Optional[_Iterable[int]] = ..., classes_take_turns: _Optional[bool] = ..., first_class_is_express: _Optional[bool] = ..., framing_bytes: _Optional[int] = ..., header_bytes: _Optional[int] = ..., ack_bytes: _Optional[int] = ..., pause_bytes: _Optional[int] = ..., whole_ns: _Optional[bool] = ...) -> None: ...
 
 class AddHosts(_message.Message):
-    __slots__ = ("addresses", "payload_bytes", "ack_interval", "metered", "register_words", "roce", "tcp")
+    __slots__ = ("hosts", "payload_bytes", "ack_interval", "metered", "register_words", "roce", "tcp")
     class Roce(_message.Message):
         __slots__ = ("link_overhead_bytes", "round_robin", "retimes", "pauses_hold_acks", "queueing_ps", "longest_wait_ps", "few_packets", "selective", "chunk_packets", "times_delays")
         LINK_OVERHEAD_BYTES_FIELD_NUMBER: _ClassVar[int]
@@ -173,6 +173,11 @@ class AddHosts(_message.Message):
         buffer_bytes: int
         checksums: bool
         def __init__(self, variant: _Optional[str] = ..., min_rto_ps: _Optional[int] = ..., buffer_bytes: _Optional[int] = ..., checksums: _Optional[bool] = ...) -> None: ...
+    class Host(_message.Message):
+        __slots__ = ("addresses",)
+        ADDRESSES_FIELD_NUMBER: _ClassVar[int]
+        addresses: _containers.RepeatedScalarFieldContainer[bytes]
+        def __init__(self, addresses: _Optional[_Iterable[bytes]] = ...) -> None: ...
     class RegisterWordsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -180,21 +185,21 @@ class AddHosts(_message.Message):
         key: str
         value: int
         def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
-    ADDRESSES_FIELD_NUMBER: _ClassVar[int]
+    HOSTS_FIELD_NUMBER: _ClassVar[int]
     PAYLOAD_BYTES_FIELD_NUMBER: _ClassVar[int]
     ACK_INTERVAL_FIELD_NUMBER: _ClassVar[int]
     METERED_FIELD_NUMBER: _ClassVar[int]
     REGISTER_WORDS_FIELD_NUMBER: _ClassVar[int]
     ROCE_FIELD_NUMBER: _ClassVar[int]
     TCP_FIELD_NUMBER: _ClassVar[int]
-    addresses: _containers.RepeatedScalarFieldContainer[int]
+    hosts: _containers.RepeatedCompositeFieldContainer[AddHosts.Host]
     payload_bytes: int
     ack_interval: int
     metered: bool
     register_words: _containers.ScalarMap[str, int]
     roce: AddHosts.Roce
     tcp: AddHosts.Tcp
-    def __init__(self, addresses: _Optional[_Iterable[int]] = ..., payload_bytes: _Optional[int] = ..., ack_interval: _Optional[int] = ..., metered: _Optional[bool] = ..., register_words: _Optional[_Mapping[str, int]] = ..., roce: _Optional[_Union[AddHosts.Roce, _Mapping]] = ..., tcp: _Optional[_Union[AddHosts.Tcp, _Mapping]] = ...) -> None: ...
+    def __init__(self, hosts: _Optional[_Iterable[_Union[AddHosts.Host, _Mapping]]] = ..., payload_bytes: _Optional[int] = ..., ack_interval: _Optional[int] = ..., metered: _Optional[bool] = ..., register_words: _Optional[_Mapping[str, int]] = ..., roce: _Optional[_Union[AddHosts.Roce, _Mapping]] = ..., tcp: _Optional[_Union[AddHosts.Tcp, _Mapping]] = ...) -> None: ...
 
 class AddSwitch(_message.Message):
     __slots__ = ("program", "register_words", "buffer_bytes", "reserve_bytes", "lossless", "queue_alpha", "reports_whole_port", "deadlock_timeout_ps")
@@ -257,7 +262,7 @@ class AddGates(_message.Message):
     def __init__(self, flows: _Optional[_Iterable[int]] = ..., delay_ps: _Optional[_Iterable[int]] = ..., planned_ps: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class AddFlows(_message.Message):
-    __slots__ = ("id", "start_ps", "src", "dst", "size_bytes", "sport", "port", "traffic_class", "base_rtt_ps", "bdp_bytes", "gate", "limit_bps", "fixed_ip_id", "counted_flow", "counting_gate", "watched")
+    __slots__ = ("id", "start_ps", "src", "dst", "size_bytes", "sport", "port", "traffic_class", "base_rtt_ps", "bdp_bytes", "gate", "limit_bps", "fixed_ip_id", "counted_flow", "counting_gate", "watched", "ipv6")
     ID_FIELD_NUMBER: _ClassVar[int]
     START_PS_FIELD_NUMBER: _ClassVar[int]
     SRC_FIELD_NUMBER: _ClassVar[int]
@@ -274,6 +279,7 @@ class AddFlows(_message.Message):
     COUNTED_FLOW_FIELD_NUMBER: _ClassVar[int]
     COUNTING_GATE_FIELD_NUMBER: _ClassVar[int]
     WATCHED_FIELD_NUMBER: _ClassVar[int]
+    IPV6_FIELD_NUMBER: _ClassVar[int]
     id: _containers.RepeatedScalarFieldContainer[int]
     start_ps: _containers.RepeatedScalarFieldContainer[int]
     src: _containers.RepeatedScalarFieldContainer[int]
@@ -290,7 +296,8 @@ class AddFlows(_message.Message):
     counted_flow: _containers.RepeatedScalarFieldContainer[int]
     counting_gate: _containers.RepeatedScalarFieldContainer[int]
     watched: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, id: _Optional[_Iterable[int]] = ..., start_ps: _Optional[_Iterable[int]] = ..., src: _Optional[_Iterable[int]] = ..., dst: _Optional[_Iterable[int]] = ..., size_bytes: _Optional[_Iterable[int]] = ..., sport: _Optional[_Iterable[int]] = ..., port: _Optional[_Iterable[int]] = ..., traffic_class: _Optional[_Iterable[int]] = ..., base_rtt_ps: _Optional[_Iterable[int]] = ..., bdp_bytes: _Optional[_Iterable[float]] = ..., gate: _Optional[_Iterable[int]] = ..., limit_bps: _Optional[_Iterable[int]] = ..., fixed_ip_id: _Optional[_Iterable[int]] = ..., counted_flow: _Optional[_Iterable[int]] = ..., counting_gate: _Optional[_Iterable[int]] = ..., watched: _Optional[_Iterable[int]] = ...) -> None: ...
+    ipv6: _containers.RepeatedScalarFieldContainer[bool]
+    def __init__(self, id: _Optional[_Iterable[int]] = ..., start_ps: _Optional[_Iterable[int]] = ..., src: _Optional[_Iterable[int]] = ..., dst: _Optional[_Iterable[int]] = ..., size_bytes: _Optional[_Iterable[int]] = ..., sport: _Optional[_Iterable[int]] = ..., port: _Optional[_Iterable[int]] = ..., traffic_class: _Optional[_Iterable[int]] = ..., base_rtt_ps: _Optional[_Iterable[int]] = ..., bdp_bytes: _Optional[_Iterable[float]] = ..., gate: _Optional[_Iterable[int]] = ..., limit_bps: _Optional[_Iterable[int]] = ..., fixed_ip_id: _Optional[_Iterable[int]] = ..., counted_flow: _Optional[_Iterable[int]] = ..., counting_gate: _Optional[_Iterable[int]] = ..., watched: _Optional[_Iterable[int]] = ..., ipv6: _Optional[_Iterable[bool]] = ...) -> None: ...
 
 class WriteEntries(_message.Message):
     __slots__ = ("node", "table", "operation", "action", "count", "keys", "masks", "priority", "params")
@@ -394,8 +401,8 @@ class SetBlackholes(_message.Message):
     NODE_FIELD_NUMBER: _ClassVar[int]
     ADDRESSES_FIELD_NUMBER: _ClassVar[int]
     node: int
-    addresses: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, node: _Optional[int] = ..., addresses: _Optional[_Iterable[int]] = ...) -> None: ...
+    addresses: _containers.RepeatedScalarFieldContainer[bytes]
+    def __init__(self, node: _Optional[int] = ..., addresses: _Optional[_Iterable[bytes]] = ...) -> None: ...
 
 class ListFlows(_message.Message):
     __slots__ = ()

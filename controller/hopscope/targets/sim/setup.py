@@ -7,6 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from hopscope.model import units
+from hopscope.model.addresses import packed
 from hopscope.model.flows import Flows
 from hopscope.model.scenario import Scenario
 from hopscope.model.tcp import Tcp
@@ -119,7 +120,7 @@ def _hosts(prepared: Prepared) -> Iterator[pb.AddHosts]:
     planned = zip(scenario.topology.hosts, prepared.fabric.plan.nodes, strict=False)
     for registers, alike in groupby(planned, lambda pair: RegisterMap.of(pair[1])):
         yield pb.AddHosts(
-            addresses=[host.address for host, _ in alike],
+            hosts=[pb.AddHosts.Host(addresses=map(packed, host.addresses)) for host, _ in alike],
             payload_bytes=scenario.payload_bytes,
             ack_interval=scenario.recovery.ack_interval,
             metered=registers.meters > 0,

@@ -18,7 +18,10 @@ class Operation(IntEnum):
 
 @dataclass(frozen=True)
 class Entries:
-    """Entries of one table with one action: a column for each field, by its name in the P4Info."""
+    """Entries of one table with one action: a column for each field, by its name in the P4Info.
+
+    A field of over 64 bits has two words a row, the low one first.
+    """
 
     table: str
     action: str
@@ -41,11 +44,11 @@ def entries(
     operation: Operation = Operation.WRITE,
 ) -> Entries:
     """`action` is named within the table's control. A single number stands for a whole column."""
-    count = max((np.size(column) for column in keys.values()), default=1)
+    count = max((len(np.atleast_1d(column)) for column in keys.values()), default=1)
 
     def columns(values: Mapping[str, ArrayLike] | None) -> dict[str, Words]:
         return {
-            name: np.full(count, np.asarray(column, np.uint64))
+            name: np.full((count, *np.shape(column)[1:]), np.asarray(column, np.uint64))
             for name, column in (values or {}).items()
         }
 

@@ -1,55 +1,81 @@
 """Where a node's sketches lie in the registers of the v1model programs."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from hopscope.model.snapshot import PORT_COUNTER_WORDS, DigestLayout, FlowsetLayout
 from hopscope.plan.nodes import NodePlan
 
-WORDS_PER_CELL = 2
 PORT_BANK_WORDS = 512 * PORT_COUNTER_WORDS
 DELAY_WORDS = 4  # for each meter and bank
 ARRIVAL_WORDS = 16  # for each bank
 _ALIGNMENT = 32  # words, so that no readout request straddles two banks
-LIVE_COUNTERS = ("received", "enqueued", "dequeued", "ingress.acl.hits")  # for P4Runtime alone
+# These are for P4Runtime alone.
+LIVE_COUNTERS = ("received", "enqueued", "dequeued", "ingress.acl.hits", "ingress.acl.ipv6_hits")
 
 
-def _aligned(words: int) -> int:
-    return -(-words // _ALIGNMENT) * _ALIGNMENT
+def _aligned(words: int, row_words: int = 1) -> int:
+    unit = math.lcm(_ALIGNMENT, row_words)
+    return -(-words // unit) * unit
+
+
+class Banks(NamedTuple):
+    """The two banks of a sketch, one after the other in a register."""
+
+    register: str
+    first_word: int
+    bank_words: int
+    row_words: int
+
+    @property
+    def end(self) -> int:
+        return self.first_word + 2 * self.bank_words
+
+    def of(self, bank: int) -> tuple[str, int, int, int]:
+        """The arguments for reading it."""
+        first = self.first_word + bank * self.bank_words
+        return self.register, first, self.bank_words, self.row_words
+
+
+def _banks(register: str, sizes: list[tuple[int, int]]) -> tuple[Banks, Banks]:
+    """For the narrow sketch and then the wide one, from the words of a bank and of a row."""
+    narrow = Banks(register, 0, _aligned(*sizes[0]), sizes[0][1])
+    return narrow, Banks(register, narrow.end, _aligned(*sizes[1]), sizes[1][1])
 
 
 @dataclass(frozen=True)
 class RegisterMap:
+    """Each pair is of the narrow sketch and of the wide one."""
+
     is_switch: bool
     ports: int
-    flowset: FlowsetLayout | None = None
-    digest: DigestLayout | None = None
-    meters: int = 0
-    delay_bias: int | None = None
+    flowsets: tuple[FlowsetLayout | None, FlowsetLayout | None]
+    digests: tuple[DigestLayout | None, DigestLayout | None]
+    meters: int
+    delay_bias: int | None
 
     @classmethod
     def of(cls, node: NodePlan) -> "RegisterMap":
-        sketches = node.flowset, node.digest, len(node.meters), node.delay_bias
-        return cls(node.is_switch, max(node.ports, default=-1) + 1, *sketches)
+        sketches = (node.flowset, node.wide_flowset), (node.digest, node.wide_digest)
+        ports = max(node.ports, default=-1) + 1
+        return cls(node.is_switch, ports, *sketches, len(node.meters), node.delay_bias)
 
     @cached_property
-    def filter_bank_words(self) -> int:
-        layout = self.flowset
-        return _aligned(layout.filter_parts * layout.filter_part_words) if layout else 0
+    def filters(self) -> tuple[Banks, Banks]:
+        return _banks("flow_filter", [(f.filter_words if f else 0, 1) for f in self.flowsets])
 
     @cached_property
-    def table_bank_words(self) -> int:
-        layout = self.flowset
-        return _aligned(WORDS_PER_CELL * layout.parts * layout.part_cells) if layout else 0
+    def tables(self) -> tuple[Banks, Banks]:
+        sizes = [(f.table_words, f.cell_words) if f else (0, 1) for f in self.flowsets]
+        return _banks("flow_table", sizes)
 
     @cached_property
-    def digest_rows(self) -> int:
-        """Of one meter: its head, and then its cells."""
-        return 1 + self.digest.parts * self.digest.part_cells if self.digest else 0
-
-    @cached_property
-    def digest_bank_words(self) -> int:
-        return _aligned(WORDS_PER_CELL * self.digest_rows * self.meters)
+    def pools(self) -> tuple[Banks, Banks]:
+        """A bank has the digests of all meters."""
+        sizes = [(self.meters * d.words, d.cell_words) if d else (0, 1) for d in self.digests]
+        return _banks("digests", sizes)
 
     @cached_property
     def delay_bank_words(self) -> int:
@@ -58,10 +84,9 @@ class RegisterMap:
     @cached_property
     def sizes(self) -> dict[str, int]:
         """In words. A native target allocates these, and BMv2 must have at least as many."""
-        sizes = {"digests": 2 * self.digest_bank_words, "strays": _aligned(self.meters)}
+        sizes = {"digests": self.pools[-1].end, "strays": _aligned(self.meters)}
         sizes["delays"] = 2 * self.delay_bank_words
         if self.is_switch:
-            sizes["flow_filter"] = 2 * self.filter_bank_words
-            sizes["flow_table"] = 2 * self.table_bank_words
+            sizes |= {"flow_filter": self.filters[-1].end, "flow_table": self.tables[-1].end}
             sizes |= dict.fromkeys(LIVE_COUNTERS, 0)
         return sizes

@@ -1,17 +1,20 @@
 """A node that runs one of the v1model programs, and the snapshots that its registers give."""
 
+from collections import Counter
 from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
 
-from hopscope.model.flow_key import FLOWSET_ENTRY, Words
+from hopscope.model.flow_key import Words
 from hopscope.model.snapshot import (
     PORT_COUNTER_WORDS,
     Cells,
     Delays,
     Digest,
+    DigestLayout,
     Flowset,
+    FlowsetLayout,
     Snapshot,
     Strays,
 )
@@ -20,9 +23,11 @@ from hopscope.targets.v1model.registers import (
     ARRIVAL_WORDS,
     DELAY_WORDS,
     PORT_BANK_WORDS,
-    WORDS_PER_CELL,
     RegisterMap,
 )
+
+# The words of a bank in `latest_arrival`. See p4src/v1model/epoch.p4.
+LATEST_NS, HAS_WIDE_FLOWS, HAS_WIDE_DIGESTS, UNMETERED_PACKETS, TOO_DEEP_PACKETS = range(5)
 
 
 class Registers(Protocol):
@@ -49,48 +54,50 @@ def _below(cells: Cells, end: int) -> Cells:
     return Cells(cells.indexes[:count], cells.rows[:count])
 
 
-def flow_rows(limbs: Words) -> Words:
+def flow_rows(layout: FlowsetLayout, limbs: Words) -> Words:
     """From the words of p4src/v1model/flowset.p4."""
-    rows = limbs[:, [0, 1, 1, 3, 2]].copy(order="C")
-    rows[:, 1] &= np.uint64((1 << FLOWSET_ENTRY.bits - 64) - 1)
-    rows[:, 2] >>= np.uint64(FLOWSET_ENTRY.bits - 64)
+    rows = limbs[:, [0, 1, *range(4, limbs.shape[1]), 1, 3, 2]].copy(order="C")
+    rows[:, 1] &= np.uint64((1 << layout.key_bits - 64) - 1)
+    rows[:, -3] >>= np.uint64(layout.key_bits - 64)
     return rows
 
 
-def digest_rows(limbs: Words) -> Words:
+def digest_rows(layout: DigestLayout, limbs: Words) -> Words:
     """From the words of p4src/v1model/digest.p4."""
-    rows = limbs[:, [0, 1, 2, 3, 3]].copy(order="C")
-    rows[:, 3] &= np.uint64(0xFFFF_FFFF)
-    rows[:, 4] >>= np.uint64(32)
+    is_tofino = layout.hashing.family == "tofino"
+    shift = 0 if is_tofino else 32 - layout.check_bits  # the signature's bits in the fourth limb
+    signature = [0, 1, 2] if is_tofino else [0, 1, 2, 3]
+    rows = limbs[:, [*signature, *range(4, limbs.shape[1]), 3, 3]].copy(order="C")
+    if not is_tofino:
+        rows[:, 3] &= np.uint64((1 << shift) - 1)
+    rows[:, -2] = rows[:, -2] >> np.uint64(shift) & np.uint64(0xFFFF_FFFF)
+    rows[:, -1] >>= np.uint64(32 + shift)
     return rows
 
 
-def _flowset(device: Registers, registers: RegisterMap, bank: int) -> Flowset | None:
-    if (layout := registers.flowset) is None:
+def _flowset(device: Registers, registers: RegisterMap, bank: int, wide: bool) -> Flowset | None:
+    if (layout := registers.flowsets[wide]) is None:
         return None
-    table_words, filter_words = registers.table_bank_words, registers.filter_bank_words
-    table = _take(device, "flow_table", bank * table_words, table_words, WORDS_PER_CELL)
-    bits = _take(device, "flow_filter", bank * filter_words, filter_words, 1)
-    table = _below(table, layout.parts * layout.part_cells)
-    bits = _below(bits, layout.filter_parts * layout.filter_part_words)
-    return Flowset(layout, Cells(table.indexes, flow_rows(table.rows)), bits)
+    table = _below(
+        _take(device, *registers.tables[wide].of(bank)), layout.parts * layout.part_cells
+    )
+    bits = _below(_take(device, *registers.filters[wide].of(bank)), layout.filter_words)
+    return Flowset(layout, Cells(table.indexes, flow_rows(layout, table.rows)), bits)
 
 
-def _digests(device: Registers, registers: RegisterMap, bank: int) -> dict[int, Digest]:
-    if registers.digest is None or not registers.meters:
+def _digests(device: Registers, registers: RegisterMap, bank: int, wide: bool) -> dict[int, Digest]:
+    if (layout := registers.digests[wide]) is None or not registers.meters:
         return {}
-    words = registers.digest_bank_words
-    indexes, limbs = _take(device, "digests", bank * words, words, WORDS_PER_CELL)
-    rows = digest_rows(limbs)
-    heads = np.arange(registers.meters + 1) * registers.digest_rows
-    bounds = np.searchsorted(indexes, heads).tolist()
+    indexes, limbs = _take(device, *registers.pools[wide].of(bank))
+    rows, digest_cells = digest_rows(layout, limbs), layout.words // layout.cell_words
+    bounds = np.searchsorted(indexes, np.arange(registers.meters + 1) * digest_cells).tolist()
     digests = {}
     for meter, (low, high) in enumerate(pairwise(bounds)):
         if low < high:
-            head = meter * registers.digest_rows
+            head = meter * digest_cells
             has_head = int(indexes[low] == head)
             cells = Cells(indexes[low + has_head : high] - (head + 1), rows[low + has_head : high])
-            digests[meter] = Digest(registers.digest, cells, int(rows[low, 0]) * has_head)
+            digests[meter] = Digest(layout, cells, int(rows[low, 0]) * has_head)
     return digests
 
 
@@ -106,11 +113,15 @@ def _strays(device: Registers, registers: RegisterMap) -> dict[int, Strays]:
 
 def _delays(device: Registers, registers: RegisterMap, bank: int) -> dict[int, Delays]:
     """From the words of p4src/v1model/delays.p4."""
-    if registers.digest is None or registers.delay_bias is None or not registers.meters:
+    if (
+        (digest := registers.digests[0]) is None
+        or registers.delay_bias is None
+        or not registers.meters
+    ):
         return {}
     words, bias = registers.delay_bank_words, registers.delay_bias
     indexes, rows = _take(device, "delays", bank * words, words, DELAY_WORDS)
-    unit_ns = 1 << registers.digest.time_shift
+    unit_ns = 1 << digest.time_shift
     return {
         meter: Delays(
             packets,
@@ -144,15 +155,21 @@ def read_out(
 ) -> Snapshot:
     """Reads and clears the bank of an epoch that has ended."""
     bank = epoch % 2
-    latest = _take(device, "latest_arrival", bank * ARRIVAL_WORDS, ARRIVAL_WORDS, 1)
+    indexes, words = _take(device, "latest_arrival", bank * ARRIVAL_WORDS, ARRIVAL_WORDS, 1)
+    notes = Counter(dict(zip(indexes.tolist(), words[:, 0].tolist(), strict=True)))
+    wide_flowset = _flowset(device, registers, bank, True) if notes[HAS_WIDE_FLOWS] else None
     return Snapshot(
         epoch,
         boot,
         start_ns,
         stop_ns,
-        latest_arrival_ns=int(latest.rows.sum()) % 2**63,
-        flowset=_flowset(device, registers, bank),
-        digests=_digests(device, registers, bank),
+        latest_arrival_ns=notes[LATEST_NS] % 2**63,
+        flowset=_flowset(device, registers, bank, False),
+        digests=_digests(device, registers, bank, False),
+        wide_flowsets=(wide_flowset,) if wide_flowset else (),
+        wide_digests=_digests(device, registers, bank, True) if notes[HAS_WIDE_DIGESTS] else {},
+        unmetered_packets=notes[UNMETERED_PACKETS] * any(registers.flowsets),
+        too_deep_packets=notes[TOO_DEEP_PACKETS],
         strays=_strays(device, registers),
         ports=_ports(device, registers, bank),
         delays=_delays(device, registers, bank),

@@ -9,14 +9,25 @@ import numpy as np
 
 from hopscope.model import units
 from hopscope.model.acl_table import AclTable
-from hopscope.model.flow_key import FIVE_TUPLE
+from hopscope.model.addresses import address_column, is_ipv6, to_words
+from hopscope.model.flow_key import FIRST_NUMBER, Words
 from hopscope.model.snapshot import EPOCH_NUMBERS
-from hopscope.plan.nodes import MeterKind, NodePlan, Pint, Ramp, Route, Routes
-from hopscope.targets.table_names import EPOCH_TABLES, METER_TABLES, ROUTES, VIRTUAL_PORTS
+from hopscope.plan.nodes import Keys, MeterKind, NodePlan, Pint, Ramp, Route, Routes
+from hopscope.targets.table_names import (
+    EPOCH_TABLES,
+    IPV6_ROUTES,
+    IPV6_RULES,
+    METER_TABLES,
+    NUMBER_TABLES,
+    ROUTES,
+    RULES,
+    VIRTUAL_PORTS,
+)
 from hopscope.targets.v1model.entries import Entries, default_entry, entries
-from hopscope.targets.v1model.registers import WORDS_PER_CELL, RegisterMap
+from hopscope.targets.v1model.registers import RegisterMap
 
 NEXT_HOPS = "ingress.routing.next_hops"
+_WIDTHS = "", "wide_"  # ahead of a name, for the narrow sketch and for the wide one
 
 
 def _by_port(table: str, action: str, rows: Mapping[int, Mapping[str, int]]) -> list[Entries]:
@@ -35,18 +46,30 @@ def epoch_entries(
     return [default_entry(table, "turn", params) for table in EPOCH_TABLES[: 1 + is_switch]]
 
 
-def prefix_entries(routes: Routes) -> list[Entries]:
-    def batch(action: str, chosen: Sequence[Route], **params: Any) -> list[Entries]:
-        dst, masks = [route.dst for route in chosen], {"dst": [route.mask for route in chosen]}
-        return [entries(ROUTES, action, {"dst": dst}, params, masks=masks)] if chosen else []
+def _address_words(addresses: Sequence[int], ipv6: bool) -> Words:
+    words, _ = to_words(address_column(addresses))
+    return words if ipv6 else words[:, 0]
 
-    direct = [route for route in routes.prefixes if route.size == 1]
-    spread = [route for route in routes.prefixes if route.size > 1]
-    first, count = [route.first for route in spread], [route.size for route in spread]
-    return [
-        *batch("to_virtual_port", direct, index=[route.first for route in direct]),
-        *batch("to_group", spread, first=first, count=count, seed=[routes.seed]),
-    ]
+
+def prefix_entries(routes: Routes) -> list[Entries]:
+    batches: dict[tuple[bool, bool], list[Route]] = {}
+    for route in routes.prefixes:
+        batches.setdefault((is_ipv6(route.dst), route.size > 1), []).append(route)
+    planned = []
+    for (ipv6, is_spread), chosen in sorted(batches.items()):
+        dst, masks, first, count = zip(*chosen, strict=True)
+        planned.append(
+            entries(
+                IPV6_ROUTES if ipv6 else ROUTES,
+                "to_group" if is_spread else "to_virtual_port",
+                {"dst": _address_words(dst, ipv6)},
+                {"first": first, "count": count, "seed": [routes.seed]}
+                if is_spread
+                else {"index": first},
+                masks={"dst": _address_words(masks, ipv6)},
+            )
+        )
+    return planned
 
 
 def route_entries(routes: Routes) -> list[Entries]:
@@ -70,34 +93,54 @@ def next_hop_entries(node: NodePlan) -> list[Entries]:
 def acl_entries(acl: AclTable) -> list[Entries]:
     return [
         entries(
-            "ingress.acl.rules",
+            IPV6_RULES if ipv6 else RULES,
             "deny" if deny else "permit",
-            FIVE_TUPLE.unpack(rules.values),
+            rules.five_tuples(rules.values),
             {"bypass": bypass} if deny else {},
-            masks=FIVE_TUPLE.unpack(rules.masks),
+            masks=rules.five_tuples(rules.masks),
             priority=rules.priority,
         )
+        for ipv6 in (False, True)
         for deny, bypass in ((False, False), (True, False), (True, True))
-        if len(rules := acl.rows((acl.deny == deny) & ((acl.bypass & deny) == bypass)))
+        if len(
+            rules := acl.rows(
+                (acl.are_ipv6 == ipv6) & (acl.deny == deny) & ((acl.bypass & deny) == bypass)
+            )
+        )
     ]
+
+
+def key_entries(node: NodePlan) -> list[Entries]:
+    """The program starts with the default `Keys`."""
+    params = node.keys._asdict()
+    numbered = params.pop("numbered")
+    planned = [default_entry("ingress.extract_key.keys", "choose", params)] * (node.keys != Keys())
+    for action, table in NUMBER_TABLES.items() if numbered else ():
+        numbers = {"number": range(FIRST_NUMBER, FIRST_NUMBER + len(numbered))}
+        planned.append(entries(table, action, {"address": _address_words(numbered, True)}, numbers))
+    return planned
 
 
 def flowset_entries(node: NodePlan, registers: RegisterMap) -> list[Entries]:
-    if (layout := node.flowset) is None:
-        return []
-    params = {
-        "seed": layout.hashing.seed,
-        "filter_hashes": layout.filter_parts,
-        "filter_size": layout.filter_part_words,
-        "filter_bank_words": registers.filter_bank_words,
-        "table_hashes": layout.parts,
-        "table_size": layout.part_cells,
-        "table_bank_words": registers.table_bank_words,
-    }
-    return [
-        default_entry("ingress.flowset.layout", "record", params),
-        entries("ingress.flowset.edge_ports", "edge", {"port": node.edge_ports}),
-    ]
+    planned = []
+    for width, layout, bits, table in zip(
+        _WIDTHS, registers.flowsets, registers.filters, registers.tables, strict=True
+    ):
+        if layout is not None:
+            params = {
+                "seed": layout.hashing.seed,
+                "filter_hashes": layout.filter_parts,
+                "filter_size": layout.filter_part_words,
+                "filter_first_word": bits.first_word,
+                "filter_bank_words": bits.bank_words,
+                "table_hashes": layout.parts,
+                "table_size": layout.part_cells,
+                "table_first_word": table.first_word,
+                "table_bank_words": table.bank_words,
+            }
+            planned.append(default_entry(f"ingress.flowset.{width}layout", "record", params))
+    edges = entries("ingress.flowset.edge_ports", "edge", {"port": node.edge_ports})
+    return [*planned, edges] if planned else []
 
 
 def meter_entries(node: NodePlan, registers: RegisterMap) -> list[Entries]:
@@ -107,11 +150,11 @@ def meter_entries(node: NodePlan, registers: RegisterMap) -> list[Entries]:
     for kind in dict.fromkeys(meter.kind for meter in node.meters):
         chosen = [(n, m.port, m.tag_id) for n, m in enumerate(node.meters) if m.kind is kind]
         table, (number, port, tag_id) = METER_TABLES[kind], np.array(chosen).T
-        digest = {
-            "first_word": number * registers.digest_rows * WORDS_PER_CELL,
-            "bank_words": registers.digest_bank_words,
-            "part_cells": layout.part_cells,
-        }
+        digest: dict[str, Any] = {}
+        for width, each, pool in zip(_WIDTHS, registers.digests, registers.pools, strict=True):
+            digest[f"{width}first_word"] = pool.first_word + number * (each.words if each else 0)
+            digest[f"{width}bank_words"] = pool.bank_words
+            digest[f"{width}part_cells"] = each.part_cells if each else 0
         if not variant:
             digest |= {"parts": layout.parts, "seed": layout.hashing.seed}
         if kind is MeterKind.UPSTREAM:
@@ -165,6 +208,7 @@ def node_entries(node: NodePlan) -> list[Entries]:
     """All but those of the epoch."""
     registers = RegisterMap.of(node)
     return [
+        *key_entries(node),
         *meter_entries(node, registers),
         *flowset_entries(node, registers),
         *next_hop_entries(node),
