@@ -48,7 +48,7 @@ class Parser:
 
     @staticmethod
     def _check_stack_comes_last(states: list[Json]) -> None:
-        """What the parser has stepped over stays in the frame, so nothing behind it can be taken."""
+        """What the parser steps over stays in the frame, so nothing behind it can be taken."""
         by_name = {state["name"]: state for state in states}
         waiting, seen = [(state, False) for state in by_name], set[tuple[str, bool]]()
         while waiting:

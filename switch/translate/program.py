@@ -75,7 +75,7 @@ class Header:
 
 @dataclass(frozen=True)
 class Stack:
-    """Varbits that the parser only steps over, and that are emitted last. They stay in the frame."""
+    """Varbits that the parser only steps over, and that come last. They stay in the frame."""
 
     members: tuple[str, ...]
     max_bytes: int  # of each

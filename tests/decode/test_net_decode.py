@@ -200,14 +200,14 @@ OVERLOADED = {
 
 
 def test_in_a_fabric_with_losses_it_solves_most_of_what_stalls_and_each_answer_is_exact(simulate):
-    stalled = {"single": 0, "network": 0}
+    stalled = {"single": 0, "net": 0}
     for seed, decode in itertools.product(range(1, 5), stalled):
         telemetry = OVERLOADED["telemetry"] | {"decode": decode}
         result = simulate(**OVERLOADED | {"seed": seed, "telemetry": telemetry})
         stalled[decode] += result.run.table("flowsets")["status"].to_pylist().count("partial")
         counted = {item for item in result.stored_flows().items() if item[1] != (None, None)}
         assert counted <= result.true_flows().items()
-    assert stalled["single"] >= 20 and stalled["network"] <= stalled["single"] / 3
+    assert stalled["single"] >= 20 and stalled["net"] <= stalled["single"] / 3
 
 
 @pytest.mark.slow

@@ -3,6 +3,7 @@
 from collections import Counter
 from ipaddress import IPv4Address
 
+import pytest
 from scapy.layers.inet import ICMP, IP, TCP, UDP, IPOption_NOP, IPOption_RR, fragment
 from scapy.layers.inet6 import IPv6
 from scapy.layers.l2 import ARP, Dot1AD, Dot1Q, Ether
@@ -298,6 +299,6 @@ def test_int_reports_the_traffic_managers_queue_in_the_ports_units(switch):
     assert (hop.rate_code, hop.hop_time, hop.tx, hop.queue) == (9, 5, 10, 500)
     assert int_of(switch.send(EDGE, with_int(), queue_bytes=2**17)[1]).hops[0].queue == 0xFFFF
     assert switch.send(EDGE, with_int(), full=True) is None
-    taken = snapshot(node)
+    taken = snapshot(switch)
     assert taken.ports[EDGE][PORT_COUNTERS["max_queue_bytes"]] == 2**17
     assert drops_of(taken) == {(EDGE, "drop_buffer"): 1}

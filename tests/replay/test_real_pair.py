@@ -123,9 +123,8 @@ def test_with_offloads_the_lost_bytes_are_those_that_the_router_dropped(tmp_path
         wire.run("ip link add name cable type bridge")
         for command in ("near master cable", "far master cable", "cable up"):
             wire.run(f"ip link set {command}")
-        wire.run(
-            "ethtool -K far tso off gso off tx-udp_tnl-segmentation off tx-udp_tnl-csum-segmentation off"
-        )
+        for offload in ("tso", "gso", "tx-udp_tnl-segmentation", "tx-udp_tnl-csum-segmentation"):
+            wire.run(f"ethtool -K far {offload} off")
         router.run("ethtool -K eth2 tso off gso off")
         server.run(f"ethtool -K eth0 gro {gro}")
         for number, host in enumerate((client, server), start=1):

@@ -4,6 +4,7 @@ import pytest
 from scapy.layers.inet import IP, UDP
 from scapy.layers.inet6 import IPv6, IPv6ExtHdrDestOpt
 
+from hopscope.errors import InputError
 from support.tofino.bench import Bench
 from support.tofino.fabrics import PROFILES, flows_of, frame, write_fabric
 from support.wire import ETHER
@@ -68,5 +69,5 @@ def test_what_has_no_key_is_forwarded_and_is_in_no_flow(first, tmp_path):
 
 def test_too_many_rules_are_refused(tmp_path):
     acl = [{"action": "deny", "src": f"fd01::{number:x}"} for number in range(513)]
-    with pytest.raises(ValueError, match="513 ACL entries for IPv6"):
+    with pytest.raises(InputError, match="513 ACL entries for IPv6"):
         bench_of(tmp_path, "tofino2", "tofino2", acl=acl)

@@ -138,7 +138,7 @@ def test_size_refuses_what_a_profile_does_not_hold():
         ("rules = 2048", "rule = 2048", "rule is unknown"),
         ("rules = 2048", "", "rules is missing"),
         ("[tofino2]", '["../up"]', r"'../up' is no \[profile\]"),
-        ("[tofino2]", "[tofino2", r"profiles.toml: .*line 9"),
+        ("[tofino2]", "[tofino2", r"profiles.toml: .*line 11"),
     ],
 )
 def test_a_bad_profile_is_named(copy, old, new, message):

@@ -26,7 +26,7 @@ _EXPIRING = "SELECT DISTINCT switch FROM ports WHERE drop_ttl > 0"
 _LAPPING = f"""
     WITH sent AS (
         SELECT switch, address, sum(rx_packets) AS sent
-        FROM ports JOIN switch_ports USING (switch, port) 
+        FROM ports JOIN switch_ports USING (switch, port)
         JOIN {HOST_ADDRESSES} ON name = peer GROUP BY ALL)
     SELECT address FROM flows JOIN sent USING (switch) WHERE entered AND address = {ROUTED_SRC}
     GROUP BY switch, address, sent HAVING sum(packets) > sent

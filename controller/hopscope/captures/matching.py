@@ -106,7 +106,8 @@ def _why_nothing_matches(database: Database) -> str:
             return _CAUSES[key]
     return (
         "they have no packet in common. Either the path delivered nothing, or they are of "
-        "different traffic or times, or there is a proxy, an encrypted tunnel, or NAT with re-segmentation "
+        "different traffic or times, or there is a proxy, an encrypted tunnel, or NAT with "
+        "re-segmentation "
         "between them."
     )
 

@@ -149,7 +149,7 @@ _DOUBT_THE_REST = """
 def judge(
     database: Database, upstream: Capture, downstream: Capture, shift_ns: int, further: list[int]
 ) -> None:
-    """Makes `flows`, `verdicts` and `outages`. The points `further` lie beyond the downstream one."""
+    """Makes `flows`, `verdicts` and `outages`. The points `further` lie beyond these two."""
     weigh_replies(database, shift_ns, upstream.span_ns)
     for statement in (_REPLACED, _SPLIT, _FLOWS, _VERDICTS, _DOUBT_THE_ENDS, _CLEAR_DELIVERED):
         database.execute(statement)

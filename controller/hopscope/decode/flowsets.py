@@ -20,7 +20,7 @@ _COUNTED, _PRESENT, _SUSPECT = (np.uint64(1 << bit) for bit in (63, 62, 61))
 @dataclass(frozen=True, eq=False)
 class DecodedFlows:
     layout: FlowsetLayout
-    # A key's words, packets and bytes. Until they are `counted` these are leads, for other flowsets.
+    # A key's words, packets and bytes. Until they are `counted` these are leads for others.
     rows: Words
     held: int  # the flows that the flowset took in; its filter may have hidden more
     peeled: bool  # all of those are in `rows`

@@ -113,7 +113,7 @@ def fabric_rows(
 
 
 def capture_wire_rows(points: int, out_port: int, in_port: int) -> tuple[Rows, Rows]:
-    """`switch_ports` and `wires` of a replay's switches in a row, whose wires have no known rate."""
+    """`switch_ports` and `wires` of a replay's switches in a row, whose rates are not known."""
     ends = [
         {"node": node, "port": port, "peer": peer, "peer_port": peer_port}
         for near in range(points - 1)

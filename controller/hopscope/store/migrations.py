@@ -45,7 +45,7 @@ def migrated(manifest: Manifest, table: str, source: str) -> str:
 
 
 def _with_unmeasured_queues(manifest: Manifest, table: str, source: str) -> str:
-    """A live port without a `queue` stored 0 for its backlog and its drops, which nothing measured."""
+    """A live port without a `queue` stored 0 for its unmeasured backlog and drops."""
     is_earlier = manifest.format_version < _FIRST_WITH_GAPS
     last = 2**62 if is_earlier else manifest.statistics.get(_LAST_EARLIER_EPOCH)
     fabric = manifest.scenario

@@ -20,7 +20,8 @@ _LARGE_BYTES = f"""
                                 list_has_any($addresses::VARCHAR[], [{ROUTED_SRC}, {ROUTED_DST}]))
         UNION ALL FROM at_switch SEMI JOIN (FROM flows WHERE switch = $peer) at_peer
                            ON {same_flow("at_switch", "at_peer")}),
-    small AS (SELECT epoch, sum(bytes + if(outer_src IS NULL, 0, {_TUNNEL_BYTES} * packets)) AS bytes
+    small AS (SELECT epoch,
+                     sum(bytes + if(outer_src IS NULL, 0, {_TUNNEL_BYTES} * packets)) AS bytes
               FROM on_wire WHERE on_wire.bytes < {_NEARLY} * $size * packets GROUP BY epoch),
     lost AS (SELECT epoch, lost FROM link_epochs JOIN links USING (link)
              WHERE $sends AND "from" = $switch AND port = $port)
