@@ -2,15 +2,18 @@ add_library(hopscope_switch STATIC
   runtime/hashes.cc runtime/pipeline.cc runtime/register.cc runtime/table.cc)
 target_link_libraries(hopscope_switch PRIVATE required::zlib)
 
-# What a simulation without telemetry has no use for. See translate/output.py.
-set(spared
+# What plain IPv4 has no use for, and what a simulation without telemetry can also do without. See
+# translate/output.py.
+set(unusual
   readout readout_words_0 readout_words_1 readout_words_2 readout_words_3 readout_words_4
   readout_words_5 readout_words_6 readout_words_7
-  packet_out outer_vlan inner_vlan labels ipv4_options tag new_tag
-  ingress.extract_key.keys ingress.flowset.layout ingress.flowset.wide_layout
-  ingress.flowset.edge_ports ingress.acl.rules ingress.acl.ipv6_rules ingress.find_downstream.meters
-  ingress.upstream.meters egress.find_link_end.meters egress.queue.mirrors
-  received enqueued dequeued)
+  packet_out outer_vlan inner_vlan labels ipv4_options ipv6
+  ingress.extract_key.keys ingress.extract_key.sources ingress.extract_key.destinations
+  ingress.flowset.wide_layout)
+set(telemetry
+  tag new_tag ingress.flowset.layout ingress.flowset.edge_ports ingress.acl.rules
+  ingress.acl.ipv6_rules ingress.find_downstream.meters ingress.upstream.meters
+  egress.find_link_end.meters egress.queue.mirrors received enqueued dequeued)
 
 file(GLOB translator CONFIGURE_DEPENDS translate/*.py)
 # Adds the class `name` to a library, from p4src/compiled/PROGRAM.json.
@@ -19,7 +22,8 @@ function(translate library program name)
   set(out ${PROJECT_BINARY_DIR}/generated/${program}_program)
   add_custom_command(
     OUTPUT ${out}.h ${out}.cc
-    COMMAND Python::Interpreter -B -m translate ${json} ${name} ${out} --spare ${spared}
+    COMMAND Python::Interpreter -B -m translate ${json} ${name} ${out}
+            --spare ${unusual} --spare ${telemetry}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
     DEPENDS ${json} ${translator}
     COMMENT "Translating ${program}.json"

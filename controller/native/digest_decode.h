@@ -9,8 +9,14 @@
 
 namespace hopscope::decode {
 
+// The upper half of its count is the sum of its packets' checks, or of their tallies.
 template <typename Family>
-using DigestCell = Cell<Family::kKeyWords, 1>;  // the sum is of checks, or of tallies
+using DigestCell = Cell<Family::kKeyWords, 0>;
+
+// A count that has gone below 0 has borrowed from that half.
+inline u64 sum_in(u64 count) {
+  return (count - static_cast<u64>(static_cast<std::int32_t>(count))) >> 32;
+}
 
 struct DigestShape {
   Geometry table;
@@ -38,7 +44,7 @@ DecodedDifference decode_difference(const Family& family, const DigestShape& sha
   const u64 sum_mask = Family::kTallied ? low_bits(32) : check_mask;
   const int spare_bits = 64 - shape.count_bits;
   const auto count_of = [&](u32 at) {
-    const u64 count = Family::kTallied ? cells[at].sums[0] : cells[at].count;
+    const u64 count = Family::kTallied ? sum_in(cells[at].count) : cells[at].count;
     return static_cast<std::int64_t>(count << spare_bits) >> spare_bits;
   };
   const auto looks_pure = [&](u32 at) { return count_of(at) == 1 || count_of(at) == -1; };
@@ -60,11 +66,11 @@ DecodedDifference decode_difference(const Family& family, const DigestShape& sha
     const DigestCell<Family> entry = cells[pure[next]];
     auto key = entry.key;
     if constexpr (Family::kTallied) {
-      key = Family::with_tally(key, static_cast<u64>(sign) * entry.sums[0]);
+      key = Family::with_tally(key, static_cast<u64>(sign) * sum_in(entry.count));
     }
     const auto hash = family.hash(key);
     if (check_mask != 0 &&
-        ((entry.sums[0] - static_cast<u64>(sign) * family.check(hash)) & check_mask) != 0) {
+        ((sum_in(entry.count) - static_cast<u64>(sign) * family.check(hash)) & check_mask) != 0) {
       continue;
     }
     const int pure_part = static_cast<int>(pure[next] / shape.table.part_size);
@@ -85,7 +91,7 @@ DecodedDifference decode_difference(const Family& family, const DigestShape& sha
   result.peeled = true;
   result.countable = std::count(totals, totals + shape.table.parts, totals[0]) == shape.table.parts;
   for (const u32 at : cells.used()) {
-    const bool blank = cells[at].key_is_zero() && (cells[at].sums[0] & sum_mask) == 0;
+    const bool blank = cells[at].key_is_zero() && (sum_in(cells[at].count) & sum_mask) == 0;
     result.peeled &= count_of(at) == 0 && blank;
     result.countable &= count_of(at) > 0 || (count_of(at) == 0 && blank);
   }

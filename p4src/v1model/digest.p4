@@ -52,16 +52,22 @@ control Digest(in metadata_t meta, in tag_t tag, in digest_t place, in bool is_d
     bit<32> part_at;
     bit<32> part_cells;
     bit<32> cell_words;
+    bit<64> lane_0;
+    bit<64> lane_1;
+    bit<64> lane_2;
+    bit<64> lane_3;
 
-    action insert(in bit<64> lane) {
-        bit<32> at = part_at + cell_words * SCALE(lane, part_cells);
-        bit<128> word;
-        XOR_WORD(digests, at, headers)
-        digests.read(word, at + 1);
-        digests.write(at + 1, (word ^ stamp) + tally);
-        XOR_ADDRESSES(digests, at)
-        part_at = part_at + cell_words * part_cells;
-    }
+// DO gets the first word of each part's cell. The cells are far apart in memory, so a software
+// switch is quickest if it asks for one word of each before it goes on to the next.
+#define CELL(part) (part_at + cell_words * (part * part_cells + SCALE(lane_##part, part_cells)))
+#define EACH_CELL(DO)                       \
+    DO(at_0)                                \
+    if (place.parts > 1) { DO(at_1) }       \
+    if (place.parts > 2) { DO(at_2) }       \
+    if (place.parts > 3) { DO(at_3) }
+#define ADD_HEADERS(at) XOR_WORD(digests, at, headers)
+#define ADD_TALLY(at) digests.read(word, at + 1); digests.write(at + 1, (word ^ stamp) + tally);
+#define ADD_ADDRESSES(at) XOR_ADDRESSES(digests, at)
 
     apply {
         cell_words = 2 + (bit<32>)meta.address_words;
@@ -92,9 +98,10 @@ control Digest(in metadata_t meta, in tag_t tag, in digest_t place, in bool is_d
             headers = tag.ttl ++ meta.ip_id ++ meta.key[103:0];
             stamp = (bit<128>)tag.time;
             tally = tofino_tally ++ 32w1 ++ 64w0;
-            insert((bit<64>)crc << 32);
-            insert((bit<64>)crc << 42);
-            insert((bit<64>)crc << 52);
+            lane_0 = (bit<64>)crc << 32;
+            lane_1 = (bit<64>)crc << 42;
+            lane_2 = (bit<64>)crc << 52;
+            lane_3 = 0;
         } else {
             bit<128> marks = (bit<128>)(1w0 PACKET_MARKS(AS_VALUE));
             headers = marks << KEY_BITS | (bit<128>)meta.syn << SPARE_BIT | meta.key;
@@ -104,10 +111,21 @@ control Digest(in metadata_t meta, in tag_t tag, in digest_t place, in bool is_d
             ABSORB_WORD(mixed, stamp)
             ABSORB_ADDRESSES(mixed)
             tally = (bit<128>)((mixed * LANE_4)[63:32] ++ 32w1) << (KEY_BITS + MARK_BITS - 128);
-            insert(mixed * LANE_0);
-            if (place.parts > 1) { insert(mixed * LANE_1); }
-            if (place.parts > 2) { insert(mixed * LANE_2); }
-            if (place.parts > 3) { insert(mixed * LANE_3); }
+            lane_0 = mixed * LANE_0;
+            lane_1 = mixed * LANE_1;
+            lane_2 = mixed * LANE_2;
+            lane_3 = mixed * LANE_3;
+        }
+
+        bit<32> at_0 = CELL(0);
+        bit<32> at_1 = CELL(1);
+        bit<32> at_2 = CELL(2);
+        bit<32> at_3 = CELL(3);
+        bit<128> word;
+        EACH_CELL(ADD_HEADERS)
+        EACH_CELL(ADD_TALLY)
+        if (meta.is_wide == 1) {
+            EACH_CELL(ADD_ADDRESSES)
         }
     }
 }

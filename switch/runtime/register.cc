@@ -26,8 +26,12 @@ Register::Register(std::string name, int bits, u32 size)
       size_(size),
       word_bytes_(bits > 64 ? sizeof(u128) : sizeof(u64)),
       name_(std::move(name)) {
-  words_.reset(std::calloc(std::max<u32>(size, 1), word_bytes_));
-  if (!words_) throw std::bad_alloc();
+  constexpr std::size_t kLineBytes = 64;
+  const std::size_t bytes = std::size_t{size} * word_bytes_;
+  std::size_t room = bytes + kLineBytes;
+  memory_.reset(words_ = std::calloc(room, 1));
+  if (!memory_) throw std::bad_alloc();
+  std::align(kLineBytes, bytes, words_, room);
 }
 
 void Register::check_range(u32 first, u32 words) const {
@@ -73,7 +77,7 @@ void Register::clear(u32 first, u32 words) {
   for (u32 at = first, block_end;
        (at = next_written<kBlockWords>(marks_, Mark::kWritten, at, end)) < end; at = block_end) {
     block_end = std::min(end, (at / kBlockWords + 1) * kBlockWords);
-    std::memset(static_cast<u8*>(words_.get()) + std::size_t{at} * word_bytes_, 0,
+    std::memset(static_cast<u8*>(words_) + std::size_t{at} * word_bytes_, 0,
                 std::size_t{block_end - at} * word_bytes_);
     if (block_end - at == kBlockWords) marks_[at / kBlockWords] = Mark::kZero;
   }

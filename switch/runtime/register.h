@@ -32,12 +32,12 @@ class Register {
   }
   template <typename T>
   T get(u64 index) const {
-    return static_cast<const T*>(words_.get())[index];
+    return static_cast<const T*>(words_)[index];
   }
   template <typename T>
   void set(u64 index, T value) {
     if (!holds(index)) return;
-    static_cast<T*>(words_.get())[index] = value;
+    static_cast<T*>(words_)[index] = value;
     marks_[index / kBlockWords] = Mark::kWritten;
   }
 
@@ -60,7 +60,8 @@ class Register {
   void check_range(u32 first, u32 words) const;
 
   // From calloc, so that pages that are never written take no memory.
-  std::unique_ptr<void, Free> words_;
+  std::unique_ptr<void, Free> memory_;
+  void* words_;  // at the start of a cache line, so that no cell of 32 bytes lies in two
   std::vector<Mark> marks_;
   u32 size_;
   u32 word_bytes_;

@@ -83,7 +83,7 @@ Table::Limbs Table::record(const EntryBatch& batch, std::size_t row) const {
 }
 
 void Table::apply(const EntryBatch& batch) {
-  if (untouched_ != nullptr && batch.count > 0) *untouched_ = false;
+  if (form_ != nullptr && batch.count > 0) *form_ = std::min(*form_, first_sparing_ - 1);
   if (batch.operation == EntryBatch::Operation::kSetDefault) {
     if (batch.count != 1) refuse(batch, "there is one default");
     default_ = record(batch, 0);

@@ -20,8 +20,11 @@ class Table {
   // Throws std::invalid_argument, and then has changed nothing.
   void apply(const EntryBatch& batch);
 
-  // For a program that has a faster form while this table is as it began.
-  void clear_when_written(bool& untouched) { untouched_ = &untouched; }
+  // For a program whose forms from `first` on need this table as it began. A write lowers `form`.
+  void spare_from(int first, int& form) {
+    first_sparing_ = first;
+    form_ = &form;
+  }
 
   // Each entry's place in the table's direct counters. An erased entry's place is used again.
   std::vector<u32> handles(const EntryBatch& batch) const;
@@ -118,7 +121,8 @@ class Table {
   const TableSpec& spec_;
   std::map<Identity, Limbs> entries_;
   std::vector<u64> free_handles_;
-  bool* untouched_ = nullptr;
+  int first_sparing_ = 0;
+  int* form_ = nullptr;
 };
 
 }  // namespace hopscope::p4

@@ -14,7 +14,9 @@ def main() -> None:
     arguments.add_argument("program", type=Path)
     arguments.add_argument("class_name")
     arguments.add_argument("out", type=Path)
-    arguments.add_argument("--spare", nargs="*", default=[], help="what the lean form leaves out")
+    arguments.add_argument(
+        "--spare", nargs="*", action="append", default=[], help="what one more form leaves out"
+    )
     args = arguments.parse_args()
     try:
         translation = Translation(json.loads(args.program.read_text()), args.class_name, args.spare)

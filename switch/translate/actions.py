@@ -62,7 +62,8 @@ class Primitives:
             return f"{name}.set<Word<{bits}>>({value(args[1]).truncated(32)}, {word});"
         if op == "count":
             index = value(args[1]).truncated(32)
-            guard = "if (!kLean) " * (args[0]["value"] in self._scope.spared)
+            form = self._scope.spared.get(args[0]["value"])
+            guard = f"if (kForm < {form}) " if form else ""
             return f"{guard}r_{identifier(args[0]['value'])}.count({index}, s.arrival_length);"
         if op == "modify_field_with_hash_based_offset":
             return self._hash(*args)

@@ -100,7 +100,8 @@ class Control:
         if self.is_spared(table):
             action, data = table.initial_default
             body = self._action(action, [constant(int(value, 16)) for value in data])
-            lines += ["if (kLean) {", *body, leave(action, "false"), "}"]
+            form = self._scope.spared[table.name]
+            lines += [f"if (kForm >= {form}) {{", *body, leave(action, "false"), "}"]
         lines += [
             f"const u64* const entry = {self._lookup(table)};",
             f"const u64* const record = entry ? entry : {table.member}.default_record();",

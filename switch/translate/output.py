@@ -1,13 +1,13 @@
 """Puts the translated parts together as a class: a header file and a source file.
 
-Each half of the pipeline is compiled in full, and in a lean form without the `spared` parts. The
-lean one runs while those tables have never been written and those counters have no words, for
-packets without those headers. So the two cannot differ in what they do.
+Each half of the pipeline is compiled in full, as form 0, and in leaner forms, each without some more
+of the `spared` parts. A form runs while its spared tables have never been written and its spared
+counters have no words, for packets without its spared headers. So all forms do the same.
 """
 
 import json
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Sequence
 
 from .control import Control
 from .parser import Parser, deparser
@@ -15,6 +15,7 @@ from .program import Field, Header, Json, Program, Unsupported, identifier
 from .scope import STANDARD, Scope
 
 _BANNER = "// Generated from {program} by switch/translate. Edit the P4 program instead."
+_SMALL_HEADER_BYTES = 20
 
 # What the target puts into metadata before each half runs. The `tm_` fields are the program's own:
 # see p4src/v1model/metadata.p4.
@@ -48,25 +49,54 @@ def _variables(header: Header) -> dict[str, str]:
     return size | {header.storage: f"u8 {header.storage}[{max(header.max_bytes, 1)}];"}
 
 
+def _is_wide(field: Field) -> bool:
+    """Such a field is usually 0, and then takes only a flag in a queued packet's state."""
+    return field.bits > 64
+
+
+def _stored(field: Field) -> str:
+    name = field.variable
+    if _is_wide(field):
+        return f"if ((s.has_{name} = {name} != 0)) s.{name} = {name};"
+    return f"s.{name} = static_cast<decltype(s.{name})>({name});"
+
+
+def _loaded(field: Field) -> str:
+    name = field.variable
+    return f"s.has_{name} ? s.{name} : 0" if _is_wide(field) else f"s.{name}"
+
+
 def _indent(lines: Iterable[str]) -> str:
     return "\n".join(f"  {line}" for line in lines)
 
 
 class Translation:
-    def __init__(self, source: Json, class_name: str, spared: Collection[str] = ()) -> None:
+    def __init__(self, source: Json, class_name: str, forms: Sequence[Iterable[str]] = ()) -> None:
+        """`forms` has, for each after the full one, the parts that it is the first to spare."""
+        spared = {name: form for form, names in enumerate(forms, 1) for name in names}
+        self._last_form = len(forms)
         self._program = program = Program(source)
         self._name = class_name
         self._banner = _BANNER.format(program=source["program"])
         self._ingress, self._egress = Scope(program, spared), Scope(program, spared)
         ingress, egress = Control(self._ingress, "ingress"), Control(self._egress, "egress")
         self._tables = ingress.tables + egress.tables
-        self._spared_tables = [t.member for t in self._tables if ingress.is_spared(t)]
-        self._spared_counters = [
-            f"r_{identifier(name)}" for name in program.counters if name in spared
+        self._spared_tables = {
+            t.member: spared[t.name] for t in self._tables if ingress.is_spared(t)
+        }
+        self._spared_counters = {
+            f"r_{identifier(name)}": spared[name] for name in program.counters if name in spared
+        }
+        self._spared_bits = [
+            sum(
+                1 << h.number for h in program.headers.values() if 0 < spared.get(h.name, 0) <= form
+            )
+            for form in range(len(forms) + 1)
         ]
-        self._spared_bits = sum(1 << h.number for h in program.headers.values() if h.name in spared)
         self._parser_lines = Parser(self._ingress).lines()
-        if self._spared_bits and re.search(r"\br_\w+\.(set|count)", " ".join(self._parser_lines)):
+        if any(self._spared_bits) and re.search(
+            r"\br_\w+\.(set|count)", " ".join(self._parser_lines)
+        ):
             raise Unsupported("a parser that writes a register or a counter")
         self._ingress_lines = ingress.lines()
         self._egress_lines = egress.lines()
@@ -77,11 +107,9 @@ class Translation:
             if _role(field) not in _EGRESS_INPUTS
             and (field in self._ingress.written or _role(field) in _INGRESS_INPUTS)
         ]
-        # A header that only egress touches need not travel with a queued packet. Of the others, the
-        # small ones come first, so that an ordinary packet touches few cache lines.
+        # A header that only egress touches need not travel with a queued packet.
         named = set(re.findall(r"\w+", " ".join(self._parser_lines + self._ingress_lines)))
         headers = [header for header in program.headers.values() if not header.metadata]
-        headers.sort(key=lambda header: header.max_bytes)
         self._queued_headers = [header for header in headers if header.storage in named]
         self._egress_headers = [header for header in headers if header.storage not in named]
 
@@ -95,13 +123,23 @@ class Translation:
         ]
 
     def _state_members(self) -> list[str]:
+        """What most packets use comes first, so that they touch few cache lines."""
+        fields = sorted(self._carried, key=lambda field: -field.bits)
         members = []
-        for field in sorted(self._carried, key=lambda field: -field.bits):
-            bits = next(bits for bits in (8, 16, 32, 64, 128) if field.bits <= bits)
+        for field in (field for field in fields if not _is_wide(field)):
+            bits = next(bits for bits in (8, 16, 32, 64) if field.bits <= bits)
             members.append(f"u{bits} {field.variable};")
-        for header in self._queued_headers:
-            members += _variables(header).values()
-        return members
+        members += (f"bool has_{field.variable};" for field in filter(_is_wide, fields))
+        small, large = list[str](), list[str]()
+        for header in sorted(self._queued_headers, key=lambda header: header.max_bytes):
+            is_large = header.has_varbit or header.max_bytes > _SMALL_HEADER_BYTES
+            (large if is_large else small).extend(_variables(header).values())
+        return [
+            *members,
+            *small,
+            *(f"u128 {f.variable};" for f in filter(_is_wide, fields)),
+            *large,
+        ]
 
     def header(self) -> str:
         members = [f"Table {table.member};" for table in self._tables]
@@ -127,14 +165,14 @@ class {self._name} final : public Pipeline {{
                              const Departure& departure) override;
 
  private:
-  static constexpr u64 kSparedHeaders = {self._spared_bits:#x};
+  static constexpr u64 kSparedHeaders[] = {{{", ".join(map(hex, self._spared_bits))}}};
 
-  template <bool kLean>
+  template <int kForm>
   bool ingress_as(FrameView& frame, const Arrival& arrival, State& s);
-  template <bool kLean>
+  template <int kForm>
   bool egress_as(FrameView& frame, const Departure& departure, State& s);
 
-  bool lean_ = false;
+  int form_ = 0;  // the leanest that may run
 {_indent(members)}
 }};
 
@@ -147,7 +185,7 @@ class {self._name} final : public Pipeline {{
         for field in dict.fromkeys(
             [self._egress_spec, *self._carried, *scope.read, *scope.written]
         ):
-            start = f"s.{field.variable}" if field in carried else inputs.get(_role(field), "0")
+            start = _loaded(field) if field in carried else inputs.get(_role(field), "0")
             lines.append(f"[[maybe_unused]] u{field.word_bits} {field.variable} = {start};")
         return lines
 
@@ -163,9 +201,12 @@ class {self._name} final : public Pipeline {{
         body += [
             f"{t.member}.apply({batch});" for t in self._tables for batch in t.initial_batches()
         ]
-        body += [f"{table}.clear_when_written(lean_);" for table in self._spared_tables]
-        unused = [f"{counter}.size() == 0" for counter in self._spared_counters]
-        body.append(f"lean_ = {' && '.join(unused) or 'true'};")
+        body += (
+            f"{table}.spare_from({form}, form_);" for table, form in self._spared_tables.items()
+        )
+        body.append(f"form_ = {self._last_form};")
+        for counter, form in self._spared_counters.items():
+            body.append(f"if ({counter}.size() != 0) form_ = std::min(form_, {form - 1});")
         return "\n".join(
             [
                 "namespace {",
@@ -179,8 +220,7 @@ class {self._name} final : public Pipeline {{
         )
 
     def source(self, header_name: str) -> str:
-        spec = self._egress_spec.variable
-        carried = [field.variable for field in self._carried]
+        spec, leaner = self._egress_spec.variable, range(1, self._last_form + 1)
         of_egress = [
             line for header in self._egress_headers for line in _variables(header).values()
         ]
@@ -199,7 +239,7 @@ namespace hopscope::p4 {{
 
 {self._constructor()}
 
-template <bool kLean>
+template <int kForm>
 bool {self._name}::ingress_as(FrameView& __restrict frame, const Arrival& __restrict arrival,
                               State& __restrict s) {{
 {_indent(self._locals(self._ingress, _INGRESS_INPUTS, []))}
@@ -218,17 +258,17 @@ parsed:
 done:
   s.valid = valid;
   s.egress_port = static_cast<u16>({spec});
-{_indent(f"s.{name} = static_cast<decltype(s.{name})>({name});" for name in carried)}
+{_indent(map(_stored, self._carried))}
   return {spec} != kDropPort;
 }}
 
-template <bool kLean>
+template <int kForm>
 bool {self._name}::egress_as(FrameView& __restrict frame,
                              [[maybe_unused]] const Departure& __restrict departure,
                              State& __restrict s) {{
 {_indent(self._locals(self._egress, _EGRESS_INPUTS, self._carried))}
 {_indent(of_egress)}
-  u64 valid = kLean ? s.valid & ~kSparedHeaders : s.valid;
+  u64 valid = s.valid & ~kSparedHeaders[kForm];
 {_indent(self._egress_lines)}
 done:
   if ({spec} == kDropPort) return false;
@@ -238,13 +278,15 @@ done:
 
 bool {self._name}::ingress(FrameView& frame, const Arrival& arrival, PacketState& state) {{
   State& s = static_cast<State&>(state);
-  return lean_ ? ingress_as<true>(frame, arrival, s) : ingress_as<false>(frame, arrival, s);
+{_indent(f"if (form_ == {n}) return ingress_as<{n}>(frame, arrival, s);" for n in leaner)}
+  return ingress_as<0>(frame, arrival, s);
 }}
 
 bool {self._name}::egress(FrameView& frame, const Departure& departure, PacketState& state) {{
   State& s = static_cast<State&>(state);
-  return lean_ && (s.valid & kSparedHeaders) == 0 ? egress_as<true>(frame, departure, s)
-                                                  : egress_as<false>(frame, departure, s);
+  [[maybe_unused]] const int form = (s.valid & kSparedHeaders[form_]) == 0 ? form_ : 0;
+{_indent(f"if (form == {n}) return egress_as<{n}>(frame, departure, s);" for n in leaner)}
+  return egress_as<0>(frame, departure, s);
 }}
 
 std::optional<u16> {self._name}::process(FrameView& frame, const Arrival& arrival,

@@ -94,9 +94,10 @@ class Parser:
 
     def _operation(self, operation: Json) -> list[str]:
         op, args = operation["op"], operation["parameters"]
-        if op.startswith("extract") and args[0]["value"] in self._spared:
+        if op.startswith("extract") and (form := self._spared.get(args[0]["value"])):
             # Nothing has changed yet, so the full form can start again.
-            return ["if (kLean) return ingress_as<false>(frame, arrival, s);", *self._act(op, args)]
+            again = f"if (kForm >= {form}) return ingress_as<0>(frame, arrival, s);"
+            return [again, *self._act(op, args)]
         return self._act(op, args)
 
     def _act(self, op: str, args: list[Json]) -> list[str]:

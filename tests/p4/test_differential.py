@@ -206,15 +206,22 @@ def test_translation_equals_recording_of_bmv2(program):
     check_coverage(program, steps, check_translation(program, steps))
 
 
-def test_the_lean_form_equals_the_full_one():
-    """With no sketches, no ACL and no mirrors, unless one write of no effect rules it out."""
-    unused = ("meters", "rules", "layout", "edge_ports", "mirrors")
+WIDE_TABLES = ("keys", "wide_layout")
+
+
+@pytest.mark.parametrize(
+    "unused", [WIDE_TABLES, (*WIDE_TABLES, "meters", "rules", "layout", "edge_ports", "mirrors")]
+)
+def test_a_lean_form_equals_the_full_one(unused):
+    """It runs while those tables are unused, unless one write of no effect rules it out."""
     planned = [batch for batch in first_entries("switch") if not batch.table.endswith(unused)]
     lean, full = NativeDevice(bench.SWITCH_PLAN), NativeDevice(bench.SWITCH_PLAN)
     for batch in planned:
         lean.write(batch)
         full.write(batch)
-    full.write(bench.mirror_entry(500, 1, 1))
+    full.write(
+        entries("ingress.extract_key.sources", "source", {"address": [[1, 1]]}, {"number": 1})
+    )
     dice, forwarded = random.Random(3), 0
     for step in range(5000):
         port, frame = varied_frame(dice, ORDERED_PORTS, 0)
@@ -226,8 +233,9 @@ def test_the_lean_form_equals_the_full_one():
         assert outputs[0] == outputs[1], frame.hex()
         forwarded += outputs[0] is not None
     assert forwarded > 2000
-    for register in ("port_counters", "utilisations"):
-        assert np.array_equal(*(node.read(register, 0, 2048, 4).rows for node in (lean, full)))
+    sizes = bench.SWITCH.sizes | dict.fromkeys(("port_counters", "utilisations"), 2048)
+    for name, size in (sizes | {"latest_arrival": 32}).items():
+        assert np.array_equal(*(node.read(name, 0, size, 1).rows for node in (lean, full))), name
 
 
 def test_a_wrong_timestamp_is_noticed():

@@ -97,9 +97,8 @@ def encode_digest(layout, packets, denied=0):
     rows = {
         place: [
             *_words(key, layout.signature),
-            count % 2**layout.count_bits,
-            checks % 2**layout.check_bits,
+            checks % 2**layout.check_bits << 32 | count % 2**layout.count_bits,
         ]
         for place, (key, count, checks) in table.items()
     }
-    return Digest(layout, _cells(rows, layout.signature.words + 2), denied)
+    return Digest(layout, _cells(rows, layout.signature.words + 1), denied)

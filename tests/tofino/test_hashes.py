@@ -103,7 +103,7 @@ def test_a_packets_cells(profile, meter, kind):
     assert layout.part_cells == 1 << chip.digest_bits
     rest = key["ttl"] << 56 | key["id"] << 40 | key["proto"] << 32 | key["ports"]
     tally = key["serial"] << 16 | key["syn"] << 15 | 1
-    rows = np.stack([key["src"] << 32 | key["dst"], rest, key["time"], tally & 1, tally], axis=1)
+    rows = np.stack([key["src"] << 32 | key["dst"], rest, key["time"], tally << 32 | 1], axis=1)
     cells = digest_cells(profile, meter, key).T + np.arange(3) * layout.part_cells
     for packet, (row, places) in enumerate(zip(rows, cells, strict=True)):
         digest = Digest(layout, Cells(places.astype(np.uint32), np.stack([row] * 3)))

@@ -107,8 +107,7 @@ def _why_nothing_matches(database: Database) -> str:
     return (
         "they have no packet in common. Either the path delivered nothing, or they are of "
         "different traffic or times, or there is a proxy, an encrypted tunnel, or NAT with "
-        "re-segmentation "
-        "between them."
+        "re-segmentation between them."
     )
 
 

@@ -14,13 +14,12 @@ from hopscope.decode.digests import packet_columns
 from hopscope.decode.flowsets import DecodedFlows
 from hopscope.model.flow_key import Columns, Words, chosen_rows, joined_rows
 from hopscope.model.records import Rows, Status
-from hopscope.model.snapshot import PORT_COUNTERS, Cells, DigestLayout, FlowsetLayout
+from hopscope.model.snapshot import PORT_COUNTERS, Cells, DigestLayout, FlowsetLayout, packets_in
 from hopscope.system import _native
 
 Numbers = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
-_PACKETS = -2  # in a digest's row
 # Only a flowset that stalls needs its filter, and that is decoded again, alone.
 _NO_FILTER = Cells(np.zeros(0, np.uint32), np.zeros((0, 1), np.uint64))
 
@@ -120,7 +119,7 @@ def _ports(node: int, ports: Stack) -> Rows:
 def _losses(number: int, link: LinkBatch, chosen: Mask, whole: Mask) -> Iterator[Rows]:
     sent, lost, extra, used = np.zeros((4, len(chosen)), np.int64)
     for layout, upstream, downstream in link.digests:
-        sent += upstream.sums(upstream.rows[:, _PACKETS] * (upstream.indexes < layout.part_cells))
+        sent += upstream.sums(packets_in(upstream.rows) * (upstream.indexes < layout.part_cells))
         used += upstream.sizes + downstream.sizes
         if not len(epochs := np.flatnonzero(chosen & ~upstream.equals(downstream))):
             continue

@@ -9,10 +9,8 @@ from numpy.typing import NDArray
 from hopscope.model.acl_table import AclTable
 from hopscope.model.flow_key import Columns, Words, chosen_rows, joined_rows, key_columns
 from hopscope.model.records import UNKNOWN, Status
-from hopscope.model.snapshot import Cells, Digest, DigestLayout
+from hopscope.model.snapshot import Cells, Digest, DigestLayout, packets_in
 from hopscope.system import _native
-
-_COUNT = -2  # in a cell's row
 
 
 @dataclass(frozen=True)
@@ -66,14 +64,14 @@ def decode_link(
     layout = (upstream or downstream[0]).layout
     if any(digest.layout != layout for digest in downstream):
         raise ValueError("the two ends of a link have different digest layouts")
-    no_rows = np.zeros((0, layout.signature.words + 2), np.uint64)
+    no_rows = np.zeros((0, layout.signature.words + 1), np.uint64)
     cells = upstream.cells if upstream else Cells(np.zeros(0, np.uint32), no_rows)
     sent = upstream.packets if upstream else 0
     rows, extra, difference, peeled, countable = _native.decode_digests(
         layout, cells, [digest.cells for digest in downstream]
     )
     # Counts give the losses only if no extra packet cancels one, and if no count has wrapped.
-    may_wrap = int(cells.rows[:, _COUNT].max(initial=0)) >= 2 ** (layout.count_bits - 1)
+    may_wrap = int(packets_in(cells.rows).max(initial=0)) >= 2 ** (layout.count_bits - 1)
     if layout.hashing.family == "tofino":
         # Its cells' counts wrap all the time, and whole ones are kept beside them.
         whole = sent - sum(digest.packets for digest in downstream)

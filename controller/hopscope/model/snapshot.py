@@ -143,10 +143,16 @@ class Flowset:
     least_packets: int = 0  # that it took in
 
 
+def packets_in(rows: Words) -> Words:
+    """A digest's row has the signature's words, and then the sum of checks or of tallies (32 bits)
+    above the number of packets (32)."""
+    return rows[:, -1] & np.uint64(0xFFFF_FFFF)
+
+
 @dataclass(frozen=True)
 class Digest:
     layout: DigestLayout
-    cells: Cells  # a row has the signature's words, packets, and the sum of checks or of tallies
+    cells: Cells  # see `packets_in`
     denied: int = 0  # packets that reached this downstream meter, and that the ACL dropped
     counted: int | None = None  # all its packets, where the cells' counts are too narrow
 
@@ -155,7 +161,7 @@ class Digest:
         if self.counted is not None:
             return self.counted
         indexes, rows = self.cells
-        return int(rows[: np.searchsorted(indexes, self.layout.part_cells), -2].sum())
+        return int(packets_in(rows[: np.searchsorted(indexes, self.layout.part_cells)]).sum())
 
 
 class Strays(NamedTuple):

@@ -144,7 +144,7 @@ class IpPacket {
   u32 length_field() const { return bytes().get<2>(length_at()); }
   Span part(u32 at, u32 count) const { return bytes().after(at).first(count); }
 
-  void walk_extensions() {
+  [[gnu::noinline]] void walk_extensions() {
     payload_at_ = 40;
     proto_ = first_proto();
     while (is_extension(proto_) && !is_later_fragment() && payload_at_ + 8 <= bytes().held) {

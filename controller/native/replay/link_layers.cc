@@ -72,18 +72,27 @@ void LinkLayers::open_mirror(Unwrapped& frame) {
   frame = mirrored(gre);
 }
 
+void LinkLayers::open_packet(Unwrapped& frame, const IpPacket& ip) {
+  frame.payload.bytes = telemetry_.take_off(ip);
+  frame.taken_bytes += ip.bytes().length - frame.payload.bytes.length;
+  const IpPacket plain(frame.payload);
+  frame.inner = opens_tunnels_ ? through_tunnels(plain) : Innermost{frame.payload};
+  frame.ports_are_cut |= frame.inner.is_cut || TelemetryHeaders::are_cut(plain) ||
+                         IpPacket(frame.inner.payload).is_cut_before_ports();
+}
+
 Unwrapped LinkLayers::unwrap(const Record& record) {
   const Span saved{record.bytes, record.held, std::max(record.length, record.held)};
   Unwrapped frame = opened(record.link_type, saved);
   open_mirror(frame);
   Payload& payload = frame.payload;
   if (const IpPacket ip(payload); ip.is_sound()) {
-    payload.bytes = telemetry_.take_off(ip);
-    frame.taken_bytes += ip.bytes().length - payload.bytes.length;
-    const IpPacket plain(payload);
-    frame.inner = opens_tunnels_ ? through_tunnels(plain) : Innermost{payload};
-    frame.ports_are_cut |= frame.inner.is_cut || TelemetryHeaders::are_cut(plain) ||
-                           IpPacket(frame.inner.payload).is_cut_before_ports();
+    if (ip.first_proto() == kTcp) {  // It has no header of ours, and is no tunnel.
+      frame.inner = {payload};
+      frame.ports_are_cut |= ip.is_cut_before_ports();
+    } else {
+      open_packet(frame, ip);
+    }
   } else if (payload.is_ip() && payload.bytes.is_cut_before(ip.least_header_bytes())) {
     payload.type = kCut;
   }

@@ -28,6 +28,7 @@ class LinkLayers {
 
  private:
   void open_mirror(Unwrapped& frame);
+  void open_packet(Unwrapped& frame, const IpPacket& ip);
 
   bool opens_tunnels_;
   std::set<u64> mirrors_;  // hashes of the addresses of mirrors' tunnels

@@ -191,7 +191,7 @@ class ChipReadout:
             tally = of_meter[-1].sum(axis=-1) & _LOW_HALF
             rest = (fields >> 8 & 0xFF) << 56 | fields >> 16 << 40 | (fields & 0xFF) << 32
             count = tally & (1 << layout.count_bits) - 1
-            found.append(_sparse([src << 32 | dst, rest | both_ports, time, count, tally]))
+            found.append(_sparse([src << 32 | dst, rest | both_ports, time, tally << 32 | count]))
         return found
 
     async def _digests(self, bank: int) -> tuple[dict[int, Digest], dict[int, Strays]]:

@@ -56,7 +56,7 @@ def _below(cells: Cells, end: int) -> Cells:
 
 def flow_rows(layout: FlowsetLayout, limbs: Words) -> Words:
     """From the words of p4src/v1model/flowset.p4."""
-    rows = limbs[:, [0, 1, *range(4, limbs.shape[1]), 1, 3, 2]].copy(order="C")
+    rows = limbs.take([0, 1, *range(4, limbs.shape[1]), 1, 3, 2], axis=1)
     rows[:, 1] &= np.uint64((1 << layout.key_bits - 64) - 1)
     rows[:, -3] >>= np.uint64(layout.key_bits - 64)
     return rows
@@ -64,14 +64,12 @@ def flow_rows(layout: FlowsetLayout, limbs: Words) -> Words:
 
 def digest_rows(layout: DigestLayout, limbs: Words) -> Words:
     """From the words of p4src/v1model/digest.p4."""
-    is_tofino = layout.hashing.family == "tofino"
-    shift = 0 if is_tofino else 32 - layout.check_bits  # the signature's bits in the fourth limb
-    signature = [0, 1, 2] if is_tofino else [0, 1, 2, 3]
-    rows = limbs[:, [*signature, *range(4, limbs.shape[1]), 3, 3]].copy(order="C")
-    if not is_tofino:
-        rows[:, 3] &= np.uint64((1 << shift) - 1)
-    rows[:, -2] = rows[:, -2] >> np.uint64(shift) & np.uint64(0xFFFF_FFFF)
-    rows[:, -1] >>= np.uint64(32 + shift)
+    if layout.hashing.family == "tofino":
+        return limbs
+    shift = 32 - layout.check_bits  # the signature's bits in the fourth limb
+    rows = limbs.take([*range(limbs.shape[1]), 3], axis=1)
+    rows[:, 3] &= np.uint64((1 << shift) - 1)
+    rows[:, -1] >>= np.uint64(shift)
     return rows
 
 
