@@ -72,6 +72,15 @@
         }                                                                                 \
     }
 
+// Egress needs the key only of a tagged packet. Without sketches, a compiler can then leave it out.
+action forget_key(inout metadata_t meta) {
+    meta.key = 0;
+    meta.psn = 0;
+    meta.syn = 0;
+    meta.ip_id = 0;
+    meta.is_wide = 0;
+}
+
 // The sketches read only what this leaves in `meta`, and no header but the tag.
 control ExtractKey(in headers_t hdr, inout metadata_t meta) {
     bit<3> room;

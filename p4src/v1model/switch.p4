@@ -80,6 +80,9 @@ control ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metad
                     enqueued.count((bit<32>)std.egress_spec);
                 }
             }
+            if (!hdr.new_tag.isValid()) {
+                forget_key(meta);
+            }
         }
     }
 }

@@ -19,6 +19,14 @@ u32 next_written(const std::vector<Mark>& marks, Mark written, u32 at, u32 end) 
   return found ? std::max(at, static_cast<u32>(found - marks.data()) * BlockWords) : end;
 }
 
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a word's low limb must come first");
+
+u64 limb(const u8* row, std::size_t place) {
+  u64 value;
+  std::memcpy(&value, row + place * sizeof value, sizeof value);
+  return value;
+}
+
 }  // namespace
 
 Register::Register(std::string name, int bits, u32 size)
@@ -52,19 +60,12 @@ SparseRows Register::read(u32 first, u32 words, u32 words_per_row) const {
     const u32 block_end = std::min(end, (at / kBlockWords + 1) * kBlockWords);
     u32 number = (at - first) / words_per_row;  // A row may start in the block before.
     for (at = first + number * words_per_row; at < block_end; at += words_per_row, ++number) {
-      u64 row[2 * kBlockWords];
-      u64* limb = row;
-      for (u32 word = at; word < at + words_per_row; ++word) {
-        if (word_bytes_ == sizeof(u64)) {
-          *limb++ = get<u64>(word);
-        } else {
-          *limb++ = static_cast<u64>(get<u128>(word));
-          *limb++ = static_cast<u64>(get<u128>(word) >> 64);
-        }
-      }
-      if (std::any_of(row, limb, [](u64 value) { return value != 0; })) {
+      const u8* const row = static_cast<const u8*>(words_) + std::size_t{at} * word_bytes_;
+      u64 any = 0;
+      for (std::size_t i = 0; i < rows.limbs_per_row; ++i) any |= limb(row, i);
+      if (any != 0) {
         rows.index.push_back(number);
-        rows.limbs.insert(rows.limbs.end(), row, limb);
+        for (std::size_t i = 0; i < rows.limbs_per_row; ++i) rows.limbs.push_back(limb(row, i));
       }
     }
   }

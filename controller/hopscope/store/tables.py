@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence, Sized
 from enum import Enum, auto
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -162,11 +163,11 @@ def count_rows(rows: Rows) -> int:
 
 def to_table(name: str, chunks: Sequence[Rows], manifest: Manifest) -> pa.Table:
     ends = np.cumsum([0, *map(count_rows, chunks)]).tolist()
-    columns = {}
+    columns, nulls = {}, cache(pa.nulls)  # Columns without values share their memory.
     for column, kind in TABLES[name].items():
         parts = [rows.columns[column] for rows in chunks]
         if kind in (Kind.COUNT, Kind.ADDRESS) and all(part is NO_VALUES for part in parts):
-            columns[column] = pa.nulls(ends[-1], _TYPES.get(kind, "string"))
+            columns[column] = nulls(ends[-1], _TYPES.get(kind, "string"))
             continue
         has_ipv6 = kind is Kind.ADDRESS and any(np.asarray(p).dtype == object for p in parts)
         are_objects = kind is Kind.TEXT or has_ipv6

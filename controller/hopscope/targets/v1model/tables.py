@@ -47,8 +47,7 @@ def epoch_entries(
 
 
 def _address_words(addresses: Sequence[int], ipv6: bool) -> Words:
-    words, _ = to_words(address_column(addresses))
-    return words if ipv6 else words[:, 0]
+    return to_words(address_column(addresses))[0] if ipv6 else np.array(addresses, np.uint64)
 
 
 def prefix_entries(routes: Routes) -> list[Entries]:
