@@ -1,7 +1,7 @@
 """Puts the translated parts together as a class: a header file and a source file.
 
-Each half of the pipeline is compiled in full, as form 0, and in leaner forms, each without some more
-of the `spared` parts. A form runs while its spared tables have never been written and its spared
+Each half of the pipeline is compiled in full, as form 0, and in leaner forms, each without more of
+the `spared` parts. A form runs while its spared tables have never been written and its spared
 counters have no words, for packets without its spared headers. So all forms do the same.
 """
 

@@ -206,11 +206,11 @@ def test_translation_equals_recording_of_bmv2(program):
     check_coverage(program, steps, check_translation(program, steps))
 
 
-WIDE_TABLES = ("keys", "wide_layout")
+ALWAYS_UNUSED = ("keys", "wide_layout", "mirrors")
 
 
 @pytest.mark.parametrize(
-    "unused", [WIDE_TABLES, (*WIDE_TABLES, "meters", "rules", "layout", "edge_ports", "mirrors")]
+    "unused", [ALWAYS_UNUSED, (*ALWAYS_UNUSED, "meters", "rules", "layout", "edge_ports")]
 )
 def test_a_lean_form_equals_the_full_one(unused):
     """It runs while those tables are unused, unless one write of no effect rules it out."""

@@ -12,6 +12,7 @@ from support.truth import quietly
 
 DATA = Path(__file__).parent / "data"
 RUNS = ["format-1-sim", "format-1-captures", "format-2-controller", "format-3-sim"]
+RUNS += ["format-4-captures"]
 LATER_COLUMNS = {*DETAILS, "psn", "other_address", "seq", "payload_bytes"}
 # Nothing measured the queues of that controller's ports, and it stored 0 for them.
 UNMEASURED = {"max_queue_bytes": None, "drop_buffer": None}
@@ -36,6 +37,7 @@ def test_each_table_has_the_same_rows(name):
     for table, rows in released(name)["tables"].items():
         fixed = UNMEASURED if (name, table) == ("format-2-controller", "ports") else {}
         fixed = {"is_ipv6": False} if table == "transfers" else fixed
+        fixed = {"link": 0} if table in ("lost_segments", "unproved_flows") else fixed
         now = run.table(table).to_pylist()
         assert unordered(now) == unordered(row | fixed for row in with_later_columns(rows, now))
 
