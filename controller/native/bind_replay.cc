@@ -34,11 +34,11 @@ Source source(const nb::object& given) {
 
 // `routes` is a pair of entries, or None.
 void add_passage(Replay& self, const nb::object& upstream, p4::Pipeline& first,
-                 p4::Pipeline& second, std::vector<u64> drops, const nb::object& downstream,
-                 const nb::object& routes) {
+                 p4::Pipeline& second, p4::Pipeline& far, std::vector<u64> drops,
+                 const nb::object& downstream, const nb::object& routes) {
   using Routes = std::optional<Passage::Routes>;
   self.add(std::make_unique<Passage>(
-      source(upstream), first, second, std::move(drops),
+      source(upstream), first, second, far, std::move(drops),
       downstream.is_none() ? std::nullopt : std::optional(source(downstream)),
       routes.is_none() ? Routes() : Routes({batch(routes[0]), batch(routes[1])})));
 }
@@ -104,8 +104,9 @@ void bind_replay(nb::module_& module) {
       });
   nb::class_<Replay>(module, "Replay")
       .def(nb::init<>())
-      .def("add", add_passage, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
-           nb::arg().none(), nb::keep_alive<1, 3>(), nb::keep_alive<1, 4>())
+      .def("add", add_passage, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+           nb::arg().none(), nb::arg().none(), nb::keep_alive<1, 3>(), nb::keep_alive<1, 4>(),
+           nb::keep_alive<1, 5>())
       .def("watch", &Replay::watch)
       .def("send",
            [](Replay& self, std::int64_t epoch_ns, u64 most_frames, u64 most_rows) {

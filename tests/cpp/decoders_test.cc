@@ -88,8 +88,10 @@ TEST(CounterDecode, GivesTheTrueCountersOrNone) {
 }
 
 TEST(Decoders, FindNothingInNoiseUnderTheMixer) {
-  check_noise(Mixer<2>(1), Mixer<4>(1), 21);
-  check_noise(Mixer<10>(1), Mixer<12>(1), 21);
+  // A key that is the seed and then zeros has a check of 0, so the noise must not hold the seed.
+  constexpr u64 kSeed = 1000;
+  check_noise(Mixer<2>(kSeed), Mixer<4>(kSeed), 21);
+  check_noise(Mixer<10>(kSeed), Mixer<12>(kSeed), 21);
 }
 
 TEST(Decoders, FindNothingInNoiseOnATofino) {

@@ -14,12 +14,22 @@ constexpr u32 kHeadroom = 512;
 
 void listen(Pipeline& program, const std::string& table, u64 port) {
   add(program, table, "listen_as_tofino", {{"port", {port}}, {"meter_id", {1}}},
-      {{"index", {0}}, {"first_word", {0}}, {"bank_words", {0}}, {"part_cells", {8}}});
+      {{"index", {0}},
+       {"first_word", {0}},
+       {"bank_words", {0}},
+       {"part_cells", {8}},
+       {"wide_first_word", {16}},
+       {"wide_bank_words", {0}},
+       {"wide_part_cells", {2}}});
 }
 
 struct Programs {
   Programs() {
     program_switch(of_switch);
+    for (Pipeline* program : std::initializer_list<Pipeline*>{&of_switch, &of_host}) {
+      add(*program, "ingress.extract_key.keys", "choose", {},
+          {{"address_words", {4}}, {"forms", {1}}, {"link_scope", {0}}});
+    }
     listen(of_switch, "ingress.find_downstream.meters", 2);
     listen(of_host, "ingress.find_downstream.meters", 2);
     add(of_host, "ingress.upstream.meters", "tag_as_tofino", {{"port", {1}}},
@@ -27,6 +37,9 @@ struct Programs {
          {"time_shift", {10}},
          {"first_word", {0}},
          {"bank_words", {0}},
+         {"wide_first_word", {16}},
+         {"wide_bank_words", {0}},
+         {"wide_part_cells", {2}},
          {"part_cells", {8}}});
   }
   SwitchProgram of_switch{{{"digests", 64}, {"flow_filter", 64}, {"flow_table", 64}}};

@@ -1,6 +1,8 @@
 """Captures from three points of a path, and from two sides of a tunnel's end."""
 
+import itertools
 import random
+import struct
 
 import pytest
 
@@ -8,7 +10,7 @@ import hopscope
 from hopscope.model.addresses import IPV6, address_text
 from hopscope.model.flow_key import ADDRESS_COLUMNS, KEY_COLUMNS
 from hopscope.model.records import UNKNOWN
-from support.captures import pcap
+from support.captures import Frame, pcap
 from support.encapsulations import TUNNELS, in_tunnel, plain_packet, some_address, some_packet
 from support.truth import quietly
 from support.two_captures import A_DAY, MS, Packet, carried, some, traffic
@@ -80,3 +82,50 @@ def test_the_outer_view_and_the_filter_on_tenants(cli, tmp_path):
     rows = hopscope.Run(tmp_path / "outer").flows(switch="s1").to_pylist()
     assert {(row["dport"], row["vni"], row["outer_src"]) for row in rows} == {(4789, None, None)}
     assert sum(row["bytes"] for row in rows) == sum(len(packet.data) for packet in packets)
+
+
+def tenant_frames(wrap, lost=(), delay_ns=0, is_equal=False):
+    """Of two tenants with the same addresses, beside other traffic. `wrap` gives their headers."""
+    frames = [packet.saved() for packet in carried(traffic(1000), hops=bool(delay_ns))]
+    frames = [(time_ns + delay_ns, Frame.of(0x0800, data)) for time_ns, data in frames]
+    for number, tenant in itertools.product(range(10, 90), (1, 2)):
+        if (number, tenant) not in lost:
+            ip_id = number + 1000 * tenant * (not is_equal)
+            _, data = Packet(0, 7, ip_id, 5, 6, proto=17, ttl=64 - bool(delay_ns)).saved()
+            frames.append((number * MS + tenant * 10_000 + delay_ns, wrap(tenant, data)))
+    return pcap(sorted(frames, key=lambda frame: frame[0]))
+
+
+def labelled(first):
+    return lambda tenant, data: Frame.of(
+        0x8847, struct.pack("!I", first + tenant << 12 | 256) + data
+    )
+
+
+def in_vlan(tenant, data):
+    return Frame.of(0x8100, struct.pack("!HH", tenant, 0x0800) + data)
+
+
+@pytest.mark.parametrize("is_equal", [False, True])
+@pytest.mark.parametrize(
+    ("near", "far"),
+    [(100, 100), (100, 101), (100, 200), (100, None), (None, 100)],
+    ids=["kept", "swapped for the next", "swapped", "popped", "pushed"],
+)
+def test_tenants_whose_labels_change_on_the_way(compare, near, far, is_equal):
+    wraps = [in_vlan if first is None else labelled(first) for first in (near, far)]
+    lost = [(30, 1), (50, 2), (70, 2)]
+    sent = tenant_frames(wraps[0], is_equal=is_equal)
+    run = compare(sent, tenant_frames(wraps[1], lost, 100_000, is_equal))
+    assert links_of(run) == {("s1", "s2"): (1160, 3, True)}
+    assert [row["time_ns"] // MS for row in run.lost_packets().to_pylist()] == [30, 50, 70]
+    rows = run.flows(switch="s2", src="10.0.0.5").to_pylist()
+    expected = {far + 1: 79, far + 2: 78} if far else {None: 157}
+    assert {row["vni"]: row["packets"] for row in rows} == expected
+    assert run.loss_scope(vni=101).complete == (near == far)
+    if near:
+        (incident,) = quietly(run.diagnose)[0]
+        assert sorted(incident["top_flows"]) == [f"10.0.0.5:10.0.0.6:7:80@{n}" for n in (101, 102)]
+        assert {row["vni"] for row in quietly(run.paths, flow="10.0.0.5:10.0.0.6:7:80@102")[0]} == {
+            102
+        }

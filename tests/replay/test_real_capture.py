@@ -14,7 +14,7 @@ from support import wait_for
 from support.namespaces import namespaces, require
 
 FIELDS = "frame.time_epoch ip.src ip.dst ip.proto tcp.srcport tcp.dstport udp.srcport udp.dstport"
-FIELDS += " ip.id ip.len"
+FIELDS += " ip.id ip.len ipv6.src ipv6.dst ipv6.plen"
 SERVER = "10.9.0.2"
 # Plain HTTPServer would look its own name up.
 WEB_SERVER = f"""
@@ -60,7 +60,7 @@ def capture(request, tmp_path_factory):
 
 
 def dissect(capture):
-    """Each frame's time, flow, IP id and size; None for one that is not IPv4."""
+    """Each frame's time, flow, IP id and size; None for one that is not IP."""
     command = [
         "tshark",
         "-n",
@@ -76,7 +76,13 @@ def dissect(capture):
     command += [f"-e{field}" for field in FIELDS.split()]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
     frames = []
-    for when, src, dst, proto, *ports, ip_id, size in (line.split("\t") for line in lines):
+    for when, src, dst, proto, *ports, ip_id, size, src6, dst6, size6 in (
+        line.split("\t") for line in lines
+    ):
+        if src6:  # The hosts have only link-local addresses, and send only ICMPv6.
+            packet = (src6, dst6, 58, 0, 0), None, int(size6) + 40
+            frames.append((int(Decimal(when) * 10**9), packet))
+            continue
         of_proto = {"6": ports[:2], "17": ports[2:]}.get(proto, ["", ""])
         flow = src and (src, dst, int(proto), *(int(port or 0) for port in of_proto))
         frames.append((int(Decimal(when) * 10**9), flow and (flow, int(ip_id, 16), int(size))))
@@ -98,7 +104,7 @@ def flow_of(row):
 @pytest.mark.parametrize("file_format", ["pcap", "pcapng"])
 def test_flows_and_dropped_frames_equal_tsharks(capture, cli, tmp_path, file_format):
     frames = dissect(capture)
-    assert {packet[0][2] for _, packet in frames if packet} == {1, 6, 17}
+    assert {packet[0][2] for _, packet in frames if packet} - {58} == {1, 6, 17}
     assert not all(packet for _, packet in frames)  # ARP
     drops = set(random.Random(1).sample(range(1, len(frames) + 1), len(frames) // 10))
     (tmp_path / "drops").write_text("".join(f"{number}\n" for number in drops))
@@ -111,7 +117,10 @@ def test_flows_and_dropped_frames_equal_tsharks(capture, cli, tmp_path, file_for
     sent = {number: packet for number, (_, packet) in enumerate(frames, start=1) if packet}
     for switch, lost in (("s1", ()), ("s2", drops)):
         rows = ask("flows", "run", "--switch", switch)
-        found = {flow_of(row): (row["packets"], row["bytes"], row["complete"]) for row in rows}
+        found = {}
+        for row in rows:  # ICMP has one for each type, and one for its later fragments.
+            packets, size, _ = found.get(flow_of(row), (0, 0, True))
+            found[flow_of(row)] = packets + row["packets"], size + row["bytes"], row["complete"]
         assert found == totals(packet for number, packet in sent.items() if number not in lost)
 
     start_ns = min(when for when, _ in frames)

@@ -98,6 +98,11 @@ def test_addresses_that_differ_in_one_bit_stay_apart_in_routes_filters_and_rules
     assert "h3" in cli("path", run.folder, "--flow", flow).stdout
 
 
+def test_an_overflow_names_the_size_that_was_too_small(simulate):
+    run = simulate(**BUSY | {"telemetry": {"flows": 4096, "wide-flows": 1}}).run
+    assert "telemetry.wide-flows" in quietly(run.flows)[1]
+
+
 def test_the_icrc_is_that_of_the_annex_on_rocev2(simulate):
     traffic = [{"src": "h0", "dst": "h1", "size": 2501}]
     keys = {"traffic": traffic, "telemetry": False, "cc": "dcqcn", "pcap": [["s", "h1"]]}

@@ -1,6 +1,7 @@
 """What an answer lacks, from the run's record of what it did not see."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -81,6 +82,7 @@ def _finding(reader: Reader, row: dict[str, Any]) -> Finding:
     is_elsewhere = not {*(row["places"] or ())} <= {"s1", "s1:s2"}
     if row["cause"] in CAPTURE_CAUSES and is_elsewhere and "{places}" not in cause.sentence:
         sentence = f"on {words['places']}, {sentence}"
+    cause = replace(cause, weight=Weight.DOUBT) if cause.of_tenants else cause
     return Finding(row["cause"], cause, sentence)
 
 
@@ -91,6 +93,8 @@ def findings(reader: Reader, parameters: Mapping[str, Any], *subjects: Subject) 
     order = list(record.CAUSES)
 
     def matters(row: dict[str, Any]) -> bool:
+        if record.CAUSES[row["cause"]].of_tenants:
+            return "vni" in parameters
         is_open_ended = chosen["until"] == EVERYWHERE["until"]
         is_unasked = is_open_ended and chosen["since"] < (row["start"] or 0)
         return not (record.CAUSES[row["cause"]].if_asked and is_unasked)

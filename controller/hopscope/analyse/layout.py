@@ -85,9 +85,8 @@ class Layout:
     def flow_name(self, key: Mapping[str, Any]) -> str:
         """As `--flow` takes it."""
         ends = (key[end] if key["outer_src"] else self.name(key[end]) for end in ("src", "dst"))
-        return ":".join(
-            [*(f"[{e}]" if ":" in e else e for e in ends), "{sport}:{dport}".format(**key)]
-        )
+        ports = "{sport}:{dport}".format(**key) + f"@{key['vni']}" * (key["vni"] is not None)
+        return ":".join([*(f"[{e}]" if ":" in e else e for e in ends), ports])
 
     def is_managed_switch(self, node: str) -> bool:
         return node not in self.hosts and node not in self.region_of

@@ -115,6 +115,9 @@ class Selection:
         if flow is not None:
             if selection.packet_tests:
                 raise InputError("flow: it names its own hosts, so give no src or dst")
+            text, _, tenant = str(flow).rpartition("@")
+            if text and _is_number(tenant) and vni is None:
+                flow, vni = text, int(tenant)
             selection._match_flow(reader, str(flow))
         if vni is not None:
             if not isinstance(vni, Integral) or not 0 <= int(vni) < 2**32:

@@ -91,6 +91,7 @@ def compare(
         _refuse_without_ports(*pair)
     found, start_ns = Comparison(), 0
     with sightings.loaded(captures) as seen:
+        found.tunnels_differ = seen.tunnels_differ
         for near, offset_ns in enumerate(offsets_ns):
             seen.look_at(near, far := near + 1)
             shift = match(seen.database, captures[near], captures[far], offset_ns)

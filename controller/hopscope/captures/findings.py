@@ -22,4 +22,5 @@ class Comparison:
     links: list[Link] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
     tables: list[Rows] = field(default_factory=list)
+    tunnels_differ: bool = False  # so a flow may have other keys at other points
     statistics: dict[str, int] = field(default_factory=dict)

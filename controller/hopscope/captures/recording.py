@@ -50,14 +50,14 @@ def _capacity(telemetry: Telemetry, captures: Sequence[Capture]) -> Capacity:
     return Capacity(flows, losses, telemetry.failure_rate, keys, *wide)
 
 
-def _plan(
-    points: int, ends: Sequence[tuple[int, int]], capacity: Capacity, epoch_ns: int, seed: int
-) -> Plan:
-    """A switch for each point, and a link for each pair of `ends`.
+def _plan(points: int, found: Comparison, capacity: Capacity, epoch_ns: int, seed: int) -> Plan:
+    """A switch for each point, and the links between them.
 
     A switch takes its frames across the link that leads to it on the way forward, and the first one
     takes its own. The other ends of links are metered by further switches, which are in no table.
+    Where tunnels differ, each switch takes its own capture's frames.
     """
+    ends = [link[:2] for link in found.links]
     nodes = [
         NodePlan(f"s{point + 1}", True, range(_PORTS), edge_ports=[_SIDE if point else _IN])
         for point in range(points)
@@ -75,7 +75,7 @@ def _plan(
             meter_of(source, not number),
             _OUT,
             target,
-            [End(meter_of(target, source < target), _IN)],
+            [End(meter_of(target, source < target and not found.tunnels_differ), _IN)],
         )
         for number, (source, target) in enumerate(ends)
     ]
@@ -157,13 +157,14 @@ def record_captures(
     else:
         found = _alone(capture, drops)
 
-    points, ends = max(len(captures), 2), [link[:2] for link in found.links]
-    plan = _plan(points, ends, _capacity(telemetry, captures), epoch_ns, seed)
+    points = max(len(captures), 2)
+    plan = _plan(points, found, _capacity(telemetry, captures), epoch_ns, seed)
     devices, source = [_programmed(node) for node in plan.nodes], _native.Replay()
     routes = (_leave_by(_OUT), _leave_by(_SIDE)) if downstream else None
     for link, metered in zip(found.links, plan.links, strict=True):
         first, second = (devices[m.node].pipeline for m in (metered.upstream, *metered.downstream))
-        source.add(link.upstream, first, second, drops, link.downstream, routes)
+        far = devices[link.target].pipeline
+        source.add(link.upstream, first, second, far, drops, link.downstream, routes)
 
     settings: dict[str, Any] = {
         "capture": capture.name,

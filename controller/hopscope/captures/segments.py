@@ -47,9 +47,7 @@ _DOWNSTREAM_VERDICTS = f"""
     SELECT frame,
            if(flow IN (SELECT flow FROM flows), {FrameVerdict.PASSES:d}, {FrameVerdict.JOINS:d})
            AS verdict
-    FROM seen
-    SEMI JOIN unmatched USING (down, frame)
-    WHERE down
+    FROM {{frames}} WHERE down
 """
 
 # For each gap: its cause, its first and last times, its packets and its flows.
@@ -167,7 +165,10 @@ class Segment:
         return self._frames(self.source, self.start_ns, self._database.sql(_UPSTREAM_VERDICTS))
 
     def downstream_frames(self) -> Source:
-        verdicts = self._database.sql(_DOWNSTREAM_VERDICTS)
+        """All of them if tunnels differ, and otherwise those that have not come across the link."""
+        unmatched = "seen SEMI JOIN unmatched USING (down, frame)"
+        frames = "rest" if self.seen.tunnels_differ else unmatched
+        verdicts = self._database.sql(_DOWNSTREAM_VERDICTS.format(frames=frames))
         return self._frames(self.target, self.start_ns + self.shift.ns, verdicts)
 
     def gaps(self) -> Iterator[Gap]:
@@ -175,6 +176,8 @@ class Segment:
         for cause, *ends, packets, flows in self._database.execute(_GAPS, times).fetchall():
             first_ns, last_ns = (min(max(t - self.start_ns, 0), self._span_ns) for t in ends)
             yield Gap(cause, *place, first_ns, just_after(last_ns), packets, flows)
+        if self.seen.tunnels_differ:
+            yield Gap("tunnels-differ", *place)
         if self.shift.is_assumed:
             offset_ns = self._downstream.earliest_ns + self.shift.ns - self._upstream.earliest_ns
             yield Gap("offset-assumed", *place, detail=f"{offset_ns / 1e9:.6f}s")

@@ -46,21 +46,34 @@ _SEEN = """
     FROM batch WHERE $with_control OR is_link_control = 0
 """
 
+_TUNNELS_DIFFER = """
+    SELECT flow FROM (SELECT flow, list_sort(list(DISTINCT tenant)) AS tenants
+                      FROM packets GROUP BY flow, point)
+    GROUP BY flow HAVING count(DISTINCT tenants) > 1 LIMIT 1
+"""
+
 # A packet is compared by what is inside its tunnels, so that one tunnel may be at one point only.
 # Its `tenant` counts only where a capture has several with the same inner flow. Those are then
-# flows of their own, if all captures tell them apart in the same way.
+# flows of their own, if all captures tell them apart in the same way: one has the tenants of all,
+# and hardly a packet has other tenants at another point.
 _TENANTS = """
     CREATE TABLE tenants AS
-    SELECT flow, point, list(DISTINCT tenant) FILTER (tenant <> 0) AS tenants
+    SELECT flow, point, coalesce(list(DISTINCT tenant) FILTER (tenant <> 0), []) AS tenants
     FROM packets GROUP BY ALL;
-    UPDATE packets SET tenant = 0 FROM tenants
-    WHERE (packets.flow, packets.point) = (tenants.flow, tenants.point) AND len(tenants) = 1
-          AND packets.flow NOT IN (SELECT flow FROM tenants WHERE len(tenants) > 1);
+    CREATE OR REPLACE TABLE shared AS SELECT DISTINCT flow FROM tenants WHERE len(tenants) > 1;
+    UPDATE packets SET tenant = 0 WHERE tenant <> 0 AND flow NOT IN (FROM shared);
+    CREATE TABLE apart AS
+    WITH sides AS (
+        SELECT flow, packet, list(DISTINCT tenant) AS tenants
+        FROM packets SEMI JOIN shared USING (flow) GROUP BY flow, packet, point),
+    met AS (
+        SELECT flow, len(list_reduce(list(tenants), lambda a, b: list_intersect(a, b))) AS common
+        FROM sides GROUP BY flow, packet HAVING count(*) > 1)
+    SELECT flow FROM tenants SEMI JOIN shared USING (flow) GROUP BY flow
+    HAVING min(len(tenants)) > 0 AND len(list_distinct(flatten(list(tenants)))) = max(len(tenants))
+    EXCEPT SELECT flow FROM met GROUP BY flow HAVING avg((common = 0)::INT) > 0.05;
     UPDATE packets SET flow = hash(flow, tenant), packet = hash(packet, tenant)
-    WHERE flow IN (
-        SELECT flow FROM tenants GROUP BY flow
-        HAVING max(len(tenants)) > 1
-               AND len(list_reduce(list(coalesce(tenants, [])), lambda a, b: list_intersect(a, b))))
+    WHERE flow IN (FROM apart)
 """
 
 _SEEN_AT = """
@@ -72,12 +85,15 @@ _REST = "CREATE VIEW rest AS FROM seen ANTI JOIN copies USING (point, frame)"
 # One capture may see a packet twice. A router's has it on the way in and out, at two places. A
 # mirror of both directions has it twice at one place, which only the whole flow can tell from a
 # sender that repeats itself. Where one of a pair is lost alone, they were two packets. So are
-# pieces of TCP that have the same bytes and other IP ids.
+# pieces of TCP that have the same bytes and other IP ids, and equal packets of a flow that several
+# tenants have at another point.
 _COPIES = """
     CREATE OR REPLACE TABLE main.copies AS
     WITH seen AS NOT MATERIALIZED (
         SELECT * REPLACE (if(tenant = 0, packet, hash(packet, tenant)) AS packet) FROM link.seen),
-    repeated AS (SELECT down, packet FROM seen GROUP BY ALL HAVING count(*) > 1),
+    repeated AS (
+        SELECT down, packet FROM seen WHERE tenant <> 0 OR flow NOT IN (FROM main.shared)
+        GROUP BY ALL HAVING count(*) > 1),
     ranked AS (
         SELECT down, point, frame, flow, packet, t, row_number() OVER alike AS rank,
                count(*) OVER (PARTITION BY down, packet, place) AS times,
@@ -122,7 +138,10 @@ class Sightings:
         for point, capture in enumerate(captures):
             values = {"point": point, "start": capture.earliest_ns}
             self._load(capture, depth, values | {"with_control": len(captures) == 1})
+        self.tunnels_differ = False
+        database.execute("CREATE TABLE shared (flow UBIGINT)")
         if database.execute("FROM packets WHERE tenant <> 0 LIMIT 1").fetchall():
+            self.tunnels_differ = bool(database.execute(_TUNNELS_DIFFER).fetchall())
             database.execute(_TENANTS)
         cut_segments(database)
 

@@ -172,6 +172,13 @@ CAPTURE_CAUSES = {
         "a capture missed {packets} packets that one further along the path has. They do not count "
         "as lost.",
     ),
+    "tunnels-differ": Cause(
+        LOSSES,
+        Weight.NOTE,
+        "the captures at the ends of {places} have other tunnels or labels. A lost packet has the "
+        "`vni` of the capture that it left, so look for this tenant's losses without that filter too.",
+        of_tenants=True,
+    ),
     "way-back-unseen": Cause(
         LOSSES,
         Weight.UNCOVERED,

@@ -40,6 +40,7 @@ class Cause:
     sentence: str
     warns: bool = True  # False for what most runs of a kind have, and their users know
     if_asked: bool = False  # It matters only to a question whose chosen time reaches into it.
+    of_tenants: bool = False  # It matters only to a question about one, and is then a doubt.
     leads: bool = False  # It may be the very thing that the user is looking for.
 
 
@@ -148,14 +149,14 @@ FABRIC_CAUSES = {
     "unmetered": Cause(
         FLOWS + LOSSES,
         Weight.UNCOVERED,
-        "{packets} packets crossed {places} whose keys no sketch there takes, as IPv6 on a Tofino "
+        "some packets crossed {places} whose keys no sketch there takes, as IPv6 on a Tofino "
         "or in a fabric without IPv6 hosts. They are in no flow, and their losses are not listed.",
     ),
     "too-deep": Cause(
         FLOWS,
         Weight.DOUBT,
-        "{packets} packets at {places} have more extension headers or tunnels than a switch reads, "
-        "so they count in an outer flow, or in one without ports.",
+        "some packets at {places} have more extension headers or tunnels than a switch reads, so "
+        "they count in an outer flow, or in one without ports.",
     ),
     "no-queue-counters": Cause(
         (Subject.QUEUES,),

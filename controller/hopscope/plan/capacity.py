@@ -86,6 +86,7 @@ def plan_capacity(
         keys=Keys(words),
         wide_flows=telemetry.wide_flows or held,
         wide_losses=losses and (telemetry.wide_losses or losses),
+        is_wide_given=bool(telemetry.wide_flows or telemetry.wide_losses),
     )
     if "ipv4" not in families:
         few = {"flows": min(held, _STRAY_FLOWS), "losses": min(losses, _STRAY_LOSSES)}

@@ -145,12 +145,14 @@ class Capacity(NamedTuple):
     wide_flows: int = 0
     wide_losses: int = 0
     expects_narrow: bool = True  # Otherwise no host has IPv4, and its sketches are small.
+    is_wide_given: bool = False  # The user has sized a wide sketch.
 
     @property
     def wide_differs(self) -> bool:
-        """Whether the sketches in use are of two sizes."""
+        """Whether the wide sketches' size is not that which `flows` and `losses` set."""
         wide = self.wide_flows, self.wide_losses
-        return self.expects_narrow and any(wide) and wide != (self.flows, self.losses)
+        in_use = self.expects_narrow or self.is_wide_given
+        return in_use and any(wide) and wide != (self.flows, self.losses)
 
     def least(self, key: str) -> int:
         """The `flows` or `losses` that each of the sketches in use holds."""

@@ -119,6 +119,7 @@ class Replay:
         upstream: object,
         first: Pipeline,
         second: Pipeline,
+        far: Pipeline,
         drops: Sequence[int],
         downstream: object,
         routes: tuple[Entries, Entries] | None,

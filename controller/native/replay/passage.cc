@@ -5,11 +5,13 @@
 
 namespace hopscope::replay {
 
-Passage::Passage(Source upstream, p4::Pipeline& first, p4::Pipeline& second, std::vector<u64> drops,
-                 std::optional<Source> downstream, std::optional<Routes> routes)
+Passage::Passage(Source upstream, p4::Pipeline& first, p4::Pipeline& second, p4::Pipeline& far,
+                 std::vector<u64> drops, std::optional<Source> downstream,
+                 std::optional<Routes> routes)
     : upstream_(std::move(upstream)),
       first_(first),
       second_(second),
+      far_(far),
       drops_(std::move(drops)),
       routes_(std::move(routes)) {
   std::sort(drops_.begin(), drops_.end());
@@ -61,7 +63,7 @@ void Passage::send_downstream(u64 now_ns) {
   // Each of the two has a port without a meter, so that no tag in the capture is believed.
   const u16 port = downstream_->verdict() == FrameVerdict::kPasses ? kPassPort : kJoinPort;
   p4::FrameView frame = downstream_->frame();
-  second_.process(frame, {port, now_ns}, {now_ns});
+  far_.process(frame, {port, now_ns}, {now_ns});
   skip_downstream();
 }
 

@@ -55,7 +55,9 @@ class Pattern:
         first = addresses[0] >> host_bits << host_bits
         self._ranges[column] = first, first + 2**host_bits - 1
         text = address_text(first) + f"/{bits - host_bits}" * bool(host_bits)
-        self._words.append(f"{word}={layout.name(text) if column in ENDS else text}")
+        name = layout.name(text) if column in ENDS else text
+        is_one_of_two = list(layout.host_at.values()).count(name) > 1
+        self._words.append(f"{word}={text if is_one_of_two else name}")
 
     def __str__(self) -> str:
         return " ".join(self._words)
