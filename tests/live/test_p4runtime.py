@@ -154,7 +154,7 @@ def test_values_and_batches_that_do_not_fit(client):
 def test_a_default_is_set_read_and_reset(client):
     wanted = entry(LAYOUT, is_default_action=True)
     initial = client.read(wanted)
-    changed = entry(LAYOUT, [], "flowset.record", [b"\x01"] * 7, is_default_action=True)
+    changed = entry(LAYOUT, [], "flowset.record", [b"\x01"] * 9, is_default_action=True)
     assert client.write((MODIFY, changed)) == ["OK"]
     assert client.read(wanted) == [changed] != initial
     assert client.write((MODIFY, wanted)) == ["OK"]

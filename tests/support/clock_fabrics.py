@@ -34,7 +34,7 @@ def random_topology(seed, switches, extra_links, domains, hosts=2):
         for n in range(domains)
     ]
     links = [Link(*end, 10**11, 10**6) for end in ends]
-    return Topology([Host(f"h{n}", n + 1) for n in range(hosts)], names, links, domains=groups)
+    return Topology([Host(f"h{n}", (n + 1,)) for n in range(hosts)], names, links, domains=groups)
 
 
 def damaged(shape, seed, share):

@@ -85,7 +85,8 @@ class Layout:
     def flow_name(self, key: Mapping[str, Any]) -> str:
         """As `--flow` takes it."""
         ends = (key[end] if key["outer_src"] else self.name(key[end]) for end in ("src", "dst"))
-        ports = "{sport}:{dport}".format(**key) + f"@{key['vni']}" * (key["vni"] is not None)
+        vni = key.get("vni")
+        ports = "{sport}:{dport}".format(**key) + f"@{vni}" * (vni is not None)
         return ":".join([*(f"[{e}]" if ":" in e else e for e in ends), ports])
 
     def is_managed_switch(self, node: str) -> bool:

@@ -176,7 +176,7 @@ CAPTURE_CAUSES = {
         LOSSES,
         Weight.NOTE,
         "the captures at the ends of {places} have other tunnels or labels. A lost packet has the "
-        "`vni` of the capture that it left, so look for this tenant's losses without that filter too.",
+        "`vni` of the capture that it left, so look for losses without that filter too.",
         of_tenants=True,
     ),
     "way-back-unseen": Cause(
