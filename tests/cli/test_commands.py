@@ -88,7 +88,7 @@ def test_warnings_go_to_standard_error(cli, tmp_path):
         ("flows .", "not a run: it has no manifest.json"),
         ("flows RUN --switch s9", "has no node 's9'"),
         ("flows RUN --switch h0", "h0 is a host"),
-        ("flows RUN --src ';--", "is neither a host of this run, nor an IPv4 address"),
+        ("flows RUN --src ';--", "is neither a host of this run, nor an IP address"),
         ("flows RUN --since 5x", "since: '5x' needs a unit"),
         ("flows RUN --since 2ms --until 1ms", "until: 1ms is not after 2ms"),
         ("flows RUN --top 0", "top: 0 is not a positive number"),
