@@ -9,7 +9,7 @@ from support.captures import START_NS
 from support.random_captures import Pair
 from support.truth import quietly
 
-ONCE_WRONG = (50_115, 50_623, 60_078, 60_100, 60_311, 60_577, 70_222, 80_537, 80_593)
+ONCE_WRONG = (50_115, 50_623, 60_078, 60_100, 60_311, 60_577, 70_222, 80_076, 80_537, 80_593)
 
 
 def uncounted(times_ns, gaps):

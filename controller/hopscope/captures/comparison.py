@@ -24,7 +24,7 @@ _HAS_WAY_BACK = """
 # On the way back these causes are about the forward flows, or about other traffic of the second
 # capture. The forward direction has said what there is to say of those.
 _SAID_FORWARD = {"reverse", "reverse-in-doubt", "returning", "surplus", "doubled"}
-_SAID_FORWARD |= {"unseen", "elsewhere"}
+_SAID_FORWARD |= {"surplus-in-doubt", "unseen", "elsewhere"}
 # In the time of these the second capture may not have run, and then has no packet that goes back.
 _SILENCES = ("late-start", "silent", "silent-with-replies", "silent-for-a-time")
 

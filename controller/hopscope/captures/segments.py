@@ -62,8 +62,10 @@ _GAPS = """
                   WHERE NOT down
         UNION ALL SELECT 'direction-unknown', 0, t, flow FROM rest SEMI JOIN undirected USING (flow)
                   WHERE NOT down
-        UNION ALL SELECT if(kind = 'reverse', 'returning', 'surplus'), 0,
-                         t - $shift, flow
+        UNION ALL SELECT CASE WHEN kind = 'reverse' THEN 'returning'
+                              WHEN NOT has_twin AND flow IN (SELECT flow FROM ways WHERE is_assumed)
+                                  THEN 'surplus-in-doubt'
+                              ELSE 'surplus' END, 0, t - $shift, flow
                   FROM lone JOIN flows USING (flow)
                   WHERE down AND inside AND kind IN ('reverse', 'compared'))
     SELECT cause, if(cause = 'late-start', $start, min(t)),

@@ -201,7 +201,13 @@ CAPTURE_CAUSES = {
         LOSSES,
         Weight.NOTE,
         "{packets} packets of flows that both captures have are only in the second. The first "
-        "missed them, they were duplicated, or they go the other way though nothing shows it.",
+        "missed them, or they were duplicated.",
+    ),
+    "surplus-in-doubt": Cause(
+        LOSSES,
+        Weight.DOUBT,
+        "{packets} packets of {flows} flows are only in the second capture, and neither TTLs nor "
+        "times show which way those flows go. They may have been lost on the way back.",
     ),
     "doubled": Cause(
         FLOWS + LOSSES,
