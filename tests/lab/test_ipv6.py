@@ -1,17 +1,17 @@
 """IPv6, and tunnels between real hosts."""
 
 import pytest
+import yaml
 
 import hopscope
+from support import SCENARIOS
 from support.labs import CHAIN, address, nft_drop, nft_dropped, require_lab, scenario, unsure
 
 pytestmark = pytest.mark.slow
 
 
-def test_a_lossy_link_is_found_over_ipv6(switch, tmp_path):
-    lossy = {"kind": "random", "link": ["s1", "s2"], "rate": 0.05, "one-way": True}
-    traffic = [{"src": src, "dst": "h2", "size": "300KB"} for src in ("h0", "h1")]
-    data = scenario(family="ipv6", traffic=traffic, faults=[lossy])
+def test_the_labs_example_finds_its_lossy_link_over_ipv6(switch, tmp_path):
+    data = yaml.safe_load((SCENARIOS / "lab.yaml").read_text()) | {"family": "ipv6"}
     with hopscope.Lab(data, tmp_path / "run", switch=switch) as lab:
         lab.wait()
     run = hopscope.Run(tmp_path / "run")

@@ -30,6 +30,7 @@ MAX_HOSTS, MAX_SWITCHES, MAX_LINKS, MAX_FLOWS = 128, 64, 512, 1_000_000
 _FEWEST_QUEUED_FRAMES = 32
 _FABRIC_KEYS = ("tunnels", "cc", "ecn", "recovery", "payload", "seed", "telemetry", "acl", "repair")
 _USUAL_LOSSES = (1024, 512, 256)  # the first that can be read out in time
+_FEWER_WIDE_LOSSES = (128, 64, 32)  # IPv6 has cells of three times the size
 
 
 @dataclass(frozen=True)
@@ -215,7 +216,9 @@ class _Fitter:
             limit_bps=-(-self._flows.limit_bps // factor),
         )
         data = _fabric_data(scenario, flows, self._sizes, self._sockets)
-        for losses in (telemetry.losses,) if telemetry.losses else _USUAL_LOSSES:
+        may_be_fewer = self._sizes.ipv6 and _epoch_is_given(original)
+        usual = _USUAL_LOSSES + _FEWER_WIDE_LOSSES * may_be_fewer
+        for losses in (telemetry.losses,) if telemetry.losses else usual:
             data["telemetry"]["losses"] = losses
             try:
                 fabric = parse_fabric(data, original.source)
