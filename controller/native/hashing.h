@@ -55,6 +55,12 @@ class Crc32 {
   std::array<u32, 256> table_;
 };
 
+inline u64 absorb(u64 mixed, u64 word) {
+  mixed = (mixed ^ word) * 0xbf58476d1ce4e5b9;
+  mixed = (mixed ^ (mixed >> 32)) * 0x94d049bb133111eb;
+  return mixed ^ (mixed >> 29);
+}
+
 // p4src/v1model/mixer.p4: any size, and three filter bits a hash.
 template <std::size_t KeyWords>
 class Mixer : public PlainCells {
@@ -67,11 +73,7 @@ class Mixer : public PlainCells {
 
   Hash hash(const std::array<u64, KeyWords>& key) const {
     u64 h = seed_;
-    for (const u64 word : key) {
-      h = (h ^ word) * 0xbf58476d1ce4e5b9;
-      h = (h ^ (h >> 32)) * 0x94d049bb133111eb;
-      h ^= h >> 29;
-    }
+    for (const u64 word : key) h = absorb(h, word);
     return h;
   }
 

@@ -15,7 +15,6 @@ from .program import Field, Header, Json, Program, Unsupported, identifier
 from .scope import STANDARD, Scope
 
 _BANNER = "// Generated from {program} by switch/translate. Edit the P4 program instead."
-_SMALL_HEADER_BYTES = 20
 
 # What the target puts into metadata before each half runs. The `tm_` fields are the program's own:
 # see p4src/v1model/metadata.p4.
@@ -74,7 +73,7 @@ class Translation:
     def __init__(self, source: Json, class_name: str, forms: Sequence[Iterable[str]] = ()) -> None:
         """`forms` has, for each after the full one, the parts that it is the first to spare."""
         spared = {name: form for form, names in enumerate(forms, 1) for name in names}
-        self._last_form = len(forms)
+        self._spared, self._last_form = spared, len(forms)
         self._program = program = Program(source)
         self._name = class_name
         self._banner = _BANNER.format(program=source["program"])
@@ -130,16 +129,12 @@ class Translation:
             bits = next(bits for bits in (8, 16, 32, 64) if field.bits <= bits)
             members.append(f"u{bits} {field.variable};")
         members += (f"bool has_{field.variable};" for field in filter(_is_wide, fields))
-        small, large = list[str](), list[str]()
-        for header in sorted(self._queued_headers, key=lambda header: header.max_bytes):
-            is_large = header.has_varbit or header.max_bytes > _SMALL_HEADER_BYTES
-            (large if is_large else small).extend(_variables(header).values())
-        return [
-            *members,
-            *small,
-            *(f"u128 {f.variable};" for f in filter(_is_wide, fields)),
-            *large,
-        ]
+        usual, unusual = list[str](), list[str]()
+        for header in sorted(self._queued_headers, key=lambda header: header.name in self._spared):
+            is_unusual = self._spared.get(header.name) == 1
+            (unusual if is_unusual else usual).extend(_variables(header).values())
+        wide = (f"u128 {field.variable};" for field in filter(_is_wide, fields))
+        return [*members, *usual, *wide, *unusual]
 
     def header(self) -> str:
         members = [f"Table {table.member};" for table in self._tables]

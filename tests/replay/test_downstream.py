@@ -207,7 +207,7 @@ def test_both_directions_come_from_one_run_and_swapped_captures_are_named(compar
         found = sorted((row["sport"], row["ip_id"]) for row in run.lost_packets().to_pylist())
         assert found == sorted(packet[1:3] for packet in lost + answers[90:93])
     _, warnings = quietly(compare(carried(sent, lost, hops=0), sent).loss)
-    assert "25 packets of flows that both captures have are only in the second" in warnings
+    assert "25 packets of 7 flows are only in the second capture" in warnings
     with pytest.raises(hopscope.InputError, match="so that one is upstream"):
         compare(came, sent)
 

@@ -13,8 +13,8 @@ from hopscope.plan.nodes import Capacity, Keys
 from hopscope.plan.paths import Paths
 from hopscope.plan.sketches import digest_layout, flowset_layout
 
-# Where no host has IPv4, the narrow sketches need only hold stray packets.
-_STRAY_FLOWS, _STRAY_LOSSES = 64, 16
+# Where no host has IPv4, the narrow sketches need only hold stray packets, which have no route.
+_STRAY_FLOWS, _STRAY_LOSSES = 64, 1
 _PADDING_WORDS = 128  # of a bank's two sketches, each of which is padded to whole readouts
 
 

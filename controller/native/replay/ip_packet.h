@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <string_view>
 
+#include "controller/native/hashing.h"
 #include "switch/runtime/bits.h"
 
 namespace hopscope::replay {
@@ -173,7 +174,11 @@ class IpPacket {
 inline u64 hash(const void* data, std::size_t size) {
   return std::hash<std::string_view>{}({static_cast<const char*>(data), size});
 }
-inline u64 hash(std::initializer_list<u64> words) { return hash(words.begin(), 8 * words.size()); }
+inline u64 hash(std::initializer_list<u64> words) {
+  u64 mixed = 0x9e3779b97f4a7c15;
+  for (const u64 word : words) mixed = decode::absorb(mixed, word);
+  return mixed;
+}
 
 // IPv4's is its own value. IPv6's is a hash, above all of those.
 inline u64 address_number(const Span& address) {
