@@ -106,13 +106,13 @@ def test_mistakes_are_named(agents):
         a.open()
 
 
-def perf(hosts, server, client):
+def perf(hosts, server, client, address="10.0.0.2"):
     common = [PERF, "-i", "eth0", "--rate", "100Mbps"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([*hosts[1].prefix, *common, *server], **pipes) as serving:
         try:
             done = subprocess.run(
-                [*hosts[0].prefix, *common, *client, "10.0.0.2"], timeout=120, **pipes
+                [*hosts[0].prefix, *common, *client, address], timeout=120, **pipes
             )
             serving.wait(60)
         finally:
@@ -144,6 +144,20 @@ def test_perf_opens_a_copy_to_no_more_users_than_its_source(hosts, mode, copied,
         os.umask(before)
     assert (done.returncode, status) == (0, 0), done.stderr
     assert (tmp_path / "copy").stat().st_mode & 0o7777 == copied
+
+
+def test_perf_runs_over_the_family_of_the_servers_address(tmp_path):
+    (tmp_path / "sent").write_bytes(data := bytes(range(256)) * 400)
+    with namespaces(2, ipv6=True) as pair:
+        pair[0].wire("eth0", pair[1], "eth0")
+        for number, host in enumerate(pair, start=1):
+            host.run(f"ip address add 10.0.0.{number}/24 dev eth0")
+            host.run(f"ip address add fd00::{number}/64 dev eth0 nodad")
+        with pair[0].raw_socket("eth0") as tap:
+            perf(pair, ["--receive", tmp_path / "came"], ["--send", tmp_path / "sent"], "fd00::2")
+            frames = [tap.recv(2000) for _ in range(40)]
+    assert (tmp_path / "came").read_bytes() == data
+    assert {frame[12:14] for frame in frames if len(frame) > 1000} == {b"\x86\xdd"}
 
 
 def test_perf_reports_throughput_and_latency_within_the_limit(hosts):
