@@ -1,6 +1,7 @@
 """Which keys a fabric's sketches take, and how much they hold."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from hopscope.model.addresses import is_ipv6
 from hopscope.model.flow_key import NARROW, WITH_IPV6, WITH_TUNNELS, register_words
@@ -23,8 +24,8 @@ def _flows_that_fit(capacity: Capacity, wanted: int) -> int:
     narrow = flowset_layout(capacity.flows, capacity.failure_rate, 0)
     while wanted:
         wide = flowset_layout(wanted, capacity.failure_rate, 0)
-        cells = (2 + capacity.keys.address_words) * wide.parts * wide.part_cells
-        needs = {"flow_table": narrow.table_words + cells}
+        wide = replace(wide, address_words=capacity.keys.address_words)
+        needs = {"flow_table": narrow.table_words + wide.table_words}
         needs["flow_filter"] = narrow.filter_words + wide.filter_words
         if all(2 * (n + _PADDING_WORDS) <= register_words(name) for name, n in needs.items()):
             break
@@ -36,7 +37,7 @@ def _losses_that_fit(capacity: Capacity, wanted: int, meters: int) -> int:
     narrow = digest_layout(capacity.losses, capacity.failure_rate, 0, 1)
     while wanted:
         wide = digest_layout(wanted, capacity.failure_rate, 0, 1)
-        words = narrow.words + wide.words // wide.cell_words * (2 + capacity.keys.address_words)
+        words = narrow.words + replace(wide, address_words=capacity.keys.address_words).words
         if 2 * (meters * words + _PADDING_WORDS) <= register_words("digests"):
             break
         wanted //= 2
@@ -89,6 +90,7 @@ def plan_capacity(
         is_wide_given=bool(telemetry.wide_flows or telemetry.wide_losses),
     )
     if "ipv4" not in families:
-        few = {"flows": min(held, _STRAY_FLOWS), "losses": min(losses, _STRAY_LOSSES)}
-        return capacity._replace(flows=few["flows"], losses=few["losses"], expects_narrow=False)
+        return capacity._replace(
+            flows=min(held, _STRAY_FLOWS), losses=min(losses, _STRAY_LOSSES), expects_narrow=False
+        )
     return capacity if "ipv6" in families else _within_registers(scenario, capacity, max(meters))

@@ -21,7 +21,7 @@ from hopscope.analyse.layout import Layout
 from hopscope.analyse.loss import verdict_parameters
 from hopscope.analyse.selection import Selection
 from hopscope.model.acl_table import AclTable
-from hopscope.model.flow_key import Words
+from hopscope.model.flow_key import Words, chosen_rows
 from hopscope.model.records import UNKNOWN
 from hopscope.store.reader import Reader
 
@@ -132,8 +132,9 @@ class Judge:
 
     def _untunnelled(self, acl: AclTable, keys: Words) -> Words:
         """As the ACL matches them. Of a tunnelled flow, it matches headers that the key lacks."""
-        bare = keys[flow_keys.unpack(keys)["inner_src"] == UNKNOWN]
-        return acl.keys(self.layout.keys.as_decoded(flow_keys.unpack(bare)))
+        columns = flow_keys.unpack(keys)
+        bare = chosen_rows(columns, columns["inner_src"] == UNKNOWN)
+        return acl.keys(self.layout.keys.as_decoded(bare))
 
     def incidents(self, as_baseline: bool = False) -> list[Incident]:
         """Of the whole run. Faults come first, and then in order of time."""
