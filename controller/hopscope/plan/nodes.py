@@ -126,10 +126,6 @@ class NodePlan:
         self.routes = Routes([Route(0, 0, 0, 1), Route(IPV6, 0, 0, 1)], [port])
 
     @property
-    def has_flowset(self) -> bool:
-        return bool(self.flowset or self.wide_flowset)
-
-    @property
     def sketch_bytes(self) -> int:
         """Of both banks."""
         flowsets = sum(f.size_bytes for f in (self.flowset, self.wide_flowset) if f)
@@ -176,7 +172,7 @@ class Plan:
     @property
     def without_flowset(self) -> set[int]:
         """The switches whose profile has none, though flows are asked for."""
-        return {n for n in self.switches if self.capacity and not self.nodes[n].has_flowset}
+        return {n for n in self.switches if self.capacity and not self.nodes[n].flowset}
 
     def set_routes(self, routes: Mapping[int, Routes]) -> list[int]:
         """Gives the switches whose routes have changed, and must now be installed."""

@@ -99,7 +99,7 @@ class Metrics:
         values["switch_flows"] = {
             (self._plan.nodes[node].name,): 0
             for node in self._plan.switches
-            if self._plan.nodes[node].has_flowset
+            if self._plan.nodes[node].flowset
         }
         for row in records(epoch.all_rows(), "flowsets"):
             switch = (self._plan.nodes[row["switch"]].name,)
