@@ -1,12 +1,15 @@
 # A scheme enters itself in the catalog, so nothing names it, and the linker must keep them all.
-file(GLOB schemes CONFIGURE_DEPENDS core/congestion/*.cc)
+file(GLOB schemes CONFIGURE_DEPENDS core/balancing/*.cc core/congestion/*.cc)
 add_library(hopscope_schemes STATIC ${schemes})
+target_link_libraries(hopscope_schemes PRIVATE ${CMAKE_DL_LIBS})
 
 add_library(hopscope_nic STATIC
   core/calendar_queue.cc
   core/round_robin_scheduler.cc
+  core/scoreboard.cc
   core/sender.cc
   core/sender_reads.cc
+  core/sender_sack.cc
   core/senic_scheduler.cc
   core/transport.cc
   core/transport_reads.cc
@@ -27,4 +30,7 @@ add_executable(hopscope-perf perf/main.cc perf/measure.cc perf/meeting.cc perf/m
 target_link_libraries(hopscope-perf PRIVATE hopscope_agent)
 if(SKBUILD)
   install(TARGETS hopscope-perf DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  # A user's scheme or balancer is compiled against these.
+  install(DIRECTORY core/ DESTINATION hopscope/include/nic/core
+          FILES_MATCHING PATTERN *.h PATTERN catalog.cc)
 endif()

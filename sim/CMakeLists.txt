@@ -75,7 +75,7 @@ install(TARGETS hopscope-ns3 DESTINATION hopscope/lib)
 
 # For users' programs. docs/ns3.md describes the package.
 install(DIRECTORY module/ns3 DESTINATION hopscope/include)
-foreach(room clock/protocol nic/core sim/engine sim/model switch/runtime)
+foreach(room clock/protocol sim/engine sim/model switch/runtime)
   install(DIRECTORY ${PROJECT_SOURCE_DIR}/${room}/ DESTINATION hopscope/include/${room}
           FILES_MATCHING PATTERN *.h)
 endforeach()

@@ -12,7 +12,8 @@ set(unusual
   ingress.extract_key.keys ingress.extract_key.sources ingress.extract_key.destinations
   ingress.flowset.wide_layout
   punt probe arp discovery mac_option ingress.probes.identity ingress.lease.term ingress.lease.links
-  ingress.find_stray.tags ingress.neighbours.ports ingress.neighbours.addresses ingress.icmp.errors)
+  ingress.find_stray.tags ingress.neighbours.ports ingress.neighbours.addresses ingress.icmp.errors
+  ingress.routing.balancing ingress.add_to_backlog.ports)
 set(telemetry
   tag new_tag ingress.flowset.layout ingress.flowset.edge_ports ingress.acl.rules
   ingress.acl.ipv6_rules ingress.find_downstream.meters ingress.upstream.meters

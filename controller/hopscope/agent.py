@@ -13,8 +13,9 @@ from hopscope.errors import InputError, TargetError, native_errors
 from hopscope.model import units
 from hopscope.model.addresses import Family, address_text, addresses_data, host_addresses, is_ipv6
 from hopscope.model.fabric import Fabric
-from hopscope.model.flow_control import Recovery
+from hopscope.model.flow_control import RECOVERIES, Recovery
 from hopscope.model.wire import ETHERNET, FRAMING
+from hopscope.plan.balancing import HostBalancing
 from hopscope.plan.congestion import SchemePlan
 from hopscope.plan.fabric import FabricPlan
 from hopscope.plan.live import base_rtt_ps, plan_live
@@ -74,6 +75,7 @@ class Counters(NamedTuple):
     other_service: int
     no_connection: int
     damaged: int
+    trimmed_packets: int
 
 
 class Written(NamedTuple):
@@ -141,6 +143,7 @@ class Agent:
         recovery: Recovery | None = None,
         inbox_bytes: int = _INBOX_BYTES,
         max_reads: int = _MAX_READS,
+        balance: HostBalancing | None = None,
     ) -> None:
         _check_range("inbox_bytes", inbox_bytes, 1, 2**31)
         _check_range("max_reads", max_reads, 1, 128)
@@ -163,7 +166,8 @@ class Agent:
             ]
             self._addresses, rtt_ps = host_addresses(address), units.parse_time(base_rtt)
             give_up_ps = min(units.parse_time(give_up), _LONGEST_GIVE_UP_PS)
-            recovery = recovery or Recovery()
+            recovery, balance = recovery or Recovery(), balance or HostBalancing()
+            recovers_by = recovery.name or ("sack" if balance.name else "go-back-n")
             self.native = _native.Agent(
                 rows,
                 list(map(address_text, self._addresses)),
@@ -172,7 +176,9 @@ class Agent:
                 rtt_ps,
                 give_up_ps,
                 cc,
-                recovery.selective,
+                balance,
+                RECOVERIES.index(recovers_by),
+                balance.reordering_ps if recovery.reordering_ps is None else recovery.reordering_ps,
                 recovery.ack_interval,
                 recovery.chunk_packets,
                 inbox_bytes,
@@ -217,7 +223,10 @@ class Agent:
             base_rtt=units.format_time(base_rtt_ps(planned)),
             give_up=give_up,
             cc=planned.scheme,
-            recovery=fabric.recovery,
+            recovery=fabric.recovery.model_copy(
+                update={"name": planned.conventions.scenario.recovers_by}
+            ),
+            balance=planned.balance,
             inbox_bytes=inbox_bytes,
             max_reads=max_reads,
         )

@@ -44,18 +44,17 @@ IpAddress address(const std::string& text) {
 void construct(Agent* self, const std::vector<PortRow>& ports,
                const std::vector<std::string>& addresses, uint32_t payload_bytes,
                uint32_t overhead_bytes, Picoseconds base_rtt, Picoseconds give_up_after,
-               const nb::handle& cc, bool selective, std::uint32_t ack_interval,
-               std::uint32_t chunk_packets, uint64_t inbox_bytes, uint32_t max_reads) {
-  AgentConfig config{{},
-                     {address(addresses.at(0)), address(addresses.back())},
-                     payload_bytes,
-                     overhead_bytes,
-                     base_rtt,
-                     {},
-                     "none",
-                     {},
-                     {selective, ack_interval, chunk_packets},
-                     inbox_bytes};
+               const nb::handle& cc, const nb::handle& balance, int recovery,
+               Picoseconds reordering, std::uint32_t ack_interval, std::uint32_t chunk_packets,
+               uint64_t inbox_bytes, uint32_t max_reads) {
+  AgentConfig config;
+  config.addresses = {address(addresses.at(0)), address(addresses.back())};
+  config.payload_bytes = payload_bytes;
+  config.overhead_bytes = overhead_bytes;
+  config.base_rtt = base_rtt;
+  config.recovery = {static_cast<Recovery::Kind>(recovery), ack_interval, chunk_packets,
+                     reordering};
+  config.inbox_bytes = inbox_bytes;
   config.retry.max_reads = max_reads;
   config.retry.max_timeout =
       give_up_after / (config.retry.give_up_after / config.retry.max_timeout);
@@ -63,9 +62,18 @@ void construct(Agent* self, const std::vector<PortRow>& ports,
   for (const auto& [wire, stack, rate, hop] : ports)
     config.ports.push_back({wire, stack, rate, hop});
   if (!cc.is_none()) {
-    config.scheme = field<std::string>(cc, "name");
-    config.settings = scheme_settings(cc);
+    config.scheme.name = field<std::string>(cc, "name");
+    config.scheme.settings = scheme_settings(cc);
+    config.scheme.library = field<std::string>(cc, "library");
   }
+  // From hopscope.plan.balancing.HostBalancing.
+  if (const auto name = field<std::optional<std::string>>(balance, "name")) {
+    config.balancer.name = *name;
+    config.balancer.settings.values = field<Values>(balance, "values");
+    config.balancer.settings.nic_bps = config.scheme.settings.nic_bps;
+    config.balancer.library = field<std::string>(balance, "library");
+  }
+  config.names_links = field<bool>(balance, "names_links");
   new (self) Agent(config);
 }
 
@@ -130,7 +138,8 @@ void bind_agent(nb::module_& module) {
   });
   nb::class_<Agent>(module, "Agent")
       .def("__init__", construct, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
-           nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg())
+           nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+           nb::arg())
       .def("expose",
            [](Agent& a, std::uintptr_t data, uint64_t bytes, bool readable, bool writable) {
              return a.expose(memory(data), bytes, readable, writable);

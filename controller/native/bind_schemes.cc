@@ -1,4 +1,4 @@
-// The catalog of congestion control schemes, for the scenario's checks and for the planner.
+// The catalog of schemes and balancers, for the scenario's checks and for the planner.
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
 
@@ -8,15 +8,21 @@
 namespace hopscope::bindings {
 
 void bind_schemes(nb::module_& module) {
-  module.def("schemes", [] {
+  module.def("catalog", [](const std::string& library) {
     nb::list entries;
-    for (const auto& [name, entry] : nic::catalog()) {
-      nb::list parameters;
-      for (const nic::Parameter& p : entry.parameters) {
-        parameters.append(nb::make_tuple(p.name, static_cast<int>(p.unit), p.least, p.most));
+    const auto rows = [](const std::vector<nic::Parameter>& parameters) {
+      nb::list listed;
+      for (const nic::Parameter& p : parameters) {
+        listed.append(nb::make_tuple(p.name, static_cast<int>(p.unit), p.least, p.most));
       }
-      entries.append(
-          nb::make_tuple(name, static_cast<int>(entry.signal), parameters, entry.presets));
+      return listed;
+    };
+    for (const auto& [name, entry] : nic::catalog(library).schemes) {
+      entries.append(nb::make_tuple("scheme", name, static_cast<int>(entry.signal),
+                                    rows(entry.parameters), entry.presets));
+    }
+    for (const auto& [name, entry] : nic::catalog(library).balancers) {
+      entries.append(nb::make_tuple("balancer", name, 0, rows(entry.parameters), nic::Values()));
     }
     return entries;
   });

@@ -33,12 +33,13 @@ struct AgentConfig {
   std::uint32_t overhead_bytes = 38;        // on the wire, beyond the IP length
   Picoseconds base_rtt = kMillisecond;      // sets the least retransmission timeout
   RetryPolicy retry;
-  std::string scheme = "none";  // of congestion control
-  Settings settings;
+  Choice scheme = {"none"};  // of congestion control
   Recovery recovery;
   // For each connection: the longest SEND that it takes, and how much may wait for `receive`
   // before the peer is told to wait.
   std::uint64_t inbox_bytes = 16 << 20;
+  Choice balancer = {};      // Without a name, a connection has one source port.
+  bool names_links = false;  // in INT's records
 };
 
 // One end of a connection. The two ends exchange these out of band, as in RDMA.

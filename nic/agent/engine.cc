@@ -42,26 +42,29 @@ live::Descriptor silence(std::uint32_t address, std::uint16_t port) {
 
 // What a NIC would use, with its times stretched as those of the agent's own scheme are.
 std::unique_ptr<CongestionScheme> make_response_scheme(const AgentConfig& config) {
-  const Settings& own = config.settings;
+  const Settings& own = config.scheme.settings;
   const double nic_bps =
       own.nic_bps > 0 || config.ports.empty() ? own.nic_bps : config.ports[0].rate_bps;
   return make_scheme("dcqcn", {{{"time-scale", own.get("time-scale", 1)}}, nic_bps});
 }
 
 TransportConfig transport_config(const AgentConfig& given, QueuePair first_qp,
-                                 const CongestionScheme& response_scheme) {
+                                 const CongestionScheme& response_scheme,
+                                 const BalancingScheme* balancer) {
   TransportConfig config;
   config.addresses = given.addresses;
   config.payload_bytes = given.payload_bytes;
   config.link_overhead_bytes = given.overhead_bytes;
   config.retry = given.retry;
-  config.retry.probes_oldest_too = !given.recovery.selective;
+  config.retry.probes_oldest_too = !given.recovery.is_selective();
   config.merge_acks = true;
   config.first_qp = first_qp;
   config.recovery = given.recovery;
   config.times_delays = true;
   config.cnp_interval = kCnpInterval;
   config.response_scheme = &response_scheme;
+  config.balancer = balancer;
+  config.names_links = given.names_links;
   return config;
 }
 
@@ -80,9 +83,11 @@ Agent::Engine::Engine(const AgentConfig& given)
       meters(live::LiveProgram::of<p4::HostProgram>()),
       // Agents that share an interface tell their packets apart by queue pair.
       first_qp_(2 + random_() % (kMask24 - 2)),
-      scheme_(make_scheme(given.scheme, given.settings)),
+      scheme_(make_chosen_scheme(given.scheme)),
       response_scheme_(make_response_scheme(given)),
-      transport(transport_config(given, first_qp_, *response_scheme_), *scheme_, ledger) {
+      balancer_(given.balancer.name.empty() ? nullptr : make_balancer(given.balancer)),
+      transport(transport_config(given, first_qp_, *response_scheme_, balancer_.get()), *scheme_,
+                ledger) {
   if (config.ports.empty() || config.ports.size() > kMaxPorts) {
     throw std::invalid_argument("an agent has from 1 to 254 ports");
   }
@@ -158,7 +163,7 @@ bool Agent::Engine::fits(std::size_t number, std::uint64_t bytes) {
 // A WRITE of one packet with both INT and an immediate is longer than any other packet.
 void Agent::Engine::check_room_for_immediate(QueuePair qp, std::uint64_t write_bytes) {
   const auto found = opened.find(qp);
-  if (found == opened.end() || !is_in_band(scheme_->signal())) return;
+  if (found == opened.end() || !transport.has_int(*scheme_)) return;
   if (write_bytes <= found->second.payload_bytes &&
       !fits(found->second.port, (write_bytes + 7) / 4 * 4)) {
     throw std::invalid_argument("a WRITE of " + std::to_string(write_bytes) +

@@ -71,6 +71,7 @@ class Agent::Engine {
   std::uint64_t qps_used_ = 0;
   const std::unique_ptr<CongestionScheme> scheme_;
   const std::unique_ptr<CongestionScheme> response_scheme_;
+  const std::unique_ptr<BalancingScheme> balancer_;
 
  public:
   Transport transport;

@@ -6,7 +6,8 @@
 namespace hopscope::nic {
 
 struct Counters {
-  std::uint64_t marked_packets = 0;  // that arrived with ECN's mark
+  std::uint64_t marked_packets = 0;   // that arrived with ECN's mark
+  std::uint64_t trimmed_packets = 0;  // that arrived without their payload
   std::uint64_t cnps_sent = 0;
   std::uint64_t cnps_received = 0;
 
@@ -48,6 +49,7 @@ struct Counters {
     take("other_service", other_service);
     take("no_connection", no_connection);
     take("damaged", damaged);
+    take("trimmed_packets", trimmed_packets);
   }
 };
 

@@ -104,7 +104,7 @@ class DelayLog {
   void on_records(const Telemetry& records, int busiest) {
     for (int i = 0; i < records.count; ++i) {
       Delays::Hop& hop = delays_.hops[records.count - 1 - i];
-      hop.queued += records.hops[i].queue();
+      hop.queued += records.queue(i);
       hop.rate_code = records.hops[i].rate_code();
       ++hop.records;
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "nic/core/wire.h"
 
@@ -54,8 +55,25 @@ class Receiver {
     return starts_message(p.opcode) ? p.message_bytes : message_bytes_;
   }
 
+  // Where an early packet goes, if it is a full one in the middle of the WRITE under way.
+  std::optional<std::uint64_t> early_address(const Packet& p) const {
+    const std::uint64_t offset = std::uint64_t{(p.psn - expected_) & kMask24} * full_bytes_;
+    const bool fits = under_way_ == Kind::kWrite && p.opcode == Opcode::kWriteMiddle &&
+                      p.payload_bytes == full_bytes_ && offset + full_bytes_ < left_bytes_;
+    return fits ? std::optional(address_ + offset) : std::nullopt;
+  }
+  // The next packet was such a one. False if those between have not been as the first was.
+  bool accept_placed() {
+    if (under_way_ != Kind::kWrite || left_bytes_ <= full_bytes_) return false;
+    address_ += full_bytes_;
+    left_bytes_ -= full_bytes_;
+    expected_ = (expected_ + 1) & kMask24;
+    return true;
+  }
+
   // The request of a standard READ takes a sequence number for each packet of its response.
   void accept(const Packet& p, std::uint32_t numbers = 1) {
+    if (starts_message(p.opcode)) full_bytes_ = p.payload_bytes;
     address_ = address(p) + p.payload_bytes;
     key_ = key(p);
     message_bytes_ = message_bytes(p);
@@ -94,6 +112,7 @@ class Receiver {
   std::uint32_t msn_ = 0;
   std::uint32_t message_bytes_ = 0;  // of the message under way
   std::uint32_t left_bytes_ = 0;
+  std::uint32_t full_bytes_ = 0;  // of its first packet
   std::uint32_t key_ = 0;
   Kind under_way_ = Kind::kNone;
   bool not_ready_ = false;

@@ -16,6 +16,9 @@ Sender::Sender(std::uint32_t first_psn, std::uint32_t payload_bytes,
       timeout_(base_rtt * retry.least_timeout_rtts) {}
 
 void Sender::post(const WriteRequest& request, Verb verb) {
+  if (recovery_.kind == Recovery::Kind::kSack && !board_) {
+    board_ = std::make_unique<Scoreboard>(recovery_.reordering);
+  }
   if (verb == Verb::kReadRequest) {
     messages_.push_back({request, end_seq_, end_seq_ + 1, end_byte_, true, verb, reads_posted_});
     ++end_seq_;
@@ -97,7 +100,8 @@ void Sender::go_back(std::uint32_t chunk_packets) {
 }
 
 void Sender::send_next(Packet& packet, double window_bytes, Picoseconds now) {
-  const std::uint64_t seq = probes_next() ? probe_seq_ : repairing() ? repair_seq_ : next_.seq;
+  if (board_) return send_selectively(packet, window_bytes, now);
+  const std::uint64_t seq = next_to_send();
   describe_next(packet);
   packet.is_probe = probes_next();
   if (sent_seq_ == acked_.seq) waiting_since_ = now;
@@ -111,7 +115,7 @@ void Sender::send_next(Packet& packet, double window_bytes, Picoseconds now) {
   } else {
     ++resent_packets_;
     // Go-back-N's receiver has discarded any earlier copy, so the ACK will be for this one.
-    const bool is_ambiguous = recovery_.selective || probes_next() || end_seq > seq + 1;
+    const bool is_ambiguous = recovery_.is_selective() || probes_next() || end_seq > seq + 1;
     if (seq >= acked_.seq) flight_[seq] = is_ambiguous ? Flight::kResent : now;
   }
   if (repairing() && seq == repair_seq_) {
@@ -119,11 +123,7 @@ void Sender::send_next(Packet& packet, double window_bytes, Picoseconds now) {
   } else if (seq == next_.seq) {
     move(next_, end_seq);
   }
-  if (probes_next()) {
-    probe_ = Probe::kSent;
-    timer_start_ = now;
-    timeouts_ += timed_out();
-  }
+  if (probes_next()) note_probe(now);
 
   packet.ack_request = recovery_.ack_interval == 1 || !is_new || ends_message(packet.opcode) ||
                        (seq + 1) % recovery_.ack_interval == 0 ||
@@ -133,7 +133,19 @@ void Sender::send_next(Packet& packet, double window_bytes, Picoseconds now) {
   asked_seq_ = std::max(asked_seq_, end_seq);
 }
 
+void Sender::note_probe(Picoseconds now) {
+  probe_ = Probe::kSent;
+  timer_start_ = now;
+  timeouts_ += timed_out();
+}
+
+void Sender::note_loss(Loss::Kind kind, Picoseconds now) {
+  losses_.push_back({kind, now, static_cast<double>(payload_bytes_), flight_bytes(),
+                     board_ ? board_->entropy(acked_.seq) : std::uint16_t{0}});
+}
+
 Sender::Verdict Sender::on_acknowledge(const Packet& ack, Picoseconds now) {
+  if (board_) return on_sack(ack, now);
   // An ACK names the last packet that arrived, and a NAK the first that did not.
   const std::uint64_t seq = unwrapped(ack.psn + (ack.syndrome == Syndrome::kAck ? 1 : 0));
   if (seq > sent_seq_) return Verdict::kStale;
@@ -160,9 +172,17 @@ Sender::Verdict Sender::on_acknowledge(const Packet& ack, Picoseconds now) {
 }
 
 void Sender::advance(std::uint64_t seq, Picoseconds now) {
+  const std::uint64_t before = acked_.byte;
   move(acked_, seq);
-  if (next_.seq < seq) next_ = acked_;
-  repair_from(repair_seq_);
+  if (!board_) {
+    newly_acked_bytes_ += acked_.byte - before;
+    if (next_.seq < seq) next_ = acked_;
+    repair_from(repair_seq_);
+  }
+  note_progress(now);
+}
+
+void Sender::note_progress(Picoseconds now) {
   timeouts_in_a_row_ = 0;
   probe_ = Probe::kNone;
   first_nak_ = kNever;
@@ -174,8 +194,11 @@ void Sender::advance(std::uint64_t seq, Picoseconds now) {
 // With selective recovery, `early_seq` is the packet that arrived beyond the gap.
 Sender::Verdict Sender::on_gap(std::uint64_t early_seq, Picoseconds now) {
   if (acked_.seq == sent_seq_) return Verdict::kAccepted;
-  first_nak_ = std::min(first_nak_, now);
-  if (recovery_.selective) {
+  if (first_nak_ == kNever) {
+    first_nak_ = now;
+    note_loss(Loss::Kind::kGap, now);
+  }
+  if (recovery_.is_selective()) {
     if (acked_.seq < early_seq && early_seq < sent_seq_) {
       round_trip_ = flight_.round_trip(early_seq, now);
       flight_[early_seq] = Flight::kArrived;
@@ -196,7 +219,7 @@ Sender::Verdict Sender::on_gap(std::uint64_t early_seq, Picoseconds now) {
 
 Sender::Verdict Sender::on_not_ready(Picoseconds wait, Picoseconds now) {
   if (acked_.seq == sent_seq_) return Verdict::kAccepted;
-  if (!recovery_.selective) go_back(1);
+  if (!recovery_.is_selective()) go_back(1);
   probe_ = Probe::kPutOff;
   timer_start_ = now + wait;
   timeouts_in_a_row_ = 0;
@@ -223,11 +246,14 @@ bool Sender::on_timeout(Picoseconds now) {
     return true;
   }
   ++timeouts_in_a_row_;
+  note_loss(Loss::Kind::kTimeout, now);
   // No NAK tells of a lost response, so a standard READ has to be asked for again.
   if (has_read_ && first_awaited(sent_seq_) < sent_seq_) go_back(1);
   probe_seq_ = std::max(next_.seq, acked_.seq + 1) - 1;
   if (retry_.probes_oldest_too && timeouts_in_a_row_ % 2 == 0) probe_seq_ = acked_.seq;
-  if (recovery_.selective) {
+  if (board_) {
+    probe_seq_ = acked_.seq;  // Its answer shows which of the others are overdue.
+  } else if (recovery_.is_selective()) {
     repair_from(acked_.seq);  // the repairs may have been lost too
     if (flight_[probe_seq_] == Flight::kArrived) probe_seq_ = acked_.seq;
   }

@@ -7,13 +7,16 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 #include "nic/core/flight.h"
 #include "nic/core/footprint.h"
 #include "nic/core/retry.h"
+#include "nic/core/scoreboard.h"
 #include "nic/core/units.h"
 #include "nic/core/wire.h"
 
@@ -60,15 +63,28 @@ void for_each_part(const Request& request, std::uint64_t most, Take take) {
   } while (done < request.bytes);
 }
 
+// Bounds what a peer can make a selective receiver hold.
+inline constexpr std::uint32_t kFurthestEarlyPacket = 1U << 18;
+
 // Both ends of a connection have the same.
 struct Recovery {
-  // IRN (Mittal et al., SIGCOMM 2018): only what is lost is sent again, and at most one
-  // bandwidth-delay product is in flight. Otherwise go-back-N.
-  bool selective = false;
+  enum class Kind : std::uint8_t {
+    kGoBackN,
+    // Mittal et al., SIGCOMM 2018: only what is missing behind a later packet is sent again, and at
+    // most one bandwidth-delay product is in flight.
+    kIrn,
+    kSack,  // Selective acknowledgements, for packets that come in any order. See scoreboard.h.
+  };
+
+  Kind kind = Kind::kGoBackN;
   // In packets. One that ends a message or fills the window is acknowledged too.
   std::uint32_t ack_interval = 1;
   // After a NAK, go-back-N starts again at a multiple of this many packets into the message.
   std::uint32_t chunk_packets = 1;
+  // With selective acknowledgements: the least time by which a packet may be overtaken.
+  Picoseconds reordering = 0;
+
+  bool is_selective() const { return kind != Kind::kGoBackN; }
 };
 
 struct SenderStats {
@@ -107,6 +123,7 @@ class Sender {
   // Whether there is a packet that the window lets out. The last one may overshoot it, so that a
   // window below one packet still sends, at its pace.
   bool can_send(double window_bytes) const {
+    if (board_) return can_send_selectively(window_bytes);
     // The probe goes alone, so that neither a dead path nor a deep queue is flooded.
     if (probe_ != Probe::kNone) return probe_ == Probe::kDue;
     if (!repairing() && (next_.seq == end_seq_ || next_.seq >= acked_.seq + kMaxInFlight)) {
@@ -119,7 +136,8 @@ class Sender {
   // Fills in the transport fields of the next packet. Our own READ also gets `has_int`, since it
   // would be taken for the standard's on RoCEv2's port.
   void describe_next(Packet& packet) const {
-    describe(probes_next() ? at(probe_seq_) : repairing() ? at(repair_seq_) : next_, packet);
+    const std::uint64_t seq = next_to_send();
+    describe(seq == next_.seq ? next_ : at(seq), packet);
   }
   // The same, for a packet that leaves now.
   void send_next(Packet& packet, double window_bytes, Picoseconds now);
@@ -129,6 +147,13 @@ class Sender {
   Verdict on_response(const Packet& response, Picoseconds now);
   // By the last ACK that was not stale; 0 if that gave none.
   Picoseconds round_trip() const { return round_trip_; }
+  // Gives the payload that has been acknowledged since the last call.
+  double take_acked_bytes() { return static_cast<double>(std::exchange(newly_acked_bytes_, 0)); }
+  double flight_bytes() const {
+    return board_ ? board_->flight_bytes() : std::max(bytes_before(next_), 0.0);
+  }
+  // What ACKs and timers have shown. The caller clears it.
+  std::vector<Loss>& losses() { return losses_; }
   // Whether the last ACK answered a probe and made progress, so that the probe was needed.
   bool probe_repaired() const { return probe_repaired_; }
   // Its last progress, or when it last began to send.
@@ -140,21 +165,23 @@ class Sender {
 
   // The timer runs only while an ACK is due. A packet that waits for the pacer is not late.
   Picoseconds deadline() const {
-    if (probe_ == Probe::kPutOff) return timer_start_;
-    return awaits_ack() && !probes_next() ? timer_start_ + timeout() : kNever;
+    return board_ ? std::min(timeout_at(), board_->loss_time()) : timeout_at();
   }
-  // False when the connection gives up.
-  bool on_timeout(Picoseconds now);
+  // At the deadline. False when the connection gives up.
+  bool on_deadline(Picoseconds now) {
+    if (board_) find_losses(now);
+    return timeout_at() > now || on_timeout(now);
+  }
 
   bool has_unsent() const { return repairing() || next_.seq != end_seq_; }
   bool resends_next() const { return probes_next() || repairing() || next_.seq < sent_seq_; }
   bool probes_next() const { return probe_ == Probe::kDue; }
   // A packet that is known to be lost has yet to be acknowledged.
-  bool recovering() const { return first_nak_ != kNever || acked_.seq < lost_seq_; }
+  bool recovering() const { return first_nak_ != kNever || acked_.seq < lost_seq_ || repairing(); }
   // There has been no progress since a timeout.
   bool timed_out() const { return timeouts_in_a_row_ > 0; }
 
-  std::uint64_t acked_seq() const { return acked_.seq; }
+  std::uint64_t acked_seq() const { return std::max(acked_.seq, highest_seq_); }
   std::uint64_t next_seq() const { return next_.seq; }
   SenderStats stats() const { return {acked_.byte, resent_packets_, timeouts_}; }
 
@@ -201,6 +228,22 @@ class Sender {
     return timeout_.get(retry_) +
            (sent_seq_ - acked_.seq > retry_.few_packets ? retry_.queueing : 0);
   }
+  Picoseconds timeout_at() const {
+    if (probe_ == Probe::kPutOff) return timer_start_;
+    // A packet that is known to be lost waits only for its turn.
+    const bool waits_to_resend = board_ && board_->has_lost() && board_->flight_bytes() == 0;
+    const bool is_due =
+        awaits_ack() && !probes_next() && (probe_ == Probe::kSent || !waits_to_resend);
+    return is_due ? timer_start_ + timeout() : kNever;
+  }
+  bool on_timeout(Picoseconds now);
+  std::uint64_t next_to_send() const {
+    if (probes_next()) return probe_seq_;
+    return !repairing() ? next_.seq : board_ ? board_->first_lost() : repair_seq_;
+  }
+  void note_probe(Picoseconds now);
+  void note_progress(Picoseconds now);
+  void note_loss(Loss::Kind kind, Picoseconds now);
   void advance(std::uint64_t seq, Picoseconds now);
   Verdict on_gap(std::uint64_t early_seq, Picoseconds now);
   Verdict on_not_ready(Picoseconds wait, Picoseconds now);
@@ -209,13 +252,25 @@ class Sender {
     return acked_.seq + ((psn - first_psn_ - acked_.seq) & kMask24);
   }
 
+  // The same, for a number that may be behind. One from before the first packet is huge.
+  std::uint64_t nearest(std::uint32_t psn) const {
+    const std::uint64_t seq = unwrapped(psn);
+    return seq - acked_.seq > kMask24 / 2 ? seq - (kMask24 + 1) : seq;
+  }
+
+  // These are in sender_sack.cc.
+  bool can_send_selectively(double window_bytes) const;
+  void send_selectively(Packet& packet, double window_bytes, Picoseconds now);
+  Verdict on_sack(const Packet& ack, Picoseconds now);
+  void find_losses(Picoseconds now);
+
   // These are in sender_reads.cc.
   bool next_read_must_wait() const;
   void describe_read(const Message& m, std::uint64_t seq, Packet& packet) const;
   std::uint64_t first_awaited(std::uint64_t limit) const;
   Verdict on_lost_response(std::uint64_t lost_seq, std::uint64_t seen_seq, Picoseconds now);
 
-  bool repairing() const { return repair_seq_ < lost_seq_; }
+  bool repairing() const { return board_ ? board_->has_lost() : repair_seq_ < lost_seq_; }
   void repair_from(std::uint64_t seq);
 
   std::uint32_t first_psn_;
@@ -242,11 +297,15 @@ class Sender {
   Cursor next_;
   std::uint64_t sent_seq_ = 0;   // one past the highest packet ever sent
   std::uint64_t asked_seq_ = 0;  // one past the last packet that asked for an ACK
-  // Of selective recovery: what has not arrived from the first up to the second is to be resent.
+  // Of IRN: what has not arrived from the first up to the second is to be resent.
   std::uint64_t repair_seq_ = 0;
   std::uint64_t lost_seq_ = 0;
   std::uint64_t seen_beyond_loss_ = 0;  // the latest answer behind a lost response, or 0
   Flight flight_;
+  std::unique_ptr<Scoreboard> board_;  // in its place, once there is something to send by SACK
+  std::uint64_t highest_seq_ = 0;      // one past the highest packet that a SACK has named
+  std::uint64_t newly_acked_bytes_ = 0;
+  std::vector<Loss> losses_;
   std::uint64_t end_seq_ = 0;
   std::uint64_t end_byte_ = 0;
   std::uint64_t resent_packets_ = 0;

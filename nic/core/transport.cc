@@ -1,6 +1,7 @@
 #include "nic/core/transport.h"
 
 #include <algorithm>
+#include <cmath>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -9,6 +10,8 @@ namespace hopscope::nic {
 namespace {
 
 constexpr std::size_t kMaxConnections = 1U << 22;
+// In flight with selective acknowledgements, for a scheme that has no window of its own.
+constexpr double kWindowlessBdps = 2;
 
 }  // namespace
 
@@ -16,7 +19,6 @@ Transport::Transport(const TransportConfig& config, const CongestionScheme& sche
                      Listener& listener)
     : config_(config),
       scheme_(scheme),
-      uses_int_(is_in_band(scheme.signal())),
       listener_(listener),
       index_(8, kNoSlot),
       last_qp_(std::max(kLowestQp, config.first_qp & kMask24) - 1) {
@@ -79,7 +81,20 @@ void Transport::create(QueuePair qp) {
 Path Transport::path_to(const Peer& peer) const {
   const double rate_bps = ports_[peer.port].rate_bps;
   const double port_bdp = rate_bps * static_cast<double>(peer.base_rtt) / kBitPicosecondsPerByte;
-  return {rate_bps, peer.base_rtt, peer.bdp_bytes > 0 ? peer.bdp_bytes : port_bdp};
+  return {rate_bps, peer.base_rtt, peer.bdp_bytes > 0 ? peer.bdp_bytes : port_bdp,
+          static_cast<double>(peer.payload_bytes ? peer.payload_bytes : config_.payload_bytes)};
+}
+
+std::uint8_t Transport::int_flags(Signal signal) const {
+  std::uint8_t flags = signal == Signal::kPint ? Telemetry::kPint
+                       : !is_in_band(signal)   ? Telemetry::kEcho
+                       : config_.names_links   ? Telemetry::kNamesLinks
+                                               : 0;
+  if (config_.balancer != nullptr) {
+    if (signal == Signal::kPint) throw std::invalid_argument("PINT leaves no room for entropy");
+    flags |= Telemetry::kHasEntropy | (is_in_band(signal) ? Telemetry::kNamesLinks : 0);
+  }
+  return sacks() ? flags | Telemetry::kTrimmable : flags;
 }
 
 void Transport::connect(QueuePair qp, const Peer& peer, Picoseconds now) {
@@ -93,13 +108,23 @@ void Transport::connect(QueuePair qp, const Peer& peer, Picoseconds now) {
   const auto or_usual = [this](std::uint32_t bytes) {
     return bytes ? bytes : config_.payload_bytes;
   };
+  const CongestionScheme& scheme = peer.scheme != nullptr ? *peer.scheme : scheme_;
   slots_[slot].connection = std::make_unique<Connection>(Connection{
       peer,
       Sender(peer.first_sent_psn, or_usual(peer.payload_bytes), or_usual(peer.read_payload_bytes),
              peer.base_rtt, config_.retry, config_.recovery),
-      Receiver(peer.first_received_psn), scheme_.start(path)});
-  slots_[slot].connection->sender.wait_from(now);
-  if (config_.recovery.selective) slots_[slot].connection->limit_bytes = path.bdp_bytes;
+      Receiver(peer.first_received_psn), scheme.start(path), has_int(scheme),
+      int_flags(scheme.signal())});
+  Connection& c = *slots_[slot].connection;
+  c.sender.wait_from(now);
+  if (config_.recovery.kind == Recovery::Kind::kIrn) c.limit_bytes = path.bdp_bytes;
+  if (sacks() && std::isinf(c.control->allowance().window_bytes)) {
+    c.limit_bytes = kWindowlessBdps * path.bdp_bytes;
+  }
+  if (config_.balancer != nullptr) {
+    const std::uint64_t seed = config_.seed ^ std::uint64_t{peer.context} << 32 ^ qp << 8 ^ peer.qp;
+    c.balancer = config_.balancer->start(path, seed);
+  }
   port.scheduler->reset(slot, port.rate_bps, now);
 }
 
@@ -131,7 +156,7 @@ void Transport::send(QueuePair qp, const WriteRequest& request, Picoseconds now)
 void Transport::read(QueuePair qp, const ReadRequest& request, Picoseconds now) {
   const std::uint32_t slot = require(qp, true);
   Connection& c = *slots_[slot].connection;
-  if (!uses_int_ && !config_.recovery.selective) {
+  if (!c.has_int && !config_.recovery.is_selective()) {
     begin_sending(c, now);
     c.sender.post_standard_read(request);
     return refresh(slot, now);
@@ -219,7 +244,7 @@ std::uint32_t Transport::head_bytes(const Connection& c, double window_bytes) co
   const bool is_response = responds_next(c, window_bytes);
   if (c.failed || (!is_response && !c.sender.can_send(window_bytes))) return 0;
   Packet next;
-  next.has_int = uses_int_ && !is_response;
+  next.has_int = c.has_int && !is_response;
   is_response ? c.responder->responses.describe_next(next) : c.sender.describe_next(next);
   if (config_.paced_header_bytes != 0) return next.payload_bytes + config_.paced_header_bytes;
   return static_cast<std::uint32_t>(ip_bytes(next)) + config_.link_overhead_bytes;
@@ -285,9 +310,10 @@ bool Transport::transmit_data(std::size_t port, Picoseconds now, Packet& packet)
   address(c, packet);
   packet.tos |= kEcnCapable;
   packet.echoes_mark = false;
-  packet.has_int = uses_int_;
+  packet.has_sack = false;
+  packet.has_int = c.has_int;
   packet.telemetry.count = 0;
-  packet.telemetry.flags = scheme_.signal() == Signal::kPint ? Telemetry::kPint : 0;
+  packet.telemetry.flags = c.int_flags;
   packet.telemetry.path = 0;
   const auto [window_bytes, rate_bps] = allowance(c);
   if (responds_next(c, window_bytes)) {
@@ -304,6 +330,7 @@ bool Transport::transmit_data(std::size_t port, Picoseconds now, Packet& packet)
                                     c.sender.resends_next()};
     c.sender.probes_next() ? c.log->on_probe(sending) : c.log->on_send(sending);
   }
+  if (c.balancer) packet.telemetry.path = c.balancer->next_entropy(now) % kEntropies;
   c.sender.send_next(packet, window_bytes, now);
   if (c.responder) c.responder->has_turn = true;
   arm_timer(*slot);
@@ -349,7 +376,8 @@ void Transport::on_timer(Picoseconds now) {
     if (c.responder && c.responder->control && c.responder->control->next_timer() <= now) {
       c.responder->control->on_timer(now);
     }
-    if (retry_deadline(c) > now || (!c.sender.idle() && c.sender.on_timeout(now))) {
+    if (retry_deadline(c) > now || (!c.sender.idle() && c.sender.on_deadline(now))) {
+      report_losses(c);
       arm_timer(slot);
       refresh(slot, now);
     } else {

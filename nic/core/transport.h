@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "nic/core/balancing/balancer.h"
 #include "nic/core/congestion/scheme.h"
 #include "nic/core/counters.h"
 #include "nic/core/delay_log.h"
@@ -46,6 +47,9 @@ struct TransportConfig {
   std::optional<Picoseconds> cnp_interval = std::nullopt;
   // It paces the responses to standard READs, where a connection's own scheme `needs_acks`.
   const CongestionScheme* response_scheme = nullptr;
+  const BalancingScheme* balancer = nullptr;  // Without one, a connection has one source port.
+  bool names_links = false;                   // INT's records, since each packet has its own path
+  std::uint64_t seed = 0;                     // of the balancer
 };
 
 // The two ends agree on this out of band, as in RDMA.
@@ -63,7 +67,8 @@ struct Peer {
   std::optional<std::uint16_t> fixed_ip_id = std::nullopt;  // by default it counts packets
   // These two stand in for the transport's `payload_bytes`, unless they are 0.
   std::uint32_t payload_bytes = 0;
-  std::uint32_t read_payload_bytes = 0;  // in the responses to standard READs
+  std::uint32_t read_payload_bytes = 0;      // in the responses to standard READs
+  const CongestionScheme* scheme = nullptr;  // in place of the transport's
 };
 
 // A connection's sending half, at one moment.
@@ -80,7 +85,8 @@ enum class Failure { kRetriesExhausted, kRefusedByPeer };
 class Listener {
  public:
   virtual ~Listener() = default;
-  // Places a WRITE's bytes, which come once and in order. False refuses the access.
+  // Places a WRITE's bytes, which come once. They come in order, except that with selective
+  // acknowledgements those of one message may not. False refuses the access.
   virtual bool on_data(QueuePair qp, std::uint32_t key, std::uint64_t address,
                        const std::uint8_t* data, std::uint32_t bytes) = 0;
   // Whether it can take a SEND or a WRITE's immediate now. If not, the peer is told to wait.
@@ -113,6 +119,11 @@ class Transport {
   Transport(const Transport&) = delete;
 
   const TransportConfig& config() const { return config_; }
+
+  // Whether data under that scheme has the INT header.
+  bool has_int(const CongestionScheme& scheme) const {
+    return is_in_band(scheme.signal()) || sacks() || config_.balancer != nullptr;
+  }
 
   // Ports count from 0.
   std::size_t add_port(double rate_bps, std::unique_ptr<Scheduler> scheduler);
@@ -188,6 +199,9 @@ class Transport {
     Sender sender;
     Receiver receiver;
     std::unique_ptr<CongestionControl> control;
+    bool has_int;  // its data has that header
+    std::uint8_t int_flags;
+    std::unique_ptr<Balancer> balancer = nullptr;
     std::unique_ptr<Reads> reads = nullptr;  // while any is awaited
     std::unique_ptr<Responder> responder = nullptr;
     std::unique_ptr<DelayLog> log = nullptr;
@@ -195,9 +209,10 @@ class Transport {
     double limit_bytes = std::numeric_limits<double>::infinity();  // in flight
     Picoseconds rtt = 0;
     EarlyPackets early = {};
-    Picoseconds next_cnp = 0;  // the earliest
-    bool marked = false;       // a packet was, since the last answer
-    bool notified = false;     // by a CNP that the next ACK is to pass on
+    std::uint32_t highest_psn = 0;  // that has come early, while any is in `early`
+    Picoseconds next_cnp = 0;       // the earliest
+    bool marked = false;            // a packet was, since the last answer
+    bool notified = false;          // by a CNP that the next ACK is to pass on
     std::uint16_t ip_id = 0;
     bool failed = false;
   };
@@ -225,6 +240,8 @@ class Transport {
   void enter(std::uint32_t slot);
   std::uint32_t require(QueuePair qp, bool connected) const;
   Path path_to(const Peer& peer) const;
+  bool sacks() const { return config_.recovery.kind == Recovery::Kind::kSack; }
+  std::uint8_t int_flags(Signal signal) const;
   void begin_sending(Connection& c, Picoseconds now);
   void post(Connection& c, const WriteRequest& request, Verb verb, Picoseconds now);
   void address(Connection& c, Packet& packet) const;
@@ -242,9 +259,12 @@ class Transport {
   Syndrome take(std::uint32_t slot, const Packet& packet, Picoseconds now);
   std::optional<Syndrome> judge(std::uint32_t slot, const Packet& packet, Picoseconds now);
   std::optional<Syndrome> deliver(std::uint32_t slot, const Packet& packet, Picoseconds now);
+  std::optional<Syndrome> take_early(Connection& c, const Packet& packet);
   void answer(std::size_t port, Connection& c, const Packet& packet, Syndrome syndrome);
   void on_sequenced(std::size_t port, std::uint32_t slot, const Packet& packet, Picoseconds now);
   void on_acknowledge(std::uint32_t slot, const Packet& ack, Picoseconds now);
+  void hear_of_arrival(Connection& c, const Packet& ack, Picoseconds now);
+  void report_losses(Connection& c);
   void settle(std::uint32_t slot, Sender::Verdict verdict, Picoseconds now);
 
   static bool responds(const Connection& c) {
@@ -261,7 +281,6 @@ class Transport {
 
   const TransportConfig config_;
   const CongestionScheme& scheme_;
-  const bool uses_int_;  // for records, or for PINT
   Listener& listener_;
   std::vector<Port> ports_;
   std::vector<Slot> slots_;

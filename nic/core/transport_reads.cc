@@ -76,6 +76,7 @@ void Transport::on_response(std::uint32_t slot, const Packet& response, Picoseco
     ++counters_.bad_responses;
   }
   if (verdict == Sender::Verdict::kUnasked || verdict == Sender::Verdict::kStale) return;
+  c.sender.losses().clear();
   settle(slot, verdict, now);
 }
 

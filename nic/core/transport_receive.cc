@@ -6,9 +6,6 @@
 
 namespace hopscope::nic {
 
-// Bounds what a peer can make a selective receiver hold.
-constexpr std::uint32_t kFurthestEarlyPacket = 1U << 18;
-
 void Transport::receive(std::size_t port, const Packet& packet, Picoseconds now) {
   if (!config_.addresses.contains(packet.dst_ip)) return;
   const std::uint32_t slot = find(packet.qp);
@@ -18,7 +15,10 @@ void Transport::receive(std::size_t port, const Packet& packet, Picoseconds now)
     return;
   }
   if (c->reads) c->reads->last_heard = now;
-  if (packet.opcode == Opcode::kAcknowledge) {
+  if (packet.is_trimmed()) {
+    ++counters_.trimmed_packets;
+    if (sacks() && packet.opcode <= Opcode::kResponseOnly) answer(port, *c, packet, Syndrome::kAck);
+  } else if (packet.opcode == Opcode::kAcknowledge) {
     on_acknowledge(slot, packet, now);
   } else if (packet.opcode == Opcode::kCnp) {
     on_cnp(slot, now);
@@ -142,13 +142,30 @@ std::optional<Syndrome> Transport::judge(std::uint32_t slot, const Packet& packe
                                                   : counters_.invalid_requests);
     return Syndrome::kNakInvalidRequest;
   }
-  if (!config_.recovery.selective) {
-    if (verdict == Receiver::Verdict::kSameGap) return std::nullopt;
+  if (config_.recovery.is_selective()) return take_early(c, packet);
+  if (verdict == Receiver::Verdict::kSameGap) return std::nullopt;
+  ++counters_.sequence_naks_sent;
+  return Syndrome::kNakSequence;
+}
+
+// For a packet beyond a gap.
+std::optional<Syndrome> Transport::take_early(Connection& c, const Packet& packet) {
+  const std::uint32_t expected = c.receiver.expected();
+  if (((packet.psn - expected) & kMask24) > kFurthestEarlyPacket) return std::nullopt;
+  const bool is_highest = c.early.empty() || is_behind(c.highest_psn, packet.psn);
+  if (is_highest) c.highest_psn = packet.psn;
+  if (c.early.has(packet.psn, expected)) {
+    ++counters_.duplicate_requests;
+  } else if (const auto address = sacks() ? c.receiver.early_address(packet) : std::nullopt;
+             address && listener_.on_data(packet.qp, c.receiver.key(packet), *address,
+                                          packet.payload, packet.payload_bytes)) {
+    c.early.note(packet.psn, expected);
   } else {
-    if (((packet.psn - c.receiver.expected()) & kMask24) > kFurthestEarlyPacket)
-      return std::nullopt;
-    c.early.keep(packet);
+    c.early.keep(packet, expected);
   }
+  // No later ACK need have a packet in its bitmap that others have overtaken.
+  if (sacks())
+    return packet.ack_request || !is_highest ? std::optional(Syndrome::kAck) : std::nullopt;
   ++counters_.sequence_naks_sent;
   return Syndrome::kNakSequence;
 }
@@ -173,7 +190,7 @@ void Transport::answer(std::size_t port, Connection& c, const Packet& packet, Sy
       c.responder->held_answer->psn == c.receiver.expected()) {
     return;  // The NAK that waits still holds, and says more.
   }
-  const bool replaces = config_.merge_acks && !waits && has_ack(port) &&
+  const bool replaces = config_.merge_acks && !sacks() && !waits && has_ack(port) &&
                         acks.back().opcode == Opcode::kAcknowledge &&
                         acks.back().syndrome == Syndrome::kAck && acks.back().qp == c.peer.qp &&
                         acks.back().dst_ip == c.peer.address;
@@ -187,13 +204,18 @@ void Transport::answer(std::size_t port, Connection& c, const Packet& packet, Sy
       packet.opcode == Opcode::kReadRequest && !packet.has_int) {
     ack.psn = packet.psn;
   }
-  if (config_.recovery.selective && syndrome == Syndrome::kNakSequence) ack.msn = packet.psn;
-  ack.echoes_mark |= std::exchange(c.marked, false);
+  if (config_.recovery.is_selective() && syndrome == Syndrome::kNakSequence) ack.msn = packet.psn;
+  if (sacks() && packet.has_int) {
+    ack.has_sack = true;
+    ack.sack = {packet.psn, c.early.before(packet.psn, c.receiver.expected()), packet.is_trimmed()};
+  }
+  if (!packet.is_trimmed()) ack.echoes_mark |= std::exchange(c.marked, false);
   ack.is_probe |= packet.is_probe;
   if (packet.has_int) {
     ack.has_int = true;
     ack.telemetry = packet.telemetry;
     ack.telemetry.flags |= Telemetry::kEcho;
+    ack.telemetry.flags &= ~(Telemetry::kTrimmable | Telemetry::kTrimmed);
   }
 }
 
@@ -201,10 +223,12 @@ void Transport::on_sequenced(std::size_t port, std::uint32_t slot, const Packet&
                              Picoseconds now) {
   Connection& c = *slots_[slot].connection;
   std::optional<Syndrome> syndrome = deliver(slot, packet, now);
-  while (!c.early.empty()) {
-    const EarlyPackets::Taken next = c.early.take(c.receiver.expected());
-    if (!next) break;
-    syndrome = deliver(slot, next.mapped().packet, now).value_or(Syndrome::kAck);
+  while (c.early.has(c.receiver.expected(), c.receiver.expected())) {
+    if (const EarlyPackets::Taken next = c.early.take(c.receiver.expected())) {
+      syndrome = deliver(slot, next.mapped().packet, now).value_or(Syndrome::kAck);
+    } else {
+      syndrome = c.receiver.accept_placed() ? Syndrome::kAck : Syndrome::kNakInvalidRequest;
+    }
   }
   if (syndrome) answer(port, c, packet, *syndrome);
 
@@ -223,14 +247,37 @@ void Transport::on_acknowledge(std::uint32_t slot, const Packet& ack, Picosecond
        : is_not_ready(ack.syndrome)           ? counters_.rnr_naks_received
                                               : counters_.refusals_received);
   }
+  if (!ack.has_sack || !ack.sack.was_trimmed) hear_of_arrival(c, ack, now);
+  report_losses(c);
+  settle(slot, verdict, now);
+}
+
+void Transport::hear_of_arrival(Connection& c, const Packet& ack, Picoseconds now) {
   const bool marked = std::exchange(c.notified, false) || ack.echoes_mark;
   const Picoseconds rtt = c.sender.round_trip();
   if (rtt != 0) listener_.on_round_trip(c.rtt = rtt);
-  c.control->on_feedback({now, c.sender.acked_seq(), c.sender.next_seq(),
-                          ack.has_int ? &ack.telemetry : nullptr, marked, rtt});
+  const Feedback feedback{now,
+                          c.sender.acked_seq(),
+                          c.sender.next_seq(),
+                          ack.has_int ? &ack.telemetry : nullptr,
+                          marked,
+                          rtt,
+                          c.sender.take_acked_bytes(),
+                          c.sender.flight_bytes()};
+  c.control->on_feedback(feedback);
+  if (c.balancer && ack.has_int) c.balancer->on_feedback(ack.telemetry.entropy(), feedback);
   if (c.log && c.sender.probe_repaired()) c.log->on_probe_repaired();
   if (c.log && ack.has_int) c.log->on_records(ack.telemetry, c.control->busiest_hop());
-  settle(slot, verdict, now);
+}
+
+void Transport::report_losses(Connection& c) {
+  for (const Loss& loss : c.sender.losses()) {
+    loss.kind == Loss::Kind::kGap    ? c.control->on_loss(loss)
+    : loss.kind == Loss::Kind::kTrim ? c.control->on_trim(loss)
+                                     : c.control->on_timeout(loss);
+    if (c.balancer) c.balancer->on_loss(loss);
+  }
+  c.sender.losses().clear();
 }
 
 // Acts on what an answer has changed in the sender.

@@ -20,6 +20,8 @@ constexpr std::uint16_t kDontFragment = 0x4000;
 constexpr std::uint16_t kDefaultPartition = 0xffff;
 constexpr std::uint32_t kAckRequest = 1U << 31;
 constexpr std::uint32_t kProbe = 1U << 30;  // the first of the reserved bits behind it
+constexpr std::uint32_t kHasSack = 1U << 29;
+constexpr std::uint32_t kWasTrimmed = 1U << 24;
 constexpr std::uint32_t kBecn = 1U << 30;
 
 std::uint16_t fold(std::uint64_t sum) {
@@ -98,7 +100,8 @@ void write_headers(const Packet& p, std::uint8_t* out) {
   ipv6 ? write_ipv6(p, total, out) : write_ipv4(p, total, out);
   out += ip_header_bytes(ipv6);
 
-  store32(out, std::uint32_t{p.sport} << 16 | (p.has_int ? kIntPort : kRocePort));
+  const std::uint32_t sport = p.sport ^ (p.has_int ? p.telemetry.entropy() : 0);
+  store32(out, sport << 16 | (p.has_int ? kIntPort : kRocePort));
   store32(out + 4, static_cast<std::uint32_t>(total - ip_header_bytes(ipv6)) << 16);
   out += kUdpBytes;
 
@@ -114,11 +117,16 @@ void write_headers(const Packet& p, std::uint8_t* out) {
   const std::uint32_t pad = -p.payload_bytes & 3;
   store32(out, static_cast<std::uint32_t>(p.opcode) << 24 | pad << 20 | kDefaultPartition);
   store32(out + 4, (p.echoes_mark ? kBecn : 0) | p.qp);
-  store32(out + 8, (asks ? kAckRequest : 0) | (p.is_probe ? kProbe : 0) | p.psn);
+  store32(out + 8, (asks ? kAckRequest : 0) | (p.is_probe ? kProbe : 0) |
+                       (p.has_sack ? kHasSack : 0) | p.psn);
   out += kBthBytes;
 
   if (has_aeth(p.opcode)) {
     store32(out, static_cast<std::uint32_t>(p.syndrome) << 24 | p.msn);
+    if (p.has_sack) {
+      store32(out + 4, (p.sack.was_trimmed ? kWasTrimmed : 0) | p.sack.psn);
+      store32(out + 8, p.sack.earlier);
+    }
   } else if (has_reth(p.opcode)) {
     store64(out, p.address);
     store32(out + 8, p.key);
@@ -173,6 +181,7 @@ Reading inspect_packet(const std::uint8_t* in, std::size_t held, Packet& p) {
     if (at[3] != kIntMagic || held < ip.bytes() + kUdpBytes + 4 + 8 * t.count + kBthBytes) {
       return Reading::kForeign;
     }
+    p.sport ^= t.entropy();
     at += 4;
     for (int i = 0; i < t.count; ++i, at += 8) t.hops[i].bits = load64(at);
   }
@@ -184,8 +193,15 @@ Reading inspect_packet(const std::uint8_t* in, std::size_t held, Packet& p) {
   p.echoes_mark = (load32(at + 4) & kBecn) != 0;
   p.ack_request = (load32(at + 8) & kAckRequest) != 0;
   p.is_probe = (load32(at + 8) & kProbe) != 0;
+  p.has_sack = p.has_int && p.opcode == Opcode::kAcknowledge && (load32(at + 8) & kHasSack) != 0;
   const std::size_t headers = header_bytes(p);
   const int version = at[1] & 0xf;
+  if (p.is_trimmed()) {
+    p.payload_bytes = 0;
+    p.payload = at;
+    const bool holds = version == 0 && (ip.is_ipv6() || ip_checksum_holds(in));
+    return holds ? Reading::kSound : Reading::kDamaged;
+  }
   if (version != 0 || held < headers || total < headers + pad + kIcrcBytes)
     return Reading::kDamaged;
   at += kBthBytes;
@@ -194,6 +210,9 @@ Reading inspect_packet(const std::uint8_t* in, std::size_t held, Packet& p) {
     // An ACK may carry a credit count, which we do not use: RNR NAKs hold a SEND back.
     p.syndrome = at[0] >> 5 == 0 ? Syndrome::kAck : static_cast<Syndrome>(at[0]);
     p.msn = load32(at) & kMask24;
+    if (p.has_sack) {
+      p.sack = {load32(at + 4) & kMask24, load32(at + 8), (load32(at + 4) & kWasTrimmed) != 0};
+    }
   } else if (has_reth(p.opcode)) {
     p.address = load64(at);
     p.key = load32(at + 8);

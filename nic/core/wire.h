@@ -18,6 +18,7 @@ inline constexpr std::uint8_t kEcnMarked = 0x03;
 inline constexpr int kPriorityShift = 5;          // DSCP's class selector
 inline constexpr std::uint8_t kCnpTos = 48 << 2;  // the DSCP that NVIDIA's NICs give a CNP
 inline constexpr std::size_t kIcrcBytes = 4;
+inline constexpr std::size_t kSackBytes = 8;
 inline constexpr std::size_t kMaxHeaderBytes = 40 + 8 + 4 + 8 * kMaxHops + 12 + 16 + 4;
 
 // The payloads that an RDMA NIC can have.
@@ -36,11 +37,20 @@ inline std::uint64_t packets_for(std::uint64_t message_bytes, std::uint32_t payl
   return message_bytes == 0 ? 1 : (message_bytes - 1) / payload_bytes + 1;
 }
 
+// Follows the AETH of a selective acknowledgement.
+struct Sack {
+  static constexpr std::uint32_t kBits = 32;
+
+  std::uint32_t psn = 0;      // of the packet that it answers
+  std::uint32_t earlier = 0;  // Bit n is set if the packet n + 1 before that one has arrived.
+  bool was_trimmed = false;   // That packet came without its payload.
+};
+
 struct Packet {
   IpAddress src_ip;
   IpAddress dst_ip;
   std::uint16_t ip_id = 0;  // IPv6 has none
-  std::uint16_t sport = 0;
+  std::uint16_t sport = 0;  // the connection's; on the wire it is XORed with any entropy
   std::uint8_t tos = 0;
 
   Opcode opcode = Opcode::kWriteOnly;
@@ -48,7 +58,10 @@ struct Packet {
   std::uint32_t psn = 0;
   bool ack_request = true;
   bool echoes_mark = false;  // BECN: what this acknowledges met congestion
-  bool is_probe = false;     // it was sent after a timeout, or answers a packet that was
+  // It was sent after a timeout, or answers a packet that was. With selective acknowledgements,
+  // every packet that is sent again has it.
+  bool is_probe = false;
+  bool has_sack = false;
 
   // Where a WRITE starts, and in a READ request.
   std::uint64_t address = 0;
@@ -60,6 +73,7 @@ struct Packet {
   // In an acknowledgement.
   Syndrome syndrome = Syndrome::kAck;
   std::uint32_t msn = 0;  // in a selective NAK: the packet that came beyond the gap
+  Sack sack;
 
   std::uint32_t payload_bytes = 0;
   const std::uint8_t* payload = nullptr;  // null where only the length matters, as in simulation
@@ -68,6 +82,8 @@ struct Packet {
 
   bool has_int = false;
   Telemetry telemetry;
+
+  bool is_trimmed() const { return has_int && (telemetry.flags & Telemetry::kTrimmed) != 0; }
 };
 
 inline constexpr std::uint16_t ether_type(bool ipv6) { return ipv6 ? 0x86dd : 0x0800; }
@@ -95,7 +111,7 @@ class IpHeader {
 
 inline std::size_t header_bytes(const Packet& p) {
   return ip_header_bytes(p.dst_ip.is_ipv6()) + 8 + (p.has_int ? 4 + 8 * p.telemetry.count : 0) +
-         12 + extension_bytes(p.opcode);
+         12 + extension_bytes(p.opcode) + (p.has_sack ? kSackBytes : 0);
 }
 
 // The IP total length: headers, the payload padded to four bytes, and the ICRC.
@@ -117,7 +133,7 @@ enum class Reading {
 
 // Reads a packet of which `held` bytes are at hand. When the whole packet is held, its checksums
 // are verified too and `payload` points into it. For an opcode that we do not know, all that
-// follows the BTH counts as payload.
+// follows the BTH counts as payload. A trimmed packet has no payload and no ICRC.
 Reading inspect_packet(const std::uint8_t* in, std::size_t held, Packet& p);
 
 inline bool read_packet(const std::uint8_t* in, std::size_t held, Packet& p) {

@@ -50,6 +50,11 @@ The NIC. $HOPSCOPE_NIC may hold these; `hopscope nic-options` prints them for a 
   --cc NAME            another scheme of congestion control
   --set NAME=NUMBER    one of its parameters, in picoseconds, bit/s or bytes
   --irn                send only lost packets again; both ends must say so
+  --sack TIME          acknowledge selectively, and let a packet be overtaken by so long; both
+                       ends must say so
+  --balance NAME       spray or reps, and --balance-set NAME=NUMBER for one of its parameters
+  --name-links         INT's records name their links, as they do with --balance
+  --cc-library FILE  --balance-library FILE      a compiled file of your own that has it
   --ack-interval N     packets for each ACK (1)
 
 Example: hopscope-perf -i eth0 --size 8 --depth 1 --count 1000 10.0.0.2
@@ -144,24 +149,36 @@ void set_parameter(nic::Values& values, const std::string& text) {
   values[text.substr(0, equals)] = quantity(text.substr(equals + 1), kNumber, 0, 1e15);
 }
 
-void choose_scheme(const std::string& name, nic::AgentConfig& a) {
-  const bool has_units = a.settings.rates[0].rate_bps > 0;
-  a.scheme = !name.empty() ? name : has_units ? "hpcc" : "none";
-  const auto entry = nic::catalog().find(a.scheme);
-  if (entry == nic::catalog().end()) throw UsageError("--cc: there is no scheme '" + name + "'");
-  nic::Values& values = a.settings.values;
-  for (const auto& [given, value] : values) {
+// Its entry in that part of its catalog, whose parameters its values must fit.
+template <typename Entry>
+const Entry& checked(const nic::Choice& choice, std::map<std::string, Entry> nic::Catalog::* part,
+                     const std::string& missing) {
+  const auto& entries = nic::catalog(choice.library).*part;
+  const auto entry = entries.find(choice.name);
+  if (entry == entries.end()) throw UsageError(missing + " '" + choice.name + "'");
+  for (const auto& [given, value] : choice.settings.values) {
     const auto& known = entry->second.parameters;
     const auto fits = [&, &given = given, &value = value](const nic::Parameter& p) {
       return p.name == given && p.least <= value && value <= p.most;
     };
-    if (std::none_of(known.begin(), known.end(), fits)) {
-      throw UsageError(a.scheme + " has no parameter '" + given + "' that can take that value");
+    if (given != "base-rtt" && std::none_of(known.begin(), known.end(), fits)) {
+      throw UsageError(choice.name + " has no parameter '" + given + "' that can take that value");
     }
   }
-  a.settings.nic_bps = a.ports[0].rate_bps;
+  return entry->second;
+}
+
+void choose_scheme(const std::string& name, nic::AgentConfig& a) {
+  nic::Settings& settings = a.scheme.settings;
+  a.scheme.name = !name.empty() ? name : settings.rates[0].rate_bps > 0 ? "hpcc" : "none";
+  const auto& entry = checked(a.scheme, &nic::Catalog::schemes, "--cc: there is no scheme");
+  if (!a.balancer.name.empty()) {
+    checked(a.balancer, &nic::Catalog::balancers, "--balance: there is no balancer");
+  }
+  nic::Values& values = settings.values;
+  settings.nic_bps = a.balancer.settings.nic_bps = a.ports[0].rate_bps;
   const double base_rtt = values.emplace("base-rtt", a.base_rtt).first->second;
-  if (nic::is_in_band(entry->second.signal)) {
+  if (nic::is_in_band(entry.signal)) {
     values.emplace("w-ai", 1);
     values.emplace("min-rate", a.payload_bytes / 60.0 * nic::kBitPicosecondsPerByte / base_rtt);
   }
@@ -201,7 +218,7 @@ std::optional<Options> parse_options(int argc, char** argv) {
   Options o;
   nic::AgentConfig& a = o.agent;
   nic::PortConfig& port = a.ports.emplace_back();
-  nic::Values& cc = a.settings.values;
+  nic::Values& cc = a.scheme.settings.values;
   std::string scheme;
   bool help = false;
   const std::vector<Flag> flags{
@@ -226,13 +243,23 @@ std::optional<Options> parse_options(int argc, char** argv) {
       {"next-hop", true, [&](auto& v) { port.next_hop = mac(v); }},
       {"base-rtt", true,
        [&](auto& v) { a.base_rtt = std::llround(quantity(v, kSeconds, 1e-9, 1000) * 1e12); }},
-      {"int-units", true, [&](auto& v) { a.settings.rates = rate_table(v); }},
+      {"int-units", true, [&](auto& v) { a.scheme.settings.rates = rate_table(v); }},
       {"eta", true, [&](auto& v) { cc["eta"] = quantity(v, kNumber, 0.001, 1); }},
       {"w-ai", true, [&](auto& v) { cc["w-ai"] = quantity(v, kSizes, 0, 1e9); }},
       {"max-stage", true, [&](auto& v) { cc["max-stage"] = whole(v, kNumber, 0, 1000); }},
       {"cc", true, [&](auto& v) { scheme = v; }},
       {"set", true, [&](auto& v) { set_parameter(cc, v); }},
-      {"irn", false, [&](auto&) { a.recovery.selective = true; }},
+      {"irn", false, [&](auto&) { a.recovery.kind = nic::Recovery::Kind::kIrn; }},
+      {"sack", true,
+       [&](auto& v) {
+         a.recovery.kind = nic::Recovery::Kind::kSack;
+         a.recovery.reordering = std::llround(quantity(v, kSeconds, 0, 3600) * 1e12);
+       }},
+      {"balance", true, [&](auto& v) { a.balancer.name = v; }},
+      {"balance-set", true, [&](auto& v) { set_parameter(a.balancer.settings.values, v); }},
+      {"name-links", false, [&](auto&) { a.names_links = true; }},
+      {"cc-library", true, [&](auto& v) { a.scheme.library = v; }},
+      {"balance-library", true, [&](auto& v) { a.balancer.library = v; }},
       {"ack-interval", true, [&](auto& v) { a.recovery.ack_interval = whole(v, kNumber, 1, 1e6); }},
   };
 

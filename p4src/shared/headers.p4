@@ -82,11 +82,14 @@ header udp_t {
 header int_t {
     bit<4> hops;
     bit<12> path;
-    bit<4> reserved;
+    bit<1> trimmed;      // a full queue has cut its payload off
+    bit<1> trimmable;    // its receiver knows what to do then
+    bit<1> has_entropy;  // `path` is what the sender has XORed into its source port
+    bit<1> names_links;  // each record has its link's label, and `path` is left alone
     bit<1> pint;      // `path` is the path's highest utilisation, and there are no records
     bit<1> no_room;   // a hop added no record, because of the MTU
     bit<1> too_long;  // a hop added no record, because the count is full
-    bit<1> echo;      // an ACK carries these records back: add none
+    bit<1> echo;      // add no records: it is an ACK, or its scheme needs none
     bit<8> magic;
 }
 

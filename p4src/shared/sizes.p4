@@ -63,6 +63,7 @@ const bit<8> READOUT_CLEAR_WIDE = 4;
 #define TAG_BYTES 12
 #define INT_HEADER_BYTES 4
 #define INT_HOP_BYTES 8
+#define TRIMMED_BYTES 32  // what a trimmed packet keeps behind its INT records
 #define TOFINO_EXTENSION_BYTES 8  // of IPv6: all that its parser walks
 #define READOUT_BYTES 20
 #define READOUT_PADDING_BYTES 1792  // of a wide read

@@ -13,6 +13,7 @@ control Classify(inout tna_headers_t hdr, inout metadata_t meta, in bit<16> pars
     bit<16> rest_bytes;  // behind the IP header
     bit<16> payload_bytes;
     bit<16> int_bytes;
+    bit<32> entropy = 0;  // where the source port is among the ports
 
     action behind_header(bit<16> less_header_bytes) {
         rest_bytes = hdr.bridge.length + less_header_bytes;
@@ -105,6 +106,7 @@ control Classify(inout tna_headers_t hdr, inout metadata_t meta, in bit<16> pars
 
     action with_ports(bit<16> syn_and_one) {
         meta.is_sound = 1;
+        hdr.bridge.ports = hdr.bridge.ports ^ entropy;
         hdr.bridge.syn_and_one = syn_and_one;
     }
 
@@ -152,6 +154,10 @@ control Classify(inout tna_headers_t hdr, inout metadata_t meta, in bit<16> pars
     }
 
     apply {
+        if (hdr.int_header.isValid() && !hdr.extension.isValid() &&
+            hdr.int_header.magic == INT_MAGIC && hdr.int_header.has_entropy == 1) {
+            entropy = meta.int_word & 0x0fff0000;
+        }
         vlans.apply();
         int_lengths.apply();
         switch (header_lengths.apply().action_run) {

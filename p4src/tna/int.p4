@@ -5,10 +5,11 @@
 #include "metadata.p4"
 
 // The units are powers of two that the controller picks for the port's rate. They start from 32
-// bits, so `time_shift` is at most 8 and `tx_shift` at most 12.
+// bits, so `tx_shift` is at most 12. So is `time_shift`, or 8 where records name no link.
 struct int_port_t {
     bit<4> rate_code;
-    bit<16> label;
+    bit<16> label;  // the lowest 12 bits of `name`
+    bit<14> name;
     bit<4> time_shift;
     bit<4> tx_shift;
     bit<4> queue_shift;
@@ -16,9 +17,9 @@ struct int_port_t {
 
 // Decides whether the packet gets a record, and makes room for it.
 control AdmitInt(inout tna_headers_t hdr, in port_t port, out int_port_t units) {
-    action report(bit<4> rate_code, bit<16> label, bit<4> time_shift, bit<4> tx_shift,
-                  bit<4> queue_shift) {
-        units = { rate_code, label, time_shift, tx_shift, queue_shift };
+    action report(bit<4> rate_code, bit<16> label, bit<14> name, bit<4> time_shift,
+                  bit<4> tx_shift, bit<4> queue_shift) {
+        units = { rate_code, label, name, time_shift, tx_shift, queue_shift };
     }
 
     table ports {
@@ -74,6 +75,9 @@ control StampInt(inout tna_headers_t hdr, in int_port_t units, in bit<48> now_ns
     Shift() shift_time;
     Shift() shift_tx;
     Shift() shift_queue;
+    // Only a hash unit can pack fields across the containers' edges.
+    Hash<bit<32>>(HashAlgorithm_t.IDENTITY) high_word;
+    Hash<bit<32>>(HashAlgorithm_t.IDENTITY) low_word;
     bit<32> time;
     bit<32> tx;
     bit<32> queue;
@@ -95,6 +99,20 @@ control StampInt(inout tna_headers_t hdr, in int_port_t units, in bit<48> now_ns
         queue = min(queue, 0xffff);
     }
 
+    action saturate_sooner() {
+        queue = min(queue, 0xfff);
+        hdr.int_hop.setInvalid();
+        hdr.link_hop.setValid();
+    }
+
+    action write_high_word() {
+        hdr.link_hop.high = high_word.get({ units.rate_code, units.name, time[16:3] });
+    }
+
+    action write_low_word() {
+        hdr.link_hop.low = low_word.get({ time[2:0], tx[16:0], queue[11:0] });
+    }
+
     action write_head() {
         hdr.int_header.hops = head[15:12];
         hdr.int_header.path = head[11:0];
@@ -114,14 +132,22 @@ control StampInt(inout tna_headers_t hdr, in int_port_t units, in bit<48> now_ns
         if (hdr.int_hop.isValid()) {
             take_head();
             add_hop();
-            add_label();
+            if (hdr.int_header.names_links == 0) {
+                add_label();
+            }
             write_head();
             shift_time.apply(now_ns[31:0], units.time_shift, time);
             write_time();
             shift_queue.apply(queue_bytes, units.queue_shift, queue);
             shift_tx.apply(tx_bytes, units.tx_shift, tx);
-            saturate();
-            write_bytes();
+            if (hdr.int_header.names_links == 0) {
+                saturate();
+                write_bytes();
+            } else {
+                saturate_sooner();
+                write_high_word();
+                write_low_word();
+            }
         }
     }
 }

@@ -19,6 +19,12 @@ header extension_t {
     bit<35> rest;
 }
 
+// A record that names its link. Its fields are in docs/wire-format.md.
+header link_hop_t {
+    bit<32> high;
+    bit<32> low;
+}
+
 // Goes through the traffic manager in front of the frame, and never reaches a wire. The controls
 // work on its copies of the IP header's fields, which are the same for both families. Egress
 // writes them back.
@@ -55,6 +61,7 @@ struct tna_headers_t {
     udp_t udp;
     int_t int_header;
     int_hop_t int_hop;
+    link_hop_t link_hop;
 }
 
 // The parser starts each field at 0.
@@ -67,6 +74,7 @@ struct metadata_t {
     bit<1> lacks_src;       // `hdr.bridge` has no number for it, so the packet is not metered
     bit<1> lacks_dst;
     bit<1> tagged;  // `hdr.tag` is from a meter that this port listens to
+    bit<32> int_word;  // a copy of the INT header
     bit<16> tag_bytes;
     bit<16> flow_bytes;  // the IP length without our headers
     counter_t drop_reason;

@@ -67,6 +67,7 @@ parser ParseIngress(packet_in packet, out tna_headers_t hdr, out metadata_t meta
         meta.lacks_src = 0;
         meta.lacks_dst = 0;
         meta.tagged = 0;
+        meta.int_word = 0;
         meta.tag_bytes = 0;
         meta.flow_bytes = 0;
         meta.drop_reason = NOT_DROPPED;
@@ -219,6 +220,7 @@ parser ParseIngress(packet_in packet, out tna_headers_t hdr, out metadata_t meta
     }
 
     state int_header {
+        meta.int_word = packet.lookahead<bit<32>>();
         packet.extract(hdr.int_header);
         transition accept;
     }
@@ -306,6 +308,7 @@ control DeparseEgress(packet_out packet, inout tna_headers_t hdr, in no_metadata
         packet.emit(hdr.udp);
         packet.emit(hdr.int_header);
         packet.emit(hdr.int_hop);
+        packet.emit(hdr.link_hop);
     }
 }
 

@@ -4,17 +4,20 @@
 #ifndef HOPSCOPE_ROUTING_P4
 #define HOPSCOPE_ROUTING_P4
 
+#include "flowlets.p4"
 #include "metadata.p4"
 
 const port_t NO_PORT = 511;
 
 // Each switch has its own `seed`, or every tier would make the same choice. It is added between
 // two CRCs, since going into one it would only swap the buckets.
-control ChooseBucket(in tna_headers_t hdr, out bit<8> bucket) {
+control ChooseBucket(in tna_headers_t hdr, in bit<32> now_ns, out bit<8> bucket) {
+    FindFlowlet() find_flowlet;
     Hash<bit<32>>(HashAlgorithm_t.CRC32) of_flow;
     Hash<bit<32>>(HashAlgorithm_t.CRC32) of_ipv6_flow;
     Hash<bit<8>>(HashAlgorithm_t.CRC16) of_sum;
     bit<32> sum;
+    bit<32> flowlet;
 
     action hash() {
         sum = of_flow.get({ hdr.ipv4.src, hdr.ipv4.dst, hdr.bridge.ports });
@@ -39,8 +42,9 @@ control ChooseBucket(in tna_headers_t hdr, out bit<8> bucket) {
         if (hdr.ipv6.isValid()) {
             hash_ipv6();
         }
+        find_flowlet.apply(sum, now_ns, flowlet);
         seeds.apply();
-        bucket = of_sum.get({ sum });
+        bucket = of_sum.get({ sum, flowlet });
     }
 }
 

@@ -76,7 +76,7 @@ control ingress(inout tna_headers_t hdr, inout metadata_t meta,
         clock.apply(from_parser.global_tstamp, tag_time);
         epochs.apply(epoch);
         hdr.bridge.bank = BANK(epoch.live);
-        choose_bucket.apply(hdr, bucket);
+        choose_bucket.apply(hdr, from_parser.global_tstamp[31:0], bucket);
         extract_key.apply(hdr, meta);
 #if DIGEST_BITS
         lease.apply(from_parser.global_tstamp, is_leased);

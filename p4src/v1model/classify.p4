@@ -60,6 +60,10 @@ control Classify(in headers_t hdr, inout metadata_t meta, in bit<32> frame_bytes
                 meta.drop_reason = DROP_MALFORMED;
             }
         } else if (hdr.int_header.isValid()) {
+            if (hdr.int_header.magic == INT_MAGIC && hdr.int_header.has_entropy == 1) {
+                meta.entropy = (bit<16>)hdr.int_header.path;
+                meta.sport = meta.sport ^ meta.entropy;
+            }
             // Other programs may use the port too, and a stamp would corrupt their data.
             bit<32> int_bytes = INT_HEADER_BYTES + (bit<32>)hdr.int_header.hops * INT_HOP_BYTES;
             if (hdr.int_header.magic == INT_MAGIC && hdr.udp.checksum == 0 &&
@@ -67,6 +71,11 @@ control Classify(in headers_t hdr, inout metadata_t meta, in bit<32> frame_bytes
                 meta.payload_bytes >= UDP_BYTES + int_bytes) {
                 meta.has_int = 1;
                 meta.flow_bytes = meta.flow_bytes - int_bytes;
+                // A longer packet cannot hide from the sketches by setting the bit.
+                if (hdr.int_header.trimmed == 1 && meta.tagged == 0 &&
+                    meta.payload_bytes == UDP_BYTES + int_bytes + TRIMMED_BYTES) {
+                    meta.is_trimmed = 1;
+                }
             }
         }
     }

@@ -7,7 +7,7 @@
 // The units are powers of two that the controller picks for the port's rate.
 struct int_port_t {
     bit<4> rate_code;
-    bit<12> label;
+    bit<14> label;
     bit<8> time_shift;
     bit<8> tx_shift;
     bit<8> queue_shift;
@@ -17,13 +17,13 @@ struct int_port_t {
 // Decides whether the packet gets a record. The queue needs its final size before it is stamped.
 control AdmitInt(inout headers_t hdr, in metadata_t meta, in port_t port, out bool stamped,
                  out int_port_t units) {
-    action report(bit<4> rate_code, bit<12> label, bit<8> time_shift, bit<8> tx_shift,
+    action report(bit<4> rate_code, bit<14> label, bit<8> time_shift, bit<8> tx_shift,
                   bit<8> queue_shift) {
         units = { rate_code, label, time_shift, tx_shift, queue_shift, 0 };
     }
 
     // For HPCC-rxRate: the record has the bytes that entered the queue, not those that left it.
-    action report_arrivals(bit<4> rate_code, bit<12> label, bit<8> time_shift, bit<8> tx_shift,
+    action report_arrivals(bit<4> rate_code, bit<14> label, bit<8> time_shift, bit<8> tx_shift,
                            bit<8> queue_shift) {
         units = { rate_code, label, time_shift, tx_shift, queue_shift, 1 };
     }
@@ -38,7 +38,8 @@ control AdmitInt(inout headers_t hdr, in metadata_t meta, in port_t port, out bo
     apply {
         stamped = false;
         units = { 0, 0, 0, 0, 0, 0 };
-        if (meta.has_int == 1 && hdr.int_header.echo == 0 && hdr.int_header.pint == 0) {
+        if (meta.has_int == 1 && hdr.int_header.echo == 0 && hdr.int_header.pint == 0 &&
+            meta.is_trimmed == 0) {
             if (ports.apply().hit) {
                 if (hdr.int_header.hops == INT_MAX_HOPS) {
                     hdr.int_header.too_long = 1;
@@ -57,14 +58,18 @@ control StampInt(inout headers_t hdr, in int_port_t units, in bit<64> now_ns,
                  in bit<32> queue_bytes, in bit<64> tx_bytes) {
     apply {
         bit<32> queue = queue_bytes >> units.queue_shift;
-        if (queue > 0xffff) {
-            queue = 0xffff;
-        }
         bit<64> counted = tx_bytes + (bit<64>)units.counts_arrivals * (bit<64>)queue_bytes;
-        hdr.int_hop = { units.rate_code, (bit<24>)(now_ns >> units.time_shift),
-                        (bit<20>)(counted >> units.tx_shift), (bit<16>)queue };
+        bit<24> time = (bit<24>)(now_ns >> units.time_shift);
+        bit<20> tx = (bit<20>)(counted >> units.tx_shift);
+        if (hdr.int_header.names_links == 0) {
+            hdr.int_hop = { units.rate_code, time, tx, queue > 0xffff ? 0xffff : (bit<16>)queue };
+            hdr.int_header.path = hdr.int_header.path ^ units.label[11:0];
+        } else {
+            bit<12> short_queue = queue > 0xfff ? 0xfff : (bit<12>)queue;
+            bit<60> fields = units.label ++ time[16:0] ++ tx[16:0] ++ short_queue;
+            hdr.int_hop = { units.rate_code, fields[59:36], fields[35:16], fields[15:0] };
+        }
         hdr.int_header.hops = hdr.int_header.hops + 1;
-        hdr.int_header.path = hdr.int_header.path ^ units.label;
         hdr.udp.len = hdr.udp.len + INT_HOP_BYTES;
         CHANGE_IP_LENGTH(+ INT_HOP_BYTES)
     }

@@ -101,6 +101,8 @@ struct metadata_t {
     bit<1> tag_ends_here;  // `hdr.new_tag` comes off behind the queue
     bit<1> has_int;
     bit<1> int_fits;
+    bit<1> is_trimmed;  // Its loss has been counted, so no sketch or port counter takes it.
+    bit<16> entropy;    // `sport` is the connection's own, and routes hash on this too
     bit<32> ip_bytes;       // as it stands, with our headers
     bit<32> payload_bytes;  // behind its IP header and its tag
     bit<8> proto;
@@ -118,6 +120,8 @@ struct metadata_t {
     bit<128> dst;
     bit<128> outer_src;
     bit<128> outer_dst;
+
+    bit<32> byte_ps;  // of its egress port, under adaptive routing
 
     counter_t drop_reason;
     bit<1> bypass_digest;

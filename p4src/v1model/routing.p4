@@ -1,24 +1,70 @@
 // Routing through Dahu's port groups. A prefix names a run of virtual ports, a flow hashes onto
 // one of them, and that names the real port. Rewriting one virtual port moves its share of
-// the flows and no others.
+// the flows and no others. A scenario's `balance` may change the hash, or overrule it.
 #ifndef HOPSCOPE_ROUTING_P4
 #define HOPSCOPE_ROUTING_P4
 
+#include "adaptive.p4"
+#include "dahu.p4"
+#include "flowlets.p4"
 #include "group_hash.p4"
 #include "metadata.p4"
 #include "mixer.p4"
 
 control Routing(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std,
-                out bit<32> mtu_bytes) {
+                in bit<64> now_ns, out bit<32> mtu_bytes) {
+    FindFlowlet() find_flowlet;
+    ShortestQueue() shortest_queue;
+    AllowedPorts() allowed_ports;
     bit<16> virtual_port;
+    bit<16> group_first;
+    bit<16> group_size;  // 0: the route has one way to go
+    bit<64> salt;        // of the hash
     bit<64> addresses;  // IPv6's are hashed down to this
     bit<16> ip_id;
+
+    bit<48> flowlet_gap_ns;
+    bit<16> most_members;
+    derouting_t derouting;
+
+    action by_flowlet(bit<48> gap_ns) {
+        flowlet_gap_ns = gap_ns;
+    }
+
+    // No group has more `members`, and so no more candidates need a look.
+    action by_queue(bit<16> members) {
+        most_members = members;
+    }
+
+    action by_dahu(bit<8> step, bit<8> young, bit<8> least_ttl) {
+        derouting = { step, young, least_ttl };
+    }
+
+    table balancing {
+        actions = { by_flowlet; by_queue; by_dahu; NoAction; }
+        default_action = NoAction;
+    }
+
+    candidates_t candidates;
+
+    action offer(bit<128> first, bit<128> second) {
+        candidates = { first, second };
+    }
+
+    table candidate_ports {
+        key = { virtual_port: exact @name("index"); }
+        actions = { offer; @defaultonly NoAction; }
+        const default_action = NoAction;
+        size = 65536;
+    }
 
     // Each switch has its own `seed`, or every tier would make the same choice.
     action to_group(bit<16> first, bit<16> count, bit<64> seed) {
         bit<16> place;
-        pick_in_group(place, addresses, ip_id, meta, count, seed);
+        pick_in_group(place, addresses, ip_id, meta, count, seed + salt * LANE_0);
         virtual_port = first + place;
+        group_first = first;
+        group_size = count;
     }
 
     action to_virtual_port(bit<16> index) {
@@ -94,15 +140,34 @@ control Routing(inout headers_t hdr, inout metadata_t meta, inout standard_metad
     apply {
         mtu_bytes = 0;
         virtual_port = 0;
+        group_first = 0;
+        group_size = 0;
         if (hdr.ipv4.isValid()) {
             addresses = hdr.ipv4.src ++ hdr.ipv4.dst;
             ip_id = hdr.ipv4.id;
-            routes.apply();
         } else {
             addresses = 0;
             ip_id = 0;
             ABSORB_WORD(addresses, hdr.ipv6.src)
             ABSORB_WORD(addresses, hdr.ipv6.dst)
+        }
+        salt = (bit<64>)meta.entropy;
+        bit<64> flow = addresses;
+        absorb(flow, (bit<64>)(meta.entropy ++ meta.sport ++ meta.dport ++ meta.proto));
+        flowlet_gap_ns = 0;
+        most_members = 0;
+        derouting = { 0, 0, 0 };
+        switch (balancing.apply().action_run) {
+            by_flowlet: { find_flowlet.apply(flow, now_ns, flowlet_gap_ns, salt); }
+            by_queue: { salt = now_ns; }  // so that ties fall at random
+            by_dahu: {
+                salt = (bit<64>)(meta.entropy ++ IP(ttl));
+                absorb(flow, salt);
+            }
+        }
+        if (hdr.ipv4.isValid()) {
+            routes.apply();
+        } else {
             ipv6_routes.apply();
         }
         if (meta.is_own == 1) {
@@ -110,6 +175,17 @@ control Routing(inout headers_t hdr, inout metadata_t meta, inout standard_metad
         }
         if (meta.drop_reason == NOT_DROPPED) {
             virtual_ports.apply();
+        }
+        if ((most_members != 0 || derouting.step != 0) && group_size != 0) {
+            candidates = { 0, 0 };
+            if (candidate_ports.apply().hit) {
+                if (most_members != 0) {
+                    shortest_queue.apply(candidates, most_members, now_ns, std.egress_spec);
+                } else {
+                    allowed_ports.apply(hdr, meta, std, derouting, candidates, group_first,
+                                        group_size, virtual_port, flow);
+                }
+            }
         }
         if (meta.drop_reason == NOT_DROPPED) {
             switch (next_hops.apply().action_run) {

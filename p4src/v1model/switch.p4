@@ -10,6 +10,7 @@
 #include "pint.p4"
 #include "routing.p4"
 #include "telemetry.p4"
+#include "trim.p4"
 
 control ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
     AnswerNeighbours() neighbours;
@@ -17,6 +18,7 @@ control ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metad
     Acl() acl;
     Routing() routing;
     MeterRouted() meter_routed;
+    AddToBacklog() add_to_backlog;
     AskForIcmp() icmp;
 
     apply {
@@ -29,10 +31,11 @@ control ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metad
                 acl.apply(hdr, meta);
             }
             if (meta.drop_reason == NOT_DROPPED) {
-                routing.apply(hdr, meta, std, mtu_bytes);
+                routing.apply(hdr, meta, std, arrival.now_ns, mtu_bytes);
             }
             port_t routed_port = std.egress_spec;
             meter_routed.apply(hdr, meta, std, arrival, mtu_bytes, false);
+            add_to_backlog.apply(meta, std.egress_spec);
             icmp.apply(hdr, meta, std, routed_port);
         }
     }
@@ -40,6 +43,8 @@ control ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metad
 
 control egress(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
     MeterDeparture() meter_departure;
+    TakeFromBacklog() take_from_backlog;
+    Trim() trim;
     StampPint() stamp_pint;
     MarkEcn() mark_ecn;
     CloseChecksum() close_checksum;
@@ -47,10 +52,23 @@ control egress(inout headers_t hdr, inout metadata_t meta, inout standard_metada
     apply {
         departure_t departure;
         meter_departure.apply(hdr, meta, std, std.packet_length, departure);
+        if (meta.byte_ps != 0) {
+            take_from_backlog.apply(meta, std.egress_port, departure.now_ns, departure.queue_bytes,
+                                    departure.is_traffic);
+        }
+        if (hdr.readout.isValid()) {
+            EXPORT(9, dahu_loads, 64)
+        }
+        bool is_trimmed = false;
+        if (departure.is_refused) {
+            trim.apply(hdr, meta, std, is_trimmed);
+        }
         if (departure.is_traffic) {
             stamp_pint.apply(hdr, meta, std.egress_port, departure.now_ns, departure.queue_bytes,
                              departure.tx_bytes);
             mark_ecn.apply(hdr, meta, std.egress_port, departure.now_ns, departure.queue_bytes);
+        }
+        if (departure.is_traffic || is_trimmed) {
             close_checksum.apply(hdr, meta);
         }
     }

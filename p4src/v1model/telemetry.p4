@@ -57,10 +57,14 @@ control MeterArrival(inout headers_t hdr, inout metadata_t meta, inout standard_
         }
 
         note_arrival.apply(arrival.epoch, arrival.now_ns);
-        count_arrival.apply(std.ingress_port, arrival.epoch, std.packet_length);
         find_downstream.apply(hdr.tag, std.ingress_port, meta.tagged, arrival.listener);
         find_stray.apply(hdr, meta, arrival.epoch.live);
         classify.apply(hdr, meta, std.packet_length);
+        if (meta.is_trimmed == 1) {
+            open_checksum.apply(hdr, meta);
+            return;
+        }
+        count_arrival.apply(std.ingress_port, arrival.epoch, std.packet_length);
         if (meta.drop_reason == NOT_DROPPED) {
             extract_key.apply(hdr, meta);
         }
@@ -91,7 +95,13 @@ control MeterRouted(inout headers_t hdr, inout metadata_t meta, inout standard_m
             REMOVE_TAG(hdr.tag);
         }
 
-        if (meta.drop_reason != NOT_DROPPED) {
+        if (meta.is_trimmed == 1) {
+            if (meta.drop_reason != NOT_DROPPED) {
+                mark_to_drop(std);
+            } else {
+                enqueued.count((bit<32>)std.egress_spec);
+            }
+        } else if (meta.drop_reason != NOT_DROPPED) {
             DROP(std.ingress_port, arrival.epoch, meta.drop_reason);
         } else {
             // A packet that is too big is metered first: it is lost on the link that it does not
@@ -123,6 +133,7 @@ control MeterRouted(inout headers_t hdr, inout metadata_t meta, inout standard_m
 // What MeterDeparture found. The bytes leave out the packet at hand.
 struct departure_t {
     bool is_traffic;  // It leaves, and it is no control frame.
+    bool is_refused;  // A full queue has dropped it.
     bit<64> now_ns;
     bit<32> queue_bytes;
     bit<64> tx_bytes;
@@ -143,7 +154,7 @@ control MeterDeparture(inout headers_t hdr, inout metadata_t meta, inout standar
     CountDeparture() count_departure;
 
     apply {
-        departure = { false, 0, 0, 0 };
+        departure = { false, false, 0, 0, 0 };
         bit<32> frame_bytes = queued_bytes;
         if (hdr.readout.isValid() && hdr.readout.operation == CPU_SEND) {
             hdr.ethernet.setInvalid();
@@ -180,10 +191,18 @@ control MeterDeparture(inout headers_t hdr, inout metadata_t meta, inout standar
 
         epoch_t epoch;
         dequeued.count((bit<32>)std.egress_port);
+        if (meta.is_trimmed == 1) {
+            departure.is_traffic = !full;
+            if (full) {
+                mark_to_drop(std);
+            }
+            return;
+        }
         open_epochs.apply(departure.now_ns, epoch);
         note_queue.apply(std.egress_port, epoch, departure.queue_bytes);
         if (full) {
             DROP(std.egress_port, epoch, DROP_BUFFER);
+            departure.is_refused = true;
             return;
         }
         if (link_ends == 1) {

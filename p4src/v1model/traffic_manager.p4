@@ -13,6 +13,16 @@
 #define MIRROR_FRACTION_BITS 20
 #define MIRROR_LONGEST_IDLE_US (1 << 26)  // keeps time x rate within 64 bits at 800 Gbit/s
 
+// For a frame that goes past the limit, once `Queue` has brought the mirror up to date.
+action add_to_mirror(in port_t port, in bit<32> frame_bytes) {
+    bit<32> at = (bit<32>)port * 4;
+    bit<64> word;
+    queue_mirrors.read(word, at + 1);
+    queue_mirrors.write(at + 1, word + ((bit<64>)frame_bytes << MIRROR_FRACTION_BITS));
+    queue_mirrors.read(word, at + 2);
+    queue_mirrors.write(at + 2, word + (bit<64>)frame_bytes);
+}
+
 // `queue_bytes` and `tx_bytes` both leave out the packet at hand.
 control Queue(in metadata_t meta, in standard_metadata_t std, in bit<32> frame_bytes,
               out bit<64> now_ns, out bit<32> queue_bytes, out bit<64> tx_bytes, out bool full) {
@@ -58,7 +68,7 @@ control Queue(in metadata_t meta, in standard_metadata_t std, in bit<32> frame_b
             }
             queue_bytes = (bit<32>)(backlog >> MIRROR_FRACTION_BITS);
             tx_bytes = admitted - (bit<64>)queue_bytes;
-            full = queue_bytes + frame_bytes > limit && meta.is_control == 0;
+            full = queue_bytes + frame_bytes > limit && (meta.is_control | meta.is_trimmed) == 0;
             if (!full) {
                 backlog = backlog + ((bit<64>)frame_bytes << MIRROR_FRACTION_BITS);
                 admitted = admitted + (bit<64>)frame_bytes;

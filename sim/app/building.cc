@@ -18,16 +18,16 @@
 namespace hopscope::sim {
 namespace {
 
-nic::Settings scheme_settings(const pb::Begin& command) {
+nic::Choice choice_of(const pb::Begin& command, const pb::Begin::Choice& chosen) {
   nic::Settings settings{{}, command.nic_bps()};
-  for (const auto& value : command.scheme_values()) settings.values[value.first] = value.second;
+  for (const auto& value : chosen.values()) settings.values[value.first] = value.second;
   std::size_t code = 0;
   for (const auto& units : command.rates()) {
     settings.rates.at(code++) = {units.rate_bps(), static_cast<std::uint8_t>(units.time_shift()),
                                  static_cast<std::uint8_t>(units.tx_shift()),
                                  static_cast<std::uint8_t>(units.queue_shift())};
   }
-  return settings;
+  return {chosen.name(), settings, chosen.library()};
 }
 
 Classes traffic_classes(const pb::Begin& command) {
@@ -53,7 +53,10 @@ HostConfig host_config(const pb::AddHosts& command, const Charges& charges) {
   transport.retry.queueing = roce.queueing_ps();
   transport.retry.give_up_after = std::max(transport.retry.give_up_after, roce.longest_wait_ps());
   transport.retry.few_packets = roce.few_packets();
-  transport.recovery = {roce.selective(), command.ack_interval(), roce.chunk_packets()};
+  transport.recovery = {static_cast<nic::Recovery::Kind>(roce.recovery()), command.ack_interval(),
+                        roce.chunk_packets(), roce.reordering_ps()};
+  transport.names_links = roce.names_links();
+  transport.seed = ns3::RngSeedManager::GetRun();
   transport.times_delays = roce.times_delays();
   return config;
 }
@@ -69,8 +72,13 @@ void Server::obey(const pb::Begin& command) {
   if (fabric_) throw std::logic_error("a process runs one simulation");
   ns3::Time::SetResolution(ns3::Time::PS);
   ns3::RngSeedManager::SetRun(command.seed());
-  fabric_ = std::make_unique<Fabric>(nic::make_scheme(command.scheme(), scheme_settings(command)),
-                                     command.threads());
+  fabric_ = std::make_unique<Fabric>(command.threads());
+  for (const auto& scheme : command.schemes()) {
+    fabric_->schemes.push_back(nic::make_chosen_scheme(choice_of(command, scheme)));
+  }
+  if (command.has_balancer()) {
+    fabric_->balancer = nic::make_balancer(choice_of(command, command.balancer()));
+  }
   fabric_->context().classes = traffic_classes(command);
   fabric_->context().charges = {command.framing_bytes(), command.header_bytes(),
                                 command.ack_bytes(), command.pause_bytes(), command.whole_ns()};
@@ -83,6 +91,7 @@ void Server::obey(const pb::Begin& command) {
 void Server::obey(const pb::AddHosts& command) {
   const auto sizes = copy_as<p4::RegisterSizes>(command.register_words());
   HostConfig config = host_config(command, fabric().context().charges);
+  config.transport.balancer = fabric().balancer.get();
   for (const auto& host : command.hosts()) {
     config.transport.addresses = addresses_of(host);
     fabric().add_host(config, sizes);
@@ -94,6 +103,7 @@ void Server::obey(const pb::AddSwitch& command) {
   FabricSwitch& added = fabric().add_switch(make_switch_program(command.program(), sizes));
   added.SetAttribute("BufferBytes", ns3::UintegerValue(command.buffer_bytes()));
   added.SetAttribute("ReserveBytes", ns3::UintegerValue(command.reserve_bytes()));
+  added.set_trimming({command.trim_bytes().begin(), command.trim_bytes().end()});
   added.set_lossless(command.lossless());
   added.SetAttribute("QueueAlpha", ns3::DoubleValue(command.queue_alpha()));
   added.SetAttribute("ReportsWholePort", ns3::BooleanValue(command.reports_whole_port()));
@@ -150,7 +160,8 @@ void Server::obey(const pb::AddFlows& added) {
          added.base_rtt_ps(i), added.bdp_bytes(i), added.gate(i), std::move(counts_at),
          added.fixed_ip_id().empty() ? std::nullopt : std::optional(u16(added.fixed_ip_id(i))),
          added.limit_bps(i), !added.ipv6().empty() && added.ipv6(i),
-         !added.watched().empty() && added.watched(i)});
+         !added.watched().empty() && added.watched(i),
+         added.scheme().empty() ? 0 : added.scheme(i)});
   }
 }
 

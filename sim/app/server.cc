@@ -22,6 +22,7 @@ pb::Reply Server::handle(const pb::Request& request) {
     case Request::kCancelDigests: obey(request.cancel_digests()); break;
     case Request::kReadPauseCounters: read_pause_counters(); break;
     case Request::kSetWire: obey(request.set_wire()); break;
+    case Request::kSetRate: obey(request.set_rate()); break;
     case Request::kSetBlackholes: obey(request.set_blackholes()); break;
     case Request::kListFlows: list_flows(); break;
     case Request::kMoveFlows: move_flows(request.move_flows()); break;
@@ -138,6 +139,10 @@ void Server::obey(const pb::SetWire& command) {
   const std::int64_t stream = std::int64_t{port.device().id()} * p4::kCpuPort + port.number();
   port.set_loss(command.loss(), stream);
   port.set_down(command.down(), simulator_now());
+}
+
+void Server::obey(const pb::SetRate& command) {
+  fabric().node(command.node()).port(command.port()).set_rate(command.rate_bps());
 }
 
 void Server::obey(const pb::SetBlackholes& command) {

@@ -72,6 +72,7 @@ class Server {
   void clear_register(const pb::RegisterRange& range);
   void obey(const pb::CancelDigests& command);
   void obey(const pb::SetWire& command);
+  void obey(const pb::SetRate& command);
   void obey(const pb::SetBlackholes& command);
   void read_pause_counters();
   void list_flows();

@@ -31,7 +31,8 @@ struct FlowSpec {
   std::optional<std::uint16_t> fixed_ip_id;
   std::uint64_t limit_bps = 0;  // 0: none
   bool ipv6 = false;
-  bool watched = false;  // by a series
+  bool watched = false;      // by a series
+  std::uint32_t scheme = 0;  // its place among the fabric's
 };
 
 struct Flow {

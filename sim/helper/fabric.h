@@ -13,11 +13,14 @@ namespace hopscope::sim {
 
 class Fabric {
  public:
-  Fabric(std::unique_ptr<nic::CongestionScheme> scheme, unsigned threads)
-      : scheme_(std::move(scheme)), context_(threads), queued_(threads), packets_(threads) {}
+  // Set these before any host is added. The first scheme is the usual one.
+  std::vector<std::unique_ptr<nic::CongestionScheme>> schemes;
+  std::unique_ptr<nic::BalancingScheme> balancer;
+
+  explicit Fabric(unsigned threads) : context_(threads), queued_(threads), packets_(threads) {}
 
   Host& add_host(const HostConfig& config, const p4::RegisterSizes& sizes) {
-    return keep(ns3::CreateObject<Host>(context_, config, *scheme_, sizes));
+    return keep(ns3::CreateObject<Host>(context_, config, *schemes.at(0), sizes));
   }
   FabricSwitch& add_switch(std::unique_ptr<p4::Pipeline> program) {
     return keep(ns3::CreateObject<FabricSwitch>(context_, queued_, std::move(program)));
@@ -56,7 +59,6 @@ class Fabric {
     return *node;
   }
 
-  std::unique_ptr<nic::CongestionScheme> scheme_;
   FabricContext context_;
   Pool<QueuedFrame> queued_;
   std::vector<ns3::Ptr<Device>> nodes_;

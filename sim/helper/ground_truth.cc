@@ -72,7 +72,7 @@ void GroundTruth::on_arrival(const Frame& frame, const Port& port) {
   Journey& journey = journeys_[frame];
   const Picoseconds now = simulator_now();
   journey.seen_before = std::exchange(journey.seen, now);
-  if (port.device().is_host()) return;
+  if (port.device().is_host() || frame.kind == Frame::Kind::kTrimmed) return;
   Engine::report([this, &port, journey, now] {
     auto& total = totals_[{port.device().id(), now - now % interval_, journey.flow}];
     total.first += 1;

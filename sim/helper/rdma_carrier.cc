@@ -25,6 +25,7 @@ nic::Peer RdmaCarrier::either_end(const FlowSpec& spec) const {
   peer.base_rtt = spec.base_rtt;
   peer.bdp_bytes = spec.bdp_bytes;
   peer.priority = fabric_.context().classes.priorities[spec.traffic_class];
+  peer.scheme = fabric_.schemes.at(spec.scheme).get();
   peer.context = spec.id;
   peer.fixed_ip_id = spec.fixed_ip_id;
   return peer;

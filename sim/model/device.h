@@ -37,7 +37,7 @@ class Device : public ns3::Object, protected NodeMemory {
 
   // `port` is the one that the frame came in by, or the one in whose queue it was lost.
   void drop(Frame* frame, const Port& port, DropReason reason) {
-    dropped_(*frame, port, reason);
+    if (frame->kind != Frame::Kind::kTrimmed) dropped_(*frame, port, reason);
     context_.frames.give_back(frame);
   }
 

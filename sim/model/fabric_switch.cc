@@ -66,6 +66,18 @@ Port& FabricSwitch::add_port(const PortConfig& config) {
   return Device::add_port(config);
 }
 
+void FabricSwitch::set_trimming(const std::vector<std::uint64_t>& depths_bytes) {
+  for (const std::uint64_t bytes : depths_bytes) trimming_.push_back({bytes, bytes});
+}
+
+bool FabricSwitch::admit_trimmed(const Port& out, std::uint32_t bytes, Picoseconds now) {
+  Trimming& port = trimming_[out.number()];
+  if (out.backlog == 0 && now >= out.free_at()) port.credit_bytes = port.depth_bytes;
+  if (port.credit_bytes < bytes) return false;
+  port.credit_bytes -= bytes;
+  return true;
+}
+
 std::uint64_t FabricSwitch::queue_bytes(const Port& out) const {
   std::uint64_t bytes = 0;
   for (unsigned c = 0; c < context_.classes.count; ++c) bytes += queue_bytes(out, c);
@@ -100,6 +112,11 @@ void FabricSwitch::receive(Port& in, Frame* frame, Picoseconds now) {
   queued->frame = frame;
 
   Port& out = *ports_[queued->state.egress_port];
+  if (frame->kind == Frame::Kind::kTrimmed && !trimming_.empty()) {
+    return admit_trimmed(out, queued->state.packet_length, now)
+               ? depart(queued, out, now)
+               : discard(queued, out, now, DropReason::kBufferFull);
+  }
   if ((out.backlog | out.paused()) != 0 || now < out.free_at())
     return enqueue(queued, in, out, now);
   enqueued_(*frame, out, 0);
@@ -111,6 +128,10 @@ void FabricSwitch::enqueue(QueuedFrame* queued, Port& in, Port& out, Picoseconds
   const unsigned c = frame.traffic_class;
   Queue& queue = queues_[class_index(out, c)];
   queued->bytes = frame.charged_bytes != 0 ? frame.charged_bytes : queued->state.packet_length;
+  if (!trimming_.empty() && frame.kind == Frame::Kind::kData &&
+      queue.bytes >= trimming_[out.number()].depth_bytes) {
+    return discard(queued, out, now, DropReason::kBufferFull);
+  }
   if (!is_express(c)) {
     const auto admission = buffer_.admit(class_index(in, c), queue.bytes, queued->bytes,
                                          frame.kind == Frame::Kind::kAck);
@@ -180,6 +201,10 @@ QueuedFrame* FabricSwitch::dequeue(Port& out, unsigned c, Picoseconds now) {
   Queue& queue = queues_[class_index(out, c)];
   QueuedFrame* queued = queue.head;
   queue.bytes -= queued->bytes;
+  if (!trimming_.empty()) {
+    Trimming& port = trimming_[out.number()];
+    port.credit_bytes = std::min(port.credit_bytes + queued->bytes, port.depth_bytes);
+  }
   if ((queue.head = queued->next) == nullptr) {
     out.backlog &= ~(1U << c);
   } else {
@@ -217,14 +242,20 @@ void FabricSwitch::depart(QueuedFrame* queued, Port& out, Picoseconds now) {
   out.send(frame, now);
 }
 
-// The frame still goes through egress, marked, so that the P4 program counts the drop.
+// The frame still goes through egress, marked, so that the P4 program counts the drop. If the
+// program keeps it, it has trimmed it.
 void FabricSwitch::discard(QueuedFrame* queued, Port& out, Picoseconds now, DropReason reason) {
   p4::FrameView view = queued->frame->view();
   p4::Departure refused = departure(out, queued->frame->traffic_class, now);
   refused.full = true;
-  program_->egress(view, refused, queued->state);
-  drop(queued->frame, out, reason);
+  const bool is_trimmed = program_->egress(view, refused, queued->state);
+  Frame* frame = queued->frame;
   queued_.give_back(queued);
+  if (!is_trimmed || !admit_trimmed(out, view.length, now)) return drop(frame, out, reason);
+  frame->adopt(view);
+  dropped_(*frame, out, reason);
+  frame->kind = Frame::Kind::kTrimmed;
+  out.send(frame, now);
 }
 
 }  // namespace hopscope::sim

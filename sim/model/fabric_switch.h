@@ -40,6 +40,8 @@ class FabricSwitch final : public Device {
   }
   // The ports' headroom is planned for it, so it is set before them, and stays.
   void set_lossless(bool lossless) { buffer_.config.lossless = lossless; }
+  // By port: the queue from which data is refused, for the program to trim it.
+  void set_trimming(const std::vector<std::uint64_t>& depths_bytes);
   Port& add_port(const PortConfig& config) override;
   void receive(Port& in, Frame* frame, Picoseconds now) override;
   void on_port_ready(Port& out, Picoseconds now) override;
@@ -64,6 +66,13 @@ class FabricSwitch final : public Device {
     Picoseconds watched_at = 0;  // when the watchdog last looked at it, or is about to
   };
 
+  // Trimmed frames go ahead of all queues. They must leave half of a busy port to the data, or
+  // senders that repeat what was trimmed could keep all of it out for good.
+  struct Trimming {
+    std::uint64_t depth_bytes;
+    std::uint64_t credit_bytes;
+  };
+
   std::uint64_t buffer_bytes() const { return buffer_.config.bytes; }
   std::uint32_t reserve_bytes() const { return buffer_.config.reserve_bytes; }
   bool is_lossless() const { return buffer_.config.lossless; }
@@ -82,6 +91,7 @@ class FabricSwitch final : public Device {
   p4::Departure departure(const Port& out, unsigned traffic_class, Picoseconds now) const;
   void depart(QueuedFrame* queued, Port& out, Picoseconds now);
   void discard(QueuedFrame* queued, Port& out, Picoseconds now, DropReason reason);
+  bool admit_trimmed(const Port& out, std::uint32_t bytes, Picoseconds now);
   void await(Port& out, Picoseconds now);
   void watch_paused(Port& out, Picoseconds now);
   void break_deadlock(Port& out, unsigned traffic_class, Picoseconds now);
@@ -89,7 +99,8 @@ class FabricSwitch final : public Device {
   Pool<QueuedFrame>& queued_;
   const std::unique_ptr<p4::Pipeline> program_;
   std::vector<nic::IpAddress> blackholes_;
-  std::vector<Queue> queues_;  // by class index
+  std::vector<Queue> queues_;       // by class index
+  std::vector<Trimming> trimming_;  // by port, or none
   bool reports_whole_port_ = false;
   ns3::TracedCallback<const Frame&, const Port&, std::uint64_t> enqueued_;
   ns3::TracedCallback<const Port&> queue_changed_;

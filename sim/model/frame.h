@@ -32,10 +32,11 @@ struct Attachment {
 
 class alignas(64) Frame final : public Event {
  public:
-  // The first two are RoCE's, and the third is any packet of an ns-3 socket.
-  enum class Kind : std::uint8_t { kData, kAck, kSocket, kSync, kPause, kResume };
+  // The first three are RoCE's, and the fourth is any packet of an ns-3 socket. A frame that is
+  // trimmed has been reported as dropped.
+  enum class Kind : std::uint8_t { kData, kAck, kTrimmed, kSocket, kSync, kPause, kResume };
 
-  // The longest ACK with its tag takes 214 bytes. The rest is for headers that a user adds.
+  // The longest ACK with its tag takes 222 bytes. The rest is for headers that a user adds.
   static constexpr std::uint32_t kCapacity = 280;
 
   static constexpr std::uint32_t kNoFlow = ~0U;

@@ -58,6 +58,8 @@ class alignas(64) Port final : private Alarm {
   // The device hears `on_port_ready` no later than then.
   void wake_device_by(Picoseconds at) { ring_by(at); }
 
+  // For the frames that it has yet to send. It is at most the rate that the port was made with.
+  void set_rate(double rate_bps) { byte_time_ = nic::kBitPicosecondsPerByte / rate_bps; }
   // Faults of the wire that ends here. Neither touches pause frames.
   void set_loss(double probability, std::int64_t random_stream);
   void set_down(bool down, Picoseconds now);
@@ -81,7 +83,7 @@ class alignas(64) Port final : private Alarm {
   Port* peer_ = nullptr;
   Picoseconds free_at_ = 0;
   std::uint64_t tx_bytes_ = 0;
-  const double byte_time_;
+  double byte_time_;
   FabricContext& context_;
   const Picoseconds delay_;
   std::uint32_t peer_id_ = 0;

@@ -86,6 +86,8 @@ class Primitives:
         if op == "mark_to_drop":
             target = {"type": "field", "value": [args[0]["value"], "egress_spec"]}
             return self._expressions.assign(target, constant(DROP_PORT))
+        if op == "truncate":
+            return f"most_bytes = {value(args[0]).truncated(32)};"
         if op == "exit":
             return "goto done;"
         if op == "_jump":

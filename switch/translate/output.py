@@ -117,6 +117,8 @@ class Translation:
         ):
             raise Unsupported("a parser that writes a register or a counter")
         self._ingress_lines = ingress.lines()
+        if "most_bytes" in " ".join(self._ingress_lines):
+            raise Unsupported("`truncate` in ingress")
         self._egress_lines = egress.lines()
         self._egress_spec = program.field(STANDARD, "egress_spec")
         self._carried = [
@@ -286,10 +288,15 @@ bool {self._name}::egress_as(FrameView& __restrict frame,
 {_indent(of_egress)}
 {_indent(_updates(self._egress_lines))}
   u64 valid = s.valid & ~kSparedHeaders[kForm];
+  u32 most_bytes = ~0U;  // of the frame, once `truncate` has been called
 {_indent(self._egress_lines)}
 done:
   if ({spec} == kDropPort) return false;
 {_indent(deparser(self._egress))}
+  if (most_bytes < frame.length) {{
+    frame.length = most_bytes;
+    frame.held = std::min(frame.held, most_bytes);
+  }}
   return true;
 }}
 

@@ -12,6 +12,7 @@ add_executable(unit_tests
   delay_log_test.cc
   hpcc_test.cc
   offloads_test.cc
+  multipath_test.cc
   pipeline_test.cc
   read_test.cc
   recovery_test.cc

@@ -16,6 +16,8 @@ namespace hopscope::nic {
 constexpr double kRate = 8e9;  // a byte a nanosecond
 constexpr Picoseconds kRtt = 10 * kMicrosecond;
 constexpr std::uint32_t kKey = 42;
+constexpr auto kGoBackN = Recovery::Kind::kGoBackN, kIrn = Recovery::Kind::kIrn,
+               kSack = Recovery::Kind::kSack;
 using Bytes = std::vector<std::uint8_t>;
 
 using Adjust = std::function<void(TransportConfig&)>;
@@ -125,6 +127,7 @@ struct Pair {
         const auto& [side, bytes] = wire.begin()->second;
         Packet packet;
         ASSERT_TRUE(read_packet(bytes.data(), bytes.size(), packet));
+        if (trims(packet)) packet.telemetry.flags |= Telemetry::kTrimmed;
         if (marks(packet)) packet.tos |= kEcnMarked;
         ends[side].transport.receive(0, packet, now);
       }
@@ -141,6 +144,7 @@ struct Pair {
   Picoseconds now = 0;
   std::multimap<Picoseconds, std::pair<int, Bytes>> wire;
   std::function<bool(const Packet&)> marks = [](const Packet&) { return false; };
+  std::function<bool(const Packet&)> trims = [](const Packet&) { return false; };
   // When each copy of a packet arrives: none for a loss.
   std::function<std::vector<Picoseconds>(const Packet&)> delays = [](const Packet&) {
     return std::vector{kRtt / 2};
@@ -149,6 +153,10 @@ struct Pair {
 
 const Named kLineRate{"none"};
 const Named kHpcc{"hpcc", {{"base-rtt", kRtt}, {"w-ai", 10}}};
+
+inline Recovery::Kind any_recovery(unsigned number) {
+  return static_cast<Recovery::Kind>(number % 3);
+}
 
 inline std::vector<Picoseconds> unless(bool lost) {
   return lost ? std::vector<Picoseconds>{} : std::vector{kRtt / 2};

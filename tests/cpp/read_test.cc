@@ -8,7 +8,7 @@ namespace {
 TEST(Read, BytesArriveThroughLossCopiesAndReorderingWithWritesBothWays) {
   for (unsigned seed = 0; seed < 30; ++seed) {
     std::mt19937 random(seed);
-    Pair pair(kHpcc, 1000, {seed % 2 == 1, seed % 3 + 1});
+    Pair pair(kHpcc, 1000, {any_recovery(seed / 3), seed % 3 + 1});
     pair.delays = unruly_wire(random);
     pair.b.memory.resize(200'000);
     for (std::uint8_t& byte : pair.b.memory) byte = static_cast<std::uint8_t>(random());
@@ -51,8 +51,8 @@ TEST(Read, TheRespondersLimitHoldsForItsResponses) {
 }
 
 TEST(Read, AboveTwoGigabytesIsSeveralRequestsAndOneCompletion) {
-  for (const bool ours : {false, true}) {
-    Pair pair(kLineRate, 60'000, {ours});
+  for (const auto kind : {kGoBackN, kIrn}) {
+    Pair pair(kLineRate, 60'000, {kind});
     pair.a.transport.read(pair.connect(), {7, (5ULL << 30) + 1, 0, kKey}, 0);
     pair.run();
     EXPECT_EQ(pair.a.completed, std::vector<std::uint64_t>{7});

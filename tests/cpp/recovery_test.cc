@@ -32,45 +32,45 @@ Tally send(const Named& scheme, const Recovery& recovery, std::uint64_t packets,
 }
 
 TEST(Irn, SendsOnlyWhatWasLostAgain) {
-  const Tally irn = send(kLineRate, {true}, 100, {5, 6, 9, 40});
+  const Tally irn = send(kLineRate, {kIrn}, 100, {5, 6, 9, 40});
   EXPECT_EQ(irn.stats.resent_packets, 4U);
   EXPECT_EQ(irn.stats.timeouts, 0U);
   EXPECT_GT(send(kLineRate, {}, 100, {5, 40}).stats.resent_packets, 20U);
 }
 
 TEST(Irn, ALostRepairOrALostTailTakesOneTimeout) {
-  const Tally twice = send(kLineRate, {true}, 100, {5, 5});
+  const Tally twice = send(kLineRate, {kIrn}, 100, {5, 5});
   EXPECT_EQ(std::pair(twice.stats.resent_packets, twice.stats.timeouts), std::pair(2UL, 1UL));
-  const Tally tail = send(kLineRate, {true}, 100, {97, 98, 99});
+  const Tally tail = send(kLineRate, {kIrn}, 100, {97, 98, 99});
   EXPECT_EQ(std::pair(tail.stats.resent_packets, tail.stats.timeouts), std::pair(3UL, 1UL));
 }
 
 TEST(Irn, HasAtMostOneBandwidthDelayProductInFlight) {
-  const Tally tally = send(kLineRate, {true}, 100, {0, 0});
+  const Tally tally = send(kLineRate, {kIrn}, 100, {0, 0});
   const auto third_try = std::find(tally.data.rbegin(), tally.data.rend(), 0).base();
   EXPECT_EQ(*std::max_element(tally.data.begin(), third_try), 9U);
 }
 
 TEST(GoBackN, WithChunksItStartsAgainAtTheLastBoundary) {
-  const Tally tally = send(kHpcc, {false, 1, 8}, 30, {13});
+  const Tally tally = send(kHpcc, {kGoBackN, 1, 8}, 30, {13});
   const auto turn = std::is_sorted_until(tally.data.begin(), tally.data.end());
   EXPECT_EQ(*turn, 8U);
 }
 
 TEST(AckInterval, EveryNthPacketAndTheLastAreAcknowledged) {
-  const Tally tally = send(kLineRate, {false, 8}, 100);
+  const Tally tally = send(kLineRate, {kGoBackN, 8}, 100);
   EXPECT_EQ(tally.acks, 13);
   EXPECT_EQ(tally.stats.resent_packets, 0U);
 }
 
 TEST(AckInterval, AWindowThatIsSmallerDoesNotStall) {
-  const Tally tally = send(kHpcc, {false, 1000}, 100);
+  const Tally tally = send(kHpcc, {kGoBackN, 1000}, 100);
   EXPECT_EQ(tally.acks, 10);
   EXPECT_EQ(tally.stats.timeouts, 0U);
 }
 
 TEST(AckInterval, AMarkIsEchoedOnceByTheNextAck) {
-  Pair pair(kLineRate, 1000, {false, 2});
+  Pair pair(kLineRate, 1000, {kGoBackN, 2});
   pair.a.transport.write(pair.connect(), {1, 6000, 0, kKey}, 0);
   std::vector<bool> echoes;
   Packet packet;

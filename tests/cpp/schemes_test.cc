@@ -28,7 +28,7 @@ struct Flow {
   // Ten packets are in flight, so every eleventh ACK ends a round trip.
   double ack(bool marked, Picoseconds rtt = kRtt, const Telemetry* telemetry = nullptr) {
     ++seq;
-    control->on_feedback({now, seq, seq + 10, telemetry, marked, rtt});
+    control->on_feedback({now, seq, seq + 10, telemetry, marked, rtt, 1000, 10'000});
     return wait_until(now);
   }
   double round(Picoseconds rtt, int marks = 0) {
@@ -177,10 +177,66 @@ TEST(HpccPint, WithSamplingItActsOnAShareOfTheAcks) {
   EXPECT_NEAR(acted, 2500, 4 * std::sqrt(10'000 * 0.25 * 0.75));
 }
 
+double window_of(const Flow& flow) { return flow.control->allowance().window_bytes; }
+
+TEST(Nscc, CutsOnlyOnAMarkWithDelayAndAtMostByHalfInARoundTrip) {
+  Flow flow("nscc", {{"target", 4 * kUs}});
+  EXPECT_EQ(window_of(flow), 150'000);
+  flow.wait_until(kRtt + 1);
+  for (int i = 0; i < 1000; ++i) flow.ack(true, kRtt);
+  for (int i = 0; i < 1000; ++i) flow.ack(false, kRtt + 8 * kUs);
+  EXPECT_EQ(window_of(flow), 150'000);
+  // The mean delay is twice the target, so the cut is gamma / 2.
+  for (int i = 0; i < 1000; ++i) flow.ack(true, kRtt + 8 * kUs);
+  EXPECT_NEAR(window_of(flow), 90'000, 200);
+}
+
+TEST(Nscc, AfterATrimItFallsToWhatARoundTripHasDelivered) {
+  Flow flow("nscc");
+  flow.ack(false);
+  for (int i = 0; i < 5; ++i) flow.ack(false);
+  flow.control->on_trim({Loss::Kind::kTrim, 0, 1000, 100'000});
+  EXPECT_EQ(window_of(flow), 149'000);
+  flow.control->on_trim({Loss::Kind::kTrim, 2 * kRtt, 1000, 100'000});
+  EXPECT_EQ(window_of(flow), 5000);
+}
+
+TEST(Swift, CutsOnceARoundTripByTheExcessDelayAndPacesBelowOnePacket) {
+  Flow flow("swift", {{"target", kRtt}, {"fs-range", 0}});
+  flow.ack(false, kRtt);
+  EXPECT_NEAR(window_of(flow), 100'010, 1e-6);
+  for (int i = 0; i < 3; ++i) flow.ack(false, 4 * kRtt);
+  EXPECT_NEAR(window_of(flow), 100'010 * (1 - 0.8 / 2), 1e-6);
+  while (window_of(flow) >= 1000) flow.wait_until(flow.now + 4 * kRtt), flow.ack(false, 4 * kRtt);
+  EXPECT_DOUBLE_EQ(flow.control->allowance().rate_bps, window_of(flow) * 8 / 32e-6);
+}
+
+// Links 1 and 2 take turns. Their counters have nothing to do with each other.
+double rate_over_two_links(const std::string& name, double busier_load) {
+  Flow flow(name, {{"w-ai", 0}, {"flows", 1e9}});
+  Telemetry t{1, Telemetry::kNamesLinks, 0, {}};
+  for (int i = 0; i < 100; ++i) {
+    const std::uint64_t ns = 1000 * i, link = 1 + i % 2;
+    const double sent = static_cast<double>(ns) * 12.5 * (link == 1 ? 0.1 : 1);
+    const auto queue = static_cast<std::uint16_t>(link == 1 ? 0 : (busier_load - 1) * 25'000);
+    t.hops[0].bits = LinkHop::make(0, link, ns, std::llround(sent) + 77'777 * link, queue).bits;
+    flow.wait_until(static_cast<Picoseconds>(ns) * kNanosecond);
+    flow.ack(false, kRtt, &t);
+  }
+  return flow.control->allowance().rate_bps / kGbps;
+}
+
+TEST(LinkLoads, TheBusiestLinkSetsTheRateThoughRecordsOfOthersComeBetween) {
+  EXPECT_NEAR(rate_over_two_links("powertcp", 1), 100, 0.01);
+  // Nine round trips, each of which takes off about a tenth.
+  EXPECT_NEAR(rate_over_two_links("powertcp", 1.1), 100 * std::pow(1.1, -9), 6);
+  EXPECT_NEAR(rate_over_two_links("hpcc", 1), 100 * std::pow(0.95, 9), 6);
+}
+
 // Sequence numbers pass 2^24 and 2^32, and INT's time and bytes wrap again and again.
 TEST(Schemes, EachStaysWithinItsBoundsWhateverItHears) {
-  ASSERT_GE(catalog().size(), 11U);
-  for (const auto& [name, entry] : catalog()) {
+  ASSERT_GE(catalog().schemes.size(), 14U);
+  for (const auto& [name, entry] : catalog().schemes) {
     for (unsigned seed = 0; seed < 8; ++seed) {
       std::mt19937_64 random(seed);
       Flow flow(name, {{"min-rate", kGbps / 10},
@@ -196,6 +252,7 @@ TEST(Schemes, EachStaysWithinItsBoundsWhateverItHears) {
         flow.wait_until(flow.now + gap);
         tx_bytes += random() % (gap / 80 + 1);
         if (i % 500 == 0) t.count = random() % (kMaxHops + 1);
+        if (i % 700 == 0) t.flags = random() % 2 == 0 ? Telemetry::kNamesLinks : 0;
         if (i % 300 == 0 || entry.signal == Signal::kPint) t.path = random() % kPintCodes;
         for (Hop& hop : t.hops) {
           hop = Hop::make(random() % 2, flow.now / kNanosecond, tx_bytes,
@@ -203,7 +260,15 @@ TEST(Schemes, EachStaysWithinItsBoundsWhateverItHears) {
           if (random() % 100 == 0) hop.bits = random();
         }
         flow.ack(random() % 3 == 0, static_cast<Picoseconds>(random() >> (30 + random() % 34)), &t);
+        const Loss loss{Loss::Kind::kGap, flow.now, 1000, 10'000};
+        if (random() % 50 == 0) flow.control->on_loss(loss);
+        if (random() % 50 == 0) flow.control->on_trim(loss);
+        if (random() % 500 == 0) flow.control->on_timeout(loss);
         const auto [window, rate] = flow.control->allowance();
+        if (name == "nscc" || name == "swift") {  // They keep a window, and no least rate.
+          ASSERT_TRUE(0 < rate && rate <= kRate && 10 <= window && window <= 200'000) << name;
+          continue;
+        }
         ASSERT_TRUE(kGbps / 10 <= rate && rate <= kRate) << name << ' ' << rate;
         const bool has_window = entry.presets.count("window") != 0;
         ASSERT_TRUE(has_window ? 99.999 <= window && window <= 100'000.001 : std::isinf(window))

@@ -19,7 +19,7 @@ TEST(StandardRead, BytesArriveThroughLossCopiesAndReorderingWithWritesAndReadsBo
   const Named schemes[] = {kLineRate, {"dcqcn"}, {"dctcp", {{"base-rtt", kRtt}}}};
   for (unsigned seed = 0; seed < 180; ++seed) {
     std::mt19937 random(seed);
-    Pair pair(schemes[seed % 3], 1000, {false, seed % 4 + 1, seed % 5 + 1}, [&](auto& config) {
+    Pair pair(schemes[seed % 3], 1000, {kGoBackN, seed % 4 + 1, seed % 5 + 1}, [&](auto& config) {
       config.retry.probes_oldest_too = true;
       config.retry.max_reads = seed % 7 + 1;
       config.merge_acks = seed % 2 == 0;
@@ -158,7 +158,7 @@ TEST(StandardRead, AResponseOfTheWrongSizeEndsTheConnectionAndAnUnaskedOneIsOnly
 }
 
 TEST(StandardRead, OurOwnStaysOffRocesPortAlsoWithoutInt) {
-  Pair pair(kLineRate, 1000, {/*selective=*/true});
+  Pair pair(kLineRate, 1000, {kIrn});
   pair.delays = [](const Packet& p) {
     EXPECT_TRUE(p.has_int);
     return unless(false);

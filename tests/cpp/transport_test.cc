@@ -6,11 +6,11 @@ namespace hopscope::nic {
 namespace {
 
 TEST(Transport, BytesArriveOnceThroughLossCopiesReorderingAndThePsnsWrap) {
-  for (unsigned seed = 0; seed < 90; ++seed) {
+  for (unsigned seed = 0; seed < 135; ++seed) {
     std::mt19937 random(seed);
-    const Recovery recoveries[] = {{},        {true},        {false, 7},
-                                   {true, 7}, {false, 1, 4}, {false, 50, 64}};
-    Pair pair(kHpcc, 1000, recoveries[seed % 6]);
+    const Recovery recoveries[] = {{},        {kIrn},        {kGoBackN, 7},
+                                   {kIrn, 7}, {kGoBackN, 1, 4}, {kGoBackN, 50, 64}, {kSack}, {kSack, 7, 1, kRtt}, {kSack, 50}};
+    Pair pair(kHpcc, 1000, recoveries[seed % 9]);
     pair.delays = unruly_wire(random);
     Bytes data(300'000);
     for (std::uint8_t& byte : data) byte = static_cast<std::uint8_t>(random());
@@ -84,8 +84,8 @@ TEST(Transport, OnADeadPathItSendsAWindowThenProbesBacksOffAndGivesUpAfterSecond
 }
 
 TEST(Transport, ANeedlessTimeoutCostsOnePacketAndTheNextRoundTripsNone) {
-  for (const bool selective : {false, true}) {
-    Pair pair(kHpcc, 1000, {selective});
+  for (const auto kind : {kGoBackN, kIrn, kSack}) {
+    Pair pair(kHpcc, 1000, {kind});
     pair.delays = [](const Packet&) { return std::vector{50 * kRtt}; };
     const QueuePair qp = pair.connect();
     pair.a.transport.write(qp, {1, 200'000, 0, kKey}, 0);

@@ -97,7 +97,9 @@ TEST(Wire, DamagedAndShortPacketsAreReadWithinTheirBounds) {
     Packet read;
     if (read_packet(held.data(), held.size(), read)) {
       ++accepted;
-      ASSERT_LE(header_bytes(read), held.size());
+      // Of a trimmed packet, nothing behind the BTH is read.
+      const std::size_t unread = extension_bytes(read.opcode) + read.has_sack * kSackBytes;
+      ASSERT_LE(header_bytes(read) - unread * read.is_trimmed(), held.size());
     }
   }
   EXPECT_GT(accepted, 1000);

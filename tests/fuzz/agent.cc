@@ -83,7 +83,7 @@ void agent(Input input) {
                                   {{{"base-rtt", kRtt}, {"w-ai", 10}}, kRate});
   const auto dcqcn = make_scheme("dcqcn", {{}, kRate});
   Recovery recovery;
-  recovery.selective = choice & 128;
+  if (choice & 128) recovery.kind = choice & 32 ? Recovery::Kind::kSack : Recovery::Kind::kIrn;
   const auto first_psn = static_cast<std::uint32_t>(choice & 64 ? kMask24 - 5 : 0);
   Host hosts[] = {{1, *scheme, *dcqcn, recovery}, {2, *scheme, *dcqcn, recovery}};
   for (const std::uint32_t side : {0, 1}) {

@@ -18,6 +18,7 @@ from pydantic import (
 from hopscope.model import units
 from hopscope.model.acl import AclSection
 from hopscope.model.addresses import HostAddresses, OwnAddresses, Prefix, address_text
+from hopscope.model.balance import Balance, BalanceSetting
 from hopscope.model.connections import Address, File, Tls
 from hopscope.model.documents import Document, Rate, Section, Size, Time, WrongAt, at, short_for
 from hopscope.model.flow_control import Ecn, Recovery, RecoverySetting
@@ -119,6 +120,8 @@ class Fabric(Section):
     cc: Scheme | None = None  # by default HPCC, if every link has a queue
     ecn: Ecn = None
     routing: str | None = None
+    balance: BalanceSetting = Balance()
+    trim: bool = False  # at each link's `queue`
     recovery: RecoverySetting = Recovery()
     payload_bytes: Payload = 1024  # an InfiniBand MTU
     seed: NonNegativeInt = Field(1, lt=2**63)
@@ -227,6 +230,12 @@ class Fabric(Section):
             unshaped &= set(self.topology.switch_nodes) - self.chips.keys()
         return not unshaped
 
+    @property
+    def _usual_scheme(self) -> str:
+        if not self._knows_its_queues:
+            return "none"
+        return "nscc" if self.chips and self.balance.is_per_packet else "hpcc"
+
     def scenario(self) -> Scenario:
         """The same fabric without traffic, for the planner."""
         queues = [link.queue_bytes or self.queue_bytes for link in self.links]
@@ -238,7 +247,9 @@ class Fabric(Section):
                 "topology": self.topology,
                 "duration": "1s",
                 "seed": self.seed,
-                "cc": self.cc or ("hpcc" if self._knows_its_queues else "none"),
+                "cc": self.cc or self._usual_scheme,
+                "balance": self.balance,
+                "trim": self.trim,
                 "ecn": self.ecn,
                 "routing": self.routing,
                 "recovery": self.recovery,
@@ -275,6 +286,9 @@ class Fabric(Section):
         if not self._knows_its_queues and self.cc is not None and self.cc.signal:
             cause = "needs a `queue` on every link, to know it in bytes"
             raise WrongAt(("cc",), f"{self.cc.name.upper()} {cause}")
+        if not self._knows_its_queues and (self.trim or self.balance.in_switches == "adaptive"):
+            key = "trim" if self.trim else "balance"
+            raise WrongAt((key,), "it needs a `queue` on every link, to know it in bytes")
         for number, rule in enumerate(self.acl):
             with at("acl", number):
                 rule.check(self.topology)
@@ -303,6 +317,8 @@ class Fabric(Section):
             ("repair", self.scenario().repairs),
             ("ecn", self.ecn),
             ("routing", self.routing),
+            ("balance", self.balance.reorders and self.balance.in_switches),
+            ("trim", self.trim),
         ):
             if is_given:
                 raise WrongAt((key,), "with `routes: external` that is the program's own affair")

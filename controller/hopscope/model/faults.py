@@ -10,10 +10,10 @@ from hopscope.model import units
 from hopscope.model.acl import AclSection
 from hopscope.model.acl_table import covers
 from hopscope.model.clocks import Ppm
-from hopscope.model.documents import Offset, Size, Time, WrongAt, at
+from hopscope.model.documents import Offset, Rate, Size, Time, WrongAt, at
 from hopscope.model.references import Period, link_ports
 from hopscope.model.suggestions import suggestion
-from hopscope.model.topology import Domain, Topology
+from hopscope.model.topology import MIN_RATE_BPS, Domain, Topology
 
 
 def _receivers(
@@ -43,6 +43,47 @@ class RandomLoss(_WireFault):
     kind: Literal["random"]
     rate: float = Field(ge=0, le=1)
     """The share of frames that the wire loses."""
+
+
+class Degraded(_WireFault):
+    """The link runs at a lower rate, and neither its ends nor the controller are told."""
+
+    kind: Literal["degrade"]
+    rate_bps: Rate = Field(alias="rate", ge=MIN_RATE_BPS)
+    """The link's rate meanwhile."""
+
+    def check(self, topology: Topology) -> None:
+        super().check(topology)
+        for node, port in self.receiving_ports(topology):
+            if self.rate_bps >= (rate_bps := topology.ports[node][port].link.rate_bps):
+                cause = f"it is not below the link's own {units.format_rate(rate_bps)}"
+                raise WrongAt(("rate",), cause)
+
+
+class Flap(_WireFault):
+    """The link dies at `start`, and again and again."""
+
+    kind: Literal["flap"]
+    every_ps: Time = Field(alias="every", ge=units.MICROSECOND)
+    """The time from the start of one outage to the next."""
+    down_ps: Time | None = Field(None, alias="down", gt=0)
+    """How long each outage lasts. By default it is half of `every`."""
+
+    def check(self, topology: Topology) -> None:
+        super().check(topology)
+        if (self.down_ps or 0) >= self.every_ps:
+            raise WrongAt(("down",), "it is not below `every`, so the link would stay down")
+
+    def outages_ps(self, until_ps: int) -> range:
+        """When each begins."""
+        return range(self.start_ps, self.end_ps(until_ps), self.every_ps)
+
+    @property
+    def outage_ps(self) -> int:
+        return self.down_ps or self.every_ps // 2
+
+    def is_down(self, time_ps: int) -> bool:
+        return self.covers(time_ps) and (time_ps - self.start_ps) % self.every_ps < self.outage_ps
 
 
 class LinkDown(Period):
@@ -193,7 +234,7 @@ class FlippedBit(Period):
             raise WrongAt(("bit",), f"the bits of `{self.field}` are 0 to {bits - 1}")
 
 
-_KINDS = ("random", "blackhole", "loop", "down", "mtu", "acl", "clock")
+_KINDS = ("random", "blackhole", "loop", "down", "flap", "degrade", "mtu", "acl", "clock")
 
 
 def _known_kind(value: Any) -> Any:
@@ -207,7 +248,15 @@ def _known_kind(value: Any) -> Any:
 
 
 Fault = Annotated[
-    RandomLoss | Blackhole | Loop | LinkDown | SmallMtu | FlippedBit | BrokenClock,
+    RandomLoss
+    | Blackhole
+    | Loop
+    | LinkDown
+    | Flap
+    | Degraded
+    | SmallMtu
+    | FlippedBit
+    | BrokenClock,
     Field(discriminator="kind"),
     BeforeValidator(_known_kind),
 ]

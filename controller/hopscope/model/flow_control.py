@@ -1,7 +1,7 @@
 """How a fabric marks, pauses and drops, and how its hosts recover from a loss."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
@@ -48,10 +48,25 @@ class Thresholds(Section):
     """Without PFC, a queue drops when it holds this multiple of the free buffer."""
 
 
+class Trim(Section):
+    enabled: bool = True
+    """Whether a full queue sends a packet's header on."""
+    depth_bytes: Size | None = Field(None, alias="depth", ge=2000, lt=2**32)
+    """The queue that counts as full. By default it is what the port sends in one base round
+    trip."""
+
+
+TrimSetting = Annotated[Trim, short_for("enabled")]
+RecoveryName = Literal["go-back-n", "irn", "sack"]
+RECOVERIES = get_args(RecoveryName)  # in the order of nic/core/sender.h
+
+
 class Recovery(Section):
-    name: Literal["go-back-n", "irn"] = "go-back-n"
+    name: RecoveryName | None = None
     """`go-back-n` sends everything again from a lost packet on. `irn` sends only the lost packets,
-    and keeps at most its path's bandwidth-delay product in flight."""
+    and keeps at most its path's bandwidth-delay product in flight. `sack` has selective
+    acknowledgements, and takes packets in any order. The default is `sack` with `trim` or with a
+    `balance` that reorders, and otherwise `go-back-n`."""
     ack_interval: PositiveInt = Field(1, alias="ack-interval", le=10**6)
     """The packets for each ACK. A packet that ends a message or fills the window is acknowledged
     too."""
@@ -60,10 +75,9 @@ class Recovery(Section):
     queueing_ps: Time | None = Field(None, alias="queueing", le=3600 * units.SECOND)
     """A time to add to the measured retransmission timeout. Without PFC it is added only while more
     than 3 packets are in flight."""
-
-    @property
-    def selective(self) -> bool:
-        return self.name == "irn"
+    reordering_ps: Time | None = Field(None, alias="reordering", le=3600 * units.SECOND)
+    """With `sack`, the least time by which a packet may be overtaken before it counts as lost. By
+    default it is a base round trip and the time that a full queue takes."""
 
 
 RecoverySetting = Annotated[

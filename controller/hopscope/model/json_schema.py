@@ -8,10 +8,12 @@ from typing import Any
 from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
+from hopscope.model.balance import Balance
+from hopscope.model.choices import Choice
 from hopscope.model.documents import Section
 from hopscope.model.profile import NAMED_PROFILES
 from hopscope.model.scenario import Scenario
-from hopscope.model.schemes import SCHEMES
+from hopscope.model.schemes import CongestionControl
 from hopscope.model.topology_files import TOPOLOGY_FORMS
 
 Json = dict[str, Any]
@@ -67,20 +69,22 @@ def _list(item: Json) -> Json:
     return {"type": "array", "items": item}
 
 
-def _schemes(common: Json) -> Json:
-    """Each has keys of its own."""
+def _choices(kind: type[Choice], common: Json) -> Json:
+    """Each has keys of its own. Those of a user's file are not known."""
+    entries, usual = kind.entries(), kind.model_fields["name"].default
     forms = [
         {
             "type": "object",
             "properties": dict.fromkeys(entry.parameters, True)
             | common
             | {"name": {"const": name}},
-            "required": ["name"] * (name != "hpcc"),
+            "required": ["name"] * (name != usual),
             "additionalProperties": False,
         }
-        for name, entry in SCHEMES.items()
+        for name, entry in entries.items()
     ]
-    return _either({"enum": list(SCHEMES)}, *forms)
+    own = {"type": "object", "properties": common, "required": ["file"]}
+    return _either({"enum": list(entries)}, *forms, own)
 
 
 def scenario_schema() -> Json:
@@ -102,11 +106,12 @@ def scenario_schema() -> Json:
         if "after" in properties:
             properties["after"] = _either(_WORD, properties["after"])
     short = {name: keys[name]["name"] for name in ("Recovery", "Tcp", "Profile", "Clocks")}
-    short |= {"Telemetry": _FLAG, "Repair": _FLAG, "_HostSection": _WORD}
+    short |= {"Telemetry": _FLAG, "Repair": _FLAG, "Trim": _FLAG, "_HostSection": _WORD}
     short |= {name: keys[name]["ends"] for name in ("_LinkSection", "_DomainLink")}
     short["_DomainSection"] = keys["_DomainSection"]["nodes"]
     for name, form in short.items():
         sections[name] = _either(form, sections[name])
-    sections["CongestionControl"] = _schemes(keys["CongestionControl"])
+    for kind in (CongestionControl, Balance):
+        sections[kind.__name__] = _choices(kind, keys[kind.__name__])
     about = {"title": "A hopscope scenario", "description": "See docs/scenarios.md."}
     return {"$schema": _Generator.schema_dialect} | schema | about

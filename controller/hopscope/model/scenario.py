@@ -24,6 +24,7 @@ from hopscope.errors import InputError
 from hopscope.model import units
 from hopscope.model.acl import AclSection
 from hopscope.model.addresses import Family
+from hopscope.model.balance import Balance, BalanceSetting
 from hopscope.model.clocks import Clocks, ClocksSetting
 from hopscope.model.collectives import AllReduce, AllToAll
 from hopscope.model.documents import (
@@ -37,8 +38,15 @@ from hopscope.model.documents import (
     folder_of,
 )
 from hopscope.model.drawing import FlowStream, goes_on
-from hopscope.model.faults import BrokenClock, Fault, FlippedBit, LinkDown
-from hopscope.model.flow_control import Ecn, Recovery, RecoverySetting, Thresholds
+from hopscope.model.faults import BrokenClock, Fault, Flap, FlippedBit, LinkDown
+from hopscope.model.flow_control import (
+    Ecn,
+    Recovery,
+    RecoveryName,
+    RecoverySetting,
+    Thresholds,
+    TrimSetting,
+)
 from hopscope.model.flow_files import FlowFile
 from hopscope.model.flow_key import Tunnels
 from hopscope.model.flows import MAX_FLOWS, MAX_LISTED_FLOWS
@@ -46,7 +54,7 @@ from hopscope.model.gates import job_names
 from hopscope.model.profile import Profile, ProfileSetting
 from hopscope.model.references import link_ports
 from hopscope.model.repair import Repair, RepairSetting
-from hopscope.model.schemes import CongestionControl, Scheme
+from hopscope.model.schemes import CongestionControl, Scheme, Signal
 from hopscope.model.series import Series
 from hopscope.model.tcp import TcpSetting
 from hopscope.model.telemetry import Telemetry
@@ -57,6 +65,7 @@ from hopscope.model.traffic import Flow, Incast, Item, Workload
 
 MAX_DURATION_PS = 86_400 * units.SECOND
 MAX_EPOCHS = 10_000_000
+MAX_OUTAGES = 100_000  # of one link that flaps
 DEFAULT_BUFFER_BYTES = 4_000_000
 MAX_BUFFER_BYTES = 4 * 10**9
 _SHORTEST_GRACE_PS = 200 * units.MILLISECOND
@@ -113,15 +122,22 @@ class Scenario(Section):
     seed: NonNegativeInt = Field(1, lt=2**63)
     """The seed of traffic, hashes and random loss."""
     cc: Scheme = CongestionControl()
-    """The congestion control scheme of all flows, by default `hpcc`."""
+    """The congestion control scheme, by default `hpcc`. A traffic item may name its own."""
     ecn: Ecn = None
     """How queues mark packets, or `off`. By default that follows from the scheme."""
     routing: str | None = None
     """The routing policy, by default `ecmp`."""
+    balance: BalanceSetting = Balance()
+    """How packets are spread over paths: `ecmp` by default, `dahu`, `flowlet`, `adaptive`, `spray`
+    or `reps`."""
+    trim: TrimSetting | None = None
+    """With `true`, a full queue sends a packet's header on, and the receiver asks for the packet at
+    once."""
     recovery: RecoverySetting = Recovery()
     """How a sender recovers from a loss."""
-    pfc: bool = True
-    """Whether a filling switch pauses its neighbours, in place of dropping packets."""
+    given_pfc: bool | None = Field(None, alias="pfc")
+    """Whether a filling switch pauses its neighbours, in place of dropping packets. By default it
+    does, except with `trim` or with Dahu's longer paths."""
     thresholds: Thresholds = Thresholds()
     """When a switch pauses or drops."""
     buffer_bytes: Size | None = Field(None, alias="buffer", gt=0, le=MAX_BUFFER_BYTES)
@@ -166,6 +182,37 @@ class Scenario(Section):
         usual = max(self.duration_ps, _SHORTEST_GRACE_PS)
         return self.duration_ps + (usual if self.grace_ps is None else self.grace_ps)
 
+    # A sweep may vary what these two follow from, so `to_data` leaves them open.
+    @property
+    def pfc(self) -> bool:
+        usual = not (self.trims or self.balance.deroutings)
+        return usual if self.given_pfc is None else self.given_pfc
+
+    @property
+    def recovers_by(self) -> RecoveryName:
+        needs_sack = (self.trims or self.balance.reorders) and not self.tcp
+        return self.recovery.name or ("sack" if needs_sack else "go-back-n")
+
+    @property
+    def trims(self) -> bool:
+        return bool(self.trim and self.trim.enabled)
+
+    @property
+    def schemes(self) -> list[CongestionControl]:
+        """Its own comes first, and then the others that items name."""
+        found = [self.cc]
+        for item in self.traffic:
+            found += [item.cc] if item.cc and item.cc not in found else []
+        return found
+
+    @property
+    def signals(self) -> list[Signal]:
+        return list(dict.fromkeys(scheme.signal for scheme in self.schemes))
+
+    def has_int_header(self, scheme: CongestionControl) -> bool:
+        """It also carries entropy, and the marks of trimming."""
+        return scheme.signal.in_band or self.recovers_by == "sack" or not self.balance.in_switches
+
     @property
     def repairs(self) -> Repair | None:
         """The settings of repair, if it is on."""
@@ -194,7 +241,10 @@ class Scenario(Section):
             ("priorities", any(item.priority for item in scenario.traffic)),
             ("rate limits", any(item.limit_bps for item in scenario.traffic)),
             ("series of flows", scenario.series and scenario.series.flows),
-            ("`irn`", scenario.recovery.selective),
+            (f"`{scenario.recovers_by}`", scenario.recovers_by != "go-back-n"),
+            ("`trim`", scenario.trims),
+            (f"`{scenario.balance.name}`", not scenario.balance.in_switches),
+            ("`cc` for an item", any(item.cc for item in scenario.traffic)),
             ("`profile`", scenario.profile != Profile()),
             (
                 "second link",
@@ -208,6 +258,34 @@ class Scenario(Section):
         return scenario.model_copy(update={"cc": CongestionControl(name=scenario.tcp.scheme)})
 
     @model_validator(mode="after")
+    def _paths_and_signals_fit(self) -> Self:
+        if self.pfc and self.balance.deroutings:
+            raise WrongAt(
+                ("pfc",),
+                "Dahu's longer paths let queues wait for each other in a cycle, so PFC could "
+                "deadlock. Leave `pfc` out, or give `balance: {name: dahu, deroutings: 0}`",
+            )
+        if self.pfc and self.trims:
+            raise WrongAt(("pfc",), "a switch that pauses has nothing to `trim`; choose one")
+        if self.trims and self.recovers_by != "sack" and not self.tcp:
+            raise WrongAt(("recovery",), "only `sack` can ask for a packet that was trimmed")
+        if self.recovery.reordering_ps is not None and self.recovers_by != "sack":
+            raise WrongAt(("recovery", "reordering"), "it goes with `sack`")
+        is_multipath = self.balance.reorders or self.recovers_by == "sack" or self.schemes[1:]
+        if is_multipath and "hpcc-sim" in (self.profile.sizes, self.profile.ecmp):
+            cause = "the HPCC authors' simulator has ECMP alone, no `sack`, and one scheme"
+            raise WrongAt(("profile",), cause)
+        if Signal.PINT in self.signals and not self.balance.in_switches:
+            cause = "PINT's code takes the field that a packet's entropy needs; `hpcc` has room"
+            raise WrongAt(("balance",), cause)
+        if {Signal.INT, Signal.INT_ARRIVALS} <= {*self.signals}:
+            cause = "a switch's INT counts the bytes that enter a queue or those that leave it"
+            raise WrongAt(("traffic",), f"{cause}, so these schemes cannot share a fabric")
+        if sum(scheme.signal is Signal.PINT for scheme in self.schemes) > 1:
+            raise WrongAt(("traffic",), "switches keep PINT's estimate for only one scheme")
+        return self
+
+    @model_validator(mode="after")
     def _faults_and_meters_fit(self) -> Self:
         for number, fault in enumerate(self.faults):
             with at("faults", number):
@@ -215,6 +293,9 @@ class Scenario(Section):
                     fault.check_rule(self.acl, self.topology)
                 if isinstance(fault, LinkDown) and fault.reroute_ps is not None and self.repairs:
                     raise WrongAt(("reroute",), "`repair` moves the routes too; choose one")
+                if isinstance(fault, Flap) and fault.outages_ps(self.deadline_ps)[MAX_OUTAGES:]:
+                    cause = f"that is over the limit of {MAX_OUTAGES:,} outages; give it a `stop`"
+                    raise WrongAt(("every",), cause)
                 if isinstance(fault, BrokenClock) and getattr(self.clocks, "name", "") != "sundial":
                     raise ValueError("only `clocks: sundial` can tell that a clock is broken")
         if self.profile != Profile() and "ipv6" in self.topology.families:
@@ -289,6 +370,11 @@ class Scenario(Section):
     def to_data(self) -> dict[str, Any]:
         """With its files read in and its defaults filled in. `parse_scenario` takes it back."""
         return self.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+    def settled_data(self) -> dict[str, Any]:
+        """The same, with the defaults that follow from other keys too."""
+        data = self.to_data()
+        return data | {"pfc": self.pfc, "recovery": {"name": self.recovers_by} | data["recovery"]}
 
 
 def _validate(data: Any, folder: Path) -> Scenario:

@@ -21,6 +21,7 @@ from hopscope.model import units
 from hopscope.model.documents import Rate, Section, Size, Time, WrongAt, at, folder_of
 from hopscope.model.flows import INCAST_PORT, MAX_FLOW_BYTES, Drawn, Ints
 from hopscope.model.references import Period
+from hopscope.model.schemes import Scheme
 from hopscope.model.shortest_paths import Demand, ShortestPaths
 from hopscope.model.topology import MAX_RATE_BPS, MIN_RATE_BPS, Topology, check_name
 from hopscope.model.workloads import SizeDistribution, resolve_distribution
@@ -39,6 +40,8 @@ class Item(Section):
     `hpcc-sim`."""
     limit_bps: Rate | None = Field(None, alias="limit", ge=MIN_RATE_BPS, le=MAX_RATE_BPS)
     """A rate limit for each of its flows."""
+    cc: Scheme | None = None
+    """The congestion control of its flows, in place of the scenario's."""
     job: _JobName | None = None
     """The name of the job that its flows belong to."""
     after: Annotated[

@@ -1,6 +1,6 @@
 """What our packets take on the wire, in bytes. docs/wire-format.md has the headers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +21,7 @@ _ROCE = 8 + 12 + 4  # UDP, BTH, ICRC
 _TCP = 20
 _RETH = 16
 _AETH = 4
+_SACK = 8
 USUAL_MTU = 1500
 
 
@@ -49,6 +50,7 @@ class WireSizes:
     uses_int: bool
     framing_bytes: int = FRAMING
     ipv6: bool = False
+    has_sack: bool = field(default=False, kw_only=True)
 
     @property
     def _ip_bytes(self) -> int:
@@ -75,7 +77,7 @@ class WireSizes:
 
     @property
     def ack_bytes(self) -> int:
-        return self._overhead_bytes + _AETH
+        return self._overhead_bytes + _AETH + _SACK * self.has_sack
 
     @property
     def host_mtu_bytes(self) -> int:

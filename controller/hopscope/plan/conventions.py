@@ -33,12 +33,15 @@ class Conventions:
         ipv6 = "ipv6" in scenario.topology.families
         if scenario.tcp:
             return TcpSizes(scenario.payload_bytes, tagged, False, ipv6=ipv6)
-        in_band, framing = scenario.cc.signal.in_band, 0 if self.live else FRAMING
-        return WireSizes(scenario.payload_bytes, tagged, in_band, framing, ipv6)
+        has_int = any(map(scenario.has_int_header, scenario.schemes))
+        framing, has_sack = 0 if self.live else FRAMING, scenario.recovers_by == "sack"
+        return WireSizes(scenario.payload_bytes, tagged, has_int, framing, ipv6, has_sack=has_sack)
 
     def path_values(self, paths: Paths) -> dict[str, float]:
         """The parameters of a scheme that follow from the fabric, if `base-rtt` is not given."""
-        return {"base-rtt": paths.base_rtt_ps}
+        # A derouting adds a link, and a window must cover that path too.
+        longer = self.scenario.balance.deroutings
+        return {"base-rtt": paths.base_rtt_ps * (1 + (longer and longer / (paths.longest + 1)))}
 
     def reported_queue_bytes(self, rate_bps: int, paths: Paths) -> float:
         """The range of INT's queue field. One that spanned a large buffer would be too coarse for

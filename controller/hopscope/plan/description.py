@@ -10,7 +10,7 @@ from hopscope.model.clocks import Clocks
 from hopscope.model.flow_key import FIVE_TUPLE
 from hopscope.model.records import UNKNOWN, Recording, Rows, rows_from
 from hopscope.model.topology import Topology
-from hopscope.plan.nodes import NodePlan, Plan
+from hopscope.plan.nodes import NodePlan, Plan, ports_in
 
 _TIME_BASES = {"sim": "simulated", "replay": "capture"}
 
@@ -62,15 +62,20 @@ def device_rows(nodes: Sequence[NodePlan], recording: Recording, time_ns: int) -
 
 
 def route_rows(nodes: Sequence[NodePlan], switches: Iterable[int], time_ns: int) -> Iterator[Rows]:
-    """A port group goes by its first virtual port."""
+    """A port group goes by its first virtual port. Dahu's change all the time, so for those it
+    gives the ports of the shortest paths, under a number of their own."""
     routes: list[tuple[int, ...]] = []
     groups: list[tuple[int, ...]] = []
     for switch in switches:
         prefixes, virtual_ports, _ = nodes[switch].routes
-        routes += ((switch, r.dst, r.mask.bit_count(), r.first) for r in prefixes)
-        for first, size in dict.fromkeys((route.first, route.size) for route in prefixes):
-            shares = Counter(virtual_ports[first : first + size])
-            groups += ((switch, first, *member) for member in shares.items())
+        numbers = [
+            len(virtual_ports) + r.allowed.number if r.allowed else r.first for r in prefixes
+        ]
+        for route, number in zip(prefixes, numbers, strict=True):
+            routes.append((switch, route.dst, route.mask.bit_count(), number))
+        for number, (*_, first, size, allowed) in dict(zip(numbers, prefixes, strict=True)).items():
+            members = ports_in(allowed.shortest) if allowed else virtual_ports[first : first + size]
+            groups += ((switch, number, *member) for member in Counter(members).items())
     for table, names, rows in (
         ("routes", ("switch", "prefix", "length", "port_group"), routes),
         ("port_groups", ("switch", "port_group", "port", "shares"), groups),

@@ -1,6 +1,6 @@
 """The whole plan for a scenario's fabric."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -13,14 +13,16 @@ from hopscope.model.flows import Flows
 from hopscope.model.scenario import Scenario
 from hopscope.model.tofino import ChipProfile
 from hopscope.model.wire import MAX_INT_HOPS, WireSizes
-from hopscope.plan import spans
+from hopscope.plan import balancing, spans
 from hopscope.plan.capacity import plan_capacity
-from hopscope.plan.congestion import SchemePlan, plan_scheme, plan_signals
+from hopscope.plan.congestion import SchemePlan, plan_schemes, plan_signals
 from hopscope.plan.conventions import Conventions
 from hopscope.plan.hpcc_sim import ProfileConventions
+from hopscope.plan.int_units import LINK_NAMES
 from hopscope.plan.nodes import NextHop, NodePlan, Plan
 from hopscope.plan.paths import Paths
 from hopscope.plan.routing import detours
+from hopscope.plan.routing.dahu import DahuRouting
 from hopscope.plan.routing.policies import Policy
 from hopscope.plan.routing.routes import Routing
 from hopscope.plan.sketches import plan_sketches
@@ -36,8 +38,14 @@ class FabricPlan:
     plan: Plan
     routing: Routing
     sizes: WireSizes
-    scheme: SchemePlan
+    schemes: Sequence[SchemePlan]  # for `Scenario.schemes`
     conventions: Conventions
+    balance: balancing.HostBalancing
+    limits: Mapping[int, QueueLimit]  # by switch, where they are known
+
+    @property
+    def scheme(self) -> SchemePlan:
+        return self.schemes[0]
 
     @property
     def paths(self) -> Paths:
@@ -59,9 +67,11 @@ def mac_address(node: int, port: int) -> int:
 
 def check_lengths(scenario: Scenario, paths: Paths) -> None:
     """Raises ValueError if a path is too long."""
-    has_records = scenario.cc.signal.has_records
-    if paths.longest > (limit := MAX_INT_HOPS if has_records else _MAX_SWITCHES_ON_PATH):
+    has_records = any(signal.has_records for signal in scenario.signals)
+    limit = MAX_INT_HOPS - 2 * scenario.balance.deroutings if has_records else _MAX_SWITCHES_ON_PATH
+    if paths.longest > limit:
         what = "INT has room for" if has_records else "the TTL allows"
+        what += " beside the deroutings" * bool(has_records and scenario.balance.deroutings)
         raise ValueError(f"some hosts are more than {limit} switches apart, the most that {what}")
 
 
@@ -90,7 +100,10 @@ def plan_forwarding(
             macs = mac_address(number, place), mac_address(*far_end)
             switch.next_hops[switch.ports[place]] = NextHop(*macs, sizes.mtu_bytes)
     with blame(scenario, "routing"):
-        return nodes, Routing(topology, paths, conventions.policy(), nodes)
+        given = topology, paths, conventions.policy(), nodes
+    with blame(scenario, "balance"):
+        dahu = scenario.balance.dahu
+        return nodes, DahuRouting.of(*given, dahu) if dahu else Routing(*given)
 
 
 def plan_fabric(
@@ -117,8 +130,16 @@ def plan_fabric(
     if limits is None:
         whole = scenario.buffer_bytes
         limits = dict.fromkeys(topology.switch_nodes, QueueLimit(whole, whole)) if whole else {}
+    for node in topology.managed_switches if scenario.trims else ():
+        wired = zip(nodes[node].ports, topology.ports[node], strict=True)
+        nodes[node].trim_bytes = {
+            number: balancing.trim_bytes(scenario, paths, sizes, port.link.rate_bps)
+            for number, port in wired
+        }
+    if not live:  # A live port trims at its own `queue`.
+        limits = {node: balancing.trimmed_limit(limits[node], nodes[node]) for node in limits}
     with blame(scenario, "topology"):
-        scheme = plan_scheme(conventions, paths, sizes, limits)
+        schemes = plan_schemes(conventions, paths, sizes, limits)
         metered = spans.spans(topology, [n.ports for n in nodes]) if telemetry.enabled else []
     if live and telemetry.has_digests:
         with blame(scenario, "links"):
@@ -145,14 +166,25 @@ def plan_fabric(
         plan = plan_sketches(nodes, metered, capacity, epoch_ns, scenario.seed, bias)
 
     random = np.random.default_rng([scenario.seed, _SEED_STREAM])
+    named = 0  # links
     for node in topology.switch_nodes:
         nodes[node].seed = int(random.integers(2**63))
         rates = [port.link.rate_bps for port in topology.ports[node]]
         labels = 1 + random.choice(2**12 - 1, len(rates), replace=False)
-        plan_signals(nodes[node], scenario, scheme, rates, limits.get(node), labels.tolist())
+        if scenario.balance.is_per_packet:
+            labels, named = (named + np.arange(len(rates))) % LINK_NAMES, named + len(rates)
+        plan_signals(nodes[node], scenario, schemes, rates, limits.get(node), labels.tolist())
+    with blame(scenario, "balance"):
+        dahu, rtt_ps = scenario.balance.dahu, schemes[0].base_rtt_ps
+        counting = balancing.derouting(dahu.deroutings, paths) if dahu else None
+        for node in topology.managed_switches:
+            nodes[node].balancing = balancing.plan_switch(
+                scenario, node, nodes[node], rtt_ps, counting
+            )
     with blame(scenario, "topology"):
         plan.set_routes(routing.routes(topology.switch_nodes))
-    return FabricPlan(plan, routing, sizes, scheme, conventions)
+    hosts = balancing.plan_hosts(scenario, schemes[0], limits)
+    return FabricPlan(plan, routing, sizes, schemes, conventions, hosts, limits)
 
 
 def hidden_ports_warning(scenario: Scenario, policy: Policy) -> str | None:

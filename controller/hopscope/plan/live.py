@@ -4,10 +4,10 @@ from hopscope.model import units
 from hopscope.model.fabric import Fabric
 from hopscope.model.scenario import Scenario
 from hopscope.plan import tofino
-from hopscope.plan.congestion import ecn_ramp
+from hopscope.plan.congestion import ecn_ramp, usual_ramps
 from hopscope.plan.fabric import FabricPlan, blame, plan_fabric
 from hopscope.plan.nodes import Shaper
-from hopscope.plan.thresholds import QueueLimit, default_ramps
+from hopscope.plan.thresholds import QueueLimit
 
 _TAG_HARM = (
     "Other people's routers see no ports in a tagged packet, so their ECMP puts all flows of a "
@@ -52,9 +52,8 @@ def plan_live(fabric: Fabric) -> FabricPlan:
             if (limit_bytes := queues[number]) is not None and not switch.chip:
                 switch.shapers[number] = Shaper(port.link.rate_bps, limit_bytes)
                 if fabric.ecn is None:  # The default ramp must end inside this port's own queue.
-                    rate_bps, scale = port.link.rate_bps, planned.scheme.values.get("time-scale", 1)
-                    limit = QueueLimit(limit_bytes, limit_bytes)
-                    ramps = default_ramps(scenario, scale, [rate_bps], limit)
+                    rate_bps, limit = port.link.rate_bps, QueueLimit(limit_bytes, limit_bytes)
+                    ramps = usual_ramps(scenario, planned.schemes, [rate_bps], limit)
                     switch.ecn = {**switch.ecn, number: ecn_ramp(ramps, rate_bps)}
     return planned
 
@@ -78,9 +77,15 @@ def nic_options(fabric: Fabric, planned: FabricPlan, host: int) -> list[str]:
             f"{units.format_rate(row.rate_bps)}:{row.time_shift}:{row.tx_shift}:{row.queue_shift}"
             for row in scheme.rates
         )
+    balance, recovers_by = planned.balance, planned.conventions.scenario.recovers_by
+    if recovers_by == "sack":
+        options["sack"] = units.format_time(balance.reordering_ps)
+    chosen = {"cc-library": scheme.library, "balance-library": balance.library}
+    options |= {key: value for key, value in (chosen | {"balance": balance.name}).items() if value}
     words = [f"--{name}={value}" for name, value in options.items()]
     words += (f"--set={name}={value:.12g}" for name, value in scheme.values.items())
-    return words + ["--irn"] * recovery.selective
+    words += (f"--balance-set={name}={value:.12g}" for name, value in balance.values.items())
+    return words + ["--irn"] * (recovers_by == "irn") + ["--name-links"] * balance.names_links
 
 
 def tag_warning(fabric: Fabric) -> str | None:

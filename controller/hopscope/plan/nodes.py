@@ -31,6 +31,18 @@ class NextHop(NamedTuple):
     is_router: bool = False  # A packet that came from there is not sent back.
 
 
+def ports_in(bitmap: int) -> list[int]:
+    return [port for port in range(bitmap.bit_length()) if bitmap >> port & 1]
+
+
+class AllowedPorts(NamedTuple):
+    """Dahu's bitmaps for a prefix, with a bit for each port by its number."""
+
+    shortest: int
+    longer: int  # that a packet may be derouted to
+    number: int  # among the switch's
+
+
 class Route(NamedTuple):
     """A prefix, and the run of virtual ports over which its flows are hashed."""
 
@@ -38,6 +50,7 @@ class Route(NamedTuple):
     mask: int
     first: int
     size: int
+    allowed: AllowedPorts | None = None
 
 
 class Routes(NamedTuple):
@@ -47,6 +60,46 @@ class Routes(NamedTuple):
     prefixes: Sequence[Route] = ()
     virtual_ports: Sequence[int] = ()  # the real port of each
     seed: int = 0  # of the hash
+
+
+class Derouting(NamedTuple):
+    """How the TTL holds Dahu's derouting count. See p4src/v1model/dahu.p4."""
+
+    step: int
+    young: int
+    least_ttl: int
+
+
+class Balancing(NamedTuple):
+    """How a switch chooses within a port group. With none of these, it is by the flow's hash."""
+
+    flowlet_gap_ns: int = 0
+    adaptive_rates_bps: Mapping[int, int] = {}  # by port
+    derouting: Derouting | None = None
+    ways_back: Mapping[int, int] = {}  # for Dahu, by port: a bitmap of those to the same switch
+
+
+class Rebalanced(NamedTuple):
+    """What a Dahu switch has made of its routes."""
+
+    moved: Mapping[int, tuple[int, int]] = {}  # by virtual port: its planned port, and its own
+    crowded: frozenset[int] = frozenset()  # the bitmaps of shortest paths that have too little room
+
+    def over(self, routes: Routes) -> Routes:
+        """As they are installed: a prefix has its longer paths only while it needs them."""
+        if not any(route.allowed for route in routes.prefixes):
+            return routes
+        ports = list(routes.virtual_ports)
+        for index, (planned, port) in self.moved.items():
+            if index < len(ports) and ports[index] == planned:
+                ports[index] = port
+        prefixes = [
+            route._replace(allowed=route.allowed._replace(longer=0))
+            if route.allowed and route.allowed.shortest not in self.crowded
+            else route
+            for route in routes.prefixes
+        ]
+        return routes._replace(prefixes=prefixes, virtual_ports=ports)
 
 
 class Ramp(NamedTuple):
@@ -127,7 +180,7 @@ class LivePlan:
 
 @dataclass
 class NodePlan:
-    """Ports go by the device's numbers. Only `routes` changes once a simulation runs."""
+    """Ports go by the device's numbers. Only `routes` and `rebalanced` change in a simulation."""
 
     name: str
     is_switch: bool
@@ -148,15 +201,23 @@ class NodePlan:
 
     acl: AclTable = NO_ACL
     routes: Routes = field(default_factory=Routes)
+    balancing: Balancing = field(default_factory=Balancing)
+    rebalanced: Rebalanced = field(default_factory=Rebalanced)
+    trim_bytes: Mapping[int, int] = field(default_factory=dict)  # by port: a queue that is full
     # A port without a next hop is bridged: frames leave it unchanged, whatever their size or TTL.
     next_hops: dict[int, NextHop | None] = field(default_factory=dict)
 
     ecn: Mapping[int, Ramp] = field(default_factory=dict)
     int_ports: Mapping[int, IntPort] = field(default_factory=dict)
     int_counts_arrivals: bool = False  # in place of the bytes that left the queue
+    int_names_links: bool = False
     pint: Pint | None = None
     shapers: dict[int, Shaper] = field(default_factory=dict)
     live: LivePlan | None = None
+
+    @property
+    def installed_routes(self) -> Routes:
+        return self.rebalanced.over(self.routes) if self.balancing.derouting else self.routes
 
     def bridge_to(self, port: int) -> None:
         """Makes it a switch that only watches a wire."""

@@ -3,8 +3,10 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hopscope.model import units
 from hopscope.model.flows import Ints
@@ -72,14 +74,30 @@ class Paths(ShortestPaths):
         exit_byte = self._nic_costs[1].min(axis=1)[self.rack_of[dst]]
         return PathCosts(delay, byte, bottleneck, -negated, exit_byte)
 
-    def of_flows(self, src: Ints, dst: Ints, size_bytes: Ints, spread: Ints) -> FlowPaths:
-        """See `sender_ports` for `spread`."""
+    def of_flows(
+        self,
+        src: Ints,
+        dst: Ints,
+        size_bytes: Ints,
+        spread: Ints,
+        has_int: NDArray[np.bool_] | None = None,
+    ) -> FlowPaths:
+        """See `sender_ports` for `spread`. By default all have the INT header, or none."""
         path, sizes = self.path_costs(src, dst), self._sizes
         ideal_ps, wire_bytes = sizes.ideal_fct_ps(size_bytes, path), sizes.flow_bytes(size_bytes)[0]
-        if len(self._topology.families) > 1:  # The fabric's sizes are then IPv6's.
-            ipv6, sizes = self._topology.uses_ipv6(src, dst), replace(sizes, ipv6=False)
-            ideal_ps = np.where(ipv6, ideal_ps, sizes.ideal_fct_ps(size_bytes, path))
-            wire_bytes = np.where(ipv6, wire_bytes, sizes.flow_bytes(size_bytes)[0])
+        # The fabric's sizes are those of its longest headers.
+        ipv6, with_int = (
+            self._topology.uses_ipv6(src, dst),
+            sizes.uses_int if has_int is None else has_int,
+        )
+        for is_ipv6, uses_int in product((False, True), repeat=2):
+            own, chosen = (
+                replace(sizes, ipv6=is_ipv6, uses_int=uses_int),
+                (ipv6 == is_ipv6) & (with_int == uses_int),
+            )
+            if own != sizes and chosen.any():
+                ideal_ps = np.where(chosen, own.ideal_fct_ps(size_bytes, path), ideal_ps)
+                wire_bytes = np.where(chosen, own.flow_bytes(size_bytes)[0], wire_bytes)
         return FlowPaths(
             self.sender_ports(src, dst, spread),
             np.ceil(path.round_trip).astype(np.int64),

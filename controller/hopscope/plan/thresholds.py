@@ -20,6 +20,7 @@ PAPER_RAMPS = {
 }
 PAPER_TIMELY = {"t-low": "50us", "t-high": "500us", "min-rtt": "20us"}
 _FEWEST_UNMARKED_PACKETS = 3
+_SHALLOW_SHARES = 0.2, 0.8  # of a bandwidth-delay product: Ultra Ethernet's kmin and kmax
 # The most that a default `kmin` may be, as a share of the queue's limit. A ramp then ends there.
 _KMIN_SHARES = {Signal.ECN: 1 / 4, Signal.ECN_STEP: 1 / 2}
 
@@ -53,19 +54,35 @@ def ramp_at(ramps: Sequence[EcnRamp], rate_bps: int) -> Ramp:
     return Ramp(ramp.min_bytes * scale, ramp.max_bytes * scale, ramp.chance)
 
 
+def _shallow_ramp(rate_bps: int, depth_bytes: float) -> EcnRamp:
+    low, high = (round(share * depth_bytes) for share in _SHALLOW_SHARES)
+    return EcnRamp.model_construct(rate=rate_bps, kmin=low, kmax=high)
+
+
 def default_ramps(
-    scenario: Scenario, time_scale: float, rates_bps: Sequence[int], limit: QueueLimit | None
+    scenario: Scenario,
+    signal: Signal,
+    time_scale: float,
+    base_rtt_ps: int,
+    rates_bps: Sequence[int],
+    limit: QueueLimit | None,
 ) -> list[EcnRamp]:
     """The paper's for each of a switch's rates, as far as its buffer has room for them.
 
     A scheme that needs no marks gets DCQCN's, for the ordinary NICs that may share its fabric.
+    A host's balancer needs earlier ones.
     """
-    signal = scenario.cc.signal
-    if signal not in PAPER_RAMPS:
+    if not signal.is_marks:
         if has_its_hosts(scenario):
             return []
-        signal = Signal.ECN
+        signal = Signal.ECN if scenario.balance.in_switches else Signal.ECN_SHALLOW
     room_bytes = limit.least_bytes if limit else DEFAULT_BUFFER_BYTES
+    if signal is Signal.ECN_SHALLOW:
+        least_bytes = _FEWEST_UNMARKED_PACKETS * scenario.payload_bytes / _SHALLOW_SHARES[0]
+        return [
+            _shallow_ramp(rate, min(max(rate / 8e12 * base_rtt_ps, least_bytes), room_bytes))
+            for rate in set(rates_bps)
+        ]
     paper, ramps = PAPER_RAMPS[signal], []
     for rate_bps in set(rates_bps):
         low = ramp_at([paper], rate_bps).min_bytes * time_scale
@@ -83,7 +100,7 @@ def _size(size_bytes: float) -> str:
 
 def _ecn_warnings(scenario: Scenario, limits: Mapping[int, QueueLimit], end: str) -> Iterator[str]:
     topology, ramps = scenario.topology, scenario.ecn
-    if not ramps or scenario.cc.signal not in PAPER_RAMPS:
+    if not ramps or not any(signal.is_marks for signal in scenario.signals):
         return
     idle: dict[int, list[tuple[int, float]]] = {}  # by rate: switches, and where marks would start
     for node, limit in limits.items():

@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hopscope.model.snapshot import Cells, DigestLayout, FlowsetLayout
+from hopscope.plan.balancing import HostBalancing
 from hopscope.plan.congestion import SchemePlan
 from hopscope.targets.v1model.entries import Entries
 
@@ -27,7 +28,9 @@ def first_matches(
 def decode_digests(
     layout: DigestLayout, upstream: Cells, downstream: Sequence[Cells], /
 ) -> tuple[_Words, int, int, bool, bool]: ...
-def schemes() -> list[tuple[str, int, list[tuple[str, int, float, float]], dict[str, float]]]: ...
+def catalog(
+    library: str, /
+) -> list[tuple[str, str, int, list[tuple[str, int, float, float]], dict[str, float]]]: ...
 
 class Pipeline:
     def apply(self, entries: Entries, /) -> None: ...
@@ -147,7 +150,9 @@ class Agent:
         base_rtt_ps: int,
         give_up_ps: int,
         cc: SchemePlan | None,
-        selective: bool,
+        balance: HostBalancing,
+        recovery: int,
+        reordering_ps: int,
         ack_interval: int,
         chunk_packets: int,
         inbox_bytes: int,

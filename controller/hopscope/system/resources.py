@@ -8,6 +8,7 @@ _ROOT = Path(_native.__file__).parents[1]
 
 SIMULATOR = _ROOT / "bin" / "hopscope-sim"
 NS3_LIBRARY = _ROOT / "lib" / "libhopscope-ns3.so"
+INCLUDE = _ROOT / "include"
 NS3_PACKAGE = _ROOT / "lib" / "cmake" / "hopscope"
 NS3_EXAMPLES = _ROOT / "data" / "ns3-examples"
 COMPILED = _ROOT / "data" / "compiled"

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from hopscope.errors import TargetError
+from hopscope.model.flow_key import Words
 from hopscope.model.snapshot import Snapshot
-from hopscope.plan.nodes import NodePlan
+from hopscope.plan.nodes import NodePlan, Routes
 from hopscope.targets.punts import Punt
 from hopscope.targets.reconciler import Reconciler
 
@@ -87,6 +88,10 @@ class DeviceSession(ABC):
     @abstractmethod
     async def received(self, ports: Collection[int]) -> Mapping[int, int]:
         """Totals of frames, for those of the ports that the device counts."""
+
+    async def dahu_loads(self, routes: Routes) -> Words | None:
+        """The counters of those routes, if it can read them now."""
+        return None
 
     def neighbours(self) -> Neighbours:
         return Neighbours()

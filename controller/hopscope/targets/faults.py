@@ -10,6 +10,8 @@ from hopscope.model.addresses import address_bits
 from hopscope.model.faults import (
     Blackhole,
     BrokenClock,
+    Degraded,
+    Flap,
     FlippedBit,
     LinkDown,
     Loop,
@@ -33,6 +35,7 @@ End = tuple[int, int]  # the node and port at which a wire's frames arrive
 class FaultState:
     survival: dict[End, float] = field(default_factory=dict)  # the share of frames that arrive
     down: set[End] = field(default_factory=set)
+    rates_bps: dict[End, int] = field(default_factory=dict)  # where they are lower than planned
     blackholes: dict[int, list[int]] = field(default_factory=dict)  # addresses, by switch
     # By switch: what has been done to its tables, in this order.
     tampering: dict[int, list[Entries]] = field(default_factory=dict)
@@ -62,7 +65,11 @@ def avoided_ends(scenario: Scenario, time_ps: int) -> frozenset[End]:
 def change_times_ps(scenario: Scenario) -> list[int]:
     lagged = [*((fault, 0) for fault in scenario.faults), *_rerouted(scenario)]
     changes = ((time, lag) for fault, lag in lagged for time in (fault.start_ps, fault.stop_ps))
-    return sorted({0, *(time + lag for time, lag in changes if time is not None)})
+    times = {0, *(time + lag for time, lag in changes if time is not None)}
+    for flap in (fault for fault in scenario.faults if isinstance(fault, Flap)):
+        starts = flap.outages_ps(scenario.deadline_ps)
+        times.update(starts, (start + flap.outage_ps for start in starts))
+    return sorted(times)
 
 
 def _neighbour(topology: Topology, paths: Paths, fault: Loop) -> int:
@@ -125,6 +132,11 @@ def fault_state(scenario: Scenario, fabric: FabricPlan, time_ps: int) -> FaultSt
                 state.survival[end] = state.survival.get(end, 1) * (1 - fault.rate)
         elif isinstance(fault, LinkDown):
             state.down.update(fault.receiving_ports(topology))
+        elif isinstance(fault, Flap):
+            state.down.update(fault.receiving_ports(topology) if fault.is_down(time_ps) else ())
+        elif isinstance(fault, Degraded):
+            for end in fault.receiving_ports(topology):
+                state.rates_bps[end] = min(state.rates_bps.get(end, fault.rate_bps), fault.rate_bps)
         elif isinstance(fault, Blackhole):
             addresses = topology.hosts[topology.host(fault.dst)].addresses
             state.blackholes.setdefault(topology.switch(fault.switch), []).extend(addresses)

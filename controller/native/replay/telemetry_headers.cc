@@ -7,6 +7,7 @@ namespace {
 
 constexpr u32 kTagProto = 253, kTagBytes = 12, kMostBlackboxHops = 16;
 constexpr u32 kUdpBytes = 8, kIntPort = 14791, kIntMagic = 0xc7, kIntHeaderBytes = 4;
+constexpr u32 kTrimmed = 0x8000, kHasEntropy = 0x2000;
 
 // Whether random bytes would hardly look so much like a header of this protocol.
 bool proves(u32 proto, const Span& header) {
@@ -64,7 +65,12 @@ Span TelemetryHeaders::take_off(const IpPacket& ip) {
   out = std::copy_n(head.data, head.held, out);
   // An empty INT header stays, by which the switch knows RoCE on that port.
   const u32 taken = records ? records - kIntHeaderBytes : 0;
-  if (records) p4::store<4>(std::exchange(out, out + kIntHeaderBytes), kIntMagic);
+  if (records) {
+    const u32 header = inner.get<4>(kUdpBytes);
+    p4::store<4>(std::exchange(out, out + kIntHeaderBytes), (header & kTrimmed) | kIntMagic);
+    // A sprayed connection is one flow, under its own source port.
+    if (header & kHasEntropy) p4::store<2>(udp, inner.get<2>(0) ^ (header >> 16 & 0xfff));
+  }
   out = std::copy_n(rest.data, std::min<std::ptrdiff_t>(rest.held, room_.end() - out), out);
   const u32 length = ip.length() - tag - taken;
   room_[ip.proto_at()] = static_cast<u8>(proto);

@@ -1,4 +1,4 @@
-// The schemes that can be named, and their parameters. Each file beside this one enters its own.
+// The schemes and balancers that can be named. Each one's file enters it here.
 #pragma once
 
 #include <map>
@@ -6,37 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "nic/core/balancing/balancer.h"
 #include "nic/core/congestion/scheme.h"
+#include "nic/core/settings.h"
 
 namespace hopscope::nic {
-
-// Times are in picoseconds, rates in bit/s and sizes in bytes. A flag is 0 or 1.
-enum class Unit { kNumber, kWhole, kFlag, kTime, kRate, kSize };
-
-struct Parameter {
-  std::string name;
-  Unit unit;
-  double least = 0;
-  double most = 1e15;
-};
-
-using Values = std::map<std::string, double>;
-
-struct Settings {
-  Values values;         // the parameters that were given
-  double nic_bps = 0;    // the slowest host's rate, for defaults that scale with it
-  RateTable rates = {};  // what INT's rate codes stand for
-
-  double get(const std::string& name, double otherwise) const {
-    const auto found = values.find(name);
-    return found == values.end() ? otherwise : found->second;
-  }
-  // A default is for a datacenter's round trips, and is stretched for a fabric with longer ones.
-  Picoseconds time(const std::string& name, Picoseconds otherwise) const {
-    const double usual = static_cast<double>(otherwise) * get("time-scale", 1);
-    return static_cast<Picoseconds>(get(name, usual));
-  }
-};
 
 struct SchemeEntry {
   using Factory = std::unique_ptr<CongestionScheme> (*)(Signal, const Settings&);
@@ -47,13 +21,33 @@ struct SchemeEntry {
   Factory make;
 };
 
-// By name.
-const std::map<std::string, SchemeEntry>& catalog();
+struct BalancerEntry {
+  std::vector<Parameter> parameters;
+  std::unique_ptr<BalancingScheme> (*make)(const Settings&);
+};
 
-// Throws std::invalid_argument for a name that is not in the catalog.
-std::unique_ptr<CongestionScheme> make_scheme(const std::string& name, Settings settings = {});
+// By name. A user's compiled file has one of its own.
+struct Catalog {
+  std::string entered_twice;
+  std::map<std::string, SchemeEntry> schemes;
+  std::map<std::string, BalancerEntry> balancers;
+};
 
+// Ours, or that of a library, which then stays loaded. It throws std::invalid_argument for a
+// library that cannot be loaded.
+const Catalog& catalog(const std::string& library = {});
+
+// These throw std::invalid_argument for a name that is not in the catalog.
+std::unique_ptr<CongestionScheme> make_scheme(const std::string& name, Settings settings = {},
+                                              const std::string& library = {});
+inline std::unique_ptr<CongestionScheme> make_chosen_scheme(const Choice& choice) {
+  return make_scheme(choice.name, choice.settings, choice.library);
+}
+std::unique_ptr<BalancingScheme> make_balancer(const Choice& choice);
+
+// Of two with one name, the second makes `catalog` throw.
 bool enter_scheme(const std::string& name, SchemeEntry entry);
+bool enter_balancer(const std::string& name, BalancerEntry entry);
 
 // `Control` has a static `parameters()` and a `Config` that is made from Settings. It is itself
 // made from that and a Path.
@@ -73,6 +67,25 @@ bool enter_scheme(const std::string& name, Signal signal, Values presets = {}) {
     return std::make_unique<Scheme>(asked, given);
   };
   return enter_scheme(name, {signal, Control::parameters(), std::move(presets), make});
+}
+
+// `Kind` has the same two. It is itself made from its `Config`, a Path and a seed.
+template <typename Kind>
+bool enter_balancer(const std::string& name) {
+  class Scheme final : public BalancingScheme {
+   public:
+    explicit Scheme(const Settings& settings) : config_(settings) {}
+    std::unique_ptr<Balancer> start(const Path& path, std::uint64_t seed) const override {
+      return std::make_unique<Kind>(config_, path, seed);
+    }
+
+   private:
+    const typename Kind::Config config_;
+  };
+  const auto make = [](const Settings& given) -> std::unique_ptr<BalancingScheme> {
+    return std::make_unique<Scheme>(given);
+  };
+  return enter_balancer(name, {Kind::parameters(), make});
 }
 
 }  // namespace hopscope::nic

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "nic/core/congestion/hpcc_control.h"
+#include "nic/core/congestion/link_loads.h"
 
 namespace hopscope::nic {
 namespace {
@@ -22,7 +23,8 @@ class Hpcc final : public HpccControl {
           fast_react(s.get("fast-react", 1) != 0),
           overreact(s.get("overreact", 0) != 0),
           per_hop(s.get("per-hop", 0) != 0),
-          skip_empty(s.get("skip-empty", 0) != 0) {
+          skip_empty(s.get("skip-empty", 0) != 0),
+          rates(s.rates) {
       for (int code = 0; code < kRateCodes; ++code) {
         const PortUnits& units = s.rates[code];
         if (units.rate_bps <= 0) continue;
@@ -37,6 +39,7 @@ class Hpcc final : public HpccControl {
     bool overreact;   // every ACK moves the reference
     bool per_hop;     // each hop has a rate of its own, and the lowest counts
     bool skip_empty;  // within a round trip, only hops with a queue count
+    RateTable rates;
     std::array<Factors, kRateCodes> factors;
   };
 
@@ -57,6 +60,7 @@ class Hpcc final : public HpccControl {
     if (ack.telemetry == nullptr) return;
     const Telemetry& now = *ack.telemetry;
     const bool new_round = config_.overreact || ends_round(ack);
+    if (now.names_links()) return follow_links(ack, new_round);
     if (now.path != last_.path || now.count != last_.count) {
       // The first ACK, or another path: the old records say nothing about these ports.
       restart(now);
@@ -126,6 +130,22 @@ class Hpcc final : public HpccControl {
     return true;
   }
 
+  // Over many paths: each link has its own U, and the highest counts.
+  void follow_links(const Feedback& ack, bool new_round) {
+    if (!links_) {
+      links_ = std::make_unique<LinkLoads>(config_.rates, base_rtt(), path_.utilisation);
+      path_.reference = {rate_bps()};
+      begin_round(ack);
+    }
+    const bool measured = links_->update(*ack.telemetry, ack.now, [this](const LinkSample& link) {
+      return std::min(link.queue_before, link.queue) * per_window_time_ + link.sending;
+    });
+    if (!measured || !(new_round || config_.fast_react)) return;
+    busiest_hop_ = links_->busiest_hop();
+    set_rate(next_rate(path_.reference, links_->highest(), new_round));
+    if (new_round) begin_round(ack);
+  }
+
   bool follow_each(const Telemetry& now, bool new_round) {
     bool measured = false;
     double lowest = line_rate_bps();
@@ -154,6 +174,7 @@ class Hpcc final : public HpccControl {
   Picoseconds max_gap_ = -1;  // an ACK later than this after the last may hide a wrap
   Telemetry last_{};          // L
   std::vector<Estimate> hops_;
+  std::unique_ptr<LinkLoads> links_;
 };
 
 const bool kHpcc = enter_scheme<Hpcc>("hpcc", Signal::kInt, {{"window", 1}});

@@ -72,7 +72,10 @@ header hopscope_udp_t {
 header hopscope_int_t {
     bit<4> hops;
     bit<12> path;
-    bit<4> reserved;
+    bit<1> trimmed;
+    bit<1> trimmable;
+    bit<1> has_entropy;
+    bit<1> names_links;
     bit<1> pint;
     bit<1> no_room;
     bit<1> too_long;
@@ -278,6 +281,8 @@ struct hopscope_metadata_t {
     bit<1> tag_ends_here;
     bit<1> has_int;
     bit<1> int_fits;
+    bit<1> is_trimmed;
+    bit<16> entropy;
     bit<32> ip_bytes;
     bit<32> payload_bytes;
     bit<8> proto;
@@ -293,6 +298,7 @@ struct hopscope_metadata_t {
     bit<128> dst;
     bit<128> outer_src;
     bit<128> outer_dst;
+    bit<32> byte_ps;
     hopscope_counter_t drop_reason;
     bit<1> bypass_digest;
     bit<1> is_control;
@@ -376,12 +382,20 @@ control HopscopeClassify(in hopscope_headers_t hdr, inout hopscope_metadata_t me
                 meta.drop_reason = HOPSCOPE_DROP_MALFORMED;
             }
         } else if (hdr.int_header.isValid()) {
+            if (hdr.int_header.magic == HOPSCOPE_INT_MAGIC && hdr.int_header.has_entropy == 1) {
+                meta.entropy = (bit<16>)hdr.int_header.path;
+                meta.sport = meta.sport ^ meta.entropy;
+            }
             bit<32> int_bytes = 4 + (bit<32>)hdr.int_header.hops * 8;
             if (hdr.int_header.magic == HOPSCOPE_INT_MAGIC && hdr.udp.checksum == 0 &&
                 meta.is_fragment == 0 && (bit<32>)hdr.udp.len == meta.payload_bytes &&
                 meta.payload_bytes >= 8 + int_bytes) {
                 meta.has_int = 1;
                 meta.flow_bytes = meta.flow_bytes - int_bytes;
+                if (hdr.int_header.trimmed == 1 && meta.tagged == 0 &&
+                    meta.payload_bytes == 8 + int_bytes + 32) {
+                    meta.is_trimmed = 1;
+                }
             }
         }
     }
@@ -678,7 +692,7 @@ control HopscopeFlowset(in hopscope_metadata_t meta, in hopscope_port_t port, in
 }
 struct hopscope_int_port_t {
     bit<4> rate_code;
-    bit<12> label;
+    bit<14> label;
     bit<8> time_shift;
     bit<8> tx_shift;
     bit<8> queue_shift;
@@ -686,11 +700,11 @@ struct hopscope_int_port_t {
 }
 control HopscopeAdmitInt(inout hopscope_headers_t hdr, in hopscope_metadata_t meta, in hopscope_port_t port, out bool stamped,
                  out hopscope_int_port_t units) {
-    action report(bit<4> rate_code, bit<12> label, bit<8> time_shift, bit<8> tx_shift,
+    action report(bit<4> rate_code, bit<14> label, bit<8> time_shift, bit<8> tx_shift,
                   bit<8> queue_shift) {
         units = { rate_code, label, time_shift, tx_shift, queue_shift, 0 };
     }
-    action report_arrivals(bit<4> rate_code, bit<12> label, bit<8> time_shift, bit<8> tx_shift,
+    action report_arrivals(bit<4> rate_code, bit<14> label, bit<8> time_shift, bit<8> tx_shift,
                            bit<8> queue_shift) {
         units = { rate_code, label, time_shift, tx_shift, queue_shift, 1 };
     }
@@ -703,7 +717,8 @@ control HopscopeAdmitInt(inout hopscope_headers_t hdr, in hopscope_metadata_t me
     apply {
         stamped = false;
         units = { 0, 0, 0, 0, 0, 0 };
-        if (meta.has_int == 1 && hdr.int_header.echo == 0 && hdr.int_header.pint == 0) {
+        if (meta.has_int == 1 && hdr.int_header.echo == 0 && hdr.int_header.pint == 0 &&
+            meta.is_trimmed == 0) {
             if (ports.apply().hit) {
                 if (hdr.int_header.hops == HOPSCOPE_INT_MAX_HOPS) {
                     hdr.int_header.too_long = 1;
@@ -720,14 +735,18 @@ control HopscopeStampInt(inout hopscope_headers_t hdr, in hopscope_int_port_t un
                  in bit<32> queue_bytes, in bit<64> tx_bytes) {
     apply {
         bit<32> queue = queue_bytes >> units.queue_shift;
-        if (queue > 0xffff) {
-            queue = 0xffff;
-        }
         bit<64> counted = tx_bytes + (bit<64>)units.counts_arrivals * (bit<64>)queue_bytes;
-        hdr.int_hop = { units.rate_code, (bit<24>)(now_ns >> units.time_shift),
-                        (bit<20>)(counted >> units.tx_shift), (bit<16>)queue };
+        bit<24> time = (bit<24>)(now_ns >> units.time_shift);
+        bit<20> tx = (bit<20>)(counted >> units.tx_shift);
+        if (hdr.int_header.names_links == 0) {
+            hdr.int_hop = { units.rate_code, time, tx, queue > 0xffff ? 0xffff : (bit<16>)queue };
+            hdr.int_header.path = hdr.int_header.path ^ units.label[11:0];
+        } else {
+            bit<12> short_queue = queue > 0xfff ? 0xfff : (bit<12>)queue;
+            bit<60> fields = units.label ++ time[16:0] ++ tx[16:0] ++ short_queue;
+            hdr.int_hop = { units.rate_code, fields[59:36], fields[35:16], fields[15:0] };
+        }
         hdr.int_header.hops = hdr.int_header.hops + 1;
-        hdr.int_header.path = hdr.int_header.path ^ units.label;
         hdr.udp.len = hdr.udp.len + 8;
         if (hdr.ipv4.isValid()) { hdr.ipv4.total_len = hdr.ipv4.total_len + 8; } else { hdr.ipv6.payload_len = hdr.ipv6.payload_len + 8; }
     }
@@ -1105,6 +1124,14 @@ control HopscopeClock(in hopscope_metadata_t meta, in bit<48> timestamp_us, out 
     }
 }
 @name(".queue_mirrors") register<bit<64>>(512 * 4) hopscope_queue_mirrors;
+action hopscope_add_to_mirror(in hopscope_port_t port, in bit<32> frame_bytes) {
+    bit<32> at = (bit<32>)port * 4;
+    bit<64> word;
+    hopscope_queue_mirrors.read(word, at + 1);
+    hopscope_queue_mirrors.write(at + 1, word + ((bit<64>)frame_bytes << 20));
+    hopscope_queue_mirrors.read(word, at + 2);
+    hopscope_queue_mirrors.write(at + 2, word + (bit<64>)frame_bytes);
+}
 control HopscopeQueue(in hopscope_metadata_t meta, in standard_metadata_t std, in bit<32> frame_bytes,
               out bit<64> now_ns, out bit<32> queue_bytes, out bit<64> tx_bytes, out bool full) {
     HopscopeClock() clock;
@@ -1143,7 +1170,7 @@ control HopscopeQueue(in hopscope_metadata_t meta, in standard_metadata_t std, i
             }
             queue_bytes = (bit<32>)(backlog >> 20);
             tx_bytes = admitted - (bit<64>)queue_bytes;
-            full = queue_bytes + frame_bytes > limit && meta.is_control == 0;
+            full = queue_bytes + frame_bytes > limit && (meta.is_control | meta.is_trimmed) == 0;
             if (!full) {
                 backlog = backlog + ((bit<64>)frame_bytes << 20);
                 admitted = admitted + (bit<64>)frame_bytes;
@@ -1191,10 +1218,14 @@ control HopscopeMeterArrival(inout hopscope_headers_t hdr, inout hopscope_metada
             return;
         }
         note_arrival.apply(arrival.epoch, arrival.now_ns);
-        count_arrival.apply(std.ingress_port, arrival.epoch, std.packet_length);
         find_downstream.apply(hdr.tag, std.ingress_port, meta.tagged, arrival.listener);
         find_stray.apply(hdr, meta, arrival.epoch.live);
         classify.apply(hdr, meta, std.packet_length);
+        if (meta.is_trimmed == 1) {
+            open_checksum.apply(hdr, meta);
+            return;
+        }
+        count_arrival.apply(std.ingress_port, arrival.epoch, std.packet_length);
         if (meta.drop_reason == HOPSCOPE_NOT_DROPPED) {
             extract_key.apply(hdr, meta);
         }
@@ -1220,7 +1251,13 @@ control HopscopeMeterRouted(inout hopscope_headers_t hdr, inout hopscope_metadat
             }
             if (hdr.ipv4.isValid()) { hdr.ipv4.proto = hdr.tag.next_proto; } else { hdr.ipv6.proto = hdr.tag.next_proto; } if (hdr.ipv4.isValid()) { hdr.ipv4.total_len = hdr.ipv4.total_len - 12; } else { hdr.ipv6.payload_len = hdr.ipv6.payload_len - 12; } meta.ip_bytes = meta.ip_bytes - 12; hdr.tag.setInvalid();
         }
-        if (meta.drop_reason != HOPSCOPE_NOT_DROPPED) {
+        if (meta.is_trimmed == 1) {
+            if (meta.drop_reason != HOPSCOPE_NOT_DROPPED) {
+                mark_to_drop(std);
+            } else {
+                hopscope_enqueued.count((bit<32>)std.egress_spec);
+            }
+        } else if (meta.drop_reason != HOPSCOPE_NOT_DROPPED) {
             hopscope_add_to_port(std.ingress_port, arrival.epoch, meta.drop_reason, 1); mark_to_drop(std);
         } else {
             bool may_tag;
@@ -1248,6 +1285,7 @@ control HopscopeMeterRouted(inout hopscope_headers_t hdr, inout hopscope_metadat
 }
 struct hopscope_departure_t {
     bool is_traffic;
+    bool is_refused;
     bit<64> now_ns;
     bit<32> queue_bytes;
     bit<64> tx_bytes;
@@ -1264,7 +1302,7 @@ control HopscopeMeterDeparture(inout hopscope_headers_t hdr, inout hopscope_meta
     HopscopeStampInt() stamp_int;
     HopscopeCountDeparture() count_departure;
     apply {
-        departure = { false, 0, 0, 0 };
+        departure = { false, false, 0, 0, 0 };
         bit<32> frame_bytes = queued_bytes;
         if (hdr.readout.isValid() && hdr.readout.operation == HOPSCOPE_CPU_SEND) {
             hdr.ethernet.setInvalid();
@@ -1296,10 +1334,18 @@ control HopscopeMeterDeparture(inout hopscope_headers_t hdr, inout hopscope_meta
         }
         hopscope_epoch_t epoch;
         hopscope_dequeued.count((bit<32>)std.egress_port);
+        if (meta.is_trimmed == 1) {
+            departure.is_traffic = !full;
+            if (full) {
+                mark_to_drop(std);
+            }
+            return;
+        }
         open_epochs.apply(departure.now_ns, epoch);
         note_queue.apply(std.egress_port, epoch, departure.queue_bytes);
         if (full) {
             hopscope_add_to_port(std.egress_port, epoch, HOPSCOPE_DROP_BUFFER, 1); mark_to_drop(std);
+            departure.is_refused = true;
             return;
         }
         if (link_ends == 1) {

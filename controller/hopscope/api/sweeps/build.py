@@ -21,7 +21,8 @@ def build_digest() -> str:
     ]
     programs = sorted(filter(Path.is_file, resources.COMPILED.iterdir()))
     digest = hashlib.sha256(np.__version__.encode())  # whose generators draw the traffic
-    for path in (resources.SIMULATOR, Path(_native.__file__), *programs, *sources):
+    native = resources.SIMULATOR, resources.NS3_LIBRARY, Path(_native.__file__)
+    for path in (*native, *programs, *sources):
         if path.is_file():  # a missing simulator is reported when a run needs it
             digest.update(hashlib.sha256(path.read_bytes()).digest())
     return digest.hexdigest()

@@ -17,6 +17,7 @@ from hopscope.control.network.survey import Outgoing, Survey
 from hopscope.errors import TargetError
 from hopscope.model.fabric import End
 from hopscope.plan.nodes import NodePlan
+from hopscope.plan.routing.rebalancing import Rebalancer
 from hopscope.system.background import is_set_within
 from hopscope.targets.device_session import DeviceSession
 from hopscope.targets.punts import Punt, Reason
@@ -25,6 +26,7 @@ _RENEW_SECONDS = 0.2
 _LISTENER_SECONDS = 1.5  # for which old listeners outlast a change, and so any neighbour's lease
 _LONGEST_LOOK_SECONDS = 3.0
 _MOST_WAITING_FRAMES = 256
+_LEAST_REBALANCING_SECONDS = 0.1  # A software switch's load is mostly noise over a shorter time.
 _OF_LINKS = Reason.LINK, Reason.CARRIER_LOST, Reason.CARRIER_BACK
 
 _log = logging.getLogger(__name__)
@@ -37,6 +39,8 @@ class Plans(Protocol):
 
     def plan_of(self, name: str) -> tuple[NodePlan, NodePlan]:
         """The generation's, and the same with what has been found."""
+
+    def rebalancer(self, name: str) -> tuple[Rebalancer, float] | None: ...
 
     def stir(self) -> None:
         """Something has happened that the plans may depend on."""
@@ -152,6 +156,22 @@ class Attendant:
                 await session.renew_lease(self._plans.lease_seconds)
             await is_set_within(self.is_stale, _RENEW_SECONDS)
 
+    async def _rebalance(self) -> None:
+        """Dahu's loop. It leaves the device at least as much time as a round takes."""
+        base, found = None, None
+        while True:
+            started = time.monotonic()
+            if base is not self.adopted:
+                base, found = self.adopted, self._plans.rebalancer(self._name)
+            if base and found and (installed := self.installed):
+                counts = await self.session.dahu_loads(installed.routes)
+                if counts is not None:
+                    given = installed.routes, installed.rebalanced, counts, time.monotonic()
+                    base.rebalanced = found[0].next(*given)
+                    self._plans.stir()
+            wait = max(found[1], _LEAST_REBALANCING_SECONDS) if found else _RENEW_SECONDS
+            await asyncio.sleep(max(wait, time.monotonic() - started))
+
     async def run(self, how: str, can_probe: bool) -> None:
         """Until it is cancelled. Raises `TargetError`."""
         session = self.session
@@ -159,7 +179,7 @@ class Attendant:
         session.on_punt = self._take
         try:
             async with asyncio.TaskGroup() as tasks:
-                for work in (self._probe(), self._send(), self._keep_up(how)):
+                for work in (self._probe(), self._send(), self._keep_up(how), self._rebalance()):
                     tasks.create_task(work)
         except* TargetError as errors:
             session.end(next(e for e in errors.exceptions if isinstance(e, TargetError)))

@@ -21,9 +21,11 @@ from hopscope.control.network.overlay import Overlay
 from hopscope.control.network.survey import Survey
 from hopscope.control.network.wiring import STEADY_SECONDS, Pair
 from hopscope.errors import InputError
+from hopscope.model import units
 from hopscope.model.fabric import Fabric
 from hopscope.model.wire import TAG, USUAL_MTU
 from hopscope.plan.nodes import NodePlan
+from hopscope.plan.routing.rebalancing import Rebalancer
 from hopscope.system import background
 from hopscope.targets.device_session import LEASE_SECONDS, Access, DeviceSession
 
@@ -36,6 +38,11 @@ _LAB_LEASE_SECONDS = 3600.0
 _VLAN_TAG_BYTES = 4  # An interface takes so much more than its MTU.
 
 _log = logging.getLogger(__name__)
+
+
+def _found(node: NodePlan) -> object:
+    """What may change within a generation."""
+    return node.routes, node.rebalanced, node.next_hops, node.live
 
 
 class Keeper:
@@ -100,6 +107,17 @@ class Keeper:
     def stir(self) -> None:
         self._stirred.set()
 
+    def rebalancer(self, name: str) -> tuple[Rebalancer, float] | None:
+        """For a Dahu switch, with the least seconds between its rounds."""
+        fabric = self.generation.fabric
+        node, dahu = fabric.topology.node(name), fabric.balance.dahu
+        if dahu is None or node not in fabric.topology.managed_switches:
+            return None
+        planned = self.generation.planned.plan.nodes[node]
+        return Rebalancer(
+            dahu, planned.ports, fabric.topology.ports[node]
+        ), dahu.every / units.SECOND
+
     def plan_of(self, name: str) -> tuple[NodePlan, NodePlan]:
         return self._plans[name]
 
@@ -152,8 +170,7 @@ class Keeper:
             base = nodes[number]
             wanted = self._overlay.of(number)
             _, before = self._plans.get(base.name, (None, None))
-            state = wanted.routes, wanted.next_hops, wanted.live
-            if before is None or (before.routes, before.next_hops, before.live) != state:
+            if before is None or _found(before) != _found(wanted):
                 self._plans[base.name] = base, wanted
             attendant = self._attendants.get(base.name)
             is_due = self.survey.devices[base.name].deferred

@@ -53,7 +53,7 @@ def _prepare_truth_folder(folder: Path) -> None:
 def _manifest(prepared: Prepared) -> Manifest:
     scenario = prepared.scenario
     manifest = new_manifest(
-        prepared.fabric.plan, "sim", time.time_ns(), scenario.seed, scenario.to_data()
+        prepared.fabric.plan, "sim", time.time_ns(), scenario.seed, scenario.settled_data()
     )
     manifest.notes += filter(None, [prepared.buffers.note])
     if tree := prepared.clock_tree:

@@ -14,6 +14,7 @@ from hopscope.model import units
 from hopscope.model.addresses import addresses_data
 from hopscope.model.documents import Section, first_problem
 from hopscope.model.fabric import Fabric, parse_fabric
+from hopscope.model.faults import Degraded
 from hopscope.model.flows import Flows
 from hopscope.model.profile import Profile
 from hopscope.model.scenario import DEFAULT_BUFFER_BYTES, MAX_DURATION_PS, Scenario
@@ -28,7 +29,18 @@ T = TypeVar("T")
 
 MAX_HOSTS, MAX_SWITCHES, MAX_LINKS, MAX_FLOWS = 128, 64, 512, 1_000_000
 _FEWEST_QUEUED_FRAMES = 32
-_FABRIC_KEYS = ("tunnels", "cc", "ecn", "recovery", "payload", "seed", "telemetry", "acl", "repair")
+_FABRIC_KEYS = (
+    "tunnels",
+    "cc",
+    "balance",
+    "ecn",
+    "recovery",
+    "payload",
+    "seed",
+    "telemetry",
+    "acl",
+    "repair",
+)
 _USUAL_LOSSES = (1024, 512, 256)  # the first that can be read out in time
 _FEWER_WIDE_LOSSES = (128, 64, 32)  # IPv6 has cells of three times the size
 
@@ -78,7 +90,11 @@ def _slowed(scenario: Scenario, factor: int, latency_ps: int) -> Scenario:
         ramp.model_copy(update={"rate_bps": ramp.rate_bps and max(1, ramp.rate_bps // factor)})
         for ramp in scenario.ecn
     )
-    return stretched.model_copy(update=changes | {"cc": stretched.cc.slowed(factor), "ecn": ecn})
+    return stretched.model_copy(
+        update=changes
+        | {"ecn": ecn}
+        | {key: getattr(stretched, key).slowed(factor) for key in ("cc", "balance")}
+    )
 
 
 def _epoch_is_given(scenario: Scenario) -> bool:
@@ -115,6 +131,8 @@ def _links(scenario: Scenario, sizes: WireSizes) -> list[dict[str, Any]]:
     def queue_bytes(rate_bps: int) -> int:
         half_an_epoch = rate_bps * scenario.telemetry.epoch_ps // (16 * units.SECOND)
         usual = max(_FEWEST_QUEUED_FRAMES * sizes.data_bytes, half_an_epoch)
+        if scenario.trim and scenario.trims:
+            return scenario.trim.depth_bytes or _FEWEST_QUEUED_FRAMES * sizes.data_bytes
         return max(scenario.buffer_bytes or min(usual, DEFAULT_BUFFER_BYTES), 2000)
 
     return [
@@ -138,6 +156,7 @@ def _fabric_data(
         **_nodes(topology, sockets),
         "links": _links(scenario, sizes),
         **{key: data.get(key) for key in _FABRIC_KEYS},
+        "trim": scenario.trims,
         "tag-through": True,
         "api": {"listen": f"unix:{sockets}/api"},
     }
@@ -184,6 +203,8 @@ class _Fitter:
         for key, used in (
             ("jobs", stream.jobs),
             ("priorities", self._flows.priority.any()),
+            ("`cc` for an item", original.schemes[1:]),
+            ("`degrade`", any(isinstance(fault, Degraded) for fault in original.faults)),
             ("`tcp`", original.tcp),
             ("`series`", original.series),
             ("`clocks`", original.drifting_clocks),
@@ -192,7 +213,7 @@ class _Fitter:
         ):
             if used:
                 raise self.refusal(f"the lab has no {key}; `hopscope sim` does")
-        in_band = original.cc.signal.in_band
+        in_band = original.has_int_header(original.cc)
         self._sizes = WireSizes(
             original.payload_bytes, True, in_band, 0, "ipv6" in topology.families
         )

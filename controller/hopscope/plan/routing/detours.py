@@ -45,6 +45,7 @@ class Detours:
         self._peers = {
             node: np.array([port.peer for port in topology.ports[node]]) for node in self.choices
         }
+        self.racks = racks  # of each column
         self._columns = len(racks)
         self._clear = {part: self._avoid(part) for part in avoided}
 
@@ -68,6 +69,15 @@ class Detours:
         for node in self._topology.managed_switches:
             self.choices[node] = np.where(clear[node], usable[node], self.choices[node])
         return clear
+
+    def clear_ports(self, node: int) -> NDArray[np.bool_]:
+        """By port and column: whether any way out by it, and on from there, avoids them all."""
+        ports = np.ones_like(self.choices[node])
+        for avoided, clear in self._clear.items():
+            columns = slice(None) if avoided.host is None else self.column_of[avoided.host]
+            ports &= clear[self._peers[node]]
+            ports[[port for at, port in avoided.ports if at == node], columns] = False
+        return ports
 
     def helps(self, avoided: Avoided, src: int, dst: int) -> bool:
         """Whether a packet between these hosts can go around it."""

@@ -27,18 +27,18 @@ _MAX_VIRTUAL_PORTS = 65_535
 _GROUP_SIZE = 64
 _SHARES_PER_MEMBER = 4
 
-_Group = tuple[int, ...]  # of ports, by their places among the switch's
+Group = tuple[int, ...]  # of ports, by their places among the switch's
 _Prefixes = list[Prefix]
 
 
-class _Run(NamedTuple):
+class Run(NamedTuple):
     """Of virtual ports."""
 
     first: int
     size: int
 
 
-def _distinct(choices: Choices) -> tuple[list[_Group], Ints]:
+def distinct_groups(choices: Choices) -> tuple[list[Group], Ints]:
     """The sets of ports, and which of them each column has."""
     # Neighbouring columns are mostly the same, so only the first of each run is looked at.
     starts_run = np.append(True, (choices[:, 1:] != choices[:, :-1]).any(axis=0))
@@ -58,7 +58,7 @@ class Routing:
     nodes: Sequence[NodePlan]
     # By switch, group and what is kept of it. A run keeps its place, since routes that point at it
     # may still be in use while others are written.
-    _spare_runs: dict[int, dict[tuple[_Group, _Group], _Run]] = field(default_factory=dict)
+    _spare_runs: dict[int, dict[tuple[Group, Group], Run]] = field(default_factory=dict)
     _last_resort: "Routing | None" = None  # for the hosts that a switch has no other way to
 
     @cached_property
@@ -84,9 +84,9 @@ class Routing:
         """Raises ValueError where a switch has too few virtual ports."""
         return {switch: self._routes_of(switch, detours) for switch in switches}
 
-    def _groups(self, node: int) -> tuple[list[_Group], Ints]:
+    def _groups(self, node: int) -> tuple[list[Group], Ints]:
         """The sets of ports that lead to hosts, and which of them each host has."""
-        groups, of_rack = _distinct(self.policy.next_ports(node))
+        groups, of_rack = distinct_groups(self.policy.next_ports(node))
         of_host = of_rack[self.paths.rack_of]
         ports = self.topology.ports[node]
         for peer in dict.fromkeys(port.peer for port in ports if self.topology.is_host(port.peer)):
@@ -147,17 +147,17 @@ class Routing:
                 f"{name} needs more than the limit of {_MAX_VIRTUAL_PORTS:,} virtual ports"
             )
 
-    def _lay_out(self, node: int, groups: Sequence[_Group]) -> tuple[list[int], dict[_Group, _Run]]:
+    def _lay_out(self, node: int, groups: Sequence[Group]) -> tuple[list[int], dict[Group, Run]]:
         """The port of each virtual port, and each group's run of them."""
         virtual = list(range(len(self.topology.ports[node])))
-        runs: dict[_Group, _Run] = {group: _Run(group[0], 1) for group in groups if len(group) == 1}
+        runs: dict[Group, Run] = {group: Run(group[0], 1) for group in groups if len(group) == 1}
         spread = {group: self.policy.members(node, group) for group in groups if len(group) > 1}
         total = sum(map(len, spread.values()))
         self._check_room(node, len(virtual) + total)
         most_shares = (_MAX_VIRTUAL_PORTS - len(virtual)) // max(total, 1)
         for group, members in spread.items():
             shares = min(max(_SHARES_PER_MEMBER, -(-_GROUP_SIZE // len(members))), most_shares)
-            runs[group] = _Run(len(virtual), shares * len(members))
+            runs[group] = Run(len(virtual), shares * len(members))
             virtual += members * shares
         return virtual, runs
 
@@ -172,7 +172,7 @@ class Routing:
         if detours is None:
             return self._numbered(node, virtual, [(runs[g], prefixes[g]) for g in prefixes])
 
-        kept, of_column = _distinct(detours.choices[node])
+        kept, of_column = distinct_groups(detours.choices[node])
         pairs = self._prefixes(node, of_host * len(kept) + of_column[detours.column_of])
         wanted = {
             (group, kept[label % len(kept)] or group): found
@@ -185,9 +185,9 @@ class Routing:
             if left != group and versions[group] > 1 and (group, left) not in spare:
                 first = len(virtual) + sum(run.size for run in spare.values())
                 self._check_room(node, first + runs[group].size)
-                spare[group, left] = _Run(first, runs[group].size)
+                spare[group, left] = Run(first, runs[group].size)
 
-        def narrowed(group: _Group, left: _Group) -> list[int]:
+        def narrowed(group: Group, left: Group) -> list[int]:
             others, (first, size) = cycle(left), runs[group]
             return [p if p in left else next(others) for p in virtual[first : first + size]]
 
@@ -200,7 +200,7 @@ class Routing:
         return self._numbered(node, virtual, routes)
 
     def _numbered(
-        self, node: int, virtual: list[int], routes: Sequence[tuple[_Run, _Prefixes]]
+        self, node: int, virtual: list[int], routes: Sequence[tuple[Run, _Prefixes]]
     ) -> Routes:
         planned = self.nodes[node]
         return Routes(

@@ -29,12 +29,13 @@ _BUCKETS = 256  # of a port group
 _DICE, _RAMPS, _STEPS = 1024, 15, 4096
 _USABLE = 7 / 8  # of a hashed table, which refuses entries before it is full
 _MOST_TIME_SHIFT, _MOST_BYTES_SHIFT = 8, 12
+_LONGEST_GAP_NS = 100_000_000
 
 # The tables that are imported above have the same names in both programs.
 _ECN = "egress.mark_ecn.ports"
 _LAYOUT, _EDGES = "ingress.flowset.layout", "ingress.flowset.edge_ports"
 _HOPS, _SEEDS = "ingress.next_hop.ports", "ingress.choose_bucket.seeds"
-_STEP_TABLE = "egress.mark_ecn.steps"
+_STEP_TABLE, _GAPS = "egress.mark_ecn.steps", "ingress.choose_bucket.find_flowlet.gaps"
 
 Field = int | tuple[int, int]  # exact; or a value with its mask, or with its prefix's length
 
@@ -123,7 +124,7 @@ class ChipTables:
     def routes(self) -> Iterator[Entry]:
         routes = self._node.routes
         ports = [self._ports[port] for port in routes.virtual_ports]
-        for dst, mask, first, size in routes.prefixes:
+        for dst, mask, first, size, _ in routes.prefixes:
             table = IPV6_ROUTES if is_ipv6(dst) else ROUTES
             prefix = {"dst": (dst % IPV6, mask.bit_count())}
             if size == 1:
@@ -177,7 +178,10 @@ class ChipTables:
 
     def _port_entries(self) -> Iterator[Entry]:
         for port, record in self._node.int_ports.items():
-            yield entry(INT_PORTS, {"port": self._ports[port]}, "report", **record._asdict())
+            params = record._asdict() | {"name": record.label, "label": record.label % 2**12}
+            yield entry(INT_PORTS, {"port": self._ports[port]}, "report", **params)
+        if gap_ns := self._node.balancing.flowlet_gap_ns:
+            yield entry(_GAPS, None, "by_flowlet", gap_ns=gap_ns)
         leases = self._node.live.leases if self._node.live else {}
         link_ends = {port for port, lease in leases.items() if lease.proof is Proof.ENDS_HERE}
         for port, hop in self._node.next_hops.items():
@@ -209,11 +213,21 @@ def _check_features(node: NodePlan) -> None:
         raise ValueError(f"{node.name} is a Tofino, whose program keys flows by five-tuple alone")
     if node.pint:
         raise ValueError(f"cc: {node.name} is a Tofino, whose program has no PINT")
+    if node.trim_bytes:
+        raise ValueError(f"trim: {node.name} is a Tofino, whose program does not trim")
+    if node.balancing.adaptive_rates_bps:
+        cause = "whose ingress cannot compare its queues, as `adaptive` must"
+        raise ValueError(f"balance: {node.name} is a Tofino, {cause}")
+    if node.balancing.derouting:
+        raise ValueError(f"balance: {node.name} is a Tofino, whose program has no `dahu`")
+    if node.balancing.flowlet_gap_ns > _LONGEST_GAP_NS:
+        raise ValueError(f"balance: {node.name} is a Tofino, whose `gap` is at most 100ms")
     if node.int_counts_arrivals:
         raise ValueError(f"cc: {node.name} is a Tofino, which cannot count bytes into a queue")
     if any(record.queue_shift > _MOST_BYTES_SHIFT for record in records):
         raise ValueError(f"queue: {node.name} is a Tofino, whose INT has room for 268 MB")
-    if any(r.time_shift > _MOST_TIME_SHIFT or r.tx_shift > _MOST_BYTES_SHIFT for r in records):
+    most_time_shift = _MOST_BYTES_SHIFT if node.int_names_links else _MOST_TIME_SHIFT
+    if any(r.time_shift > most_time_shift or r.tx_shift > _MOST_BYTES_SHIFT for r in records):
         raise ValueError(
             f"delay: round trips are too long for the 32 bits of time and bytes in the INT "
             f"of {node.name}. Give the links' real delay, such as 1us."

@@ -11,8 +11,9 @@ from finsy.proto import p4r
 from hopscope.errors import TargetError
 from hopscope.model.connections import Tls
 from hopscope.model.fabric import Node
+from hopscope.model.flow_key import Words
 from hopscope.model.snapshot import OUTSIDE_COUNTERS, PORT_COUNTERS, Snapshot
-from hopscope.plan.nodes import NodePlan
+from hopscope.plan.nodes import NodePlan, Routes
 from hopscope.targets.device_session import (
     LEASE_SECONDS,
     Access,
@@ -28,7 +29,7 @@ from hopscope.targets.p4runtime.installer import Installer
 from hopscope.targets.p4runtime.program import Program, built_in
 from hopscope.targets.p4runtime.readout import ReadoutChannel
 from hopscope.targets.p4runtime.session import Session
-from hopscope.targets.v1model import in_band, snapshots
+from hopscope.targets.v1model import balancing, in_band, snapshots
 from hopscope.targets.v1model.in_band import ClosedBank
 from hopscope.targets.v1model.live_tables import term_entry
 from hopscope.targets.v1model.registers import RegisterMap
@@ -50,6 +51,7 @@ class P4RuntimeSession(DeviceSession):
         self._channel = ReadoutChannel(session, self.boot)
         self._heartbeat = Heartbeat(session)
         self._threads = threads
+        self._has_epochs = False  # Until then, its replies do not have our boot number.
         session.use_headers_of(program)
         session.on_packet = self._take
 
@@ -65,8 +67,10 @@ class P4RuntimeSession(DeviceSession):
 
     async def set_epochs(self, live: int, taken: tuple[int, int]) -> None:
         entries = epoch_entries(live, taken, self.boot, self.planned.is_switch)
-        await self.installer.set_defaults(entries)
-        self._channel.expect(live)
+        async with self._channel.turn:
+            await self.installer.set_defaults(entries)
+            self._channel.expect(live)
+        self._has_epochs = True
 
     async def check(self) -> None:
         await self._channel.check()
@@ -83,6 +87,12 @@ class P4RuntimeSession(DeviceSession):
         ports = await self._read(lambda wire: snapshots.peek_ports(wire, self._registers, bank))
         words = [PORT_COUNTERS["max_queue_bytes"], OUTSIDE_COUNTERS["queue_bytes"]]
         return {port: int(row[words].max()) for port, row in ports.items()}
+
+    async def dahu_loads(self, routes: Routes) -> Words | None:
+        if not self._has_epochs:
+            return None
+        wanted = balancing.loads_range(routes)
+        return balancing.dense_loads(await self._read(lambda wire: wire.read(*wanted)), wanted[2])
 
     async def read_out(self, epoch: int, start_ns: int, stop_ns: int) -> Snapshot:
         given = self._registers, epoch, self.boot, start_ns, stop_ns

@@ -96,7 +96,7 @@ class Installer(Reconciler[Key, Call]):
             is_in_second = any(index >= _SECOND_HALF for index, _ in self._held_in(VIRTUAL_PORTS))
             firsts = [_SECOND_HALF, 0] if is_in_second else [0, _SECOND_HALF]
         for first in firsts:
-            wanted = self._translate(tables.route_entries(routes, first))
+            wanted = self._translate(tables.route_entries(planned, first))
             if not self._misleads(wanted):
                 break
         return wanted
@@ -104,8 +104,8 @@ class Installer(Reconciler[Key, Call]):
     def _entries(self, planned: NodePlan) -> dict[Key, Call]:
         if self._lasting[0] is not planned.meters:
             self._lasting = planned.meters, self._translate(tables.lasting_entries(planned))
-        if self._routes[0] != planned.routes:
-            self._routes = planned.routes, self._route_entries(planned)
+        if self._routes[0] != (routes := planned.installed_routes):
+            self._routes = routes, self._route_entries(planned)
         changing = tables.next_hop_entries(planned)
         changing += live_tables.live_entries(planned.live) if planned.live else ()
         return self._lasting[1] | self._routes[1] | self._translate(changing)

@@ -28,6 +28,7 @@ class ReadoutChannel:
         self._best_round_trip_ns = math.inf
         self._live = 0
         self._replies: asyncio.Queue[bytes] = asyncio.Queue(_QUEUED_REPLIES)
+        self.turn = asyncio.Lock()  # of one exchange, or of a change of the epoch
         self.clock_offset_ns = 0  # from the device's clock to time.monotonic_ns
 
     def expect(self, live: int) -> None:
@@ -57,6 +58,10 @@ class ReadoutChannel:
             self.clock_offset_ns = (sent_ns + now_ns) // 2 - reply.now_ns
 
     async def exchange(self, frames: Sequence[bytes]) -> list[bytes]:
+        async with self.turn:
+            return await self._exchange(frames)
+
+    async def _exchange(self, frames: Sequence[bytes]) -> list[bytes]:
         replies = []
         asked: dict[bytes, tuple[int, int, bool]] = {}  # how many it settles, when, and if wanted
         sent = settled = 0

@@ -49,6 +49,10 @@ class FaultPlanter:
         for end in sorted({*old.survival, *old.down, *new.survival, *new.down}):
             loss, down = 1.0 - new.survival.get(end, 1), end in new.down
             self._simulator.call(pb.SetWire(node=end[0], port=end[1], loss=loss, down=down))
+        for node, port in sorted({*old.rates_bps, *new.rates_bps}):
+            link, *sender = self._scenario.topology.ports[node][port]
+            rate_bps = new.rates_bps.get((node, port), link.rate_bps)
+            self._simulator.call(pb.SetRate(node=sender[0], port=sender[1], rate_bps=rate_bps))
         for node in {*old.blackholes, *new.blackholes}:
             addresses = map(packed, new.blackholes.get(node, []))
             self._simulator.call(pb.SetBlackholes(node=node, addresses=addresses))

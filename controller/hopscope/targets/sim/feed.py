@@ -66,6 +66,11 @@ class FlowFeed:
         self._prepared = prepared
         stream = prepared.flows
         self._given = _Given(stream.none())
+        scenario, schemes = prepared.scenario, prepared.scenario.schemes
+        of_items = [item.cc or scenario.cc for item in scenario.traffic]
+        self._schemes = np.array(list(map(schemes.index, of_items)), np.int64)
+        has_int = prepared.fabric.sizes.uses_int
+        self._has_int = np.array([has_int and scenario.has_int_header(cc) for cc in of_items], bool)
         self.started = 0
         self.ended = 0
         gates, counts = stream.gates, stream.gates.counts(stream.totals.by_item).tolist()
@@ -95,7 +100,9 @@ class FlowFeed:
         """The next batch. Their senders take the NICs that serve in `routed`."""
         f = min(self._lanes, key=lambda lane: lane.next_start_ps).take()
         prepared, scenario = self._prepared, self._prepared.scenario
-        paths = prepared.fabric.paths.of_flows(f.src, f.dst, f.size_bytes, f.id)
+        paths = prepared.fabric.paths.of_flows(
+            f.src, f.dst, f.size_bytes, f.id, self._has_int[f.item]
+        )
         self._given.add(f, paths.ideal_fct_ps)
         counted, counting = prepared.flows.gates.waiting_for(f)
         ipv6 = scenario.topology.uses_ipv6(f.src, f.dst)
@@ -118,6 +125,7 @@ class FlowFeed:
             counting_gate=counting.tolist(),
             fixed_ip_id=f.dport.tolist() if prepared.fabric.conventions.puts_dport_in_ip_id else (),
             ipv6=ipv6.tolist() if ipv6.any() else (),
+            scheme=self._schemes[f.item].tolist() if self._schemes.any() else (),
             watched=() if watched is None else watched.tolist(),
         )
         self._simulator.tell(command)

@@ -8,7 +8,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Request(_message.Message):
-    __slots__ = ("begin", "add_hosts", "add_switch", "add_links", "join_ns3", "add_transport", "add_gates", "add_flows", "write_entries", "read_registers", "clear_register", "read_pause_counters", "set_wire", "set_blackholes", "list_flows", "move_flows", "run", "stop_flows", "cancel_digests", "capture", "record_truth", "record_series", "record_trace", "record_queues", "count_queues", "count_round_trips", "describe_threads", "add_clocks", "configure_clocks", "read_clocks", "disturb_clock", "close_clocks", "needs_no_reply")
+    __slots__ = ("begin", "add_hosts", "add_switch", "add_links", "join_ns3", "add_transport", "add_gates", "add_flows", "write_entries", "read_registers", "clear_register", "read_pause_counters", "set_wire", "set_rate", "set_blackholes", "list_flows", "move_flows", "run", "stop_flows", "cancel_digests", "capture", "record_truth", "record_series", "record_trace", "record_queues", "count_queues", "count_round_trips", "describe_threads", "add_clocks", "configure_clocks", "read_clocks", "disturb_clock", "close_clocks", "needs_no_reply")
     BEGIN_FIELD_NUMBER: _ClassVar[int]
     ADD_HOSTS_FIELD_NUMBER: _ClassVar[int]
     ADD_SWITCH_FIELD_NUMBER: _ClassVar[int]
@@ -22,6 +22,7 @@ class Request(_message.Message):
     CLEAR_REGISTER_FIELD_NUMBER: _ClassVar[int]
     READ_PAUSE_COUNTERS_FIELD_NUMBER: _ClassVar[int]
     SET_WIRE_FIELD_NUMBER: _ClassVar[int]
+    SET_RATE_FIELD_NUMBER: _ClassVar[int]
     SET_BLACKHOLES_FIELD_NUMBER: _ClassVar[int]
     LIST_FLOWS_FIELD_NUMBER: _ClassVar[int]
     MOVE_FLOWS_FIELD_NUMBER: _ClassVar[int]
@@ -55,6 +56,7 @@ class Request(_message.Message):
     clear_register: RegisterRange
     read_pause_counters: ReadPauseCounters
     set_wire: SetWire
+    set_rate: SetRate
     set_blackholes: SetBlackholes
     list_flows: ListFlows
     move_flows: FlowPorts
@@ -75,7 +77,7 @@ class Request(_message.Message):
     disturb_clock: DisturbClock
     close_clocks: CloseClocks
     needs_no_reply: bool
-    def __init__(self, begin: _Optional[_Union[Begin, _Mapping]] = ..., add_hosts: _Optional[_Union[AddHosts, _Mapping]] = ..., add_switch: _Optional[_Union[AddSwitch, _Mapping]] = ..., add_links: _Optional[_Union[AddLinks, _Mapping]] = ..., join_ns3: _Optional[_Union[JoinNs3, _Mapping]] = ..., add_transport: _Optional[_Union[AddTransport, _Mapping]] = ..., add_gates: _Optional[_Union[AddGates, _Mapping]] = ..., add_flows: _Optional[_Union[AddFlows, _Mapping]] = ..., write_entries: _Optional[_Union[WriteEntries, _Mapping]] = ..., read_registers: _Optional[_Union[ReadRegisters, _Mapping]] = ..., clear_register: _Optional[_Union[RegisterRange, _Mapping]] = ..., read_pause_counters: _Optional[_Union[ReadPauseCounters, _Mapping]] = ..., set_wire: _Optional[_Union[SetWire, _Mapping]] = ..., set_blackholes: _Optional[_Union[SetBlackholes, _Mapping]] = ..., list_flows: _Optional[_Union[ListFlows, _Mapping]] = ..., move_flows: _Optional[_Union[FlowPorts, _Mapping]] = ..., run: _Optional[_Union[Run, _Mapping]] = ..., stop_flows: _Optional[_Union[StopFlows, _Mapping]] = ..., cancel_digests: _Optional[_Union[CancelDigests, _Mapping]] = ..., capture: _Optional[_Union[Capture, _Mapping]] = ..., record_truth: _Optional[_Union[RecordTruth, _Mapping]] = ..., record_series: _Optional[_Union[RecordSeries, _Mapping]] = ..., record_trace: _Optional[_Union[RecordTrace, _Mapping]] = ..., record_queues: _Optional[_Union[RecordQueues, _Mapping]] = ..., count_queues: _Optional[_Union[CountQueues, _Mapping]] = ..., count_round_trips: _Optional[_Union[CountRoundTrips, _Mapping]] = ..., describe_threads: _Optional[_Union[DescribeThreads, _Mapping]] = ..., add_clocks: _Optional[_Union[AddClocks, _Mapping]] = ..., configure_clocks: _Optional[_Union[ConfigureClocks, _Mapping]] = ..., read_clocks: _Optional[_Union[ReadClocks, _Mapping]] = ..., disturb_clock: _Optional[_Union[DisturbClock, _Mapping]] = ..., close_clocks: _Optional[_Union[CloseClocks, _Mapping]] = ..., needs_no_reply: _Optional[bool] = ...) -> None: ...
+    def __init__(self, begin: _Optional[_Union[Begin, _Mapping]] = ..., add_hosts: _Optional[_Union[AddHosts, _Mapping]] = ..., add_switch: _Optional[_Union[AddSwitch, _Mapping]] = ..., add_links: _Optional[_Union[AddLinks, _Mapping]] = ..., join_ns3: _Optional[_Union[JoinNs3, _Mapping]] = ..., add_transport: _Optional[_Union[AddTransport, _Mapping]] = ..., add_gates: _Optional[_Union[AddGates, _Mapping]] = ..., add_flows: _Optional[_Union[AddFlows, _Mapping]] = ..., write_entries: _Optional[_Union[WriteEntries, _Mapping]] = ..., read_registers: _Optional[_Union[ReadRegisters, _Mapping]] = ..., clear_register: _Optional[_Union[RegisterRange, _Mapping]] = ..., read_pause_counters: _Optional[_Union[ReadPauseCounters, _Mapping]] = ..., set_wire: _Optional[_Union[SetWire, _Mapping]] = ..., set_rate: _Optional[_Union[SetRate, _Mapping]] = ..., set_blackholes: _Optional[_Union[SetBlackholes, _Mapping]] = ..., list_flows: _Optional[_Union[ListFlows, _Mapping]] = ..., move_flows: _Optional[_Union[FlowPorts, _Mapping]] = ..., run: _Optional[_Union[Run, _Mapping]] = ..., stop_flows: _Optional[_Union[StopFlows, _Mapping]] = ..., cancel_digests: _Optional[_Union[CancelDigests, _Mapping]] = ..., capture: _Optional[_Union[Capture, _Mapping]] = ..., record_truth: _Optional[_Union[RecordTruth, _Mapping]] = ..., record_series: _Optional[_Union[RecordSeries, _Mapping]] = ..., record_trace: _Optional[_Union[RecordTrace, _Mapping]] = ..., record_queues: _Optional[_Union[RecordQueues, _Mapping]] = ..., count_queues: _Optional[_Union[CountQueues, _Mapping]] = ..., count_round_trips: _Optional[_Union[CountRoundTrips, _Mapping]] = ..., describe_threads: _Optional[_Union[DescribeThreads, _Mapping]] = ..., add_clocks: _Optional[_Union[AddClocks, _Mapping]] = ..., configure_clocks: _Optional[_Union[ConfigureClocks, _Mapping]] = ..., read_clocks: _Optional[_Union[ReadClocks, _Mapping]] = ..., disturb_clock: _Optional[_Union[DisturbClock, _Mapping]] = ..., close_clocks: _Optional[_Union[CloseClocks, _Mapping]] = ..., needs_no_reply: _Optional[bool] = ...) -> None: ...
 
 class Reply(_message.Message):
     __slots__ = ("error", "build", "register_rows", "pause_counters", "flow_ports", "report", "queue_counts", "round_trips", "clock_readings", "threads", "cancelled_digests", "now_ps")
@@ -106,7 +108,7 @@ class Reply(_message.Message):
     def __init__(self, error: _Optional[str] = ..., build: _Optional[_Union[Build, _Mapping]] = ..., register_rows: _Optional[_Union[RegisterRows, _Mapping]] = ..., pause_counters: _Optional[_Union[PauseCounters, _Mapping]] = ..., flow_ports: _Optional[_Union[FlowPorts, _Mapping]] = ..., report: _Optional[_Union[Report, _Mapping]] = ..., queue_counts: _Optional[_Union[QueueCounts, _Mapping]] = ..., round_trips: _Optional[_Union[RoundTrips, _Mapping]] = ..., clock_readings: _Optional[_Union[ClockReadings, _Mapping]] = ..., threads: _Optional[_Union[Threads, _Mapping]] = ..., cancelled_digests: _Optional[_Union[CancelledDigests, _Mapping]] = ..., now_ps: _Optional[int] = ...) -> None: ...
 
 class Begin(_message.Message):
-    __slots__ = ("seed", "scheme", "scheme_values", "nic_bps", "rates", "priorities", "classes_take_turns", "first_class_is_express", "framing_bytes", "header_bytes", "ack_bytes", "pause_bytes", "whole_ns", "threads")
+    __slots__ = ("seed", "schemes", "balancer", "nic_bps", "rates", "priorities", "classes_take_turns", "first_class_is_express", "framing_bytes", "header_bytes", "ack_bytes", "pause_bytes", "whole_ns", "threads")
     class PortUnits(_message.Message):
         __slots__ = ("rate_bps", "time_shift", "tx_shift", "queue_shift")
         RATE_BPS_FIELD_NUMBER: _ClassVar[int]
@@ -118,16 +120,25 @@ class Begin(_message.Message):
         tx_shift: int
         queue_shift: int
         def __init__(self, rate_bps: _Optional[float] = ..., time_shift: _Optional[int] = ..., tx_shift: _Optional[int] = ..., queue_shift: _Optional[int] = ...) -> None: ...
-    class SchemeValuesEntry(_message.Message):
-        __slots__ = ("key", "value")
-        KEY_FIELD_NUMBER: _ClassVar[int]
-        VALUE_FIELD_NUMBER: _ClassVar[int]
-        key: str
-        value: float
-        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    class Choice(_message.Message):
+        __slots__ = ("name", "values", "library")
+        class ValuesEntry(_message.Message):
+            __slots__ = ("key", "value")
+            KEY_FIELD_NUMBER: _ClassVar[int]
+            VALUE_FIELD_NUMBER: _ClassVar[int]
+            key: str
+            value: float
+            def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        VALUES_FIELD_NUMBER: _ClassVar[int]
+        LIBRARY_FIELD_NUMBER: _ClassVar[int]
+        name: str
+        values: _containers.ScalarMap[str, float]
+        library: bytes
+        def __init__(self, name: _Optional[str] = ..., values: _Optional[_Mapping[str, float]] = ..., library: _Optional[bytes] = ...) -> None: ...
     SEED_FIELD_NUMBER: _ClassVar[int]
-    SCHEME_FIELD_NUMBER: _ClassVar[int]
-    SCHEME_VALUES_FIELD_NUMBER: _ClassVar[int]
+    SCHEMES_FIELD_NUMBER: _ClassVar[int]
+    BALANCER_FIELD_NUMBER: _ClassVar[int]
     NIC_BPS_FIELD_NUMBER: _ClassVar[int]
     RATES_FIELD_NUMBER: _ClassVar[int]
     PRIORITIES_FIELD_NUMBER: _ClassVar[int]
@@ -140,8 +151,8 @@ class Begin(_message.Message):
     WHOLE_NS_FIELD_NUMBER: _ClassVar[int]
     THREADS_FIELD_NUMBER: _ClassVar[int]
     seed: int
-    scheme: str
-    scheme_values: _containers.ScalarMap[str, float]
+    schemes: _containers.RepeatedCompositeFieldContainer[Begin.Choice]
+    balancer: Begin.Choice
     nic_bps: float
     rates: _containers.RepeatedCompositeFieldContainer[Begin.PortUnits]
     priorities: _containers.RepeatedScalarFieldContainer[int]
@@ -153,7 +164,7 @@ class Begin(_message.Message):
     pause_bytes: int
     whole_ns: bool
     threads: int
-    def __init__(self, seed: _Optional[int] = ..., scheme: _Optional[str] = ..., scheme_values: _Optional[_Mapping[str, float]] = ..., nic_bps: _Optional[float] = ..., rates: _Optional[_Iterable[_Union[Begin.PortUnits, _Mapping]]] = ..., priorities: _Optional[_Iterable[int]] = ..., classes_take_turns: _Optional[bool] = ..., first_class_is_express: _Optional[bool] = ..., framing_bytes: _Optional[int] = ..., header_bytes: _Optional[int] = ..., ack_bytes: _Optional[int] = ..., pause_bytes: _Optional[int] = ..., whole_ns: _Optional[bool] = ..., threads: _Optional[int] = ...) -> None: ...
+    def __init__(self, seed: _Optional[int] = ..., schemes: _Optional[_Iterable[_Union[Begin.Choice, _Mapping]]] = ..., balancer: _Optional[_Union[Begin.Choice, _Mapping]] = ..., nic_bps: _Optional[float] = ..., rates: _Optional[_Iterable[_Union[Begin.PortUnits, _Mapping]]] = ..., priorities: _Optional[_Iterable[int]] = ..., classes_take_turns: _Optional[bool] = ..., first_class_is_express: _Optional[bool] = ..., framing_bytes: _Optional[int] = ..., header_bytes: _Optional[int] = ..., ack_bytes: _Optional[int] = ..., pause_bytes: _Optional[int] = ..., whole_ns: _Optional[bool] = ..., threads: _Optional[int] = ...) -> None: ...
 
 class Build(_message.Message):
     __slots__ = ("ns3_version", "library")
@@ -166,7 +177,7 @@ class Build(_message.Message):
 class AddHosts(_message.Message):
     __slots__ = ("hosts", "payload_bytes", "ack_interval", "metered", "register_words", "roce")
     class Roce(_message.Message):
-        __slots__ = ("link_overhead_bytes", "round_robin", "retimes", "pauses_hold_acks", "queueing_ps", "longest_wait_ps", "few_packets", "selective", "chunk_packets", "times_delays")
+        __slots__ = ("link_overhead_bytes", "round_robin", "retimes", "pauses_hold_acks", "queueing_ps", "longest_wait_ps", "few_packets", "recovery", "chunk_packets", "times_delays", "reordering_ps", "names_links")
         LINK_OVERHEAD_BYTES_FIELD_NUMBER: _ClassVar[int]
         ROUND_ROBIN_FIELD_NUMBER: _ClassVar[int]
         RETIMES_FIELD_NUMBER: _ClassVar[int]
@@ -174,9 +185,11 @@ class AddHosts(_message.Message):
         QUEUEING_PS_FIELD_NUMBER: _ClassVar[int]
         LONGEST_WAIT_PS_FIELD_NUMBER: _ClassVar[int]
         FEW_PACKETS_FIELD_NUMBER: _ClassVar[int]
-        SELECTIVE_FIELD_NUMBER: _ClassVar[int]
+        RECOVERY_FIELD_NUMBER: _ClassVar[int]
         CHUNK_PACKETS_FIELD_NUMBER: _ClassVar[int]
         TIMES_DELAYS_FIELD_NUMBER: _ClassVar[int]
+        REORDERING_PS_FIELD_NUMBER: _ClassVar[int]
+        NAMES_LINKS_FIELD_NUMBER: _ClassVar[int]
         link_overhead_bytes: int
         round_robin: bool
         retimes: bool
@@ -184,10 +197,12 @@ class AddHosts(_message.Message):
         queueing_ps: int
         longest_wait_ps: int
         few_packets: int
-        selective: bool
+        recovery: int
         chunk_packets: int
         times_delays: bool
-        def __init__(self, link_overhead_bytes: _Optional[int] = ..., round_robin: _Optional[bool] = ..., retimes: _Optional[bool] = ..., pauses_hold_acks: _Optional[bool] = ..., queueing_ps: _Optional[int] = ..., longest_wait_ps: _Optional[int] = ..., few_packets: _Optional[int] = ..., selective: _Optional[bool] = ..., chunk_packets: _Optional[int] = ..., times_delays: _Optional[bool] = ...) -> None: ...
+        reordering_ps: int
+        names_links: bool
+        def __init__(self, link_overhead_bytes: _Optional[int] = ..., round_robin: _Optional[bool] = ..., retimes: _Optional[bool] = ..., pauses_hold_acks: _Optional[bool] = ..., queueing_ps: _Optional[int] = ..., longest_wait_ps: _Optional[int] = ..., few_packets: _Optional[int] = ..., recovery: _Optional[int] = ..., chunk_packets: _Optional[int] = ..., times_delays: _Optional[bool] = ..., reordering_ps: _Optional[int] = ..., names_links: _Optional[bool] = ...) -> None: ...
     class Host(_message.Message):
         __slots__ = ("addresses",)
         ADDRESSES_FIELD_NUMBER: _ClassVar[int]
@@ -215,7 +230,7 @@ class AddHosts(_message.Message):
     def __init__(self, hosts: _Optional[_Iterable[_Union[AddHosts.Host, _Mapping]]] = ..., payload_bytes: _Optional[int] = ..., ack_interval: _Optional[int] = ..., metered: _Optional[bool] = ..., register_words: _Optional[_Mapping[str, int]] = ..., roce: _Optional[_Union[AddHosts.Roce, _Mapping]] = ...) -> None: ...
 
 class AddSwitch(_message.Message):
-    __slots__ = ("program", "register_words", "buffer_bytes", "reserve_bytes", "lossless", "queue_alpha", "reports_whole_port", "deadlock_timeout_ps")
+    __slots__ = ("program", "register_words", "buffer_bytes", "reserve_bytes", "lossless", "queue_alpha", "reports_whole_port", "deadlock_timeout_ps", "trim_bytes")
     class RegisterWordsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -231,6 +246,7 @@ class AddSwitch(_message.Message):
     QUEUE_ALPHA_FIELD_NUMBER: _ClassVar[int]
     REPORTS_WHOLE_PORT_FIELD_NUMBER: _ClassVar[int]
     DEADLOCK_TIMEOUT_PS_FIELD_NUMBER: _ClassVar[int]
+    TRIM_BYTES_FIELD_NUMBER: _ClassVar[int]
     program: str
     register_words: _containers.ScalarMap[str, int]
     buffer_bytes: int
@@ -239,7 +255,8 @@ class AddSwitch(_message.Message):
     queue_alpha: float
     reports_whole_port: bool
     deadlock_timeout_ps: int
-    def __init__(self, program: _Optional[str] = ..., register_words: _Optional[_Mapping[str, int]] = ..., buffer_bytes: _Optional[int] = ..., reserve_bytes: _Optional[int] = ..., lossless: _Optional[bool] = ..., queue_alpha: _Optional[float] = ..., reports_whole_port: _Optional[bool] = ..., deadlock_timeout_ps: _Optional[int] = ...) -> None: ...
+    trim_bytes: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, program: _Optional[str] = ..., register_words: _Optional[_Mapping[str, int]] = ..., buffer_bytes: _Optional[int] = ..., reserve_bytes: _Optional[int] = ..., lossless: _Optional[bool] = ..., queue_alpha: _Optional[float] = ..., reports_whole_port: _Optional[bool] = ..., deadlock_timeout_ps: _Optional[int] = ..., trim_bytes: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class AddLinks(_message.Message):
     __slots__ = ("links",)
@@ -310,7 +327,7 @@ class AddGates(_message.Message):
     def __init__(self, flows: _Optional[_Iterable[int]] = ..., delay_ps: _Optional[_Iterable[int]] = ..., planned_ps: _Optional[_Iterable[int]] = ..., announced: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class AddFlows(_message.Message):
-    __slots__ = ("id", "start_ps", "src", "dst", "size_bytes", "sport", "port", "traffic_class", "base_rtt_ps", "bdp_bytes", "gate", "limit_bps", "fixed_ip_id", "counted_flow", "counting_gate", "watched", "ipv6")
+    __slots__ = ("id", "start_ps", "src", "dst", "size_bytes", "sport", "port", "traffic_class", "base_rtt_ps", "bdp_bytes", "gate", "limit_bps", "fixed_ip_id", "counted_flow", "counting_gate", "watched", "ipv6", "scheme")
     ID_FIELD_NUMBER: _ClassVar[int]
     START_PS_FIELD_NUMBER: _ClassVar[int]
     SRC_FIELD_NUMBER: _ClassVar[int]
@@ -328,6 +345,7 @@ class AddFlows(_message.Message):
     COUNTING_GATE_FIELD_NUMBER: _ClassVar[int]
     WATCHED_FIELD_NUMBER: _ClassVar[int]
     IPV6_FIELD_NUMBER: _ClassVar[int]
+    SCHEME_FIELD_NUMBER: _ClassVar[int]
     id: _containers.RepeatedScalarFieldContainer[int]
     start_ps: _containers.RepeatedScalarFieldContainer[int]
     src: _containers.RepeatedScalarFieldContainer[int]
@@ -345,7 +363,8 @@ class AddFlows(_message.Message):
     counting_gate: _containers.RepeatedScalarFieldContainer[int]
     watched: _containers.RepeatedScalarFieldContainer[bool]
     ipv6: _containers.RepeatedScalarFieldContainer[bool]
-    def __init__(self, id: _Optional[_Iterable[int]] = ..., start_ps: _Optional[_Iterable[int]] = ..., src: _Optional[_Iterable[int]] = ..., dst: _Optional[_Iterable[int]] = ..., size_bytes: _Optional[_Iterable[int]] = ..., sport: _Optional[_Iterable[int]] = ..., port: _Optional[_Iterable[int]] = ..., traffic_class: _Optional[_Iterable[int]] = ..., base_rtt_ps: _Optional[_Iterable[int]] = ..., bdp_bytes: _Optional[_Iterable[float]] = ..., gate: _Optional[_Iterable[int]] = ..., limit_bps: _Optional[_Iterable[int]] = ..., fixed_ip_id: _Optional[_Iterable[int]] = ..., counted_flow: _Optional[_Iterable[int]] = ..., counting_gate: _Optional[_Iterable[int]] = ..., watched: _Optional[_Iterable[bool]] = ..., ipv6: _Optional[_Iterable[bool]] = ...) -> None: ...
+    scheme: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, id: _Optional[_Iterable[int]] = ..., start_ps: _Optional[_Iterable[int]] = ..., src: _Optional[_Iterable[int]] = ..., dst: _Optional[_Iterable[int]] = ..., size_bytes: _Optional[_Iterable[int]] = ..., sport: _Optional[_Iterable[int]] = ..., port: _Optional[_Iterable[int]] = ..., traffic_class: _Optional[_Iterable[int]] = ..., base_rtt_ps: _Optional[_Iterable[int]] = ..., bdp_bytes: _Optional[_Iterable[float]] = ..., gate: _Optional[_Iterable[int]] = ..., limit_bps: _Optional[_Iterable[int]] = ..., fixed_ip_id: _Optional[_Iterable[int]] = ..., counted_flow: _Optional[_Iterable[int]] = ..., counting_gate: _Optional[_Iterable[int]] = ..., watched: _Optional[_Iterable[bool]] = ..., ipv6: _Optional[_Iterable[bool]] = ..., scheme: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class WriteEntries(_message.Message):
     __slots__ = ("node", "table", "operation", "action", "count", "keys", "masks", "priority", "params")
@@ -478,6 +497,16 @@ class SetWire(_message.Message):
     loss: float
     down: bool
     def __init__(self, node: _Optional[int] = ..., port: _Optional[int] = ..., loss: _Optional[float] = ..., down: _Optional[bool] = ...) -> None: ...
+
+class SetRate(_message.Message):
+    __slots__ = ("node", "port", "rate_bps")
+    NODE_FIELD_NUMBER: _ClassVar[int]
+    PORT_FIELD_NUMBER: _ClassVar[int]
+    RATE_BPS_FIELD_NUMBER: _ClassVar[int]
+    node: int
+    port: int
+    rate_bps: float
+    def __init__(self, node: _Optional[int] = ..., port: _Optional[int] = ..., rate_bps: _Optional[float] = ...) -> None: ...
 
 class SetBlackholes(_message.Message):
     __slots__ = ("node", "addresses")

@@ -10,11 +10,14 @@ from hopscope.errors import TargetError
 from hopscope.model import units
 from hopscope.model.addresses import packed
 from hopscope.model.drawing import FlowStream
+from hopscope.model.flow_control import RECOVERIES
 from hopscope.model.profile import Profile
 from hopscope.model.scenario import Scenario
 from hopscope.model.tcp import Tcp
+from hopscope.plan.balancing import HostBalancing
 from hopscope.plan.buffers import Buffers, check_epoch, plan_buffers, queue_limits
 from hopscope.plan.clock_tree import ClockTree
+from hopscope.plan.congestion import SchemePlan
 from hopscope.plan.fabric import FabricPlan, blame, hidden_ports_warning, plan_fabric
 from hopscope.plan.hpcc_sim import ProfileConventions
 from hopscope.plan.offered_load import OfferedLoad, offered_load
@@ -78,7 +81,7 @@ def prepare(scenario: Scenario, execution: Execution | None = None) -> Prepared:
     with blame(scenario, "clocks"):
         clocks = scenario.drifting_clocks
         tree = first_tree(scenario, clocks) if clocks and clocks.is_synchronised else None
-    warnings = threshold_warnings(scenario, fabric.paths, limits)
+    warnings = threshold_warnings(scenario, fabric.paths, fabric.limits)
     if (load := offered_load(scenario, fabric.paths)) and load.warning:
         warnings.append(load.warning)
     if hidden := hidden_ports_warning(scenario, fabric.routing.policy):
@@ -86,13 +89,17 @@ def prepare(scenario: Scenario, execution: Execution | None = None) -> Prepared:
     return Prepared(scenario, execution, flows, fabric, buffers, priorities, load, warnings, tree)
 
 
+def _choice(plan: SchemePlan | HostBalancing) -> pb.Begin.Choice:
+    return pb.Begin.Choice(name=plan.name, values=plan.values, library=os.fsencode(plan.library))
+
+
 def _begin(prepared: Prepared) -> pb.Begin:
     scenario, sizes, scheme = prepared.scenario, prepared.fabric.sizes, prepared.fabric.scheme
     return pb.Begin(
         threads=prepared.execution.threads_for(scenario),
         seed=scenario.seed,
-        scheme=scheme.name,
-        scheme_values=scheme.values,
+        schemes=map(_choice, prepared.fabric.schemes),
+        balancer=_choice(balance) if (balance := prepared.fabric.balance).name else None,
         nic_bps=scheme.nic_bps,
         rates=[asdict(rate) for rate in scheme.rates],
         priorities=prepared.priorities,
@@ -139,7 +146,9 @@ def _roce(prepared: Prepared) -> pb.AddHosts.Roce:
         queueing_ps=recovery.queueing_ps,
         longest_wait_ps=prepared.buffers.deadlock_timeout_ps,
         few_packets=0 if scenario.pfc else _FEW_PACKETS,
-        selective=recovery.selective,
+        recovery=RECOVERIES.index(scenario.recovers_by),
+        reordering_ps=prepared.fabric.balance.reordering_ps,
+        names_links=prepared.fabric.balance.names_links,
         chunk_packets=recovery.chunk_packets,
         times_delays=scenario.telemetry.enabled,
     )
@@ -172,6 +181,7 @@ def _switches(prepared: Prepared, is_read_out: bool) -> Iterator[pb.AddSwitch]:
             queue_alpha=scenario.thresholds.queue,
             reports_whole_port=scenario.profile.whole_port and scenario.cc.signal.in_band,
             deadlock_timeout_ps=buffers.deadlock_timeout_ps,
+            trim_bytes=fabric.plan.nodes[node].trim_bytes.values(),
         )
 
 

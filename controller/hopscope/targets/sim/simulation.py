@@ -18,6 +18,7 @@ from hopscope.targets.sim.faults import FaultPlanter
 from hopscope.targets.sim.feed import FlowFeed
 from hopscope.targets.sim.incidents import Incidents
 from hopscope.targets.sim.process import Simulator
+from hopscope.targets.sim.rebalancing import Rebalancing
 from hopscope.targets.sim.rerouting import Rerouter
 from hopscope.targets.sim.samples import Samples
 from hopscope.targets.sim.setup import Prepared
@@ -83,6 +84,9 @@ class Simulation:
             ),
             *reports,
         ]
+        if dahu := scenario.balance.dahu:
+            given = simulator, self.drivers, scenario.topology, prepared.fabric.plan, dahu
+            self.agendas.append(Rebalancing(*given))
         self.clocks = None
         if clocks := scenario.drifting_clocks:
             root = prepared.clock_tree.root if prepared.clock_tree else None

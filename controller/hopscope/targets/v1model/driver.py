@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from hopscope.model.snapshot import Snapshot
 from hopscope.plan.nodes import NodePlan
-from hopscope.targets.v1model import snapshots, tables
+from hopscope.targets.v1model import balancing, snapshots, tables
 from hopscope.targets.v1model.entries import Entries, erased
 from hopscope.targets.v1model.registers import RegisterMap
 
@@ -30,7 +30,12 @@ class DirectDriver:
     def install_routes(self) -> None:
         """The plan's, which have changed."""
         old, self._routes = self._routes, self._planned.routes
-        self.write([*map(erased, tables.prefix_entries(old)), *tables.route_entries(self._routes)])
+        outdated = *tables.prefix_entries(old), *balancing.bitmap_entries(old)
+        self.write([*map(erased, outdated), *tables.route_entries(self._planned)])
+
+    def install_rebalanced(self) -> None:
+        """Dahu's choices, which have changed within the same routes."""
+        self.write(balancing.choice_entries(self._planned, self._planned.installed_routes))
 
     def turn(self, live: int, from_ns: int = 0) -> None:
         """Starts that epoch at this time on the node's clock. Tags of the last are taken too."""

@@ -1,12 +1,13 @@
 """Table entries, as arrays that any target can take."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hopscope.model.addresses import address_column, to_words
 from hopscope.model.flow_key import Words
 
 
@@ -66,3 +67,12 @@ def erased(written: Entries) -> Entries:
 
 def default_entry(table: str, action: str, params: Mapping[str, ArrayLike]) -> Entries:
     return entries(table, action, {}, params, operation=Operation.SET_DEFAULT)
+
+
+def by_port(table: str, action: str, rows: Mapping[int, Mapping[str, int]]) -> list[Entries]:
+    params = {name: [row[name] for row in rows.values()] for name in next(iter(rows.values()), ())}
+    return [entries(table, action, {"port": list(rows)}, params)] if rows else []
+
+
+def address_words(addresses: Sequence[int], ipv6: bool) -> Words:
+    return to_words(address_column(addresses))[0] if ipv6 else np.array(addresses, np.uint64)

@@ -27,6 +27,7 @@ REGISTERS = {
     "port_counters": (6, 1),
     "queue_mirrors": (7, 1),
     "delays": (8, 1),
+    "dahu_loads": (9, 1),
 }
 
 _WIDE = {READ: READ_WIDE, CLEAR: CLEAR_WIDE}

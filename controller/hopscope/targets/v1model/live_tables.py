@@ -12,8 +12,7 @@ from hopscope.targets.table_names import (
     ROUTES,
     STRAY_TAGS,
 )
-from hopscope.targets.v1model.entries import Entries, default_entry, entries
-from hopscope.targets.v1model.tables import address_words, by_port
+from hopscope.targets.v1model.entries import Entries, address_words, by_port, default_entry, entries
 
 ANSWERING, LISTED = "ingress.neighbours.ports", "ingress.neighbours.addresses"
 NO_HOME_PORT = 511

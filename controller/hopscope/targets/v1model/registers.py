@@ -56,12 +56,15 @@ class RegisterMap:
     digests: tuple[DigestLayout | None, DigestLayout | None]
     meters: int
     delay_bias: int | None
+    unused: tuple[str, ...] = ()  # the registers of other ways to balance
 
     @classmethod
     def of(cls, node: NodePlan) -> "RegisterMap":
         sketches = (node.flowset, node.wide_flowset), (node.digest, node.wide_digest)
         ports = max(node.ports, default=-1) + 1
-        return cls(node.is_switch, ports, *sketches, len(node.meters), node.delay_bias)
+        uses = zip(("flowlets", "backlogs", "dahu_loads"), node.balancing, strict=False)
+        unused = tuple(register for register, is_used in uses if not is_used)
+        return cls(node.is_switch, ports, *sketches, len(node.meters), node.delay_bias, unused)
 
     @cached_property
     def filters(self) -> tuple[Banks, Banks]:
@@ -109,5 +112,5 @@ class RegisterMap:
         sizes["delays"] = 2 * self.delay_bank_words
         if self.is_switch:
             sizes |= {"flow_filter": self.filters[-1].end, "flow_table": self.tables[-1].end}
-            sizes |= dict.fromkeys(LIVE_COUNTERS, 0)
+            sizes |= dict.fromkeys((*LIVE_COUNTERS, *self.unused), 0)
         return sizes

@@ -1,7 +1,7 @@
 """A node's plan as entries of the programs in p4src/v1model/."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -9,8 +9,8 @@ import numpy as np
 
 from hopscope.model import units
 from hopscope.model.acl_table import AclTable
-from hopscope.model.addresses import address_column, is_ipv6, to_words
-from hopscope.model.flow_key import FIRST_NUMBER, Words
+from hopscope.model.addresses import is_ipv6
+from hopscope.model.flow_key import FIRST_NUMBER
 from hopscope.model.snapshot import EPOCH_NUMBERS
 from hopscope.plan.nodes import Keys, MeterKind, NodePlan, Pint, Ramp, Route, Routes
 from hopscope.targets.table_names import (
@@ -25,16 +25,12 @@ from hopscope.targets.table_names import (
     RULES,
     VIRTUAL_PORTS,
 )
-from hopscope.targets.v1model.entries import Entries, default_entry, entries
+from hopscope.targets.v1model.balancing import choice_entries, mode_entries
+from hopscope.targets.v1model.entries import Entries, address_words, by_port, default_entry, entries
 from hopscope.targets.v1model.registers import RegisterMap
 
 NEXT_HOPS = "ingress.routing.next_hops"
 _WIDTHS = "", "wide_"  # ahead of a name, for the narrow sketch and for the wide one
-
-
-def by_port(table: str, action: str, rows: Mapping[int, Mapping[str, int]]) -> list[Entries]:
-    params = {name: [row[name] for row in rows.values()] for name in next(iter(rows.values()), ())}
-    return [entries(table, action, {"port": list(rows)}, params)] if rows else []
 
 
 def epoch_entries(
@@ -48,17 +44,15 @@ def epoch_entries(
     return [default_entry(table, "turn", params) for table in EPOCH_TABLES[: 1 + is_switch]]
 
 
-def address_words(addresses: Sequence[int], ipv6: bool) -> Words:
-    return to_words(address_column(addresses))[0] if ipv6 else np.array(addresses, np.uint64)
-
-
 def prefix_entries(routes: Routes) -> list[Entries]:
     batches: dict[tuple[bool, bool], list[Route]] = {}
     for route in routes.prefixes:
-        batches.setdefault((is_ipv6(route.dst), route.size > 1), []).append(route)
+        batches.setdefault((is_ipv6(route.dst), route.size > 1 or bool(route.allowed)), []).append(
+            route
+        )
     planned = []
     for (ipv6, is_spread), chosen in sorted(batches.items()):
-        dst, masks, first, count = zip(*chosen, strict=True)
+        dst, masks, first, count, _ = zip(*chosen, strict=True)
         planned.append(
             entries(
                 IPV6_ROUTES if ipv6 else ROUTES,
@@ -79,16 +73,17 @@ def run_of(params: Mapping[str, int]) -> range:
     return range(first, first + params.get("count", "index" in params))
 
 
-def route_entries(routes: Routes, first: int = 0) -> list[Entries]:
+def route_entries(node: NodePlan, first: int = 0) -> list[Entries]:
     """The virtual ports come first, so that no route leads nowhere. They count from `first`."""
-    ports = routes.virtual_ports
+    routes = node.installed_routes
+    ports, choices = routes.virtual_ports, choice_entries(node, routes, first)
     if first:
         routes = routes._replace(
             prefixes=[r._replace(first=first + r.first) for r in routes.prefixes]
         )
     indexes = range(first, first + len(ports))
     virtual = entries(VIRTUAL_PORTS, "to_port", {"index": indexes}, {"port": ports})
-    return [virtual, *prefix_entries(routes)] if ports else []
+    return [virtual, *choices, *prefix_entries(routes)] if ports else []
 
 
 def next_hop_entries(node: NodePlan) -> list[Entries]:
@@ -229,9 +224,10 @@ def lasting_entries(node: NodePlan) -> list[Entries]:
         *flowset_entries(node, registers),
         *(acl_entries(node.acl) if len(node.acl) else ()),
         *signal_entries(node),
+        *mode_entries(node),
     ]
 
 
 def node_entries(node: NodePlan) -> list[Entries]:
     """All but those of the epoch, and those that only a live device has."""
-    return [*lasting_entries(node), *next_hop_entries(node), *route_entries(node.routes)]
+    return [*lasting_entries(node), *next_hop_entries(node), *route_entries(node)]
