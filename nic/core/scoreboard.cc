@@ -56,6 +56,9 @@ std::optional<Loss> Scoreboard::on_trim(std::uint64_t seq, bool was_resent, Pico
   if (!holds(seq)) return std::nullopt;
   Entry& entry = at(seq);
   if (entry.state != State::kInFlight || was_resent != (entry.resends > 0)) return std::nullopt;
+  // Its header has overtaken the queues, so its own round trip may be too short to go by.
+  answered_sent_at_ = std::max(answered_sent_at_, entry.sent);
+  answered_rtt_ = std::max(answered_rtt_, now - entry.sent);
   if (entry.resends == 1) entry.resends = 0;  // That copy will draw no other answer.
   return lose(seq, Loss::Kind::kTrim, now);
 }

@@ -52,6 +52,8 @@ Sender::Verdict Sender::on_sack(const Packet& ack, Picoseconds now) {
     if (ack.sack.was_trimmed) {
       if (const auto loss = board_->on_trim(answered, ack.is_probe, now)) {
         losses_.push_back(*loss);
+        timeout_.end_back_off();  // The path is alive.
+        timeouts_in_a_row_ = 0;
         if (probe_ == Probe::kSent) probe_ = Probe::kNone;
         timer_start_ = probe_ == Probe::kPutOff ? timer_start_ : now;
       }

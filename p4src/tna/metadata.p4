@@ -38,6 +38,7 @@ header bridge_t {
     bit<16> overhead_bytes;  // what the wire adds to the IP packet
     bit<8> next_header;      // what follows the IP header
     bit<8> proto;            // the flow's
+    bit<8> ttl_cost;         // 1, or more for a packet that Dahu has derouted
     bit<4> reserved;
     bit<1> bank;
     bit<1> tagged;  // by this switch

@@ -79,6 +79,7 @@ parser ParseIngress(packet_in packet, out tna_headers_t hdr, out metadata_t meta
         hdr.bridge.id = 0;
         hdr.bridge.length = 0;
         hdr.bridge.next_header = 0;
+        hdr.bridge.ttl_cost = 1;
         hdr.bridge.reserved = 0;
         hdr.bridge.tagged = 0;
         hdr.bridge.has_int = 0;

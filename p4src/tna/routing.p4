@@ -4,6 +4,7 @@
 #ifndef HOPSCOPE_ROUTING_P4
 #define HOPSCOPE_ROUTING_P4
 
+#include "dahu.p4"
 #include "flowlets.p4"
 #include "metadata.p4"
 
@@ -48,8 +49,12 @@ control ChooseBucket(in tna_headers_t hdr, in bit<32> now_ns, out bit<8> bucket)
     }
 }
 
-control Routing(in tna_headers_t hdr, in bit<8> bucket, out port_t egress_port) {
-    bit<16> port_group;
+control Routing(inout tna_headers_t hdr, inout bit<8> ttl, in port_t ingress_port, in bit<8> bucket,
+                out port_t egress_port) {
+    AllowedPorts() allowed_ports;
+    // Bytes, by the place that a bucket of Dahu's names. They include the FCS.
+    Counter<bit<64>, bit<16>>(BUCKETS, CounterType_t.BYTES) loads;
+    bit<16> port_group = 0;
     bit<1> has_group = 0;
 
     action to_group(bit<16> group) {
@@ -59,6 +64,13 @@ control Routing(in tna_headers_t hdr, in bit<8> bucket, out port_t egress_port) 
 
     action to_port(port_t port) {
         egress_port = port;
+    }
+
+    action to_counted_port(port_t port, bit<16> load, bit<8> less_step, bit<8> ttl_cost) {
+        egress_port = port;
+        loads.count(load);
+        ttl = ttl + less_step;
+        hdr.bridge.ttl_cost = ttl_cost;
     }
 
     table routes {
@@ -80,7 +92,7 @@ control Routing(in tna_headers_t hdr, in bit<8> bucket, out port_t egress_port) 
             port_group: exact @name("group");
             bucket: exact @name("bucket");
         }
-        actions = { to_port; }
+        actions = { to_port; to_counted_port; }
         const default_action = to_port(NO_PORT);
         size = BUCKETS;
     }
@@ -91,6 +103,7 @@ control Routing(in tna_headers_t hdr, in bit<8> bucket, out port_t egress_port) 
         } else {
             ipv6_routes.apply();
         }
+        allowed_ports.apply(ttl, ingress_port, port_group);
         if (has_group == 1) {
             virtual_ports.apply();
         }
@@ -127,11 +140,11 @@ control WriteIpHeader(inout tna_headers_t hdr) {
         if (hdr.ipv4.isValid()) {
             hdr.ipv4.total_len = hdr.bridge.length;
             hdr.ipv4.proto = hdr.bridge.next_header;
-            hdr.ipv4.ttl = hdr.ipv4.ttl - 1;
+            hdr.ipv4.ttl = hdr.ipv4.ttl - hdr.bridge.ttl_cost;
         } else {
             hdr.ipv6.payload_len = hdr.bridge.length - IPV6_BYTES;
             hdr.ipv6.proto = hdr.bridge.next_header;
-            hdr.ipv6.ttl = hdr.ipv6.ttl - 1;
+            hdr.ipv6.ttl = hdr.ipv6.ttl - hdr.bridge.ttl_cost;
         }
     }
 }

@@ -91,7 +91,7 @@ control ingress(inout tna_headers_t hdr, inout metadata_t meta,
         if (meta.drop_reason == NOT_DROPPED) {
             acl.apply(hdr, meta);
         }
-        routing.apply(hdr, bucket, tm.ucast_egress_port);
+        routing.apply(hdr, meta.ttl, intrinsic.ingress_port, bucket, tm.ucast_egress_port);
 
         if (meta.drop_reason == NOT_DROPPED) {
             if (meta.ttl[7:1] == 0 && tm.ucast_egress_port != NO_PORT) {

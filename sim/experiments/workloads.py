@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 import hopscope
-from hopscope.model.schemes import SCHEMES
+from hopscope.model.schemes import CongestionControl
 from hopscope.plan.thresholds import PAPER_RAMPS, PAPER_TIMELY
 from workbench import TESTBED_SCHEMES, Scenario, Workbench, column, draw_cdf, panels
 
@@ -95,7 +95,7 @@ def _fat_tree(bench: Workbench, traffic: str, scheme: str, control: str = "PFC")
         "fabric-rate": "400Gbps",
     }
     items = _TRAFFIC[traffic]
-    ramp = PAPER_RAMPS.get(SCHEMES[_SCHEMES[scheme]["name"]].signal)
+    ramp = PAPER_RAMPS.get(CongestionControl(name=_SCHEMES[scheme]["name"]).signal)
     if bench.quick:  # too short for an incast at a random time
         items = [item if "incast" not in item else item | {"load": None} for item in items]
     has_window = scheme not in ("DCQCN", "TIMELY")

@@ -59,6 +59,16 @@ TEST(Sack, ATrimmedPacketIsSentAgainAfterOneRoundTripEvenTheLast) {
   EXPECT_LT(pair.b.free_at, (kPackets + 5) * 1070 * kNanosecond + 2 * kRtt);
 }
 
+TEST(Sack, TrimmedHeadersShowWhichPacketsBeforeThemWereLostWhole) {
+  Pair pair(kLineRate, 1000, {kSack, 1, 1, kRtt});
+  pair.delays = [&](const Packet& p) { return unless(is_data(p) && p.psn < 10 && !p.is_probe); };
+  pair.trims = [&](const Packet& p) { return is_data(p) && pair.now < 40 * kRtt; };
+  int resends_of_first = 0;
+  pair.marks = [&](const Packet& p) { return resends_of_first += is_data(p) && p.psn == 0, false; };
+  EXPECT_EQ(write_all(pair).timeouts, 0U);
+  EXPECT_GT(resends_of_first, 10);
+}
+
 // The share of data packets that take a path with every fourth entropy.
 double share_of_bad_path(const std::string& name, bool loses) {
   const auto balancer = make_balancer({name});

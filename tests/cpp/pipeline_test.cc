@@ -47,7 +47,8 @@ TEST_F(PipelineTest, DamagedFramesGrowByOurHeadersOrAreDropped) {
     if (i % 4 == 0) bytes.resize(random() % bytes.size());
     ++growths[send(bytes, 20, 0)];
   }
-  EXPECT_EQ(growths.size(), 3U);
+  EXPECT_LT(growths[0], 5);  // Two damaged bytes may make it a trimmed header.
+  EXPECT_EQ(growths.size(), 4U) << testing::PrintToString(growths);
   for (const std::optional<std::size_t> growth : {std::optional<std::size_t>{}, {12}, {20}}) {
     EXPECT_GT(growths[growth], 1000);
   }

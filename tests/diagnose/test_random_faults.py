@@ -23,7 +23,7 @@ TAKEN_FOR_ONE = {
 
 
 def judged(simulate, seed, **changes):
-    result = simulate(**(data := scenario(seed) | changes))
+    result = simulate(**(data := scenario(seed, seed not in ONCE_WRONG) | changes))
     verdict = judge(result, data)
     shutil.rmtree(result.folder)
     return verdict

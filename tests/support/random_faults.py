@@ -57,6 +57,15 @@ def _fault(draw, kind, scenario, duration_us):
         fault = wire | reroute | {"kind": "down"}
     elif kind == "switch-down":
         fault = {"kind": "down", "node": draw.choice(switches)} | reroute
+    elif kind == "flap":
+        every_us = round(_between(draw, 50, duration_us / 4))
+        fault = wire | {
+            "every": f"{every_us}us",
+            "down": f"{draw.uniform(0.1, 0.7) * every_us:.0f}us",
+        }
+    elif kind == "degrade":
+        gbps = int(topology["rate"].removesuffix("Gbps"))
+        fault = wire | {"rate": f"{gbps * draw.choice([100, 250, 500])}Mbps"}
     elif kind == "mtu":
         fault = {"link": link, "mtu": draw.choice([300, 900])}
     elif kind == "acl":
@@ -124,12 +133,28 @@ def _draw(draw):
     return scenario
 
 
-def scenario(seed):
+def _spread(draw, scenario):
+    """Adds `balance`, trimming, and links that flap or are slow."""
+    duration_us = int(scenario["duration"].removesuffix("us"))
+    balances = ["dahu", "flowlet", "adaptive", {"name": "dahu", "deroutings": 2, "every": "200us"}]
+    balances += ["spray", "spray", "reps"] * ("tcp" not in scenario)
+    if draw.random() < 0.6:
+        scenario["balance"] = draw.choice(balances)
+        scenario.pop("recovery", None)
+    if draw.random() < 0.25 and "tcp" not in scenario:
+        scenario |= {"trim": True, "recovery": "sack", "cc": draw.choice(["nscc", scenario["cc"]])}
+    for kind in draw.choices(["flap", "degrade"], k=draw.choice([0, 0, 0, 1])):
+        scenario["faults"].append(_fault(draw, kind, scenario, duration_us))
+    return scenario
+
+
+def scenario(seed, spread=True):
     """The first of this seed's draws that is valid: a clock tree cannot cross a blackbox, say."""
     draw = random.Random(seed)
     while True:
         try:
             hopscope.parse_scenario(data := _draw(draw))
+            hopscope.parse_scenario(_spread(draw, data) if spread else data)
         except hopscope.InputError:
             continue
         return data

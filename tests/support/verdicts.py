@@ -17,6 +17,11 @@ class Planted:
     data: dict
     lost: int = 0
 
+    @property
+    def causes(self):
+        """A link that flaps may have lost packets in only one or two of its outages."""
+        return {self.cause, "link-down"} if self.cause == "flapping" else {self.cause}
+
     def took(self, drop, address):
         """A drop's time is that at which it was last metered, so a little before the drop."""
         ends, data = {drop["from"], drop["to"]}, self.data
@@ -28,7 +33,7 @@ class Planted:
         is_for_host = drop["dst"] == address.get(data.get("dst"))
         return {
             "random": self.cause == "random" and ends == self.nodes,
-            "down": self.cause.endswith("-down") and self.nodes <= ends,
+            "down": self.cause.endswith(("-down", "flapping")) and self.nodes <= ends,
             "blackhole": self.cause == "blackhole" and drop["to"] in self.nodes and is_for_host,
             "pipeline": {
                 "loop": is_for_host and self.nodes <= ends,
@@ -55,6 +60,7 @@ def planted(scenario):
         cause = data["kind"]
         if cause == "down":
             cause = "link-down" if "link" in data else "switch-down"
+        cause = {"flap": "flapping", "degrade": "degraded"}.get(cause, cause)
         if cause == "acl":
             third = int(scenario["acl"][data["rule"]]["dst"].split(".")[2])
             data = data | {"denies": f"11.0.{third ^ 1 << data['bit'] - 8}.1"}
@@ -108,7 +114,7 @@ def _names(row, fault, blackboxes):
     named_host = re.search(r"dst=(h\d+)", row["pattern"])
     if fault.cause == "blackhole" and named_host and named_host[1] != fault.data["dst"]:
         return False
-    if row["cause"] != fault.cause or not fault.nodes <= nodes:
+    if row["cause"] not in fault.causes or not fault.nodes <= nodes:
         return False
     return (
         nodes == fault.nodes or bool(nodes & blackboxes) or (fault.cause, len(nodes)) == ("loop", 2)
@@ -151,18 +157,20 @@ def judge(result, scenario):
 
     for fault in faults:
         taken = [drop for drop in drops if fault.took(drop, address)]
-        if fault.cause == "link-down":  # It does nothing while a switch at its end is dead too.
+        if "link-down" in fault.causes:  # It does nothing while a switch at its end is dead too.
             taken = [drop for drop in taken if not any(o.had_taken(drop) for o in faults)]
         if fault.cause in ("loop", "acl"):  # The record does not tell their drops from an MTU's.
             taken = [drop for drop in taken if not any(o.may_refuse(drop) for o in faults)]
         metered = sum(unmetered.isdisjoint((drop["from"], drop["to"])) for drop in taken)
         is_named = any(_names(row, fault, blackboxes) for row in rows)
         is_candidate = any(
-            fault.cause in row["candidates"] and fault.nodes <= set(row["nodes"]) for row in rows
+            fault.causes & {*row["candidates"]} and fault.nodes <= set(row["nodes"]) for row in rows
         )
         group = "metered" if has_digests and metered >= ENOUGH else "elsewhere"
         group = group if len(taken) >= ENOUGH else "small"
         outcome = "named" if is_named else "candidate" if is_candidate else "missed"
+        if fault.cause in ("flapping", "degraded"):
+            verdict.counts[fault.cause, any(row["cause"] == fault.cause for row in rows)] += 1
         if taken:
             verdict.counts[group, outcome] += 1
             if outcome != "named" and (group == "metered" or outcome == "missed"):

@@ -13,6 +13,7 @@ from hopscope.analyse.diagnose.incidents import Incident
 from hopscope.analyse.diagnose.judging import Judge
 from hopscope.analyse.diagnose.patterns import Pattern
 from hopscope.analyse.diagnose.resends import unexplained_resends
+from hopscope.analyse.diagnose.slow_links import slow_links
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.loss import blurred_links, verdict_parameters
 from hopscope.analyse.paths import FLOW_COLUMNS, LAST_COLUMNS, host_names
@@ -173,14 +174,14 @@ def _lossy_eras(reader: Reader) -> Iterator[Reader]:
 
 def _findings(reader: Reader, baseline: bool) -> list[_Finding]:
     """Faults come first, and then in order of time."""
-    seen = outages.read(reader) if reader.recording.is_live and not baseline else []
+    seen = outages.joined(outages.read(reader)) if reader.recording.is_live and not baseline else []
     found = []
     for era in _lossy_eras(reader) if reader.manifest.flow_capacity is not None else ():
         judge = Judge(era)
         for incident in outages.absorb(seen, judge.incidents(baseline), judge.layout):
             losses = [(incident, judge.layout)]
             found.append(_Finding(incident.cause.word, incident.nodes, incident.span_ns, losses))
-    for fault in seen:
+    for fault in seen + ([] if baseline else slow_links(reader)):
         span_ns = fault.start_ns, fault.stop_ns
         found.append(_Finding(fault.outage.cause, fault.outage.nodes, span_ns, fault.losses, fault))
     return sorted(found, key=lambda finding: (not finding.is_fault, finding.span_ns))

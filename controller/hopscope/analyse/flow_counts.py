@@ -85,6 +85,7 @@ class FlowCounts:
             layout.region_of.get(p, ()) for node in senders for p in layout.ports.get(node, ())
         )
         blind = {distance.get(box) for region in boxes for box in region}
+        top = min(top, 1) if layout.spreading.deroutings else top  # Only the last is passed once.
         return [tier for tier in range(top - 1, -1, -1) if tier not in blind]
 
     def rows(self, trail: Trail, chosen: set[int]) -> list[dict[str, Any]]:

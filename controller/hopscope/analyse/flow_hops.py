@@ -1,7 +1,8 @@
 """What the switches say of the links on one flow's way, while it ran."""
 
-from dataclasses import dataclass
-from functools import partial
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from itertools import pairwise
 from typing import Any
 
@@ -9,7 +10,7 @@ from hopscope.analyse import skew
 from hopscope.analyse.flow_keys import routed
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.selection import CHOSEN_EPOCHS, Selection
-from hopscope.analyse.trails import levels, trails
+from hopscope.analyse.trails import Trail, levels, next_switches, trails
 from hopscope.store.key_columns import ADDRESSED_TRANSFERS
 from hopscope.store.reader import Reader
 
@@ -59,6 +60,7 @@ class Hop:
     queue_ns: float = 0  # to drain the deepest that it was
     sending_ns: float = 0
     paused_ns: int = 0
+    share: float = 1  # of the flow's packets
 
     def __str__(self) -> str:
         return f"{self.source} -> {self.target}"
@@ -75,6 +77,7 @@ class Surroundings:
         self._reader = reader
         self._layout = layout
         self._flow = flow
+        self._hops_of = cache(self._read_hops)
         self._selection = Selection.of(reader, flow=f"{flow['src']}:{flow['dst']}:{flow['sport']}")
         start_ns, stop_ns = flow["start_ns"], flow["stop_ns"]
         self._time = {"start": start_ns, "stop": stop_ns, "since": start_ns, "until": stop_ns + 1}
@@ -82,7 +85,7 @@ class Surroundings:
             sql = _COUNTED.format(packets=self._selection.packets)
             self._time |= reader.query(sql, self._selection.parameters | self._time).to_pylist()[0]
 
-    def _hops_of(self, node: str) -> dict[str, Hop]:
+    def _read_hops(self, node: str) -> dict[str, Hop]:
         rows = self._reader.query(_PORTS, self._time | {"node": node}).to_pydict().values()
         hops = {}
         for peer, queue_bytes, tx_bytes, paused_ns in zip(*rows, strict=True):
@@ -100,23 +103,56 @@ class Surroundings:
             (b for b in boxes if any(there in layout.ports[n] for n in layout.region_of[b])), there
         )
 
-    def way(self) -> list[Hop]:
-        """From the sender on, by the switches that most of its packets took."""
+    def _hop(self, here: str, there: str, share: float = 1) -> Hop:
+        there = self._toward(here, there)
+        return replace(self._hops_of(here).get(there) or Hop(here, there), share=share)
+
+    def _main_way(self, trail: Trail, level: dict[str, int], epochs: list[int]) -> list[str]:
+        """By the switches that most of its packets took."""
+        nodes = [self._flow["src"]]
+        onward = {s for s in self._layout.beyond(nodes[0]) if level.get(s) == 0}
+        while onward:
+            nodes.append(max(sorted(onward), key=partial(trail.total, epochs=epochs)))
+            onward = next_switches(self._layout, trail, level, nodes[-1])
+        return nodes
+
+    def _all_ways(self, trail: Trail, level: dict[str, int], epochs: list[int]) -> list[list[Hop]]:
+        """Flowsets count by switch, so a switch's packets are shared among its next ones as those
+        have counted. Ways of different lengths have no tiers, and their links make one step."""
+        layout, has_tiers = self._layout, not self._layout.spreading.deroutings
+        packets = {switch: trail.total(switch, epochs) or 1 for switch in level}
+        steps: dict[int, list[Hop]] = defaultdict(list)
+        for here in (s for s in sorted(level) if self._flow["dst"] not in layout.beyond(s)):
+            onward = next_switches(layout, trail, level, here)
+            if not has_tiers:
+                onward = {s for s in layout.beyond(here) if level.get(s, 0) > 0}
+            for there in sorted(onward):
+                share = packets[here] * packets[there] / sum(packets[s] for s in onward)
+                steps[level[here] * has_tiers].append(
+                    self._hop(here, there, share / max(packets.values()))
+                )
+        return [steps[tier] for tier in sorted(steps)]
+
+    def ways(self) -> tuple[list[list[Hop]], bool]:
+        """From the sender on: the links that it took at each step. True if each packet took one
+        link of each step, so that INT's records go with the steps."""
         flow, layout = self._flow, self._layout
-        epochs = self._reader.query(f"WITH {CHOSEN_EPOCHS} SELECT epoch FROM chosen", self._time)[
-            0
-        ].to_pylist()
-        nodes = [flow["src"]]
+        sql = f"WITH {CHOSEN_EPOCHS} SELECT epoch FROM chosen"
+        epochs = self._reader.query(sql, self._time)[0].to_pylist()
         for trail in trails(self._reader, layout, self._selection):
-            level = levels(layout, trail, epochs)
-            while onward := [
-                s for s in level if level[s] == len(nodes) - 1 and s in layout.beyond(nodes[-1])
-            ]:
-                nodes.append(max(onward, key=partial(trail.total, epochs=epochs)))
-        if flow["dst"] in layout.beyond(nodes[-1]):
-            nodes.append(flow["dst"])
-        ends = [(here, self._toward(here, there)) for here, there in pairwise(nodes)]
-        return [self._hops_of(here).get(there) or Hop(here, there) for here, there in ends]
+            if (
+                len(nodes := self._main_way(trail, level := levels(layout, trail, epochs), epochs))
+                < 2
+            ):
+                continue
+            steps = [[self._hop(here, there)] for here, there in pairwise(nodes)]
+            if is_spread := layout.spreading.reorders and len(level) >= len(nodes):
+                steps[1:] = self._all_ways(trail, level, epochs)
+            lasts = [s for s in (nodes[-1], *level) if flow["dst"] in layout.beyond(s)]
+            if lasts and (is_spread or lasts[0] == nodes[-1]):
+                steps.append([self._hop(lasts[0], flow["dst"])])
+            return steps, not (is_spread and layout.spreading.deroutings)
+        return [[Hop(flow["src"], next(iter(layout.ports[flow["src"]])))]], True
 
     def root_of_pause(self, paused: Hop) -> Hop | None:
         """The queue that filled up first: the deepest, until one that was not itself paused."""
@@ -145,6 +181,7 @@ class Surroundings:
                 takes_it = src == hop.source or dst == hop.target
             else:
                 distance = layout.distances(dst) if dst in layout.hosts else {}
-                takes_it = distance.get(hop.target, 0) < distance.get(hop.source, 0)
+                further = distance.get(hop.target, 0) - distance.get(hop.source, 0)
+                takes_it = further < bool(layout.spreading.deroutings)
             found += [layout.flow_name(row)] * takes_it
         return found

@@ -19,7 +19,8 @@ class Laps:
     def __init__(self, layout: Layout, coverage: Coverage, trail: Trail) -> None:
         self._layout, self._coverage, self._trail = layout, coverage, trail
         self._epochs = list(trail.epochs)
-        self._entered = {epoch: trail.entered(epoch) for epoch in trail.epochs}
+        visits = layout.spreading.most_visits
+        self._entered = {epoch: visits * trail.entered(epoch) for epoch in trail.epochs}
         self._backlogs = cache(self._backlogs_at)
 
     def _backlogs_at(self, switch: str) -> list[int]:

@@ -50,6 +50,7 @@ class Layout:
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
+        self.spreading = reader.spreading
         self.host_at: dict[str, str] = dict(rows_of(reader, _HOSTS))
         self.hosts = set(self.host_at.values())
         self.blackboxes: list[str] = reader.query("FROM blackboxes")[0].to_pylist()

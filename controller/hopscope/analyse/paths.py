@@ -10,7 +10,7 @@ from hopscope.analyse.laps import Laps
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.selection import Selection
 from hopscope.analyse.skew import clocks_drift
-from hopscope.analyse.trails import Coverage, Trail, levels, trails
+from hopscope.analyse.trails import Count, Coverage, Trail, levels, next_switches, trails
 from hopscope.model.addresses import address_column, stored_address
 from hopscope.model.flow_key import ADDRESS_COLUMNS, DETAILS, FIVE_TUPLE, KEY_COLUMNS
 from hopscope.model.gaps import Subject
@@ -31,6 +31,7 @@ _SCHEMA = pa.schema(
     | {"state": "string", "at": pa.list_(pa.string())}
     | {"changed_at": "string", "departs_at": "string", "complete": "bool"}
     | LAST_COLUMNS
+    | {"shares": pa.list_(pa.float64()), "steps": pa.list_(pa.int64())}
 )
 
 # When each link was left by repair. Parallel links count only if all are.
@@ -58,6 +59,13 @@ def is_denied(layout: Layout, key: dict[str, Any], switch: str, surely: bool = F
         n: address_column(stored_address(key[n]) if key[n] else UNKNOWN) for n in ADDRESS_COLUMNS
     }
     return bool(acl.denies_flows(flow, surely=surely)[0])
+
+
+def _shares(counts: dict[str, Count], path: list[str]) -> list[float | None]:
+    """Of the packets that the busiest switch counted. Each way through it has another switch."""
+    packets = [counts[switch].packets for switch in path]
+    most = max(filter(None, packets), default=1)
+    return [None if None in packets else (count or 0) / most for count in packets]
 
 
 class _Walker:
@@ -95,7 +103,7 @@ class _Walker:
         """The first switch that sent the flow to one that its routes do not name."""
         if dst is None or not self._has_own_routes or epoch in self._rerouted:
             return None
-        distance = self._layout.distances(dst)
+        distance, spreading = self._layout.distances(dst), self._layout.spreading
 
         def is_installed(here: str, there: str) -> bool:
             return distance.get(there, 0) < distance.get(here, 0)
@@ -105,9 +113,11 @@ class _Walker:
                 s for s in self._layout.beyond(here) if s in distance and is_installed(here, s)
             ]
             has_choice = not all(self._is_left(here, s, dst, epoch, True) for s in others)
-            for there in onward:
+            # Where a flow has several ways, its switches do not tell which links joined them.
+            for there in onward if not spreading.deroutings else ():
+                is_sure = has_choice and (len(onward) == 1 or not spreading.reorders)
                 if not is_installed(here, there) or (
-                    has_choice and self._is_left(here, there, dst, epoch)
+                    is_sure and self._is_left(here, there, dst, epoch)
                 ):
                     return here
             if here in around and len(around) > 1 and not any(s in around for s in others):
@@ -167,11 +177,7 @@ class _Walker:
                 level = levels(layout, trail, [epoch - 1, epoch, epoch + 1])
             path = sorted(counts, key=lambda switch: (level.get(switch, len(level)), switch))
             steps = {
-                here: {
-                    s
-                    for s in layout.beyond(here) & counts.keys()
-                    if level.get(s) == level[here] + 1
-                }
+                here: next_switches(layout, trail, level, here) & counts.keys()
                 for here in path
                 if here in level
             }
@@ -195,9 +201,13 @@ class _Walker:
                     "path": path,
                     "packets": [counts[switch].packets for switch in path],
                     "bytes": [counts[switch].bytes for switch in path],
+                    "shares": _shares(counts, path),
+                    "steps": [level.get(switch) for switch in path],
                     "state": state,
                     "at": around or ([] if state == "ok" else last),
-                    "changed_at": next(iter(changed), None),
+                    "changed_at": None
+                    if layout.spreading.is_per_packet
+                    else next(iter(changed), None),
                     "departs_at": self._departure(names["dst_host"], steps, around, epoch),
                     "complete": state != "unknown" and self._coverage.covers(near, epoch, epoch),
                 }

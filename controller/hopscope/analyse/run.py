@@ -222,10 +222,19 @@ class Run:
         return pauses(self._reader)
 
     def ports(
-        self, *, switch: str | None = None, since: Moment = None, until: Moment = None
+        self,
+        *,
+        switch: str | None = None,
+        since: Moment = None,
+        until: Moment = None,
+        groups: bool = False,
     ) -> pa.Table:
-        """A row for each switch port that saw a frame: its counters, and its drops by reason."""
-        return ports(self._reader, Selection.of(self._reader, switch, since=since, until=until))
+        """A row for each switch port that saw a frame: its counters, and its drops by reason.
+
+        With `groups`, a row for each port group that sent anything, and how evenly it did.
+        """
+        selection = Selection.of(self._reader, switch, since=since, until=until)
+        return ports(self._reader, selection, groups)
 
     def delays(
         self,

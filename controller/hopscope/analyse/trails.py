@@ -125,7 +125,8 @@ def levels(layout: Layout, trail: Trail, epochs: Collection[int]) -> dict[str, i
 
     level = depths(sorted(entries), present, near)
     # Two switches at one depth are two ways, unless it was one way that passed a shorter one by.
-    if len(entries) == 1 and len(set(level.values())) < len(level) <= _LONGEST_DETOUR:
+    is_one_way = len(entries) == 1 and not layout.spreading.is_per_packet
+    if is_one_way and len(set(level.values())) < len(level) <= _LONGEST_DETOUR:
         dst = layout.host_of(trail.key, "dst")
         tours = (
             tour
@@ -135,3 +136,10 @@ def levels(layout: Layout, trail: Trail, epochs: Collection[int]) -> dict[str, i
         if len(found := list(islice(tours, 2))) == 1:
             return {switch: step for step, switch in enumerate(found[0])}
     return level
+
+
+def next_switches(layout: Layout, trail: Trail, level: Mapping[str, int], here: str) -> set[str]:
+    """Those a step further on. Where ways differ in length, one to the receiver ends there."""
+    if layout.spreading.deroutings and layout.host_of(trail.key, "dst") in layout.beyond(here):
+        return set()
+    return {there for there in layout.beyond(here) if level.get(there) == level[here] + 1}

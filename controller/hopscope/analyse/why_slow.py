@@ -106,30 +106,37 @@ def _within_excess(flow: dict[str, Any]) -> dict[str, float]:
     return times
 
 
+def _stamped(
+    records: dict[int, dict[str, Any]], steps: Sequence[list[Hop]], column: str
+) -> list[float]:
+    """What INT has for each step, shared among its links by their packets and their queues."""
+    found = []
+    for number, hops in enumerate(steps):
+        weights = [hop.share * (hop.queue_ns + 1) for hop in hops]
+        found += _shares(records.get(number, {}).get(column, 0), weights)
+    return found
+
+
 def _at_switches(
-    reader: Reader, flow: dict[str, Any], hops: Sequence[Hop], held_ns: float, fabric_ns: float
+    records: dict[int, dict[str, Any]], steps: Sequence[list[Hop]], held_ns: float, fabric_ns: float
 ) -> Iterator[_Part]:
-    records = {
-        row["hop"]: row
-        for row in reader.query("FROM transfer_hops WHERE id = $id", flow).to_pylist()
-    }
-    stamped = [records.get(n, {"queue_ns": 0, "held_ns": 0}) for n in range(len(hops))]
-    has_int = any(row["queue_ns"] for row in stamped)
-    basis = "int" if has_int else "ports"
-    queues = [
-        row["queue_ns"] if has_int else hop.queue_ns for row, hop in zip(stamped, hops, strict=True)
-    ]
+    """`records` are the flow's sums of INT, by hop."""
+    hops = [hop for step in steps for hop in step]
+    queues, followed = (_stamped(records, steps, column) for column in ("queue_ns", "held_ns"))
+    has_int = any(queues)
+    queues = queues if has_int else [hop.share * hop.queue_ns for hop in hops]
     weights = [q / (1 - min(hop.paused_share, 0.999)) for q, hop in zip(queues, hops, strict=True)]
 
     # No packet waits longer than the deepest queue takes.
     waits = _shares(fabric_ns, weights)
     waits = [min(wait, hop.queue_ns + hop.paused_ns) for wait, hop in zip(waits, hops, strict=True)]
-    followed = [row["held_ns"] for row in stamped]
     holds = _shares(held_ns, followed if any(followed) else weights)
-    for hop, wait, hold in zip(hops, waits, holds, strict=True):
+    are_sole = [len(step) == 1 for step in steps for _ in step]
+    for hop, wait, hold, is_sole in zip(hops, waits, holds, are_sole, strict=True):
         sending = 1 - hop.paused_share
-        yield _Part("queueing", hop, wait * sending, basis)
-        yield _Part("congestion-control", hop, hold * sending, "int" if any(followed) else basis)
+        yield _Part("queueing", hop, wait * sending, "int" if is_sole and has_int else "ports")
+        basis = "int" if is_sole and (has_int or any(followed)) else "ports"
+        yield _Part("congestion-control", hop, hold * sending, basis)
         yield _Part("pause", hop, (wait + hold) * hop.paused_share, "ports")
     unplaced = "not placed: on its ACKs' way, or in a queue that reported too little"
     yield _Part("queueing", None, fabric_ns - sum(waits), "rest", unplaced)
@@ -210,14 +217,16 @@ def why_slow(reader: Reader, chosen: int | str | None) -> pa.Table:
     caveats.require_sketches(reader)
     flow, layout = _choose(reader, chosen), Layout(reader)
     around, times = Surroundings(reader, layout, flow), _within_excess(flow)
-    nic, *hops = around.way() or [Hop(flow["src"], next(iter(layout.ports[flow["src"]])))]
+    ((nic,), *steps), follows_int = around.ways()
+    stamped = reader.query("FROM transfer_hops WHERE id = $id", flow).to_pylist()
+    records = {row["hop"]: row for row in stamped if follows_int}
     limit = f"it is limited to {units.format_rate(flow['limit_bps'])}"
     parts = [
         _Part("queueing", nic, times["port_ns"], "nic"),
         _Part("pause", nic, times["paused_ns"], "nic"),
         _Part("rate-limit", nic, times["limited_ns"], "nic", limit),
         *_retransmission(reader, layout, flow, times["recovery_ns"]),
-        *_at_switches(reader, flow, hops, times["held_ns"], times["fabric_ns"]),
+        *_at_switches(records, steps, times["held_ns"], times["fabric_ns"]),
     ]
     parts.sort(key=lambda part: -part.time_ns)
     # Rounding the running sum keeps the total.

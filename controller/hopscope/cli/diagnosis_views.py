@@ -11,10 +11,15 @@ def _some(names: list[str], count: int) -> str:
 
 
 def _hops(row: Row) -> str:
-    counts = ("?" if packets is None else f"{packets:,}" for packets in row["packets"])
-    return " > ".join(
-        f"{switch} ({count})" for switch, count in zip(row["path"], counts, strict=True)
-    )
+    """Switches that the flow took side by side stand in brackets, with their shares."""
+    steps: dict[object, list[str]] = {}
+    for place, switch in enumerate(row["path"]):
+        packets, share, step = (row[key][place] for key in ("packets", "shares", "steps"))
+        is_split = step is not None and row["steps"].count(step) > 1
+        count = "?" if packets is None else f"{packets:,}"
+        count += f", {share:.0%}" if is_split and share is not None else ""
+        steps.setdefault(switch if step is None else step, []).append(f"{switch} ({count})")
+    return " > ".join(f"[{' '.join(step)}]" if step[1:] else step[0] for step in steps.values())
 
 
 def _remarks(row: Row) -> str:

@@ -178,12 +178,21 @@ def pauses(run: Path = RUN, form: Format = FORMAT) -> None:
 
 
 @takes("switch", *TIME)
-def ports(run: Path = RUN, form: Format = FORMAT, **chosen: Any) -> None:
+def ports(
+    run: Path = RUN,
+    groups: bool = flag("--groups", "Show each port group, and how evenly its ports were used."),
+    form: Format = FORMAT,
+    **chosen: Any,
+) -> None:
     """Show each switch port's counters, queue and drops.
 
     Example: hopscope ports RUN --switch s16
     """
-    show(hopscope.Run(run).ports(**chosen), form, views.PORTS, "No frames.")
+    answer = hopscope.Run(run).ports(groups=groups, **chosen)
+    if groups:
+        show(answer, form, views.PORT_GROUPS, "No group of several ports sent a frame.")
+    else:
+        show(answer, form, views.PORTS, "No frames.")
 
 
 @takes("switch", *TIME)

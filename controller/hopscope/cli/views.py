@@ -195,6 +195,22 @@ PORTS: Columns = {
     ">tx packets": number("tx_packets"),
     ">tx bytes": number("tx_bytes"),
     ">deepest queue": number("max_queue_bytes"),
+    ">evenness": number("evenness", ".2f"),
     "complete": yes_or_no("complete"),
     "drops": _drops,
+}
+
+
+def _shares_of_group(row: Row) -> str:
+    total = sum(row["tx_bytes"])
+    members = zip(row["peers"], row["tx_bytes"], strict=True)
+    return ", ".join(f"{peer} {sent / total:.0%}" for peer, sent in members)
+
+
+PORT_GROUPS: Columns = {
+    "switch": text("switch"),
+    ">tx bytes": lambda row: f"{sum(row['tx_bytes']):,}",
+    ">evenness": number("evenness", ".2f"),
+    "complete": yes_or_no("complete"),
+    "shares": _shares_of_group,
 }

@@ -1,12 +1,13 @@
 """How packets are spread over a fabric's paths. See docs/balancing.md."""
 
 from collections.abc import Mapping
-from typing import Annotated, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 from pydantic import BeforeValidator
 
 from hopscope.model import units
 from hopscope.model.choices import FLAG, NUMBER, TIME, WHOLE, Choice, Entry, Parameter, catalog
+from hopscope.model.spreading import DEROUTINGS, Spreading
 
 MAX_DEROUTINGS = 6
 _HOUR_PS = 3600.0 * units.SECOND
@@ -29,7 +30,7 @@ _IN_SWITCHES = {
 class Dahu(NamedTuple):
     """The defaults are the paper's."""
 
-    deroutings: int = 1
+    deroutings: int = DEROUTINGS
     constrained: bool = False
     threshold: float = 0.8  # the utilisation from which a port has too little room
     every: int = 10 * units.MILLISECOND
@@ -50,23 +51,25 @@ class Balance(Choice):
         return self.name if self.source is None and self.name in _IN_SWITCHES else None
 
     @property
+    def spreading(self) -> Spreading:
+        return Spreading.of(self.model_dump(exclude_none=True))
+
+    @property
     def reorders(self) -> bool:
-        return self.in_switches != "ecmp"
+        return self.spreading.reorders
 
     @property
     def is_per_packet(self) -> bool:
-        """One packet's path says nothing of the next one's."""
-        return self.in_switches in (None, "adaptive")
+        return self.spreading.is_per_packet
 
     @property
     def dahu(self) -> Dahu | None:
-        if self.in_switches != "dahu":
-            return None
-        return Dahu(**self.parameter_values())  # type: ignore[arg-type]
+        given: dict[str, Any] = self.parameter_values()
+        return Dahu(**given) if self.in_switches == "dahu" else None
 
     @property
     def deroutings(self) -> int:
-        return self.dahu.deroutings if self.dahu else 0
+        return self.spreading.deroutings
 
 
 BalanceSetting = Annotated[Balance, BeforeValidator(Balance.expanded)]

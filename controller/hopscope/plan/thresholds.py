@@ -56,7 +56,7 @@ def ramp_at(ramps: Sequence[EcnRamp], rate_bps: int) -> Ramp:
 
 def _shallow_ramp(rate_bps: int, depth_bytes: float) -> EcnRamp:
     low, high = (round(share * depth_bytes) for share in _SHALLOW_SHARES)
-    return EcnRamp.model_construct(rate=rate_bps, kmin=low, kmax=high)
+    return EcnRamp.model_construct(rate_bps=rate_bps, min_bytes=low, max_bytes=high)
 
 
 def default_ramps(

@@ -12,6 +12,8 @@ _FAULTS = {
     "random": "{where} lost packets at random",
     "link-down": "{where} was down",
     "switch-down": "{where} was down",
+    "flapping": "{where} went down again and again",
+    "degraded": "{where} ran below its rate",
     "blackhole": "{where} silently dropped packets that it should have forwarded",
     "loop": "{where} passed packets around in a loop",
     "mtu": "{where} dropped packets that were over its MTU",
@@ -50,14 +52,15 @@ def _packets(rows: Sequence[Row]) -> str:
 
 def _fault(row: Row) -> str:
     nodes = row["nodes"]
-    if len(nodes) == 2 and row["cause"] in ("random", "link-down", "mtu"):
+    if len(nodes) == 2 and row["cause"] in ("random", "link-down", "flapping", "degraded", "mtu"):
         where = f"The link between {nodes[0]} and {nodes[1]}"
     elif row["cause"] == "miswired":
         where = ", ".join(nodes)
     else:
         where = f"Switch{'es' * (len(nodes) > 1)} {', '.join(nodes)}"
     when = f"from {duration(row['start_ns'])} to {duration(row['stop_ns'])}"
-    return f"{_FAULTS[row['cause']].format(where=where)}: {_packets([row])}, {when}."
+    lost = f": {_packets([row])}" * (row["cause"] != "degraded")
+    return f"{_FAULTS[row['cause']].format(where=where)}{lost}, {when}."
 
 
 def _losses(run: Row) -> Iterator[str]:

@@ -9,6 +9,7 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 from hopscope.errors import TargetError
 from hopscope.plan.nodes import MeterKind, NodePlan
 from hopscope.targets.table_names import (
+    ALLOWED_GROUPS,
     BALANCING,
     IDENTITY,
     IPV6_ROUTES,
@@ -24,7 +25,7 @@ Call = TypeVar("Call")
 TAGGERS = METER_TABLES[MeterKind.UPSTREAM]
 _LISTENERS = METER_TABLES[MeterKind.DOWNSTREAM]
 # These let packets in, so they are written after all that they lead to, and removed before it.
-_GATES = BALANCING, ROUTES, IPV6_ROUTES, TAGGERS, LEASES, IDENTITY
+_GATES = BALANCING, ALLOWED_GROUPS, ROUTES, IPV6_ROUTES, TAGGERS, LEASES, IDENTITY
 
 
 class Change(NamedTuple, Generic[Key, Call]):

@@ -8,6 +8,7 @@ RULES, IPV6_RULES = "ingress.acl.rules", "ingress.acl.ipv6_rules"
 VIRTUAL_PORTS = "ingress.routing.virtual_ports"
 CANDIDATES, BALANCING = "ingress.routing.candidate_ports", "ingress.routing.balancing"
 BITMAPS, IPV6_BITMAPS = (f"ingress.routing.allowed_ports.{v}bitmaps" for v in ("", "ipv6_"))
+ALLOWED_GROUPS = "ingress.routing.allowed_ports.groups"  # only on a Tofino
 NUMBER_TABLES = {end: f"ingress.extract_key.{end}s" for end in ("source", "destination")}
 EPOCH_TABLES = ("ingress.epochs.current", "egress.open_epochs.current")  # a host has the first
 METER_TABLES = {

@@ -79,6 +79,9 @@ class Hpcc final : public HpccControl {
   int busiest_hop() const override { return busiest_hop_; }
 
  private:
+  // Packets on random paths collide, and so queue even below eta: up to this share of a window.
+  static constexpr double kQueueOfChance = 0.1;
+
   struct Sample {
     double utilisation = -1;  // negative: there is none
     double weight = 0;
@@ -130,7 +133,7 @@ class Hpcc final : public HpccControl {
     return true;
   }
 
-  // Over many paths: each link has its own U, and the highest counts.
+  // Over many paths: each link has its own U.
   void follow_links(const Feedback& ack, bool new_round) {
     if (!links_) {
       links_ = std::make_unique<LinkLoads>(config_.rates, base_rtt(), path_.utilisation);
@@ -138,7 +141,8 @@ class Hpcc final : public HpccControl {
       begin_round(ack);
     }
     const bool measured = links_->update(*ack.telemetry, ack.now, [this](const LinkSample& link) {
-      return std::min(link.queue_before, link.queue) * per_window_time_ + link.sending;
+      const double queued = std::min(link.queue_before, link.queue) * per_window_time_;
+      return std::max(queued - kQueueOfChance, 0.0) + link.sending;
     });
     if (!measured || !(new_round || config_.fast_react)) return;
     busiest_hop_ = links_->busiest_hop();

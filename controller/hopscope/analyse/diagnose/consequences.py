@@ -18,7 +18,7 @@ _PAUSED = """
     JOIN switch_ports s ON (switch, s.port) = (node, p.port)
     WHERE paused_ns > 0 AND epoch BETWEEN $first AND $last + 1 GROUP BY node
 """
-_BLOCKING = (Cause.LOOP, Cause.LINK_DOWN, Cause.SWITCH_DOWN)
+_BLOCKING = (Cause.LOOP, Cause.LINK_DOWN, Cause.SWITCH_DOWN, Cause.FLAPPING)
 
 
 def with_pauses(reader: Reader, incidents: Sequence[Incident]) -> list[Incident]:

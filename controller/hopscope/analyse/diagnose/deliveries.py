@@ -129,7 +129,8 @@ class Deliveries:
         """Whether a flow that was lost on this way took another from that switch by the next epoch,
         though repair moved no route. Then a routing protocol has found the link dead."""
         layout, (flow,) = self.layout, self.layout.keys.rows(key[None])
-        if (host := layout.host_of(flow, "dst")) is None or way.source in layout.hosts:
+        host = layout.host_of(flow, "dst")
+        if host is None or way.source in layout.hosts or layout.spreading.reorders:
             return False
         distance = layout.distances(host)
         others = [

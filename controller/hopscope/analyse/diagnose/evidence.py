@@ -78,7 +78,8 @@ _LEAST_BYTES, _SIZE_ODDS = 28, 4
 # A packet was lost `by size` if the bytes that its flow lacks show that the lost ones were large,
 # and that those which arrived were small, with room for few large ones among them. Siblings are
 # the other flows of its two hosts and its protocol. A packet's `sequence` is its sender's count of
-# it: its IP id, or for want of one its PSN.
+# it: its IP id, or for want of one its PSN. Where flows are spread, at most `bypassed` packets of
+# its flow took other ways in its epoch.
 _PACKETS = f"""
     {VERDICTS.format(packets="true")},
     {CLOCK_BOUNDS},
@@ -102,6 +103,9 @@ _PACKETS = f"""
     sizes AS (
         SELECT {KEY}, sum(bytes) // sum(packets) AS mean_bytes
         FROM flows SEMI JOIN packets ON {same_flow("flows", "packets")} GROUP BY ALL),
+    entering AS (
+        SELECT epoch, {KEY}, sum(packets) AS packets FROM flows WHERE $is_spread AND entered
+        GROUP BY ALL),
     reached AS (SELECT DISTINCT switch, epoch, {ROUTED_DST} AS host FROM seen),
     pairs AS (
         SELECT epoch, src, dst, proto, switch, count(DISTINCT (sport, dport)) AS flows
@@ -126,10 +130,14 @@ _PACKETS = f"""
                 ELSE -1 END::BIGINT AS arrived,
            CASE WHEN arrived >= 0 THEN arrived WHEN gaps.switch IS NULL THEN coalesce(c.packets, 0)
                 ELSE 2 ** 62 END::BIGINT AS most_arrived,
+           CASE WHEN NOT $is_spread OR "from" IN (SELECT name FROM hosts) THEN 0
+                ELSE coalesce(greatest(2 * d.packets - offered - arrived - lost_of_flow, 0),
+                              2 ** 16) END::BIGINT AS bypassed,
            arrived = -1 OR reached.switch IS NOT NULL AS dst_arrived
     FROM packets p LEFT JOIN sizes ON {same_flow("sizes", "p")}
     LEFT JOIN seen a ON (a.switch, a.epoch) = ("from", p.epoch) AND {same_flow("a", "p")}
     LEFT JOIN seen b ON (b.switch, b.epoch) = ("to", p.epoch) AND {same_flow("b", "p")}
+    LEFT JOIN entering d ON d.epoch = p.epoch AND {same_flow("d", "p")}
     LEFT JOIN nearby c ON (c.switch, c.epoch) = ("to", p.epoch) AND {same_flow("c", "p")}
     LEFT JOIN (FROM pairs WHERE switch IS NULL) anywhere
          ON (anywhere.epoch, anywhere.src, anywhere.dst, anywhere.proto)
@@ -162,9 +170,9 @@ def _ends(layout: Layout, ways: dict[int, Way]) -> dict[str, Any]:
 def _link(layout: Layout, number: int | None, way: Way, epochs: Columns, packets: Columns) -> Link:
     region = layout.region_of.get(way.target, [])
     is_hidden = bool(region) or bool(epochs["uncounted"].any()) or layout.may_drop_unseen(way)
-    return Link(
-        number, way, region, layout.is_managed_switch(way.target), is_hidden, epochs, packets
-    )
+    reorders = layout.spreading.reorders and way.source not in layout.hosts
+    ends_at_switch = layout.is_managed_switch(way.target)
+    return Link(number, way, region, ends_at_switch, is_hidden, reorders, epochs, packets)
 
 
 def _counted_links(reader: Reader, layout: Layout, no_packets: Columns) -> Iterator[Link]:
@@ -201,7 +209,9 @@ def _counted_links(reader: Reader, layout: Layout, no_packets: Columns) -> Itera
 def gather(reader: Reader, layout: Layout, parameters: dict[str, Any]) -> list[Link]:
     """`parameters` are those of `VERDICTS`."""
     ways = {link: Way(*way) for link, *way in rows_of(reader, _LOSSY, parameters)}
-    listed = layout.keys.columns(reader.query(_PACKETS, parameters))
+    listed = layout.keys.columns(
+        reader.query(_PACKETS, parameters | {"is_spread": layout.spreading.reorders})
+    )
     links = []
     if ways:
         epochs = _columns(reader.query(_METERED_EPOCHS, parameters | _ends(layout, ways)))

@@ -91,7 +91,9 @@ class Grower:
         if (host := layout.addresses.get(dst or 0)) is None or way.source in layout.hosts:
             return way.source != host
         distance = layout.distances(host)
-        return distance.get(way.target, 0) < distance.get(way.source, math.inf)
+        return bool(layout.spreading.deroutings) or distance.get(way.target, 0) < distance.get(
+            way.source, math.inf
+        )
 
     def _timeline_at(self, site: Site) -> Timeline:
         is_for_one = site.dst not in (None, ANY_HOST)

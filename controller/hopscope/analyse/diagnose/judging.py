@@ -10,6 +10,7 @@ from hopscope.analyse.diagnose import baseline, consequences, counted, rules
 from hopscope.analyse.diagnose.counted_incidents import counted_incidents, parts_of
 from hopscope.analyse.diagnose.deliveries import Deliveries
 from hopscope.analyse.diagnose.evidence import gather
+from hopscope.analyse.diagnose.flapping import plain_flapping, with_flapping
 from hopscope.analyse.diagnose.incidents import Incident, consecutive, joined
 from hopscope.analyse.diagnose.links import Cause, Link
 from hopscope.analyse.diagnose.loops import Loops, name_expired
@@ -83,8 +84,9 @@ class Judge:
         for link in links:
             self._count(link)
         places, deliveries = Places(layout), Deliveries(reader, layout)
+        flapping = _settled(list(plain_flapping(links)))
         weigher = Weigher(reader, places, deliveries, links)
-        silent = weigher.incidents()
+        silent = [*flapping, *weigher.incidents()]
         for link in links:
             counted.name_queue_drops(link)
         weigher.add_unlisted()
@@ -96,9 +98,8 @@ class Judge:
         for incident in found:
             incident.parts = [part for part in incident.parts if part.lost.any()]
         found = consequences.with_pauses(reader, [incident for incident in found if incident.parts])
-        return consequences.with_one_pattern(
-            layout, self._sightings, consequences.with_scattered(found)
-        )
+        found = with_flapping(consequences.with_scattered(found))
+        return consequences.with_one_pattern(layout, self._sightings, found)
 
     def _suspect_rules(self, incident: Incident, links: Sequence[Link]) -> None:
         epochs, (link, *_) = incident.epochs, incident.parts[0]

@@ -30,6 +30,7 @@ class Cause(IntEnum):
     MTU = 7
     ACL = 8
     SWITCH_DOWN = 9
+    FLAPPING = 10
 
     @property
     def word(self) -> str:
@@ -49,6 +50,7 @@ class Link:
     region: list[str]  # the blackboxes that it leads into
     ends_at_switch: bool  # one of ours
     has_hidden_queue: bool  # It passes a queue whose drops nobody counts.
+    reorders: bool  # A flow may cross it out of order, and only in part.
     epochs: Columns
     packets: Columns  # in the order in which they were sent
     cause: Ints = field(init=False)

@@ -31,7 +31,7 @@ _SURPLUS = f"""
     steps AS (
         SELECT flow, switch, epoch, sum(step) AS step FROM (
             SELECT flow, switch, epoch, coalesce(packets, 0) AS step FROM seen
-            UNION ALL SELECT flow, place.switch, epoch, -packets
+            UNION ALL SELECT flow, place.switch, epoch, -packets * $visits
                       FROM seen JOIN (SELECT DISTINCT flow, switch FROM seen) place USING (flow)
                       WHERE entered)
         SEMI JOIN known USING (flow) GROUP BY ALL),
@@ -70,7 +70,7 @@ class Loops:
         link, epochs, lost = incident.parts[0].link, incident.epochs, incident.keys
         ends = [link.source, *(link.region or [link.target])]
         parameters = {"ends": ends, "first": 0 if from_start else int(epochs[0])}
-        parameters["last"] = int(epochs[-1])
+        parameters |= {"last": int(epochs[-1]), "visits": self._layout.spreading.most_visits}
         if column == "surplus" and self._reader.manifest.drained:  # Then it is exact.
             parameters |= {"first": 0, "last": 2**60}
         found = self._reader.query(

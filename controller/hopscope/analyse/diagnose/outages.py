@@ -1,12 +1,14 @@
 """The faults that a live controller saw by its probes, and the lost packets that belong to them."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 
+from hopscope.analyse.diagnose.flapping import FEWEST_OUTAGES, LONGEST_CALM_NS
 from hopscope.analyse.diagnose.incidents import Incident, Part
 from hopscope.analyse.diagnose.links import Cause, Mask
 from hopscope.analyse.layout import Layout, Way
@@ -90,6 +92,26 @@ def read(reader: Reader) -> list[Seen]:
         start_ns = min(row["start_ns"], stop_ns)
         found[outage.key, row["start_ns"]] = Seen(outage, start_ns, stop_ns, has_ended)
     return list(found.values())
+
+
+def joined(seen: Sequence[Seen]) -> list[Seen]:
+    """The outages of a link that flaps become one fault."""
+    spells: dict[object, list[list[Seen]]] = defaultdict(list)
+    for fault in sorted(seen, key=lambda fault: fault.start_ns):
+        alike = spells[fault.outage.key]
+        if not alike or fault.start_ns - alike[-1][-1].stop_ns > LONGEST_CALM_NS:
+            alike.append([])
+        alike[-1].append(fault)
+    found = []
+    for spell in (spell for alike in spells.values() for spell in alike):
+        first, last = spell[0], spell[-1]
+        if first.outage.cause != "link-down" or len(spell) < FEWEST_OUTAGES:
+            found += spell
+            continue
+        evidence = f"it went down {len(spell):,} times. The last time, {last.outage.evidence}"
+        outage = Outage("flapping", last.outage.cables, evidence)
+        found.append(Seen(outage, first.start_ns, last.stop_ns, last.has_ended))
+    return found
 
 
 def absorb(seen: list[Seen], incidents: Iterable[Incident], layout: Layout) -> list[Incident]:

@@ -14,6 +14,7 @@ from hopscope.analyse.diagnose.sightings import as_rows
 from hopscope.model.flows import Ints
 
 _MOST_CHANCE = 0.9
+_FURTHEST_OVERTAKING = 256  # packets
 _USUAL_CHANCE, _WEIGHT_OF_USUAL = 0.1, 2  # in streaks
 
 
@@ -109,6 +110,10 @@ class Streaks:
         # Some hosts number all their packets to one peer in one series, whatever path each takes.
         is_shared = link.packets["has_siblings_elsewhere"][order] & link.ends_at_switch
         parted = (passed > hidden) & ~(dark[1:] & dark[:-1]) & ~(is_shared[1:] | is_shared[:-1])
+        if link.reorders:
+            bypassed = link.packets["bypassed"][order]
+            bypassed = bypassed[1:] + bypassed[:-1] * (np.diff(rows) > 0)
+            parted &= (passed > hidden + bypassed + _FURTHEST_OVERTAKING) & (ahead < 2**15)
         return cls._of(link, order, np.diff(link.flow[order]) == 0, follows, parted)
 
     @cached_property

@@ -72,6 +72,11 @@ def _outage(incident: Incident) -> str:
     return found
 
 
+def _flapping(incident: Incident) -> str:
+    how = f"lost every packet at least {incident.outages:,} times, and delivered in between"
+    return f"no counter saw them, and {_links(incident)} {how}"
+
+
 def _loop(incident: Incident) -> str:
     how = "their TTL ran out" if np.any(incident.column("ttl") <= _EXPIRING_TTL) else None
     how = "their TTL ran out" if _total(incident, "drop_ttl") else how or "they filled its queues"
@@ -129,6 +134,7 @@ def evidence(incident: Incident) -> str:
         Cause.LOOP: _loop,
         Cause.LINK_DOWN: _outage,
         Cause.SWITCH_DOWN: _outage,
+        Cause.FLAPPING: _flapping,
         Cause.MTU: _mtu,
         Cause.ACL: _acl,
         Cause.UNKNOWN: _unknown,

@@ -11,6 +11,7 @@ from hopscope.model.topology import Topology
 from hopscope.plan.routing.detours import Avoided
 
 _FRESH_EPOCHS = 3
+_OUTAGES = Cause.LINK_DOWN, Cause.SWITCH_DOWN, Cause.FLAPPING
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ def _treated_as(incident: Incident) -> Cause:
 def _is_at_fault(incident: Incident, part: Part) -> bool:
     """A link is sound if it only lost what a fault elsewhere left without a route, or paused."""
     link = part.link
-    if link.region or incident.cause not in (Cause.LINK_DOWN, Cause.SWITCH_DOWN):
+    if link.region or incident.cause not in _OUTAGES:
         return True
     is_into = link.target in incident.nodes
     return is_into and (incident.cause is Cause.SWITCH_DOWN or link.source in incident.nodes)
@@ -96,9 +97,7 @@ class Proposer:
             if not _is_at_fault(incident, part) or _is_over(incident, part, newest_epoch):
                 continue
             is_lossy = part.rate >= self._loss_rate
-            if cause in (Cause.LINK_DOWN, Cause.SWITCH_DOWN) or (
-                cause is Cause.RANDOM and is_lossy
-            ):
+            if cause in _OUTAGES or (cause is Cause.RANDOM and is_lossy):
                 yield self._propose(incident, part)
             elif cause is Cause.BLACKHOLE:
                 addresses = part.link.packets["dst"]

@@ -12,7 +12,7 @@ from hopscope.model import units
 from hopscope.model.documents import first_problem
 from hopscope.model.hpcc_topology import parse_hpcc_topology
 from hopscope.model.scenario import DEFAULT_BUFFER_BYTES, MAX_DURATION_PS, Scenario
-from hopscope.model.schemes import SCHEMES
+from hopscope.model.schemes import SCHEMES, CongestionControl
 from hopscope.model.text_files import read_text
 from hopscope.model.topology import Topology
 from hopscope.plan.buffers import deadlock_timeout_ps
@@ -106,7 +106,7 @@ def _ecn(config: Config, topology: Topology) -> list[dict[str, Any]]:
     maps = {name: key for name, key in _BLAMED.items() if key.endswith("_MAP")}
     if empty := [key for key in maps.values() if not config[key]]:
         config.note(empty[0], "it is missing, so ECN has the HPCC paper's thresholds")
-        paper = PAPER_RAMPS.get(SCHEMES[_mode(config)[0]].signal)
+        paper = PAPER_RAMPS.get(CongestionControl(name=_mode(config)[0]).signal)
         return [paper.model_dump(mode="json", by_alias=True)] if paper else []
     ramps = []
     for rate_bps in sorted({link.rate_bps for link in topology.links}):

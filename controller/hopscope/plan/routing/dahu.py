@@ -126,11 +126,11 @@ class DahuRouting(Routing):
         pairs, of_host = (usual, usual_of_host) if is_usual else self._sets(node, detours)
         groups = [tuple(sorted({*shortest, *longer})) for shortest, longer in usual]
 
-        wanted = []
+        wanted: list[tuple[Group, tuple[int, ...], list[tuple[int, int]]]] = []
         for label, prefixes in self._prefixes(node, of_host * len(usual) + usual_of_host).items():
             (shortest, longer), group = pairs[label // len(usual)], groups[label % len(usual)]
             if shortest and shortest[0] not in trunks:  # toward a host
-                wanted.append((shortest, None, prefixes))
+                wanted.append((shortest, (), prefixes))
             elif shortest:
                 bitmaps = (
                     sum(1 << planned.ports[p] for p in ports) for ports in (shortest, longer)

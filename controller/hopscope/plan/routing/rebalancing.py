@@ -52,7 +52,7 @@ class Rebalancer:
             index: ports
             for (first, size), bitmap in usable.items()
             if (ports := ports_in(bitmap))
-            for index in first + np.flatnonzero(virtual_bps[first : first + size])
+            for index in (first + np.flatnonzero(virtual_bps[first : first + size])).tolist()
         }
         load, rates_bps, moves = ports_bps / self._rates_bps, self._rates_bps, {}
         largest_first = sorted(members, key=lambda index: -virtual_bps[index])
@@ -61,7 +61,7 @@ class Rebalancer:
             for index in (n for n in largest_first if routes.virtual_ports[n] == port):
                 after = (load + virtual_bps[index] / rates_bps)[members[index]]
                 if after.min() < load[port] - _LEAST_GAIN:
-                    moves[int(index)] = other = members[index][int(after.argmin())]
+                    moves[index] = other = members[index][int(after.argmin())]
                     load[other] = after.min()
                     load[port] -= virtual_bps[index] / rates_bps[port]
         return moves

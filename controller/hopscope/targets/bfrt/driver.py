@@ -6,16 +6,20 @@ import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from hopscope.errors import TargetError
 from hopscope.model.fabric import Fabric, Node
+from hopscope.model.flow_key import Words
 from hopscope.model.snapshot import Snapshot
 from hopscope.model.tofino import ChipProfile
-from hopscope.plan.nodes import NodePlan
-from hopscope.targets.bfrt.arrays import Arrays
+from hopscope.plan.nodes import NodePlan, Routes
+from hopscope.targets.bfrt.arrays import BYTES, Arrays
 from hopscope.targets.bfrt.clock import ChipClock
 from hopscope.targets.bfrt.installer import Installer
 from hopscope.targets.bfrt.ports import FrontPanel
 from hopscope.targets.bfrt.readout import ChipReadout
+from hopscope.targets.bfrt.routes import LOADS
 from hopscope.targets.bfrt.schema import Schema
 from hopscope.targets.bfrt.session import Session
 from hopscope.targets.bfrt.stubs import stubs_for
@@ -58,6 +62,7 @@ class _BfRtSession(DeviceSession):
         self._pipes: Sequence[int] = ()
         self._renewed_at = -math.inf
         self._unleased_at: dict[int, float] = {}  # by port: when it last may not have tagged
+        self._loads: tuple[Words, Words] = np.zeros(0, np.uint64), np.zeros(0, np.uint64)
         self._opened_at = [-math.inf, -math.inf]  # by bank
 
     async def find_pipes(self, scope: Sequence[int]) -> None:
@@ -119,6 +124,17 @@ class _BfRtSession(DeviceSession):
         while True:
             await self.check()
             await asyncio.sleep(_POLL_SECONDS)
+
+    async def dahu_loads(self, routes: Routes) -> Words | None:
+        """A bucket's bytes count for the virtual port that it has now."""
+        installed = self.installer.routes
+        if installed is None or not installed.counters:
+            return None
+        read = await self._arrays.read(LOADS, [BYTES], np.arange(installed.counters))
+        (before, loads), totals = self._loads, read.ravel()
+        growth = installed.loads(totals - before if before.shape == totals.shape else 0 * totals)
+        self._loads = totals, growth + loads if growth.shape == loads.shape else growth
+        return self._loads[1]
 
     async def deepest_queues(self, bank: int) -> Mapping[int, int]:
         return await self._readout.deepest_queues(bank)

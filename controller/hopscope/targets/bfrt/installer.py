@@ -7,17 +7,11 @@ from typing import Any, Protocol
 from hopscope.errors import TargetError
 from hopscope.model.tofino import ChipProfile
 from hopscope.plan.nodes import NodePlan
+from hopscope.targets.bfrt.entries import Call, Entry, Field as Value, Key, entry
+from hopscope.targets.bfrt.routes import ChipRoutes
 from hopscope.targets.bfrt.schema import Field, Schema, Table
 from hopscope.targets.bfrt.session import Session
-from hopscope.targets.bfrt.tables import (
-    Call,
-    ChipTables,
-    Entry,
-    Field as Value,
-    Key,
-    entry,
-    keyed_tables,
-)
+from hopscope.targets.bfrt.tables import ChipTables, keyed_tables
 from hopscope.targets.reconciler import TAGGERS, Change, Reconciler
 
 
@@ -91,9 +85,11 @@ class Installer(Reconciler[Key, Call]):
         self._ledger = ledger
         self._tables = keyed_tables(profile)
         self.ports: Mapping[int, int] = {}  # the device's, by the plan's
+        self.routes: ChipRoutes | None = None  # the latest
 
     def _entries(self, planned: NodePlan) -> dict[Key, Call]:
-        wanted = ChipTables(planned, self.ports).entries()
+        tables = ChipTables(planned, self.ports)
+        wanted, self.routes = tables.entries(), tables.routes
         self._held |= {key: self._foreign.pop(key) for key in wanted.keys() & self._foreign.keys()}
         return wanted
 

@@ -6,13 +6,16 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from hopscope.model.acl_table import MAX_ENTRIES, AclTable
-from hopscope.model.addresses import IPV6, is_ipv6
+from hopscope.model.addresses import IPV6
 from hopscope.model.flow_key import ADDED_FIELDS, FIRST_NUMBER, Words
 from hopscope.model.snapshot import EPOCH_NUMBERS
 from hopscope.model.tofino import ChipProfile
 from hopscope.model.wire import TAG
 from hopscope.plan.nodes import MeterKind, NodePlan, Proof, Ramp
+from hopscope.targets.bfrt.entries import Call, Entry, Field, Key, entry
+from hopscope.targets.bfrt.routes import BUCKETS, ORIGINS, ChipRoutes
 from hopscope.targets.table_names import (
+    ALLOWED_GROUPS,
     EPOCH_TABLES,
     INT_PORTS,
     IPV6_ROUTES,
@@ -25,32 +28,17 @@ from hopscope.targets.table_names import (
 )
 
 PIPE_SHIFT = 7  # of a device port
-_BUCKETS = 256  # of a port group
 _DICE, _RAMPS, _STEPS = 1024, 15, 4096
 _USABLE = 7 / 8  # of a hashed table, which refuses entries before it is full
 _MOST_TIME_SHIFT, _MOST_BYTES_SHIFT = 8, 12
+_MOST_ORIGINS, _MOST_CHOICES = 1024, 8192
 _LONGEST_GAP_NS = 100_000_000
 
 # The tables that are imported above have the same names in both programs.
 _ECN = "egress.mark_ecn.ports"
 _LAYOUT, _EDGES = "ingress.flowset.layout", "ingress.flowset.edge_ports"
-_HOPS, _SEEDS = "ingress.next_hop.ports", "ingress.choose_bucket.seeds"
-_STEP_TABLE, _GAPS = "egress.mark_ecn.steps", "ingress.choose_bucket.find_flowlet.gaps"
-
-Field = int | tuple[int, int]  # exact; or a value with its mask, or with its prefix's length
-
-
-class Key(NamedTuple):
-    table: str
-    match: tuple[tuple[str, Field], ...] | None = None  # by name; None is the default entry
-
-
-class Call(NamedTuple):
-    action: str  # within the table's control
-    params: tuple[tuple[str, int], ...] = ()  # by name
-
-
-Entry = tuple[Key, Call]
+_HOPS = "ingress.next_hop.ports"
+_STEP_TABLE = "egress.mark_ecn.steps"
 
 
 class Place(NamedTuple):
@@ -60,11 +48,6 @@ class Place(NamedTuple):
     port: int  # the device's
     slot: int
     number: int  # among all pipes' meters of its kind
-
-
-def entry(table: str, match: Mapping[str, Field] | None, action: str, **params: int) -> Entry:
-    key = Key(table, None if match is None else tuple(sorted(match.items())))
-    return key, Call(action, tuple(sorted(params.items())))
 
 
 def _rule_fields(acl: AclTable, words: Words) -> dict[str, list[int]]:
@@ -80,7 +63,7 @@ def _pattern_tables(profile: ChipProfile) -> list[str]:
 def keyed_tables(profile: ChipProfile) -> list[str]:
     """Those whose entries are the controller's."""
     tables = [ROUTES, IPV6_ROUTES, VIRTUAL_PORTS, _HOPS, RULES, IPV6_RULES]
-    tables += INT_PORTS, _ECN, _STEP_TABLE
+    tables += INT_PORTS, _ECN, _STEP_TABLE, ORIGINS, ALLOWED_GROUPS
     tables += NUMBER_TABLES.values() if profile.ipv6_hosts else ()
     tables += [_EDGES, *_pattern_tables(profile)] if profile.flow_parts else []
     return tables + list(METER_TABLES.values() if profile.digest_bits else ())
@@ -92,6 +75,7 @@ class ChipTables:
     def __init__(self, node: NodePlan, ports: Mapping[int, int]) -> None:
         assert node.chip is not None
         self._node, self._profile, self._ports = node, node.chip, ports
+        self.routes = ChipRoutes(node, ports)
 
     @property
     def tagging_ports(self) -> set[int]:
@@ -120,22 +104,6 @@ class ChipTables:
             else:
                 match = {"port": port, "meter_id": meter.tag_id}
                 yield entry(table, match, "listen", slot=slot, index=index)
-
-    def routes(self) -> Iterator[Entry]:
-        routes = self._node.routes
-        ports = [self._ports[port] for port in routes.virtual_ports]
-        for dst, mask, first, size, _ in routes.prefixes:
-            table = IPV6_ROUTES if is_ipv6(dst) else ROUTES
-            prefix = {"dst": (dst % IPV6, mask.bit_count())}
-            if size == 1:
-                yield entry(table, prefix, "to_port", port=ports[first])
-            else:
-                yield entry(table, prefix, "to_group", group=first)
-        for first, size in {(r.first, r.size) for r in routes.prefixes if r.size > 1}:
-            yield entry(_SEEDS, None, "add", seed=routes.seed % 2**32)
-            for bucket in range(_BUCKETS):
-                match = {"group": first, "bucket": bucket}
-                yield entry(VIRTUAL_PORTS, match, "to_port", port=ports[first + bucket % size])
 
     def _rules(self) -> Iterator[Entry]:
         for table, ipv6 in (RULES, False), (IPV6_RULES, True):
@@ -180,8 +148,6 @@ class ChipTables:
         for port, record in self._node.int_ports.items():
             params = record._asdict() | {"name": record.label, "label": record.label % 2**12}
             yield entry(INT_PORTS, {"port": self._ports[port]}, "report", **params)
-        if gap_ns := self._node.balancing.flowlet_gap_ns:
-            yield entry(_GAPS, None, "by_flowlet", gap_ns=gap_ns)
         leases = self._node.live.leases if self._node.live else {}
         link_ends = {port for port, lease in leases.items() if lease.proof is Proof.ENDS_HERE}
         for port, hop in self._node.next_hops.items():
@@ -198,13 +164,13 @@ class ChipTables:
 
     def entries(self) -> dict[Key, Call]:
         """All but those of the epoch."""
-        parts = [self.routes, self._rules, self._numbers, self._flowset]
+        parts = [self.routes.entries, self._rules, self._numbers, self._flowset]
         parts += self._ecn, self._port_entries, self._meters
         return dict(pair for part in parts for pair in part())
 
 
 def most_groups(profile: ChipProfile) -> int:
-    return int(profile.buckets * _USABLE) // _BUCKETS
+    return int(profile.buckets * _USABLE) // BUCKETS
 
 
 def _check_features(node: NodePlan) -> None:
@@ -218,8 +184,6 @@ def _check_features(node: NodePlan) -> None:
     if node.balancing.adaptive_rates_bps:
         cause = "whose ingress cannot compare its queues, as `adaptive` must"
         raise ValueError(f"balance: {node.name} is a Tofino, {cause}")
-    if node.balancing.derouting:
-        raise ValueError(f"balance: {node.name} is a Tofino, whose program has no `dahu`")
     if node.balancing.flowlet_gap_ns > _LONGEST_GAP_NS:
         raise ValueError(f"balance: {node.name} is a Tofino, whose `gap` is at most 100ms")
     if node.int_counts_arrivals:
@@ -241,19 +205,23 @@ def check_room(node: NodePlan) -> None:
     profile = node.chip
     assert profile is not None
     _check_features(node)
-    counts = Counter(key.table for key in ChipTables(node, dict.fromkeys(node.ports, 0)).entries())
+    places = {port: place for place, port in enumerate(node.ports)}
+    counts = Counter(key.table for key in ChipTables(node, places).entries())
     meters = max(Counter(meter.kind for meter in node.meters).values(), default=0)
-    shares = max((route.size for route in node.routes.prefixes), default=0)
+    shares = max((route.size for route in node.routes.prefixes if not route.allowed), default=0)
+    grouping = "balance" if node.balancing.derouting else "links"
     for key, count, room, what in (
         ("hosts", counts[ROUTES], profile.routes, "routes"),
-        ("links", counts[VIRTUAL_PORTS] // _BUCKETS, most_groups(profile), "port groups"),
+        (grouping, counts[VIRTUAL_PORTS] // BUCKETS, most_groups(profile), "port groups"),
+        ("balance", counts[ORIGINS], _MOST_ORIGINS, "entries for where a packet came from"),
+        ("balance", counts[ALLOWED_GROUPS], int(_MOST_CHOICES * _USABLE), "choices of a group"),
         ("acl", counts[RULES], profile.rules, "ACL entries"),
         ("hosts", counts[IPV6_ROUTES], profile.ipv6_routes, "IPv6 routes"),
         ("hosts", len(node.keys.numbered), int(profile.ipv6_hosts * _USABLE), "IPv6 addresses"),
         ("acl", counts[IPV6_RULES], profile.ipv6_rules, "ACL entries for IPv6"),
         ("ecn", counts[_STEP_TABLE], int(_STEPS * _USABLE), "steps of its ECN ramps"),
         ("links", meters, 1 << profile.slot_bits, "meters of one kind"),
-        ("links", shares, _BUCKETS, "shares in a port group"),
+        ("links", shares, BUCKETS, "shares in a port group"),
     ):
         if count > room:
             raise ValueError(

@@ -1,6 +1,7 @@
 """The entries for flowlets, adaptive routing, Dahu and trimming."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hopscope.model import units
 from hopscope.model.addresses import is_ipv6
@@ -57,12 +58,13 @@ def bitmap_entries(routes: Routes) -> list[Entries]:
     for table, ipv6 in (BITMAPS, False), (IPV6_BITMAPS, True):
         chosen = [r for r in routes.prefixes if r.allowed and is_ipv6(r.dst) == ipv6]
         if allowed := [route.allowed for route in chosen if route.allowed]:
-            params = {
+            params: dict[str, ArrayLike] = {
                 "shortest": _bitmaps([ports.shortest for ports in allowed]),
                 "longer": _bitmaps([ports.longer for ports in allowed]),
                 "load_word": [PORTS + len(routes.virtual_ports) + a.number for a in allowed],
             }
-            dst, masks = (address_words([r[n] for r in chosen], ipv6) for n in (0, 1))  # type: ignore[misc]
+            dst = address_words([route.dst for route in chosen], ipv6)
+            masks = address_words([route.mask for route in chosen], ipv6)
             planned.append(entries(table, "allow", {"dst": dst}, params, masks={"dst": masks}))
     return planned
 

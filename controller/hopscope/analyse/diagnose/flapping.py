@@ -1,0 +1,142 @@
+"""A wire that is dead again and again is one fault."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hopscope.analyse.diagnose.chance import threshold
+from hopscope.analyse.diagnose.incidents import Incident, Part
+from hopscope.analyse.diagnose.links import Cause, Link
+from hopscope.analyse.diagnose.scatter import rest_of
+from hopscope.analyse.diagnose.streaks import Streaks
+
+FEWEST_OUTAGES = 3
+LONGEST_CALM_NS = 600 * 10**9  # between two outages of one such fault
+_FEWEST_BLACKHOLES = 3  # that it would take in its place
+
+
+class _Outages(NamedTuple):
+    """The stretches in which a wire delivered nothing, for longer than chance would have it."""
+
+    times: int  # in the direction that shows the most
+    share: float  # of the lost packets
+    blackholes: int  # that would be needed to lose those
+    first_ns: float
+    last_ns: float
+
+
+def _outages(parts: Sequence[Part]) -> _Outages:
+    counts, blackholes, times_ns = [0], 0, [np.zeros(0)]
+    for part in (part for part in parts if part.chosen.any()):
+        runs, packets = Streaks.of_link(part.link, part.chosen), part.link.packets
+        is_long = runs.lengths > 1 + threshold(part.link) / -math.log(min(part.rate, 0.99))
+        spells = np.cumsum(runs.starts | runs.recovered)[~runs.follows]
+        counts.append(len(np.unique(spells[is_long])))
+        lost = np.flatnonzero(runs.spread(is_long))
+        blackholes += len(np.unique(packets["dst"][lost]))
+        if len(lost) and not part.link.ends_at_switch:
+            blackholes += _FEWEST_BLACKHOLES  # A host has none.
+        times_ns.append(packets["time_ns"][lost])
+    times = np.concatenate(times_ns)
+    share = len(times) / max(sum(int(part.chosen.sum()) for part in parts), 1)
+    return _Outages(max(counts), share, blackholes, times.min(initial=np.inf), times.max(initial=0))
+
+
+def _wire(link: Link) -> frozenset[str]:
+    return frozenset(link.way[:2])
+
+
+def plain_flapping(links: Sequence[Link]) -> Iterator[Incident]:
+    """Before other causes are weighed, where each outage would count as a fault of its own."""
+    wires = defaultdict(list)
+    for link in (link for link in links if not link.has_hidden_queue and link.unexplained.any()):
+        # Where a switch counted drops too, it is not known which packets those were.
+        is_silent = link.unexplained == link.epochs["lost"]
+        wires[_wire(link)].append(rest_of(link).within(np.flatnonzero(is_silent)))
+    for parts in wires.values():
+        times, share, blackholes, first_ns, last_ns = _outages(parts)
+        is_brief = last_ns - first_ns <= LONGEST_CALM_NS * (times - 1)
+        if (
+            times >= FEWEST_OUTAGES
+            and share > 0.5
+            and blackholes >= _FEWEST_BLACKHOLES
+            and is_brief
+        ):
+            taken = []
+            for link, _, _ in parts:
+                e = link.epochs
+                rows = np.flatnonzero((e["stop_ns"] > first_ns) & (e["start_ns"] <= last_ns))
+                chosen = link.best(link.open, link.unexplained, _lengths(link))
+                taken.append(rest_of(link)._replace(chosen=chosen).within(rows))
+            most = max(taken, key=lambda part: part.lost.sum())
+            yield Incident(Cause.FLAPPING, list(most.link.way[:2]), taken, outages=times)
+
+
+def _lengths(link: Link) -> NDArray[np.generic]:
+    runs = Streaks.of_link(link, link.open)
+    return runs.spread(runs.lengths)
+
+
+def _merged(parts: Sequence[Part]) -> list[Part]:
+    """One for each link."""
+    of_link: dict[Link, Part] = {}
+    for link, chosen, unlisted in parts:
+        _, others, more = of_link.get(link, (link, False, 0))
+        of_link[link] = Part(link, chosen | others, unlisted + more)
+    return list(of_link.values())
+
+
+def _as_one(incidents: Sequence[Incident]) -> Incident | None:
+    """These are of one wire, in order. If none has a cause, blackholes would explain them too."""
+    if not (named := [incident for incident in incidents if incident.cause.is_fault]):
+        return None
+    parts = _merged([part for incident in incidents for part in incident.parts])
+    found = _outages([part for part in parts if _wire(part.link) == {*named[0].nodes}])
+    spans = np.array([i.span_ns for i in named if i.cause is Cause.LINK_DOWN]).reshape(-1, 2)
+    apart = np.count_nonzero(spans[1:, 0] > np.maximum.accumulate(spans[:-1, 1])) + bool(len(spans))
+    times = max(int(apart), found.times, *(incident.outages for incident in named))
+    is_lossy = found.share < 0.25 and any(incident.cause is Cause.RANDOM for incident in named)
+    if times < FEWEST_OUTAGES or is_lossy:
+        return None
+    followers = [part for incident in incidents for part in incident.followers]
+    return Incident(Cause.FLAPPING, named[0].nodes, parts, followers=followers, outages=times)
+
+
+def _may_be_flapping(hole: Incident) -> bool:
+    """The ids of a flow on many paths do not show what a link delivered between its losses."""
+    return (
+        not hole.routeless
+        and len({_wire(part.link) for part in hole.parts}) == 1
+        and all(part.link.reorders for part in hole.parts)
+        and bool(hole.column("dst_arrived").all())
+        and _outages(hole.parts).times >= FEWEST_OUTAGES - 1
+    )
+
+
+def with_flapping(incidents: Sequence[Incident]) -> list[Incident]:
+    """Joins the outages that have been found one by one."""
+    spells: dict[frozenset[str], list[list[Incident]]] = defaultdict(list)
+    for incident in sorted(incidents, key=lambda incident: incident.span_ns):
+        if incident.cause is Cause.BLACKHOLE and _may_be_flapping(incident):
+            incident.nodes = list(dict.fromkeys([*incident.nodes, *incident.parts[0].link.way[:2]]))
+            incident.candidates, incident.is_tie = [Cause.BLACKHOLE, Cause.LINK_DOWN], True
+            incident.cause = Cause.UNKNOWN
+        wires = {_wire(part.link) for part in incident.parts}
+        if incident.cause in (Cause.LINK_DOWN, Cause.RANDOM, Cause.FLAPPING):
+            wires = {frozenset(incident.nodes)} if len(incident.nodes) == 2 else set()
+        elif Cause.LINK_DOWN not in incident.candidates or Cause.CONGESTION in incident.candidates:
+            continue
+        if len(wires) == 1:
+            of_wire = spells[wires.pop()]
+            if not of_wire or incident.span_ns[0] - of_wire[-1][-1].span_ns[1] > LONGEST_CALM_NS:
+                of_wire.append([])
+            of_wire[-1].append(incident)
+    found = list(incidents)
+    for spell in (spell for of_wire in spells.values() for spell in of_wire):
+        if flapping := _as_one(spell):
+            found = [flapping, *(incident for incident in found if incident not in spell)]
+    return found
