@@ -177,6 +177,8 @@ figures: build
 	$(BIN)/python sim/experiments/hpcc.py -o runs/figures$(if $(QUICK),-quick --quick)
 	$(BIN)/python sim/experiments/radars.py -o runs/radar-figures$(if $(QUICK),-quick --quick)
 	$(BIN)/python sim/experiments/sundial.py -o runs/clock-figures$(if $(QUICK),-quick --quick)
+	$(BIN)/python sim/experiments/dahu.py -o runs/dahu-figures$(if $(QUICK),-quick --quick)
+	$(BIN)/python sim/experiments/schemes.py -o runs/scheme-figures
 
 recording: $(BIN)/.dev
 	HOPSCOPE_RECORD=1 $(BIN)/pytest tests/p4/test_differential.py -k recording

@@ -65,6 +65,7 @@ class Simulated(NamedTuple):
     packet_links: int
     unfinished_flows: int
     speed: str  # the command's own account
+    last_ns: float  # the longest time of a flow
 
 
 def simulate(scenario: Mapping[str, Any], threads: int = 1) -> Simulated:
@@ -77,7 +78,8 @@ def simulate(scenario: Mapping[str, Any], threads: int = 1) -> Simulated:
         with warnings.catch_warnings(action="ignore", category=hopscope.IncompleteWarning):
             run = hopscope.Run(folder / "run")
             unfinished = sum(n for how, n in run.flow_outcomes().items() if how != "finished")
-        return Simulated(cost, run.manifest.statistics["transmissions"], unfinished, speed)
+            last_ns = run.sql("SELECT max(elapsed_ns) FROM transfer_ends")[0][0].as_py()
+        return Simulated(cost, run.manifest.statistics["transmissions"], unfinished, speed, last_ns)
 
 
 def median(costs: Iterable[Cost]) -> Cost:

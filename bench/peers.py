@@ -9,12 +9,11 @@ from pathlib import Path
 import numpy as np
 
 import hopscope
+import spraying
 from hopscope.formats.hpcc_sim.config import Config
 from measuring import HOPSCOPE, Cost, cpu_name, median, simulate, succeed
 
 EDGES = [2_999, 119_999]
-FLOW_BYTES, PAYLOAD_BYTES = 2_000_000, 4096
-HTSIM_OPTIONS = "-tm flows.cm -sender_cc_only -end 3000 -paths 128"
 
 
 def worst_ratios(ours: Path, theirs: Path) -> str:
@@ -54,22 +53,8 @@ def beside_hpcc_sim(executable: Path, config: Path, telemetry: bool) -> None:
 
 def beside_htsim(executable: Path, ports: int, seed: int) -> list[Cost]:
     """A permutation on a fat-tree. Gives htsim's cost, and ours with telemetry and without."""
-    hosts = ports**3 // 4
-    order = np.random.default_rng(seed).permutation(hosts)
-    pairs = list(zip(order.tolist(), np.roll(order, 1).tolist(), strict=True))
-    flows = "".join(f"{a}->{b} id {a + 1} start 0 size {FLOW_BYTES}\n" for a, b in pairs)
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        (folder / "flows.cm").write_text(f"Nodes {hosts}\nConnections {hosts}\n{flows}")
-        costs = [succeed([executable, *HTSIM_OPTIONS.split()], folder)]
-        if (folder / "output.txt").read_text().count(" finished at ") != hosts:
-            raise SystemExit("not every flow finished in htsim")
-    scenario = {
-        "topology": {"fat-tree": ports},
-        "duration": "1ms",
-        "payload": PAYLOAD_BYTES,
-        "traffic": [{"src": f"h{a}", "dst": f"h{b}", "size": FLOW_BYTES} for a, b in pairs],
-    }
+    work = spraying.Work(ports)
+    costs, scenario = [spraying.in_htsim(executable, work, seed)[0]], spraying.scenario(work, seed)
     for telemetry in (True, False):
         ours = simulate(scenario | {"telemetry": telemetry})
         if ours.unfinished_flows:
@@ -106,6 +91,7 @@ def main() -> None:
     for config in arguments.configs:
         beside_hpcc_sim(arguments.hpcc_sim.absolute(), config, arguments.telemetry)
     if arguments.htsim:
+        spraying.compare(arguments.htsim.absolute())
         permutations(arguments.htsim.absolute())
 
 

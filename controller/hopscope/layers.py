@@ -35,6 +35,7 @@ _REGISTERS = (
     "port_counters",
     "queue_mirrors",
     "delays",
+    "dahu_loads",
 )
 _WORD_BYTES = 16
 _OF_IPV6 = {0: IPv6ExtHdrHopByHop, 44: IPv6ExtHdrFragment, 60: IPv6ExtHdrDestOpt}
@@ -77,6 +78,24 @@ class Hop(Packet):
         return b"", s
 
 
+class LinkHop(Hop):
+    """The record of a connection that is spread over many paths. It names its link."""
+
+    name = "hopscope INT record of a link"
+    fields_desc = (  # type: ignore[assignment]
+        BitField("rate_code", 0, 4),
+        BitField("link", 0, 14),
+        BitField("hop_time", 0, 17),
+        BitField("tx", 0, 17),
+        BitField("queue", 0, 12),
+    )
+
+
+def _next_record(header: Any, records: list[Hop], latest: Hop | None, _: bytes) -> Any:
+    is_done = len(records) + (latest is not None) >= header.count
+    return None if is_done else LinkHop if header.names_links else Hop
+
+
 class Int(Packet):
     """Between UDP and RoCEv2's BTH. The last hop's record comes first."""
 
@@ -84,13 +103,16 @@ class Int(Packet):
     fields_desc = (  # type: ignore[assignment]
         BitFieldLenField("count", None, 4, count_of="hops"),
         BitField("path", 0, 12),
-        BitField("reserved", 0, 4),
+        BitField("trimmed", 0, 1),
+        BitField("trimmable", 0, 1),
+        BitField("has_entropy", 0, 1),
+        BitField("names_links", 0, 1),
         BitField("pint", 0, 1),
         BitField("no_room", 0, 1),
         BitField("too_long", 0, 1),
         BitField("echo", 0, 1),
         XByteField("magic", INT_MAGIC),
-        PacketListField("hops", [], Hop, count_from=lambda packet: packet.count),
+        PacketListField("hops", [], next_cls_cb=_next_record),
     )
 
     @classmethod

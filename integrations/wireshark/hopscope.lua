@@ -4,10 +4,11 @@
 local TAG_PROTO, INT_PORT, ROCE_PORT, SWEEP_TYPE = 253, 14791, 4791, 0x88b5
 local TAG_BYTES, INT_BYTES, HOP_BYTES, SWEEP_BYTES, WORD_BYTES = 12, 4, 8, 20, 16
 local INT_MAGIC = 0xc7
+local ACKNOWLEDGE, BTH_BYTES, AETH_BYTES, SACK_BYTES = 0x11, 12, 4, 8
 local SYNC_TYPE, SYNC_BYTES = 0x88b6, 40
 local OPERATIONS = { [0] = "probe", "read", "clear", "read wide", "clear wide" }
 local REGISTERS = { [0] = "latest_arrival", "digests", "strays", "serials", "flow_filter",
-                    "flow_table", "port_counters", "queue_mirrors", "delays" }
+                    "flow_table", "port_counters", "queue_mirrors", "delays", "dahu_loads" }
 
 local data = Dissector.get("data")
 local fragment_offset = Field.new("ip.frag_offset")
@@ -58,7 +59,11 @@ end
 local int = Proto("hopscope_int", "hopscope INT")
 local add_int = declare(int, "hopscope.int.", {
   { "count", "Records", 0, 2, mask = 0xf000 },
-  { "path", "Path id, or PINT's code", 0, 2, mask = 0x0fff },
+  { "path", "Path id, entropy, or PINT's code", 0, 2, mask = 0x0fff },
+  { "trimmed", "Trimmed", 2, 1, mask = 0x80 },
+  { "trimmable", "May be trimmed", 2, 1, mask = 0x40 },
+  { "has_entropy", "The source port has the entropy XORed in", 2, 1, mask = 0x20 },
+  { "names_links", "Records name their links", 2, 1, mask = 0x10 },
   { "pint", "PINT", 2, 1, mask = 0x08 },
   { "no_room", "A hop had no room", 2, 1, mask = 0x04 },
   { "too_long", "The path was too long", 2, 1, mask = 0x02 },
@@ -71,6 +76,19 @@ local add_hop = declare(int, "hopscope.int.", {
   { "queue", "Queue, in units", 6, 2 },
 })
 
+local add_link_hop = declare(int, "hopscope.int.named.", {
+  { "rate_code", "Rate code", 0, 1, mask = 0xf0 },
+  { "link", "Link", 0, 4, mask = 0x0fffc000 },
+  { "time", "Time", 2, 4, mask = 0x3fffe000 },
+  { "tx", "Transmitted bytes, in units", 4, 4, mask = 0x1ffff000 },
+  { "queue", "Queue, in units", 6, 2, mask = 0x0fff },
+})
+local add_sack = declare(int, "hopscope.sack.", {
+  { "was_trimmed", "That packet was trimmed", 0, 1, mask = 0x01 },
+  { "psn", "Packet that it answers", 0, 4, mask = 0x00ffffff },
+  { "earlier", "Earlier packets that have arrived", 4, 4 },
+})
+
 function int.dissector(bytes, info, tree)
   if bytes:len() < INT_BYTES or bytes(3, 1):uint() ~= INT_MAGIC then return 0 end
   info.cols.protocol = "hopscope"
@@ -81,12 +99,30 @@ function int.dissector(bytes, info, tree)
   for number = 1, count do
     local at = INT_BYTES + (number - 1) * HOP_BYTES
     if at + HOP_BYTES > bytes:len() then break end
-    add_hop(subtree:add(bytes(at, HOP_BYTES), "Hop " .. count + 1 - number), bytes, at)
+    local add = bytes(2, 1):bitfield(3) == 1 and add_link_hop or add_hop
+    add(subtree:add(bytes(at, HOP_BYTES), "Hop " .. count + 1 - number), bytes, at)
+  end
+  local sack_at = length + BTH_BYTES + AETH_BYTES
+  if sack_at + SACK_BYTES <= bytes:len() and bytes(length, 1):uint() == ACKNOWLEDGE
+      and bytes(length + 8, 1):bitfield(2) == 1 then
+    add_sack(subtree:add(bytes(sack_at, SACK_BYTES), "Selective acknowledgement"), bytes, sack_at)
   end
   local roce = DissectorTable.get("udp.port"):get_dissector(ROCE_PORT)
   pcall(hand_on, roce, bytes, length, info, tree)
   return bytes:len()
 end
+
+-- Wireshark goes by the lower UDP port, and a sprayed source port may be another protocol's.
+local second_look = Proto("hopscope_sprayed", "hopscope INT behind another protocol's port")
+local port, payload = Field.new("udp.dstport"), Field.new("udp.payload")
+local count = Field.new("hopscope.int.count")
+
+function second_look.dissector(_, info, tree)
+  if port() and port().value == INT_PORT and payload() and not count() then
+    int.dissector:call(payload().range:tvb(), info, tree)
+  end
+end
+register_postdissector(second_look)
 
 local sweep = Proto("hopscope_sweep", "hopscope sweep")
 local add_sweep = declare(sweep, "hopscope.sweep.", {

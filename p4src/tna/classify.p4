@@ -13,7 +13,6 @@ control Classify(inout tna_headers_t hdr, inout metadata_t meta, in bit<16> pars
     bit<16> rest_bytes;  // behind the IP header
     bit<16> payload_bytes;
     bit<16> int_bytes;
-    bit<32> entropy = 0;  // where the source port is among the ports
 
     action behind_header(bit<16> less_header_bytes) {
         rest_bytes = hdr.bridge.length + less_header_bytes;
@@ -79,6 +78,7 @@ control Classify(inout tna_headers_t hdr, inout metadata_t meta, in bit<16> pars
 
     action int_length(bit<16> bytes) {
         int_bytes = bytes;
+        meta.entropy = meta.entropy & 0x0fff0000;
     }
 
 #define INT_BYTES(hops) (INT_HEADER_BYTES + hops * INT_HOP_BYTES)
@@ -106,8 +106,12 @@ control Classify(inout tna_headers_t hdr, inout metadata_t meta, in bit<16> pars
 
     action with_ports(bit<16> syn_and_one) {
         meta.is_sound = 1;
-        hdr.bridge.ports = hdr.bridge.ports ^ entropy;
         hdr.bridge.syn_and_one = syn_and_one;
+    }
+
+    action less_entropy(bit<16> syn_and_one) {
+        with_ports(syn_and_one);
+        hdr.bridge.ports = hdr.bridge.ports ^ meta.entropy;
     }
 
     action without_ports() {
@@ -120,9 +124,9 @@ control Classify(inout tna_headers_t hdr, inout metadata_t meta, in bit<16> pars
         meta.drop_reason = DROP_MALFORMED;
     }
 
-#define SHAPES(tagged, has_tag, extended, from)                                                    \
+#define SHAPES(tagged, has_tag, extended, from, WITH_PORTS)                                        \
     (tagged, has_tag, extended, true, 1, from + TCP_FLAGS_END_BYTES .. LONGEST): with_ports(0x8001); \
-    (tagged, has_tag, extended, _, _, from + PORTS_BYTES .. LONGEST): with_ports(1);               \
+    (tagged, has_tag, extended, _, _, from + PORTS_BYTES .. LONGEST): WITH_PORTS(1);               \
     (tagged, has_tag, extended, _, _, from .. LONGEST): without_ports();
 
     // The lengths matter because the parser cannot tell a header from Ethernet padding.
@@ -135,12 +139,12 @@ control Classify(inout tna_headers_t hdr, inout metadata_t meta, in bit<16> pars
             hdr.tcp.syn: ternary;
             rest_bytes: range;
         }
-        actions = { with_ports; without_ports; malformed; }
+        actions = { with_ports; less_entropy; without_ports; malformed; }
         const entries = {
-            SHAPES(0, false, false, 0)
-            SHAPES(0, false, true, TOFINO_EXTENSION_BYTES)
-            SHAPES(1, true, false, TAG_BYTES)
-            SHAPES(1, true, true, TAG_BYTES + TOFINO_EXTENSION_BYTES)
+            SHAPES(0, false, false, 0, less_entropy)
+            SHAPES(0, false, true, TOFINO_EXTENSION_BYTES, with_ports)
+            SHAPES(1, true, false, TAG_BYTES, less_entropy)
+            SHAPES(1, true, true, TAG_BYTES + TOFINO_EXTENSION_BYTES, with_ports)
             (0, true, _, _, _, 0 .. LONGEST): without_ports();  // somebody else's use of the number
         }
         const default_action = malformed;
@@ -154,10 +158,6 @@ control Classify(inout tna_headers_t hdr, inout metadata_t meta, in bit<16> pars
     }
 
     apply {
-        if (hdr.int_header.isValid() && !hdr.extension.isValid() &&
-            hdr.int_header.magic == INT_MAGIC && hdr.int_header.has_entropy == 1) {
-            entropy = meta.int_word & 0x0fff0000;
-        }
         vlans.apply();
         int_lengths.apply();
         switch (header_lengths.apply().action_run) {

@@ -14,6 +14,7 @@ control AllowedPorts(in bit<8> ttl, in port_t ingress_port, inout bit<16> port_g
     }
 
     // The number tells which switch the packet came from, and whether it may still be derouted.
+    @stage(1)  // The first stage has no table to spare.
     table origins {
         key = {
             ingress_port: ternary @name("port");

@@ -75,7 +75,7 @@ struct metadata_t {
     bit<1> lacks_src;       // `hdr.bridge` has no number for it, so the packet is not metered
     bit<1> lacks_dst;
     bit<1> tagged;  // `hdr.tag` is from a meter that this port listens to
-    bit<32> int_word;  // a copy of the INT header
+    bit<32> entropy;  // The INT header has it where `hdr.bridge.ports` has the source port.
     bit<16> tag_bytes;
     bit<16> flow_bytes;  // the IP length without our headers
     counter_t drop_reason;

@@ -67,7 +67,7 @@ parser ParseIngress(packet_in packet, out tna_headers_t hdr, out metadata_t meta
         meta.lacks_src = 0;
         meta.lacks_dst = 0;
         meta.tagged = 0;
-        meta.int_word = 0;
+        meta.entropy = 0;
         meta.tag_bytes = 0;
         meta.flow_bytes = 0;
         meta.drop_reason = NOT_DROPPED;
@@ -221,7 +221,19 @@ parser ParseIngress(packet_in packet, out tna_headers_t hdr, out metadata_t meta
     }
 
     state int_header {
-        meta.int_word = packet.lookahead<bit<32>>();
+        transition select(packet.lookahead<bit<32>>()[15:0]) {
+            0x20c7 &&& 0x20ff: int_header_with_entropy;  // `has_entropy`, and INT_MAGIC
+            default: plain_int_header;
+        }
+    }
+
+    state int_header_with_entropy {
+        meta.entropy = packet.lookahead<bit<32>>();
+        packet.extract(hdr.int_header);
+        transition accept;
+    }
+
+    state plain_int_header {
         packet.extract(hdr.int_header);
         transition accept;
     }

@@ -39,9 +39,10 @@ control ChooseBucket(in tna_headers_t hdr, in bit<32> now_ns, out bit<8> bucket)
     }
 
     apply {
-        hash();
         if (hdr.ipv6.isValid()) {
             hash_ipv6();
+        } else {
+            hash();
         }
         find_flowlet.apply(sum, now_ns, flowlet);
         seeds.apply();
@@ -54,7 +55,7 @@ control Routing(inout tna_headers_t hdr, inout bit<8> ttl, in port_t ingress_por
     AllowedPorts() allowed_ports;
     // Bytes, by the place that a bucket of Dahu's names. They include the FCS.
     Counter<bit<64>, bit<16>>(BUCKETS, CounterType_t.BYTES) loads;
-    bit<16> port_group = 0;
+    bit<16> port_group;
     bit<1> has_group = 0;
 
     action to_group(bit<16> group) {

@@ -137,3 +137,23 @@ def test_fragments_short_frames_and_other_uses_of_our_numbers(tmp_path):
     wrpcap(str(tmp_path / "odd.pcap"), [*map(bytes, frames), *map(bytes, cuts)], linktype=1)
     shown = tshark(tmp_path / "odd.pcap", "tcp.dstport", "hopscope.int.tx")
     assert shown[:3] == [["22", ""], ["", ""], ["", ""]] and shown[-1] == ["", "5,6"]
+
+
+def test_both_read_the_records_of_a_sprayed_flow_and_tshark_its_sacks(simulate):
+    flows = [{"src": f"h{n}", "dst": "h4", "size": "60KB"} for n in range(4)]
+    keys = {"topology": {"star": 5}, "duration": "1us", "traffic": flows, "pcap": [["s5", "h4"]]}
+    result = simulate(**keys, balance="spray", trim={"depth": "5KB"})
+    capture = result.run.folder / "captures/s5+h4.pcap"
+    names = HOP | {"link": "link"}
+    fields = ["hopscope.int.trimmed", *(f"hopscope.int.named.{name}" for name in names)]
+    heads = [frame[Int] for frame in rdpcap(str(capture))]
+    assert tshark(capture, *fields) == [
+        [
+            str(head.trimmed),
+            *(",".join(str(getattr(h, n)) for h in head.hops) for n in names.values()),
+        ]
+        for head in heads
+    ]
+    answers = Counter(row[0] for row in tshark(capture, "hopscope.sack.was_trimmed"))
+    assert answers["1"] == sum(head.trimmed for head in heads) == len(result.truth("drops")) > 0
+    assert answers["0"] == 240

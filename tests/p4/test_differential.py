@@ -20,9 +20,10 @@ import pytest
 from hopscope.model.flow_key import WITH_IPV6, WITH_TUNNELS
 from hopscope.model.snapshot import PORT_COUNTERS
 from hopscope.plan import tofino
-from hopscope.plan.nodes import Keys, Pint, Ramp
+from hopscope.plan.nodes import AllowedPorts, Balancing, Derouting, Keys, Pint, Ramp
 from hopscope.system import _native
 from hopscope.targets.v1model import in_band
+from hopscope.targets.v1model.balancing import choice_entries, mode_entries
 from hopscope.targets.v1model.entries import entries
 from hopscope.targets.v1model.native import NativeDevice
 from hopscope.targets.v1model.tables import (
@@ -43,9 +44,20 @@ KEYS = (
     Keys(forms=False),
     Keys(WITH_TUNNELS, True, True),
 )
+DAHU = Balancing(derouting=Derouting(20, 20, 30), ways_back={bench.TRUNK_A: 1 << bench.TRUNK_A})
+BALANCES = (
+    *[Balancing()] * 2,
+    Balancing(flowlet_gap_ns=50_000_000),
+    Balancing(adaptive_rates_bps=dict.fromkeys(ORDERED_PORTS[:3], 10**5)),
+    DAHU,
+)
 PORTS = {"switch": ORDERED_PORTS, "host": (bench.EDGE, 258, 6, 262)}
 PLANS = {"switch": bench.SWITCH_PLAN, "host": bench.HOST_PLAN}
 REGISTERS = {"switch": bench.SWITCH, "host": bench.HOST}
+
+
+def balanced(balancing):
+    return replace(bench.SWITCH_PLAN, balancing=balancing)
 
 
 def first_entries(program):
@@ -65,7 +77,11 @@ def first_entries(program):
         entries(STAMPING, "report_arrivals", {"port": ORDERED_PORTS[1::2]}, units),
     ]
     usual = [batch for batch in bench.switch_entries() if batch.table != STAMPING]
-    return [*usual, *mirrors, *schemes]
+    allowed = AllowedPorts(1 << bench.TRUNK_A, 1 << bench.TRUNK_B | 1 << bench.EDGE, 0)
+    routes = bench.SWITCH_PLAN.routes
+    prefixes = [route._replace(allowed=allowed) for route in routes.prefixes if route.size > 1]
+    choices = choice_entries(balanced(DAHU), routes._replace(prefixes=prefixes))
+    return [*usual, *mirrors, *schemes, *choices]
 
 
 def turn_entries(program, epoch, from_ns):
@@ -74,6 +90,8 @@ def turn_entries(program, epoch, from_ns):
         hashes = {"parts": 4 - epoch % 2, "filter_parts": 8 - epoch % 5}
         changed = replace(bench.SWITCH_PLAN, flowset=replace(bench.FLOWSET, **hashes))
         planned.append(flowset_entries(changed, bench.SWITCH)[0])
+        mode = balanced(BALANCES[EPOCHS.index(epoch)])
+        planned += mode_entries(replace(mode, trim_bytes={0: 1} if epoch == 0 else {}))
     planned += key_entries(replace(PLANS[program], keys=KEYS[EPOCHS.index(epoch)]))
     return planned
 
@@ -99,6 +117,7 @@ def whole_readout(program, operation):
                 for bank in (0, 1)
             ]
             requests.append(in_band.request(operation, "queue_mirrors", port * 4))
+        requests += [in_band.request(operation, "dahu_loads", at) for at in (0, 720, 736)]
     return requests
 
 
@@ -181,6 +200,15 @@ def check_coverage(program, steps, device):
     if program == "switch":
         totals = device.read("port_counters", 0, 2 * 512 * 16, 16).rows.sum(axis=0)
         assert len(device.read("utilisations", 0, 512 * 4, 4).indexes) == len(ORDERED_PORTS)
+        assert device.read("dahu_loads", 736, 1, 1).rows.any(), "no packet was derouted"
+        outputs = (bytes.fromhex(step[-1][1]) for step in steps if step[0] == "frame" and step[-1])
+        assert (
+            sum(
+                frame[12:15] == b"\x08\x00\x45" and frame[15] >> 2 == 48 and b"\x39\xc7" in frame
+                for frame in outputs
+            )
+            >= 2
+        ), "too few trims"
         tos = [
             (step[2][30:32], step[-1][1][30:32])
             for step in steps

@@ -77,7 +77,7 @@ def random_scenario(seed):
     clocks = ("sundial", "free-running", "perfect")[seed % 3]
     if clocks == "sundial":
         faults.append({"kind": "clock", "node": dice.choice(trunks)[0], "drift": "5000ppm"})
-    return {
+    data = {
         "topology": shape,
         "duration": "250us",
         "grace": "250us",
@@ -99,6 +99,13 @@ def random_scenario(seed):
         "series": {"every": "7us", "ports": "all", "flows": "all"},
         "pcap": [dice.choice(trunks)],
     }
+    balances = "spray", {"name": "dahu", "every": "30us"}, "adaptive", "flowlet", "reps"
+    if seed % 6:
+        data |= {"balance": balances[seed % 6 - 1], "recovery": "sack", "trim": not data["pfc"]}
+        data["cc"] = "powertcp" if data["cc"] == "hpcc-pint" else data["cc"]
+        faults.append({"kind": "flap", "link": dice.choice(trunks), "every": "20us", **period()})
+        faults.append({"kind": "degrade", "link": dice.choice(trunks), "rate": "9Gbps", **period()})
+    return data
 
 
 @pytest.mark.filterwarnings("ignore::hopscope.errors.HopscopeWarning")

@@ -52,7 +52,7 @@ def _table_entries(entries, schema):
             elif mask := _joined(entries.masks[name][row]):
                 is_lpm = kinds[name].match_type == finsy.p4schema.P4MatchType.LPM
                 match[name] = (value, mask.bit_count() if is_lpm else mask)
-        params = {name: int(column[row]) for name, column in entries.params.items()}
+        params = {name: _joined(column[row]) for name, column in entries.params.items()}
         yield finsy.P4TableEntry(
             entries.table,
             match=finsy.P4TableMatch(match),

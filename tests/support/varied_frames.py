@@ -20,8 +20,11 @@ def _filler(random, size):
 def _int_datagram(random, sport):
     hops = random.choice([0, 0, 1, 2, 5, 14, 15])
     flags = _rarely(random, 0, 1, 2, 4, 8, 8, 8, 9, 0xFF, share=0.4)
+    flags |= random.choice([0, 0x10, 0x20, 0x40, 0x40, 0x70, 0xC0])
     head = struct.pack("!HBB", hops << 12 | random.getrandbits(12), flags, _rarely(random, 0xC7, 0))
-    size = _rarely(random, 8 * hops + random.choice([16, 200, random.randrange(235, 270)]), 0, 8)
+    size = _rarely(
+        random, 8 * hops + random.choice([16, 32, 200, 1300, random.randrange(235, 270)]), 0, 8
+    )
     length = _rarely(random, 12 + size, 0, 13 + size)
     return (
         struct.pack("!4H", sport, 14791, length, _rarely(random, 0, 7))

@@ -41,6 +41,9 @@ def switch():
         ("tofino1-losses", PAIR, {"telemetry": {"flows": 1}}, "holds no flows"),
         ("tofino1-flows", PAIR, {"telemetry": {"losses": 1}}, "holds no losses"),
         ("tofino1-flows", PAIR, {"telemetry": {"digests": True}}, "has no digests"),
+        ("tofino2", PAIR, {"balance": "adaptive"}, "balance: s1 is a Tofino.*`adaptive`"),
+        ("tofino2", PAIR, {"balance": {"name": "flowlet", "gap": "1s"}}, "`gap` is at most"),
+        ("tofino2", PAIR, {"trim": True}, "trim: s1 is a Tofino"),
         ("tofino2", WIDE, {}, "links: s1 would need 33 meters .* holds 32"),
         (
             "tofino2",

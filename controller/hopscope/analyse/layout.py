@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from hopscope.analyse.flow_keys import FlowKeys, routed
@@ -10,7 +10,8 @@ from hopscope.analyse.routes import RoutesToHost, StoredRoutes
 from hopscope.model.acl_table import NO_ACL, AclTable, Rule, acls_by_switch
 from hopscope.model.addresses import stored_address
 from hopscope.model.flow_key import FIVE_TUPLE
-from hopscope.model.graphs import connected_groups
+from hopscope.model.graphs import connected_groups, is_tiered
+from hopscope.model.spreading import Spreading
 from hopscope.store.key_columns import HOST_ADDRESSES
 from hopscope.store.reader import Reader
 from hopscope.store.rows import rows_of
@@ -50,7 +51,6 @@ class Layout:
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
-        self.spreading = reader.spreading
         self.host_at: dict[str, str] = dict(rows_of(reader, _HOSTS))
         self.hosts = set(self.host_at.values())
         self.blackboxes: list[str] = reader.query("FROM blackboxes")[0].to_pylist()
@@ -75,6 +75,11 @@ class Layout:
             for node, peers in earlier.ports.items():
                 whole.ports[node] = peers | whole.ports[node]
         return whole
+
+    @cached_property
+    def spreading(self) -> Spreading:
+        tiered = partial(is_tiered, self.hosts, self.ports, self.ports.__getitem__)
+        return Spreading.of(self._reader.manifest.scenario.get("balance", {}), tiered)
 
     @cached_property
     def keys(self) -> FlowKeys:

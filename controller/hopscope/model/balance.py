@@ -7,7 +7,8 @@ from pydantic import BeforeValidator
 
 from hopscope.model import units
 from hopscope.model.choices import FLAG, NUMBER, TIME, WHOLE, Choice, Entry, Parameter, catalog
-from hopscope.model.spreading import DEROUTINGS, Spreading
+from hopscope.model.spreading import Spreading
+from hopscope.model.topology import Topology
 
 MAX_DEROUTINGS = 6
 _HOUR_PS = 3600.0 * units.SECOND
@@ -30,7 +31,7 @@ _IN_SWITCHES = {
 class Dahu(NamedTuple):
     """The defaults are the paper's."""
 
-    deroutings: int = DEROUTINGS
+    deroutings: int = 1
     constrained: bool = False
     threshold: float = 0.8  # the utilisation from which a port has too little room
     every: int = 10 * units.MILLISECOND
@@ -51,25 +52,20 @@ class Balance(Choice):
         return self.name if self.source is None and self.name in _IN_SWITCHES else None
 
     @property
-    def spreading(self) -> Spreading:
-        return Spreading.of(self.model_dump(exclude_none=True))
-
-    @property
     def reorders(self) -> bool:
-        return self.spreading.reorders
+        return Spreading.of(self.model_dump()).reorders
 
     @property
-    def is_per_packet(self) -> bool:
-        return self.spreading.is_per_packet
+    def names_links(self) -> bool:
+        """In INT's records, since two packets in a row may well take different paths."""
+        return self.in_switches not in ("ecmp", "dahu")
 
-    @property
-    def dahu(self) -> Dahu | None:
+    def dahu(self, topology: Topology) -> Dahu | None:
+        if self.in_switches != "dahu":
+            return None
         given: dict[str, Any] = self.parameter_values()
-        return Dahu(**given) if self.in_switches == "dahu" else None
-
-    @property
-    def deroutings(self) -> int:
-        return self.spreading.deroutings
+        given["deroutings"] = Spreading.of(self.model_dump(), lambda: topology.is_tiered).deroutings
+        return Dahu(**given)
 
 
 BalanceSetting = Annotated[Balance, BeforeValidator(Balance.expanded)]

@@ -234,7 +234,7 @@ class Fabric(Section):
     def _usual_scheme(self) -> str:
         if not self._knows_its_queues:
             return "none"
-        return "nscc" if self.chips and self.balance.is_per_packet else "hpcc"
+        return "nscc" if self.chips and self.balance.names_links else "hpcc"
 
     def scenario(self) -> Scenario:
         """The same fabric without traffic, for the planner."""

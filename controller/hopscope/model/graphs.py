@@ -19,6 +19,14 @@ def depths(
     return found
 
 
+def is_tiered(
+    hosts: Iterable[Node], nodes: Container[Node], neighbours: Callable[[Node], Iterable[Node]]
+) -> bool:
+    """As a Clos is: no link joins two switches that are equally far from the nearest host."""
+    tier = depths(hosts, nodes, neighbours)
+    return all(tier[node] != tier[peer] for node in tier for peer in neighbours(node))
+
+
 def connected_groups(
     nodes: Iterable[Node], neighbours: Callable[[Node], Iterable[Node]]
 ) -> list[list[Node]]:

@@ -24,7 +24,7 @@ from hopscope.errors import InputError
 from hopscope.model import units
 from hopscope.model.acl import AclSection
 from hopscope.model.addresses import Family
-from hopscope.model.balance import Balance, BalanceSetting
+from hopscope.model.balance import Balance, BalanceSetting, Dahu
 from hopscope.model.clocks import Clocks, ClocksSetting
 from hopscope.model.collectives import AllReduce, AllToAll
 from hopscope.model.documents import (
@@ -185,13 +185,21 @@ class Scenario(Section):
     # A sweep may vary what these two follow from, so `to_data` leaves them open.
     @property
     def pfc(self) -> bool:
-        usual = not (self.trims or self.balance.deroutings)
+        usual = not (self.trims or self.deroutings)
         return usual if self.given_pfc is None else self.given_pfc
 
     @property
     def recovers_by(self) -> RecoveryName:
         needs_sack = (self.trims or self.balance.reorders) and not self.tcp
         return self.recovery.name or ("sack" if needs_sack else "go-back-n")
+
+    @property
+    def dahu(self) -> Dahu | None:
+        return self.balance.dahu(self.topology)
+
+    @property
+    def deroutings(self) -> int:
+        return self.dahu.deroutings if self.dahu else 0
 
     @property
     def trims(self) -> bool:
@@ -259,7 +267,7 @@ class Scenario(Section):
 
     @model_validator(mode="after")
     def _paths_and_signals_fit(self) -> Self:
-        if self.pfc and self.balance.deroutings:
+        if self.pfc and self.deroutings:
             raise WrongAt(
                 ("pfc",),
                 "Dahu's longer paths let queues wait for each other in a cycle, so PFC could "

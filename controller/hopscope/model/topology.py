@@ -14,7 +14,7 @@ from hopscope.model import units
 from hopscope.model.addresses import IPV6, Family, address_text, addresses_data, is_ipv6
 from hopscope.model.documents import Place, WrongAt, at
 from hopscope.model.flows import Ints
-from hopscope.model.graphs import connected_groups
+from hopscope.model.graphs import connected_groups, is_tiered
 from hopscope.model.suggestions import suggestion
 
 MAX_HOSTS = 131_072
@@ -207,6 +207,11 @@ class Topology:
             int(name[1:]) if re.fullmatch("[hs][0-9]{1,9}", name) else node
             for node, name in enumerate(self.names)
         ]
+
+    @cached_property
+    def is_tiered(self) -> bool:
+        peers = [[port.peer for port in ports] for ports in self.ports]
+        return is_tiered(range(len(self.hosts)), range(len(peers)), peers.__getitem__)
 
     @cached_property
     def link_ends(self) -> list[tuple[int, int]]:

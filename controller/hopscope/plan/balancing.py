@@ -55,7 +55,7 @@ def plan_hosts(
         # A queue that trims is short, and so a packet may well meet a full one up and down.
         reordering_ps = rtt_ps + round(queue_ps * (1 + scenario.trims)) * balance.reorders
     if balance.in_switches:
-        return HostBalancing(names_links=balance.is_per_packet, reordering_ps=reordering_ps)
+        return HostBalancing(names_links=balance.names_links, reordering_ps=reordering_ps)
     usual = {"time-scale": scheme.time_scale, "base-rtt": rtt_ps}
     values = {key: float(usual[key]) for key in usual.keys() & balance.entry.parameters.keys()}
     values |= balance.parameter_values()

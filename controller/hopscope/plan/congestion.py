@@ -82,7 +82,7 @@ def plan_schemes(
         rates = rate_table(
             {rate: conventions.reported_queue_bytes(rate, paths) for rate in rates_bps},
             int(max(rtts_ps)),
-            scenario.balance.is_per_packet,
+            scenario.balance.names_links,
         )
     return [
         SchemePlan(
@@ -139,7 +139,7 @@ def plan_signals(
             for port, label, (code, row) in coded
         }
         switch.int_counts_arrivals = Signal.INT_ARRIVALS in scenario.signals
-        switch.int_names_links = scenario.balance.is_per_packet
+        switch.int_names_links = scenario.balance.names_links
     for cc, scheme in zip(scenario.schemes, schemes, strict=True):
         if cc.signal is Signal.PINT and not switch.is_blackbox:
             switch.pint = Pint(scheme.base_rtt_ps, scheme.values["log-base"], rate_of)

@@ -40,7 +40,7 @@ class Conventions:
     def path_values(self, paths: Paths) -> dict[str, float]:
         """The parameters of a scheme that follow from the fabric, if `base-rtt` is not given."""
         # A derouting adds a link, and a window must cover that path too.
-        longer = self.scenario.balance.deroutings
+        longer = self.scenario.deroutings
         return {"base-rtt": paths.base_rtt_ps * (1 + (longer and longer / (paths.longest + 1)))}
 
     def reported_queue_bytes(self, rate_bps: int, paths: Paths) -> float:

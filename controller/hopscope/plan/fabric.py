@@ -68,10 +68,10 @@ def mac_address(node: int, port: int) -> int:
 def check_lengths(scenario: Scenario, paths: Paths) -> None:
     """Raises ValueError if a path is too long."""
     has_records = any(signal.has_records for signal in scenario.signals)
-    limit = MAX_INT_HOPS - 2 * scenario.balance.deroutings if has_records else _MAX_SWITCHES_ON_PATH
+    limit = MAX_INT_HOPS - 2 * scenario.deroutings if has_records else _MAX_SWITCHES_ON_PATH
     if paths.longest > limit:
         what = "INT has room for" if has_records else "the TTL allows"
-        what += " beside the deroutings" * bool(has_records and scenario.balance.deroutings)
+        what += " beside the deroutings" * bool(has_records and scenario.deroutings)
         raise ValueError(f"some hosts are more than {limit} switches apart, the most that {what}")
 
 
@@ -102,7 +102,7 @@ def plan_forwarding(
     with blame(scenario, "routing"):
         given = topology, paths, conventions.policy(), nodes
     with blame(scenario, "balance"):
-        dahu = scenario.balance.dahu
+        dahu = scenario.dahu
         return nodes, DahuRouting.of(*given, dahu) if dahu else Routing(*given)
 
 
@@ -171,11 +171,11 @@ def plan_fabric(
         nodes[node].seed = int(random.integers(2**63))
         rates = [port.link.rate_bps for port in topology.ports[node]]
         labels = 1 + random.choice(2**12 - 1, len(rates), replace=False)
-        if scenario.balance.is_per_packet:
+        if scenario.balance.names_links:
             labels, named = (named + np.arange(len(rates))) % LINK_NAMES, named + len(rates)
         plan_signals(nodes[node], scenario, schemes, rates, limits.get(node), labels.tolist())
     with blame(scenario, "balance"):
-        dahu, rtt_ps = scenario.balance.dahu, schemes[0].base_rtt_ps
+        dahu, rtt_ps = scenario.dahu, schemes[0].base_rtt_ps
         counting = balancing.derouting(dahu.deroutings, paths) if dahu else None
         for node in topology.managed_switches:
             nodes[node].balancing = balancing.plan_switch(

@@ -14,7 +14,6 @@ import pyarrow as pa
 
 from hopscope.errors import InputError
 from hopscope.model.records import Recording
-from hopscope.model.spreading import Spreading
 from hopscope.store import eras
 from hopscope.store.files import RunFiles
 from hopscope.store.manifest import Manifest
@@ -145,10 +144,6 @@ class Reader:
     def has_external_routes(self) -> bool:
         """Whether another controller wrote the routes and the ACL, which the run then lacks."""
         return self.manifest.scenario.get("routes") == "external"
-
-    @property
-    def spreading(self) -> Spreading:
-        return Spreading.of(self.manifest.scenario.get("balance", {}))
 
     def stream(self, sql: str, parameters: Mapping[str, Any]) -> pa.RecordBatchReader:
         """As `query`, for an answer that may be too large to hold."""

@@ -40,6 +40,8 @@ class LinkLoads {
     if (busiest_ != nullptr && now - busiest_->seen_at > kPeriodsKept * period_) busiest_ = nullptr;
     if (tiers_.size() < records.count) tiers_.resize(records.count, {first_load_, now});
     bool measured = false;
+    int busiest_hop = -1, deepest_hop = busiest_hop_;
+    std::uint32_t deepest = 0;
     highest_ = 0;
     for (int hop = 0; hop < records.count; ++hop) {
       const LinkHop named{records.hops[hop].bits};
@@ -52,12 +54,16 @@ class LinkLoads {
         tier.load += std::min(weight, 1.0) * (link->latest - tier.load);
         if (busiest_ == nullptr || link->load > busiest_->load) busiest_ = link;
       }
-      if (tier.load > highest_) std::tie(highest_, busiest_hop_) = std::pair(tier.load, hop);
+      if (tier.load > highest_) std::tie(highest_, busiest_hop) = std::pair(tier.load, hop);
+      if (records.queue(hop) > deepest)
+        std::tie(deepest, deepest_hop) = std::pair(records.queue(hop), hop);
     }
     if (busiest_ != nullptr && busiest_->load - kChanceLoad > highest_) {
       highest_ = busiest_->load - kChanceLoad;
-      busiest_hop_ = busiest_->hop;
+      busiest_hop = busiest_->hop;
     }
+    // Where no link is full, only the wait in a queue can hold the window shut.
+    busiest_hop_ = highest_ < kFullLoad ? deepest_hop : busiest_hop;
     return measured;
   }
 
@@ -69,6 +75,7 @@ class LinkLoads {
   static constexpr int kPeriodsKept = 2;
   // Among many links, one is always this far above the others by chance.
   static constexpr double kChanceLoad = 0.4;
+  static constexpr double kFullLoad = 0.9;
 
   struct Link {
     std::uint64_t record;

@@ -56,10 +56,13 @@ class BenchChip:
         self.schema = Schema(planned.chip.schema_file.read_bytes())
         self.ports = {number: device_port(*front_panel(number)) for number in numbers}
         self._through = through_chip(self.chip, numbers, device_port, clock)
-        self._tables = ChipTables(planned, self.ports)
-        meters, memory = self._tables.meters(), _Memory(self.chip, self.schema)
+        self.install(planned)
+        meters, memory = self.tables.meters(), _Memory(self.chip, self.schema)
         self._readout = ChipReadout(memory, planned, self.ports, meters, range(4))
-        self._install(self._tables.entries().items())
+
+    def install(self, planned):
+        self.tables = ChipTables(planned, self.ports)
+        self._install(self.tables.entries().items())
 
     def renew_lease(self):
         if "ingress.lease.end" in self.chip.registers:
@@ -70,7 +73,7 @@ class BenchChip:
         return self._through(*arrival, **departure)
 
     def turn(self, live):
-        self._install(self._tables.epochs(live, (live - 1, live)))
+        self._install(self.tables.epochs(live, (live - 1, live)))
 
     def _install(self, entries):
         for key, call in entries:

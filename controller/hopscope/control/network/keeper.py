@@ -110,7 +110,7 @@ class Keeper:
     def rebalancer(self, name: str) -> tuple[Rebalancer, float] | None:
         """For a Dahu switch, with the least seconds between its rounds."""
         fabric = self.generation.fabric
-        node, dahu = fabric.topology.node(name), fabric.balance.dahu
+        node, dahu = fabric.topology.node(name), fabric.balance.dahu(fabric.topology)
         if dahu is None or node not in fabric.topology.managed_switches:
             return None
         planned = self.generation.planned.plan.nodes[node]

@@ -84,7 +84,7 @@ class Simulation:
             ),
             *reports,
         ]
-        if dahu := scenario.balance.dahu:
+        if dahu := scenario.dahu:
             given = simulator, self.drivers, scenario.topology, prepared.fabric.plan, dahu
             self.agendas.append(Rebalancing(*given))
         self.clocks = None
