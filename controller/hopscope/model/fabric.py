@@ -230,12 +230,6 @@ class Fabric(Section):
             unshaped &= set(self.topology.switch_nodes) - self.chips.keys()
         return not unshaped
 
-    @property
-    def _usual_scheme(self) -> str:
-        if not self._knows_its_queues:
-            return "none"
-        return "nscc" if self.chips and self.balance.names_links else "hpcc"
-
     def scenario(self) -> Scenario:
         """The same fabric without traffic, for the planner."""
         queues = [link.queue_bytes or self.queue_bytes for link in self.links]
@@ -247,7 +241,7 @@ class Fabric(Section):
                 "topology": self.topology,
                 "duration": "1s",
                 "seed": self.seed,
-                "cc": self.cc or self._usual_scheme,
+                "cc": self.cc or ("hpcc" if self._knows_its_queues else "none"),
                 "balance": self.balance,
                 "trim": self.trim,
                 "ecn": self.ecn,
