@@ -24,6 +24,7 @@ nav:
       - scenarios.md
       - scenario-keys.md
       - schemes.md
+      - balancing.md
       - sweeps.md
       - queries.md
       - diagnosis.md

@@ -49,6 +49,7 @@ EXPLAINED = {
     "mergeable conflict|conflicting hash group definition here": "tables share a hash group, each "
     "with its own bits",
     r"hashtable \d+ does not exist in table": "a table names all of a group that it shares",
+    "(non-exlusive|and) table tbl_choose_bucket_hash": "a gateway runs only one of the two hashes",
 }
 _BROKEN_PARSER = "Can't match parser state due to previous match"
 

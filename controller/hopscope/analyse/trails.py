@@ -115,13 +115,20 @@ class Coverage:
         return epoch + 1 in self.spans or self._drained
 
 
+def _onward(layout: Layout, trail: Trail, switch: str) -> set[str]:
+    """A flow of many ways is at several neighbours of its last switch, and went on to none."""
+    near = layout.beyond(switch)
+    is_last = layout.spreading.reorders and layout.host_of(trail.key, "dst") in near
+    return set() if is_last else near
+
+
 def levels(layout: Layout, trail: Trail, epochs: Collection[int]) -> dict[str, int]:
     """The steps from where the flow entered to each switch that it reached. Others are left out."""
     present = trail.switches(epochs)
     entries = {s for e in epochs for s, count in trail.epochs.get(e, {}).items() if count.entered}
 
     def near(switch: str) -> list[str]:
-        return sorted(layout.beyond(switch) & present)
+        return sorted(_onward(layout, trail, switch) & present)
 
     level = depths(sorted(entries), present, near)
     # Two switches at one depth are two ways, unless it was one way that passed a shorter one by.
@@ -139,7 +146,5 @@ def levels(layout: Layout, trail: Trail, epochs: Collection[int]) -> dict[str, i
 
 
 def next_switches(layout: Layout, trail: Trail, level: Mapping[str, int], here: str) -> set[str]:
-    """Those a step further on. Where ways differ in length, one to the receiver ends there."""
-    if layout.spreading.deroutings and layout.host_of(trail.key, "dst") in layout.beyond(here):
-        return set()
-    return {there for there in layout.beyond(here) if level.get(there) == level[here] + 1}
+    """Those a step further on."""
+    return {s for s in _onward(layout, trail, here) if level.get(s) == level[here] + 1}

@@ -16,6 +16,7 @@ from hopscope.analyse.diagnose.streaks import Streaks
 
 FEWEST_OUTAGES = 3
 LONGEST_CALM_NS = 600 * 10**9  # between two outages of one such fault
+_LIKELY_RATE = 0.45  # of random loss, at the most
 _FEWEST_BLACKHOLES = 3  # that it would take in its place
 
 
@@ -23,6 +24,7 @@ class _Outages(NamedTuple):
     """The stretches in which a wire delivered nothing, for longer than chance would have it."""
 
     times: int  # in the direction that shows the most
+    times_beside_hole: int  # if one blackhole has taken all that it could
     share: float  # of the lost packets
     blackholes: int  # that would be needed to lose those
     first_ns: float
@@ -30,20 +32,24 @@ class _Outages(NamedTuple):
 
 
 def _outages(parts: Sequence[Part]) -> _Outages:
-    counts, blackholes, times_ns = [0], 0, [np.zeros(0)]
+    counts, beside, blackholes, times_ns = [0], [0], 0, [np.zeros(0)]
     for part in (part for part in parts if part.chosen.any()):
         runs, packets = Streaks.of_link(part.link, part.chosen), part.link.packets
         is_long = runs.lengths > 1 + threshold(part.link) / -math.log(min(part.rate, 0.99))
         spells = np.cumsum(runs.starts | runs.recovered)[~runs.follows]
         counts.append(len(np.unique(spells[is_long])))
         lost = np.flatnonzero(runs.spread(is_long))
-        blackholes += len(np.unique(packets["dst"][lost]))
+        blackholes += len(hosts := np.unique(packets["dst"][lost]))
+        others = (lost[packets["dst"][lost] != host] for host in hosts if part.link.ends_at_switch)
+        counted = (len(np.unique(spells[runs.number[rest]])) for rest in others)
+        beside.append(min(counted, default=counts[-1]))
         if len(lost) and not part.link.ends_at_switch:
             blackholes += _FEWEST_BLACKHOLES  # A host has none.
         times_ns.append(packets["time_ns"][lost])
     times = np.concatenate(times_ns)
     share = len(times) / max(sum(int(part.chosen.sum()) for part in parts), 1)
-    return _Outages(max(counts), share, blackholes, times.min(initial=np.inf), times.max(initial=0))
+    span_ns = times.min(initial=np.inf), times.max(initial=0)
+    return _Outages(max(counts), max(beside), share, blackholes, *span_ns)
 
 
 def _wire(link: Link) -> frozenset[str]:
@@ -58,10 +64,10 @@ def plain_flapping(links: Sequence[Link]) -> Iterator[Incident]:
         is_silent = link.unexplained == link.epochs["lost"]
         wires[_wire(link)].append(rest_of(link).within(np.flatnonzero(is_silent)))
     for parts in wires.values():
-        times, share, blackholes, first_ns, last_ns = _outages(parts)
+        times, sure_times, share, blackholes, first_ns, last_ns = _outages(parts)
         is_brief = last_ns - first_ns <= LONGEST_CALM_NS * (times - 1)
         if (
-            times >= FEWEST_OUTAGES
+            sure_times >= FEWEST_OUTAGES
             and share > 0.5
             and blackholes >= _FEWEST_BLACKHOLES
             and is_brief
@@ -90,6 +96,17 @@ def _merged(parts: Sequence[Part]) -> list[Part]:
     return list(of_link.values())
 
 
+def _bursts(lossy: Incident) -> int:
+    """Their number, if its losses follow each other more often than at any likely rate of loss."""
+    parts = [
+        part for part in _merged(lossy.parts) if part.chosen.any() and part.rate < _LIKELY_RATE
+    ]
+    runs = [Streaks.of_link(part.link, part.chosen) for part in parts]
+    lost, following = sum(len(r.order) for r in runs), sum(int(r.follows.sum()) for r in runs)
+    is_bursty = following > _LIKELY_RATE * lost + 3 * math.sqrt(lost / 4)
+    return max(int(r.recovered.sum()) + 1 for r in runs) if is_bursty else 0
+
+
 def _as_one(incidents: Sequence[Incident]) -> Incident | None:
     """These are of one wire, in order. If none has a cause, blackholes would explain them too."""
     if not (named := [incident for incident in incidents if incident.cause.is_fault]):
@@ -98,8 +115,10 @@ def _as_one(incidents: Sequence[Incident]) -> Incident | None:
     found = _outages([part for part in parts if _wire(part.link) == {*named[0].nodes}])
     spans = np.array([i.span_ns for i in named if i.cause is Cause.LINK_DOWN]).reshape(-1, 2)
     apart = np.count_nonzero(spans[1:, 0] > np.maximum.accumulate(spans[:-1, 1])) + bool(len(spans))
-    times = max(int(apart), found.times, *(incident.outages for incident in named))
-    is_lossy = found.share < 0.25 and any(incident.cause is Cause.RANDOM for incident in named)
+    bursts = [_bursts(incident) for incident in named if incident.cause is Cause.RANDOM]
+    among_outages = int(apart) + sum(bursts) * bool(apart)
+    times = max(among_outages, found.times, *(incident.outages for incident in named))
+    is_lossy = found.share < 0.25 and not all(bursts)
     if times < FEWEST_OUTAGES or is_lossy:
         return None
     followers = [part for incident in incidents for part in incident.followers]
@@ -139,4 +158,8 @@ def with_flapping(incidents: Sequence[Incident]) -> list[Incident]:
     for spell in (spell for of_wire in spells.values() for spell in of_wire):
         if flapping := _as_one(spell):
             found = [flapping, *(incident for incident in found if incident not in spell)]
+    for incident in found:
+        if incident.cause is Cause.RANDOM and _bursts(incident) >= FEWEST_OUTAGES:
+            incident.cause, incident.is_tie = Cause.UNKNOWN, True
+            incident.candidates = [Cause.RANDOM, Cause.FLAPPING]
     return found
