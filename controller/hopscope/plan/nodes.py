@@ -85,21 +85,22 @@ class Rebalanced(NamedTuple):
     moved: Mapping[int, tuple[int, int]] = {}  # by virtual port: its planned port, and its own
     crowded: frozenset[int] = frozenset()  # the bitmaps of shortest paths that have too little room
 
-    def over(self, routes: Routes) -> Routes:
-        """As they are installed: a prefix has its longer paths only while it needs them."""
-        if not any(route.allowed for route in routes.prefixes):
-            return routes
+    def virtual_ports(self, routes: Routes) -> list[int]:
         ports = list(routes.virtual_ports)
         for index, (planned, port) in self.moved.items():
             if index < len(ports) and ports[index] == planned:
                 ports[index] = port
-        prefixes = [
-            route._replace(allowed=route.allowed._replace(longer=0))
-            if route.allowed and route.allowed.shortest not in self.crowded
-            else route
-            for route in routes.prefixes
-        ]
-        return routes._replace(prefixes=prefixes, virtual_ports=ports)
+        return ports
+
+    def over(self, routes: Routes) -> Routes:
+        """As they are installed: a prefix has its longer paths only while it needs them."""
+        installed = {
+            allowed: allowed._replace(longer=allowed.longer * (allowed.shortest in self.crowded))
+            for allowed in {route.allowed for route in routes.prefixes}
+            if allowed
+        }
+        prefixes = [Route(*r[:4], r.allowed and installed[r.allowed]) for r in routes.prefixes]
+        return Routes(prefixes, self.virtual_ports(routes), routes.seed)
 
 
 class Ramp(NamedTuple):
