@@ -91,7 +91,7 @@ class LinkHop(Hop):
     )
 
 
-def _next_record(header: Any, records: list[Hop], latest: Hop | None, _: bytes) -> Any:
+def _next_record(header: Any, records: list[Any], latest: Packet | None, _: bytes) -> Any:
     is_done = len(records) + (latest is not None) >= header.count
     return None if is_done else LinkHop if header.names_links else Hop
 

@@ -86,10 +86,25 @@ class DelayLog {
     } else {
       delays_.held += held;
       if (busiest_ >= 0) delays_.hops[busiest_].held += held;
+      shut_ += std::max<Picoseconds>(held - std::max<Picoseconds>(paced - wire - limited, 0), 0);
     }
     delays_.port += left;
     last_ = next;
     blocked_ = blocked_by_loss_ = false;
+  }
+
+  // A packet has turned out to be lost, and has taken this share of the window for so long.
+  void on_loss(Picoseconds age, double share) {
+    Picoseconds moved = std::min(static_cast<Picoseconds>(static_cast<double>(age) * share), shut_);
+    shut_ -= moved;
+    delays_.held -= moved;
+    delays_.recovery += moved;
+    for (int i = 0; moved > 0 && i < kMaxHops; ++i) {
+      Picoseconds& held = delays_.hops[(std::max(busiest_, 0) + i) % kMaxHops].held;
+      const Picoseconds taken = std::min(held, moved);
+      held -= taken;
+      moved -= taken;
+    }
   }
 
   // The wait for a probe is no recovery unless something turns out to be lost. Then either a resend
@@ -124,6 +139,7 @@ class DelayLog {
   Sending last_{};
   Sending probe_{};
   Picoseconds opened_at_ = 0;
+  Picoseconds shut_ = 0;  // the part of `held` in which the window, and not the rate, held it
   bool blocked_ = false;
   bool blocked_by_loss_ = false;
   int busiest_ = -1;

@@ -69,7 +69,8 @@ Loss Scoreboard::lose(std::uint64_t seq, Loss::Kind kind, Picoseconds now) {
   flight_bytes_ -= entry.bytes;
   lost_.push_back(seq);
   drop_settled();
-  return {kind, now, static_cast<double>(entry.bytes), flight_bytes(), entry.entropy};
+  return {kind,           now,           static_cast<double>(entry.bytes),
+          flight_bytes(), entry.entropy, now - entry.sent};
 }
 
 void Scoreboard::drop_settled() {

@@ -272,6 +272,8 @@ void Transport::hear_of_arrival(Connection& c, const Packet& ack, Picoseconds no
 
 void Transport::report_losses(Connection& c) {
   for (const Loss& loss : c.sender.losses()) {
+    if (c.log)
+      c.log->on_loss(loss.age, loss.bytes / std::max(allowance(c).window_bytes, loss.bytes));
     loss.kind == Loss::Kind::kGap    ? c.control->on_loss(loss)
     : loss.kind == Loss::Kind::kTrim ? c.control->on_trim(loss)
                                      : c.control->on_timeout(loss);

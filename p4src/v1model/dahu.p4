@@ -28,7 +28,8 @@ control AllowedPorts(inout headers_t hdr, in metadata_t meta, inout standard_met
     bit<128> way_back;
     bit<16> derouted_word;
 
-    // `longer` is empty while the shortest paths have room.
+    // `longer` is empty while the shortest paths have room. A port that is in both is faulty, and
+    // is left to the packets that may not be derouted.
     action allow(bit<128> shortest, bit<128> longer, bit<16> load_word) {
         shortest_ports = shortest;
         longer_ports = longer;
@@ -92,7 +93,7 @@ control AllowedPorts(inout headers_t hdr, in metadata_t meta, inout standard_met
         if (((64 - ttl) & 63) >= derouting.young || ttl < derouting.least_ttl) {
             longer_ports = 0;
         }
-        bit<128> allowed = (shortest_ports | longer_ports) & ~way_back;
+        bit<128> allowed = (shortest_ports ^ longer_ports) & ~way_back;
         if (allowed == 0) {  // While routes change, the neighbour's may be out of date.
             allowed = shortest_ports;
         }

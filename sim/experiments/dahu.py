@@ -65,7 +65,8 @@ def _side(bench: Workbench) -> int:
 def _hyperx(
     bench: Workbench, name: str, streams: Sequence[_Stream], balances: Mapping[str, Any]
 ) -> dict[str, _Outcome]:
-    random, duration_ms, flows = np.random.default_rng(1), 120, []
+    random, duration_ms = np.random.default_rng(1), 120
+    flows: list[tuple[float, int, int, int]] = []
     for source, targets, bps, mean_bytes in streams:
         count = random.poisson(bps / 8 / mean_bytes * duration_ms / 1000)
         src = source * _HOSTS + random.integers(_HOSTS, size=count)

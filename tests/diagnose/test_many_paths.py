@@ -107,3 +107,37 @@ def test_and_one_that_loses_five_is_repaired(simulate):
     assert {(row["from"], row["to"]) for row in log} == {("s1152", "s1280"), ("s1280", "s1152")}
     lost_ns = [drop["time_ns"] for drop in result.truth("drops") if drop["reason"] == "random"]
     assert max(lost_ns) <= log[-1]["time_ns"] < 2e6
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ({"kind": "flap", "every": "300us", "down": "100us"}, "flapping"),
+        ({"kind": "random", "rate": 0.05}, "random"),
+    ],
+)
+def test_one_sprayed_flow_shows_its_faulty_link_within_one_epoch(simulate, fault, cause):
+    keys = {"topology": {"fat-tree": 4}, "duration": "1us", "balance": "spray"}
+    keys["traffic"] = [{"src": "h0", "dst": "h15", "size": "15MB"}]
+    run = simulate(**keys, faults=[fault | {"link": ["s24", "s32"], "stop": "5ms"}]).run
+    assert faults_of(run) == [(cause, {"s24", "s32"})]
+    parts, unharmed = run.why_slow().to_pylist(), simulate(**keys).run.why_slow().to_pylist()
+    elsewhere_ns = sum(row["time_ns"] for row in parts if row["part"] != "retransmission")
+    assert elsewhere_ns < 1.5 * sum(row["time_ns"] for row in unharmed)
+
+
+def test_dahu_goes_around_a_lossy_link_that_is_the_only_shortest_path(simulate, cli):
+    result = simulate(
+        topology={"hyperx": {"dimensions": 2, "size": 3, "hosts": 2}},
+        duration="1us",
+        balance="dahu",
+        repair=True,
+        telemetry={"epoch": "200us"},
+        traffic=[{"src": "h0", "dst": "h2", "size": "20MB"}],
+        faults=[{"kind": "random", "link": ["s18", "s19"], "rate": 0.02}],
+    )
+    log = result.run.table("repairs").to_pylist()
+    assert {row["action"] for row in log} == {"avoid"}
+    assert max(drop["time_ns"] for drop in result.truth("drops")) <= log[-1]["time_ns"] < 1e6
+    *_, row = result.run.paths(src="h0").to_pylist()
+    assert len(row["path"]) > 2 and (row["state"], row["departs_at"]) == ("ok", None)

@@ -14,6 +14,8 @@ from hopscope.analyse.trails import Trail, levels, next_switches, trails
 from hopscope.store.key_columns import ADDRESSED_TRANSFERS
 from hopscope.store.reader import Reader
 
+_MOST_BYPASSED = 0.95  # of the last switch's packets: fewer at another show a shorter way
+
 # A switch whose clock is off may have counted the flow in the epoch before or after.
 _COUNTED = f"""
     SELECT least($since, min(start_ns)) AS since, greatest($until, max(stop_ns)) AS until
@@ -146,7 +148,9 @@ class Surroundings:
             ):
                 continue
             steps = [[self._hop(here, there)] for here, there in pairwise(nodes)]
-            if is_spread := layout.spreading.reorders and len(level) >= len(nodes):
+            packets = [trail.total(switch, epochs) for switch in nodes[1:]]
+            is_bypassed = min(packets) < _MOST_BYPASSED * packets[-1]
+            if is_spread := layout.spreading.reorders and (len(level) >= len(nodes) or is_bypassed):
                 steps[1:] = self._all_ways(trail, level, epochs)
             lasts = [s for s in (nodes[-1], *level) if flow["dst"] in layout.beyond(s)]
             if lasts and (is_spread or lasts[0] == nodes[-1]):

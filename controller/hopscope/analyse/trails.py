@@ -142,6 +142,10 @@ def levels(layout: Layout, trail: Trail, epochs: Collection[int]) -> dict[str, i
         )
         if len(found := list(islice(tours, 2))) == 1:
             return {switch: step for step, switch in enumerate(found[0])}
+    if layout.spreading.deroutings:  # The last switch is behind all ways, also the longest.
+        lasts = {switch for switch in level if not _onward(layout, trail, switch)}
+        deepest = max((level[switch] for switch in level.keys() - lasts), default=-1)
+        level |= dict.fromkeys(lasts - entries, deepest + 1)
     return level
 
 

@@ -4,6 +4,7 @@ from hopscope.cli.output import Columns, Row, text
 from hopscope.cli.views import FLOW, microseconds, number, yes_or_no
 
 _SHOWN_RIVALS = 3
+_WHOLE_SHARE = 0.95  # Packets in flight make up the rest.
 
 
 def _some(names: list[str], count: int) -> str:
@@ -11,11 +12,13 @@ def _some(names: list[str], count: int) -> str:
 
 
 def _hops(row: Row) -> str:
-    """Switches that the flow took side by side stand in brackets, with their shares."""
+    """Switches that the flow took side by side stand in brackets, with their shares. One that a
+    shorter way passed by has its share too."""
     steps: dict[object, list[str]] = {}
     for place, switch in enumerate(row["path"]):
         packets, share, step = (row[key][place] for key in ("packets", "shares", "steps"))
         is_split = step is not None and row["steps"].count(step) > 1
+        is_split |= (share or 1) < _WHOLE_SHARE * (row["shares"][-1] or 0) and place > 0
         count = "?" if packets is None else f"{packets:,}"
         count += f", {share:.0%}" if is_split and share is not None else ""
         steps.setdefault(switch if step is None else step, []).append(f"{switch} ({count})")

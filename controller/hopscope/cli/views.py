@@ -203,8 +203,8 @@ PORTS: Columns = {
 
 def _shares_of_group(row: Row) -> str:
     total = sum(row["tx_bytes"])
-    members = zip(row["peers"], row["tx_bytes"], strict=True)
-    return ", ".join(f"{peer} {sent / total:.0%}" for peer, sent in members)
+    members = zip(row["ports"], row["peers"], row["tx_bytes"], strict=True)
+    return ", ".join(f"{port}: {peer} {sent / total:.0%}" for port, peer, sent in members)
 
 
 PORT_GROUPS: Columns = {

@@ -64,13 +64,15 @@ class Flap(_WireFault):
     """The link dies at `start`, and again and again."""
 
     kind: Literal["flap"]
-    every_ps: Time = Field(alias="every", ge=units.MICROSECOND)
+    every_ps: Time = Field(alias="every")
     """The time from the start of one outage to the next."""
     down_ps: Time | None = Field(None, alias="down", gt=0)
     """How long each outage lasts. By default it is half of `every`."""
 
     def check(self, topology: Topology) -> None:
         super().check(topology)
+        if self.every_ps < units.MICROSECOND:
+            raise WrongAt(("every",), "it is below the limit of 1us")
         if (self.down_ps or 0) >= self.every_ps:
             raise WrongAt(("down",), "it is not below `every`, so the link would stay down")
 

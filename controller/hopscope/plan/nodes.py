@@ -39,7 +39,7 @@ class AllowedPorts(NamedTuple):
     """Dahu's bitmaps for a prefix, with a bit for each port by its number."""
 
     shortest: int
-    longer: int  # that a packet may be derouted to
+    longer: int  # that a packet may be derouted to; and shortest ones that it then must not take
     number: int  # among the switch's
 
 
@@ -85,6 +85,9 @@ class Rebalanced(NamedTuple):
     moved: Mapping[int, tuple[int, int]] = {}  # by virtual port: its planned port, and its own
     crowded: frozenset[int] = frozenset()  # the bitmaps of shortest paths that have too little room
 
+    def needs_longer(self, allowed: AllowedPorts) -> bool:
+        return allowed.shortest in self.crowded or bool(allowed.shortest & allowed.longer)
+
     def virtual_ports(self, routes: Routes) -> list[int]:
         ports = list(routes.virtual_ports)
         for index, (planned, port) in self.moved.items():
@@ -95,7 +98,7 @@ class Rebalanced(NamedTuple):
     def over(self, routes: Routes) -> Routes:
         """As they are installed: a prefix has its longer paths only while it needs them."""
         installed = {
-            allowed: allowed._replace(longer=allowed.longer * (allowed.shortest in self.crowded))
+            allowed: allowed._replace(longer=allowed.longer * self.needs_longer(allowed))
             for allowed in {route.allowed for route in routes.prefixes}
             if allowed
         }

@@ -59,6 +59,7 @@ def _fault(row: Row) -> str:
     else:
         where = f"Switch{'es' * (len(nodes) > 1)} {', '.join(nodes)}"
     when = f"from {duration(row['start_ns'])} to {duration(row['stop_ns'])}"
+    when = f"in the epochs {when}" if row["cause"] == "degraded" else when
     lost = f": {_packets([row])}" * (row["cause"] != "degraded")
     return f"{_FAULTS[row['cause']].format(where=where)}{lost}, {when}."
 

@@ -60,6 +60,7 @@ struct Loss {
   double bytes;  // of its payload
   double flight_bytes;
   std::uint16_t entropy = 0;  // that it was sent with, if the acknowledgements are selective
+  Picoseconds age = 0;        // the time since then
 };
 
 // One connection's state.

@@ -66,6 +66,14 @@ _BYSTANDERS = f"""
         FROM near GROUP BY {KEY} HAVING bool_and(switch = $switch))
     SELECT list_sort(ends), epochs, packets FROM apart
 """
+_AT_BOTH_ENDS = f"""
+    SELECT {ROUTED_DST}, sum(packets) FILTER (switch = $source),
+           sum(packets) FILTER (switch = $target)
+    FROM flows WHERE switch IN ($source, $target) AND epoch BETWEEN $first - 1 AND $last + 1
+    GROUP BY ALL
+    UNION ALL SELECT NULL, NULL, NULL FROM flowsets WHERE status <> 'complete'
+    AND switch IN ($source, $target) AND epoch BETWEEN $first - 1 AND $last + 1
+"""
 _LEAST_IDLE_CHANCE = 0.1  # of any one flow, which may have been paused or waiting for a timeout
 
 
@@ -138,6 +146,28 @@ class Deliveries:
         ]
         parameters = flow | {"epoch": epoch, "others": sorted(set(others) - {way.target})}
         return bool(len(self._reader.query(_MOVED, parameters)))
+
+    def may_carry(self, way: Way, host: str | None) -> bool:
+        """By the planned routes."""
+        layout = self.layout
+        if host is None or way.source in layout.hosts:
+            return way.source != host
+        distance = layout.distances(host)
+        is_nearer = distance.get(way.target, 0) < distance.get(way.source, math.inf)
+        return is_nearer or bool(layout.spreading.deroutings and distance.get(way.source))
+
+    def most_for_others(self, way: Way, dst: int, first: int, last: int) -> float:
+        """The packets that this way between two switches can have delivered in these epochs, but
+        for those to that address."""
+        chosen = {"source": way.source, "target": way.target, "first": first, "last": last}
+        most = 0.0
+        for address, *counts in rows_of(self._reader, _AT_BOTH_ENDS, chosen):
+            if address is None:
+                return math.inf
+            is_other = address != self.layout.keys.text(dst)
+            if is_other and self.may_carry(way, self.layout.host_at.get(address)):
+                most += min(int(count or 0) for count in counts)
+        return most
 
     def hosts_sought(self, switch: str, epoch: int) -> list[int]:
         """The addresses for which it may have lacked a route. It has none for one of no host."""

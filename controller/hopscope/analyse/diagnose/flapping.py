@@ -108,10 +108,15 @@ def _bursts(lossy: Incident) -> int:
 
 
 def _as_one(incidents: Sequence[Incident]) -> Incident | None:
-    """These are of one wire, in order. If none has a cause, blackholes would explain them too."""
-    if not (named := [incident for incident in incidents if incident.cause.is_fault]):
-        return None
+    """These are of one wire, in order. If none has a cause, a blackhole may explain one way."""
     parts = _merged([part for incident in incidents for part in incident.parts])
+    if not (named := [incident for incident in incidents if incident.cause.is_fault]):
+        times_each_way = [_outages([part]).times for part in parts]
+        for incident in incidents if max(times_each_way) >= FEWEST_OUTAGES else ():
+            incident.candidates = sorted({*incident.candidates, Cause.FLAPPING})
+        if sum(times >= FEWEST_OUTAGES for times in times_each_way) < 2:
+            return None
+        named = [Incident(Cause.FLAPPING, list(parts[0].link.way[:2]), parts)]
     found = _outages([part for part in parts if _wire(part.link) == {*named[0].nodes}])
     spans = np.array([i.span_ns for i in named if i.cause is Cause.LINK_DOWN]).reshape(-1, 2)
     apart = np.count_nonzero(spans[1:, 0] > np.maximum.accumulate(spans[:-1, 1])) + bool(len(spans))

@@ -85,20 +85,11 @@ class Grower:
             spared += int(np.count_nonzero(np.diff(serials) % 2**16 > 1))
         return spared >= _FEWEST_SPARED
 
-    def _may_carry(self, way: Way, dst: int | None) -> bool:
-        """By the planned routes."""
-        layout = self._deliveries.layout
-        if (host := layout.addresses.get(dst or 0)) is None or way.source in layout.hosts:
-            return way.source != host
-        distance = layout.distances(host)
-        return bool(layout.spreading.deroutings) or distance.get(way.target, 0) < distance.get(
-            way.source, math.inf
-        )
-
     def _timeline_at(self, site: Site) -> Timeline:
         is_for_one = site.dst not in (None, ANY_HOST)
         unlisted = self._at.get(site._replace(dst=ANY_HOST), []) if is_for_one else []
-        unlisted = [part for part in unlisted if self._may_carry(part.link.way, site.dst)]
+        host = self._deliveries.layout.addresses.get(site.dst or 0)
+        unlisted = [part for part in unlisted if self._deliveries.may_carry(part.link.way, host)]
         if is_mtu := site.cause is Cause.MTU:
             large = self._sizes_through(site, site.ways)[0]
             passages = self._deliveries.passages((epoch, 0) for epoch in large)

@@ -93,7 +93,7 @@ class Judge:
 
         by_counters = counted_incidents(links, self._sightings)
         loops = Loops(reader, layout, self._sightings).incidents(links, by_counters)
-        rest = self._scattered(links, weigher, Scatter(places, deliveries.sizes), silent)
+        rest = self._scattered(links, weigher, Scatter(places, deliveries), silent)
         found = [*silent, *by_counters, *loops, *rest]
         for incident in found:
             incident.parts = [part for part in incident.parts if part.lost.any()]

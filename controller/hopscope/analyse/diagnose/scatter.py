@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from hopscope.analyse.diagnose.deliveries import Deliveries
 from hopscope.analyse.diagnose.incidents import Incident, Part, joined
 from hopscope.analyse.diagnose.links import Cause, Link, Mask
 from hopscope.analyse.diagnose.places import ANY_HOST, Places
-from hopscope.analyse.diagnose.sizes import LARGEST_ACK_BYTES, Sizes
+from hopscope.analyse.diagnose.sizes import LARGEST_ACK_BYTES
 from hopscope.analyse.diagnose.streaks import Streaks
 from hopscope.model.flows import Ints
 
@@ -61,7 +62,22 @@ def _room_of_blackholes(link: Link, among: Mask, spell: Ints) -> Ints:
     return np.bincount(hole, lengths[order]).astype(np.int64)
 
 
-def _fewest_faults(part: Part, runs: Streaks, flows: Streaks) -> int:
+def _holes_by_count(link: Link, among: Mask, deliveries: Deliveries) -> int:
+    """The ids of a flow that takes many paths do not show what this link delivered. But packets for
+    other hosts can fill only so many of the gaps between one host's losses."""
+    p = link.packets
+    if not (link.reorders and link.ends_at_switch and among.any()):
+        return 0
+    hosts, counts = np.unique(p["dst"][among], return_counts=True)
+    places = np.flatnonzero(among & (p["dst"] == (dst := int(hosts[counts.argmax()]))))
+    gaps = np.diff(p["serial"][places]) % 2**16 - np.diff(places)
+    first, last = p["epoch"][places[[0, -1]]].tolist()
+    room = deliveries.most_for_others(link.way, dst, first, last)
+    room += int(link.epochs["lost"].sum()) - len(link.cause)  # those that no digest lists
+    return 1 + int(np.count_nonzero(np.cumsum(np.sort(gaps[gaps > 0])) > room))
+
+
+def _fewest_faults(part: Part, runs: Streaks, flows: Streaks, deliveries: Deliveries) -> int:
     """The outages, or else the blackholes, that it would take to lose these packets."""
     link, p = part.link, part.link.packets
     # Where a switch counted drops too, it is not known which packets those were.
@@ -70,6 +86,8 @@ def _fewest_faults(part: Part, runs: Streaks, flows: Streaks) -> int:
     run, spell = _spell_numbers(runs), _spell_numbers(flows)
     outages = max(len(np.unique(run[sure])), 1)
     holes = len(_room_of_blackholes(link, sure, spell))
+    if holes < _FEWEST_FAULTS:
+        holes = max(holes, _holes_by_count(link, sure, deliveries))
     is_listed = (part.unlisted == 0) & (link.by_epoch(run > 0) == link.epochs["lost"])
     for row in np.flatnonzero(crowded & (part.lost > 0) & is_listed).tolist():
         among, silent = link.row == row, int(part.lost[row])
@@ -104,8 +122,8 @@ def _gaps(link: Link) -> Ints:
 
 
 class Scatter:
-    def __init__(self, places: Places, sizes: Sizes) -> None:
-        self._places, self._sizes = places, sizes
+    def __init__(self, places: Places, deliveries: Deliveries) -> None:
+        self._places, self._deliveries, self._sizes = places, deliveries, deliveries.sizes
 
     def _spares_small_packets(self, part: Part) -> bool:
         """Then an MTU would do as well as chance."""
@@ -130,7 +148,9 @@ class Scatter:
         for runs, flows in streaks:
             for spell in spells(rest_of(runs.link)):
                 found = Incident(Cause.RANDOM, list(runs.link.way[:2]), [spell])
-                is_scattered = _fewest_faults(spell, runs, flows) >= _FEWEST_FAULTS
+                is_scattered = (
+                    _fewest_faults(spell, runs, flows, self._deliveries) >= _FEWEST_FAULTS
+                )
                 if self._is_mtu(spell):
                     yield Incident(Cause.MTU, found.nodes, [spell])
                 elif is_scattered and not self._spares_small_packets(spell):

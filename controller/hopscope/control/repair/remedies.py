@@ -29,7 +29,7 @@ class Proposal:
 def _treated_as(incident: Incident) -> Cause:
     """Where a blackhole and a dead link explain the losses equally well, and nothing else does, the
     place is faulty either way. A blackhole's remedy mends both, and moves the fewest flows."""
-    causes = {*incident.candidates} - {Cause.SWITCH_DOWN, Cause.MTU}
+    causes = {*incident.candidates} - {Cause.SWITCH_DOWN, Cause.MTU, Cause.FLAPPING}
     is_either = incident.is_tie and causes == {Cause.BLACKHOLE, Cause.LINK_DOWN}
     return Cause.BLACKHOLE if is_either else incident.cause
 

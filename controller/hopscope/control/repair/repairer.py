@@ -115,9 +115,9 @@ class Repairer:
 
     def _helps(self, others: Sequence[_Remedy], remedy: _Remedy, proposal: Proposal) -> bool:
         """False if, beside the others, none of the flows that were hit could go around it."""
-        detours = self._planned.routing.detours(_in_order([*others, remedy]))
-        victims = proposal.victims
-        return not victims or any(detours.helps(remedy.avoided, *pair) for pair in victims)
+        routing, victims = self._planned.routing, proposal.victims
+        detours = routing.detours(_in_order([*others, remedy]))
+        return not victims or any(routing.helps(detours, remedy.avoided, *pair) for pair in victims)
 
     def _restored_ns(self, link: Avoided) -> list[int]:
         return [time_ns for avoided, time_ns in self._restored if avoided.covers(link)]

@@ -18,7 +18,7 @@ from hopscope.model.shortest_paths import Choices
 from hopscope.model.topology import Topology
 from hopscope.plan.nodes import AllowedPorts, NodePlan, Route, Routes
 from hopscope.plan.paths import Paths
-from hopscope.plan.routing.detours import Detours, check_size
+from hopscope.plan.routing.detours import Avoided, Detours, check_size
 from hopscope.plan.routing.policies import Policy
 from hopscope.plan.routing.routes import Group, Routing, Run, distinct_groups
 
@@ -72,7 +72,8 @@ class DahuRouting(Routing):
 
     def _longer(self, node: int, detours: Detours | None) -> tuple[list[Group], Ints]:
         """The sets of ports for deroutings, and which of them each host has. The neighbour must
-        have a way on that does not lead back here."""
+        have a way on that does not lead back here. Where repair would avoid all shortest ports, the
+        set has those too."""
         topology, choices = self.topology, detours.choices if detours else self._choices
         racks = detours.racks if detours else slice(None)
         distance, hosts = self.paths.distance, len(topology.hosts)
@@ -85,9 +86,18 @@ class DahuRouting(Routing):
             longer[place] = onward.any(axis=0) & ~choices[node][place]
             if self.settings.constrained:
                 longer[place] &= (distance[peer - hosts] == distance[node - hosts])[racks]
-        longer &= choices[node].any(axis=0) & (detours.clear_ports(node) if detours else True)
+        longer &= choices[node].any(axis=0)
+        if detours:
+            longer &= (clear := detours.clear_ports(node))
+            longer |= (
+                choices[node] & ~clear & longer.any(axis=0) & ~(choices[node] & clear).any(axis=0)
+            )
         groups, of_column = distinct_groups(longer)
         return groups, of_column[detours.column_of if detours else self.paths.rack_of]
+
+    def helps(self, detours: Detours, avoided: Avoided, src: int, dst: int) -> bool:
+        longer = (self._longer(node, detours) for node, _ in avoided.ports)
+        return detours.helps(avoided, src, dst) or all(sets[of[dst]] for sets, of in longer)
 
     def _sets(self, node: int, detours: Detours | None) -> tuple[list[tuple[Group, Group]], Ints]:
         """The pairs of shortest and longer ports, and which of them each host has."""

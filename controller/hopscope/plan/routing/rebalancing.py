@@ -45,12 +45,12 @@ class _Bitmaps:
         )
         return np.unpackbits(packed, bitorder="little").reshape(-1, PORTS).astype(bool)
 
-    def members(self, crowded: frozenset[int]) -> dict[tuple[int, int], Mask]:
+    def members(self, state: Rebalanced) -> dict[tuple[int, int], Mask]:
         """Of each group: the ports that any of its prefixes allows."""
-        is_crowded = np.array([allowed.shortest in crowded for allowed in self.allowed], bool)
+        is_crowded = np.array(list(map(state.needs_longer, self.allowed)), bool)
         found: dict[tuple[int, int], Mask] = {}
         for group, ports in zip(
-            self.groups, self.shortest | self.longer & is_crowded[:, None], strict=True
+            self.groups, self.shortest ^ self.longer & is_crowded[:, None], strict=True
         ):
             found[group] = found.get(group, False) | ports
         return found
@@ -80,7 +80,7 @@ class Rebalancer:
             return {}
         members = {
             index: np.flatnonzero(ports)
-            for (first, size), ports in self._bitmaps.members(state.crowded).items()
+            for (first, size), ports in self._bitmaps.members(state).items()
             for index in (first + np.flatnonzero(virtual_bps[first : first + size])).tolist()
             if size > 1
         }

@@ -77,6 +77,10 @@ class Routing:
         """For another thread."""
         return replace(self, _spare_runs={})
 
+    def helps(self, detours: Detours, avoided: Avoided, src: int, dst: int) -> bool:
+        """Whether a packet between these hosts can go around it."""
+        return detours.helps(avoided, src, dst)
+
     def detours(self, avoided: Sequence[Avoided]) -> Detours:
         return Detours(self.topology, self.policy, avoided)
 

@@ -35,8 +35,8 @@ class _Group(NamedTuple):
 def _group(route: Route, way_back: int, may_deroute: bool) -> _Group:
     assert route.allowed is not None
     shortest, longer, number = route.allowed
-    longer = longer & ~way_back if may_deroute else 0
-    onward = shortest & ~way_back
+    allowed = (shortest ^ longer * may_deroute) & ~way_back
+    onward, longer = allowed & shortest, allowed & ~shortest
     return _Group(
         *route[2:4], onward if onward or longer else shortest, longer, number * bool(longer)
     )
