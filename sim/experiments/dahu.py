@@ -103,25 +103,27 @@ def _percents(gains: Sequence[float]) -> str:
 
 def cliques(bench: Workbench) -> None:
     counts, balances = ((64,), _PLAIN) if bench.quick else ((64, 256, 512, 768), _BALANCES)
-    runs = [_hyperx(bench, f"4.8-{n}", _cliques(bench, n, 2, 18e9), balances) for n in counts]
+    runs = [
+        _hyperx(bench, f"4.8-{n}", _cliques(bench, n, 2, 18e9), balances if n <= 512 else _PLAIN)
+        for n in counts
+    ]
     (gains, ((of_gains,),)), (hops, ((of_hops,),)), (loads, ((of_loads,),)) = (
         panels(1, 1) for _ in range(3)
     )
     shown = runs[counts.index(512) if 512 in counts else 0]
     for scheme in balances:
         draw_cdf(of_loads, shown[scheme].loads, scheme)
-        of_hops.bar(scheme, np.mean(of := [run[scheme].hops for run in runs]), yerr=np.std(of))
+        of_hops.bar(scheme, np.mean(of := [run[scheme].hops for run in runs[:3]]), yerr=np.std(of))
         if scheme != "ECMP":
-            of_gains.plot(
-                counts, gained := [_gain(run, scheme) for run in runs], "o-", label=scheme
-            )
+            gained = [_gain(run, scheme) for run in runs if scheme in run]
+            of_gains.plot(counts[: len(gained)], gained, "o-", label=scheme)
             what = f"{scheme} over ECMP (%), from few cliques to many"
             bench.find("4.8", what, "400 to 500, falling to 250", _percents(gained))
     of_gains.set(xlabel="cliques, at the paper's scale", ylabel="gain over ECMP (%)", ylim=0)
     of_hops.set(ylabel="links between switches")
     of_hops.tick_params("x", labelsize="x-small")
     of_loads.set(xlabel="utilisation")
-    means = (f"{s} {np.mean([run[s].hops for run in runs]):.1f}" for s in balances)
+    means = (f"{s} {np.mean([run[s].hops for run in runs[:3]]):.1f}" for s in balances)
     bench.find("4.9", "Links between switches", "a few more than ECMP", ", ".join(means))
     idle = (f"{s} {100 * np.mean(shown[s].loads < 0.05):.0f}" for s in balances)
     bench.find("4.10", "Links that are under 5% full (%)", "ECMP 90, Dahu fewer", ", ".join(idle))

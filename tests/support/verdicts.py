@@ -162,7 +162,10 @@ def judge(result, scenario):
         if fault.cause in ("loop", "acl"):  # The record does not tell their drops from an MTU's.
             taken = [drop for drop in taken if not any(o.may_refuse(drop) for o in faults)]
         metered = sum(unmetered.isdisjoint((drop["from"], drop["to"])) for drop in taken)
-        is_named = any(_names(row, fault, blackboxes) for row in rows)
+        # On a link that flaps, another outage is one of its own.
+        flaps = [o for o in faults if (o.cause, o.nodes) == ("flapping", fault.nodes)]
+        alike = [fault, *flaps * (fault.cause == "link-down")]
+        is_named = any(_names(row, named, blackboxes) for row in rows for named in alike)
         is_candidate = any(
             fault.causes & {*row["candidates"]} and fault.nodes <= set(row["nodes"]) for row in rows
         )

@@ -123,21 +123,32 @@ def _as_one(incidents: Sequence[Incident]) -> Incident | None:
     bursts = [_bursts(incident) for incident in named if incident.cause is Cause.RANDOM]
     among_outages = int(apart) + sum(bursts) * bool(apart)
     times = max(among_outages, found.times, *(incident.outages for incident in named))
-    is_lossy = found.share < 0.25 and not all(bursts)
-    if times < FEWEST_OUTAGES or is_lossy:
+    if times < FEWEST_OUTAGES:
         return None
     followers = [part for incident in incidents for part in incident.followers]
     return Incident(Cause.FLAPPING, named[0].nodes, parts, followers=followers, outages=times)
 
 
-def _may_be_flapping(hole: Incident) -> bool:
-    """The ids of a flow on many paths do not show what a link delivered between its losses."""
+def _may_be_flapping(hole: Incident, incidents: Sequence[Incident]) -> bool:
+    """Its losses are outages of one wire. Either that wire was dead meanwhile for other hosts too,
+    or the ids of flows on many paths cannot show what it delivered in between."""
+    if hole.routeless or len(wires := {_wire(part.link) for part in hole.parts}) > 1:
+        return False
+    (start_ns, stop_ns), (wire,) = hole.span_ns, wires
+    beside = [i for i in incidents if {_wire(part.link) for part in i.parts} == wires]
+    downs = (i.span_ns for i in beside if i.cause is Cause.LINK_DOWN and {*i.nodes} == wire)
+    if any(start_ns < first and last < stop_ns for first, last in downs):
+        found = _outages(_merged([part for incident in beside for part in incident.parts]))
+        return found.times >= FEWEST_OUTAGES and found.share >= 0.9
+    is_spread = all(part.link.reorders for part in hole.parts) and hole.column("dst_arrived").all()
+    return bool(is_spread) and _outages(hole.parts).times >= FEWEST_OUTAGES - 1
+
+
+def _is_by_chance(incident: Incident) -> bool:
     return (
-        not hole.routeless
-        and len({_wire(part.link) for part in hole.parts}) == 1
-        and all(part.link.reorders for part in hole.parts)
-        and bool(hole.column("dst_arrived").all())
-        and _outages(hole.parts).times >= FEWEST_OUTAGES - 1
+        incident.cause is Cause.RANDOM
+        and not _bursts(incident)
+        and _outages(_merged(incident.parts)).share < 0.25
     )
 
 
@@ -145,7 +156,7 @@ def with_flapping(incidents: Sequence[Incident]) -> list[Incident]:
     """Joins the outages that have been found one by one."""
     spells: dict[frozenset[str], list[list[Incident]]] = defaultdict(list)
     for incident in sorted(incidents, key=lambda incident: incident.span_ns):
-        if incident.cause is Cause.BLACKHOLE and _may_be_flapping(incident):
+        if incident.cause is Cause.BLACKHOLE and _may_be_flapping(incident, incidents):
             incident.nodes = list(dict.fromkeys([*incident.nodes, *incident.parts[0].link.way[:2]]))
             incident.candidates, incident.is_tie = [Cause.BLACKHOLE, Cause.LINK_DOWN], True
             incident.cause = Cause.UNKNOWN
@@ -154,7 +165,7 @@ def with_flapping(incidents: Sequence[Incident]) -> list[Incident]:
             wires = {frozenset(incident.nodes)} if len(incident.nodes) == 2 else set()
         elif Cause.LINK_DOWN not in incident.candidates or Cause.CONGESTION in incident.candidates:
             continue
-        if len(wires) == 1:
+        if len(wires) == 1 and not _is_by_chance(incident):
             of_wire = spells[wires.pop()]
             if not of_wire or incident.span_ns[0] - of_wire[-1][-1].span_ns[1] > LONGEST_CALM_NS:
                 of_wire.append([])
