@@ -25,7 +25,7 @@ class Work(NamedTuple):
     def __str__(self) -> str:
         what = f"{self.senders} to 1" if self.senders else f"{self.hosts:,} hosts"
         what += f", {self.oversubscription}:1" * (self.oversubscription > 1)
-        return what + f", {self.slow_links} slow links" * bool(self.slow_links)
+        return what + f", slow links: {self.slow_links}" * bool(self.slow_links)
 
     def pairs(self, seed: int) -> list[tuple[int, int]]:
         if self.senders:

@@ -70,8 +70,8 @@ TEST(Sack, TrimmedHeadersShowWhichPacketsBeforeThemWereLostWhole) {
 }
 
 // The share of data packets that take a path with every fourth entropy.
-double share_of_bad_path(const std::string& name, bool loses) {
-  const auto balancer = make_balancer({name});
+double share_of_bad_path(const std::string& name, bool loses, const Values& values = {}) {
+  const auto balancer = make_balancer({name, {values}});
   Pair pair(kLineRate, 1000, {kSack, 1, 1, kRtt},
             [&](TransportConfig& config) { config.balancer = balancer.get(); });
   const auto is_bad = [](const Packet& p) { return is_data(p) && p.telemetry.entropy() % 4 == 0; };
@@ -86,9 +86,11 @@ double share_of_bad_path(const std::string& name, bool loses) {
   return bad / all;
 }
 
-TEST(Balancers, SprayTakesEveryPathAlikeAndRepsLeavesOneThatMarksOrLoses) {
+TEST(Balancers, SprayLeavesAPathThatMarksAndRepsAlsoOneThatLoses) {
+  EXPECT_LT(share_of_bad_path("spray", false), 0.1);
+  EXPECT_NEAR(share_of_bad_path("spray", true), 0.25, 0.003);
   for (const bool loses : {false, true}) {
-    EXPECT_NEAR(share_of_bad_path("spray", loses), 0.25, 0.003);
+    EXPECT_NEAR(share_of_bad_path("spray", loses, {{"keep", 0}}), 0.25, 0.003);
     EXPECT_LT(share_of_bad_path("reps", loses), 0.03);
   }
 }
