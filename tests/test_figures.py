@@ -85,3 +85,22 @@ def test_sundials(tmp_path):
     assert all(
         f"| {row[1]} |" in (ROOT / "docs/internals/experiments.md").read_text() for row in rows[2:]
     )
+
+
+@pytest.mark.slow
+def test_dahus(tmp_path):
+    drawn, found, _ = redraw("dahu.py", tmp_path)
+    assert drawn == {f"4.{n}" for n in range(8, 13)}
+    assert found("4.8")[0] >= 250
+    assert found("4.12", "stride")[0] >= 40 and found("4.12", "random")[0] >= 10
+
+
+@pytest.mark.slow
+def test_the_newer_schemes(tmp_path):
+    drawn, found, _ = redraw("schemes.py", tmp_path)
+    assert drawn == {"Swift", "PowerTCP", "NSCC", "Paths"}
+    assert found("Swift", "at targets") == pytest.approx([2, 5, 10, 20, 30], rel=0.15)
+    powertcp_gbps, hpcc_gbps, _, powertcp_us, _, timely_us = found("PowerTCP")
+    assert powertcp_gbps > hpcc_gbps and 10 * powertcp_us < timely_us
+    gbps, delay_us, jain = found("NSCC")
+    assert gbps >= 99 and delay_us == pytest.approx(9.5, rel=0.15) and jain > 0.98

@@ -61,6 +61,8 @@ class Rebalancer:
         """`numbers` are the device's own for its `ports`."""
         rates_bps = {n: port.link.rate_bps for n, port in zip(numbers, ports, strict=True)}
         self._threshold = settings.threshold
+        # A move may be onto a longer path, which is not worth it while the shorter has room.
+        self._busy = settings.threshold if settings.deroutings else _LEAST_GAIN
         self._rates_bps = np.array([rates_bps.get(port, 1) for port in range(PORTS)], float)
         self._bitmaps = _Bitmaps(Routes())
         self._last: tuple[Counts, float] = np.zeros(0, np.uint64), 0
@@ -76,7 +78,7 @@ class Rebalancer:
     def _moves(self, state: Rebalanced, ports_bps: Floats, virtual_bps: Floats) -> dict[int, int]:
         """The new port of each virtual port that moves."""
         load, rates_bps, moves = ports_bps / self._rates_bps, self._rates_bps, {}
-        if load.max() < self._threshold:
+        if load.max() < self._busy:
             return {}
         members = {
             index: np.flatnonzero(ports)
@@ -87,7 +89,7 @@ class Rebalancer:
         installed = state.virtual_ports(self._bitmaps.routes)
         largest_first = sorted(members, key=lambda index: (-virtual_bps[index], index))
         busiest = np.argsort(-load, kind="stable")[:_BUSIEST_PORTS]
-        for port in busiest[load[busiest] >= self._threshold].tolist():
+        for port in busiest[load[busiest] >= self._busy].tolist():
             for index in (n for n in largest_first if installed[n] == port):
                 after = (load + virtual_bps[index] / rates_bps)[members[index]]
                 if after.min() < load[port] - _LEAST_GAIN:
