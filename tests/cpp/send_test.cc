@@ -13,8 +13,8 @@ void probe_oldest_too(TransportConfig& config) {
 TEST(Send, EachArrivesOnceAndInOrderThroughLossAndAReceiverThatIsOftenNotReady) {
   for (unsigned seed = 0; seed < 120; ++seed) {
     std::mt19937 random(seed);
-    Pair pair(seed % 4 < 2 ? kHpcc : kLineRate, 1000, {any_recovery(seed / 3), seed % 3 + 1, seed % 5 + 1},
-              probe_oldest_too);
+    Pair pair(seed % 4 < 2 ? kHpcc : kLineRate, 1000,
+              {any_recovery(seed / 3), seed % 3 + 1, seed % 5 + 1}, probe_oldest_too);
     pair.delays = unruly_wire(random);
     pair.b.ready = [&] { return random() % 3 != 0; };
     const QueuePair qp = pair.connect(kMask24 - 20);

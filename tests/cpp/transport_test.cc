@@ -8,8 +8,15 @@ namespace {
 TEST(Transport, BytesArriveOnceThroughLossCopiesReorderingAndThePsnsWrap) {
   for (unsigned seed = 0; seed < 135; ++seed) {
     std::mt19937 random(seed);
-    const Recovery recoveries[] = {{},        {kIrn},        {kGoBackN, 7},
-                                   {kIrn, 7}, {kGoBackN, 1, 4}, {kGoBackN, 50, 64}, {kSack}, {kSack, 7, 1, kRtt}, {kSack, 50}};
+    const Recovery recoveries[] = {{},
+                                   {kIrn},
+                                   {kGoBackN, 7},
+                                   {kIrn, 7},
+                                   {kGoBackN, 1, 4},
+                                   {kGoBackN, 50, 64},
+                                   {kSack},
+                                   {kSack, 7, 1, kRtt},
+                                   {kSack, 50}};
     Pair pair(kHpcc, 1000, recoveries[seed % 9]);
     pair.delays = unruly_wire(random);
     Bytes data(300'000);

@@ -5,8 +5,6 @@ import pytest
 import hopscope
 from support.labs import scenario, unsure
 
-pytestmark = pytest.mark.slow
-
 DIAMOND = {"leaf-spine": {"leaves": 2, "spines": 2, "hosts": 2}, "rate": "2Mbps", "delay": "0s"}
 
 
@@ -18,8 +16,11 @@ def finished(switch, folder, **keys):
     return run
 
 
+SLOW_ONES = ("spray", "reps", {"name": "flowlet", "gap": "1ms"})
+
+
 @pytest.mark.parametrize(
-    "balance", ["spray", "reps", "adaptive", {"name": "flowlet", "gap": "1ms"}]
+    "balance", ["adaptive", *(pytest.param(b, marks=pytest.mark.slow) for b in SLOW_ONES)]
 )
 def test_a_flow_takes_both_ways_and_is_one_flow_with_exact_losses(switch, balance, tmp_path):
     lossy = {"kind": "random", "link": ["s4", "s6"], "rate": 0.1, "one-way": True}
@@ -33,6 +34,7 @@ def test_a_flow_takes_both_ways_and_is_one_flow_with_exact_losses(switch, balanc
     assert packets["s4"] - link["lost"] == packets["s6"] + packets["s7"] == packets["s5"]
 
 
+@pytest.mark.slow
 def test_a_full_queue_trims_and_each_trim_is_sent_again_once(switch, tmp_path):
     star = {"star": 4, "rate": "1500Kbps", "delay": "0s"}
     traffic = [{"src": f"h{n}", "dst": "h3", "size": "100KB"} for n in range(3)]
@@ -45,6 +47,7 @@ def test_a_full_queue_trims_and_each_trim_is_sent_again_once(switch, tmp_path):
     assert incident["packets"] == sum(ends["resent_packets"]) > 20
 
 
+@pytest.mark.slow
 def test_dahu_doubles_a_cliques_throughput(switch, tmp_path):
     rate = {"embedded": 4_000_000, "bmv2": 500_000}[switch]
     shape = {"hyperx": {"dimensions": 1, "size": 5, "hosts": 4}, "rate": rate, "delay": "0s"}

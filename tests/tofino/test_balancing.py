@@ -1,16 +1,25 @@
 """Spraying, flowlets and Dahu in the Tofino program's source."""
 
+import itertools
+import time
 from collections import Counter
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
 
+import hopscope
 from hopscope.layers import Int
 from hopscope.plan.nodes import Rebalanced
 from hopscope.plan.routing.dahu import PORTS
 from hopscope.targets.bfrt.routes import LOADS
+from support import wait_for
+from support.live import await_epochs
 from support.tofino.bench import Bench
-from support.tofino.fabrics import PROFILES, flows_of, frame, write_fabric
+from support.tofino.bfrt.protocol import PROTO
+from support.tofino.chip import Chip
+from support.tofino.fabrics import PROFILES, Wires, flows_of, frame, through_chip, write_fabric
+from support.tofino.server import StandIn
 
 # s1 reaches s4 through s2 or s3.
 DIAMOND = [("h1", "s1:1"), ("s4:1", "h2"), ("s1:2", "s2:1"), ("s1:3", "s3:1")]
@@ -100,3 +109,33 @@ def test_dahu_deroutes_once_and_only_while_the_shortest_path_is_crowded(profile,
     of_ports, of_virtual, derouted = np.split(loads, [PORTS, PORTS + len(routes.virtual_ports)])
     assert sorted(of_ports[of_ports > 0]) == sorted(taken.values()) and of_virtual.sum() == 150
     assert derouted.sum() == 150 - taken["s1", "s2", 62]
+
+
+def test_the_controller_reads_a_crowded_ports_counters_and_allows_longer_paths(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setenv("HOPSCOPE_BFRUNTIME_PROTO", str(PROTO))
+    links = [("h1", "s1:1"), ("h2", "s2:2"), ("s1:2", "s2:1"), ("s1:3", "s3:1"), ("s2:3", "s3:2")]
+    with ExitStack() as stack:
+        chips = {f"s{n}": Chip("tofino1-flows") for n in (1, 2, 3)}
+        servers = {name: stack.enter_context(StandIn(chip)) for name, chip in chips.items()}
+        switches = {name: ("tofino1-flows", server.address) for name, server in servers.items()}
+        fabric = write_fabric(
+            tmp_path, switches, links, balance="dahu", rate="100Kbps", queue="40KB", cc="none"
+        )
+        forwards = {
+            name: through_chip(chip, [1, 2, 3], servers[name].device_port, time.monotonic_ns)
+            for name, chip in chips.items()
+        }
+        wires, sports = Wires(fabric, forwards), itertools.count()
+        controller = stack.enter_context(
+            hopscope.Controller(tmp_path / "fabric.yaml", tmp_path / "run")
+        )
+        await_epochs(controller.folder)
+
+        def ways():
+            sent = (frame("h1", "h2", next(sports) % 50, size=1400) for _ in range(20))
+            return {tuple(wires.send("h1", one)[0][1:]) for one in sent}
+
+        assert ways() == {("s1", "s2", "h2")}
+        wait_for(lambda: ways() == {("s1", "s2", "h2"), ("s1", "s3", "s2", "h2")})

@@ -122,8 +122,9 @@ class Nscc final : public CongestionControl {
   void increase(double bytes, double delay) {
     calm_bytes_ = delay < config_.reference_rtt / 12 ? calm_bytes_ + bytes : 0;
     if (calm_bytes_ > window_) return set_window(window_ + kFastGrowth * scale_ * bytes);
-    const double step =
-        delay >= target_ ? kFairStep : kProportionalStep * (target_ - delay) / config_.reference_rtt;
+    const double step = delay >= target_
+                            ? kFairStep
+                            : kProportionalStep * (target_ - delay) / config_.reference_rtt;
     growth_ += step * scale_ * packet_ * bytes;
   }
 

@@ -46,8 +46,8 @@ class Swift final : public CongestionControl {
     const double full_queue = config.queue_limit_bytes / path.bdp_bytes * rtt_;
     const double queueing = config.target ? config.target : std::min(fabric_rtt, full_queue / 4);
     target_ = rtt_ + queueing;
-    range_ = config.scaling_range >= 0 ? config.scaling_range
-                                       : std::min(4 * fabric_rtt, full_queue / 2);
+    range_ =
+        config.scaling_range >= 0 ? config.scaling_range : std::min(4 * fabric_rtt, full_queue / 2);
     window_ = std::max(path.bdp_bytes / path.payload_bytes, 1.0);
     max_window_ = window_ * std::min(target_ / rtt_, kMostBdps);
   }

@@ -154,7 +154,7 @@ def from_plan(program: Program, planned: Entries) -> Iterator[tuple[Key, Call]]:
     table = program.tables[program.ids[planned.table]]
     action = program.actions[program.ids[planned.action]]
     for row in range(planned.count):
-        params = tuple(int(planned.params[param.name][row]) for param in action.params)
+        params = tuple(_joined(planned.params[param.name][row]) for param in action.params)
         key = Key(table.preamble.id, None)
         if planned.operation != Operation.SET_DEFAULT:
             match = tuple(
@@ -181,7 +181,10 @@ def to_plan(program: Program, keys: Sequence[Key], calls: Sequence[Call] = ()) -
         table.preamble.name,
         "",
         {f.name: _column([match[at][0] for match in matches], f.bitwidth) for at, f in fields},
-        {p.name: [call.params[at] for call in calls] for at, p in enumerate(action.params)},
+        {
+            p.name: _column([call.params[at] for call in calls], p.bitwidth)
+            for at, p in enumerate(action.params)
+        },
         masks={f.name: _column([m[at][1] for m in matches], f.bitwidth) for at, f in fields},
         priority=[key.priority for key in keys],
         operation=operation if matches else Operation.SET_DEFAULT,
