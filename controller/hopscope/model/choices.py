@@ -104,6 +104,7 @@ class Choice(Section):
     kind: ClassVar[str]  # as `catalog` takes it
 
     name: str
+    """Which one to use. A `file` that has only one needs no name."""
     file: str | None = None
     """A C++ file of your own that has it. It is compiled when the scenario is read."""
     source: str | None = None

@@ -83,7 +83,8 @@ def _choices(kind: type[Choice], common: Json) -> Json:
         }
         for name, entry in entries.items()
     ]
-    own = {"type": "object", "properties": common, "required": ["file"]}
+    own: Json = {"type": "object", "required": ["file"]}
+    own["properties"] = {key: common[key] for key in Choice.known_keys()}
     return _either({"enum": list(entries)}, *forms, own)
 
 
