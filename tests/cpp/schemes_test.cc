@@ -211,26 +211,29 @@ TEST(Swift, CutsOnceARoundTripByTheExcessDelayAndPacesBelowOnePacket) {
   EXPECT_DOUBLE_EQ(flow.control->allowance().rate_bps, window_of(flow) * 8 / 32e-6);
 }
 
-// Links 1 and 2 take turns. Their counters have nothing to do with each other.
-double rate_over_two_links(const std::string& name, double busier_load) {
+// Two links of one tier take turns, for nine round trips. Their counters have nothing in common.
+double rate_over_two_links(const std::string& name, std::array<double, 2> loads) {
   Flow flow(name, {{"w-ai", 0}, {"flows", 1e9}});
   Telemetry t{1, Telemetry::kNamesLinks, 0, {}};
   for (int i = 0; i < 100; ++i) {
-    const std::uint64_t ns = 1000 * i, link = 1 + i % 2;
-    const double sent = static_cast<double>(ns) * 12.5 * (link == 1 ? 0.1 : 1);
-    const auto queue = static_cast<std::uint16_t>(link == 1 ? 0 : (busier_load - 1) * 25'000);
-    t.hops[0].bits = LinkHop::make(0, link, ns, std::llround(sent) + 77'777 * link, queue).bits;
+    const std::uint64_t ns = 1000 * i, link = i % 2;
+    const double sent = static_cast<double>(ns) * 12.5 * loads[link];
+    t.hops[0].bits = LinkHop::make(0, link, ns, std::llround(sent) + 77'777 * link, 0).bits;
     flow.wait_until(static_cast<Picoseconds>(ns) * kNanosecond);
     flow.ack(false, kRtt, &t);
   }
   return flow.control->allowance().rate_bps / kGbps;
 }
 
-TEST(LinkLoads, TheBusiestLinkSetsTheRateThoughRecordsOfOthersComeBetween) {
-  EXPECT_NEAR(rate_over_two_links("powertcp", 1), 100, 0.01);
-  // Nine round trips, each of which takes off about a tenth.
-  EXPECT_NEAR(rate_over_two_links("powertcp", 1.1), 100 * std::pow(1.1, -9), 6);
-  EXPECT_NEAR(rate_over_two_links("hpcc", 1), 100 * std::pow(0.95, 9), 6);
+TEST(LinkLoads, ATiersMeanSetsTheRateUnlessOneLinkStandsOutBeyondChance) {
+  EXPECT_NEAR(rate_over_two_links("hpcc", {1, 1}), 100 * std::pow(0.95, 9), 4);
+  for (const auto& [name, target] : {std::pair("hpcc", 0.95), {"powertcp", 1.0}}) {
+    EXPECT_EQ(rate_over_two_links(name, {0.1, 1.3}), 100) << name;
+    // This counts as 1.2, after the few round trips in which its average rises.
+    const double rate = rate_over_two_links(name, {0.1, 1.6});
+    EXPECT_GT(rate, 100 * std::pow(target / 1.2, 10)) << name;
+    EXPECT_LT(rate, 100 * std::pow(target / 1.2, 5)) << name;
+  }
 }
 
 // Sequence numbers pass 2^24 and 2^32, and INT's time and bytes wrap again and again.
