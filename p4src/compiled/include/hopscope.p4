@@ -1519,7 +1519,8 @@ parser HopscopeAfterIP(packet_in packet, inout hopscope_headers_t hdr, inout hop
     state int_header {
         bit<64> head = packet.lookahead<bit<96>>()[63:0];
         hdr.udp = { head[63:48], head[47:32] };
-        hdr.int_header = { head[31:28], head[27:16], head[15:12], head[11:11], head[10:10],
+        hdr.int_header = { head[31:28], head[27:16], head[15:15], head[14:14], head[13:13],
+                           head[12:12], head[11:11], head[10:10],
                            head[9:9], head[8:8], head[7:0] };
         own.meta.last_form = HOPSCOPE_FORM_ROCE_WITH_INT;
         own.meta.walked_bytes = (8 + 4 + ((bit<32>)hdr.int_header.hops) * 8 + 12);
