@@ -7,6 +7,7 @@ from support.truth import quietly
 
 LEAF_SPINE = {"leaf-spine": {"leaves": 3, "spines": 4, "hosts": 2}, "rate": "10Gbps"}
 LEAVES, SPINES, TRUNK = ["s6", "s7", "s8"], ["s9", "s10", "s11", "s12"], ["s6", "s10"]
+UNDER_WAY_NS = 20_000  # A packet that has reached the top tier has only one way down.
 ONE_FLOW = [{"src": "h0", "dst": "h2", "size": "2MB"}]
 BUSY = {
     "topology": LEAF_SPINE,
@@ -75,7 +76,9 @@ def test_repair_leaves_that_link(simulate, balance, fault):
     assert {(row["action"], *sorted([row["from"], row["to"]])) for row in log} == {
         ("avoid", "s10", "s6")
     }
-    assert max(drop["time_ns"] for drop in result.truth("drops")) <= log[-1]["time_ns"]
+    assert (
+        max(drop["time_ns"] for drop in result.truth("drops")) <= log[-1]["time_ns"] + UNDER_WAY_NS
+    )
 
 
 def thousand_hosts(simulate, rate, **keys):
@@ -106,7 +109,7 @@ def test_and_one_that_loses_five_is_repaired(simulate):
     assert {row["action"] for row in log} == {"avoid"}
     assert {(row["from"], row["to"]) for row in log} == {("s1152", "s1280"), ("s1280", "s1152")}
     lost_ns = [drop["time_ns"] for drop in result.truth("drops") if drop["reason"] == "random"]
-    assert max(lost_ns) <= log[-1]["time_ns"] < 2e6
+    assert max(lost_ns) - UNDER_WAY_NS <= log[-1]["time_ns"] < 2e6
 
 
 @pytest.mark.parametrize(

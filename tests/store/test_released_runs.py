@@ -22,6 +22,9 @@ def released(name):
     return json.loads(lzma.decompress((DATA / f"{name}.json.xz").read_bytes()))
 
 
+DERIVED_LATER = {"evenness", "shares", "steps"}  # columns that follow from what was stored
+
+
 def with_later_columns(rows, now):
     """The columns that did not exist when they were stored have no values."""
     return [dict.fromkeys(LATER_COLUMNS & now[0].keys()) | row for row in rows]
@@ -49,6 +52,7 @@ def test_each_query_gives_the_same_answer(name):
     for query, rows in released(name)["answers"].items():
         fixed = UNMEASURED if (name, query) == ("format-2-controller", "ports") else {}
         now = quietly(getattr(run, query))[0]
+        now = [{key: row[key] for key in row.keys() - DERIVED_LATER} for row in now]
         if query == "diagnose":  # It has a new column, and other words for its evidence.
             fixed = {"candidates": None, "evidence": None, "nodes": None}
             assert [set(row["nodes"]) for row in now] == [set(row["nodes"]) for row in rows]

@@ -1,6 +1,7 @@
 """The Tofino program's source, run on packets beside the v1model program."""
 
 import random
+import re
 import struct
 from collections import Counter
 from ipaddress import ip_address
@@ -61,6 +62,8 @@ def sound(dice, epoch, tags_ipv6):
     """A varied frame with a right checksum, and a length that is not 0 and fits its frame."""
     while True:
         _, sent = varied_frame(dice, [1], epoch)
+        if re.search(rb"(?s)\x39\xc7.{6}[\x80-\xff]\xc7", sent):  # No fabric with a Tofino trims.
+            continue
         at, sent = ip_offset(sent), bytearray(sent.ljust(60, b"\0"))
         if sent[at - 2 : at] == b"\x86\xdd":
             if (tags_ipv6 or sent[at + 6] != 253) and (found := sound_ipv6(dice, sent, at)):

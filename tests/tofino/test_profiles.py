@@ -82,7 +82,7 @@ def test_the_schema_has_the_sources_tables_registers_and_counters(profile):
 
 
 def test_the_pages_tables_are_the_compilers_and_the_planners():
-    assert compile_tofino.page_with_table(SOURCES) == PAGE and "| 19 of 20 |" in PAGE
+    assert compile_tofino.page_with_table(SOURCES) == PAGE and "| 20 of 20 |" in PAGE
     for chip in map(chip_profile, PROFILES):
         held = [tofino.most_flows(chip, 1e-4), tofino.most_losses(chip, 1e-4)]
         held += [

@@ -252,7 +252,7 @@ def test_errors_are_listed_up_to_the_last_one(client):
 def test_a_full_table_is_refused(client):
     table, chip = "ingress.routing.virtual_ports", client.server.chip
     spec = client.specs[table]
-    (action,) = spec["action_specs"]
+    action = spec["action_specs"][0]
     for number in range(spec["size"]):
         key = {"group": 1 + number // 256, "bucket": number % 256}
         chip.write(table, key, action["name"], {"port": 0})
