@@ -78,10 +78,14 @@ def count_drops(link: Link, *, queue_rate_bps: int | None) -> None:
         drops.append((*_still_queued(link, queue_rate_bps), True))
     paused = e["paused_ns"] > 0
     was_stuck = e["known"] & (paused | np.append(paused[1:], False))
+    # A pause may hold packets until the far switch has other routes, and refuses them.
+    refused = {Cause.LOOP: e["drop_ttl"], Cause.BLACKHOLE: e["drop_no_route"]}
+    is_after_pause = paused & np.append(False, paused[:-1])
     for cause, dropped, queued in drops:
-        fits = room * was_stuck if cause is Cause.PAUSE else room
-        placed = _backdated(link, np.maximum(dropped, 0), fits, queued=queued)
-        if cause in (Cause.LOOP, Cause.BLACKHOLE):
+        held = refused.get(cause, 0) * is_after_pause * ~e["known"]
+        fits = room * (was_stuck if cause is Cause.PAUSE else held == 0)
+        placed = _backdated(link, np.maximum(dropped, 0) + held, fits, queued=queued)
+        if cause in refused:
             placed += _postdated(link, dropped, placed, room)
         if cause is Cause.LOOP:
             placed = np.maximum(placed, np.minimum(link.by_epoch(expired), room))

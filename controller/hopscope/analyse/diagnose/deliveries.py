@@ -52,19 +52,17 @@ _MOVED = f"""
     AND NOT EXISTS (FROM repairs WHERE action <> 'keep') LIMIT 1
 """
 
-# The flows at a switch that came and went by none of these neighbours. A flow and its ACKs, like
-# all flows of two hosts, may well be busy and idle together.
-_BYSTANDERS = f"""
+# The flows at a switch, each with those of these neighbours that it passed. A flow and its ACKs,
+# like all flows of two hosts, may well be busy and idle together.
+_PASSERS = f"""
     WITH near AS (
         FROM flows WHERE epoch BETWEEN $first - 1 AND $last + 1
                          AND (switch = $switch OR list_contains($peers::VARCHAR[], switch))
                          AND ($dst IS NULL OR {ROUTED_DST} = $dst)
-                         AND NOT list_has_any($hosts::VARCHAR[], [{ROUTED_SRC}, {ROUTED_DST}])),
-    apart AS (
-        SELECT [{ROUTED_SRC}, {ROUTED_DST}] AS ends, list(epoch) AS epochs,
-               list(coalesce(packets, 1)) AS packets
-        FROM near GROUP BY {KEY} HAVING bool_and(switch = $switch))
-    SELECT list_sort(ends), epochs, packets FROM apart
+                         AND NOT list_has_any($hosts::VARCHAR[], [{ROUTED_SRC}, {ROUTED_DST}]))
+    SELECT {ROUTED_SRC}, {ROUTED_DST}, list(DISTINCT switch), list(epoch) FILTER (switch = $switch),
+           list(coalesce(packets, 1)) FILTER (switch = $switch)
+    FROM near GROUP BY {KEY} HAVING bool_or(switch = $switch)
 """
 _AT_BOTH_ENDS = f"""
     SELECT {ROUTED_DST}, sum(packets) FILTER (switch = $source),
@@ -102,7 +100,7 @@ class Deliveries:
         self.sizes = Sizes(reader, layout)
         self._from = cache(self._ways_from)
         self.against = cache(self._against)
-        self._bystanders = cache(lambda **chosen: rows_of(reader, _BYSTANDERS, chosen))
+        self._passers = cache(lambda **chosen: rows_of(reader, _PASSERS, chosen))
 
     def _ways_from(self, node: str) -> dict[Way, list[tuple[int, float]]]:
         """The epochs in which each delivered, and for how long at the least."""
@@ -175,6 +173,13 @@ class Deliveries:
         found = sorted(map(self.layout.keys.number, texts))
         return [address for address in found if address not in self.layout.addresses][:1] or found
 
+    def _holds_up(self, peer: str, switch: str, dst: str) -> bool:
+        """Whether losses from that neighbour may have silenced a flow that passes both. One that
+        leaves by it may be of ACKs, which go on only if their data has other paths."""
+        ways = self.layout.ways(peer, switch)
+        comes_by_it = any(self.may_carry(way, self.layout.host_at.get(dst)) for way in ways)
+        return comes_by_it or not self.layout.spreading.is_per_packet
+
     def idle_chance(self, site: Site, peers: Collection[str], since: float, until: float) -> float:
         """That a switch's other flows all left this time free, as they must have, to lose nothing.
 
@@ -197,10 +202,13 @@ class Deliveries:
             "last": max(share_of),
         }
         chances: dict[tuple[str, ...], float] = {}
-        for pair, epochs, packets in self._bystanders(**parameters):
+        for src, dst, passed, epochs, packets in self._passers(**parameters):
+            if any(self._holds_up(peer, switch, dst) for peer in passed if peer != switch):
+                continue
+            pair = tuple(sorted((src, dst)))
             for epoch, count in zip(epochs, packets, strict=True):
                 goes_on = epoch - 1 in epochs and epoch + 1 in epochs
                 chance = (1 - share_of.get(epoch, 0)) ** (count if goes_on else 1)
-                least = min(chances.get(tuple(pair), 1), chance)
-                chances[tuple(pair)] = max(least, _LEAST_IDLE_CHANCE)
+                least = min(chances.get(pair, 1), chance)
+                chances[pair] = max(least, _LEAST_IDLE_CHANCE)
         return math.prod(chances.values())

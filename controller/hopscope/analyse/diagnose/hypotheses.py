@@ -122,6 +122,10 @@ class Grower:
             return math.inf if is_at_switch and site.cause is Cause.SWITCH_DOWN else 0
         core = silent if site.cause is Cause.SWITCH_DOWN else core_of(silent)
         begun, lasted = min(c.begun_ns for c in core), max(c.lasted_ns for c in core)
+        if begun >= lasted and self._deliveries.layout.spreading.is_per_packet:
+            # The clocks leave no certain time, but one clock shows how long one link was dead.
+            longest = max(core, key=lambda clue: bool(clue.series) * (clue.last_ns - clue.first_ns))
+            begun, lasted = (longest.first_ns, longest.last_ns) if longest.series else (0, 0)
         peers = {node for clue in core for node in clue.link.way[:2]} - {switch}
         chance = self._deliveries.idle_chance(site, peers, begun, lasted)
         doubt = math.log(max(chance, _UNLIKELY_IDLE**4), _UNLIKELY_IDLE) / 2
