@@ -197,7 +197,8 @@ tofino:
 
 proto: $(BIN)/.dev
 	cd controller && ../$(BIN)/python -m grpc_tools.protoc -I. --python_out=. --pyi_out=. \
-	                                  hopscope/service/controller.proto hopscope/targets/sim/protocol.proto
+	                                  hopscope/service/controller.proto hopscope/targets/sim/protocol.proto \
+	                                  hopscope/model/jobs/chakra.proto
 
 clean:
 	rm -rf .venv build

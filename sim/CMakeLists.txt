@@ -18,6 +18,7 @@ add_library(hopscope_sim STATIC
   helper/clocks.cc
   helper/fabric.cc
   helper/flow_runner.cc
+  helper/gates.cc
   helper/ground_truth.cc
   helper/incidents.cc
   helper/pcap_tap.cc

@@ -33,5 +33,6 @@ from .model.topology import Topology as Topology
 from .model.topology_files import load_topology as load_topology
 from .present.figure import plot_slowdowns as plot_slowdowns
 from .present.page import report as report
+from .present.sweep_figure import plot_sweep as plot_sweep
 from .service.client import Client as Client
 from .targets.sim.speed import Speed as Speed

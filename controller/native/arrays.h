@@ -30,6 +30,7 @@ p4::EntryBatch batch(const nb::object& entries);  // from hopscope.targets.v1mod
 void bind_agent(nb::module_& module);
 void bind_clock(nb::module_& module);
 void bind_decoders(nb::module_& module);
+void bind_jobs(nb::module_& module);
 void bind_paths(nb::module_& module);
 void bind_pipeline(nb::module_& module);
 void bind_replay(nb::module_& module);

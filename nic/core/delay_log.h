@@ -27,6 +27,20 @@ struct Delays {
   Picoseconds recovery = 0;  // finding out that packets were lost, and sending them again
   std::array<Hop, kMaxHops> hops;
 
+  // What has been added to an `earlier` reading. Time may have moved from `held` to `recovery`.
+  Delays since(const Delays& earlier) const {
+    const auto more = [](Picoseconds now, Picoseconds then) { return now - std::min(now, then); };
+    Delays added{more(paused, earlier.paused),     more(limited, earlier.limited),
+                 more(held, earlier.held),         more(port, earlier.port),
+                 more(recovery, earlier.recovery), {}};
+    for (int i = 0; i < kMaxHops; ++i) {
+      const Hop &now = hops[i], &then = earlier.hops[i];
+      added.hops[i] = {more(now.held, then.held), now.queued - then.queued,
+                       now.records - then.records, now.rate_code};
+    }
+    return added;
+  }
+
   // For controller/hopscope/targets/nic_delays.py: one row of times, and one for each hop.
   template <typename Times, typename Hops>
   void report(Times add_times, Hops add_hop) const {
@@ -54,6 +68,8 @@ class DelayLog {
     last_ = {now, port_paused, 0, 1, 1, 1, false};
     blocked_ = false;
   }
+
+  bool has_sent_at(Picoseconds time) const { return last_.wire_bytes != 0 && last_.now == time; }
 
   // Whether the window lets a packet out. `recovering`: it was shut for a packet that is lost.
   void on_window(bool open, bool recovering, Picoseconds now) {

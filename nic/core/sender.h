@@ -173,6 +173,8 @@ class Sender {
     return timeout_at() > now || on_timeout(now);
   }
 
+  // Each packet has left at least once.
+  bool has_sent_all() const { return sent_seq_ == end_seq_; }
   bool has_unsent() const { return repairing() || next_.seq != end_seq_; }
   bool resends_next() const { return probes_next() || repairing() || next_.seq < sent_seq_; }
   bool probes_next() const { return probe_ == Probe::kDue; }

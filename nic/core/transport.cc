@@ -131,7 +131,7 @@ void Transport::connect(QueuePair qp, const Peer& peer, Picoseconds now) {
 void Transport::begin_sending(Connection& c, Picoseconds now) {
   if (config_.times_delays && !c.sender.has_unsent()) {
     if (!c.log) c.log = std::make_unique<DelayLog>();
-    c.log->begin(now, listener_.paused_time(c.peer.port, now));
+    if (!c.log->has_sent_at(now)) c.log->begin(now, listener_.paused_time(c.peer.port, now));
   }
 }
 
@@ -331,6 +331,7 @@ bool Transport::transmit_data(std::size_t port, Picoseconds now, Packet& packet)
     c.sender.probes_next() ? c.log->on_probe(sending) : c.log->on_send(sending);
   }
   if (c.balancer) packet.telemetry.path = c.balancer->next_entropy(now) % kEntropies;
+  const bool had_new = !c.sender.has_sent_all();
   c.sender.send_next(packet, window_bytes, now);
   if (c.responder) c.responder->has_turn = true;
   arm_timer(*slot);
@@ -338,6 +339,7 @@ bool Transport::transmit_data(std::size_t port, Picoseconds now, Packet& packet)
   if (c.log) c.log->on_window(next_bytes != 0, c.sender.recovering(), now);
   scheduler.sent(*slot, next_bytes);
   if (c.control->on_sent(packet.payload_bytes)) refresh(*slot, now);
+  if (had_new && c.sender.has_sent_all()) listener_.on_sent_all(slots_[*slot].qp);
   return true;
 }
 

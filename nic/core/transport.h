@@ -81,7 +81,7 @@ struct SenderState {
 
 enum class Failure { kRetriesExhausted, kRefusedByPeer };
 
-// A listener may call the transport back from `on_complete` and `on_failure`.
+// A listener may call the transport back from `on_sent_all`, `on_complete` and `on_failure`.
 class Listener {
  public:
   virtual ~Listener() = default;
@@ -107,6 +107,9 @@ class Listener {
   virtual void on_round_trip(Picoseconds /*rtt*/) {}
   // How long the port has been paused, in all.
   virtual Picoseconds paused_time(std::size_t /*port*/, Picoseconds /*now*/) const { return 0; }
+  // The last packet that the connection was given is leaving. A request that is posted now follows
+  // it without a gap. The listener must not destroy the connection here.
+  virtual void on_sent_all(QueuePair /*qp*/) {}
   // Requests complete in order, except that a WRITE or a SEND may pass one of our own READs.
   virtual void on_complete(QueuePair qp, std::uint64_t request_id) = 0;
   // The connection sends nothing more, and stays until it is destroyed.

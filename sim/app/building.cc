@@ -135,33 +135,43 @@ void Server::obey(const pb::JoinNs3& command) {
 void Server::obey(const pb::AddTransport& command) {
   using Owned = std::unique_ptr<Carrier>;
   flows_ = std::make_unique<FlowRunner>(
-      fabric().engine(), command.is_tcp() ? Owned(std::make_unique<TcpCarrier>(fabric()))
-                                          : Owned(std::make_unique<RdmaCarrier>(fabric())));
+      fabric(), command.is_tcp() ? Owned(std::make_unique<TcpCarrier>(fabric()))
+                                 : Owned(std::make_unique<RdmaCarrier>(fabric())));
   incidents_ = std::make_unique<Incidents>(fabric(), *flows_, command.stall_ps());
 }
 
-void Server::obey(const pb::AddGates& gates) {
-  for (int i = 0; i < gates.flows_size(); ++i) {
-    flows().add_gate(gates.flows(i), gates.delay_ps(i), gates.planned_ps(i));
+void Server::obey(const pb::AddGates& added) {
+  Gates& gates = flows().gates();
+  for (int i = 0; i < added.needed_size(); ++i) {
+    gates.add({added.needed(i), added.delay_ps(i), added.planned_ps(i), added.host(i),
+               added.processor(i), added.is_step(i)});
   }
-  for (const std::uint32_t gate : gates.announced()) flows().announce(gate);
+  for (int i = 0; i < added.earlier_size(); ++i) {
+    gates.join(added.earlier(i), added.later(i), added.at_start(i));
+  }
+  for (const std::uint32_t gate : added.announced()) gates.announce(gate);
+  if (added.is_last()) gates.begin();
 }
 
 void Server::obey(const pb::AddFlows& added) {
   const auto u16 = [](std::uint32_t value) { return static_cast<std::uint16_t>(value); };
   for (int i = 0, pair = 0; i < added.id_size(); ++i) {
-    std::vector<std::uint32_t> counts_at;
+    const auto cell = [i](const auto& column, auto usual) {
+      return column.empty() ? usual : column[i];
+    };
+    std::vector<FlowRunner::Awaiting> awaiting;
     for (; pair < added.counted_flow_size() && added.counted_flow(pair) == added.id(i); ++pair) {
-      counts_at.push_back(added.counting_gate(pair));
+      awaiting.push_back({added.counting_gate(pair), added.counted_at_arrival(pair)});
     }
     flows().add(
         {added.id(i), added.start_ps(i), added.src(i), added.dst(i), added.size_bytes(i),
          u16(added.sport(i)), u16(added.port(i)), static_cast<std::uint8_t>(added.traffic_class(i)),
-         added.base_rtt_ps(i), added.bdp_bytes(i), added.gate(i), std::move(counts_at),
+         added.base_rtt_ps(i), added.bdp_bytes(i), added.gate(i),
          added.fixed_ip_id().empty() ? std::nullopt : std::optional(u16(added.fixed_ip_id(i))),
-         added.limit_bps(i), !added.ipv6().empty() && added.ipv6(i),
-         !added.watched().empty() && added.watched(i),
-         added.scheme().empty() ? 0 : added.scheme(i)});
+         added.limit_bps(i), cell(added.ipv6(), false), cell(added.watched(), false),
+         cell(added.scheme(), 0U), cell(added.connection(), added.id(i)),
+         cell(added.messages(), 1U), cell(added.awaited_from(), 0U)},
+        std::move(awaiting));
   }
 }
 

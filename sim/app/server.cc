@@ -22,6 +22,7 @@ pb::Reply Server::handle(const pb::Request& request) {
     case Request::kCancelDigests: obey(request.cancel_digests()); break;
     case Request::kReadPauseCounters: read_pause_counters(); break;
     case Request::kSetWire: obey(request.set_wire()); break;
+    case Request::kSlowDown: obey(request.slow_down()); break;
     case Request::kSetRate: obey(request.set_rate()); break;
     case Request::kSetBlackholes: obey(request.set_blackholes()); break;
     case Request::kListFlows: list_flows(); break;
@@ -145,6 +146,10 @@ void Server::obey(const pb::SetRate& command) {
   fabric().node(command.node()).port(command.port()).set_rate(command.rate_bps());
 }
 
+void Server::obey(const pb::SlowDown& command) {
+  flows().gates().slow_down(command.host(), command.factor());
+}
+
 void Server::obey(const pb::SetBlackholes& command) {
   std::vector<nic::IpAddress> addresses;
   for (const auto& bytes : command.addresses())
@@ -154,7 +159,8 @@ void Server::obey(const pb::SetBlackholes& command) {
 
 void Server::list_flows() {
   Rows rows;
-  for (const Flow* flow : flows().unended()) rows.add(flow->spec.id, flow->spec.port);
+  for (const FlowSpec* flow : flows().unended())
+    rows.add(flow->id, flow->port, flow->src, flow->dst);
   hand_over(std::move(rows), reply_.mutable_flow_ports());
 }
 

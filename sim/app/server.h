@@ -73,6 +73,7 @@ class Server {
   void obey(const pb::CancelDigests& command);
   void obey(const pb::SetWire& command);
   void obey(const pb::SetRate& command);
+  void obey(const pb::SlowDown& command);
   void obey(const pb::SetBlackholes& command);
   void read_pause_counters();
   void list_flows();

@@ -84,7 +84,8 @@ void Server::report() {
   report.set_next_event_ps(context.engine.next_time());
   hand_over(std::move(flows().starts), report.mutable_starts());
   hand_over(std::move(flows().ends), report.mutable_ends());
-  hand_over(std::move(flows().openings), report.mutable_openings());
+  hand_over(std::move(flows().gates().openings), report.mutable_openings());
+  hand_over(std::move(flows().gates().steps), report.mutable_steps());
   hand_over(std::move(flows().delays), report.mutable_delays());
   hand_over(std::move(flows().hop_delays), report.mutable_hop_delays());
   hand_over(std::move(incidents_->pauses), report.mutable_pauses());

@@ -33,7 +33,7 @@ void Incidents::on_drop(const Frame& frame, const Port& port, DropReason reason)
 }
 
 void Incidents::on_started(const Flow& flow) {
-  Engine::report([this, id = flow.spec.id] { last_drops_[id] = std::nullopt; });
+  Engine::report([this, id = flow.spec.connection] { last_drops_.try_emplace(id); });
 }
 
 void Incidents::survey_queues() {
@@ -61,16 +61,17 @@ void Incidents::on_ending(const Flow& flow, FlowRunner::Outcome outcome) {
       Engine::report([this, &flow, since] { note_stall(flow.spec, since); });
     }
   }
-  Engine::report([this, id = flow.spec.id] { last_drops_.erase(id); });
+  if (flow.is_last) Engine::report([this, id = flow.spec.connection] { last_drops_.erase(id); });
 }
 
 void Incidents::note_stall(const FlowSpec& spec, Picoseconds since) {
   survey_queues();
   const Port& nic = fabric_.node(spec.src).port(spec.port);
   Place place{&nic, (nic.paused() >> spec.traffic_class & 1) != 0 ? kPaused : kQueued, since};
-  if (const auto found = queued_.find(spec.id); found != queued_.end()) place = found->second;
+  if (const auto found = queued_.find(spec.connection); found != queued_.end())
+    place = found->second;
   // A loss may come just before the last ACK, of a packet that was ahead of it.
-  const std::optional<Place>& dropped = last_drops_.at(spec.id);
+  const std::optional<Place>& dropped = last_drops_.at(spec.connection);
   if (dropped && place.cause != kPaused && dropped->time >= since - patience_) place = *dropped;
   stalls.add(spec.id, since, place.port->device().id(), place.port->number(), place.cause);
 }

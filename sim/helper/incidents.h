@@ -37,7 +37,7 @@ class Incidents {
   Fabric& fabric_;
   const Picoseconds patience_;
   std::uint64_t deadlock_count_ = 0;
-  std::unordered_map<std::uint32_t, std::optional<Place>> last_drops_;  // of the flows that run
+  std::unordered_map<std::uint32_t, std::optional<Place>> last_drops_;  // by connection
   Picoseconds surveyed_at_ = kNever;
   std::unordered_map<std::uint32_t, Place> queued_;
 };

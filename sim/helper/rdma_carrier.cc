@@ -3,6 +3,8 @@
 namespace hopscope::sim {
 
 RdmaCarrier::RdmaCarrier(Fabric& fabric) : fabric_(fabric), last_qps_(fabric.size()) {
+  fabric.connect("SentAll", ns3::MakeCallback(&RdmaCarrier::on_host_sent_all, this));
+  fabric.connect("Immediate", ns3::MakeCallback(&RdmaCarrier::on_immediate, this));
   fabric.connect("End", ns3::MakeCallback(&RdmaCarrier::on_host_end, this));
 }
 
@@ -26,7 +28,7 @@ nic::Peer RdmaCarrier::either_end(const FlowSpec& spec) const {
   peer.bdp_bytes = spec.bdp_bytes;
   peer.priority = fabric_.context().classes.priorities[spec.traffic_class];
   peer.scheme = fabric_.schemes.at(spec.scheme).get();
-  peer.context = spec.id;
+  peer.context = spec.connection;
   peer.fixed_ip_id = spec.fixed_ip_id;
   return peer;
 }
@@ -40,13 +42,13 @@ void RdmaCarrier::listen(const Flow& flow, Picoseconds now) {
   if (spec.fixed_ip_id) std::swap(peer.sport, *peer.fixed_ip_id);
   dst.transport().create(flow.receiver_qp);
   dst.transport().connect(flow.receiver_qp, peer, now);
-  if (!spec.counts_at.empty()) dst.awaited_flows.insert(spec.id);
+  if (spec.awaited_from != 0) dst.awaited_messages[spec.connection] = spec.awaited_from;
 }
 
 void RdmaCarrier::stop_listening(const Flow& flow, Picoseconds now) {
   Host& dst = fabric_.host(flow.spec.dst);
   dst.transport().destroy(flow.receiver_qp, now);
-  dst.awaited_flows.erase(flow.spec.id);
+  dst.awaited_messages.erase(flow.spec.connection);
 }
 
 void RdmaCarrier::open(const Flow& flow, Picoseconds now) {
@@ -61,7 +63,12 @@ void RdmaCarrier::open(const Flow& flow, Picoseconds now) {
   if (spec.limit_bps != 0) {
     src.transport().set_limit(flow.sender_qp, static_cast<double>(spec.limit_bps), now);
   }
-  src.transport().write(flow.sender_qp, {spec.id, spec.bytes}, now);
+}
+
+void RdmaCarrier::write(const Flow& flow, Picoseconds now) {
+  nic::WriteRequest request{flow.spec.id, flow.spec.bytes};
+  if (flow.tells_of_arrival) request.immediate = flow.spec.id;
+  fabric_.host(flow.spec.src).transport().write(flow.sender_qp, request, now);
 }
 
 void RdmaCarrier::move(const Flow& flow, Picoseconds now) {
@@ -69,13 +76,6 @@ void RdmaCarrier::move(const Flow& flow, Picoseconds now) {
   src.transport().set_port(flow.sender_qp,
                            src.class_index(src.port(flow.spec.port), flow.spec.traffic_class), now);
   src.poll(now);
-}
-
-nic::SenderStats RdmaCarrier::close(const Flow& flow, Picoseconds now) {
-  nic::Transport& sender = fabric_.host(flow.spec.src).transport();
-  const nic::SenderStats stats = sender.stats(flow.sender_qp);
-  sender.destroy(flow.sender_qp, now);
-  return stats;
 }
 
 }  // namespace hopscope::sim

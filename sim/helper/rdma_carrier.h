@@ -1,4 +1,4 @@
-// Carries each flow as one WRITE, on a connection of its own.
+// Carries each flow as one WRITE. As in NCCL, an immediate tells its receiver that it is there.
 #pragma once
 
 #include "sim/helper/carrier.h"
@@ -16,13 +16,23 @@ class RdmaCarrier final : public Carrier {
   void stop_listening(const Flow& flow, Picoseconds now) override;
   void open(const Flow& flow, Picoseconds now) override;
   void send(const Flow& flow, Picoseconds now) override { fabric_.host(flow.spec.src).poll(now); }
-  nic::SenderStats close(const Flow& flow, Picoseconds now) override;
+  void write(const Flow& flow, Picoseconds now) override;
+  nic::SenderStats stats(const Flow& flow) const override {
+    return fabric_.host(flow.spec.src).transport().stats(flow.sender_qp);
+  }
+  void close(const Flow& flow, Picoseconds now) override {
+    fabric_.host(flow.spec.src).transport().destroy(flow.sender_qp, now);
+  }
   void move(const Flow& flow, Picoseconds now) override;
   std::optional<nic::Delays> delays(const Flow& flow, Picoseconds now) override {
     return fabric_.host(flow.spec.src).transport().delays(flow.sender_qp, now);
   }
 
  private:
+  void on_host_sent_all(Host& host, nic::QueuePair qp) {
+    on_sent_all(host.transport().sender_state(qp).context);
+  }
+  void on_immediate(Host&, std::uint32_t flow) { on_arrival(flow); }
   void on_host_end(Host& host, nic::QueuePair qp, bool finished) {
     on_end(host.transport().sender_state(qp).context, finished);
   }

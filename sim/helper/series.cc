@@ -22,8 +22,8 @@ Series::Series(Fabric& fabric, FlowRunner& flows, Picoseconds start, Picoseconds
 
 void Series::WatchedFlow::read() {
   if (sender == nullptr) return;
-  state = sender->transport().sender_state(qp);
-  acked_bytes = sender->transport().stats(qp).acked_bytes;
+  state = sender->transport().sender_state(flow.sender_qp);
+  acked_bytes = flow.own_bytes(sender->transport().stats(flow.sender_qp).acked_bytes);
 }
 
 void Series::on_start_set(Picoseconds time) {
@@ -38,18 +38,17 @@ void Series::wake_for(Picoseconds start) {
 
 void Series::on_started(const Flow& flow) {
   if (!flow.spec.watched || simulator_now() >= stop_) return;
-  Engine::report(
-      [this, &flow] { flows_[flow.spec.id] = {&fabric_.host(flow.spec.src), flow.sender_qp}; });
+  Engine::report([this, &flow] { flows_[flow.spec.id] = {&fabric_.host(flow.spec.src), flow}; });
 }
 
 void Series::on_ending(const Flow& flow, FlowRunner::Outcome) {
   if (!flow.spec.watched) return;
-  WatchedFlow last{&fabric_.host(flow.spec.src), flow.sender_qp};
+  WatchedFlow last{&fabric_.host(flow.spec.src), flow};
   last.read();
   Engine::report([this, id = flow.spec.id, last] {
     const auto found = flows_.find(id);
     if (found == flows_.end()) return;
-    found->second = {nullptr, last.qp, found->second.sampled_bytes, last.acked_bytes, last.state};
+    found->second = {nullptr, last.flow, found->second.sampled_bytes, last.acked_bytes, last.state};
   });
 }
 

@@ -27,7 +27,7 @@ class Series final : private Alarm {
   };
   struct WatchedFlow {
     Host* sender;  // null once it has ended
-    nic::QueuePair qp;
+    Flow flow;
     std::uint64_t sampled_bytes = 0;
     std::uint64_t acked_bytes = 0;
     nic::SenderState state = {};

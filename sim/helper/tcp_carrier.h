@@ -1,6 +1,9 @@
-// Carries each flow on a connection of ns-3's own TCP.
+// Carries flows on connections of ns-3's own TCP.
 #pragma once
 
+#include <ns3/socket.h>
+
+#include <map>
 #include <memory>
 #include <string>
 #include <unordered_map>
@@ -31,13 +34,19 @@ class TcpCarrier final : public Carrier {
 
   void open(const Flow& flow, Picoseconds now) override;
   void send(const Flow& flow, Picoseconds now) override;
-  nic::SenderStats close(const Flow& flow, Picoseconds now) override;
+  void write(const Flow& flow, Picoseconds now) override;
+  nic::SenderStats stats(const Flow& flow) const override;
+  void close(const Flow& flow, Picoseconds now) override;
 
  private:
   class Connection;
+  using Source = std::pair<ns3::Address, std::uint16_t>;  // an IP address and a port
+
+  void accept(ns3::Ptr<ns3::Socket> socket, const ns3::Address& from);
 
   Fabric& fabric_;
   std::unordered_map<std::uint32_t, std::unique_ptr<Connection>> connections_;
+  std::map<Source, std::uint32_t> unaccepted_;  // connections
 };
 
 }  // namespace hopscope::sim

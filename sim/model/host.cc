@@ -25,6 +25,12 @@ ns3::TypeId Host::GetTypeId() {
           .AddTraceSource("SendFromStack", "A socket's packet is about to be metered and sent.",
                           ns3::MakeTraceSourceAccessor(&Host::sent_from_stack_),
                           "void (const Frame&)")
+          .AddTraceSource("SentAll", "The last packet that a connection was given is leaving.",
+                          ns3::MakeTraceSourceAccessor(&Host::sent_all_),
+                          "void (Host&, nic::QueuePair)")
+          .AddTraceSource("Immediate", "A WRITE with this immediate has arrived whole.",
+                          ns3::MakeTraceSourceAccessor(&Host::immediate_),
+                          "void (Host&, std::uint32_t)")
           .AddTraceSource("End", "A WRITE has completed (true), or its connection has failed.",
                           ns3::MakeTraceSourceAccessor(&Host::ended_),
                           "void (Host&, nic::QueuePair, bool)");
@@ -152,9 +158,10 @@ void Host::send(Port& out, unsigned traffic_class, const nic::Packet& packet, Pi
   frame->charged_bytes = static_cast<std::uint16_t>(
       is_ack || charges.header_bytes == 0 ? charges.ack_bytes
                                           : charges.header_bytes + packet.payload_bytes);
-  // A flow is one message, so an ACK that counts a whole message may finish it.
-  frame->may_open_gate = is_ack && packet.msn != 0 && packet.syndrome == nic::Syndrome::kAck &&
-                         awaited_flows.count(packet.context) != 0;
+  if (is_ack && packet.msn != 0 && packet.syndrome == nic::Syndrome::kAck) {
+    const auto awaited = awaited_messages.find(packet.context);
+    frame->may_open_gate = awaited != awaited_messages.end() && packet.msn >= awaited->second;
+  }
   sent_(*frame, packet);
   meter_and_send(frame, out, now);
 }

@@ -3,7 +3,7 @@
 // stops only that class. The stack has the lowest class of the first NIC.
 #pragma once
 
-#include <unordered_set>
+#include <unordered_map>
 
 #include "generated/host_program.h"
 #include "nic/core/round_robin_scheduler.h"
@@ -36,7 +36,8 @@ class Host final : public Device, private nic::Listener, private Alarm {
   void on_port_ready(Port& out, Picoseconds now) override;
 
   std::function<void()> mark_sinks() override {
-    return restorer(dropped_, flow_control_, arrived_, sent_, sent_from_stack_, ended_);
+    return restorer(dropped_, flow_control_, arrived_, sent_, sent_from_stack_, sent_all_,
+                    immediate_, ended_);
   }
 
   const nic::HostAddresses& addresses() const { return transport_.config().addresses; }
@@ -46,8 +47,9 @@ class Host final : public Device, private nic::Listener, private Alarm {
   void poll(Picoseconds now);
 
   IpStack* stack = nullptr;
-  // The flows that it receives, and for whose end others wait.
-  std::unordered_set<std::uint32_t> awaited_flows;
+  // The connections that it receives, and for which other hosts wait, by their contexts. An ACK
+  // that counts so many whole messages may end that wait.
+  std::unordered_map<std::uint32_t, std::uint32_t> awaited_messages;
 
  private:
   bool on_data(nic::QueuePair, std::uint32_t, std::uint64_t, const std::uint8_t*,
@@ -59,6 +61,11 @@ class Host final : public Device, private nic::Listener, private Alarm {
   Picoseconds paused_time(std::size_t index, Picoseconds now) const override {
     return port(index / context_.classes.count).paused_time(index % context_.classes.count, now);
   }
+  void on_immediate(nic::QueuePair, std::uint32_t immediate, std::uint32_t, std::uint64_t,
+                    std::uint32_t) override {
+    immediate_(*this, immediate);
+  }
+  void on_sent_all(nic::QueuePair qp) override { sent_all_(*this, qp); }
   void on_complete(nic::QueuePair qp, std::uint64_t) override { ended_(*this, qp, true); }
   void on_failure(nic::QueuePair qp, nic::Failure) override { ended_(*this, qp, false); }
   void ring(Picoseconds now) override;
@@ -80,6 +87,8 @@ class Host final : public Device, private nic::Listener, private Alarm {
   ns3::TracedCallback<const Frame&, const nic::Packet&> sent_;
   nic::Transport transport_;
   ns3::TracedCallback<const Frame&> sent_from_stack_;
+  ns3::TracedCallback<Host&, nic::QueuePair> sent_all_;
+  ns3::TracedCallback<Host&, std::uint32_t> immediate_;
   ns3::TracedCallback<Host&, nic::QueuePair, bool> ended_;
 };
 

@@ -1,7 +1,6 @@
 """Flow and job completion times, as the senders' NICs reported them."""
 
 from collections import Counter
-from collections.abc import Sequence
 
 import pyarrow as pa
 
@@ -47,18 +46,6 @@ _UNSTARTED = """
     FROM jobs WHERE job = coalesce($job, job)
 """
 
-_JOBS = f"""
-    {_TRANSFERS},
-    summed AS (
-        SELECT job, any_value(flows) AS flows, count(fct_ns) AS finished,
-               coalesce(sum(size_bytes) FILTER (fct_ns IS NOT NULL), 0)::BIGINT AS finished_bytes,
-               min(start_ns) AS start_ns, max(start_ns + fct_ns) AS last_ns
-        FROM jobs LEFT JOIN timed USING (job) GROUP BY job)
-    SELECT * EXCLUDE (last_ns), CASE WHEN finished = flows THEN last_ns END AS stop_ns,
-           stop_ns - start_ns AS jct_ns
-    FROM summed ORDER BY list_position($names, job)
-"""
-
 
 def outcomes(reader: Reader, job: str | None) -> dict[str, int]:
     """The number of flows that have each outcome. It warns of those that did not finish."""
@@ -95,12 +82,3 @@ def fct(reader: Reader, job: str | None, in_full: bool) -> pa.Table:
     """A row for each flow: `in_full`, or with its size and its times alone."""
     outcomes(reader, job)
     return reader.query(_EACH if in_full else _TIMES, {"job": job})
-
-
-def jobs(reader: Reader) -> pa.Table:
-    names: Sequence[str] = reader.manifest.jobs or [NO_JOB]
-    answer = reader.query(_JOBS, {"job": None, "names": names})
-    coverage.warn(reader, {}, Subject.TRANSFERS)
-    if unfinished := [row["job"] for row in answer.to_pylist() if row["finished"] < row["flows"]]:
-        caveats.warn(reader, f"not every flow finished in {caveats.listed(unfinished)}.")
-    return answer

@@ -9,13 +9,15 @@ import pyarrow as pa
 from hopscope.analyse.clocks import clocks
 from hopscope.analyse.coverage import LossScope, coverage, loss_scope
 from hopscope.analyse.delays import delays
-from hopscope.analyse.fct import fct, jobs, outcomes
+from hopscope.analyse.fct import fct, outcomes
 from hopscope.analyse.flows import check_top, flows
+from hopscope.analyse.jobs.times import jobs
 from hopscope.analyse.loss import link_ends, loss
 from hopscope.analyse.ports import counters, ports
 from hopscope.analyse.selection import Moment, Selection
 from hopscope.analyse.series import flow_series, pauses, port_series
 from hopscope.analyse.slowdowns import slowdowns
+from hopscope.errors import InputError
 from hopscope.store.manifest import Manifest
 from hopscope.store.reader import RunReader
 
@@ -153,11 +155,18 @@ class Run:
         selection = Selection.of(self._reader, switch, since=since, until=until)
         return diagnosis(self._reader, selection, each, baseline)
 
-    def why_slow(self, flow: int | str | None = None) -> pa.Table:
+    def why_slow(self, flow: int | str | None = None, *, job: str | None = None) -> pa.Table:
         """A row for each part of a flow's time above its ideal, the largest first.
 
-        `flow` is as for `paths`. Of several, and by default of all, the slowest is taken.
+        `flow` is as for `paths`. Of several, and by default of all, the slowest is taken. With
+        `job` in its place, the parts are of that job's time.
         """
+        if job is not None:
+            from hopscope.analyse.jobs.why_slow import why_job_is_slow
+
+            if flow is not None:
+                raise InputError("give a flow or a job, not both")
+            return why_job_is_slow(self._reader, job)
         from hopscope.analyse.why_slow import why_slow
 
         return why_slow(self._reader, flow)
@@ -188,7 +197,7 @@ class Run:
         return outcomes(self._reader, job)
 
     def jobs(self) -> pa.Table:
-        """A row for each job, with its completion time if all of its flows finished."""
+        """A row for each iteration of each job, with its time and bandwidth if it finished."""
         return jobs(self._reader)
 
     def port_series(

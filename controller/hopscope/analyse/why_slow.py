@@ -3,7 +3,6 @@
 The sender's NIC times its own waits. What it cannot place is shared out by what the switches say.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,7 +11,8 @@ import numpy as np
 import pyarrow as pa
 
 from hopscope.analyse import caveats, coverage, skew
-from hopscope.analyse.diagnose.judging import Judge
+from hopscope.analyse.connection_losses import loss_words, lost_by_connection
+from hopscope.analyse.diagnose.slow_links import slow_ways
 from hopscope.analyse.flow_hops import Hop, Surroundings
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.paths import path_rows
@@ -145,30 +145,6 @@ def _at_switches(
     )
 
 
-def _lost_by_link(
-    reader: Reader, layout: Layout, flow: dict[str, Any]
-) -> dict[tuple[str, str], Counter[str]]:
-    """Its packets and its ACKs, by their cause."""
-    lost: dict[tuple[str, str], Counter[str]] = {}
-    hosts = {flow["src"], flow["dst"]}
-    addresses = [number for number, name in layout.addresses.items() if name in hosts]
-    errors_ns = skew.errors_ns(reader, flow["start_ns"], flow["stop_ns"] + 1)
-    for incident in Judge(reader, layout).incidents():
-        causes = incident.candidates if incident.is_tie else [incident.cause]
-        cause = " or ".join(cause.word for cause in causes)
-        for link, chosen, _ in incident.parts:
-            p, error_ns = link.packets, errors_ns.get(link.source, 0)
-            of_flow = chosen & np.isin(p["src"], addresses) & np.isin(p["dst"], addresses)
-            of_flow &= (p["sport"] == flow["sport"]) & (
-                p["time_ns"] >= flow["start_ns"] - reader.manifest.time_unit_ns - error_ns
-            )
-            if count := int(
-                np.count_nonzero(of_flow & (p["time_ns"] <= flow["stop_ns"] + error_ns))
-            ):
-                lost.setdefault((link.source, link.target), Counter())[cause] += count
-    return lost
-
-
 def _unlisted(reader: Reader, flow: dict[str, Any], time_ns: float) -> Iterator[_Part]:
     """Where no digest has a packet of it, the flowsets may still say where they went."""
     name = f"{flow['src']}:{flow['dst']}:{flow['sport']}"
@@ -188,13 +164,11 @@ def _retransmission(
 ) -> Iterator[_Part]:
     if not time_ns:
         return
-    lost = _lost_by_link(reader, layout, flow)
+    connection = frozenset((flow["src"], flow["dst"])), flow["sport"]
+    lost = lost_by_connection(reader, layout, flow["start_ns"], flow["stop_ns"]).get(connection, {})
     shares = _shares(time_ns, [causes.total() for causes in lost.values()])
     for (ends, causes), share in zip(lost.items(), shares, strict=True):
-        detail = ", ".join(f"{count:,} lost by {cause}" for cause, count in causes.most_common())
-        yield _Part(
-            "retransmission", Hop(*ends), share, "digests", detail.replace("by random", "at random")
-        )
+        yield _Part("retransmission", Hop(*ends), share, "digests", loss_words(causes))
     if not lost:
         yield from _unlisted(reader, flow, time_ns)
 
@@ -231,11 +205,18 @@ def why_slow(reader: Reader, chosen: int | str | None) -> pa.Table:
     parts.sort(key=lambda part: -part.time_ns)
     # Rounding the running sum keeps the total.
     whole_ns = np.diff(np.rint(np.cumsum([part.time_ns for part in parts])), prepend=0).astype(int)
+    slow: dict[object, float] = {
+        way[:2]: way.share for way in slow_ways(reader, flow["start_ns"], flow["stop_ns"])
+    }
     rows = []
     for timed, time_ns in zip(parts, whole_ns.tolist(), strict=True):
         if time_ns > 0:
             part, rivals = _explained(timed, around)
             ends = (part.hop.source, part.hop.target) if part.hop else (None, None)
+            if ends in slow and not part.detail:
+                part = replace(
+                    part, detail=f"the link is degraded, to {slow[ends]:.0%} of its rate or less"
+                )
             rows.append(
                 flow
                 | {"part": part.name, "from": ends[0], "to": ends[1], "time_ns": time_ns}

@@ -74,15 +74,27 @@ def diagnose(
 
 
 @takes("flow")
-def why_slow(run: Path = RUN, form: Format = FORMAT, **chosen: Any) -> None:
-    """Split a flow's time above its ideal into its causes. By default it is the slowest flow.
+def why_slow(
+    run: Path = RUN,
+    job: str | None = option(
+        "--job NAME", "Follow this job's critical path, in place of one flow."
+    ),
+    form: Format = FORMAT,
+    **chosen: Any,
+) -> None:
+    """Split a flow's or a job's time above its ideal into causes. The default is the slowest flow.
 
     Example: hopscope why-slow RUN --flow h0:h5
     """
-    answer = hopscope.Run(run).why_slow(**chosen)
+    answer = hopscope.Run(run).why_slow(job=job, **chosen)
+    heading, columns = (
+        (views.slow_flow, views.WHY_SLOW)
+        if job is None
+        else (views.slow_job, views.WHY_JOB_IS_SLOW)
+    )
     if form is Format.TABLE and len(answer):
-        print(views.slow_flow(answer.to_pylist()[0]), end="\n\n")
-    show(answer, form, views.WHY_SLOW, "It took no longer than its ideal time.")
+        print(heading(answer.to_pylist()[0]), end="\n\n")
+    show(answer, form, columns, "It took no longer than its ideal time.")
 
 
 def repairs(run: Path = RUN, form: Format = FORMAT) -> None:

@@ -90,6 +90,13 @@ def slow_flow(row: Row) -> str:
     return f"{name} did not finish in {took}. The ideal for what it delivered is {ideal}."
 
 
+def slow_job(row: Row) -> str:
+    took, ideal = (f"{row[key] / 1000:,.3f} us" for key in ("elapsed_ns", "ideal_ns"))
+    return (
+        f"Job {row['job']} took {took}. On an ideal fabric and with no compute, it takes {ideal}."
+    )
+
+
 def _why(row: Row) -> str:
     rivals = _some(row["top_rivals"][:_SHOWN_RIVALS], row["rivals"])
     return "; ".join(filter(None, [row["detail"], rivals and f"shared with {rivals}"]))
@@ -102,6 +109,16 @@ WHY_SLOW: Columns = {
     ">time (us)": microseconds("time_ns"),
     ">share": number("share", ".1%"),
     "why": _why,
+}
+
+WHY_JOB_IS_SLOW: Columns = {
+    "part": text("part"),
+    "where": lambda row: f"{row['from']} -> {row['to']}" if row["from"] else row["host"] or "-",
+    ">time (us)": microseconds("time_ns"),
+    ">share": number("share", ".1%"),
+    "why": lambda row: (
+        _why(row) if row["part"] != "collision" or row["rivals"] < 10 else row["detail"]
+    ),
 }
 
 REPAIRS: Columns = {

@@ -14,6 +14,7 @@ from hopscope.cli.options import (
 )
 from hopscope.cli.output import Format, show
 from hopscope.cli.recording import INTERRUPTED
+from hopscope.errors import InputError
 
 
 def traffic(
@@ -75,16 +76,28 @@ def sweep(
     workers: int | None = option(
         "--workers N", "The local worker processes; by default one per core."
     ),
+    plot: Path | None = option("--plot FILE", "Also draw a figure: a .pdf, .svg or .png file."),
+    x: str | None = option(
+        "--x SETTING", "The figure's setting, or size. By default it is the first that varies."
+    ),
+    y: str | None = option(
+        "--y COLUMN",
+        "The figure's column. By default it is iteration_ns, or without jobs slowdown_p99.",
+    ),
     form: Format = FORMAT,
 ) -> None:
     """Run a grid of schemes, loads and seeds. Run it again to go on where it stopped.
 
     Example: hopscope sweep topologies/sweeps/schemes.yaml -o schemes
     """
+    if plot is None and (x or y):
+        raise InputError("--x and --y go with --plot")
     try:
         with progress.shown("sweeping") as report:
             table = hopscope.sweep(grid, out, scheduler=scheduler, workers=workers, progress=report)
     except KeyboardInterrupt:
         print(f"Interrupted. {out} keeps the finished runs.", file=sys.stderr)
         raise Exit(INTERRUPTED) from None
-    show(table, form, views.sweep(table.column_names), "No flows.")
+    show(table, form, views.sweep(table), "No flows.")
+    if plot is not None:
+        hopscope.plot_sweep(table, plot, x=x, y=y)

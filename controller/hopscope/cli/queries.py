@@ -137,7 +137,7 @@ def fct(
 
 
 def jobs(run: Path = RUN, form: Format = FORMAT) -> None:
-    """Show each job's completion time.
+    """Show the time and the bandwidth of each iteration of each job.
 
     Example: hopscope jobs RUN
     """

@@ -23,10 +23,12 @@ def _gigabits(key: str) -> Cell:
     return lambda row: f"{row[key] / 1e9:,.3f}"
 
 
-def _with_margin(key: str) -> Cell:
+def _with_margin(key: str, unit: float = 1, style: str = ",.2f") -> Cell:
     def cell(row: Row) -> str:
-        mean, high = number(key, ",.2f")(row), row[f"{key}_high"]
-        return f"{mean}" if high is None else f"{mean} +- {high - row[key]:,.2f}"
+        if (mean := row[key]) is None:
+            return "-"
+        high = row.get(f"{key}_high")
+        return f"{mean / unit:{style}}" + (f" +- {(high - mean) / unit:{style}}" if high else "")
 
     return cell
 
@@ -123,6 +125,13 @@ JOBS: Columns = {
     ">start (us)": microseconds("start_ns"),
     ">stop (us)": microseconds("stop_ns"),
     ">completion time (us)": microseconds("jct_ns"),
+    ">iteration": number("iteration"),
+    ">with compute (us)": microseconds("iteration_ns"),
+    "collective": text("collective"),
+    "algorithm": text("algorithm"),
+    ">ranks": number("ranks"),
+    ">algbw (GB/s)": _with_margin("algbw_bps", 8e9),
+    ">busbw (GB/s)": _with_margin("busbw_bps", 8e9),
 }
 
 PORT_SERIES: Columns = {
@@ -158,14 +167,33 @@ PAUSES: Columns = {
 }
 
 
-def sweep(names: list[str]) -> Columns:
-    """The table has a column for each setting that varies, ahead of `size`."""
+_OF_RUNS = {
+    "jct_ns": ("job time (us)", 1000, ",.1f"),
+    "iteration_ns": ("iteration (us)", 1000, ",.1f"),
+    "busbw_bps": ("busbw (GB/s)", 8e9, ",.2f"),
+    "paused_ns": ("paused (us)", 1000, ",.1f"),
+    "lost_packets": ("lost", 1, ",.0f"),
+    "resent_packets": ("resent", 1, ",.0f"),
+    "peak_queue_p99_bytes": ("queue p99 (KB)", 1000, ",.1f"),
+}
+
+
+def sweep(table: Any) -> Columns:
+    """The table has a column for each setting that varies, ahead of `size`. Of the figures of whole
+    runs, those are shown that are not 0 throughout."""
+    names, of_runs = table.column_names, {}
+    for name in names[names.index("size") + 1 :]:
+        job, _, figure = name.rpartition(":")
+        if figure in _OF_RUNS and any(table[name].to_pylist()):
+            heading, unit, style = _OF_RUNS[figure]
+            of_runs[f">{job}{': ' * bool(job)}{heading}"] = _with_margin(name, unit, style)
     return {
         **{name: text(name) for name in names[: names.index("size") + 1]},
         **{f">{name}": number(name) for name in ("seeds", "flows", "unfinished")},
         ">slowdown p50": _with_margin("slowdown_p50"),
         ">p95": _with_margin("slowdown_p95"),
         ">p99": _with_margin("slowdown_p99"),
+        **of_runs,
     }
 
 

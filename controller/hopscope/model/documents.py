@@ -140,7 +140,7 @@ class Document:
     def __init__(self, path: Path, text: str) -> None:
         self.path = path
         self._values = 0
-        self._replaced: set[str] = set()
+        self._replaced: list[Place] = []
         self._built: dict[yaml.Node, tuple[Any, int]] = {}
         text = _as_yaml(text)
         try:
@@ -199,10 +199,10 @@ class Document:
                 written[key.value] = content
         return merged | written
 
-    def replace(self, keys: Mapping[str, Any]) -> None:
-        if isinstance(self.data, dict):
-            self.data = self.data | dict(keys)
-            self._replaced |= set(keys)
+    def replace(self, data: Any, place: Place) -> None:
+        """The data differs from the file's at that place."""
+        self.data = data
+        self._replaced.append(place)
 
     def line_of(self, place: Place) -> int:
         node = self._root
@@ -224,10 +224,14 @@ class Document:
             return validate(self.data, self.path.parent)
         except ValidationError as error:
             place, cause = first_problem(error, self.data)
-            if place and place[0] in self._replaced:
-                hint = "; set a whole key, as in cc={name: hpcc, eta: 0.9}" * ("." in str(place[0]))
-                raise InputError(f"in what was set: {cause}{hint}") from None
+            if place and any(overlap(place, replaced) for replaced in self._replaced):
+                raise InputError(f"in what was set: {cause}") from None
             raise InputError(f"{self.path}:{self.line_of(place)}: {cause}") from None
+
+
+def overlap(one: Place, other: Place) -> bool:
+    """Whether one is within the other."""
+    return all(a == b for a, b in zip(one, other, strict=False))
 
 
 def _written_steps(place: Place, data: Any) -> Place:

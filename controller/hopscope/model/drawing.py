@@ -100,7 +100,38 @@ class FlowStream:
         self.gates = Gates(traffic, listed)
         flows = self._as_flows(listed)
         self._listed = _by_start(replace(flows, listed=np.arange(len(flows), dtype=np.int32)))
+        # These three are by listed flow: the first on its connection, and see `messages`.
+        self._first = self._first_on_connection(self._listed)
+        self._messages = np.bincount(self._first, minlength=len(flows))[self._first]
+        self._awaited_from = self.gates.awaited_from(self._first, flows.item, self._messages)
         self._only_batch: Flows | None = None
+
+    def _first_on_connection(self, flows: Flows) -> Ints:
+        """A job's items share connections, if they send alike."""
+        settings = [
+            (job, item.cc, item.priority, item.limit_bps)
+            for job, item in zip(self.job_of_item.tolist(), self._traffic, strict=True)
+        ]
+        kept, first = flows[flows.channel != NONE], np.arange(len(flows))
+        alike = np.zeros(len(settings), np.int64)
+        for item in np.unique(kept.item):
+            alike[item] = settings.index(settings[item])
+        lanes = np.unique(alike[kept.item] << 32 | kept.channel, return_inverse=True)[1]
+        keys = (lanes * len(self._topology.hosts) + kept.src) * len(self._topology.hosts) + kept.dst
+        _, earliest, of_flow = np.unique(keys, return_index=True, return_inverse=True)
+        first[kept.listed] = kept.listed[earliest][of_flow]
+        return first
+
+    def messages(self, flows: Flows) -> tuple[Ints, Ints]:
+        """For each flow: how many its connection has, and the `awaited_from` of `Gates`."""
+        is_listed = flows.listed != NONE
+        counts, awaited = (
+            np.ones(len(flows), np.int64),
+            self.gates.are_awaited(flows.item).astype(np.int64),
+        )
+        counts[is_listed] = self._messages[flows.listed[is_listed]]
+        awaited[is_listed] = self._awaited_from[flows.listed[is_listed]]
+        return counts, awaited
 
     def _draw(self, number: int, item: Item, slice_number: int = 0) -> Drawn:
         stream = [_SEED_STREAM, number, slice_number] if slice_number else [_SEED_STREAM, number]
@@ -108,7 +139,7 @@ class FlowStream:
         return item.draw(self._topology, self._duration_ps, random)
 
     def _as_flows(self, drawn: dict[int, Drawn]) -> Flows:
-        """Their ids and source ports are yet to be given."""
+        """Their ids, source ports and connections are yet to be given."""
         counts = [len(flows.src) for flows in drawn.values()]
 
         def column(parts: Iterable[ArrayLike], kind: DTypeLike = np.int64) -> NDArray[Any]:
@@ -131,9 +162,12 @@ class FlowStream:
             priority=column(map(priority, drawn), np.uint8),
             limit_bps=self._limits_bps[item],
             job=self.job_of_item[item],
-            gate=column((self.gates.waits[number] for number in drawn), np.int32),
+            gate=column((self.gates.of_flows[number] for number in drawn), np.int32),
             item=item,
             listed=np.full(len(item), NONE, np.int32),
+            channel=column((flows.channel for flows in drawn.values()), np.int32),
+            iteration=column((flows.iteration for flows in drawn.values()), np.int32),
+            connection=unset,
         )
 
     def _slices(self, number: int, item: SteadyItem) -> Iterator[tuple[Flows, float]]:
@@ -173,13 +207,22 @@ class FlowStream:
             yield self._only_batch
             return
         ports, first = _SourcePorts(len(self._topology.hosts), self._profile, self._tcp), 0
+        opened = np.zeros((2, len(self._first)), np.int64)  # by listed flow: its id and its port
         for drawn, is_last in self._merged():
             try:
+                self._topology.check_paths(drawn.src, drawn.dst)
                 self._topology.uses_ipv6(drawn.src, drawn.dst)
             except ValueError as error:
                 raise InputError(f"{self._source}: traffic: {error}") from None
             ids = np.arange(first, first + len(drawn))
-            flows = replace(drawn, id=ids, sport=ports.take(drawn.src, drawn.dst))
+            kept = np.flatnonzero(drawn.channel != NONE)
+            leaders, opens = self._first[drawn.listed[kept]], np.ones(len(ids), bool)
+            opens[kept] = leaders == drawn.listed[kept]
+            own = np.array([ids, ids])
+            own[1, opens] = ports.take(drawn.src[opens], drawn.dst[opens])
+            opened[:, drawn.listed[kept]] = own[:, kept]
+            own[:, kept] = opened[:, leaders]
+            flows = replace(drawn, id=ids, connection=own[0], sport=own[1])
             if is_last and not first:
                 self._only_batch, self._listed = flows, self._listed[[]]
             first += len(flows)

@@ -148,6 +148,20 @@ class BrokenClock(Period):
             raise ValueError("give it a `drift` or a `step`")
 
 
+class SlowHost(Period):
+    """A straggler. A computation is slow if it starts while the fault lasts."""
+
+    kind: Literal["slow"]
+    host: str
+    """The host whose computations take longer."""
+    factor: float = Field(gt=1, le=1000)
+    """How many times as long they take."""
+
+    def check(self, topology: Topology) -> None:
+        with at("host"):
+            topology.host(self.host)
+
+
 class _SwitchFault(Period):
     switch: str
     """The switch at fault."""
@@ -236,7 +250,7 @@ class FlippedBit(Period):
             raise WrongAt(("bit",), f"the bits of `{self.field}` are 0 to {bits - 1}")
 
 
-_KINDS = ("random", "blackhole", "loop", "down", "flap", "degrade", "mtu", "acl", "clock")
+_KINDS = ("random", "blackhole", "loop", "down", "flap", "degrade", "mtu", "acl", "clock", "slow")
 
 
 def _known_kind(value: Any) -> Any:
@@ -258,7 +272,8 @@ Fault = Annotated[
     | Degraded
     | SmallMtu
     | FlippedBit
-    | BrokenClock,
+    | BrokenClock
+    | SlowHost,
     Field(discriminator="kind"),
     BeforeValidator(_known_kind),
 ]

@@ -2,22 +2,33 @@
 
 A count, and then for each flow its source, destination, priority, destination port, size in bytes
 and start in seconds. conweave-ns3 has no port. What follows the last flow is ignored.
+The same item also takes htsim's connection matrices.
 """
 
-import hashlib
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import chain, islice
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from pydantic import AfterValidator, Field, PrivateAttr, model_serializer
+from pydantic import Field, PrivateAttr
 
 from hopscope.errors import InputError
 from hopscope.model import units
-from hopscope.model.documents import Time, WrongAt, folder_of
-from hopscope.model.flows import BACKGROUND_PORT, MAX_FLOW_BYTES, MAX_LISTED_FLOWS, Drawn
-from hopscope.model.text_files import after_title, read_lines
+from hopscope.model.documents import Time, WrongAt
+from hopscope.model.faults import LinkDown
+from hopscope.model.file_items import FromFiles, RelativePath
+from hopscope.model.flows import (
+    BACKGROUND_PORT,
+    MAX_FLOW_BYTES,
+    MAX_LISTED_FLOWS,
+    NONE,
+    Drawn,
+    Ints,
+)
+from hopscope.model.jobs.connection_matrix import HEADINGS, read_matrix
+from hopscope.model.text_files import after_title, read_lines, rows
 from hopscope.model.tokens import Tokens, count, decimal
 from hopscope.model.topology import Topology
 from hopscope.model.traffic import Item
@@ -29,6 +40,7 @@ _LATEST_START_SECONDS = 86_400
 class FlowList(NamedTuple):
     flows: Drawn  # in the file's order
     goes_on: bool  # more records follow those that it declares
+    failures: Sequence[LinkDown] = ()
 
 
 def _between(least: int, most: int) -> Callable[[str], int]:
@@ -97,40 +109,49 @@ def read_flow_file(path: Path, topology: Topology) -> FlowList:
     return FlowList(flows, any(word.isdecimal() for _, word in tokens.peek(1)))
 
 
-class FlowFile(Item):
+def _read(path: Path, topology: Topology) -> FlowList:
+    lines = rows(read_lines(path, MAX_FLOW_FILE_BYTES))
+    # A title may come first.
+    for number, words in islice(lines, 2):
+        if words[0].lower() in HEADINGS and words[1:] and words[1].isdecimal():
+            flows, failures = read_matrix(path, chain([(number, words)], lines), topology)
+            return FlowList(flows, False, failures)
+    return read_flow_file(path, topology)
+
+
+class FlowFile(FromFiles, Item):
     """The file's time `origin` is the item's `start`. By default that is the whole second in which
     its first flow starts."""
 
-    path: Annotated[Path, AfterValidator(lambda path, info: folder_of(info) / path)] = Field(
-        alias="flows"
-    )
-    """The path of a flow file, in the HPCC simulator's format."""
+    path: RelativePath = Field(alias="flows")
+    """The path of a flow file in the HPCC simulator's format, or of htsim's connection matrix."""
     origin_ps: Time | None = Field(None, alias="origin")
     """The time in the file that becomes the item's `start`. By default it is the whole second of
     the first flow."""
-    sha256: str | None = None
-    """The file's hash. A run stores it, so that its scenario is never run again on other flows."""
 
     _listed: FlowList = PrivateAttr()
 
-    def _digest(self) -> str:
-        with self.path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+    @property
+    def failures(self) -> Sequence[LinkDown]:
+        return self._listed.failures
 
-    @model_serializer(mode="wrap")
-    def _with_digest(self, plain: Callable[[Any], dict[str, Any]]) -> dict[str, Any]:
-        return plain(self) | {"flows": str(self.path.absolute()), "sha256": self._digest()}
+    def job_name(self, number: int) -> str | None:
+        """A connection matrix is a job by itself."""
+        return self.job or (self._listed.flows.graph and f"flows-{number}")
 
     @property
     def goes_on(self) -> bool:
         return self._listed.goes_on
 
     def check(self, topology: Topology) -> None:
-        self._listed = read_flow_file(self.path, topology)
-        if self.sha256 not in (None, self.sha256 and self._digest()):
-            raise WrongAt(("sha256",), f"{self.path} has changed")
-        if np.any(self._listed.flows.start_ps < (self.origin_ps or 0)):
+        self._listed = _read(self.path, topology)
+        self.check_digest()
+        if np.any(self._timed_starts_ps() < (self.origin_ps or 0)):
             raise WrongAt(("origin",), f"{self.path} has flows that start before it")
+
+    def _timed_starts_ps(self) -> Ints:
+        flows = self._listed.flows
+        return flows.start_ps[flows.graph.step_of_flow == NONE] if flows.graph else flows.start_ps
 
     def expected_flows(self, topology: Topology, duration_ps: int) -> float:
         return len(self._listed.flows.src)
@@ -139,5 +160,5 @@ class FlowFile(Item):
         flows = self._listed.flows
         origin_ps = self.origin_ps
         if origin_ps is None:
-            origin_ps = int(min(flows.start_ps, default=0)) // units.SECOND * units.SECOND
-        return flows._replace(start_ps=flows.start_ps + (self.start_ps - origin_ps))
+            origin_ps = int(min(self._timed_starts_ps(), default=0)) // units.SECOND * units.SECOND
+        return flows._replace(start_ps=self.start_ps + np.maximum(flows.start_ps - origin_ps, 0))

@@ -145,6 +145,11 @@ FABRIC_CAUSES = {
         "flows between the hosts of the blackboxes {places} may cross no flowset, and are then "
         "not listed.",
     ),
+    "between-hosts": Cause(
+        FLOWS,
+        Weight.UNCOVERED,
+        "flows on the links that join the hosts {places} cross no flowset, and are not listed.",
+    ),
     "not-ipv4": Cause(
         FLOWS + LOSSES,
         Weight.UNCOVERED,

@@ -28,14 +28,21 @@ def build(
     cabling: Cabling,
     domains: Iterable[Domain] = (),
     rate_toward: Callable[[int], int | None] = lambda _: None,
+    rack_of: Callable[[int], int] | None = None,
 ) -> Topology:
     """The first `racks` switches have the hosts. `domains` are those of the first plane, and take
-    in the same switches of the others. A trunk has the `rate_toward` its second switch, if any."""
+    in the same switches of the others. A trunk has the `rate_toward` its second switch, if any.
+    Hosts fill the racks in order, unless `rack_of` places them."""
     hosts, planes = racks * rack_hosts, range(cabling.planes)
     check_counts(hosts, switches * len(planes), hosts * len(planes))
     names = [[f"s{hosts + plane * switches + n}" for n in range(switches)] for plane in planes]
     links = [
-        Link(f"h{host}", of_plane[host // rack_hosts], cabling.rate_bps, cabling.delay_ps)
+        Link(
+            f"h{host}",
+            of_plane[rack_of(host) if rack_of else host // rack_hosts],
+            cabling.rate_bps,
+            cabling.delay_ps,
+        )
         for of_plane, host in product(names, range(hosts))
     ]
     for a, b in trunks:
@@ -129,3 +136,40 @@ def fat_tree(k: int, cabling: Cabling, oversubscription: float | None = None) ->
     uplinks = half / (oversubscription or 1)  # of each aggregation switch
     cores = half * (int(uplinks) if uplinks.is_integer() else half)
     return clos(k, half, half, cores, half, cabling, oversubscription)
+
+
+def rail(
+    servers: int,
+    gpus: int,
+    leaf_servers: int,
+    spines: int,
+    inside: Cabling,
+    cabling: Cabling,
+    oversubscription: float | None = None,
+) -> Topology:
+    """Each GPU is a host. The GPUs of one number in `leaf_servers` servers share a leaf. Each server
+    has a switch of its own, which comes after the fabric's, and is a failure domain with it."""
+    if servers % leaf_servers:
+        raise ValueError(f"{servers:,} servers do not fill leaves of {leaf_servers:,} each")
+    leaves = servers // leaf_servers * gpus
+    trunks = ((leaf, leaves + spine) for leaf in range(leaves) for spine in range(spines))
+    rate_bps = _uplink_bps(leaf_servers, spines, cabling, oversubscription)
+
+    def leaf_of(host: int) -> int:
+        return host // (leaf_servers * gpus) * gpus + host % gpus
+
+    fabric = build(
+        leaves, leaf_servers, leaves + spines, trunks, cabling, (), lambda _: rate_bps, leaf_of
+    )
+    first = len(fabric.names)
+    links = (
+        Link(f"h{host}", f"s{first + host // gpus}", inside.rate_bps, inside.delay_ps)
+        for host in range(servers * gpus)
+    )
+    domains = (
+        Domain(f"server{n}", (*range(n * gpus, (n + 1) * gpus), first + n)) for n in range(servers)
+    )
+    switches = [*fabric.switches, *(f"s{first + n}" for n in range(servers))]
+    return Topology(
+        fabric.hosts, switches, [*fabric.links, *links], (), [*fabric.domains.values(), *domains]
+    )

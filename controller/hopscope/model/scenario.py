@@ -1,6 +1,7 @@
 """A scenario: a fabric, its traffic, its telemetry and its faults. See docs/scenarios.md."""
 
 from collections.abc import Mapping
+from difflib import SequenceMatcher
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -26,7 +27,6 @@ from hopscope.model.acl import AclSection
 from hopscope.model.addresses import Family
 from hopscope.model.balance import Balance, BalanceSetting, Dahu
 from hopscope.model.clocks import Clocks, ClocksSetting
-from hopscope.model.collectives import AllReduce, AllToAll
 from hopscope.model.documents import (
     Document,
     Section,
@@ -37,6 +37,7 @@ from hopscope.model.documents import (
     first_problem,
     folder_of,
 )
+from hopscope.model.dotted_keys import place_of, with_value
 from hopscope.model.drawing import FlowStream, goes_on
 from hopscope.model.faults import BrokenClock, Fault, Flap, FlippedBit, LinkDown
 from hopscope.model.flow_control import (
@@ -51,6 +52,8 @@ from hopscope.model.flow_files import FlowFile
 from hopscope.model.flow_key import Tunnels
 from hopscope.model.flows import MAX_FLOWS, MAX_LISTED_FLOWS
 from hopscope.model.gates import job_names
+from hopscope.model.jobs import collectives
+from hopscope.model.jobs.schedules import Chakra, Schedule
 from hopscope.model.profile import Profile, ProfileSetting
 from hopscope.model.references import link_ports
 from hopscope.model.repair import Repair, RepairSetting
@@ -71,14 +74,32 @@ MAX_BUFFER_BYTES = 4 * 10**9
 _SHORTEST_GRACE_PS = 200 * units.MILLISECOND
 
 
-_KINDS: list[type[Item]] = [Flow, Workload, Incast, FlowFile, AllReduce, AllToAll]
+_KINDS: list[type[Item]] = [
+    Flow,
+    Workload,
+    Incast,
+    FlowFile,
+    *collectives.COLLECTIVES,
+    Schedule,
+    Chakra,
+]
+
+
+def _likeness(word: str, known: list[str]) -> float:
+    return max(SequenceMatcher(None, word[:64], key).ratio() for key in known)
 
 
 def _kind(value: Any) -> str:
     """By the kind that knows the most of its keys, so that a misspelt one gets its own message."""
     if not isinstance(value, Mapping):
         return type(value).__name__ if type(value) in _KINDS else "Flow"
-    return max(_KINDS, key=lambda kind: len(value.keys() & kind.known_keys())).__name__
+    misspelt = {key for key in value if not any(key in kind.known_keys() for kind in _KINDS)}
+
+    def fit(kind: type[Item]) -> tuple[int, float]:
+        known = kind.known_keys()
+        return len(value.keys() & known), sum(_likeness(str(key), known) for key in misspelt)
+
+    return max(_KINDS, key=fit).__name__
 
 
 def _switched(value: Any) -> Any:
@@ -97,8 +118,14 @@ Traffic = Annotated[
     | Annotated[Incast, Tag("Incast")]
     | Annotated[Flow, Tag("Flow")]
     | Annotated[FlowFile, Tag("FlowFile")]
-    | Annotated[AllReduce, Tag("AllReduce")]
-    | Annotated[AllToAll, Tag("AllToAll")],
+    | Annotated[collectives.AllReduce, Tag("AllReduce")]
+    | Annotated[collectives.AllGather, Tag("AllGather")]
+    | Annotated[collectives.ReduceScatter, Tag("ReduceScatter")]
+    | Annotated[collectives.Broadcast, Tag("Broadcast")]
+    | Annotated[collectives.AllToAll, Tag("AllToAll")]
+    | Annotated[collectives.Permutation, Tag("Permutation")]
+    | Annotated[Schedule, Tag("Schedule")]
+    | Annotated[Chakra, Tag("Chakra")],
     Discriminator(_kind),
 ]
 TelemetrySetting = Annotated[Telemetry, BeforeValidator(_switched)]
@@ -232,6 +259,12 @@ class Scenario(Section):
         return self.clocks if self.clocks and self.clocks.name != "perfect" else None
 
     @property
+    def planted_faults(self) -> list[Fault]:
+        """Its own, and the failures that its flow files list."""
+        files = (item for item in self.traffic if isinstance(item, FlowFile))
+        return [*self.faults, *(failure for item in files for failure in item.failures)]
+
+    @property
     def heeds_domains(self) -> bool:
         return any(getattr(fault, "domain", None) for fault in self.faults) or bool(
             self.drifting_clocks
@@ -343,6 +376,8 @@ class Scenario(Section):
                 cause = f"it is not within the duration, {units.format_time(self.duration_ps)}"
                 raise WrongAt(("traffic", number, "start"), cause)
 
+        if self.repairs and self.planted_faults[len(self.faults) :]:
+            raise WrongAt(("repair",), "the routes already avoid the failures of the flow file")
         with at("traffic"):
             jobs = list(filter(None, job_names(self.traffic)))
         if self.drifting_clocks:
@@ -398,10 +433,14 @@ def parse_scenario(data: Mapping[str, Any], folder: str | PathLike[str] = "") ->
 
 
 def load_scenario(path: str | PathLike[str], changes: Mapping[str, Any] | None = None) -> Scenario:
-    """`changes` replace whole keys of the file. Raises `InputError`."""
+    """`changes` replace keys of the file, which may be dotted, as `cc.eta` is. Raises `InputError`."""
     path = Path(path)
     document = Document(path, read_text(path))
-    document.replace(changes or {})
+    for key, value in (changes or {}).items() if isinstance(document.data, dict) else ():
+        try:
+            document.replace(with_value(document.data, key, value), place_of(key))
+        except ValueError as error:
+            raise InputError(f"in what was set: {key}: {error}") from None
     scenario = document.check(_validate)
     scenario._source = str(path)
     return scenario

@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt
 
 from hopscope.model import direct_networks, generators, units
 from hopscope.model.documents import Rate, Section, Time, WrongAt
-from hopscope.model.topology import MAX_HOST_PORTS, MAX_SWITCH_PORTS, Topology
+from hopscope.model.topology import MAX_HOST_PORTS, MAX_RATE_BPS, MAX_SWITCH_PORTS, Topology
 
 _MAX_DIMENSIONS = 15
 
@@ -36,6 +36,34 @@ class Clos(Section):
     """The number of core switches, which each pod's aggregation switches share out."""
     hosts: PositiveInt
     """The number of hosts on each top-of-rack switch."""
+
+
+class Rail(Section):
+    servers: PositiveInt
+    """The number of servers."""
+    gpus: int = Field(8, ge=2)
+    """The number of GPUs in each server. Each is a host, with a NIC of its own."""
+    leaf_servers: PositiveInt | None = Field(None, alias="leaf-servers")
+    """The number of servers whose GPUs of one number share a leaf. By default it is the most, up to
+    32, that divides `servers`."""
+    spines: PositiveInt | None = None
+    """The number of spine switches, by default `leaf-servers`. Each has a link to each leaf."""
+    server_rate_bps: Rate | None = Field(None, alias="server-rate")
+    """The rate of a GPU's link to its server's switch. By default it is 9 times `rate`, as NVLink 4
+    is beside a NIC of 400 Gbit/s."""
+    server_delay_ps: Time | None = Field(None, alias="server-delay")
+    """The one-way delay of that link, by default `delay`."""
+
+    def generate(self, cabling: generators.Cabling, ratio: float | None) -> Topology:
+        per_leaf = self.leaf_servers or max(n for n in range(1, 33) if self.servers % n == 0)
+        rate_bps = self.server_rate_bps or min(9 * cabling.rate_bps, MAX_RATE_BPS)
+        if rate_bps <= cabling.rate_bps:
+            raise WrongAt(("rail", "server-rate"), "it is not above the NICs' `rate`")
+        delay_ps = cabling.delay_ps if self.server_delay_ps is None else self.server_delay_ps
+        inside = generators.Cabling(rate_bps, rate_bps, delay_ps)
+        return generators.rail(
+            self.servers, self.gpus, per_leaf, self.spines or per_leaf, inside, cabling, ratio
+        )
 
 
 class Lattice(Section):
@@ -77,7 +105,7 @@ class Jellyfish(Section):
     """It chooses the wiring. The scenario's own `seed` does not."""
 
 
-_OF_TIERS = ("fat-tree", "leaf-spine", "clos")
+_OF_TIERS = ("fat-tree", "leaf-spine", "clos", "rail")
 GENERATORS = (*_OF_TIERS, "star", "dumbbell", "hyperx", "torus", "dragonfly", "jellyfish")
 
 
@@ -94,6 +122,8 @@ class Shape(Section):
     """Generates a fabric of two tiers."""
     clos: Clos | None = None
     """Generates a fabric of three tiers."""
+    rail: Rail | None = None
+    """Generates servers of several GPUs, on a rail-optimised fabric of two tiers."""
     star: PositiveInt | None = None
     """Generates this many hosts on one switch."""
     dumbbell: PositiveInt | None = None
@@ -109,7 +139,7 @@ class Shape(Section):
     planes: PositiveInt = Field(1, le=MAX_HOST_PORTS)
     """With a generator: the number of copies of its switches. Each host has a link to each."""
     oversubscription: float | None = Field(None, ge=1, le=1000)
-    """With `fat-tree`, `leaf-spine` or `clos`: the capacity of the hosts over that of the links to
+    """With `fat-tree`, `leaf-spine`, `clos` or `rail`: the capacity of the hosts over that of the links to
     the top tier."""
 
     def cabling(self) -> generators.Cabling:
@@ -122,7 +152,7 @@ class Shape(Section):
         if self.planes > 1 and not chosen:
             raise WrongAt(("planes",), "it goes with a generator")
         if self.oversubscription and not set(chosen) & set(_OF_TIERS):
-            raise WrongAt(("oversubscription",), "it goes with fat-tree, leaf-spine or clos")
+            raise WrongAt(("oversubscription",), "it goes with fat-tree, leaf-spine, clos or rail")
         if self.oversubscription and self.fabric_rate_bps is not None:
             raise WrongAt(("oversubscription",), "it sets the links' rates, as `fabric-rate` does")
         return chosen
@@ -136,6 +166,8 @@ class Shape(Section):
             return generators.leaf_spine(two.leaves, two.spines, two.hosts, cabling, ratio)
         if c := self.clos:
             return generators.clos(c.pods, c.tors, c.aggs, c.cores, c.hosts, cabling, ratio)
+        if self.rail:
+            return self.rail.generate(cabling, ratio)
         if self.star:
             return generators.star(self.star, cabling)
         if self.dumbbell:

@@ -22,6 +22,9 @@ Choices = NDArray[np.bool_]  # by port, and by column of destinations
 UNREACHABLE = 127
 MAX_SWITCH_RACK_PAIRS = 20_000_000
 
+# Of NICs that are equally near to a receiver, a sender takes those of the first kind that it has.
+_DIRECT, _INSIDE, _OUTER = _KINDS = range(3)
+
 
 class Demand(NamedTuple):
     """Each host sends to each other one the product of these two, by host, in bit/s."""
@@ -48,19 +51,31 @@ class ShortestPaths:
         self.down = down
         self._topology = topology
         hosts = len(topology.hosts)
-        nowhere = len(topology.switches)  # one more switch, to which a dead NIC leads
+        # A link between two hosts counts as one more switch, and so does the end of a dead NIC.
+        direct = {link: len(topology.switches) + n for n, link in enumerate(topology.direct_links)}
+        nowhere, inside = len(topology.switches) + len(direct), topology.servers.inside
         wiring = [
             [
                 (
-                    nowhere if (host, number) in down else port.peer - hosts,
+                    nowhere
+                    if (host, number) in down
+                    else direct[topology.link_at[host][number]]
+                    if port.peer < hosts
+                    else port.peer - hosts,
                     port.link.rate_bps,
                     port.link.delay_ps,
+                    _DIRECT
+                    if port.peer < hosts
+                    else _INSIDE
+                    if number in inside.get(host, ())
+                    else _OUTER,
+                    port.peer * (port.peer < hosts),
                 )
                 for number, port in enumerate(ports)
             ]
             for host, ports in enumerate(topology.ports[:hosts])
         ]
-        racks: dict[tuple[tuple[int, int, int], ...], int] = {}
+        racks: dict[tuple[tuple[int, ...], ...], int] = {}
         self.rack_of = np.array([racks.setdefault(tuple(w), len(racks)) for w in wiring])
         shape = nowhere + bool(down), len(racks)
         if shape[0] * shape[1] > MAX_SWITCH_RACK_PAIRS:
@@ -75,6 +90,8 @@ class ShortestPaths:
         self._nic_exists = np.arange(most) < np.array([len(rack) for rack in racks])[:, None]
         self._nic_switch = nics[..., 0]
         self._nic_bps, self._nic_delay_ps = nics[..., 1], nics[..., 2]
+        self._nic_kind, self._nic_peer = nics[..., 3], nics[..., 4]
+        self._nic_is_direct = self._nic_kind == _DIRECT
 
         trunks = [
             (node - hosts, port.peer - hosts, port.link.rate_bps, port.link.delay_ps)
@@ -119,7 +136,8 @@ class ShortestPaths:
 
     def _usable_nics(self, src: Ints, dst: Ints) -> NDArray[np.bool_]:
         distance = self.distance[self._nic_switch[self.rack_of[src]], self.rack_of[dst][:, None]]
-        nearest = distance == distance.min(axis=1, keepdims=True)
+        rank = len(_KINDS) * distance.astype(np.int16) + self._nic_kind[self.rack_of[src]]
+        nearest = rank == rank.min(axis=1, keepdims=True)
         return np.asarray(nearest & self._nic_exists[self.rack_of[src]])
 
     def sender_ports(self, src: Ints, dst: Ints, spread: Ints, kept: Ints | None = None) -> Ints:
@@ -151,22 +169,25 @@ class ShortestPaths:
 
         # Racks that differ only in rates and delays choose among their NICs alike.
         attached = np.where(self._nic_exists, self._nic_switch, -1)
-        sites, site_of = np.unique(attached, axis=0, return_inverse=True)
+        sites, first_racks, site_of = np.unique(attached, True, True, axis=0)
         site_of = site_of.reshape(-1)
         by_nic = np.zeros(sites.shape)
         for site, rate in enumerate(np.bincount(site_of, sent)):
             switches = sites[site][sites[site] >= 0]
-            nearest = self.distance[switches] == self.distance[switches].min(axis=0)
+            kinds = self._nic_kind[first_racks[site], : len(switches), None]
+            rank = len(_KINDS) * self.distance[switches].astype(np.int16) + kinds
+            nearest = rank == rank.min(axis=0)
             shares = nearest / nearest.sum(axis=0) * received
             for switch_number, share in zip(switches, shares, strict=True):
                 load[switch_number] += rate * share
             by_nic[site, : len(switches)] = shares.sum(axis=1)
 
-        # That had each host send to itself too, over all of its NICs.
+        # That had each host send to itself too, over its nearest NICs.
         host, nic = np.nonzero(self._nic_exists[self.rack_of])
         rack = self.rack_of[host]
         switch = self._nic_switch[rack, nic]
-        to_itself = (demand.sent * demand.received)[host] / self._nic_exists.sum(axis=1)[rack]
+        loops = self._usable_nics(*[np.arange(len(self.rack_of))] * 2)
+        to_itself = (demand.sent * demand.received / loops.sum(axis=1))[host] * loops[host, nic]
         up = demand.sent[host] * by_nic[site_of[rack], nic] - to_itself
 
         carried = self._spread(load)
@@ -175,9 +196,10 @@ class ShortestPaths:
         down = load[switch, rack] * wanted / parallel - to_itself
 
         hosts, nic_bps = len(self.rack_of), self._nic_bps[rack, nic]
+        peer = np.where(self._nic_is_direct[rack, nic], self._nic_peer[rack, nic], hosts + switch)
         return LinkLoads(
-            np.concatenate([host, hosts + self._from, hosts + switch]),
-            np.concatenate([hosts + switch, hosts + self._to, host]),
+            np.concatenate([host, hosts + self._from, peer]),
+            np.concatenate([peer, hosts + self._to, host]),
             np.concatenate([up / nic_bps, carried / self._trunk_bps, down / nic_bps]),
         )
 

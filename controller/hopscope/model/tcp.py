@@ -7,6 +7,8 @@ from pydantic import BeforeValidator, Field
 from hopscope.model import units
 from hopscope.model.documents import Section, Time, short_for
 
+TCP_PORT = 5001  # that receivers listen on, as in sim/helper/tcp_carrier.h
+
 
 class Tcp(Section):
     name: Literal["dctcp", "cubic", "newreno"] = "dctcp"

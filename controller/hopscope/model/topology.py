@@ -1,10 +1,10 @@
 """A fabric: hosts, switches and the links between them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from hopscope.model.addresses import IPV6, Family, address_text, addresses_data,
 from hopscope.model.documents import Place, WrongAt, at
 from hopscope.model.flows import Ints
 from hopscope.model.graphs import connected_groups, is_tiered
+from hopscope.model.servers import Servers
 from hopscope.model.suggestions import suggestion
 
 MAX_HOSTS = 131_072
@@ -196,9 +197,7 @@ class Topology:
     @cached_property
     def regions(self) -> list[list[int]]:
         """The groups of blackboxes that are joined to each other."""
-        return connected_groups(
-            sorted(self.blackboxes), lambda node: (port.peer for port in self.ports[node])
-        )
+        return connected_groups(sorted(self.blackboxes), self._peers)
 
     @cached_property
     def numbers(self) -> list[int]:
@@ -225,6 +224,15 @@ class Topology:
             found[a].append(number)
             found[b].append(number)
         return found
+
+    @cached_property
+    def direct_links(self) -> list[int]:
+        """The places of those that join two hosts."""
+        return [number for number, ends in enumerate(self.link_ends) if self.is_host(max(ends))]
+
+    @cached_property
+    def servers(self) -> Servers:
+        return Servers(self)
 
     @cached_property
     def slowest_nic_bps(self) -> int:
@@ -267,8 +275,6 @@ class Topology:
         a, b = self.node(link.a), self.node(link.b)
         if a == b:
             raise ValueError(f"a link from {link.a} to itself")
-        if self.is_host(a) and self.is_host(b):
-            raise ValueError(f"{link.a} and {link.b} are both hosts; a link needs a switch")
         if not MIN_RATE_BPS <= link.rate_bps <= MAX_RATE_BPS:
             rate = units.format_rate(link.rate_bps)
             raise ValueError(f"a rate of {rate} is outside the limits of 10Kbps to 10000Gbps")
@@ -305,19 +311,41 @@ class Topology:
             with at(name):
                 check_name(name)
 
+    def _peers(self, node: int) -> Iterator[int]:
+        return (port.peer for port in self.ports[node])
+
+    @cached_property
+    def _islands(self) -> dict[int, int]:
+        """By switch: the first of those that trunks join to it."""
+        groups = connected_groups(self.switch_nodes, self._peers)
+        return {node: group[0] for group in groups for node in group}
+
+    def check_paths(self, src: Ints, dst: Ints) -> None:
+        """Raises ValueError for two of these hosts that have none."""
+
+        def reach(host: int) -> set[int]:
+            return {self._islands[peer] for peer in self._peers(host) if not self.is_host(peer)}
+
+        for a, b in np.unique([src, dst], axis=1).T.tolist() if self.direct_links else ():
+            if b not in self._peers(a) and reach(a).isdisjoint(reach(b)):
+                pair = f"{self.names[a]} and {self.names[b]}"
+                raise ValueError(f"no link or switch joins {pair}, and hosts do not forward")
+
     def _check_connected(self) -> None:
-        """Hosts do not forward, so any two must share an island of switches."""
+        """Hosts do not forward, so any two must share an island of switches. Where links join hosts,
+        that is asked only of those that have flows."""
         for node, ports in enumerate(self.ports):
             if not ports:
                 cause = f"the topology is disconnected: {self.names[node]} has no link"
                 raise WrongAt(self._place(node), cause)
 
-        groups = connected_groups(
-            self.switch_nodes, lambda node: (port.peer for port in self.ports[node])
-        )
-        island = {node: group[0] for group in groups for node in group}
-
-        hosts: dict[frozenset[int], int] = {}
+        if self.direct_links:
+            parts = connected_groups(range(len(self.names)), self._peers)
+            for (one, *_), (other, *_) in pairwise(parts):
+                cause = f"no path joins {self.names[one]} and {self.names[other]}"
+                raise WrongAt(self._place(other), f"the topology is disconnected: {cause}")
+            return
+        island, hosts = self._islands, dict[frozenset[int], int]()
         for node in range(len(self.hosts)):
             hosts.setdefault(frozenset(island[port.peer] for port in self.ports[node]), node)
         apart = next(((hosts[a], hosts[b]) for a, b in combinations(hosts, 2) if not a & b), None)

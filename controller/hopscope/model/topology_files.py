@@ -1,6 +1,7 @@
 """A topology as users give it: a generator, lists of nodes and links, or a file of either."""
 
 from collections.abc import Mapping
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, cast
@@ -12,6 +13,7 @@ from hopscope.model import generators
 from hopscope.model.addresses import Family, HostAddresses
 from hopscope.model.documents import Document, Rate, Section, Time, at, short_for
 from hopscope.model.hpcc_topology import parse_hpcc_topology
+from hopscope.model.htsim_topology import HEADINGS, parse_htsim_topology
 from hopscope.model.references import link_ports
 from hopscope.model.shapes import GENERATORS, Shape
 from hopscope.model.text_files import read_text, rows
@@ -139,13 +141,15 @@ def _build(data: Any) -> Topology:
 
 
 def load_topology(path: str | PathLike[str]) -> Topology:
-    """Reads our YAML, or the HPCC simulator's text. Raises `InputError`."""
+    """Reads our YAML, the HPCC simulator's text, or htsim's. Raises `InputError`."""
     path = Path(path)
     text = read_text(path)
     _, (first_word, *_) = next(rows(text), (0, [""]))
     keys = {f"{key}:" for key in _TopologySection.known_keys()}
     if path.suffix.lower() in (".yaml", ".yml", ".json") or first_word in keys | {"---"}:
         return Document(path, text).check(lambda data, _: _build(data))
+    if any(words[0].lower() in HEADINGS[1:] for _, words in islice(rows(text), 4)):
+        return parse_htsim_topology(path, text)
     return parse_hpcc_topology(path, text)
 
 

@@ -138,9 +138,17 @@ class SteadyItem(Period, Item):
 class Workload(SteadyItem):
     """Every host starts flows at Poisson times, each to another host chosen uniformly."""
 
+    # It comes first, since `workload` reads it. A stored scenario has the sizes in bytes.
+    unit_bytes: Size | None = Field(None, alias="unit", gt=0, exclude=True)
+    """The bytes that a size of 1 stands for in a CDF file. The default is 1; but in a file of three
+    columns whose sizes end at a million or less, as pFabric's do, it is 1460."""
     workload: Annotated[
         SizeDistribution,
-        PlainValidator(lambda value, info: resolve_distribution(value, folder_of(info))),
+        PlainValidator(
+            lambda value, info: resolve_distribution(
+                value, folder_of(info), info.data.get("unit_bytes")
+            )
+        ),
         PlainSerializer(SizeDistribution.to_data),
     ]
     """The distribution of flow sizes: `websearch`, `hadoop`, `storage`, or the path of a CDF

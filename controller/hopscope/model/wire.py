@@ -108,6 +108,9 @@ class WireSizes:
         byte_ps = 8 * units.SECOND / rate_bps
         return np.asarray(2 * delay_ps + (self.data_bytes + self.ack_bytes) * byte_ps)
 
+    def handshake_ps(self, path: PathCosts) -> Floats:
+        return np.zeros_like(path.delay)
+
     def ideal_fct_ps(self, size_bytes: Ints, path: PathCosts) -> Floats:
         total, first, last = self.flow_bytes(size_bytes)
         full = np.where(total > first + last, self.data_bytes, first)
@@ -123,7 +126,9 @@ class WireSizes:
             ],
             axis=0,
         )
-        return np.asarray(2 * path.delay + forward + self.ack_bytes * path.byte)
+        return np.asarray(
+            self.handshake_ps(path) + 2 * path.delay + forward + self.ack_bytes * path.byte
+        )
 
 
 @dataclass(frozen=True)
@@ -144,6 +149,5 @@ class TcpSizes(WireSizes):
         total = full * self.data_bytes + tail
         return total, np.minimum(total, self.data_bytes), tail
 
-    def ideal_fct_ps(self, size_bytes: Ints, path: PathCosts) -> Floats:
-        handshake = 2 * (path.delay + self.ack_bytes * path.byte)
-        return np.asarray(handshake + super().ideal_fct_ps(size_bytes, path))
+    def handshake_ps(self, path: PathCosts) -> Floats:
+        return np.asarray(2 * (path.delay + self.ack_bytes * path.byte))

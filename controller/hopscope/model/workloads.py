@@ -1,7 +1,7 @@
 """Distributions of flow sizes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -35,6 +35,9 @@ _BUILT_IN: dict[str, tuple[tuple[float, float], ...]] = {
 }
 # fmt: on
 
+_PACKET_BYTES = 1460  # that pFabric's scripts multiply its sizes by
+_MOST_PACKETS = 10**6  # Its largest flow has 666,667. Later projects wrote bytes in the same form.
+
 
 @dataclass(frozen=True)
 class SizeDistribution:
@@ -43,6 +46,7 @@ class SizeDistribution:
     sizes: tuple[float, ...]
     shares: tuple[float, ...]  # cumulative, ending at 1
     name: str | None = None
+    note: str | None = field(default=None, compare=False)  # of how its file was read
 
     @classmethod
     def from_points(
@@ -91,21 +95,41 @@ def _point(fields: Any) -> tuple[float, float]:
         raise ValueError(f"{fields[1]!r} is not a number") from None
 
 
-def load_distribution(path: Path) -> SizeDistribution:
+def load_distribution(path: Path, unit_bytes: int | None = None) -> SizeDistribution:
+    """Three columns are ns-2's, which ignores the middle one."""
+    rows = list(after_title(read_text(path), columns=2))
+    has_three = bool(rows) and all(len(fields) == 3 for _, fields in rows)
     lines: list[int] = []
-    points = []
+    points, note = [], None
     try:
-        for line, fields in after_title(read_text(path), columns=2):
+        for line, fields in rows:
             lines.append(line)
-            points.append(_point(fields))
-        return SizeDistribution.from_points(points)
+            points.append(_point(fields[::2] if has_three else fields))
+        if has_three and unit_bytes is None:
+            unit_bytes = _PACKET_BYTES if points[-1][0] <= _MOST_PACKETS else 1
+            unit, other = (
+                (f"packets of {_PACKET_BYTES:,} bytes", 1)
+                if unit_bytes > 1
+                else ("bytes", _PACKET_BYTES)
+            )
+            note = (
+                f"{path} has three columns, and its sizes are taken for {unit}. Give "
+                f"`unit: {unit_bytes}` to confirm that, or else `unit: {other}`."
+            )
+        scaled = [(size * (unit_bytes or 1), share) for size, share in points]
+        return replace(SizeDistribution.from_points(scaled), note=note)
     except ValueError as error:
         index = int(error.place[0]) if isinstance(error, WrongAt) else -1
         raise InputError(f"{path}:{lines[index] if lines else 1}: {error}") from None
 
 
-def resolve_distribution(value: Any, folder: Path) -> SizeDistribution:
+def resolve_distribution(
+    value: Any, folder: Path, unit_bytes: int | None = None
+) -> SizeDistribution:
     """A scenario's `workload`: a built-in name, a file, or the points themselves."""
+    is_named = isinstance(value, str | PathLike) and (folder / value).is_file()
+    if unit_bytes is not None and not is_named:
+        raise ValueError("only a file's sizes have a `unit`")
     if isinstance(value, SizeDistribution):
         return value
     if isinstance(value, list | tuple):
@@ -114,5 +138,5 @@ def resolve_distribution(value: Any, folder: Path) -> SizeDistribution:
         if (name := str(value).lower().replace("-", "")) in _BUILT_IN:
             return SizeDistribution.from_points(_BUILT_IN[name], name)
         if (folder / value).is_file():
-            return load_distribution(folder / value)
+            return load_distribution(folder / value, unit_bytes)
     raise ValueError(f"{value!r} is neither a file nor one of {', '.join(_BUILT_IN)}")

@@ -47,11 +47,12 @@ def flows_per_epoch(scenario: Scenario, stream: Iterable[Flows], paths: Paths) -
     # A row each for the flows' first and last epochs, and for their senders and receivers.
     lingering = busiest = np.zeros((4, 0), np.int64)
     count = at_one_host = 0
-    for flows in _whole_epochs(stream, epoch_ps):
+    firsts = (flows[flows.connection == flows.id] for flows in stream)  # of each connection
+    for flows in _whole_epochs(firsts, epoch_ps):
         ideal_ps = paths.of_flows(flows.src, flows.dst, flows.size_bytes, flows.sport).ideal_fct_ps
         first = flows.start_ps // epoch_ps
         last = np.maximum(first, (flows.start_ps + _LINGER_FACTOR * ideal_ps) // epoch_ps)
-        last[flows.gate != NONE] = _FOR_EVER  # when those start is not known
+        last[(flows.gate != NONE) | (flows.channel != NONE)] = _FOR_EVER  # Their times are unknown.
         known = np.hstack([lingering, np.array([first, last, flows.src, flows.dst], np.int64)])
         epochs = np.unique(first)
         running = np.searchsorted(known[0], epochs, "right")

@@ -23,6 +23,8 @@ class FlowPaths:
     bdp_bytes: Floats
     ideal_fct_ps: Floats  # alone on the fastest
     busy_ps: Floats  # how long its bytes occupy the slowest link of that path
+    return_ps: Floats  # of an ACK
+    handshake_ps: Floats  # the part of the ideal time that opens the connection
 
 
 class Paths(ShortestPaths):
@@ -32,6 +34,7 @@ class Paths(ShortestPaths):
         super().__init__(topology, down)
         self._sizes = sizes
         self._nic_costs = self._costs(self._nic_bps, self._nic_delay_ps)
+        self._nic_costs[[0, 1, 3]] /= 1 + self._nic_is_direct  # Each host has half of such a link.
         edges, edge_of = np.unique(self._nic_switch, return_inverse=True)
         self._nic_edge = edge_of.reshape(self._nic_switch.shape)
         least = _native.least_costs(
@@ -71,7 +74,11 @@ class Paths(ShortestPaths):
         delay, byte, bottleneck, negated = np.where(self._usable_nics(src, dst), costs, np.inf).min(
             axis=2
         )
-        exit_byte = self._nic_costs[1].min(axis=1)[self.rack_of[dst]]
+        # The same two hosts' way back starts with the links on which this one can end.
+        exits = self._nic_costs[2][self.rack_of[dst]]
+        if self._topology.servers.inside:
+            exits = np.where(self._usable_nics(dst, src), exits, np.inf)
+        exit_byte = exits.min(axis=1)
         return PathCosts(delay, byte, bottleneck, -negated, exit_byte)
 
     def of_flows(
@@ -104,4 +111,6 @@ class Paths(ShortestPaths):
             path.round_trip / path.bottleneck_byte,
             ideal_ps,
             wire_bytes * path.bottleneck_byte,
+            path.delay + sizes.ack_bytes * path.byte,
+            sizes.handshake_ps(path),
         )

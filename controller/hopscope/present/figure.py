@@ -3,41 +3,33 @@
 from collections.abc import Mapping
 from itertools import cycle
 from os import PathLike
-from pathlib import Path
 
 import pyarrow as pa
 
 from hopscope.errors import InputError
 from hopscope.present.page import short_names
-from hopscope.store.outputs import save
+from hopscope.present.paper import MARKERS, add_legend, figure_file
 
-_FORMATS = ("pdf", "svg", "png")
 _PANELS = {
     "slowdown_p50": "Median",
     "slowdown_p95": "95th percentile",
     "slowdown_p99": "99th percentile",
 }
-_TWO_COLUMNS_INCHES = 7, 2.3
+_TWO_COLUMNS_INCHES = 7, 2
 
 
 def plot_slowdowns(tables: Mapping[str, pa.Table], out: str | PathLike[str]) -> None:
     """`tables` has, by each curve's name, an answer of `Run.fct` or of `slowdowns`."""
-    if (form := Path(out).suffix[1:].lower()) not in _FORMATS:
-        raise InputError(f"{out}: a figure's name ends in .{', .'.join(_FORMATS)}")
     groups = [table.to_pylist()[:-1] for table in tables.values()]
     if all(row["slowdown_p50"] is None for group in groups for row in group):
         raise InputError(f"{out}: no flow finished, so there is nothing to draw")
-    import matplotlib
-    from matplotlib.figure import Figure
     from matplotlib.ticker import EngFormatter, LogFormatter
 
-    # Publishers refuse Type 3 fonts.
-    with matplotlib.rc_context({"font.size": 8, "pdf.fonttype": 42, "text.parse_math": False}):
-        figure = Figure(_TWO_COLUMNS_INCHES, layout="constrained")
+    with figure_file(out, _TWO_COLUMNS_INCHES) as figure:
         panels = figure.subplots(1, len(_PANELS), sharey=True)
         names = short_names(list(tables))
         for panel, (key, title) in zip(panels, _PANELS.items(), strict=True):
-            for of_run, marker in zip(groups, cycle("os^Dv<>")):
+            for of_run, marker in zip(groups, cycle(MARKERS)):
                 rows = [row for row in of_run if row[key] is not None]
                 sizes, values = ([row[column] for row in rows] for column in ("largest_bytes", key))
                 panel.plot(sizes, values, marker=marker, markersize=3, linewidth=1)
@@ -48,5 +40,4 @@ def plot_slowdowns(tables: Mapping[str, pa.Table], out: str | PathLike[str]) -> 
             panel.yaxis.set_minor_formatter(LogFormatter(minor_thresholds=(2, 0.5)))
             panel.grid(alpha=0.3)
         panels[0].set_ylabel("FCT slowdown")
-        figure.legend(panels[0].lines, names, loc="outside upper center", ncols=4, frameon=False)
-        save(out, lambda file: figure.savefig(file, format=form, dpi=300))
+        add_legend(figure, panels[0].lines, names)

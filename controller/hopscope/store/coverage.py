@@ -101,6 +101,12 @@ _OF_BLACKBOXES = """
     WHERE $flow_capacity NOT NULL
 """
 
+_OF_DIRECT_LINKS = """
+    SELECT DISTINCT 'between-hosts' AS cause, node, peer FROM wires
+    SEMI JOIN (SELECT src AS node, dst AS peer FROM transfers) USING (node, peer)
+    WHERE $flow_capacity NOT NULL
+"""
+
 _PARTS = {
     _OF_THE_RUN: EVERYTHING,
     _OF_SWITCHES: (Subject.FLOWS, Subject.PORTS, Subject.QUEUES),
@@ -109,6 +115,7 @@ _PARTS = {
     _OF_LINKS: (Subject.LOSSES,),
     _OF_WIRES: (Subject.LOSSES,),
     _OF_BLACKBOXES: (Subject.FLOWS,),
+    _OF_DIRECT_LINKS: (Subject.FLOWS,),
 }
 
 

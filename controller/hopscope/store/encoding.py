@@ -12,6 +12,7 @@ import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
 from hopscope.model.addresses import address_column, address_text
+from hopscope.model.flows import Event
 from hopscope.model.records import NO_VALUES, OUTCOMES, UNKNOWN, Rows, Status
 from hopscope.store.manifest import Manifest
 from hopscope.store.tables import TABLES, TYPES, Kind, schema
@@ -90,6 +91,7 @@ def _column(
         Kind.JOB: manifest.jobs.__getitem__,
         Kind.STATUS: lambda number: Status(number).name.lower(),
         Kind.OUTCOME: OUTCOMES.__getitem__,
+        Kind.EVENT: lambda number: Event(number).name.lower(),
         Kind.ADDRESS: address_text,
     }[kind]
     distinct, places = _distinct(parts, sizes)

@@ -20,6 +20,7 @@ class Kind(Enum):
     ADDRESS = auto()  # as text, or unknown
     STATUS = auto()
     OUTCOME = auto()
+    EVENT = auto()
     TEXT = auto()  # may be None
 
 
@@ -76,6 +77,13 @@ _DECLARED = {
     "transfer_hops": "INT id hop held_ns, FLOAT queue_ns",
     "jobs": "JOB job, INT flows",
     "job_transfers": "INT id, JOB job",
+    "job_items": """JOB job, INT item iterations flows steps, TEXT collective algorithm,
+        COUNT ranks size_bytes""",
+    "job_messages": """INT id item iteration connection port, COUNT step arrival_ns,
+        FLOAT sending_ns return_ns""",
+    "job_steps": """INT step, JOB job, INT item iteration, NODE host, COUNT processor,
+        INT needed ready_ns start_ns stop_ns, TEXT name""",
+    "job_waits": "INT step, EVENT event, INT source",
     "pauses": "NODE node, INT port priority time_ns, BOOL paused",
     "round_trips": "FLOAT least_ns most_ns, INT packets",
     "port_series": """INT time_ns, NODE node, INT port, NODE peer, INT queue_bytes,

@@ -205,6 +205,18 @@ class Agent:
 def spread_load(
     first: _Ids, peers: _Ids, distances: NDArray[np.int8], load: NDArray[np.float64], /
 ) -> NDArray[np.float64]: ...
+def ideal_end(
+    needed: NDArray[np.int64],
+    earliest: NDArray[np.float64],
+    work: NDArray[np.float64],
+    queue: NDArray[np.int64],
+    nic: NDArray[np.int64],
+    until_arrival: NDArray[np.float64],
+    until_ack: NDArray[np.float64],
+    events: NDArray[np.int64],
+    waiting: NDArray[np.int64],
+    /,
+) -> float: ...
 def least_costs(
     first: _Ids,
     peers: _Ids,

@@ -16,6 +16,7 @@ from hopscope.model.faults import (
     LinkDown,
     Loop,
     RandomLoss,
+    SlowHost,
     SmallMtu,
 )
 from hopscope.model.scenario import Scenario
@@ -36,6 +37,7 @@ class FaultState:
     survival: dict[End, float] = field(default_factory=dict)  # the share of frames that arrive
     down: set[End] = field(default_factory=set)
     rates_bps: dict[End, int] = field(default_factory=dict)  # where they are lower than planned
+    slowdowns: dict[int, float] = field(default_factory=dict)  # of computations, by host
     blackholes: dict[int, list[int]] = field(default_factory=dict)  # addresses, by switch
     # By switch: what has been done to its tables, in this order.
     tampering: dict[int, list[Entries]] = field(default_factory=dict)
@@ -45,7 +47,7 @@ class FaultState:
 
 
 def _rerouted(scenario: Scenario) -> Iterator[tuple[LinkDown, int]]:
-    for fault in scenario.faults:
+    for fault in scenario.planted_faults:
         if isinstance(fault, LinkDown) and fault.reroute_ps is not None:
             yield fault, fault.reroute_ps
 
@@ -63,10 +65,10 @@ def avoided_ends(scenario: Scenario, time_ps: int) -> frozenset[End]:
 
 
 def change_times_ps(scenario: Scenario) -> list[int]:
-    lagged = [*((fault, 0) for fault in scenario.faults), *_rerouted(scenario)]
+    lagged = [*((fault, 0) for fault in scenario.planted_faults), *_rerouted(scenario)]
     changes = ((time, lag) for fault, lag in lagged for time in (fault.start_ps, fault.stop_ps))
     times = {0, *(time + lag for time, lag in changes if time is not None)}
-    for flap in (fault for fault in scenario.faults if isinstance(fault, Flap)):
+    for flap in (fault for fault in scenario.planted_faults if isinstance(fault, Flap)):
         starts = flap.outages_ps(scenario.deadline_ps)
         times.update(starts, (start + flap.outage_ps for start in starts))
     return sorted(times)
@@ -116,7 +118,7 @@ def fault_state(scenario: Scenario, fabric: FabricPlan, time_ps: int) -> FaultSt
             if port.link.loss
         }
     )
-    for fault in scenario.faults:
+    for fault in scenario.planted_faults:
         if isinstance(fault, BrokenClock):
             node = topology.node(fault.node)
             state.clock_steps_ps[node] += fault.step_ps * (fault.start_ps <= time_ps)
@@ -137,6 +139,9 @@ def fault_state(scenario: Scenario, fabric: FabricPlan, time_ps: int) -> FaultSt
         elif isinstance(fault, Degraded):
             for end in fault.receiving_ports(topology):
                 state.rates_bps[end] = min(state.rates_bps.get(end, fault.rate_bps), fault.rate_bps)
+        elif isinstance(fault, SlowHost):
+            host = topology.host(fault.host)
+            state.slowdowns[host] = state.slowdowns.get(host, 1) * fault.factor
         elif isinstance(fault, Blackhole):
             addresses = topology.hosts[topology.host(fault.dst)].addresses
             state.blackholes.setdefault(topology.switch(fault.switch), []).extend(addresses)

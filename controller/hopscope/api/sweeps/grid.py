@@ -23,7 +23,17 @@ from pydantic import (
 
 from hopscope.api.sweeps.build import build_digest
 from hopscope.errors import InputError
-from hopscope.model.documents import Document, Section, Size, WrongAt, first_problem, folder_of
+from hopscope.model.documents import (
+    Document,
+    Section,
+    Size,
+    WrongAt,
+    at,
+    first_problem,
+    folder_of,
+    overlap,
+)
+from hopscope.model.dotted_keys import place_of, with_value
 from hopscope.model.flows import MAX_FLOW_BYTES
 from hopscope.model.scenario import Scenario, load_scenario
 from hopscope.model.text_files import read_text
@@ -88,24 +98,41 @@ class Sweep(Section):
         if isinstance(self.scenario, Mapping):
             return dict(self.scenario)
         if isinstance(self.scenario, str | PathLike):
-            return load_scenario(folder / self.scenario).to_data()
+            data = load_scenario(path := folder / self.scenario).to_data()
+            written = Document(path, read_text(path)).data
+            # A generator's keys may vary too, and its wiring no longer shows them.
+            if isinstance(written["topology"], Mapping) and "file" not in written["topology"]:
+                is_varied = any(
+                    place_of(key)[1:] and place_of(key)[0] == "topology" for key in self.vary
+                )
+                data |= {key: written.get(key) for key in ("topology", "family") if is_varied}
+            return data
         if isinstance(self.scenario, Scenario):
             return self.scenario.to_data()
         raise WrongAt(("scenario",), "give a scenario's file, or its keys")
 
     def _resolved(self, base: dict[str, Any], chosen: Mapping[str, Any], folder: Path) -> Scenario:
-        data = base | {key: value for key, value in chosen.items() if key != "load"}
+        data, keys = (
+            base,
+            sorted(chosen.keys() - {"load"}, key=lambda key: (len(place_of(key)), key)),
+        )
+        for key in keys:
+            with at("vary", key):
+                data = with_value(data, key, chosen[key])
         if "load" in chosen:
             data = _with_load(data, chosen["load"])
         try:
             return Scenario.model_validate(data, context={"folder": folder})
         except ValidationError as error:
             place, cause = first_problem(error, data)
-            key = "load" if "load" in chosen and "load" in place else next(iter(place), "")
-            if key not in chosen:
-                raise WrongAt(("scenario",), cause) from None
-            where = (key,) if key in _GRID_KEYS else ("vary", key)
-            raise WrongAt(where, cause.partition(": ")[2]) from None
+            blamed = [key for key in keys if place and overlap(place, place_of(key))]
+            blamed += ["load"] * ("load" in chosen and "load" in place)
+            if not blamed:
+                settings = ", ".join(f"{key}={_label(value)}" for key, value in chosen.items())
+                raise WrongAt(("scenario",), cause + f" (with {settings})" * bool(chosen)) from None
+            where = (key,) if (key := blamed[-1]) in _GRID_KEYS else ("vary", key)
+            is_whole = key == "load" or place == place_of(key)
+            raise WrongAt(where, cause.partition(": ")[2] if is_whole else cause) from None
 
     @model_validator(mode="after")
     def _expand(self, info: ValidationInfo) -> Self:

@@ -5,8 +5,6 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
-
 from hopscope.control.epoch_loop import EpochLoop, Repairer
 from hopscope.control.new_runs import fabric_decoder, fabric_rows, new_manifest
 from hopscope.control.sim.fabric import SimulatedFabric
@@ -14,8 +12,6 @@ from hopscope.control.sundial.controller import SundialController
 from hopscope.decode.links import LinkDecoder
 from hopscope.decode.pool import Workers
 from hopscope.errors import InputError
-from hopscope.model.flows import NONE
-from hopscope.model.records import Rows
 from hopscope.model.scenario import Scenario
 from hopscope.plan.sync_messages import jitter_note
 from hopscope.store.manifest import Manifest
@@ -97,7 +93,7 @@ def record_prepared(
     workers: Workers = _EACH_CORE,
 ) -> Speed:
     """`start` makes the simulation, once its fabric is built and its run is open."""
-    scenario, plan, flows = prepared.scenario, prepared.fabric.plan, prepared.flows
+    scenario, plan = prepared.scenario, prepared.fabric.plan
     manifest = _manifest(prepared)
     with (
         workers.start() as pool,
@@ -107,10 +103,6 @@ def record_prepared(
         manifest.versions["ns-3"] = build_fabric(simulator, prepared)
         with RunWriter(out, manifest) as writer:
             _tap_links(simulator, scenario, out / CAPTURES)
-            in_job = flows.job_of_item != NONE
-            members = np.zeros(len(flows.jobs), np.int64)
-            np.add.at(members, flows.job_of_item[in_job], flows.totals.by_item[in_job])
-            writer.add(Rows("jobs", {"job": range(len(members)), "flows": members}))
             simulation = start(simulator, writer)
             sundial = _sundial(prepared, simulation, writer)
             writer.describe(fabric_rows(manifest, scenario, plan))

@@ -29,9 +29,10 @@ def unfinished_path(fct: Path) -> Path:
 
 
 def _base(config: Config) -> Path:
-    """The working folder, as in that simulator. Failing that, the config's own, or the next up."""
+    """The working folder, as in that simulator. Failing that, the config's own, or one above it:
+    ns3-datacenter's paths start two folders up."""
     here, near = Path(), config.path.parent
-    folders = (here, near, near / os.pardir)
+    folders = (here, near, near / os.pardir, near / os.pardir / os.pardir)
     base = next((f for f in folders if (f / config["TOPOLOGY_FILE"]).exists()), here)
     if base != here:
         config.note(
@@ -56,9 +57,11 @@ def find_files(config: Config) -> Files:
             raise InputError(config.about(key, f"{path} is also {owner}"))
     topology, flows, traced, fct, pfc, qlen, trace = map(paths.get, (*_INPUTS, *_OUTPUTS))
     assert topology and flows and fct and pfc
-    return Files(
-        topology, flows, traced if config["ENABLE_TRACE"] and trace else None, fct, pfc, qlen, trace
-    )
+    traced = traced if config["ENABLE_TRACE"] and trace else None
+    if traced and not traced.exists():  # Those simulators then read an empty list.
+        config.note("TRACE_FILE", f"there is no file {traced}, so no node is traced")
+        traced = None
+    return Files(topology, flows, traced, fct, pfc, qlen, trace)
 
 
 def read_traced(path: Path) -> set[int]:

@@ -14,7 +14,7 @@ from hopscope.model import units
 from hopscope.model.addresses import addresses_data
 from hopscope.model.documents import Section, first_problem
 from hopscope.model.fabric import Fabric, parse_fabric
-from hopscope.model.faults import Degraded
+from hopscope.model.faults import Degraded, SlowHost
 from hopscope.model.flows import Flows
 from hopscope.model.profile import Profile
 from hopscope.model.scenario import DEFAULT_BUFFER_BYTES, MAX_DURATION_PS, Scenario
@@ -205,6 +205,8 @@ class _Fitter:
             ("priorities", self._flows.priority.any()),
             ("`cc` for an item", original.schemes[1:]),
             ("`degrade`", any(isinstance(fault, Degraded) for fault in original.faults)),
+            ("`slow`", any(isinstance(fault, SlowHost) for fault in original.faults)),
+            ("links between hosts", topology.direct_links),
             ("`tcp`", original.tcp),
             ("`series`", original.series),
             ("`clocks`", original.drifting_clocks),

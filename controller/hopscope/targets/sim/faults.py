@@ -53,6 +53,8 @@ class FaultPlanter:
             link, *sender = self._scenario.topology.ports[node][port]
             rate_bps = new.rates_bps.get((node, port), link.rate_bps)
             self._simulator.call(pb.SetRate(node=sender[0], port=sender[1], rate_bps=rate_bps))
+        for host in {*old.slowdowns, *new.slowdowns}:
+            self._simulator.call(pb.SlowDown(host=host, factor=new.slowdowns.get(host, 1)))
         for node in {*old.blackholes, *new.blackholes}:
             addresses = map(packed, new.blackholes.get(node, []))
             self._simulator.call(pb.SetBlackholes(node=node, addresses=addresses))

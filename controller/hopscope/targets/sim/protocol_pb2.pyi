@@ -8,7 +8,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Request(_message.Message):
-    __slots__ = ("begin", "add_hosts", "add_switch", "add_links", "join_ns3", "add_transport", "add_gates", "add_flows", "write_entries", "read_registers", "clear_register", "read_pause_counters", "set_wire", "set_rate", "set_blackholes", "list_flows", "move_flows", "run", "stop_flows", "cancel_digests", "capture", "record_truth", "record_series", "record_trace", "record_queues", "count_queues", "count_round_trips", "describe_threads", "add_clocks", "configure_clocks", "read_clocks", "disturb_clock", "close_clocks", "needs_no_reply")
+    __slots__ = ("begin", "add_hosts", "add_switch", "add_links", "join_ns3", "add_transport", "add_gates", "add_flows", "write_entries", "read_registers", "clear_register", "read_pause_counters", "set_wire", "set_rate", "slow_down", "set_blackholes", "list_flows", "move_flows", "run", "stop_flows", "cancel_digests", "capture", "record_truth", "record_series", "record_trace", "record_queues", "count_queues", "count_round_trips", "describe_threads", "add_clocks", "configure_clocks", "read_clocks", "disturb_clock", "close_clocks", "needs_no_reply")
     BEGIN_FIELD_NUMBER: _ClassVar[int]
     ADD_HOSTS_FIELD_NUMBER: _ClassVar[int]
     ADD_SWITCH_FIELD_NUMBER: _ClassVar[int]
@@ -23,6 +23,7 @@ class Request(_message.Message):
     READ_PAUSE_COUNTERS_FIELD_NUMBER: _ClassVar[int]
     SET_WIRE_FIELD_NUMBER: _ClassVar[int]
     SET_RATE_FIELD_NUMBER: _ClassVar[int]
+    SLOW_DOWN_FIELD_NUMBER: _ClassVar[int]
     SET_BLACKHOLES_FIELD_NUMBER: _ClassVar[int]
     LIST_FLOWS_FIELD_NUMBER: _ClassVar[int]
     MOVE_FLOWS_FIELD_NUMBER: _ClassVar[int]
@@ -57,6 +58,7 @@ class Request(_message.Message):
     read_pause_counters: ReadPauseCounters
     set_wire: SetWire
     set_rate: SetRate
+    slow_down: SlowDown
     set_blackholes: SetBlackholes
     list_flows: ListFlows
     move_flows: FlowPorts
@@ -77,7 +79,7 @@ class Request(_message.Message):
     disturb_clock: DisturbClock
     close_clocks: CloseClocks
     needs_no_reply: bool
-    def __init__(self, begin: _Optional[_Union[Begin, _Mapping]] = ..., add_hosts: _Optional[_Union[AddHosts, _Mapping]] = ..., add_switch: _Optional[_Union[AddSwitch, _Mapping]] = ..., add_links: _Optional[_Union[AddLinks, _Mapping]] = ..., join_ns3: _Optional[_Union[JoinNs3, _Mapping]] = ..., add_transport: _Optional[_Union[AddTransport, _Mapping]] = ..., add_gates: _Optional[_Union[AddGates, _Mapping]] = ..., add_flows: _Optional[_Union[AddFlows, _Mapping]] = ..., write_entries: _Optional[_Union[WriteEntries, _Mapping]] = ..., read_registers: _Optional[_Union[ReadRegisters, _Mapping]] = ..., clear_register: _Optional[_Union[RegisterRange, _Mapping]] = ..., read_pause_counters: _Optional[_Union[ReadPauseCounters, _Mapping]] = ..., set_wire: _Optional[_Union[SetWire, _Mapping]] = ..., set_rate: _Optional[_Union[SetRate, _Mapping]] = ..., set_blackholes: _Optional[_Union[SetBlackholes, _Mapping]] = ..., list_flows: _Optional[_Union[ListFlows, _Mapping]] = ..., move_flows: _Optional[_Union[FlowPorts, _Mapping]] = ..., run: _Optional[_Union[Run, _Mapping]] = ..., stop_flows: _Optional[_Union[StopFlows, _Mapping]] = ..., cancel_digests: _Optional[_Union[CancelDigests, _Mapping]] = ..., capture: _Optional[_Union[Capture, _Mapping]] = ..., record_truth: _Optional[_Union[RecordTruth, _Mapping]] = ..., record_series: _Optional[_Union[RecordSeries, _Mapping]] = ..., record_trace: _Optional[_Union[RecordTrace, _Mapping]] = ..., record_queues: _Optional[_Union[RecordQueues, _Mapping]] = ..., count_queues: _Optional[_Union[CountQueues, _Mapping]] = ..., count_round_trips: _Optional[_Union[CountRoundTrips, _Mapping]] = ..., describe_threads: _Optional[_Union[DescribeThreads, _Mapping]] = ..., add_clocks: _Optional[_Union[AddClocks, _Mapping]] = ..., configure_clocks: _Optional[_Union[ConfigureClocks, _Mapping]] = ..., read_clocks: _Optional[_Union[ReadClocks, _Mapping]] = ..., disturb_clock: _Optional[_Union[DisturbClock, _Mapping]] = ..., close_clocks: _Optional[_Union[CloseClocks, _Mapping]] = ..., needs_no_reply: _Optional[bool] = ...) -> None: ...
+    def __init__(self, begin: _Optional[_Union[Begin, _Mapping]] = ..., add_hosts: _Optional[_Union[AddHosts, _Mapping]] = ..., add_switch: _Optional[_Union[AddSwitch, _Mapping]] = ..., add_links: _Optional[_Union[AddLinks, _Mapping]] = ..., join_ns3: _Optional[_Union[JoinNs3, _Mapping]] = ..., add_transport: _Optional[_Union[AddTransport, _Mapping]] = ..., add_gates: _Optional[_Union[AddGates, _Mapping]] = ..., add_flows: _Optional[_Union[AddFlows, _Mapping]] = ..., write_entries: _Optional[_Union[WriteEntries, _Mapping]] = ..., read_registers: _Optional[_Union[ReadRegisters, _Mapping]] = ..., clear_register: _Optional[_Union[RegisterRange, _Mapping]] = ..., read_pause_counters: _Optional[_Union[ReadPauseCounters, _Mapping]] = ..., set_wire: _Optional[_Union[SetWire, _Mapping]] = ..., set_rate: _Optional[_Union[SetRate, _Mapping]] = ..., slow_down: _Optional[_Union[SlowDown, _Mapping]] = ..., set_blackholes: _Optional[_Union[SetBlackholes, _Mapping]] = ..., list_flows: _Optional[_Union[ListFlows, _Mapping]] = ..., move_flows: _Optional[_Union[FlowPorts, _Mapping]] = ..., run: _Optional[_Union[Run, _Mapping]] = ..., stop_flows: _Optional[_Union[StopFlows, _Mapping]] = ..., cancel_digests: _Optional[_Union[CancelDigests, _Mapping]] = ..., capture: _Optional[_Union[Capture, _Mapping]] = ..., record_truth: _Optional[_Union[RecordTruth, _Mapping]] = ..., record_series: _Optional[_Union[RecordSeries, _Mapping]] = ..., record_trace: _Optional[_Union[RecordTrace, _Mapping]] = ..., record_queues: _Optional[_Union[RecordQueues, _Mapping]] = ..., count_queues: _Optional[_Union[CountQueues, _Mapping]] = ..., count_round_trips: _Optional[_Union[CountRoundTrips, _Mapping]] = ..., describe_threads: _Optional[_Union[DescribeThreads, _Mapping]] = ..., add_clocks: _Optional[_Union[AddClocks, _Mapping]] = ..., configure_clocks: _Optional[_Union[ConfigureClocks, _Mapping]] = ..., read_clocks: _Optional[_Union[ReadClocks, _Mapping]] = ..., disturb_clock: _Optional[_Union[DisturbClock, _Mapping]] = ..., close_clocks: _Optional[_Union[CloseClocks, _Mapping]] = ..., needs_no_reply: _Optional[bool] = ...) -> None: ...
 
 class Reply(_message.Message):
     __slots__ = ("error", "build", "register_rows", "pause_counters", "flow_ports", "report", "queue_counts", "round_trips", "clock_readings", "threads", "cancelled_digests", "now_ps")
@@ -315,19 +317,33 @@ class AddTransport(_message.Message):
     def __init__(self, is_tcp: _Optional[bool] = ..., stall_ps: _Optional[int] = ...) -> None: ...
 
 class AddGates(_message.Message):
-    __slots__ = ("flows", "delay_ps", "planned_ps", "announced")
-    FLOWS_FIELD_NUMBER: _ClassVar[int]
+    __slots__ = ("needed", "delay_ps", "planned_ps", "host", "processor", "is_step", "earlier", "later", "at_start", "announced", "is_last")
+    NEEDED_FIELD_NUMBER: _ClassVar[int]
     DELAY_PS_FIELD_NUMBER: _ClassVar[int]
     PLANNED_PS_FIELD_NUMBER: _ClassVar[int]
+    HOST_FIELD_NUMBER: _ClassVar[int]
+    PROCESSOR_FIELD_NUMBER: _ClassVar[int]
+    IS_STEP_FIELD_NUMBER: _ClassVar[int]
+    EARLIER_FIELD_NUMBER: _ClassVar[int]
+    LATER_FIELD_NUMBER: _ClassVar[int]
+    AT_START_FIELD_NUMBER: _ClassVar[int]
     ANNOUNCED_FIELD_NUMBER: _ClassVar[int]
-    flows: _containers.RepeatedScalarFieldContainer[int]
+    IS_LAST_FIELD_NUMBER: _ClassVar[int]
+    needed: _containers.RepeatedScalarFieldContainer[int]
     delay_ps: _containers.RepeatedScalarFieldContainer[int]
     planned_ps: _containers.RepeatedScalarFieldContainer[int]
+    host: _containers.RepeatedScalarFieldContainer[int]
+    processor: _containers.RepeatedScalarFieldContainer[int]
+    is_step: _containers.RepeatedScalarFieldContainer[bool]
+    earlier: _containers.RepeatedScalarFieldContainer[int]
+    later: _containers.RepeatedScalarFieldContainer[int]
+    at_start: _containers.RepeatedScalarFieldContainer[bool]
     announced: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, flows: _Optional[_Iterable[int]] = ..., delay_ps: _Optional[_Iterable[int]] = ..., planned_ps: _Optional[_Iterable[int]] = ..., announced: _Optional[_Iterable[int]] = ...) -> None: ...
+    is_last: bool
+    def __init__(self, needed: _Optional[_Iterable[int]] = ..., delay_ps: _Optional[_Iterable[int]] = ..., planned_ps: _Optional[_Iterable[int]] = ..., host: _Optional[_Iterable[int]] = ..., processor: _Optional[_Iterable[int]] = ..., is_step: _Optional[_Iterable[bool]] = ..., earlier: _Optional[_Iterable[int]] = ..., later: _Optional[_Iterable[int]] = ..., at_start: _Optional[_Iterable[bool]] = ..., announced: _Optional[_Iterable[int]] = ..., is_last: _Optional[bool] = ...) -> None: ...
 
 class AddFlows(_message.Message):
-    __slots__ = ("id", "start_ps", "src", "dst", "size_bytes", "sport", "port", "traffic_class", "base_rtt_ps", "bdp_bytes", "gate", "limit_bps", "fixed_ip_id", "counted_flow", "counting_gate", "watched", "ipv6", "scheme")
+    __slots__ = ("id", "start_ps", "src", "dst", "size_bytes", "sport", "port", "traffic_class", "base_rtt_ps", "bdp_bytes", "gate", "limit_bps", "fixed_ip_id", "counted_flow", "counting_gate", "counted_at_arrival", "watched", "ipv6", "scheme", "connection", "messages", "awaited_from")
     ID_FIELD_NUMBER: _ClassVar[int]
     START_PS_FIELD_NUMBER: _ClassVar[int]
     SRC_FIELD_NUMBER: _ClassVar[int]
@@ -343,9 +359,13 @@ class AddFlows(_message.Message):
     FIXED_IP_ID_FIELD_NUMBER: _ClassVar[int]
     COUNTED_FLOW_FIELD_NUMBER: _ClassVar[int]
     COUNTING_GATE_FIELD_NUMBER: _ClassVar[int]
+    COUNTED_AT_ARRIVAL_FIELD_NUMBER: _ClassVar[int]
     WATCHED_FIELD_NUMBER: _ClassVar[int]
     IPV6_FIELD_NUMBER: _ClassVar[int]
     SCHEME_FIELD_NUMBER: _ClassVar[int]
+    CONNECTION_FIELD_NUMBER: _ClassVar[int]
+    MESSAGES_FIELD_NUMBER: _ClassVar[int]
+    AWAITED_FROM_FIELD_NUMBER: _ClassVar[int]
     id: _containers.RepeatedScalarFieldContainer[int]
     start_ps: _containers.RepeatedScalarFieldContainer[int]
     src: _containers.RepeatedScalarFieldContainer[int]
@@ -361,10 +381,14 @@ class AddFlows(_message.Message):
     fixed_ip_id: _containers.RepeatedScalarFieldContainer[int]
     counted_flow: _containers.RepeatedScalarFieldContainer[int]
     counting_gate: _containers.RepeatedScalarFieldContainer[int]
+    counted_at_arrival: _containers.RepeatedScalarFieldContainer[bool]
     watched: _containers.RepeatedScalarFieldContainer[bool]
     ipv6: _containers.RepeatedScalarFieldContainer[bool]
     scheme: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, id: _Optional[_Iterable[int]] = ..., start_ps: _Optional[_Iterable[int]] = ..., src: _Optional[_Iterable[int]] = ..., dst: _Optional[_Iterable[int]] = ..., size_bytes: _Optional[_Iterable[int]] = ..., sport: _Optional[_Iterable[int]] = ..., port: _Optional[_Iterable[int]] = ..., traffic_class: _Optional[_Iterable[int]] = ..., base_rtt_ps: _Optional[_Iterable[int]] = ..., bdp_bytes: _Optional[_Iterable[float]] = ..., gate: _Optional[_Iterable[int]] = ..., limit_bps: _Optional[_Iterable[int]] = ..., fixed_ip_id: _Optional[_Iterable[int]] = ..., counted_flow: _Optional[_Iterable[int]] = ..., counting_gate: _Optional[_Iterable[int]] = ..., watched: _Optional[_Iterable[bool]] = ..., ipv6: _Optional[_Iterable[bool]] = ..., scheme: _Optional[_Iterable[int]] = ...) -> None: ...
+    connection: _containers.RepeatedScalarFieldContainer[int]
+    messages: _containers.RepeatedScalarFieldContainer[int]
+    awaited_from: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, id: _Optional[_Iterable[int]] = ..., start_ps: _Optional[_Iterable[int]] = ..., src: _Optional[_Iterable[int]] = ..., dst: _Optional[_Iterable[int]] = ..., size_bytes: _Optional[_Iterable[int]] = ..., sport: _Optional[_Iterable[int]] = ..., port: _Optional[_Iterable[int]] = ..., traffic_class: _Optional[_Iterable[int]] = ..., base_rtt_ps: _Optional[_Iterable[int]] = ..., bdp_bytes: _Optional[_Iterable[float]] = ..., gate: _Optional[_Iterable[int]] = ..., limit_bps: _Optional[_Iterable[int]] = ..., fixed_ip_id: _Optional[_Iterable[int]] = ..., counted_flow: _Optional[_Iterable[int]] = ..., counting_gate: _Optional[_Iterable[int]] = ..., counted_at_arrival: _Optional[_Iterable[bool]] = ..., watched: _Optional[_Iterable[bool]] = ..., ipv6: _Optional[_Iterable[bool]] = ..., scheme: _Optional[_Iterable[int]] = ..., connection: _Optional[_Iterable[int]] = ..., messages: _Optional[_Iterable[int]] = ..., awaited_from: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class WriteEntries(_message.Message):
     __slots__ = ("node", "table", "operation", "action", "count", "keys", "masks", "priority", "params")
@@ -508,6 +532,14 @@ class SetRate(_message.Message):
     rate_bps: float
     def __init__(self, node: _Optional[int] = ..., port: _Optional[int] = ..., rate_bps: _Optional[float] = ...) -> None: ...
 
+class SlowDown(_message.Message):
+    __slots__ = ("host", "factor")
+    HOST_FIELD_NUMBER: _ClassVar[int]
+    FACTOR_FIELD_NUMBER: _ClassVar[int]
+    host: int
+    factor: float
+    def __init__(self, host: _Optional[int] = ..., factor: _Optional[float] = ...) -> None: ...
+
 class SetBlackholes(_message.Message):
     __slots__ = ("node", "addresses")
     NODE_FIELD_NUMBER: _ClassVar[int]
@@ -521,12 +553,16 @@ class ListFlows(_message.Message):
     def __init__(self) -> None: ...
 
 class FlowPorts(_message.Message):
-    __slots__ = ("id", "port")
+    __slots__ = ("id", "port", "src", "dst")
     ID_FIELD_NUMBER: _ClassVar[int]
     PORT_FIELD_NUMBER: _ClassVar[int]
+    SRC_FIELD_NUMBER: _ClassVar[int]
+    DST_FIELD_NUMBER: _ClassVar[int]
     id: _containers.RepeatedScalarFieldContainer[int]
     port: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, id: _Optional[_Iterable[int]] = ..., port: _Optional[_Iterable[int]] = ...) -> None: ...
+    src: _containers.RepeatedScalarFieldContainer[int]
+    dst: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, id: _Optional[_Iterable[int]] = ..., port: _Optional[_Iterable[int]] = ..., src: _Optional[_Iterable[int]] = ..., dst: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Run(_message.Message):
     __slots__ = ("until_ps", "max_events")
@@ -541,7 +577,7 @@ class StopFlows(_message.Message):
     def __init__(self) -> None: ...
 
 class Report(_message.Message):
-    __slots__ = ("reached", "transmissions", "frames_in_flight", "has_flows", "next_event_ps", "starts", "ends", "delays", "hop_delays", "pauses", "deadlocks", "stalls", "port_samples", "flow_samples", "clock_notices", "clock_samples", "clock_outages", "clock_syncs", "openings", "events", "delivered_bytes", "program_stopped")
+    __slots__ = ("reached", "transmissions", "frames_in_flight", "has_flows", "next_event_ps", "starts", "ends", "delays", "hop_delays", "pauses", "deadlocks", "stalls", "port_samples", "flow_samples", "clock_notices", "clock_samples", "clock_outages", "clock_syncs", "steps", "openings", "events", "delivered_bytes", "program_stopped")
     class Starts(_message.Message):
         __slots__ = ("id", "time_ps")
         ID_FIELD_NUMBER: _ClassVar[int]
@@ -550,20 +586,33 @@ class Report(_message.Message):
         time_ps: _containers.RepeatedScalarFieldContainer[int]
         def __init__(self, id: _Optional[_Iterable[int]] = ..., time_ps: _Optional[_Iterable[int]] = ...) -> None: ...
     class Ends(_message.Message):
-        __slots__ = ("id", "outcome", "end_ps", "acked_bytes", "resent_packets", "timeouts")
+        __slots__ = ("id", "outcome", "end_ps", "acked_bytes", "resent_packets", "timeouts", "arrival_ps")
         ID_FIELD_NUMBER: _ClassVar[int]
         OUTCOME_FIELD_NUMBER: _ClassVar[int]
         END_PS_FIELD_NUMBER: _ClassVar[int]
         ACKED_BYTES_FIELD_NUMBER: _ClassVar[int]
         RESENT_PACKETS_FIELD_NUMBER: _ClassVar[int]
         TIMEOUTS_FIELD_NUMBER: _ClassVar[int]
+        ARRIVAL_PS_FIELD_NUMBER: _ClassVar[int]
         id: _containers.RepeatedScalarFieldContainer[int]
         outcome: _containers.RepeatedScalarFieldContainer[int]
         end_ps: _containers.RepeatedScalarFieldContainer[int]
         acked_bytes: _containers.RepeatedScalarFieldContainer[int]
         resent_packets: _containers.RepeatedScalarFieldContainer[int]
         timeouts: _containers.RepeatedScalarFieldContainer[int]
-        def __init__(self, id: _Optional[_Iterable[int]] = ..., outcome: _Optional[_Iterable[int]] = ..., end_ps: _Optional[_Iterable[int]] = ..., acked_bytes: _Optional[_Iterable[int]] = ..., resent_packets: _Optional[_Iterable[int]] = ..., timeouts: _Optional[_Iterable[int]] = ...) -> None: ...
+        arrival_ps: _containers.RepeatedScalarFieldContainer[int]
+        def __init__(self, id: _Optional[_Iterable[int]] = ..., outcome: _Optional[_Iterable[int]] = ..., end_ps: _Optional[_Iterable[int]] = ..., acked_bytes: _Optional[_Iterable[int]] = ..., resent_packets: _Optional[_Iterable[int]] = ..., timeouts: _Optional[_Iterable[int]] = ..., arrival_ps: _Optional[_Iterable[int]] = ...) -> None: ...
+    class Steps(_message.Message):
+        __slots__ = ("gate", "ready_ps", "start_ps", "stop_ps")
+        GATE_FIELD_NUMBER: _ClassVar[int]
+        READY_PS_FIELD_NUMBER: _ClassVar[int]
+        START_PS_FIELD_NUMBER: _ClassVar[int]
+        STOP_PS_FIELD_NUMBER: _ClassVar[int]
+        gate: _containers.RepeatedScalarFieldContainer[int]
+        ready_ps: _containers.RepeatedScalarFieldContainer[int]
+        start_ps: _containers.RepeatedScalarFieldContainer[int]
+        stop_ps: _containers.RepeatedScalarFieldContainer[int]
+        def __init__(self, gate: _Optional[_Iterable[int]] = ..., ready_ps: _Optional[_Iterable[int]] = ..., start_ps: _Optional[_Iterable[int]] = ..., stop_ps: _Optional[_Iterable[int]] = ...) -> None: ...
     class Openings(_message.Message):
         __slots__ = ("gate", "shift_ps")
         GATE_FIELD_NUMBER: _ClassVar[int]
@@ -748,6 +797,7 @@ class Report(_message.Message):
     CLOCK_SAMPLES_FIELD_NUMBER: _ClassVar[int]
     CLOCK_OUTAGES_FIELD_NUMBER: _ClassVar[int]
     CLOCK_SYNCS_FIELD_NUMBER: _ClassVar[int]
+    STEPS_FIELD_NUMBER: _ClassVar[int]
     OPENINGS_FIELD_NUMBER: _ClassVar[int]
     EVENTS_FIELD_NUMBER: _ClassVar[int]
     DELIVERED_BYTES_FIELD_NUMBER: _ClassVar[int]
@@ -770,11 +820,12 @@ class Report(_message.Message):
     clock_samples: Report.ClockSamples
     clock_outages: Report.ClockOutages
     clock_syncs: Report.ClockSyncs
+    steps: Report.Steps
     openings: Report.Openings
     events: int
     delivered_bytes: int
     program_stopped: bool
-    def __init__(self, reached: _Optional[bool] = ..., transmissions: _Optional[int] = ..., frames_in_flight: _Optional[int] = ..., has_flows: _Optional[bool] = ..., next_event_ps: _Optional[int] = ..., starts: _Optional[_Union[Report.Starts, _Mapping]] = ..., ends: _Optional[_Union[Report.Ends, _Mapping]] = ..., delays: _Optional[_Union[Report.Delays, _Mapping]] = ..., hop_delays: _Optional[_Union[Report.HopDelays, _Mapping]] = ..., pauses: _Optional[_Union[Report.Pauses, _Mapping]] = ..., deadlocks: _Optional[_Union[Report.Deadlocks, _Mapping]] = ..., stalls: _Optional[_Union[Report.Stalls, _Mapping]] = ..., port_samples: _Optional[_Union[Report.PortSamples, _Mapping]] = ..., flow_samples: _Optional[_Union[Report.FlowSamples, _Mapping]] = ..., clock_notices: _Optional[_Union[Report.ClockNotices, _Mapping]] = ..., clock_samples: _Optional[_Union[Report.ClockSamples, _Mapping]] = ..., clock_outages: _Optional[_Union[Report.ClockOutages, _Mapping]] = ..., clock_syncs: _Optional[_Union[Report.ClockSyncs, _Mapping]] = ..., openings: _Optional[_Union[Report.Openings, _Mapping]] = ..., events: _Optional[int] = ..., delivered_bytes: _Optional[int] = ..., program_stopped: _Optional[bool] = ...) -> None: ...
+    def __init__(self, reached: _Optional[bool] = ..., transmissions: _Optional[int] = ..., frames_in_flight: _Optional[int] = ..., has_flows: _Optional[bool] = ..., next_event_ps: _Optional[int] = ..., starts: _Optional[_Union[Report.Starts, _Mapping]] = ..., ends: _Optional[_Union[Report.Ends, _Mapping]] = ..., delays: _Optional[_Union[Report.Delays, _Mapping]] = ..., hop_delays: _Optional[_Union[Report.HopDelays, _Mapping]] = ..., pauses: _Optional[_Union[Report.Pauses, _Mapping]] = ..., deadlocks: _Optional[_Union[Report.Deadlocks, _Mapping]] = ..., stalls: _Optional[_Union[Report.Stalls, _Mapping]] = ..., port_samples: _Optional[_Union[Report.PortSamples, _Mapping]] = ..., flow_samples: _Optional[_Union[Report.FlowSamples, _Mapping]] = ..., clock_notices: _Optional[_Union[Report.ClockNotices, _Mapping]] = ..., clock_samples: _Optional[_Union[Report.ClockSamples, _Mapping]] = ..., clock_outages: _Optional[_Union[Report.ClockOutages, _Mapping]] = ..., clock_syncs: _Optional[_Union[Report.ClockSyncs, _Mapping]] = ..., steps: _Optional[_Union[Report.Steps, _Mapping]] = ..., openings: _Optional[_Union[Report.Openings, _Mapping]] = ..., events: _Optional[int] = ..., delivered_bytes: _Optional[int] = ..., program_stopped: _Optional[bool] = ...) -> None: ...
 
 class Capture(_message.Message):
     __slots__ = ("node", "port", "path")

@@ -1,9 +1,8 @@
 """Routes that avoid dead links, as a routing protocol would find them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from hopscope.model import units
-from hopscope.model.flows import Flows, Ints
 from hopscope.model.scenario import Scenario
 from hopscope.plan.fabric import FabricPlan, check_lengths
 from hopscope.targets.faults import End, avoided_ends, change_times_ps
@@ -28,12 +27,10 @@ class Rerouter:
         simulator: Simulator,
         drivers: Mapping[int, DirectDriver],
         fabric: FabricPlan,
-        flows: Callable[[Ints], Flows],
     ) -> None:
         self._simulator = simulator
         self._drivers = drivers
         self._fabric = fabric
-        self._flows = flows
         self.paths = fabric.paths
 
     def avoid(self, ends: frozenset[End]) -> list[int]:
@@ -46,9 +43,8 @@ class Rerouter:
         for switch in changed:
             self._drivers[switch].install_routes()
 
-        ids, had = columns(self._simulator.call(pb.ListFlows()).flow_ports).values()
-        flows = self._flows(ids)
-        ports = self.paths.sender_ports(flows.src, flows.dst, ids, had)
+        ids, had, src, dst = columns(self._simulator.call(pb.ListFlows()).flow_ports).values()
+        ports = self.paths.sender_ports(src, dst, ids, had)
         moved = ports != had
         self._simulator.call(pb.FlowPorts(id=ids[moved].tolist(), port=ports[moved].tolist()))
         return changed

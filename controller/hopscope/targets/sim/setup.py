@@ -14,6 +14,7 @@ from hopscope.model.flow_control import RECOVERIES
 from hopscope.model.profile import Profile
 from hopscope.model.scenario import Scenario
 from hopscope.model.tcp import Tcp
+from hopscope.model.traffic import Workload
 from hopscope.plan.balancing import HostBalancing
 from hopscope.plan.buffers import Buffers, check_epoch, plan_buffers, queue_limits
 from hopscope.plan.clock_tree import ClockTree
@@ -84,6 +85,8 @@ def prepare(scenario: Scenario, execution: Execution | None = None) -> Prepared:
     warnings = threshold_warnings(scenario, fabric.paths, fabric.limits)
     if (load := offered_load(scenario, fabric.paths)) and load.warning:
         warnings.append(load.warning)
+    workloads = (item.workload for item in scenario.traffic if isinstance(item, Workload))
+    warnings += dict.fromkeys(workload.note for workload in workloads if workload.note)
     if hidden := hidden_ports_warning(scenario, fabric.routing.policy):
         warnings.append(hidden)
     return Prepared(scenario, execution, flows, fabric, buffers, priorities, load, warnings, tree)

@@ -77,7 +77,7 @@ class Simulation:
         self.drivers = {n: DirectDriver(device, nodes[n]) for n, device in self.devices.items()}
         self._feed = FlowFeed(simulator, prepared)
         self._samples = Samples(simulator, prepared)
-        self._routes = Rerouter(simulator, self.drivers, prepared.fabric, self._feed.flows)
+        self._routes = Rerouter(simulator, self.drivers, prepared.fabric)
         self.agendas: list[Agenda] = [
             FaultPlanter(
                 simulator, self.drivers, scenario, prepared.fabric, self._routes, self._add
