@@ -81,6 +81,10 @@ class Layout:
         tiered = partial(is_tiered, self.hosts, self.ports, self.ports.__getitem__)
         return Spreading.of(self._reader.manifest.scenario.get("balance", {}), tiered)
 
+    @property
+    def trims(self) -> bool:
+        return bool(self._reader.manifest.scenario.get("trim", {}).get("enabled"))
+
     @cached_property
     def keys(self) -> FlowKeys:
         return FlowKeys(self.host_at)

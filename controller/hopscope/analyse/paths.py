@@ -98,7 +98,12 @@ class _Walker:
         return ports >= len(self._layout.ports[here].get(there, [None]))
 
     def _departure(
-        self, dst: str | None, steps: dict[str, set[str]], around: list[str], epoch: int
+        self,
+        trail: Trail,
+        dst: str | None,
+        steps: dict[str, set[str]],
+        around: list[str],
+        epoch: int,
     ) -> str | None:
         """The first switch that sent the flow to one that its routes do not name."""
         if dst is None or not self._has_own_routes or epoch in self._rerouted:
@@ -108,6 +113,9 @@ class _Walker:
         def is_installed(here: str, there: str) -> bool:
             return distance.get(there, 0) < distance.get(here, 0)
 
+        # Where a flow has several ways, a switch may have had it from any of those before it.
+        near = trail.switches([epoch - 1, epoch, epoch + 1]) if spreading.reorders else ()
+        routed = {s for here in near for s in self._layout.beyond(here) if is_installed(here, s)}
         for here, onward in steps.items():
             others = [
                 s for s in self._layout.beyond(here) if s in distance and is_installed(here, s)
@@ -116,7 +124,7 @@ class _Walker:
             # Where a flow has several ways, its switches do not tell which links joined them.
             for there in onward if not spreading.deroutings else ():
                 is_sure = has_choice and (len(onward) == 1 or not spreading.reorders)
-                if not is_installed(here, there) or (
+                if not (is_installed(here, there) or there in routed) or (
                     is_sure and self._is_left(here, there, dst, epoch)
                 ):
                     return here
@@ -144,6 +152,10 @@ class _Walker:
         unsent = sum(trail.after(s, epoch) for s in onward - trail.switches([epoch]))
         if unsent > sum(trail.after(s, epoch) for s in last):
             return "in-flight"
+        if layout.spreading.deroutings:  # Its switches do not tell which of them was the last.
+            entered = sum(trail.entered(later) for later in trail.epochs if later > epoch)
+            if sum(trail.after(s, epoch) for s in layout.beyond(dst)) > entered:
+                return "in-flight"
         return self._by_slower_clocks(trail, epoch, last, onward)
 
     def _by_slower_clocks(self, trail: Trail, epoch: int, last: list[str], onward: set[str]) -> str:
@@ -208,7 +220,7 @@ class _Walker:
                     "changed_at": None
                     if layout.spreading.is_per_packet
                     else next(iter(changed), None),
-                    "departs_at": self._departure(names["dst_host"], steps, around, epoch),
+                    "departs_at": self._departure(trail, names["dst_host"], steps, around, epoch),
                     "complete": state != "unknown" and self._coverage.covers(near, epoch, epoch),
                 }
             )

@@ -18,6 +18,7 @@ _PAUSED = """
     JOIN switch_ports s ON (switch, s.port) = (node, p.port)
     WHERE paused_ns > 0 AND epoch BETWEEN $first AND $last + 1 GROUP BY node
 """
+_STARVED_BYTES = 100_000  # about a window, which a queue that sends nothing does not report
 _BLOCKING = (Cause.LOOP, Cause.LINK_DOWN, Cause.SWITCH_DOWN, Cause.FLAPPING)
 
 
@@ -44,20 +45,17 @@ def may_have_been_queued(part: Part, incidents: Sequence[Incident]) -> bool:
     """Whether these scattered losses may be packets of a low priority, which others overtook and
     which were still in the queue when their link or switch died."""
     link, times = part.link, part.link.packets["time_ns"]
-    deepest = link.epochs["max_queue_bytes"][part.lost > 0].max()
+    deepest = link.epochs["max_queue_bytes"][part.lost > 0].max() + _STARVED_BYTES
     if link.packets["mean_bytes"][part.chosen].sum() > deepest:
         return False
     outages = (
         incident for incident in incidents if incident.cause in (Cause.LINK_DOWN, Cause.SWITCH_DOWN)
     )
-    ends = (
-        times[p.chosen].max(initial=-1)
-        for outage in outages
-        for p in outage.parts
-        if p.link is link
+    dead = (times[p.chosen] for outage in outages for p in outage.parts if p.link is link)
+    own = times[part.chosen]
+    return any(
+        lost.min() - np.ptp(own) <= own.max() <= lost.max() for lost in dead if lost.size * own.size
     )
-    last = times[part.chosen].max(initial=0)
-    return any(0 <= end - last <= np.ptp(times[part.chosen]) for end in ends if part.chosen.any())
 
 
 def _covers(hole: Incident, scattered: Incident) -> bool:

@@ -69,6 +69,8 @@ def count_drops(link: Link, *, queue_rate_bps: int | None) -> None:
         (Cause.LOOP, e["drop_ttl"], False),
         (Cause.BLACKHOLE, e["drop_no_route"], False),
     ]
+    if link.number is None:  # Its losses are these counts, so no queue's may take a table's place.
+        drops.sort(key=lambda drop: drop[2])
     # In an epoch that is not known, only a queue's drops beyond its losses are surely of others.
     drops = [
         (cause, dropped * (e["known"] | (queued & ((room > 0) | (cause is Cause.PAUSE)))), queued)

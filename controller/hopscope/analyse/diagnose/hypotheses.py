@@ -14,6 +14,7 @@ from hopscope.analyse.diagnose.clues import Clue
 from hopscope.analyse.diagnose.deliveries import Deliveries
 from hopscope.analyse.diagnose.links import Cause, Link
 from hopscope.analyse.diagnose.places import ANY_HOST, Site
+from hopscope.analyse.diagnose.sizes import LARGEST_ACK_BYTES
 from hopscope.analyse.diagnose.timelines import Timeline, gap_ns
 from hopscope.analyse.layout import Way
 from hopscope.model.flows import Ints
@@ -80,6 +81,9 @@ class Grower:
             places = np.unique(np.concatenate(of_item))
             only_small = self._sizes_through(site, crossed)[1]
             is_pure = link.by_epoch(link.open) == link.epochs["lost"]
+            # What also takes ACKs spared the others by luck, as a flap in step with timeouts does.
+            sizes = link.packets["mean_bytes"]
+            is_pure &= link.by_epoch(link.open & (sizes > 0) & (sizes <= LARGEST_ACK_BYTES)) == 0
             telling = np.isin(link.epochs["epoch"], np.setdiff1d(only_small, large)) & is_pure
             serials = link.packets["serial"][places[telling[link.row[places]]]]
             spared += int(np.count_nonzero(np.diff(serials) % 2**16 > 1))

@@ -73,7 +73,8 @@ class Weigher:
         e, layout = link.epochs, self._places.layout
         length_ns = (e["stop_ns"] - e["start_ns"]).astype(float)
         rate_bps = layout.rate_bps(link.source, link.target) or np.inf
-        queued_ns = (e["max_queue_bytes"] + _LONGEST_FRAME_BYTES) * 8e9 / rate_bps + e["paused_ns"]
+        queued_ns = (e["max_queue_bytes"] + _LONGEST_FRAME_BYTES) * 8e9 / rate_bps
+        queued_ns = queued_ns * (1 + layout.trims) + e["paused_ns"]  # Headers may take half of it.
         if self._may_be_overtaken(link) and not self._reader.recording.is_live:
             # Behind a deep queue of a higher priority, it waits for as long as the port is busy.
             busy_ns = (e["tx_bytes"] * 8e9 / rate_bps + e["paused_ns"]) * (
