@@ -147,7 +147,7 @@ def rail(
     cabling: Cabling,
     oversubscription: float | None = None,
 ) -> Topology:
-    """Each GPU is a host. The GPUs of one number in `leaf_servers` servers share a leaf. Each server
+    """Each GPU is a host. The GPUs of one number in `leaf_servers` servers share a leaf. A server
     has a switch of its own, which comes after the fabric's, and is a failure domain with it."""
     if servers % leaf_servers:
         raise ValueError(f"{servers:,} servers do not fill leaves of {leaf_servers:,} each")

@@ -4,6 +4,7 @@ Its links have the latency of the switches at their ends too, half of it at each
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 from hopscope.errors import InputError
@@ -61,7 +62,7 @@ def _wire(head: _Section, tiers: list[_Section]) -> Topology:
     tors = _evenly(head["podsize"], rack_hosts, "Podsize and tier 0's Radix_Down")
     above = [
         _evenly(below["radix_up"], tier["bundle"], f"tier {n}'s Radix_Up and the next one's Bundle")
-        for n, (below, tier) in enumerate(zip(tiers, tiers[1:], strict=False))
+        for n, (below, tier) in enumerate(pairwise(tiers))
     ]
     aggs, share = (*above, 0)[:2]
     if len(tiers) == 2 and pods > 1:
@@ -108,15 +109,14 @@ def parse_htsim_topology(path: Path, text: str) -> Topology:
     """Raises `InputError`."""
     head, tiers = _sections(path, text)
     try:
-        for key in (key for key in HEADINGS if key not in head):
-            raise ValueError(f"{key.title()} is missing")
+        if missing := [key for key in HEADINGS if key not in head]:
+            raise ValueError(f"{missing[0].title()} is missing")
         if head["tiers"] not in (2, 3) or sorted(tiers) != list(range(int(head["tiers"]))):
             raise ValueError("Tiers is 2 or 3, and each from Tier 0 on needs a section")
         for number, tier in tiers.items():
-            for key in (
-                key for key in _REQUIRED[: 3 + (number + 1 < len(tiers))] if key not in tier
-            ):
-                raise ValueError(f"tier {number} has no {key.title()}")
+            is_top = number + 1 == len(tiers)
+            if missing := [key for key in _REQUIRED[: 4 - is_top] if key not in tier]:
+                raise ValueError(f"tier {number} has no {missing[0].title()}")
         return _wire(head, [_USUAL | tiers[number] for number in sorted(tiers)])
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None

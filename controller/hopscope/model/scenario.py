@@ -433,7 +433,7 @@ def parse_scenario(data: Mapping[str, Any], folder: str | PathLike[str] = "") ->
 
 
 def load_scenario(path: str | PathLike[str], changes: Mapping[str, Any] | None = None) -> Scenario:
-    """`changes` replace keys of the file, which may be dotted, as `cc.eta` is. Raises `InputError`."""
+    """`changes` replace keys of the file, also dotted ones like `cc.eta`. Raises `InputError`."""
     path = Path(path)
     document = Document(path, read_text(path))
     for key, value in (changes or {}).items() if isinstance(document.data, dict) else ():

@@ -1,5 +1,6 @@
 """The servers of a topology: hosts that are joined by fast links of their own, as GPUs are."""
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,28 +14,23 @@ if TYPE_CHECKING:
 
 
 class Servers:
-    """A link is inside a server if it joins two hosts. So is one to a switch that has only hosts, if
-    it is faster than its host's links to the other switches. Any other host is a server by itself.
+    """A link is inside a server if it joins two hosts. So is one to a switch that has only hosts,
+    if it is faster than its host's links to other switches. Any other host is a server by itself.
     """
 
     def __init__(self, topology: "Topology") -> None:
         hosts, ports = len(topology.hosts), topology.ports
         lone = {n for n in topology.switch_nodes if all(port.peer < hosts for port in ports[n])}
         self.inside: dict[int, list[int]] = {}  # by host: such ports
-        for host in (
-            host
-            for host in range(hosts)
-            if any(p.peer < hosts or p.peer in lone for p in ports[host])
-        ):
-            outer_bps = [
-                p.link.rate_bps for p in ports[host] if p.peer >= hosts and p.peer not in lone
-            ]
-            self.inside[host] = [
-                number
-                for number, (link, peer, _) in enumerate(ports[host])
-                if peer < hosts
-                or (peer in lone and link.rate_bps > max(outer_bps, default=link.rate_bps))
-            ]
+        for host, of_host in enumerate(ports[:hosts]):
+            outer_bps = [p.link.rate_bps for p in of_host if p.peer >= hosts and p.peer not in lone]
+            if len(outer_bps) < len(of_host):
+                fastest_bps = max(outer_bps, default=math.inf)
+                self.inside[host] = [
+                    number
+                    for number, (link, peer, _) in enumerate(of_host)
+                    if peer < hosts or (peer in lone and link.rate_bps > fastest_bps)
+                ]
         joined: dict[int, list[int]] = {}
         self._outer = np.array([len(of_host) for of_host in ports[:hosts]])
         self._to_switches = np.zeros(hosts, np.int64)
@@ -56,14 +52,8 @@ class Servers:
         """The ports over which each sender can spread what it sends."""
         inner = self._to_switches[src]
         if self._to_hosts:
-            direct = np.array(
-                [
-                    self._to_hosts.get(pair, 0)
-                    for pair in zip(src.tolist(), dst.tolist(), strict=True)
-                ],
-                np.int64,
-            )
+            pairs = zip(src.tolist(), dst.tolist(), strict=True)
+            direct = np.array([self._to_hosts.get(pair, 0) for pair in pairs], np.int64)
             inner = np.where(direct > 0, direct, inner)
-        return np.maximum(
-            np.where(np.logical_or(leave_server, inner == 0), self._outer[src], inner), 1
-        )
+        leaves = np.logical_or(leave_server, inner == 0)
+        return np.maximum(np.where(leaves, self._outer[src], inner), 1)

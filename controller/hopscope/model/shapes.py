@@ -139,8 +139,8 @@ class Shape(Section):
     planes: PositiveInt = Field(1, le=MAX_HOST_PORTS)
     """With a generator: the number of copies of its switches. Each host has a link to each."""
     oversubscription: float | None = Field(None, ge=1, le=1000)
-    """With `fat-tree`, `leaf-spine`, `clos` or `rail`: the capacity of the hosts over that of the links to
-    the top tier."""
+    """With `fat-tree`, `leaf-spine`, `clos` or `rail`: the capacity of the hosts over that of the
+    links to the top tier."""
 
     def cabling(self) -> generators.Cabling:
         fabric_rate_bps = self.rate_bps if self.fabric_rate_bps is None else self.fabric_rate_bps

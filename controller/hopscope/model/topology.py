@@ -332,8 +332,8 @@ class Topology:
                 raise ValueError(f"no link or switch joins {pair}, and hosts do not forward")
 
     def _check_connected(self) -> None:
-        """Hosts do not forward, so any two must share an island of switches. Where links join hosts,
-        that is asked only of those that have flows."""
+        """Hosts do not forward, so any two must share an island of switches. Where links join
+        hosts, that is asked only of those that have flows."""
         for node, ports in enumerate(self.ports):
             if not ports:
                 cause = f"the topology is disconnected: {self.names[node]} has no link"

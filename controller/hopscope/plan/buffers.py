@@ -73,7 +73,7 @@ def plan_buffers(conventions: Conventions, paused_priorities: int) -> Buffers:
             planned |= {node: planned[node] + needed[node] for node in short}
             note = f"{lack.need}, so such switches get that on top of the default buffer."
 
-    largest = max(planned.values())
+    largest = max(planned.values(), default=0)
     times_ps = _drain_ps(topology, largest), deadlock_timeout_ps(topology, largest)
     alphas = list(map(conventions.pause_alpha, topology.links))
     return Buffers(planned, reserve, headroom, alphas, *times_ps, note)

@@ -51,9 +51,9 @@ def add_legend(
             frameon=False,
             title=title and textwrap.fill(title, letters),
         )
-        needed = legend.get_window_extent().size / figure.dpi + 0.2
-        if needed[0] > width and columns > 1:
-            legend.remove()
-        else:
-            return figure.set_size_inches(max(width, needed[0]), height + needed[1])
-    return None
+        box = legend.get_window_extent()
+        wide, high = (pixels / figure.dpi + 0.2 for pixels in (box.width, box.height))
+        if wide <= width or columns == 1:
+            figure.set_size_inches(max(width, wide), height + high)
+            return
+        legend.remove()

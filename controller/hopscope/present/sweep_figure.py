@@ -3,9 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from itertools import cycle
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,9 +14,15 @@ from hopscope.model import units
 from hopscope.model.suggestions import suggestion
 from hopscope.present.paper import MARKERS, add_legend, figure_file
 
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+
 _ONE_COLUMN_INCHES = 3.4, 2.3
 _WIDE_RANGE = 30  # from which an axis is logarithmic
 _LONG_LABELS = 36  # letters in all, from which they are slanted
+_HATCHES = "", "///", "...", "xxx", "\\\\\\", "ooo", "+++"
+_USUAL_FIGURES = "iteration_ns", "jct_ns", "slowdown_p99"
 _NAMES = {
     "jct": "job time",
     "iteration": "iteration time",
@@ -62,6 +67,30 @@ def _chosen(key: str, given: str | None, known: Sequence[str], usual: str) -> st
     return given or usual
 
 
+def _draw(axes: "Axes", curves: Sequence[np.ndarray], as_lines: bool) -> list["Artist"]:
+    """Each curve has rows of places, values and the ends of their intervals."""
+    handles, width = [], 0.8 / len(curves)
+    for number, (places, values, highs) in enumerate(curves):
+        style: dict[str, Any] = {"yerr": np.nan_to_num(highs - values), "capsize": 2}
+        if as_lines:
+            style |= {"marker": MARKERS[number % len(MARKERS)], "markersize": 3, "linewidth": 1}
+            handles.append(axes.errorbar(places, values, **style)[0])
+        else:
+            style |= {"hatch": _HATCHES[number % len(_HATCHES)], "edgecolor": "white"}
+            offset = (number - (len(curves) - 1) / 2) * width
+            handles.append(axes.bar(places + offset, values, width, linewidth=0, **style)[0])
+    return handles
+
+
+def _mark(axes: "Axes", place_of: dict[str, float], are_numbers: bool) -> None:
+    places, labels = list(place_of.values()), list(place_of)
+    if are_numbers and 0 < _WIDE_RANGE * min(places) <= max(places):
+        axes.set_xscale("log")
+    is_long = sum(map(len, labels)) > _LONG_LABELS
+    axes.set_xticks(places, labels, rotation=30 * is_long, ha="right" if is_long else "center")
+    axes.tick_params(axis="x", which="minor", bottom=False, labelbottom=False)
+
+
 def plot_sweep(
     table: pa.Table, out: str | PathLike[str], *, x: str | None = None, y: str | None = None
 ) -> None:
@@ -74,65 +103,27 @@ def plot_sweep(
     figures = [name for name in names[len(settings) :] if not name.endswith(("_low", "_high"))]
     varying = [name for name in settings if len({row[name] for row in rows}) > 1]
     x = _chosen("x", x, settings, (*varying, "size")[0])
-    y = _chosen(
-        "y", y, figures, next(n for n in ("iteration_ns", "jct_ns", "slowdown_p99") if n in names)
-    )
-    if not (
-        rows := [
-            row for row in rows if (row["size"] == "all") != (x == "size") and row[y] is not None
-        ]
-    ):
-        raise InputError(
-            f"{out}: the table has no {y} {'by size' if x == 'size' else 'for any run'}, so there is nothing to draw"
-        )
+    y = _chosen("y", y, figures, next(name for name in _USUAL_FIGURES if name in names))
+    rows = [row for row in rows if (row["size"] == "all") != (x == "size") and row[y] is not None]
+    if not rows:
+        which = "by size" if x == "size" else "for any run"
+        raise InputError(f"{out}: the table has no {y} {which}, so there is nothing to draw")
     labels = list(dict.fromkeys(row[x] for row in rows))
     numbers = _numbers(labels)
-    place_of = dict(zip(labels, numbers or range(len(labels)), strict=True))
+    place_of: dict[str, float] = dict(zip(labels, numbers or range(len(labels)), strict=True))
     others = [name for name in varying if name not in (x, "size")]
-    curves: dict[str, list[dict[str, Any]]] = defaultdict(list)
-    for row in rows:
-        curves[", ".join(row[name] for name in others)].append(row)
     scale, y_label = _axis(y, max(row[y] for row in rows))
+    points = defaultdict(list)
+    for row in sorted(rows, key=lambda row: place_of[row[x]]):
+        name = ", ".join(row[other] for other in others)
+        points[name].append((place_of[row[x]], row[y], row.get(f"{y}_high")))
+    curves = [(np.array(of_curve, float) / (1, scale, scale)).T for of_curve in points.values()]
 
     with figure_file(out, _ONE_COLUMN_INCHES) as figure:
-        axes, handles, width = figure.subplots(), [], 0.8 / len(curves)
-        for number, (points, marker) in enumerate(zip(curves.values(), cycle(MARKERS))):
-            points.sort(key=lambda row: place_of[row[x]])
-            places = np.array([place_of[row[x]] for row in points], float)
-            values, highs = (
-                np.array([row.get(n) for row in points], float) / scale for n in (y, f"{y}_high")
-            )
-            margins = np.nan_to_num(highs - values)
-            if numbers:
-                style = {"marker": marker, "markersize": 3, "linewidth": 1}
-                handles.append(axes.errorbar(places, values, margins, capsize=2, **style)[0])
-            else:
-                places += (number - (len(curves) - 1) / 2) * width
-                hatch = ("", "///", "...", "xxx", "\\\\\\", "ooo", "+++")[number % 7]
-                handles.append(
-                    axes.bar(
-                        places,
-                        values,
-                        width,
-                        yerr=margins,
-                        capsize=2,
-                        hatch=hatch,
-                        edgecolor="white",
-                        linewidth=0,
-                    )[0]
-                )
-        if numbers and 0 < _WIDE_RANGE * min(numbers) <= max(numbers):
-            axes.set_xscale("log")
-        is_long = sum(map(len, labels)) > _LONG_LABELS
-        axes.set_xticks(
-            list(place_of.values()),
-            labels,
-            rotation=30 * is_long,
-            ha="right" if is_long else "center",
-        )
-        axes.tick_params(axis="x", which="minor", bottom=False, labelbottom=False)
+        handles = _draw(axes := figure.subplots(), curves, as_lines=bool(numbers))
+        _mark(axes, place_of, bool(numbers))
         axes.set(xlabel=x, ylabel=y_label, axisbelow=True)
         axes.set_ylim(bottom=0)
         axes.grid(axis="y", alpha=0.3)
         if others:
-            add_legend(figure, handles, list(curves), ", ".join(others))
+            add_legend(figure, handles, list(points), ", ".join(others))

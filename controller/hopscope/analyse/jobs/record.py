@@ -13,7 +13,8 @@ Columns = dict[str, NDArray[Any]]
 
 _STEPS = """
     SELECT step, item, iteration, coalesce(host, '') AS host, needed, ready_ns, start_ns, stop_ns,
-           if(processor IS NULL, -1, dense_rank() OVER (ORDER BY item, host, processor)) AS processor
+           if(processor IS NULL, -1,
+              dense_rank() OVER (ORDER BY item, host, processor)) AS processor
     FROM job_steps WHERE job = $job ORDER BY step
 """
 _MESSAGES = """
@@ -29,7 +30,8 @@ _MESSAGES = """
     WHERE job = $job ORDER BY id
 """
 _WAITS = f"""
-    SELECT step, list_position({[event.name.lower() for event in Event]}, event) - 1 AS event, source
+    SELECT step, list_position({[event.name.lower() for event in Event]}, event) - 1 AS event,
+           source
     FROM job_waits SEMI JOIN (FROM job_steps WHERE job = $job) USING (step) ORDER BY ALL
 """
 

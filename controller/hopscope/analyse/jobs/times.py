@@ -12,13 +12,14 @@ _BUS_FACTOR = """CASE
     WHEN collective IN ('all-gather', 'reduce-scatter', 'all-to-all') THEN (ranks - 1) / ranks
     ELSE 1 END"""
 _MEASURE = ("collective", "algorithm", "ranks", "size_bytes")
+_IF_ALONE = "if(count(*) = 1, any_value({0}), NULL) AS {0}"
 
 # A rank enters an iteration with a step that has its compute time, so the iteration starts as the
 # first step stops. A run from before `job_items` has one iteration of each job.
 _JOBS = f"""
     WITH planned AS (
         SELECT job, iteration, sum(flows)::BIGINT AS flows, sum(steps) AS steps,
-               {", ".join(f"if(count(*) = 1, any_value({name}), NULL) AS {name}" for name in _MEASURE)}
+               {", ".join(_IF_ALONE.format(name) for name in _MEASURE)}
         FROM (SELECT *, unnest(range(1, iterations + 1)) AS iteration FROM job_items
               UNION ALL BY NAME
               SELECT *, 1 AS iteration, 0 AS steps FROM jobs ANTI JOIN job_items USING (job))
@@ -62,8 +63,7 @@ def jobs(reader: Reader) -> pa.Table:
     cut = list(dict.fromkeys(row["job"] for row in rows if row["finished"] < row["flows"]))
     if cut:
         caveats.warn(reader, f"not every flow finished in {caveats.listed(cut)}.")
-    if busy := [
-        *{row["job"]: 0 for row in rows if row["start_ns"] is not None and row["job"] not in cut}
-    ]:
+    begun = dict.fromkeys(row["job"] for row in rows if row["start_ns"] is not None)
+    if busy := [job for job in begun if job not in cut]:
         caveats.warn(reader, f"the run ended while {caveats.listed(busy)} still computed.")
     return answer

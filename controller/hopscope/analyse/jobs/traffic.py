@@ -63,7 +63,7 @@ _COUNTED = f"""
                                 = (f.dst, f.src, if(f.sport = {TCP_PORT}, f.dport, f.sport))
     WHERE stream NOT NULL GROUP BY ALL ORDER BY dst, stream, switch
 """
-# Flowsets count by switch, so a switch's bytes are shared among its next ones as those have counted.
+# Flowsets count by switch, so a switch's bytes are shared among the next ones by their counts.
 _CROSSINGS = """
     WITH hops AS (
         SELECT link, a.stream, a.switch,
@@ -96,16 +96,13 @@ class LinkTraffic:
         self._reader, self._layout = reader, layout
         self._span = {"since": cuts_ns[0], "until": cuts_ns[-1]}
         self.connections = c = columns_of(reader.query(_LISTED, self._span))
-        self.number_of = {
-            key: n
-            for n, key in enumerate(zip(c["src"], c["dst"], c["sport"].tolist(), strict=True))
-        }
+        keys = zip(c["src"], c["dst"], c["sport"].tolist(), strict=True)
+        self.number_of = {key: number for number, key in enumerate(keys)}
         self.links = [(node, peer) for node, peers in layout.ports.items() for peer in peers]
         self.link_of = {ends: number for number, ends in enumerate(self.links)}
         count = min(_MOST_CELLS // max(len(self.number_of), len(self.links)), _MOST_STRETCHES)
-        self.cuts_ns = cuts_ns[
-            np.unique(np.linspace(0, len(cuts_ns) - 1, count + 2).round().astype(int))
-        ]
+        kept = np.linspace(0, len(cuts_ns) - 1, count + 2).round().astype(int)
+        self.cuts_ns = cuts_ns[np.unique(kept)]
         self.when = self._when()  # by connection and stretch: the share of its bytes
         # By link and stream: the time that its bytes took there. A stream is `seen` if flowsets
         # have all of its way.
@@ -117,15 +114,12 @@ class LinkTraffic:
         # The share that has been sent by a time is a sum of ramps, each a slope and an offset.
         slopes, offsets = np.zeros((2, len(self.number_of), len(cuts_ns) + 1))
         for sign, time_ns in ((1, m["start_ns"]), (-1, m["start_ns"] + m["length_ns"])):
-            places, slope = (
-                (m["connection"], np.searchsorted(cuts_ns, time_ns)),
-                sign * m["share"] / m["length_ns"],
-            )
+            places = m["connection"], np.searchsorted(cuts_ns, time_ns)
+            slope = sign * m["share"] / m["length_ns"]
             np.add.at(slopes, places, slope)
             np.add.at(offsets, places, slope * (time_ns - cuts_ns[0]))
-        sent = slopes[:, :-1].cumsum(axis=1) * (cuts_ns - cuts_ns[0]) - offsets[:, :-1].cumsum(
-            axis=1
-        )
+        slopes, offsets = (terms[:, :-1].cumsum(axis=1) for terms in (slopes, offsets))
+        sent = slopes * (cuts_ns - cuts_ns[0]) - offsets
         return np.asarray(np.diff(sent, axis=1).clip(0))
 
     def _distances(self, ends: Ints, dst: Ints, switch: Ints) -> Ints:
@@ -139,30 +133,23 @@ class LinkTraffic:
         found = np.zeros(len(dst), np.int64)
         for first in range(0, len(hosts), _HOSTS_AT_ONCE):
             rows = slice(*np.searchsorted(places, [first, first + _HOSTS_AT_ONCE]))
-            lengths = shortest_path(
-                outward, unweighted=True, indices=hosts[first : first + _HOSTS_AT_ONCE]
-            )
+            some = hosts[first : first + _HOSTS_AT_ONCE]
+            lengths = shortest_path(outward, unweighted=True, indices=some)
             found[rows] = lengths[places[rows] - first, switch[rows]].clip(max=len(nodes))
         return found
 
     def _crossings(self) -> tuple[sparse.csr_array, NDArray[np.bool_]]:
         layout, manifest, c = self._layout, self._reader.manifest, self.connections
-        given = {
-            "nodes": manifest.nodes,
-            "overhead": FRAMING + ETHERNET + TAG * bool(manifest.loss_capacity),
-        }
+        overhead = FRAMING + ETHERNET + TAG * bool(manifest.loss_capacity)
+        given = {"nodes": manifest.nodes, "overhead": overhead}
         counted = columns_of(self._reader.query(_COUNTED, self._span | given))
         number = {name: place for place, name in enumerate(manifest.nodes)}
         ends = np.array([[number[node] for node in link] for link in self.links]).T
         counted["distance"] = self._distances(ends, counted["dst"], counted["switch"])
+        links = {"link": np.arange(len(self.links)), "source": ends[0], "target": ends[1]}
         with connect() as database:
             database.register("counted", pa.table(counted))
-            database.register(
-                "links",
-                pa.table(
-                    {"link": np.arange(len(self.links)), "source": ends[0], "target": ends[1]}
-                ),
-            )
+            database.register("links", pa.table(links))
             hops = columns_of(database.sql(_CROSSINGS).to_arrow_table())
 
         rates_bps = np.zeros(len(self.links))
@@ -183,9 +170,10 @@ class LinkTraffic:
 
         # On a whole way, the sender and each switch have a link onward.
         left = np.unique(hops["stream"] << 32 | hops["switch"]) >> 32
-        is_seen = np.bincount(left, minlength=streams) > np.bincount(
-            counted["stream"], minlength=streams
+        links_of, switches_of = (
+            np.bincount(s, minlength=streams) for s in (left, counted["stream"])
         )
+        is_seen = links_of > switches_of
         is_seen[2 * connection] = True
         return sparse.csr_array((times_ns, places), (len(self.links), streams)), is_seen[::2]
 
@@ -196,9 +184,8 @@ class LinkTraffic:
 
     def busy_ns(self, data: NDArray[np.bool_] | bool, acks: NDArray[np.bool_] | bool) -> Floats:
         """By link and stretch, with the data and with the ACKs of the chosen connections."""
-        chosen = self.taken_ns[:, ::2] * np.broadcast_to(data, len(self.when)) + self.taken_ns[
-            :, 1::2
-        ] * np.broadcast_to(acks, len(self.when))
+        data, acks = (np.broadcast_to(chosen, len(self.when)) for chosen in (data, acks))
+        chosen = self.taken_ns[:, ::2] * data + self.taken_ns[:, 1::2] * acks
         return np.asarray(sparse.csr_array(chosen) @ self.when)
 
     def senders_ns(self, link: int, weights: Floats) -> tuple[Ints, Floats]:
@@ -211,10 +198,8 @@ class LinkTraffic:
 
     def queue_bytes(self) -> dict[int, int]:
         """By a switch's link: its deepest queue."""
-        return {
-            self.link_of[node, peer]: most
-            for node, peer, most in rows_of(self._reader, _QUEUES, self._span)
-        }
+        deepest = rows_of(self._reader, _QUEUES, self._span)
+        return {self.link_of[node, peer]: most for node, peer, most in deepest}
 
     def paused_ns(self) -> dict[int, Floats]:
         """By link that PFC paused, and by stretch."""
@@ -223,7 +208,6 @@ class LinkTraffic:
             times = np.append(times_ns, max(times_ns[-1], self.cuts_ns[-1]))
             total_ns = np.append(0, np.cumsum(np.diff(times) * paused))
             link = self.link_of[node, self._layout.wires[node, port].peer]
-            found[link] = np.maximum(
-                found.get(link, 0), np.diff(np.interp(self.cuts_ns, times, total_ns))
-            )
+            paused_ns = np.diff(np.interp(self.cuts_ns, times, total_ns))
+            found[link] = np.maximum(found.get(link, 0), paused_ns)
         return found

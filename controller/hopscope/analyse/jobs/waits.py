@@ -29,21 +29,37 @@ class Wait:
     causes: Counter[str] = field(default_factory=Counter)  # of lost packets
 
 
+@dataclass
+class _Budget:
+    """One connection's time on the critical path, beyond what it would have taken alone."""
+
+    connection: int
+    weights: Floats
+    left_ns: float
+
+    def spend(self, into: dict[Place, Wait], place: Place, most_ns: float) -> Wait:
+        if (spent_ns := min(most_ns, self.left_ns)) <= 0:
+            return Wait()
+        self.left_ns -= spent_ns
+        wait = into[place]
+        wait.time_ns += spent_ns
+        wait.weights = wait.weights + self.weights
+        wait.connections.add(self.connection)
+        return wait
+
+
 class Waits:
     def __init__(
         self, reader: Reader, layout: Layout, name: str, job: JobRecord, path: CriticalPath
     ) -> None:
         self._path = path
         self._m = m = {key: column[path.messages] for key, column in job.messages.items()}
-        self.traffic = traffic = LinkTraffic(
-            reader, layout, np.unique([m["start_ns"], path.stop_ns])
-        )
+        cuts_ns = np.unique([m["start_ns"], path.stop_ns])
+        self.traffic = traffic = LinkTraffic(reader, layout, cuts_ns)
         is_own = traffic.connections["job"] == name
-        self.busy_ns = traffic.busy_ns(True, True)
-        self._own_ns, self._own_acks_ns = (
-            traffic.busy_ns(is_own, False),
-            traffic.busy_ns(False, is_own),
-        )
+        self.busy_ns = traffic.busy_ns(data=True, acks=True)
+        self._own_ns = traffic.busy_ns(data=is_own, acks=False)
+        self._own_acks_ns = traffic.busy_ns(data=False, acks=is_own)
         self.paused_ns, self.queue_bytes = traffic.paused_ns(), traffic.queue_bytes()
         self.slow = {
             traffic.link_of[way.source, way.target]: way
@@ -71,15 +87,14 @@ class Waits:
         totals = np.cumsum(stops - starts)
         times = np.maximum.accumulate(np.array([starts, stops]).T.ravel())
         sums = np.array([totals - (stops - starts), totals]).T.ravel()
-        return np.diff(np.interp(self.traffic.cuts_ns, times, sums))
+        return np.asarray(np.diff(np.interp(self.traffic.cuts_ns, times, sums)))
 
     def _losses(
         self, connection: int, time_ns: float
     ) -> Iterator[tuple[int | None, float, Counter[str]]]:
         c = self.traffic.connections
-        lost = self._lost.get(
-            (frozenset((c["src"][connection], c["dst"][connection])), c["sport"][connection]), {}
-        )
+        hosts = frozenset((c["src"][connection], c["dst"][connection]))
+        lost = self._lost.get((hosts, c["sport"][connection]), {})
         # A later ACK makes up for a lost one, so those count only if nothing else was lost.
         way = {self.traffic.links[link] for link in self.traffic.way(connection)}
         lost = {ends: causes for ends, causes in lost.items() if ends in way} or lost
@@ -89,77 +104,76 @@ class Waits:
         if not lost:
             yield None, time_ns, Counter()
 
-    def _explain(self, connection: int, places: Ints, weights: Floats) -> None:
-        m, traffic, way = self._m, self.traffic, self.traffic.way(connection)
+    def _during(self, times_ns: Floats, links: Ints, weights: Floats) -> Floats:
+        """By link: its times in the stretches that have these weights."""
         stretches = np.flatnonzero(weights)
-        lengths_ns = self._path.stop_ns[places] - m["start_ns"][places]
+        return np.asarray(times_ns[np.ix_(links, stretches)] @ weights[stretches])
 
-        def during(times_ns: Floats) -> Floats:
-            return np.asarray(times_ns[np.ix_(way, stretches)] @ weights[stretches])
-
-        def timer_ns(name: str) -> float:
-            return float(m[name][places] @ (lengths_ns / (m["stop_ns"] - m["start_ns"])[places]))
-
-        is_first = np.array(
-            [traffic.links[link][0] == traffic.connections["src"][connection] for link in way], bool
+    def _at_the_sender(self, budget: _Budget, way: Ints, latency_ns: float) -> float:
+        """Gives the time for which the job's own data and ACKs had the sender's link."""
+        traffic, connection, weights = self.traffic, budget.connection, budget.weights
+        src = traffic.connections["src"][connection]
+        first = way[np.array([traffic.links[link][0] == src for link in way], bool)]
+        if not len(first):
+            return 0
+        own_ns = self._during(self._own_ns, first, weights).max()
+        acks_ns = self._during(self._own_acks_ns, first, weights).max()
+        itself_ns = traffic.taken_ns[first[0], 2 * connection] * (
+            traffic.when[connection] @ weights
         )
-        own_ns, acks_ns = (
-            during(t)[is_first].max(initial=0) for t in (self._own_ns, self._own_acks_ns)
-        )
-        alone_ns = float((m["sending_ns"][places] + self._path.latency_ns[places]).sum())
-        left_ns = max(float(lengths_ns.sum()) - alone_ns, 0)
+        budget.spend(self.shared, ("collision", int(first[0])), own_ns - itself_ns - latency_ns)
+        budget.spend(self.found, ("acknowledgements", None), acks_ns)
+        return float(own_ns + acks_ns)
 
-        def spend(
-            part: str, link: int | None, most_ns: float, into: dict[Place, Wait] = self.found
-        ) -> Wait:
-            nonlocal left_ns
-            if (spent_ns := min(most_ns, left_ns)) <= 0:
-                return Wait()
-            left_ns -= spent_ns
-            wait = into[part, None if link is None else int(link)]
-            wait.time_ns += spent_ns
-            wait.weights = wait.weights + weights
-            wait.connections.add(connection)
-            return wait
+    def _spend_on_losses(self, budget: _Budget, recovery_ns: float) -> None:
+        for link, time_ns, causes in list(self._losses(budget.connection, recovery_ns)):
+            budget.spend(self.found, ("loss", link), time_ns).causes.update(causes)
 
-        for first in way[is_first][:1]:
-            itself_ns = traffic.taken_ns[first, 2 * connection] * (
-                traffic.when[connection] @ weights
-            )
-            siblings_ns = own_ns - itself_ns - float(self._path.latency_ns[places].sum())
-            spend("collision", first, siblings_ns, self.shared)
-        spend("acknowledgements", None, acks_ns)
-        spend("rate-limit", None, timer_ns("limited_ns"))
-        recovery_ns = timer_ns("recovery_ns")
+    def _on_slow_links(self, budget: _Budget, way: Ints, recovery_ns: float) -> None:
         if slow := [link for link in way.tolist() if link in self.slow]:
             slowest = min(slow, key=lambda link: self.slow[link].share)
             # What its full queue loses is the slow link's doing too.
-            losses = self._losses(connection, recovery_ns)
             others_ns = sum(
-                t for link, t, causes in losses if link != slowest and {*causes} - {"congestion"}
+                time_ns
+                for link, time_ns, causes in self._losses(budget.connection, recovery_ns)
+                if link != slowest and {*causes} - {"congestion"}
             )
-            spend("slow-link", slowest, left_ns - others_ns)
-        for link, time_ns, causes in self._losses(connection, recovery_ns):
-            spend("loss", link, time_ns).causes.update(causes)
-        if paused := {
-            link: self.paused_ns[link] @ weights for link in way.tolist() if link in self.paused_ns
-        }:
-            spend("pause", *max(paused.items(), key=lambda pair: pair[1]))
-        busiest = None
-        if len(way):
-            busy_ns = during(self.busy_ns)
-            busiest = int(way[place := np.argmax(busy_ns)])
-            senders, times_ns = traffic.senders_ns(busiest, weights)
-            others_ns = float(times_ns[senders != connection].sum())
-            spend("collision", busiest, min(busy_ns[place] - own_ns - acks_ns, others_ns))
-            # No link was full, so the scheme held back for the deepest queue, if for anything.
-            queues = [self.queue_bytes.get(link, 0) for link in way.tolist()]
-            if busy_ns[place] < _FULL * lengths_ns.sum() and max(queues) > queues[place]:
-                busiest = int(way[np.argmax(queues)])
+            budget.spend(self.found, ("slow-link", slowest), budget.left_ns - others_ns)
+
+    def _in_collisions(self, budget: _Budget, way: Ints, own_ns: float, length_ns: float) -> int:
+        """Gives the link for which its scheme would have held back."""
+        busy_ns = self._during(self.busy_ns, way, budget.weights)
+        busiest = int(way[place := np.argmax(busy_ns)])
+        senders, times_ns = self.traffic.senders_ns(busiest, budget.weights)
+        others_ns = float(times_ns[senders != budget.connection].sum())
+        budget.spend(self.found, ("collision", busiest), min(busy_ns[place] - own_ns, others_ns))
+        queues = [self.queue_bytes.get(link, 0) for link in way.tolist()]
+        if busy_ns[place] < _FULL * length_ns and max(queues) > queues[place]:
+            return int(way[np.argmax(queues)])
+        return busiest
+
+    def _explain(self, connection: int, places: Ints, weights: Floats) -> None:
+        """The causes with the surest evidence take their time first."""
+        m, way = self._m, self.traffic.way(connection)
+        lengths_ns = self._path.stop_ns[places] - m["start_ns"][places]
+        on_path = lengths_ns / (m["stop_ns"][places] - m["start_ns"][places])
+        length_ns, latency_ns = float(lengths_ns.sum()), float(self._path.latency_ns[places].sum())
+        alone_ns = float(m["sending_ns"][places].sum()) + latency_ns
+        budget = _Budget(connection, weights, max(length_ns - alone_ns, 0))
+
+        own_ns = self._at_the_sender(budget, way, latency_ns)
+        budget.spend(self.found, ("rate-limit", None), float(m["limited_ns"][places] @ on_path))
+        recovery_ns = float(m["recovery_ns"][places] @ on_path)
+        self._on_slow_links(budget, way, recovery_ns)
+        self._spend_on_losses(budget, recovery_ns)
+        paused = {
+            k: float(self.paused_ns[k] @ weights) for k in way.tolist() if k in self.paused_ns
+        }
+        if paused:
+            longest = max(paused, key=paused.__getitem__)
+            budget.spend(self.found, ("pause", longest), paused[longest])
+        feared = self._in_collisions(budget, way, own_ns, length_ns) if len(way) else None
         if not self._has_timers and m["resent_packets"][places].any():
-            for link, time_ns, causes in list(self._losses(connection, left_ns)):
-                spend("loss", link, time_ns).causes.update(causes)
-        spend(
-            *(("rate-control", busiest) if traffic.is_seen[connection] else ("unknown", None)),
-            left_ns,
-        )
+            self._spend_on_losses(budget, budget.left_ns)
+        rest = ("rate-control", feared) if self.traffic.is_seen[connection] else ("unknown", None)
+        budget.spend(self.found, rest, budget.left_ns)

@@ -14,12 +14,13 @@ from hopscope.analyse.jobs.ideal import ideal_ns, usual_compute_ns
 from hopscope.analyse.jobs.record import JobRecord
 from hopscope.analyse.jobs.times import iterations
 from hopscope.analyse.jobs.traffic import Floats
-from hopscope.analyse.jobs.waits import Waits
+from hopscope.analyse.jobs.waits import Place, Wait, Waits
 from hopscope.analyse.jobs.words import Describer
 from hopscope.analyse.layout import Layout
 from hopscope.errors import InputError
 from hopscope.model.gaps import Subject
 from hopscope.store.reader import Reader
+from hopscope.store.rows import rows_of
 
 Row = dict[str, Any]
 
@@ -33,7 +34,8 @@ _SCHEMA = pa.schema(
     | {"job": "string", "elapsed_ns": "int64", "ideal_ns": "int64"}
 )
 _STUCK = """
-    SELECT id, src, dst FROM job_transfers JOIN transfers USING (id) LEFT JOIN transfer_ends USING (id)
+    SELECT id, src, dst
+    FROM job_transfers JOIN transfers USING (id) LEFT JOIN transfer_ends USING (id)
     WHERE job = $job AND outcome IS DISTINCT FROM 'finished' ORDER BY start_ns, id LIMIT 1
 """
 
@@ -47,14 +49,10 @@ def _check(reader: Reader, job: str) -> None:
         raise InputError(f"{reader.folder}: it is from before hosts logged their jobs' steps")
     rows = [row for row in iterations(reader).to_pylist() if row["job"] == job]
     if any(row["stop_ns"] is None for row in rows):
-        hint = ""
-        for flow in reader.query(_STUCK, {"job": job}).to_pylist():
-            hint = "; `why-slow --flow {id}` explains its flow from {src} to {dst}, which was cut off".format(
-                **flow
-            )
-        raise InputError(
-            f"job: {job} did not finish in {reader.folder}, so it has no critical path{hint}"
-        )
+        cause = f"job: {job} did not finish in {reader.folder}, so it has no critical path"
+        for flow, src, dst in rows_of(reader, _STUCK, {"job": job}):
+            cause += f"; `why-slow --flow {flow}` explains its unfinished flow from {src} to {dst}"
+        raise InputError(cause)
 
 
 def _by_host(job: JobRecord, steps: np.ndarray, times_ns: Floats) -> Counter[str]:
@@ -89,51 +87,49 @@ def _computing(
         }
 
 
-def _communicating(
+def _with_shared(waits: Waits, excess_ns: float) -> dict[Place, Wait]:
+    """The job's other connections on a sender's link count only as far as the excess needs them."""
+    found = waits.found
+    lacking_ns = max(excess_ns - sum(wait.time_ns for wait in found.values()), 0)
+    shared_ns = sum(wait.time_ns for wait in waits.shared.values())
+    for place, wait in waits.shared.items():
+        wait.time_ns *= min(lacking_ns / shared_ns, 1)
+        if found.setdefault(place, wait) is not wait:
+            found[place].time_ns += wait.time_ns
+    return found
+
+
+def _waiting(
     reader: Reader, name: str, job: JobRecord, path: CriticalPath, excess_ns: float
 ) -> Iterator[Row]:
+    waits = Waits(reader, layout := Layout(reader), name, job, path)
+    describer, places = Describer(layout, name, waits), Counter[str]()
+    found = _with_shared(waits, excess_ns)
+    for (part, link), wait in sorted(found.items(), key=lambda item: -item[1].time_ns):
+        row: Row = {"part": part, "time_ns": wait.time_ns}
+        if link is not None:
+            row["from"], row["to"] = waits.traffic.links[link]
+        places[part] += 1
+        if places[part] <= _NAMED_PLACES:
+            row["detail"], rivals, row["rival_jobs"] = describer.words(part, link, wait)
+            row["rivals"], row["top_rivals"] = len(rivals), rivals[:_NAMED_RIVALS]
+        yield row
+
+
+def _communicating(
+    reader: Reader, name: str, job: JobRecord, path: CriticalPath, excess_ns: float
+) -> list[Row]:
     """What the critical path waited for is scaled to the excess, which is less where a shorter wait
     would only have made another path critical."""
     if excess_ns < 1:
-        return
-    waited_ns = 0.0
-    if len(path.messages):
-        waits = Waits(reader, layout := Layout(reader), name, job, path)
-        describer, found = Describer(layout, name, waits), waits.found
-        lacking_ns = max(excess_ns - sum(wait.time_ns for wait in found.values()), 0)
-        shared_ns = sum(wait.time_ns for wait in waits.shared.values())
-        for place, wait in waits.shared.items():
-            wait.time_ns *= min(lacking_ns / shared_ns, 1)
-            found.setdefault(place, wait).time_ns += wait.time_ns * (found[place] is not wait)
-        waited_ns, ranks = sum(wait.time_ns for wait in found.values()), Counter[str]()
-        scale = 1.0
-        if (
-            excess_ns - waited_ns <= _ROUNDING_NS * (len(path.messages) + len(path.steps))
-            and waited_ns
-        ):
-            waited_ns, scale = excess_ns, excess_ns / waited_ns
-        for (part, link), wait in sorted(found.items(), key=lambda item: -item[1].time_ns):
-            row: Row = {
-                "part": part,
-                "time_ns": wait.time_ns * scale,
-            }
-            ranks[part] += 1
-            if ranks[part] <= _NAMED_PLACES:
-                detail, rivals, jobs = describer.words(part, link, wait)
-                row |= {
-                    "detail": detail,
-                    "rivals": len(rivals),
-                    "top_rivals": rivals[:_NAMED_RIVALS],
-                    "rival_jobs": jobs,
-                }
-            yield row | (
-                {}
-                if link is None
-                else dict(zip(("from", "to"), waits.traffic.links[link], strict=True))
-            )
-    if excess_ns - waited_ns >= 1:
-        detail = "its tasks took their turns in a worse order than on the ideal fabric"
-        yield {"part": "unknown", "time_ns": excess_ns - waited_ns, "detail": detail}
+        return []
+    rows = list(_waiting(reader, name, job, path, excess_ns)) if len(path.messages) else []
+    waited_ns = sum(row["time_ns"] for row in rows)
+    rounding_ns = _ROUNDING_NS * (len(path.messages) + len(path.steps))
+    if waited_ns and excess_ns - waited_ns <= rounding_ns:
+        return [row | {"time_ns": row["time_ns"] * excess_ns / waited_ns} for row in rows]
+    detail = "its tasks took their turns in a worse order than on the ideal fabric"
+    return [*rows, {"part": "unknown", "time_ns": excess_ns - waited_ns, "detail": detail}]
 
 
 def _gathered(rows: list[Row]) -> list[Row]:
@@ -154,11 +150,8 @@ def _gathered(rows: list[Row]) -> list[Row]:
 def why_job_is_slow(reader: Reader, name: str) -> pa.Table:
     _check(reader, name)
     job = JobRecord(reader, name)
-    path, usual_ns, elapsed_ns = (
-        critical_path(job),
-        usual_compute_ns(job),
-        job.stop_ns - job.start_ns,
-    )
+    path, usual_ns = critical_path(job), usual_compute_ns(job)
+    elapsed_ns = job.stop_ns - job.start_ns
     # Each of these has less to wait for than the one before.
     times_ns, last = [float(elapsed_ns)], None
     for steps_ns in (job.compute_ns, usual_ns, 0 * usual_ns):

@@ -1,6 +1,7 @@
 """Says in words what held a job up at one link, and names the flows that it met there."""
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -23,8 +24,8 @@ _WITHOUT_LINK = {
 
 class Words(NamedTuple):
     detail: str
-    rivals: list[str] = []  # flows, the largest first
-    rival_jobs: list[str] = []
+    rivals: Sequence[str] = ()  # flows, the largest first
+    rival_jobs: Sequence[str] = ()
 
 
 class Describer:
@@ -68,10 +69,8 @@ class Describer:
         others = {j: s for j, s in shares.most_common() if j != self._job and s >= _LEAST_SHARE}
         own = sum(c["job"][senders[order]] == self._job)
         who = [
-            f"job {j} sent {s:.0%} of its bytes"
-            if j
-            else f"flows of no job sent {s:.0%} of its bytes"
-            for j, s in others.items()
+            f"{f'job {job}' if job else 'flows of no job'} sent {share:.0%} of its bytes"
+            for job, share in others.items()
         ]
         who += [f"{own:,} connections of this job shared it"] * bool(own > 1)
         return Words(" and ".join(who), rivals, [job for job in others if job])
@@ -79,24 +78,31 @@ class Describer:
     def _root_of_pause(self, link: int, weights: Floats) -> int | None:
         """The busiest link beyond it that was not paused itself."""
         seen, paused = set(), self._waits.paused_ns
-        while link not in seen and self._layout.is_managed_switch(
-            switch := self._traffic.links[link][1]
-        ):
+
+        def fullness(onward: int) -> tuple[bool, float]:
+            unusable_ns = self._waits.busy_ns[onward] + paused.get(onward, 0)
+            return onward in self._waits.slow, float(unusable_ns @ weights)
+
+        while link not in seen:
             seen.add(link)
-
-            def fullness(onward: int) -> float:
-                paused_ns = paused.get(onward, 0 * weights)
-                return float((self._waits.busy_ns[onward] + paused_ns) @ weights) + 1e30 * (
-                    onward in self._waits.slow
-                )
-
-            link = max(
-                (self._traffic.link_of[switch, peer] for peer in self._layout.ports[switch]),
-                key=fullness,
-            )
+            if not self._layout.is_managed_switch(switch := self._traffic.links[link][1]):
+                break
+            peers = self._layout.ports[switch]
+            link = max((self._traffic.link_of[switch, peer] for peer in peers), key=fullness)
             if link not in paused or not paused[link] @ weights:
                 return link
         return None
+
+    def _pause(self, link: int, wait: Wait, weights: Floats) -> Words:
+        if (root := self._root_of_pause(link, weights)) is None:
+            return Words("the pauses go round in a circle, or come from a blackbox")
+        sharing = self._sharing(root, wait, weights)
+        detail = f"it spread from the full queue of {self._name(root)}"
+        if root in self._waits.slow:
+            detail += ", which is slow"
+        elif sharing.detail:
+            detail += f", where {sharing.detail}"
+        return sharing._replace(detail=detail)
 
     def words(self, part: str, link: int | None, wait: Wait) -> Words:
         if link is None:
@@ -105,23 +111,11 @@ class Describer:
         if part == "slow-link":
             return Words(f"it ran at no more than {self._waits.slow[link].share:.0%} of its rate")
         if part == "loss":
-            sharing = (
-                self._sharing(link, wait, weights) if "congestion" in wait.causes else Words("")
-            )
-            return sharing._replace(detail=loss_words(wait.causes))
+            if "congestion" not in wait.causes:
+                return Words(loss_words(wait.causes))
+            return self._sharing(link, wait, weights)._replace(detail=loss_words(wait.causes))
         if part == "pause":
-            if (root := self._root_of_pause(link, weights)) is None:
-                return Words("the pauses go round in a circle, or come from a blackbox")
-            sharing = self._sharing(root, wait, weights)
-            why = (
-                "which is slow"
-                if root in self._waits.slow
-                else sharing.detail and f"where {sharing.detail}"
-            )
-            return sharing._replace(
-                detail=f"it spread from the full queue of {self._name(root)}"
-                + f", {why}" * bool(why)
-            )
+            return self._pause(link, wait, weights)
         if part == "rate-control":
             queue_bytes = self._waits.queue_bytes.get(link, 0)
             queue = f", and its queue reached {queue_bytes / 1000:,.0f} KB" * (queue_bytes >= 1000)

@@ -40,7 +40,7 @@ def _span_ns(iterations: list[dict[str, Any]]) -> float | None:
 
 
 def _of_job(iterations: list[dict[str, Any]]) -> Figures:
-    """The first iteration has no compute time and starts cold, so it counts only if it is the one."""
+    """The first iteration has no compute time and starts cold, so it counts only when alone."""
     figures = {"jct_ns": _span_ns(iterations)}
     for name in ("iteration_ns", "algbw_bps", "busbw_bps"):
         values = [row[name] for row in iterations[1:] or iterations]

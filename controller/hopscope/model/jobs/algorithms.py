@@ -17,13 +17,13 @@ from hopscope.model.jobs.graphs import check_size
 
 
 class Pattern(NamedTuple):
-    """The vector has `blocks` equal blocks. A message carries `count` of them from `first` on, and
-    each in `waiting` needs the `event` of the one in `awaited`."""
+    """The vector has `blocks` equal blocks. A message carries `length` of them from `first` on,
+    and each in `waiting` needs the `event` of the one in `awaited`."""
 
     src: Ints
     dst: Ints
     first: Ints
-    count: Ints
+    length: Ints
     tree: Ints  # Each has its own connections.
     turn: Ints  # the channel that it takes, if there is too little to send on all
     waiting: Ints
@@ -42,7 +42,7 @@ class Pattern(NamedTuple):
             whole, rest = divmod(vector_bytes, self.blocks)
             return block * whole + block * rest // self.blocks
 
-        return before(self.first + self.count) - before(self.first)
+        return before(self.first + self.length) - before(self.first)
 
 
 _RING_CHUNKS = 4
@@ -148,9 +148,8 @@ def _chain(toward_root: bool, ranks: int) -> Pattern:
 
 def _trees(ranks: int) -> Iterator[Ints]:
     """Each rank's parent, or `NONE`, in two binary trees. A rank has children in at most one."""
-    number = np.arange(
-        1, ranks + 1
-    )  # Those of the first tree are in order, and odd ones are leaves.
+    # The numbers of the first tree are in order, and the odd ones are its leaves.
+    number = np.arange(1, ranks + 1)
     parent, is_root = number, number == 1 << ranks.bit_length() - 1
     is_open = ~is_root
     while is_open.any():
@@ -178,9 +177,8 @@ def _tree_all_reduce(ranks: int) -> Pattern:
     for tree, parents in enumerate(_trees(ranks)):
         child = np.flatnonzero(parents != NONE)
         parent = parents[child]
-        up, down = (
-            draft.send(*ends, tree, tree=tree) for ends in ((child, parent), (parent, child))
-        )
+        up = draft.send(child, parent, tree, tree=tree)
+        down = draft.send(parent, child, tree, tree=tree)
         is_top = parents[parent] == NONE
         draft.wait(draft.received(up, child)[parent[~is_top]], up[~is_top])
         draft.wait(down, draft.received(down, child)[parent])
@@ -214,7 +212,9 @@ def _all_to_all(in_turn: bool, ranks: int) -> Pattern:
 
 def _with_root(toward_root: bool, ranks: int) -> Pattern:
     draft, others = _Draft(ranks), np.arange(1, ranks)
-    draft.send(*((others, 0) if toward_root else (0, others)), others, turn=others)
+    root = np.zeros_like(others)
+    src, dst = (others, root) if toward_root else (root, others)
+    draft.send(src, dst, others, turn=others)
     return draft.pattern(ranks)
 
 
@@ -254,11 +254,8 @@ ALGORITHMS: dict[str, dict[str, Callable[[int], Pattern]]] = {
 
 def chosen_algorithm(collective: str, wanted: str | None) -> str:
     """The default one, if the collective has no such algorithm."""
-    return (
-        wanted
-        if wanted and wanted in ALGORITHMS[collective]
-        else next(iter(ALGORITHMS[collective]))
-    )
+    known = ALGORITHMS[collective]
+    return wanted if wanted and wanted in known else next(iter(known))
 
 
 @lru_cache(maxsize=16)

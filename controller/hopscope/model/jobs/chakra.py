@@ -3,7 +3,6 @@
 Their attributes mean what they do to ASTRA-sim. See docs/workload-files.md.
 """
 
-import glob
 import gzip
 import heapq
 import io
@@ -31,16 +30,18 @@ MAX_TRACE_BYTES = 10**9  # of one rank, unpacked
 _METADATA, _SEND, _RECEIVE, _COLLECTIVE = 1, 5, 6, 7  # kinds of node
 _CPU, _GPU = 0, 1
 # By `comm_type`.
-_COLLECTIVES = (
-    "all-reduce",
-    "reduce",
-    "all-gather",
-    "gather",
-    "scatter",
-    "broadcast",
-    "all-to-all",
-)
-_COLLECTIVES += ("reduce-scatter", "reduce-scatter", "barrier")
+_COLLECTIVES = {
+    0: "all-reduce",
+    1: "reduce",
+    2: "all-gather",
+    3: "gather",
+    4: "scatter",
+    5: "broadcast",
+    6: "all-to-all",
+    7: "reduce-scatter",
+    8: "reduce-scatter",
+    9: "barrier",
+}
 _GROUP_SIZE = re.compile(r"""group_size\\?["']: *(\d{1,9})""")
 
 
@@ -64,11 +65,9 @@ class _Call(NamedTuple):
 def trace_files(prefix: Path) -> list[Path]:
     """By rank. One rank's file may stand for the prefix. Raises `InputError`."""
     stem = re.sub(r"\.\d+\.et$", "", str(prefix))
-    numbers = (
-        re.fullmatch(r"\.(0|[1-9]\d*)\.et", name[len(stem) :])
-        for name in glob.glob(f"{glob.escape(stem)}.*.et")
-    )
-    ranks = {int(found[1]) for found in numbers if found}
+    folder, name = Path(stem).parent, Path(stem).name
+    form = re.compile(rf"{re.escape(name)}\.(0|[1-9]\d*)\.et")
+    ranks = {int(found[1]) for path in folder.glob("*.et") if (found := form.fullmatch(path.name))}
     if (missing := min({*range(len(ranks) + 1)} - ranks)) < max(len(ranks), 1):
         raise InputError(f"{stem}.{missing}.et: there is no such file, and each rank needs one")
     return [Path(f"{stem}.{rank}.et") for rank in range(len(ranks))]
@@ -76,10 +75,9 @@ def trace_files(prefix: Path) -> list[Path]:
 
 def _nodes(path: Path) -> Iterator[pb.Node]:
     try:
-        with path.open("rb") as file:
-            content = (gzip.open(file) if file.peek(2)[:2] == b"\x1f\x8b" else file).read(
-                MAX_TRACE_BYTES + 1
-            )
+        with path.open("rb") as file, gzip.open(file) as unpacked:
+            is_packed = file.peek(2).startswith(b"\x1f\x8b")
+            content = (unpacked if is_packed else file).read(MAX_TRACE_BYTES + 1)
         if len(content) > MAX_TRACE_BYTES:
             raise InputError(f"{path}: larger than the limit of {MAX_TRACE_BYTES // 10**6:,} MB")
         stream = io.BytesIO(content)
@@ -109,6 +107,10 @@ class _Attributes:
         if not isinstance(value, int | float) or not 0 <= value < limit:
             raise ValueError(f"its `{name}` is not a number from 0 to {limit - 1:,.0f}")
         return int(value)
+
+    @property
+    def tag(self) -> int:
+        return self.number("comm_tag", 2**63, 0)
 
 
 class _Reader:
@@ -141,7 +143,8 @@ class _Reader:
         involved += [not involved] * len(places)
         if all(involved[: len(places)]):
             return ""
-        return f"the ranks at ({', '.join('*' if spans else str(n) for n, spans in zip(places, involved, strict=False))})"
+        shared = ("*" if spans else str(n) for n, spans in zip(places, involved, strict=False))
+        return f"the ranks at ({', '.join(shared)})"
 
     def _operation(self, rank: int, node: pb.Node) -> tuple[Operation, tuple[str, _Call] | None]:
         attributes, name = _Attributes(node), node.name or f"node {node.id}"
@@ -156,26 +159,20 @@ class _Reader:
         if node.type < _SEND or (on_cpu and "comm_size" not in attributes.values):
             time_ps = self._compute_ps(node, attributes) * (node.type > _METADATA)
             return Operation(rank, Kind.COMPUTE, name, time_ps, unit=_CPU if on_cpu else _GPU), None
-        size_bytes = attributes.number(
-            "comm_size", MAX_FLOW_BYTES / self.trace.ranks, 0 if node.type != _SEND else None
-        )
-        if node.type in (_SEND, _RECEIVE):
-            kind, end = (
-                (Kind.SEND, "comm_dst") if node.type == _SEND else (Kind.RECEIVE, "comm_src")
-            )
-            peer, tag = (
-                attributes.number(end, self.trace.ranks),
-                attributes.number("comm_tag", 2**63, 0),
-            )
-            return Operation(rank, kind, name, size_bytes, peer, tag), None
+        if node.type == _SEND:
+            size_bytes = attributes.number("comm_size", MAX_FLOW_BYTES)
+            peer = attributes.number("comm_dst", self.trace.ranks)
+            return Operation(rank, Kind.SEND, name, size_bytes, peer, attributes.tag), None
+        if node.type == _RECEIVE:
+            peer = attributes.number("comm_src", self.trace.ranks)
+            return Operation(rank, Kind.RECEIVE, name, 0, peer, attributes.tag), None
         if node.type != _COLLECTIVE:
             raise ValueError(f"its type, {node.type}, is unknown")
         if self.trace.ranks == 1:
             raise ValueError("it is a collective, and only rank 0 has a file")
         collective = _COLLECTIVES[attributes.number("comm_type", len(_COLLECTIVES))]
-        size_bytes = (
-            0 if collective == "barrier" else attributes.number("comm_size", MAX_FLOW_BYTES)
-        )
+        limit = MAX_FLOW_BYTES / self.trace.ranks
+        size_bytes = 0 if collective == "barrier" else attributes.number("comm_size", limit)
         call = _Call(len(self.trace.operations), collective, size_bytes)
         return Operation(rank, Kind.COLLECTIVE, name), (self._group(rank, attributes), call)
 
@@ -195,14 +192,12 @@ class _Reader:
                 raise InputError(f"{path}: node {node.id} ({node.name[:60]}): {error}") from None
             calls += [call] if call else []
             # PyTorch's converter leaves out the roots that control dependencies name.
-            named = {*node.data_dependencies, *node.control_dependencies} & numbers.keys() - {
-                node.id
-            }
-            earlier.append([numbers[other] for other in sorted(named)])
+            named = {*node.data_dependencies, *node.control_dependencies} - {node.id}
+            earlier.append([numbers[other] for other in sorted(named & numbers.keys())])
             self.trace.dependencies += ((number, other, False) for other in earlier[-1])
         order = self._order(first, earlier)
-        for group, call in sorted(calls, key=lambda pair: order.get(pair[1].operation, 0)):
-            self._calls[group].setdefault(rank, []).append(call)
+        for group, part in sorted(calls, key=lambda pair: order.get(pair[1].operation, 0)):
+            self._calls[group].setdefault(rank, []).append(part)
 
     def _order(self, first: int, earlier: list[list[int]]) -> dict[int, int]:
         """In which one rank's operations become ready, if only computing takes time."""
@@ -211,10 +206,8 @@ class _Reader:
             for other in others:
                 later[other].append(number)
         left, ready_ps = list(map(len, earlier)), [0] * len(earlier)
-        agenda, order = (
-            [(0, n) for n, count in enumerate(left, first) if not count],
-            dict[int, int](),
-        )
+        agenda = [(0, number) for number, count in enumerate(left, first) if not count]
+        order: dict[int, int] = {}
         while agenda:
             time_ps, number = heapq.heappop(agenda)
             order[number], operation = len(order), self.trace.operations[number]
@@ -226,7 +219,7 @@ class _Reader:
         return order
 
     def join_collectives(self) -> None:
-        """A group is the ranks that name it. Its collectives run one after another, as on a stream."""
+        """A group is the ranks that name it. Its collectives run in turn, as on a stream."""
         trace = self.trace
         for group, of_rank in self._calls.items():
             counts = {

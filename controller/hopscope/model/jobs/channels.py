@@ -36,8 +36,8 @@ class Channels:
     chunk_bytes: int | None
 
     def _orders(self, hosts: Ints) -> Iterator[Ints]:
-        """Rings of the ranks that take each server's ranks in a row. Each leaves a server by another
-        of them, and enters the next at the same place, so that all NICs send along their rails."""
+        """Rings that take each server's ranks in a row. Each leaves a server by another of them,
+        and enters the next at the same place, so that all NICs send along their rails."""
         server = self.topology.servers.of_host[hosts]
         run = np.cumsum(np.append(0, server[1:] != server[:-1]))
         first, length = np.searchsorted(run, run), np.bincount(run)[run]
@@ -116,7 +116,7 @@ class Channels:
     def sends(
         self, src: Ints, dst: Ints, size_bytes: Ints, nic: Ints, step: Ints
     ) -> tuple[Ints, Ints]:
-        """Gives their messages, and the send that each is a part of. A send with a `nic` goes whole."""
+        """Gives their messages, and the send that each is a part of. One with a `nic` is whole."""
         servers = self.topology.servers
         ports = servers.ports(src, dst, servers.of_host[src] != servers.of_host[dst])
         used = self.channels or np.clip(size_bytes // _LEAST_SHARE_BYTES, 1, ports)

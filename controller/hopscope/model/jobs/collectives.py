@@ -21,8 +21,8 @@ from hopscope.model.traffic import FlowSize
 class Collective(JobItem):
     members: Members
     size_bytes: FlowSize
-    """The whole vector, as in nccl-tests. In an all-to-all or a permutation, it is what a rank sends
-    to one other."""
+    """The whole vector, as in nccl-tests. In an all-to-all or a permutation, it is what a rank
+    sends to one other."""
     groups: PositiveInt = 1
     """Splits the hosts into this many equal groups, each of which runs the collective by itself."""
 

@@ -72,7 +72,7 @@ class _Reader:
         dependencies = []
         for self.line, text in statements:
             if found := _DEPENDENCY.fullmatch(text):
-                dependencies.append((self.line, *found.groups()))
+                dependencies.append((self.line, found.groups()))
             elif found := _OPERATION.fullmatch(text):
                 number = self.trace.add(self._operation(rank, found))
                 if found["label"] and labels.setdefault(found["label"], number) != number:
@@ -83,7 +83,7 @@ class _Reader:
                 raise ValueError(f"{text[:60]!r} is no send, recv, calc, requires or irequires")
         else:
             raise ValueError(f"the file ends within rank {rank}")
-        for line, later, at_start, earlier in dependencies:
+        for line, (later, at_start, earlier) in dependencies:
             if later not in labels or earlier not in labels:
                 self.line, unknown = line, earlier if later in labels else later
                 raise ValueError(f"rank {rank} has no operation called {unknown}")

@@ -22,7 +22,7 @@ _PLANNED = np.dtype(
 
 
 class _Given:
-    """The flows that the simulator has, with what is planned for each and when it really started."""
+    """The flows that the simulator has, with what is planned for each and its real start."""
 
     def __init__(self, none: Flows) -> None:
         self.flows, self.planned = none, np.zeros(0, _PLANNED)
@@ -175,7 +175,10 @@ class FlowFeed:
             "job_messages",
             {name: getattr(f, name) for name in ("id", "item", "iteration", "connection")}
             | {name: planned[name] for name in ("port", "sending_ns", "return_ns")}
-            | {"step": self._log.steps_of(f.gate), "arrival_ns": arrivals_ps // units.NANOSECOND},
+            | {
+                "step": self._log.steps_of(f.gate.astype(np.int64)),
+                "arrival_ns": arrivals_ps // units.NANOSECOND,
+            },
         )
 
     def _end_rows(self, report: pb.Report) -> Iterator[Rows]:

@@ -25,7 +25,7 @@ class JobLog:
 
     def commands(self, announced: Collection[int]) -> Iterator[pb.AddGates]:
         gates, steps, waits = self._gates, self._gates.steps, self._gates.between
-        of_gates = {
+        of_gates: dict[str, np.ndarray] = {
             "needed": self.needed,
             "delay_ps": steps.delay_ps,
             "planned_ps": gates.planned_ps,
@@ -33,7 +33,7 @@ class JobLog:
             "processor": gates.processors().astype(np.uint32),
             "is_step": self._is_step,
         }
-        of_waits = {
+        of_waits: dict[str, np.ndarray] = {
             "earlier": waits.source,
             "later": waits.step,
             "at_start": waits.event == Event.START,
@@ -76,13 +76,12 @@ class JobLog:
         gate, *times_ps = columns(report.steps).values()
         steps, item = self._gates.steps, self._gates.item[gate]
         times = zip(("ready_ns", "start_ns", "stop_ns"), times_ps, strict=True)
-        return Rows(
-            "job_steps",
-            {"step": gate, "job": self._stream.job_of_item[item], "item": item}
-            | {
-                name: getattr(steps, name)[gate]
-                for name in ("iteration", "host", "processor", "needed")
-            }
-            | {name: time_ps // units.NANOSECOND for name, time_ps in times}
-            | {"name": self._names[steps.name[gate]]},
-        )
+        found: dict[str, np.ndarray] = {
+            "step": gate,
+            "job": self._stream.job_of_item[item],
+            "item": item,
+        }
+        for name in ("iteration", "host", "processor", "needed"):
+            found[name] = getattr(steps, name)[gate]
+        found |= {name: time_ps // units.NANOSECOND for name, time_ps in times}
+        return Rows("job_steps", found | {"name": self._names[steps.name[gate]]})
