@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import hopscope
+import matrices
 import spraying
 from hopscope.formats.hpcc_sim.config import Config
 from measuring import HOPSCOPE, Cost, cpu_name, median, simulate, succeed
@@ -81,6 +82,9 @@ def main() -> None:
     )
     parser.add_argument("--telemetry", action="store_true", help="also time ours with it on")
     parser.add_argument("--htsim", type=Path, help="uet-htsim's htsim_uec")
+    parser.add_argument(
+        "--matrices", nargs="+", metavar="CM[:TOPO]", help="with --htsim: compare on these alone"
+    )
     arguments = parser.parse_args()
     if bool(arguments.configs) != bool(arguments.hpcc_sim) or not (
         arguments.configs or arguments.htsim
@@ -90,7 +94,9 @@ def main() -> None:
     print("CPU:", cpu_name())
     for config in arguments.configs:
         beside_hpcc_sim(arguments.hpcc_sim.absolute(), config, arguments.telemetry)
-    if arguments.htsim:
+    if arguments.htsim and arguments.matrices:
+        matrices.compare(arguments.htsim.absolute(), arguments.matrices)
+    elif arguments.htsim:
         spraying.compare(arguments.htsim.absolute())
         permutations(arguments.htsim.absolute())
 

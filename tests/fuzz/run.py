@@ -26,7 +26,7 @@ BUILD = ROOT / "build/fuzz"
 
 
 def seeds():
-    from support import captures, hpcc_files
+    from support import captures, hpcc_files, workload_files
     from support.clock_fabrics import plan_of
     from support.encapsulations import TUNNELS, some_address, some_packet
     from support.pages import examples
@@ -52,6 +52,8 @@ def seeds():
     files += [captures.pcapng(captures.over_ipv6(packets), [(101, 99, 9, 1)], o) for o in "<>"]
     scenario, topology, *parts = examples("scenarios.md", "yaml")
     small = [path.read_text() for path in SCENARIOS.glob("*.yaml") if "320" not in path.name]
+    ends = {"comm_dst": 0, "comm_src": 0, "comm_size": 9, "comm_type": 0, "num_ops": 0}
+    nodes = [workload_files.node(n, n, range(4, n), 1, **ends) for n in (4, 5, 6)]
     key = {"name": "k", "id": 1, "type": {"type": "bool"}}
     table = {"name": "t", "id": 1, "size": 1, "key": [key]}
     return {
@@ -72,9 +74,12 @@ def seeds():
             example.replace("base.yaml", "{topology: {star: 2}, duration: 1ms}")
             for example in examples("sweeps.md", "yaml")
         ],
-        "topology": [topology, hpcc_files.star(3)],
+        "topology": [topology, hpcc_files.star(3), workload_files.TOPO],
         "flows": [hpcc_files.flows_text([(0, 1, 999), (2, 3, 5, 2.5)])],
-        "cdf": ["size,share\n0 0\n1KB 50%\n9e3 100\n"],
+        "matrix": [workload_files.MATRIX],
+        "goal": [workload_files.GOAL],
+        "chakra": [workload_files.trace_bytes(nodes)],
+        "cdf": ["size,share\n0 0\n1KB 50%\n9e3 100\n", "1 1 0\n9 1 1\n"],
         "config": ["".join(f"{key} {value}\n" for key, value in hpcc_files.USUAL.items())],
         "fct": ["0b000001 0b000101 10000 100 999 2000000000 5000 4000\n"],
         "lists": ["1\n2.0\n"],

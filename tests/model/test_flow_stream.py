@@ -46,10 +46,11 @@ def test_slices_join_into_one_ordered_stream(small_slices):
     times_us = flows.start_ps[flows.item == 1] / 1e6
     assert Counter(times_us.tolist()) == dict.fromkeys(range(3, 1000, 7), 3)
     assert flows.start_ps[flows.item == 0].max() < 700e6
-    # No two slices repeat each other's sizes, and no two flows of a pair share a port.
+    # No two slices repeat each other's sizes, and no two connections of a pair share a port.
     assert len(set(flows.size_bytes[flows.item == 0].tolist())) > 400
     pairs = np.minimum(flows.src, flows.dst), np.maximum(flows.src, flows.dst)
-    assert len(set(zip(*pairs, flows.sport, strict=True))) == len(flows)
+    kept = flows.connection[flows.connection >= 0]
+    assert len(set(zip(*pairs, flows.sport, strict=True))) == len(flows) - len(kept) + len({*kept})
 
 
 def test_a_job_that_is_drawn_in_slices_is_waited_for_whole(small_slices, simulate):

@@ -126,8 +126,8 @@ def test_a_title_and_tabs_change_nothing(text, tmp_path):
 
 def test_the_file_is_not_blamed_for_a_key_that_was_set(tmp_path):
     (path := tmp_path / "mine.yaml").write_text("topology: {star: 4}\nduration: 1ms\n")
-    with pytest.raises(hopscope.InputError, match=r"^in what was set: cc\.eta: .*set a whole key"):
-        hopscope.load_scenario(path, {"cc.eta": "0.9"})
+    with pytest.raises(hopscope.InputError, match=r"^in what was set: cc\.etta: .*did you mean"):
+        hopscope.load_scenario(path, {"cc.etta": "0.9"})
 
 
 def test_tabs_beside_spaces_have_no_certain_depth(tmp_path):

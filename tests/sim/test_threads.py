@@ -89,7 +89,9 @@ def random_scenario(seed):
         "traffic": [
             {"workload": "storage", "load": 0.3, "priority": dice.choice([0, 3])},
             {"incast": 12, "size": "60KB", "every": "90us"},
-            {"all-reduce": dice.sample(hosts, 4), "size": "40KB", "job": "ring"},
+            {"all-reduce": dice.sample(hosts, 4), "size": "40KB", "job": "ring"}
+            | {"algorithm": ("ring", "tree", "halving-doubling")[seed % 3], "channels": 2}
+            | {"iterations": 2, "compute": "5us"},
             {"all-to-all": dice.sample(hosts, 5), "size": "8KB", "after": "ring"},
         ],
         "faults": faults,

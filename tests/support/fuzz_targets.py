@@ -74,6 +74,14 @@ def _bfrt(path):
         schema["t"].shape()
 
 
+def _as_traffic(key):
+    def read(path):
+        fabric = {"topology": {"fat-tree": 4}, "duration": "1ms"}
+        hopscope.parse_scenario(fabric | {"traffic": [{key: str(path)}]}).flows()
+
+    return read
+
+
 # By name: the file that it reads, and how.
 TARGETS = {
     "scenario": ("scenario.yaml", hopscope.load_scenario),
@@ -81,6 +89,9 @@ TARGETS = {
     "sweep": ("sweep.yaml", as_sweep),
     "topology": ("topology.txt", hopscope.load_topology),
     "flows": ("flows.txt", lambda path: read_flow_file(path, _star())),
+    "matrix": ("flows.cm", _as_traffic("flows")),
+    "goal": ("job.goal", _as_traffic("schedule")),
+    "chakra": ("job.0.et", _as_traffic("chakra")),
     "cdf": ("cdf.txt", load_distribution),
     "config": ("config.txt", lambda path: Config(path, {})),
     "fct": ("fct.txt", hopscope.read_fct),

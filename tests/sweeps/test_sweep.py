@@ -124,7 +124,7 @@ def test_the_command_uses_a_cluster_by_its_address(swept, cli, tmp_path):
 
 
 def test_flows_that_never_start_are_counted_and_notes_are_passed_on(tmp_path):
-    traffic = [{"all-reduce": 8, "size": "800MB"}]
+    traffic = [{"all-reduce": 8, "size": "800MB", "chunk": "100MB"}]
     scenario = {"topology": {"star": 8}, "duration": "1ms", "grace": 0, "traffic": traffic}
     scenario["faults"] = [{"kind": "down", "link": ["h0", "s8"]}]
     scenario["recovery"] = {"queueing": 0}

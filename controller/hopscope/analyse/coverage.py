@@ -103,10 +103,12 @@ def findings(reader: Reader, parameters: Mapping[str, Any], *subjects: Subject) 
     return sorted(found, key=lambda gap: (not gap.cause.leads, order.index(gap.name)))
 
 
-def warn(reader: Reader, parameters: Mapping[str, Any], *subjects: Subject) -> None:
-    """Of each cause that hides any of these."""
-    for _, cause, sentence in findings(reader, parameters, *subjects):
-        if cause.warns:
+def warn(
+    reader: Reader, parameters: Mapping[str, Any], *subjects: Subject, but: str | None = None
+) -> None:
+    """Of each cause that hides any of these, `but` one that the answer makes up for."""
+    for name, cause, sentence in findings(reader, parameters, *subjects):
+        if cause.warns and name != but:
             kind = HopscopeWarning if cause.weight is Weight.NOTE else IncompleteWarning
             caveats.warn(reader, sentence, kind)
 

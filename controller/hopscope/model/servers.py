@@ -1,6 +1,5 @@
 """The servers of a topology: hosts that are joined by fast links of their own, as GPUs are."""
 
-import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,8 +14,8 @@ if TYPE_CHECKING:
 
 class Servers:
     """A link is inside a server if it joins two hosts. So is one to a switch that has only hosts,
-    if it is faster than its host's links to other switches. Any other host is a server by itself.
-    """
+    if its host has a slower link, and none as fast to a switch that leads further. Any other host
+    is a server by itself."""
 
     def __init__(self, topology: "Topology") -> None:
         hosts, ports = len(topology.hosts), topology.ports
@@ -25,11 +24,11 @@ class Servers:
         for host, of_host in enumerate(ports[:hosts]):
             outer_bps = [p.link.rate_bps for p in of_host if p.peer >= hosts and p.peer not in lone]
             if len(outer_bps) < len(of_host):
-                fastest_bps = max(outer_bps, default=math.inf)
+                nic_bps = max(outer_bps, default=min(port.link.rate_bps for port in of_host))
                 self.inside[host] = [
                     number
                     for number, (link, peer, _) in enumerate(of_host)
-                    if peer < hosts or (peer in lone and link.rate_bps > fastest_bps)
+                    if peer < hosts or (peer in lone and link.rate_bps > nic_bps)
                 ]
         joined: dict[int, list[int]] = {}
         self._outer = np.array([len(of_host) for of_host in ports[:hosts]])

@@ -102,7 +102,9 @@ _OF_BLACKBOXES = """
 """
 
 _OF_DIRECT_LINKS = """
-    SELECT DISTINCT 'between-hosts' AS cause, node, peer FROM wires
+    SELECT DISTINCT 'between-hosts' AS cause, least(node, peer) AS node,
+           greatest(node, peer) AS peer
+    FROM wires
     SEMI JOIN (SELECT src AS node, dst AS peer FROM transfers) USING (node, peer)
     WHERE $flow_capacity NOT NULL
 """

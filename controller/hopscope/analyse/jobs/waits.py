@@ -18,6 +18,7 @@ from hopscope.store.reader import Reader
 Place = tuple[str, int | None]  # a part, and its link
 
 _FULL = 0.85  # of the time: a link that is so busy may be what limits a connection
+_AS_BUSY = 0.97
 
 
 @dataclass
@@ -143,14 +144,15 @@ class Waits:
     def _in_collisions(self, budget: _Budget, way: Ints, own_ns: float, length_ns: float) -> int:
         """Gives the link for which its scheme would have held back."""
         busy_ns = self._during(self.busy_ns, way, budget.weights)
-        busiest = int(way[place := np.argmax(busy_ns)])
+        queues = np.array([self.queue_bytes.get(link, 0) for link in way.tolist()])
+        # Flows that share several links in a row queue at the first of them.
+        place = np.argmax(np.where(busy_ns >= _AS_BUSY * busy_ns.max(), queues, -1))
+        busiest = int(way[place])
         senders, times_ns = self.traffic.senders_ns(busiest, budget.weights)
         others_ns = float(times_ns[senders != budget.connection].sum())
         budget.spend(self.found, ("collision", busiest), min(busy_ns[place] - own_ns, others_ns))
-        queues = [self.queue_bytes.get(link, 0) for link in way.tolist()]
-        if busy_ns[place] < _FULL * length_ns and max(queues) > queues[place]:
-            return int(way[np.argmax(queues)])
-        return busiest
+        is_full = busy_ns[place] >= _FULL * length_ns
+        return busiest if is_full or queues[place] == queues.max() else int(way[np.argmax(queues)])
 
     def _explain(self, connection: int, places: Ints, weights: Floats) -> None:
         """The causes with the surest evidence take their time first."""

@@ -173,7 +173,8 @@ def why_job_is_slow(reader: Reader, name: str) -> pa.Table:
     whole_ns = np.diff(np.append(sums_ns[:-1].clip(max=excess_ns), excess_ns), prepend=0).tolist()
     shared = {"job": name, "elapsed_ns": elapsed_ns, "ideal_ns": int(times_ns[-1])}
     usual = {"rivals": 0, "top_rivals": [], "rival_jobs": []}
-    coverage.warn(reader, {"since": job.start_ns, "until": job.stop_ns}, Subject.FLOWS)
+    span = {"since": job.start_ns, "until": job.stop_ns}
+    coverage.warn(reader, span, Subject.FLOWS, but="between-hosts")
     return pa.Table.from_pylist(
         [
             usual | row | shared | {"time_ns": time_ns, "share": time_ns / excess_ns}

@@ -18,7 +18,7 @@ _EAGER_BYTES = 65_536  # As in MPI, a rank does not wait for the ACK of a messag
 # down. So they are as short as this number of messages allows.
 _TREE_MESSAGES = 2**18
 _LINKS_ON_PATH = 6
-_LEAST_CHUNK_BYTES = 16_384
+_LEAST_CHUNK_BYTES = 8192
 _LEAST_RING_CHUNK_BYTES = 65_536  # A ring has no pipeline to fill, and only hides its latency.
 
 
@@ -57,8 +57,8 @@ class Channels:
         return min(message_bytes // least_bytes, most) or 1
 
     def _lead(self, pattern: Pattern, chunk_bytes: int) -> int:
-        """Twice the chunks that fill its stages, and their wires."""
-        return 2 * max(pattern.stages, 1) * (2 + self._wire_bytes // max(chunk_bytes, 1))
+        """The chunks that fill its stages, and their wires."""
+        return max(pattern.stages, 1) * (2 + self._wire_bytes // max(chunk_bytes, 1))
 
     @cached_property
     def _wire_bytes(self) -> int:

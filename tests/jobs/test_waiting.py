@@ -1,8 +1,7 @@
-"""Flows that wait for others, and the collectives made of them."""
+"""Flows that wait for others, and the jobs made of them."""
 
 import json
 import re
-from collections import Counter
 
 import pytest
 
@@ -43,36 +42,6 @@ def test_the_flows_of_an_item_that_waits_keep_their_spacing(simulate):
     assert [flow["start_ns"] - end_ns(first) for flow in rest] == list(range(0, 10**6, 200_000))
 
 
-def test_a_ring_all_reduce_takes_its_steps_one_after_another(simulate):
-    result = simulate(**STAR, traffic=[{"all-reduce": ["h3", "h1", "h0", "h2"], "size": 4_000_002}])
-    flows = result.run.flow_times().to_pylist()
-    assert Counter((f["src"], f["dst"]) for f in flows) == dict.fromkeys(
-        [("h3", "h1"), ("h1", "h0"), ("h0", "h2"), ("h2", "h3")], 6
-    )
-    assert sum(flow["size_bytes"] for flow in flows) == 6 * 4_000_002
-    for before, flow, neighbour in (
-        (flows[n - 4], flows[n], flows[n // 4 * 4 - 4 + (n - 1) % 4]) for n in range(4, 24)
-    ):
-        assert flow["start_ns"] == max(end_ns(before), end_ns(neighbour))
-        assert flow["size_bytes"] == neighbour["size_bytes"]
-    (job,) = result.run.jobs().to_pylist()
-    step_ns = 1000 * (1094 + 98) * 0.08  # a link carries its packets, and the ACKs of another
-    assert (job["job"], job["flows"], job["jct_ns"]) == (
-        "all-reduce-0",
-        24,
-        pytest.approx(6 * (step_ns + 4000), rel=0.01),
-    )
-    result.check_exact()
-
-
-def test_all_to_all_sends_to_each_other_host_at_once(simulate):
-    run = simulate(**STAR, traffic=[{"all-to-all": "all", "size": "1MB", "start": "5us"}]).run
-    assert len({(f["src"], f["dst"], f["start_ns"]) for f in run.flow_times().to_pylist()}) == 12
-    (job,) = run.jobs().to_pylist()
-    assert (job["start_ns"], job["finished_bytes"]) == (5000, 12 * 10**6)
-    assert job["jct_ns"] == pytest.approx(3000 * (1094 + 98) * 0.08 + 4000, rel=0.01)
-
-
 def test_a_job_that_cannot_finish_has_no_time_and_what_waits_for_it_never_starts(simulate):
     traffic = [
         {"all-reduce": 3, "size": "3KB", "job": "a"},
@@ -82,9 +51,9 @@ def test_a_job_that_cannot_finish_has_no_time_and_what_waits_for_it_never_starts
         **STAR, traffic=traffic, faults=[{"kind": "blackhole", "switch": "s4", "dst": "h1"}]
     ).run
     jobs, warning = quietly(run.jobs)
-    assert [(j["flows"], j["finished"], j["jct_ns"]) for j in jobs] == [(12, 1, None), (2, 0, None)]
+    assert [(j["flows"], j["finished"], j["jct_ns"]) for j in jobs] == [(12, 2, None), (2, 0, None)]
     assert "not every flow finished in a, b" in warning
-    assert run.manifest.notes[-1] == "11 of the flows had not started when the run ended."
+    assert run.manifest.notes[-1] == "8 of the flows had not started when the run ended."
 
 
 @pytest.mark.parametrize(
@@ -116,10 +85,10 @@ def test_the_example_from_the_command_line(cli):
     assert cli("sim", SCENARIOS / "training.yaml", "-o", "run").stderr.count("warning") == 0
     experts, gradients = json.loads(cli("jobs", "run", "--format", "json").stdout)
     assert gradients["start_ns"] == experts["stop_ns"] + 100_000
-    assert cli("fct", "run", "--job", "gradients").stdout.splitlines()[-1].split()[:2] == [
-        "all",
-        "112",
-    ]
+    total = cli("fct", "run", "--job", "gradients").stdout.splitlines()[-1]
+    assert total.split()[:2] == ["all", str(gradients["flows"])]
+    said = cli("why-slow", "run", "--job", "gradients").stdout
+    assert said.startswith("Job gradients took") and "collision" in said
     assert cli("series", "run", "--peer", "h0").stdout.splitlines()[1].split()[:2] == [
         "10.000",
         "s16",
