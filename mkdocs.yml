@@ -11,6 +11,7 @@ nav:
       - guides/find-a-fault.md
       - guides/compare-captures.md
       - guides/compare-schemes.md
+      - guides/simulate-training.md
       - guides/run-hpcc-files.md
       - guides/use-the-lab.md
       - guides/monitor-a-fabric.md
@@ -25,6 +26,8 @@ nav:
       - scenario-keys.md
       - schemes.md
       - balancing.md
+      - jobs.md
+      - workload-files.md
       - sweeps.md
       - queries.md
       - diagnosis.md

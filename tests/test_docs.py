@@ -22,8 +22,9 @@ PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def test_the_scenario_pages_examples_run(tmp_path):
-    scenario, topology, jobs, series, acl = examples("scenarios.md", "yaml")
-    (tmp_path / "jobs.yaml").write_text("topology: {fat-tree: 4}\nduration: 1ms\n" + jobs + series)
+    scenario, topology, series, acl = examples("scenarios.md", "yaml")
+    [jobs] = examples("jobs.md", "yaml")
+    (tmp_path / "jobs.yaml").write_text(jobs + series.replace("s16", "s32").replace("s24", "s33"))
     run = hopscope.simulate(tmp_path / "jobs.yaml", tmp_path / "jobs")
     assert run.jobs()["jct_ns"].null_count == 0 < len(run.flow_series()) < len(run.port_series())
 
@@ -68,7 +69,7 @@ def test_the_python_pages_examples_run(tmp_path, monkeypatch, capsys):
 def test_the_sweep_pages_example_is_sound(tmp_path):
     (tmp_path / "base.yaml").write_bytes((SCENARIOS / "demo.yaml").read_bytes())
     (tmp_path / "sweep.yaml").write_text(*examples("sweeps.md", "yaml"))
-    assert len(as_sweep(tmp_path / "sweep.yaml").cells) == 3 * 2 * 2 * 5
+    assert len(as_sweep(tmp_path / "sweep.yaml").cells) == 3 * 2 * 2 * 2 * 5
 
 
 def test_the_schemes_page_names_each_scheme_and_parameter():

@@ -77,6 +77,7 @@ GUIDES = {  # and something that each must print
     "guides/compare-schemes.md": "dcqcn",
     "guides/find-a-fault.md": "blackhole at s17",
     "guides/run-hpcc-files.md": "slowdown",
+    "guides/simulate-training.md": "a hash collision",
 }
 
 
@@ -108,6 +109,8 @@ def test_the_reference_pages_run(clone):
 @pytest.mark.parametrize("page", GUIDES)
 def test_a_guide_prints_what_it_shows(clone, page):
     assert GUIDES[page] in follow(page, clone)
+    if "training" in page:
+        assert (clone / "iteration.pdf").read_bytes().startswith(b"%PDF")
     if "schemes" in page:
         assert (clone / "slowdown.pdf").read_bytes().startswith(b"%PDF")
         assert "slowdown is lowest in HPCC" in (clone / "schemes.html").read_text()

@@ -98,6 +98,9 @@ def sweep(
     except KeyboardInterrupt:
         print(f"Interrupted. {out} keeps the finished runs.", file=sys.stderr)
         raise Exit(INTERRUPTED) from None
-    show(table, form, views.sweep(table), "No flows.")
+    sizes = table["size"].to_pylist()
+    repeats = form is Format.TABLE and len({*sizes}) == 2  # One group of sizes has all flows.
+    shown = table.filter([size == "all" for size in sizes]) if repeats else table
+    show(shown, form, views.sweep(table), "No flows.")
     if plot is not None:
         hopscope.plot_sweep(table, plot, x=x, y=y)

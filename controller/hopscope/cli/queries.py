@@ -141,7 +141,8 @@ def jobs(run: Path = RUN, form: Format = FORMAT) -> None:
 
     Example: hopscope jobs RUN
     """
-    show(hopscope.Run(run).jobs(), form, views.JOBS, "No jobs.")
+    answer = hopscope.Run(run).jobs()
+    show(answer, form, views.jobs(answer), "No jobs.")
 
 
 @takes(*HOSTS, *TIME)

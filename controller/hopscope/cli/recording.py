@@ -162,7 +162,7 @@ def sim(
         "--hpcc-config CONFIG", "Run this config of the HPCC authors' simulator."
     ),
     changes: list[str] | None = option(
-        "--set KEY=VALUE", "Replace the whole value of one key of the scenario or config."
+        "--set KEY=VALUE", "Replace one key of the scenario or config, such as cc or cc.eta."
     ),
     telemetry: bool = flag("--telemetry", "With --hpcc-config and -o: keep flowsets and digests."),
     threads: int | None = option(

@@ -118,7 +118,7 @@ FCT: Columns = {
 
 FCT_STEPS: Columns = {"size": text("size"), ">largest": number("largest_bytes"), **FCT}
 
-JOBS: Columns = {
+_JOBS: Columns = {
     "job": text("job"),
     ">flows": number("flows"),
     ">finished": number("finished"),
@@ -127,12 +127,19 @@ JOBS: Columns = {
     ">completion time (us)": microseconds("jct_ns"),
     ">iteration": number("iteration"),
     ">with compute (us)": microseconds("iteration_ns"),
+}
+_OF_COLLECTIVES: Columns = {
     "collective": text("collective"),
     "algorithm": text("algorithm"),
     ">ranks": number("ranks"),
     ">algbw (GB/s)": _with_margin("algbw_bps", 8e9),
     ">busbw (GB/s)": _with_margin("busbw_bps", 8e9),
 }
+
+
+def jobs(table: Any) -> Columns:
+    return _JOBS | (_OF_COLLECTIVES if any(table["collective"].to_pylist()) else {})
+
 
 PORT_SERIES: Columns = {
     ">time (us)": microseconds("time_ns"),
