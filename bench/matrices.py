@@ -23,11 +23,11 @@ def _declared(heading: str, path: Path) -> int:
 
 def _in_htsim(executable: Path, matrix: Path, topology: Path | None, seed: int) -> float:
     """In microseconds, or infinite unless it finishes every flow."""
-    options = ["-tm", matrix, "-sender_cc_only", "-paths", "128", "-end", str(_END_US)]
+    options = ["-tm", str(matrix), "-sender_cc_only", "-paths", "128", "-end", str(_END_US)]
     options += ["-seed", str(seed)]
     if topology:  # Its NICs do not take their rate from the file.
         rate_mbps = 1000 * _declared("Downlink_speed_Gbps", topology)
-        options += ["-topo", topology, "-linkspeed", str(rate_mbps)]
+        options += ["-topo", str(topology), "-linkspeed", str(rate_mbps)]
     text = matrix.read_text()
     connections = {*re.findall(r"^(.*) msg ", text, re.MULTILINE)}
     options += ["-conn_reuse"] * bool(connections)

@@ -138,7 +138,7 @@ _OF_COLLECTIVES: Columns = {
 
 
 def jobs(table: Any) -> Columns:
-    return _JOBS | (_OF_COLLECTIVES if any(table["collective"].to_pylist()) else {})
+    return {**_JOBS, **(_OF_COLLECTIVES if any(table["collective"].to_pylist()) else {})}
 
 
 PORT_SERIES: Columns = {
