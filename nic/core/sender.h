@@ -163,6 +163,10 @@ class Sender {
   // A request that has been acknowledged whole, each once and in order.
   std::optional<Completed> pop_completed();
 
+  Picoseconds timeout() const {
+    return timeout_.get(retry_) +
+           (sent_seq_ - acked_.seq > retry_.few_packets ? retry_.queueing : 0);
+  }
   // The timer runs only while an ACK is due. A packet that waits for the pacer is not late.
   Picoseconds deadline() const {
     return board_ ? std::min(timeout_at(), board_->loss_time()) : timeout_at();
@@ -226,10 +230,6 @@ class Sender {
     return static_cast<double>(static_cast<std::int64_t>(at.byte - acked_.byte));
   }
   bool awaits_ack() const { return asked_seq_ > acked_.seq; }
-  Picoseconds timeout() const {
-    return timeout_.get(retry_) +
-           (sent_seq_ - acked_.seq > retry_.few_packets ? retry_.queueing : 0);
-  }
   Picoseconds timeout_at() const {
     if (probe_ == Probe::kPutOff) return timer_start_;
     // A packet that is known to be lost waits only for its turn.

@@ -105,12 +105,13 @@ void Transport::connect(QueuePair qp, const Peer& peer, Picoseconds now) {
   }
   Port& port = ports_.at(peer.port);
   const Path path = path_to(peer);
+  if (observer_ != nullptr) observer_->on_connect(qp, peer, port.rate_bps, now);
   const auto or_usual = [this](std::uint32_t bytes) {
     return bytes ? bytes : config_.payload_bytes;
   };
   const CongestionScheme& scheme = peer.scheme != nullptr ? *peer.scheme : scheme_;
   slots_[slot].connection = std::make_unique<Connection>(Connection{
-      peer,
+      qp, peer,
       Sender(peer.first_sent_psn, or_usual(peer.payload_bytes), or_usual(peer.read_payload_bytes),
              peer.base_rtt, config_.retry, config_.recovery),
       Receiver(peer.first_received_psn), scheme.start(path), has_int(scheme),
@@ -142,6 +143,7 @@ void Transport::post(Connection& c, const WriteRequest& request, Verb verb, Pico
 
 void Transport::write(QueuePair qp, const WriteRequest& request, Picoseconds now) {
   const std::uint32_t slot = require(qp, true);
+  if (observer_ != nullptr) observer_->on_post(qp, Verb::kWrite, request, now);
   post(*slots_[slot].connection, request, Verb::kWrite, now);
   refresh(slot, now);
 }
@@ -149,6 +151,7 @@ void Transport::write(QueuePair qp, const WriteRequest& request, Picoseconds now
 void Transport::send(QueuePair qp, const WriteRequest& request, Picoseconds now) {
   const std::uint32_t slot = require(qp, true);
   check_send_size(request.bytes);
+  if (observer_ != nullptr) observer_->on_post(qp, Verb::kSend, request, now);
   post(*slots_[slot].connection, request, Verb::kSend, now);
   refresh(slot, now);
 }
@@ -156,6 +159,10 @@ void Transport::send(QueuePair qp, const WriteRequest& request, Picoseconds now)
 void Transport::read(QueuePair qp, const ReadRequest& request, Picoseconds now) {
   const std::uint32_t slot = require(qp, true);
   Connection& c = *slots_[slot].connection;
+  if (observer_ != nullptr) {
+    observer_->on_post(qp, Verb::kReadRequest, {0, request.bytes, request.address, request.key},
+                       now);
+  }
   if (!c.has_int && !config_.recovery.is_selective()) {
     begin_sending(c, now);
     c.sender.post_standard_read(request);
@@ -171,6 +178,7 @@ void Transport::read(QueuePair qp, const ReadRequest& request, Picoseconds now) 
 
 void Transport::set_limit(QueuePair qp, double rate_bps, Picoseconds now) {
   const std::uint32_t slot = require(qp, true);
+  if (observer_ != nullptr) observer_->on_limit(qp, rate_bps, now);
   slots_[slot].connection->limit_bps = rate_bps;
   refresh(slot, now);
 }
@@ -188,6 +196,7 @@ void Transport::set_port(QueuePair qp, std::size_t port, Picoseconds now) {
   for (Port* changed : {&ports_.at(port), &ports_[current]}) {
     changed->scheduler->reset(slot, changed->rate_bps, now);
   }
+  if (observer_ != nullptr) observer_->on_move(qp, port, now);
   current = port;
   if (const auto& log = slots_[slot].connection->log)
     log->begin(now, listener_.paused_time(port, now));
@@ -196,7 +205,7 @@ void Transport::set_port(QueuePair qp, std::size_t port, Picoseconds now) {
 
 SenderState Transport::sender_state(QueuePair qp) const {
   const Connection& c = *slots_[require(qp, true)].connection;
-  return {allowance(c), c.rtt, c.sender.waiting_since(), c.peer.context};
+  return {allowance(c), c.rtt, c.sender.waiting_since(), c.peer.context, c.sender.timeout()};
 }
 
 std::optional<Delays> Transport::delays(QueuePair qp, Picoseconds now) const {
@@ -219,6 +228,7 @@ SenderStats Transport::stats(QueuePair qp) const {
 void Transport::destroy(QueuePair qp, Picoseconds now) {
   const std::uint32_t slot = require(qp, false);
   if (const auto& c = slots_[slot].connection) {
+    if (observer_ != nullptr) observer_->on_destroy(qp, now);
     Port& port = ports_[c->peer.port];
     port.scheduler->reset(slot, port.rate_bps, now);
   }
@@ -238,6 +248,7 @@ void Transport::address(Connection& c, Packet& packet) const {
   packet.qp = c.peer.qp;
   packet.tos = static_cast<std::uint8_t>(c.peer.priority << kPriorityShift);
   packet.context = c.peer.context;
+  packet.own_qp = c.qp;
 }
 
 std::uint32_t Transport::head_bytes(const Connection& c, double window_bytes) const {
@@ -256,10 +267,14 @@ Picoseconds Transport::retry_deadline(const Connection& c) const {
   return c.sender.deadline();
 }
 
+Picoseconds Transport::next_due(const Connection& c) const {
+  const Picoseconds due = std::min(retry_deadline(c), c.control->next_timer());
+  return c.responder && c.responder->control ? std::min(due, c.responder->control->next_timer())
+                                             : due;
+}
+
 void Transport::arm_timer(std::uint32_t slot) {
-  const Connection& c = *slots_[slot].connection;
-  Picoseconds due = std::min(retry_deadline(c), c.control->next_timer());
-  if (c.responder && c.responder->control) due = std::min(due, c.responder->control->next_timer());
+  const Picoseconds due = next_due(*slots_[slot].connection);
   if (due < timers_.key(slot)) timers_.set(slot, due);
 }
 
@@ -287,7 +302,7 @@ void Transport::fail(std::uint32_t slot, Failure failure, Picoseconds now) {
   listener_.on_failure(slots_[slot].qp, failure);
 }
 
-bool Transport::transmit_ack(std::size_t port_number, Packet& packet) {
+bool Transport::transmit_ack(std::size_t port_number, Picoseconds now, Packet& packet) {
   if (!has_ack(port_number)) return false;
   Port& port = ports_[port_number];
   packet = port.acks[port.next_ack++];
@@ -299,6 +314,7 @@ bool Transport::transmit_ack(std::size_t port_number, Packet& packet) {
                     port.acks.begin() + static_cast<std::ptrdiff_t>(port.next_ack));
     port.next_ack = 0;
   }
+  if (observer_ != nullptr) observer_->on_send(port_number, packet, nullptr, now);
   return true;
 }
 
@@ -315,9 +331,11 @@ bool Transport::transmit_data(std::size_t port, Picoseconds now, Packet& packet)
   packet.telemetry.count = 0;
   packet.telemetry.flags = c.int_flags;
   packet.telemetry.path = 0;
-  const auto [window_bytes, rate_bps] = allowance(c);
+  const Allowance allowed = allowance(c);
+  const auto [window_bytes, rate_bps] = allowed;
   if (responds_next(c, window_bytes)) {
     send_response(*slot, packet, now);
+    if (observer_ != nullptr) observer_->on_send(port, packet, &allowed, now);
     return true;
   }
   if (c.log) {
@@ -333,6 +351,7 @@ bool Transport::transmit_data(std::size_t port, Picoseconds now, Packet& packet)
   if (c.balancer) packet.telemetry.path = c.balancer->next_entropy(now) % kEntropies;
   const bool had_new = !c.sender.has_sent_all();
   c.sender.send_next(packet, window_bytes, now);
+  if (observer_ != nullptr) observer_->on_send(port, packet, &allowed, now);
   if (c.responder) c.responder->has_turn = true;
   arm_timer(*slot);
   const std::uint32_t next_bytes = head_bytes(c, window_bytes);
@@ -374,6 +393,7 @@ void Transport::on_timer(Picoseconds now) {
     const std::uint32_t slot = timers_.top();
     Connection& c = *slots_[slot].connection;
     timers_.erase(slot);
+    if (observer_ != nullptr && next_due(c) <= now) observer_->on_timer(c.qp, now);
     if (c.control->next_timer() <= now) c.control->on_timer(now);
     if (c.responder && c.responder->control && c.responder->control->next_timer() <= now) {
       c.responder->control->on_timer(now);

@@ -15,6 +15,7 @@
 #include "nic/core/delay_log.h"
 #include "nic/core/early_packets.h"
 #include "nic/core/indexed_heap.h"
+#include "nic/core/observer.h"
 #include "nic/core/read_responses.h"
 #include "nic/core/receiver.h"
 #include "nic/core/scheduler.h"
@@ -77,6 +78,7 @@ struct SenderState {
   Picoseconds rtt;            // the latest that was measured, or 0
   Picoseconds waiting_since;  // for its oldest packet to be acknowledged
   std::uint32_t context;
+  Picoseconds timeout;  // of retransmission
 };
 
 enum class Failure { kRetriesExhausted, kRefusedByPeer };
@@ -122,6 +124,8 @@ class Transport {
   Transport(const Transport&) = delete;
 
   const TransportConfig& config() const { return config_; }
+  // Call it before the first connection. The observer outlives them all.
+  void observe(Observer* observer) { observer_ = observer; }
 
   // Whether data under that scheme has the INT header.
   bool has_int(const CongestionScheme& scheme) const {
@@ -159,10 +163,10 @@ class Transport {
 
   // The next packet for a free port, ACKs first. False if none is due.
   bool transmit(std::size_t port, Picoseconds now, Packet& packet) {
-    return transmit_ack(port, packet) || transmit_data(port, now, packet);
+    return transmit_ack(port, now, packet) || transmit_data(port, now, packet);
   }
   bool has_ack(std::size_t port) const { return ports_[port].next_ack < ports_[port].acks.size(); }
-  bool transmit_ack(std::size_t port, Packet& packet);
+  bool transmit_ack(std::size_t port, Picoseconds now, Packet& packet);
   bool transmit_data(std::size_t port, Picoseconds now, Packet& packet);
   // When `transmit` next has one, if nothing else happens.
   Picoseconds next_transmit(std::size_t port, Picoseconds now);
@@ -198,6 +202,7 @@ class Transport {
   };
 
   struct Connection {
+    QueuePair qp;
     Peer peer;
     Sender sender;
     Receiver receiver;
@@ -218,6 +223,7 @@ class Transport {
     bool notified = false;          // by a CNP that the next ACK is to pass on
     std::uint16_t ip_id = 0;
     bool failed = false;
+    bool has_early_read = false;  // A READ's request has once come early.
   };
 
   static constexpr std::uint32_t kNoSlot = ~0U;
@@ -252,10 +258,15 @@ class Transport {
   static Allowance allowance(const Connection& c);
   void refresh(std::uint32_t slot, Picoseconds now);
   Picoseconds retry_deadline(const Connection& c) const;
+  Picoseconds next_due(const Connection& c) const;
   void arm_timer(std::uint32_t slot);
   void fail(std::uint32_t slot, Failure failure, Picoseconds now);
+  bool is_unusual(const Connection& c, bool is_so) {
+    return observer_ != nullptr ? observer_->is_unusual(c.qp, is_so) : is_so;
+  }
 
   // These are in transport_receive.cc.
+  bool reads_time(const Connection& c, const Packet& packet) const;
   void on_mark(std::size_t port, Connection& c, const Packet& packet, Picoseconds now);
   void on_cnp(std::uint32_t slot, Picoseconds now);
   Syndrome place(Connection& c, const Packet& packet);
@@ -285,6 +296,7 @@ class Transport {
   const TransportConfig config_;
   const CongestionScheme& scheme_;
   Listener& listener_;
+  Observer* observer_ = nullptr;
   std::vector<Port> ports_;
   std::vector<Slot> slots_;
   std::vector<std::uint32_t> free_slots_;

@@ -22,7 +22,7 @@ std::optional<Syndrome> Transport::serve_read(std::uint32_t slot, const Packet& 
   }
   const auto data =
       listener_.on_read(request.qp, request.key, request.address, request.message_bytes);
-  if (!data) {
+  if (is_unusual(c, !data)) {
     ++counters_.access_errors;
     return Syndrome::kNakRemoteAccess;
   }

@@ -10,6 +10,7 @@ void Transport::receive(std::size_t port, const Packet& packet, Picoseconds now)
   if (!config_.addresses.contains(packet.dst_ip)) return;
   const std::uint32_t slot = find(packet.qp);
   Connection* c = slot == kNoSlot ? nullptr : slots_[slot].connection.get();
+  if (observer_ != nullptr) observer_->on_arrival(port, packet, c && reads_time(*c, packet), now);
   if (c == nullptr || c->failed || packet.src_ip != c->peer.address) {
     ++counters_.no_connection;
     return;
@@ -31,6 +32,12 @@ void Transport::receive(std::size_t port, const Packet& packet, Picoseconds now)
     if (is_response(packet.opcode) && !packet.has_int) return on_response(slot, packet, now);
     on_sequenced(port, slot, packet, now);
   }
+}
+
+// Placing a SEND or a WRITE needs no clock, unless a READ's request may wait behind it.
+bool Transport::reads_time(const Connection& c, const Packet& packet) const {
+  const bool may_notify = config_.cnp_interval && (packet.tos & kEcnMarked) == kEcnMarked;
+  return packet.opcode >= Opcode::kReadRequest || c.reads || may_notify || c.has_early_read;
 }
 
 // The next ACK tells of the mark. On RoCEv2's own port the sender may be a NIC, and so does a CNP.
@@ -62,19 +69,20 @@ void Transport::on_cnp(std::uint32_t slot, Picoseconds now) {
 Syndrome Transport::place(Connection& c, const Packet& packet) {
   const bool sends = is_send(packet.opcode);
   if ((sends ? starts_message(packet.opcode) : has_immediate(packet.opcode)) &&
-      !listener_.is_ready(packet.qp)) {
+      is_unusual(c, !listener_.is_ready(packet.qp))) {
     ++counters_.rnr_naks_sent;
     c.receiver.put_off();
     return Syndrome::kNakNotReady;
   }
   if (sends) {
-    if (listener_.on_send(packet.qp, packet)) return Syndrome::kAck;
+    if (!is_unusual(c, !listener_.on_send(packet.qp, packet))) return Syndrome::kAck;
     ++counters_.invalid_requests;
     return Syndrome::kNakInvalidRequest;
   }
   const std::uint32_t key = c.receiver.key(packet);
   const std::uint64_t address = c.receiver.address(packet);
-  if (!listener_.on_data(packet.qp, key, address, packet.payload, packet.payload_bytes)) {
+  if (is_unusual(
+          c, !listener_.on_data(packet.qp, key, address, packet.payload, packet.payload_bytes))) {
     ++counters_.access_errors;
     return Syndrome::kNakRemoteAccess;
   }
@@ -107,7 +115,7 @@ Syndrome Transport::take(std::uint32_t slot, const Packet& packet, Picoseconds n
   } else if (packet.opcode == Opcode::kReadRequest) {
     const auto data =
         listener_.on_read(packet.qp, packet.key, packet.address, packet.message_bytes);
-    if (!data) {
+    if (is_unusual(c, !data)) {
       ++counters_.access_errors;
       return Syndrome::kNakRemoteAccess;
     }
@@ -157,11 +165,13 @@ std::optional<Syndrome> Transport::take_early(Connection& c, const Packet& packe
   if (c.early.has(packet.psn, expected)) {
     ++counters_.duplicate_requests;
   } else if (const auto address = sacks() ? c.receiver.early_address(packet) : std::nullopt;
-             address && listener_.on_data(packet.qp, c.receiver.key(packet), *address,
-                                          packet.payload, packet.payload_bytes)) {
+             address &&
+             !is_unusual(c, !listener_.on_data(packet.qp, c.receiver.key(packet), *address,
+                                               packet.payload, packet.payload_bytes))) {
     c.early.note(packet.psn, expected);
   } else {
     c.early.keep(packet, expected);
+    c.has_early_read |= packet.opcode == Opcode::kReadRequest;
   }
   // No later ACK need have a packet in its bitmap that others have overtaken.
   if (sacks())
@@ -190,10 +200,12 @@ void Transport::answer(std::size_t port, Connection& c, const Packet& packet, Sy
       c.responder->held_answer->psn == c.receiver.expected()) {
     return;  // The NAK that waits still holds, and says more.
   }
-  const bool replaces = config_.merge_acks && !sacks() && !waits && has_ack(port) &&
-                        acks.back().opcode == Opcode::kAcknowledge &&
-                        acks.back().syndrome == Syndrome::kAck && acks.back().qp == c.peer.qp &&
-                        acks.back().dst_ip == c.peer.address;
+  const auto follows_its_own = [&] {
+    return has_ack(port) && acks.back().opcode == Opcode::kAcknowledge &&
+           acks.back().syndrome == Syndrome::kAck && acks.back().own_qp == c.qp;
+  };
+  const bool replaces =
+      config_.merge_acks && !sacks() && !waits && is_unusual(c, follows_its_own()) && has_ack(port);
   Packet& ack = waits      ? c.responder->held_answer.emplace()
                 : replaces ? acks.back()
                            : acks.emplace_back();

@@ -78,7 +78,9 @@ struct Packet {
   std::uint32_t payload_bytes = 0;
   const std::uint8_t* payload = nullptr;  // null where only the length matters, as in simulation
 
-  std::uint32_t context = 0;  // its connection's; it does not reach the wire
+  // These two are its connection's, and do not reach the wire.
+  std::uint32_t context = 0;
+  std::uint32_t own_qp = 0;
 
   bool has_int = false;
   Telemetry telemetry;

@@ -77,6 +77,8 @@ void Gates::perform(const Task& task) {
   Gate& gate = gates_[task.gate];
   if (task.kind == Task::kReach) {
     count(task.gate, task.time);
+  } else if (task.kind == Task::kQueue) {
+    queue_at_host(task.gate);
   } else {
     for_each_edge(gate, [&](const Edge& edge) {
       if (is_of_host(edge.later) && edge.at_start == (task.kind == Task::kStart)) {
@@ -105,7 +107,10 @@ void Gates::count(std::uint32_t number, Picoseconds time) {
   Gate& gate = gates_[number];
   if (gate.spec.needed == 0) return;  // It did not need all of its events.
   gate.ready = std::max(gate.ready, time);
-  if (--gate.spec.needed == 0) is_of_host(number) ? queue_at_host(number) : open_in_fabric(number);
+  if (--gate.spec.needed != 0) return;
+  if (!is_of_host(number)) return open_in_fabric(number);
+  if (gate.spec.processor == GateSpec::kNone) return queue_at_host(number);
+  plan({gate.ready = rounded_up(gate.ready), number, Task::kQueue});
 }
 
 void Gates::queue_at_host(std::uint32_t number) {

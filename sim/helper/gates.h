@@ -77,15 +77,15 @@ class Gates {
   };
 
   struct Task {
-    enum Kind : std::uint8_t { kReach, kStart, kOpen };
+    enum Kind : std::uint8_t { kReach, kStart, kOpen, kQueue };
 
     Picoseconds time;
     std::uint32_t gate;
     Kind kind;
 
-    bool operator>(const Task& other) const {
-      return std::tie(time, gate, kind) > std::tie(other.time, other.gate, other.kind);
-    }
+    // All gates that get ready at one time do so before the first of them takes its processor.
+    auto rank() const { return std::tuple(time, kind == kQueue, gate, kind); }
+    bool operator>(const Task& other) const { return rank() > other.rank(); }
   };
 
   struct Agenda final : Alarm {

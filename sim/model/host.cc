@@ -126,7 +126,7 @@ void Host::transmit(Port& out, Picoseconds now) {
   nic::Packet packet;
   for (unsigned c = classes.count; c-- > 0;) {
     const bool held = pauses_hold_acks_ && (out.paused() >> c & 1) != 0;
-    if (!held && transport_.transmit_ack(class_index(out, c), packet))
+    if (!held && transport_.transmit_ack(class_index(out, c), now, packet))
       return send(out, c, packet, now);
   }
   const bool stack_waits = stack_can_send(out);

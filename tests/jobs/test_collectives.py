@@ -54,6 +54,13 @@ def test_a_large_one_is_near_its_bandwidth_bound(simulate, collective, algorithm
     assert bound_ns < job["jct_ns"] <= 1.2 * bound_ns
 
 
+@pytest.mark.parametrize("ranks", [6, 7, 12, 13])
+def test_a_scatter_and_an_all_gather_do_not_get_in_each_others_way(simulate, ranks):
+    item = {"broadcast": "all", "size": "12MB", "algorithm": "halving-doubling"}
+    _, [job] = only_job(simulate, item, {"star": ranks})
+    assert job["jct_ns"] <= 1.2 * 2 * (ranks - 1) / ranks * 12e6 * 8e9 / RATE_BPS
+
+
 @pytest.mark.parametrize(("collective", "algorithm"), TEXTBOOK)
 def test_a_small_one_takes_a_trip_for_each_step_and_one_for_the_last_ack(
     simulate, collective, algorithm
@@ -173,6 +180,10 @@ def test_a_chunk_bounds_each_message():
         ({"algorithm": "tree"}, "traffic[0].algorithm: all-gather has no 'tree'; it has ring,"),
         ({"compute": "1ms"}, "traffic[0].compute: it comes between two iterations"),
         ({"all-gather": [["h0", "h1"], ["h2", "h9"]]}, "traffic[0].all-gather[1][1]: "),
+        (
+            {"all-gather": [["h0", "h1"], "h2"]},
+            "all-gather[0]: give either hosts or lists of hosts",
+        ),
         ({"iterations": 10**6}, "traffic[0].iterations: 56,000,000 messages are over the limit"),
         ({"algorithm": "halving-doubling", "chunk": 9}, "traffic[0].chunk: only a ring or a tree"),
         ({"chanels": 2}, "traffic[0].chanels: unknown key; did you mean 'channels'?"),

@@ -80,6 +80,15 @@ def test_a_random_schedule_keeps_every_dependency(goal, seed):
     assert sum(part["time_ns"] for part in parts) == parts[0]["elapsed_ns"] - parts[0]["ideal_ns"]
 
 
+def test_computations_that_are_ready_together_run_in_the_files_order(goal, chakra):
+    after = "a requires x\n b requires y\n c requires x"
+    block = f"a: calc 100\n b: calc 20\n c: calc 3\n y: calc 9 cpu 1\n x: calc 9 cpu 2\n {after}"
+    times = spans(goal(f"num_ranks 1\nrank 0 {{ {block} }}"))
+    assert [times[0, name] for name in "abc"] == [(9, 109), (109, 129), (129, 132)]
+    times = spans(chakra([[node(number, COMPUTE, us=1) for number in (3, 1, 2)]]))
+    assert [times[0, f"n{number}"][0] for number in (1, 2, 3)] == [0, 1000, 2000]
+
+
 def test_a_receive_from_any_rank_takes_the_earliest_send(goal):
     first = "rank 0 { a: recv 1b from -1 tag -1\n b: recv 1b from -1 tag -1\n b requires a }"
     late = "rank 1 { c: calc 50000\n s: send 1b to 0 tag 4\n s requires c }"

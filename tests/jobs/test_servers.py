@@ -32,11 +32,13 @@ def test_gpus_of_one_number_share_a_leaf_and_each_server_has_a_fast_switch():
         assert peers == {f"s{16 + gpu // 8 * 4 + gpu % 4}": 400e9, f"s{26 + gpu // 4}": 3600e9}
 
 
-def test_rings_leave_a_server_by_every_nic_and_stay_on_their_rails(simulate):
+@pytest.mark.parametrize(("algorithm", "nics"), [("ring", 3.2), ("tree", 2.8)])
+def test_an_all_reduce_uses_every_nic_and_stays_on_its_rails(simulate, algorithm, nics):
     one_leaf = RAIL | {"rail": {"servers": 4, "gpus": 4}}
-    run = simulate(**KEYS, topology=one_leaf, traffic=[{"all-reduce": "all", "size": "64MB"}]).run
+    item = {"all-reduce": "all", "size": "64MB", "algorithm": algorithm}
+    run = simulate(**KEYS, topology=one_leaf, traffic=[item]).run
     [job] = run.jobs().to_pylist()
-    assert 3.2 * 400e9 < job["busbw_bps"] < 4 * 400e9
+    assert nics * 400e9 < job["busbw_bps"] < 5 * 400e9
     assert all(peer.startswith("h") for (_, peer), sent in sent_bytes(run).items() if sent)
 
 

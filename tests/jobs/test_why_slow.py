@@ -102,6 +102,25 @@ def test_a_hash_collision(case):
     assert crossings[collision["from"], collision["to"]] >= 2
 
 
+def test_a_link_from_a_host_is_named_when_it_is_only_a_little_slow(simulate):
+    traffic = [{"all-reduce": "all", "size": "9MB", "job": "j"}]
+    faults = [{"kind": "degrade", "link": ["h2", "s5"], "rate": "80Gbps"}]
+    run = simulate(
+        topology={"star": 5}, duration="9ms", payload=4096, traffic=traffic, faults=faults
+    ).run
+    assert place(run.why_slow(job="j").to_pylist()[0]) == ("slow-link", "h2", "s5")
+
+
+@pytest.mark.parametrize(("cc", "balance"), [("dcqcn", "adaptive"), ("hpcc", "spray")])
+def test_the_wait_for_a_messages_last_packet_counts_as_loss(simulate, cc, balance):
+    fabric = {"leaf-spine": {"leaves": 3, "spines": 3, "hosts": 3}}
+    keys = {"topology": fabric, "duration": "9ms", "payload": 4096, "cc": cc, "balance": balance}
+    traffic = [{"all-reduce": "all", "size": "3MB", "job": "j"}]
+    faults = [{"kind": "random", "link": ["s9", "h1"], "rate": 0.02}]
+    rows = simulate(**keys, traffic=traffic, faults=faults).run.why_slow(job="j").to_pylist()
+    assert rows[0]["part"] == "loss" and {rows[0]["from"], rows[0]["to"]} == {"s9", "h1"}
+
+
 def test_pauses_are_traced_to_the_queue_that_they_spread_from(simulate):
     """The job shares no full link with the incast, and is held up by its pauses alone."""
     traffic = [{"src": f"h{n}", "dst": "h4", "size": "6MB", "job": "incast"} for n in (0, 5, 6, 7)]

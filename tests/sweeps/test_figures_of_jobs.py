@@ -68,6 +68,13 @@ def test_a_figure_has_a_curve_for_each_other_setting(table, figures, tmp_path):
         hopscope.plot_sweep(table, tmp_path / "b.pdf", y="jct")
 
 
+def test_a_figure_says_which_combinations_it_lacks(table, tmp_path):
+    rows = table.to_pylist()
+    rows[-1]["iteration_ns"] = None
+    with pytest.warns(hopscope.IncompleteWarning, match="lacks 0.95 200KB"):
+        hopscope.plot_sweep(table.from_pylist(rows), tmp_path / "a.svg")
+
+
 @pytest.mark.parametrize(("curves", "letters"), [(2, 4), (30, 4), (3, 300), (12, 45)])
 def test_a_legend_is_never_cut_off(table, figures, tmp_path, curves, letters):
     row = table.to_pylist()[-1]

@@ -16,6 +16,7 @@ from hopscope.model.hpcc_topology import parse_hpcc_topology
 from hopscope.model.htsim_topology import HEADINGS, parse_htsim_topology
 from hopscope.model.references import link_ports
 from hopscope.model.shapes import GENERATORS, Shape
+from hopscope.model.suggestions import suggestion
 from hopscope.model.text_files import read_text, rows
 from hopscope.model.topology import Domain, Host, Link, Topology, default_address
 from hopscope.system import resources
@@ -157,7 +158,7 @@ def resolve_topology(value: Any, folder: Path) -> Topology:
     """A scenario's `topology`. A name that is no file may be one of those that hopscope ships."""
     if isinstance(value, Topology):
         return value
-    if isinstance(value, Mapping) and "file" in value:
+    if isinstance(value, Mapping) and any(suggestion(str(key), ["file"]) for key in value):
         marked = _MarkedFile.model_validate(value)
         with at("file"):
             whole = resolve_topology(marked.file, folder)

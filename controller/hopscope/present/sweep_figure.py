@@ -1,5 +1,6 @@
 """A figure of one column of a sweep's table against one of its settings."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -9,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from hopscope.errors import InputError
+from hopscope.analyse.caveats import listed
+from hopscope.errors import IncompleteWarning, InputError
 from hopscope.model import units
 from hopscope.model.suggestions import suggestion
 from hopscope.present.paper import MARKERS, add_legend, figure_file
@@ -71,7 +73,7 @@ def _draw(axes: "Axes", curves: Sequence[np.ndarray], as_lines: bool) -> list["A
     """Each curve has rows of places, values and the ends of their intervals."""
     handles, width = [], 0.8 / len(curves)
     for number, (places, values, highs) in enumerate(curves):
-        style: dict[str, Any] = {"yerr": np.nan_to_num(highs - values), "capsize": 2}
+        style: dict[str, Any] = {"yerr": highs - values, "capsize": 2}
         if as_lines:
             style |= {"marker": MARKERS[number % len(MARKERS)], "markersize": 3, "linewidth": 1}
             handles.append(axes.errorbar(places, values, **style)[0])
@@ -104,10 +106,14 @@ def plot_sweep(
     varying = [name for name in settings if len({row[name] for row in rows}) > 1]
     x = _chosen("x", x, settings, (*varying, "size")[0])
     y = _chosen("y", y, figures, next(name for name in _USUAL_FIGURES if name in names))
-    rows = [row for row in rows if (row["size"] == "all") != (x == "size") and row[y] is not None]
-    if not rows:
+    rows = [row for row in rows if (row["size"] == "all") != (x == "size")]
+    lacking = [" ".join(row[name] for name in varying) for row in rows if row[y] is None]
+    if not (rows := [row for row in rows if row[y] is not None]):
         which = "by size" if x == "size" else "for any run"
         raise InputError(f"{out}: the table has no {y} {which}, so there is nothing to draw")
+    if lacking:
+        cause = f"{out} lacks {listed(lacking)}, for which the table has no {y}."
+        warnings.warn(cause, IncompleteWarning, 2)
     labels = list(dict.fromkeys(row[x] for row in rows))
     numbers = _numbers(labels)
     place_of: dict[str, float] = dict(zip(labels, numbers or range(len(labels)), strict=True))

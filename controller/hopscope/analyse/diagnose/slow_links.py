@@ -13,6 +13,7 @@ from hopscope.store.verdicts import DELAY_VERDICTS
 # ACKs, pause frames and Ethernet's framing may take this share of a link from its queue, and more
 # beside smaller payloads than this.
 _OVERHEAD, _USUAL_PAYLOAD_BYTES = 0.3, 1000
+_LEAST_AT_NIC = 0.95  # A NIC has no queue behind its meter, so a frame takes only its own time.
 _HEADER_BYTES, _TRIMMED_BYTES, _SHORTEST_FRAME_BYTES = 256, 160, 64
 _LONGEST_PAYLOAD_BYTES = 9000
 
@@ -36,7 +37,7 @@ _SLOW = f"""
         GROUP BY epoch),
     near AS (SELECT *, unnest(range(epoch - 1, epoch + 3)) AS around FROM timed),
     sums AS (
-        SELECT "from", near.port, "to", peer_port, near.epoch, rate_bps,
+        SELECT "from", near.port, "to", peer_port, near.epoch, rate_bps, is_nic,
                any_value(most_ns - wire_ns) - coalesce(sum(paused_ns), 0) AS longest_ns,
                any_value(mean_ns - wire_ns) - coalesce(sum(paused_ns), 0) AS usual_ns,
                coalesce(max(max_queue_bytes), 0)
@@ -55,7 +56,7 @@ _SLOW = f"""
                if(usual_ns > 0, ahead_bytes * (1 + header_bytes / sent_bytes) / usual_ns, NULL),
                if(longest_ns > 0 AND $keeps_order,
                   (ahead_bytes + least(header_bytes, ahead_bytes)) / longest_ns, NULL)) AS share
-    FROM sums JOIN epochs USING (epoch) WHERE share < $least
+    FROM sums JOIN epochs USING (epoch) WHERE share < if(is_nic, {_LEAST_AT_NIC}, $least)
 """
 
 

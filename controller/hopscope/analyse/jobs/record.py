@@ -24,7 +24,7 @@ _MESSAGES = """
            dense_rank() OVER (ORDER BY src, port) AS nic,
            sending_ns, greatest(ideal_fct_ns - sending_ns, 0) AS until_ack_ns,
            greatest(until_ack_ns - return_ns, 0) AS until_arrival_ns,
-           coalesce(COLUMNS(['recovery_ns', 'limited_ns']), 0)
+           coalesce(COLUMNS(['recovery_ns', 'limited_ns', 'held_ns']), 0)
     FROM job_transfers JOIN transfers USING (id) JOIN transfer_ends USING (id)
     JOIN job_messages USING (id) LEFT JOIN transfer_delays USING (id)
     WHERE job = $job ORDER BY id

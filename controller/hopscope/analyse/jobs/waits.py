@@ -66,7 +66,6 @@ class Waits:
             traffic.link_of[way.source, way.target]: way
             for way in slow_ways(reader, job.start_ns, job.stop_ns)
         }
-        self._has_timers = reader.recording.transport != "tcp"
         self._lost = {}
         if job.messages["resent_packets"].any():
             self._lost = lost_by_connection(reader, layout, job.start_ns, job.stop_ns)
@@ -175,7 +174,12 @@ class Waits:
             longest = max(paused, key=paused.__getitem__)
             budget.spend(self.found, ("pause", longest), paused[longest])
         feared = self._in_collisions(budget, way, own_ns, length_ns) if len(way) else None
-        if not self._has_timers and m["resent_packets"][places].any():
-            self._spend_on_losses(budget, budget.left_ns)
+        # A NIC times what it sends again, and not how long a message waits for its last packet.
+        if m["resent_packets"][places].any():
+            held_ns = float(m["held_ns"][places] @ on_path)
+            self._spend_on_losses(budget, budget.left_ns - held_ns)
+            if feared is None or self.busy_ns[feared] @ weights < _FULL * length_ns:
+                lossiest, *_ = max(self._losses(connection, 1), key=lambda lost: lost[1])
+                feared = feared if lossiest is None else lossiest
         rest = ("rate-control", feared) if self.traffic.is_seen[connection] else ("unknown", None)
         budget.spend(self.found, rest, budget.left_ns)

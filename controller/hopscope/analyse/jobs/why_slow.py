@@ -65,14 +65,8 @@ def _by_host(job: JobRecord, steps: np.ndarray, times_ns: Floats) -> Counter[str
 def _computing(
     job: JobRecord, path: CriticalPath, usual_ns: Floats, compute_ns: float, straggling_ns: float
 ) -> Iterator[Row]:
-    hosts = list(_by_host(job, path.steps, usual_ns))
     detail = "what a usual rank computes, and no communication hides"
-    yield {
-        "part": "compute",
-        "host": hosts[0] if len(hosts) == 1 else None,
-        "time_ns": compute_ns,
-        "detail": detail,
-    }
+    yield {"part": "compute", "time_ns": compute_ns, "detail": detail}
     over_ns, every_step = job.compute_ns - usual_ns, np.arange(job.first_message)
     late = _by_host(job, path.steps, over_ns) or _by_host(job, every_step, over_ns)
     for host, time_ns in late.items():
@@ -128,7 +122,7 @@ def _communicating(
     rounding_ns = _ROUNDING_NS * (len(path.messages) + len(path.steps))
     if waited_ns and excess_ns - waited_ns <= rounding_ns:
         return [row | {"time_ns": row["time_ns"] * excess_ns / waited_ns} for row in rows]
-    detail = "its tasks took their turns in a worse order than on the ideal fabric"
+    detail = "waits between hosts, or tasks in a worse order than on the ideal fabric"
     return [*rows, {"part": "unknown", "time_ns": excess_ns - waited_ns, "detail": detail}]
 
 

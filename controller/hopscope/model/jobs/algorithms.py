@@ -36,6 +36,9 @@ class Pattern(NamedTuple):
     # Otherwise one tree would take more than its share, and leave the other to finish alone.
     in_step: tuple[Ints, Ints] | None = None
     stages: int = 0
+    # Gives the pattern that takes its place for large messages, on servers of so many ranks each.
+    for_large: Callable[[], "Pattern"] | None = None
+    for_servers: Callable[[int], "Pattern"] | None = None
 
     def sizes(self, vector_bytes: int) -> Ints:
         def before(block: Ints) -> Ints:
@@ -109,13 +112,21 @@ def _doublings(ranks: int) -> Iterator[tuple[Ints, int]]:
 
 
 def _exchange(
-    draft: _Draft, rounds: list[tuple[Ints, int]], first_waits: Sequence[tuple[Ints, Event]] = ()
+    draft: _Draft,
+    rounds: list[tuple[Ints, int]],
+    first_waits: Sequence[tuple[Ints, Event]] = (),
+    asks: bool = False,
 ) -> Pattern:
+    """If it `asks`, a rank sends only once its peer has said that it is in the same round."""
     rank, earlier = np.arange(draft.ranks), list(first_waits)
     for peer, count in rounds:
         sent = draft.send(rank, peer, rank, count)
         for awaited, event in earlier:
             draft.wait(sent, awaited, event)
+        if asks:
+            draft.wait(sent, (ready := draft.send(rank, np.argsort(peer), 0, 0))[peer])
+            for awaited, event in earlier:
+                draft.wait(ready, awaited, event)
         earlier += (draft.received(sent, peer), Event.ARRIVAL), (sent, Event.ACK)
     return draft.pattern(draft.ranks)
 
@@ -126,7 +137,8 @@ def _halving_doubling(halves: bool, doubles: bool, ranks: int) -> Pattern:
     return _exchange(_Draft(ranks), halving * halves + doubling * doubles)
 
 
-def _scatter_then_gather(ranks: int) -> Pattern:
+def _scatter_then_gather(ranks: int, asks: bool = False) -> Pattern:
+    """Ranks that finish the scatter early would take the links of those that have not."""
     draft, (received, sent) = _Draft(ranks), np.full((2, ranks), NONE)
     for half in (1 << round_ for round_ in reversed(range((ranks - 1).bit_length()))):
         dst = np.arange(half, ranks, 2 * half)
@@ -135,7 +147,8 @@ def _scatter_then_gather(ranks: int) -> Pattern:
         draft.wait(received[dst], sent[dst - half], Event.ACK)
         sent[dst - half] = received[dst]
     scattered = (received, Event.ARRIVAL), (sent, Event.ACK)
-    return _exchange(draft, list(_doublings(ranks)), scattered)
+    pattern = _exchange(draft, list(_doublings(ranks)), scattered, asks)
+    return pattern._replace(for_large=partial(_scatter_then_gather, ranks, True))
 
 
 def _chain(toward_root: bool, ranks: int) -> Pattern:
@@ -172,9 +185,12 @@ def _in_step(draft: _Draft, stages: int, leading: list[Ints], received: list[Int
     return pattern._replace(in_step=(ahead, behind), stages=stages)
 
 
-def _tree_all_reduce(ranks: int) -> Pattern:
-    draft, leading, received = _Draft(ranks), [], []
-    for tree, parents in enumerate(_trees(ranks)):
+def _tree_all_reduce(ranks: int, per_server: int = 1) -> Pattern:
+    """As in NCCL, the trees join the servers' first ranks, and each server is a chain."""
+    draft, leading, received, servers = _Draft(ranks), [], [], ranks // per_server
+    for tree, of_servers in enumerate(_trees(servers)):
+        parents = np.arange(ranks) - 1
+        parents[::per_server] = np.where(of_servers == NONE, NONE, of_servers * per_server)
         child = np.flatnonzero(parents != NONE)
         parent = parents[child]
         up = draft.send(child, parent, tree, tree=tree)
@@ -186,7 +202,8 @@ def _tree_all_reduce(ranks: int) -> Pattern:
             draft.wait(down[is_top], np.full(is_top.sum(), reduced))
         leading.append(up[~np.isin(child, parent)])
         received.append(draft.received(down, child))
-    return _in_step(draft, 2 * (ranks.bit_length() - 1), leading, received)
+    pattern = _in_step(draft, 2 * (servers.bit_length() + per_server - 2), leading, received)
+    return pattern._replace(for_servers=partial(_tree_all_reduce, ranks))
 
 
 def _tree_broadcast(ranks: int) -> Pattern:

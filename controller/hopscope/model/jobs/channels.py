@@ -35,15 +35,32 @@ class Channels:
     channels: int | None
     chunk_bytes: int | None
 
-    def _orders(self, hosts: Ints) -> Iterator[Ints]:
-        """Rings that take each server's ranks in a row. Each leaves a server by another of them,
-        and enters the next at the same place, so that all NICs send along their rails."""
+    def _runs(self, hosts: Ints) -> tuple[Ints, Ints, Ints]:
+        """By rank: its row of ranks on one server, that row's first rank, and its length."""
         server = self.topology.servers.of_host[hosts]
         run = np.cumsum(np.append(0, server[1:] != server[:-1]))
-        first, length = np.searchsorted(run, run), np.bincount(run)[run]
-        for turn in range(length.max() if run[-1] else 1):
-            order = first + (np.arange(len(hosts)) - first + turn - run) % length
-            yield np.roll(order, -int(np.argmin(order)))
+        return run, np.searchsorted(run, run), np.bincount(run)[run]
+
+    def _orders(self, pattern: Pattern, hosts: Ints) -> Iterator[Ints]:
+        """Each takes another of a server's ranks out of it, so that all NICs send along their
+        rails. A ring enters the next server at the same place, and leaves it by the one before."""
+        (run, first, length), rank = self._runs(hosts), np.arange(len(hosts))
+        for turn in range(length.max() if run[-1] and pattern.chunks else 1):
+            if pattern.for_servers:
+                yield first + (rank - first + turn) % length
+            elif pattern.chunks:
+                order = first + (rank - first + turn - run) % length
+                yield np.roll(order, -int(np.argmin(order)))
+            else:
+                yield rank
+
+    def _fitted(self, pattern: Pattern, vector_bytes: int, hosts: Ints) -> Pattern:
+        if pattern.for_large and vector_bytes // pattern.blocks > _EAGER_BYTES:
+            return pattern.for_large()
+        _, _, length = self._runs(hosts)
+        if pattern.for_servers and 1 < length.min() == length.max() < len(hosts):
+            return pattern.for_servers(int(length[0]))
+        return pattern
 
     def _chunks(self, pattern: Pattern, message_bytes: int, channels: int) -> int:
         if not pattern.chunks:
@@ -77,10 +94,9 @@ class Channels:
         """The last three are by rank. A rank leaves when all that it sends has been acknowledged,
         and all that it receives has arrived."""
         builder, servers = self.builder, self.topology.servers
-        ports = int(
-            servers.ports(hosts, np.roll(hosts, 1), np.ptp(servers.of_host[hosts]) > 0).max()
-        )
-        orders = list(self._orders(hosts)) if pattern.chunks else [np.arange(len(hosts))]
+        pattern, leaves = self._fitted(pattern, vector_bytes, hosts), np.ptp(servers.of_host[hosts])
+        ports = int(servers.ports(hosts, np.roll(hosts, 1), leaves > 0).max())
+        orders = list(self._orders(pattern, hosts))
         channels = self.channels or ports * len(orders)
         sizes = pattern.sizes(vector_bytes)
         used = self.channels or min(int(sizes.max()) // _LEAST_SHARE_BYTES, channels) or 1

@@ -36,6 +36,8 @@ def member_hosts(members: Any, topology: Topology) -> Ints:
         found = []
         for number, name in enumerate(members):
             with at(number):
+                if isinstance(name, tuple):
+                    raise ValueError("give either hosts or lists of hosts, and not both")
                 found.append(topology.host(str(name)))
         return np.array(found, np.int64)
     hosts = len(topology.hosts)
