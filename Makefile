@@ -3,7 +3,7 @@ PYTHON ?= python3
 JOBS ?= $(shell nproc)
 
 BUILD_PACKAGES := g++ cmake ninja-build python3-dev python3-venv libns3-dev libpcap-dev zlib1g-dev \
-                  libarchive-dev libprotobuf-dev protobuf-compiler
+                  libarchive-dev libprotobuf-dev protobuf-compiler clang libbpf-dev
 LAB_PACKAGES := mininet net-tools iproute2 ethtool nftables util-linux tcpdump iputils-ping iperf3
 TEST_PACKAGES := $(LAB_PACKAGES) git libgtest-dev traceroute tshark curl openssl zstd lz4
 AARCH64_PACKAGES := g++-aarch64-linux-gnu qemu-user
@@ -13,7 +13,7 @@ TOOLS := $(CURDIR)/build/tools/usr/bin:$(CURDIR)/build/tools/usr/sbin
 NATIVE_SOURCES := $(shell find clock nic switch sim controller/native cmake p4src topologies integrations -type f \
                           -not -name '*.pyc' -not -path 'sim/experiments/*') \
                    controller/hopscope/targets/sim/protocol.proto CMakeLists.txt pyproject.toml
-CXX_FILES := $(shell find clock nic switch sim controller tests bench -name '*.h' -o -name '*.cc')
+CXX_FILES := $(shell find clock nic switch sim controller tests bench -name '*.h' -o -name '*.cc' -o -name '*.c')
 
 .PHONY: build demo lab test test-real-time test-all test-oldest test-newest-ns3 test-threads lint format docs test-cpp test-cpp-optimised test-cpp-sanitised fuzz bench-queries aarch64 bench bench-decode bench-live bench-peers \
         bench-baseline bench-clocks bench-growth bench-scale bench-tofino figures recording p4 tofino proto clean build-packages test-packages

@@ -25,6 +25,7 @@ add_library(hopscope_sim STATIC
   helper/rdma_carrier.cc
   helper/series.cc
   helper/tcp_carrier.cc
+  helper/tcp_sockets.cc
   hpcc_sim/binary_trace.cc
   hpcc_sim/queue_histograms.cc
   model/deadlock.cc
@@ -34,9 +35,15 @@ add_library(hopscope_sim STATIC
   model/ip_stack.cc
   model/node_clock.cc
   model/ns3_driver.cc
-  model/port.cc)
+  model/port.cc
+  model/socket_node.cc
+  record/packet_truth.cc
+  record/player.cc
+  record/recorders.cc
+  record/tcp_log.cc
+  record/tcp_recorder.cc)
 target_compile_features(hopscope_sim PUBLIC cxx_std_${NS3_CXX_STANDARD})
-target_link_libraries(hopscope_sim PUBLIC hopscope_clock hopscope_engine hopscope_nic
+target_link_libraries(hopscope_sim PUBLIC hopscope_clock hopscope_engine hopscope_record
                                           hopscope_hpcc_sim_switch hopscope::ns3)
 # One translation unit parses ns-3's headers once, and lets a frame's whole path be inlined.
 set_target_properties(hopscope_sim PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
@@ -59,7 +66,7 @@ target_compile_options(hopscope_protocol PRIVATE -O1)  # It is large, and takes 
 
 # The whole simulator. hopscope-sim and users' ns-3 programs both link it.
 add_library(hopscope-ns3 SHARED app/building.cc app/server.cc app/service.cc app/timekeeping.cc
-                                app/watching.cc module/fabric_helper.cc)
+                                app/watching.cc module/fabric_helper.cc record/tcp_rerun.cc)
 target_compile_definitions(hopscope-ns3 PRIVATE HOPSCOPE_NS3_VERSION="${NS3_VERSION}")
 target_link_libraries(hopscope-ns3 PRIVATE hopscope_protocol hopscope_sim ${CMAKE_DL_LIBS})
 target_link_options(hopscope-ns3 PRIVATE LINKER:-Bsymbolic-functions)
@@ -69,9 +76,12 @@ set_target_properties(hopscope_clock hopscope_engine hopscope_nic hopscope_sim h
                       PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
 
 add_executable(hopscope-sim app/main.cc)
-target_link_libraries(hopscope-sim PRIVATE hopscope-ns3)
-set_target_properties(hopscope-sim PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
-install(TARGETS hopscope-sim DESTINATION hopscope/bin)
+add_executable(hopscope-rerun-tcp record/main.cc)
+foreach(program hopscope-sim hopscope-rerun-tcp)
+  target_link_libraries(${program} PRIVATE hopscope-ns3)
+  set_target_properties(${program} PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
+  install(TARGETS ${program} DESTINATION hopscope/bin)
+endforeach()
 install(TARGETS hopscope-ns3 DESTINATION hopscope/lib)
 
 # For users' programs. docs/ns3.md describes the package.

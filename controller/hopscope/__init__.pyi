@@ -1,5 +1,4 @@
 from .agent import Agent as Agent
-from .analyse.run import Run as Run
 from .analyse.slowdowns import slowdowns as slowdowns
 from .api.capacity import size as size
 from .api.clocks.planning import check_clock_plan as check_clock_plan, plan_clocks as plan_clocks
@@ -8,6 +7,8 @@ from .api.fabrics import (
     dry_run as dry_run,
     remove_telemetry as remove_telemetry,
 )
+from .api.records import Recorder as Recorder, merge as merge
+from .api.run import Run as Run
 from .api.runs import demo as demo, replay as replay, run_lab as run_lab, simulate as simulate
 from .api.sweeps.running import sweep as sweep
 from .errors import (
@@ -33,6 +34,7 @@ from .model.topology import Topology as Topology
 from .model.topology_files import load_topology as load_topology
 from .present.figure import plot_slowdowns as plot_slowdowns
 from .present.page import report as report
+from .present.rerun_figures import plot_packets as plot_packets, plot_queues as plot_queues
 from .present.sweep_figure import plot_sweep as plot_sweep
 from .service.client import Client as Client
 from .targets.sim.speed import Speed as Speed

@@ -5,15 +5,20 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
+from hopscope.control.agent_runs import AgentRun, free_folder
+from hopscope.control.host_runs import host_name
 from hopscope.errors import InputError, TargetError, native_errors
 from hopscope.model import units
 from hopscope.model.addresses import Family, address_text, addresses_data, host_addresses, is_ipv6
 from hopscope.model.fabric import Fabric
 from hopscope.model.flow_control import RECOVERIES, Recovery
+from hopscope.model.record import FabricRecord, within_ns
 from hopscope.model.wire import ETHERNET, FRAMING
 from hopscope.plan.balancing import HostBalancing
 from hopscope.plan.congestion import SchemePlan
@@ -128,6 +133,10 @@ class Agent:
 
     `address` is of IPv4 or IPv6, or a list of one of each. Each connection takes SENDs of up to
     `inbox_bytes`, and has up to `max_reads` standard READs under way.
+
+    `record` names the folder of a new run, in which the agent records its connections until it is
+    closed, as those of `host`. Their times come back to `within` that much. With `record=True` the
+    records wait for `native.take_records`, which is how the lab gets them.
     """
 
     def __init__(
@@ -144,7 +153,11 @@ class Agent:
         inbox_bytes: int = _INBOX_BYTES,
         max_reads: int = _MAX_READS,
         balance: HostBalancing | None = None,
+        record: str | PathLike[str] | bool = False,
+        within: str = "5us",
+        host: str | None = None,
     ) -> None:
+        self._run: AgentRun | None = None
         _check_range("inbox_bytes", inbox_bytes, 1, 2**31)
         _check_range("max_reads", max_reads, 1, 128)
         ports = (
@@ -183,7 +196,10 @@ class Agent:
                 recovery.chunk_packets,
                 inbox_bytes,
                 max_reads,
+                within_ns(within) if record else 0,
             )
+        if not isinstance(record, bool):
+            self._run = AgentRun(Path(record), host_name(host), self.native.take_records)
         self._exposed: dict[int, Any] = {}
         self._pending: dict[int, tuple[Request, Any]] = {}
         self._ids = itertools.count()
@@ -201,10 +217,12 @@ class Agent:
         planned: FabricPlan | None = None,
         inbox_bytes: int = _INBOX_BYTES,
         max_reads: int = _MAX_READS,
+        record: str | PathLike[str] | bool | None = None,
     ) -> Self:
         """With the host's address and rates, and the fabric's congestion control.
 
         `wires` has an interface for each of the host's links, and so may `stacks`. See `Port`.
+        With `record` in the fabric, the agent makes a run in its `folder`, named after the host.
         """
         planned = planned or plan_live(fabric)
         with native_errors():
@@ -215,6 +233,9 @@ class Agent:
         paired = itertools.zip_longest(
             wires, (port.link.rate_bps for port in links), stacks, fillvalue=""
         )
+        setting = fabric.record or FabricRecord(enabled=False)
+        if record is None:
+            record = setting.enabled and free_folder(setting.folder, host)
         return cls(
             [Port(*fields) for fields in paired],
             addresses_data(fabric.hosts[node].address),
@@ -229,6 +250,9 @@ class Agent:
             balance=planned.balance,
             inbox_bytes=inbox_bytes,
             max_reads=max_reads,
+            record=record,
+            within=units.format_time(setting.within_ps),
+            host=host,
         )
 
     def __enter__(self) -> Self:
@@ -243,6 +267,9 @@ class Agent:
 
     def close(self) -> None:
         self.native.stop()
+        run, self._run = self._run, None
+        if run is not None:
+            run.close()
 
     def expose(self, memory: Memory, *, read: bool = False, write: bool = False) -> int:
         """Lets connected peers reach this memory with the key that it gives."""

@@ -46,7 +46,7 @@ void construct(Agent* self, const std::vector<PortRow>& ports,
                uint32_t overhead_bytes, Picoseconds base_rtt, Picoseconds give_up_after,
                const nb::handle& cc, const nb::handle& balance, int recovery,
                Picoseconds reordering, std::uint32_t ack_interval, std::uint32_t chunk_packets,
-               uint64_t inbox_bytes, uint32_t max_reads) {
+               uint64_t inbox_bytes, uint32_t max_reads, std::int64_t record_within_ns) {
   AgentConfig config;
   config.addresses = {address(addresses.at(0)), address(addresses.back())};
   config.payload_bytes = payload_bytes;
@@ -54,6 +54,7 @@ void construct(Agent* self, const std::vector<PortRow>& ports,
   config.base_rtt = base_rtt;
   config.recovery = {static_cast<Recovery::Kind>(recovery), ack_interval, chunk_packets,
                      reordering};
+  config.record_within_ns = record_within_ns;
   config.inbox_bytes = inbox_bytes;
   config.retry.max_reads = max_reads;
   config.retry.max_timeout =
@@ -139,7 +140,7 @@ void bind_agent(nb::module_& module) {
   nb::class_<Agent>(module, "Agent")
       .def("__init__", construct, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
            nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
-           nb::arg())
+           nb::arg(), nb::arg())
       .def("expose",
            [](Agent& a, std::uintptr_t data, uint64_t bytes, bool readable, bool writable) {
              return a.expose(memory(data), bytes, readable, writable);
@@ -171,6 +172,11 @@ void bind_agent(nb::module_& module) {
       .def("poll", poll, nb::call_guard<nb::gil_scoped_release>())
       .def("receive", receive, nb::arg(), nb::arg().none())
       .def("counters", counters)
+      .def("take_records",
+           [](Agent& a) {
+             const std::string parts = a.take_records();
+             return nb::bytes(parts.data(), parts.size());
+           })
       .def("set_limit", &Agent::set_limit)
       .def("add_group", &Agent::add_group)
       .def("set_group_limit", &Agent::set_group_limit)

@@ -154,6 +154,12 @@ void Agent::set_group(QueuePair qp, Scheduler::Group group) {
 
 live::LiveProgram& Agent::meters() { return engine_->meters; }
 
+std::string Agent::take_records() {
+  const std::lock_guard held(engine_->mutex);
+  if (engine_->recorder) engine_->recorder->flush();
+  return std::exchange(engine_->record_parts, {});
+}
+
 Counters Agent::counters() {
   const std::lock_guard held(engine_->mutex);
   return engine_->transport.counters();

@@ -38,8 +38,9 @@ struct AgentConfig {
   // For each connection: the longest SEND that it takes, and how much may wait for `receive`
   // before the peer is told to wait.
   std::uint64_t inbox_bytes = 16 << 20;
-  Choice balancer = {};      // Without a name, a connection has one source port.
-  bool names_links = false;  // in INT's records
+  Choice balancer = {};               // Without a name, a connection has one source port.
+  bool names_links = false;           // in INT's records
+  std::int64_t record_within_ns = 0;  // Unless it is 0, it records its connections.
 };
 
 // One end of a connection. The two ends exchange these out of band, as in RDMA.
@@ -78,7 +79,8 @@ class Agent {
  public:
   explicit Agent(const AgentConfig& config);
   ~Agent();
-  // Ends the thread, which then touches no caller's memory. Later calls throw, but for `counters`.
+  // Ends the thread, which then touches no caller's memory. Later calls throw, but for `counters`
+  // and `take_records`.
   void stop();
 
   // Lets every connected peer reach this memory, and gives its key. Null memory discards what is
@@ -117,6 +119,9 @@ class Agent {
   // The host program. It does nothing until a controller gives it entries.
   live::LiveProgram& meters();
   Counters counters();
+  // The parts that it has recorded since the last call, with times on CLOCK_MONOTONIC. It keeps 64
+  // MB of them, and past that a connection's record ends.
+  std::string take_records();
   // Frames that the agent was too slow for: of its wires, and of the host's stack.
   std::pair<std::uint64_t, std::uint64_t> dropped();
 

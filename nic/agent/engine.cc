@@ -41,11 +41,11 @@ live::Descriptor silence(std::uint32_t address, std::uint16_t port) {
 }
 
 // What a NIC would use, with its times stretched as those of the agent's own scheme are.
-std::unique_ptr<CongestionScheme> make_response_scheme(const AgentConfig& config) {
+Choice response_choice(const AgentConfig& config) {
   const Settings& own = config.scheme.settings;
   const double nic_bps =
       own.nic_bps > 0 || config.ports.empty() ? own.nic_bps : config.ports[0].rate_bps;
-  return make_scheme("dcqcn", {{{"time-scale", own.get("time-scale", 1)}}, nic_bps});
+  return {"dcqcn", {{{"time-scale", own.get("time-scale", 1)}}, nic_bps}};
 }
 
 TransportConfig transport_config(const AgentConfig& given, QueuePair first_qp,
@@ -84,7 +84,7 @@ Agent::Engine::Engine(const AgentConfig& given)
       // Agents that share an interface tell their packets apart by queue pair.
       first_qp_(2 + random_() % (kMask24 - 2)),
       scheme_(make_chosen_scheme(given.scheme)),
-      response_scheme_(make_response_scheme(given)),
+      response_scheme_(make_chosen_scheme(response_choice(given))),
       balancer_(given.balancer.name.empty() ? nullptr : make_balancer(given.balancer)),
       transport(transport_config(given, first_qp_, *response_scheme_, balancer_.get()), *scheme_,
                 ledger) {
@@ -105,7 +105,29 @@ Agent::Engine::Engine(const AgentConfig& given)
     for (const auto port : {kRocePort, kIntPort})
       silencers_.push_back(silence(config.addresses.of(false).ipv4(), port));
   }
+  if (config.record_within_ns != 0) start_recording();
   thread_ = std::thread([this] { run(); });
+}
+
+void Agent::Engine::start_recording() {
+  constexpr std::size_t kMostBytes = 64 << 20;
+  record::RoceSetup setup{{record::kFormat, config.record_within_ns},
+                          kNanosecond,
+                          transport.config(),
+                          config.scheme,
+                          response_choice(config),
+                          config.balancer};
+  const auto setups = std::make_shared<record::RoceRecorder::Setups>();
+  (*setups)[nullptr] = setup.written();
+  const auto keep = [this](record::Part& part) {
+    // A part without a log only says that its record ends, and has room of its own.
+    const bool has_room = record_parts.size() < kMostBytes * (part.log.empty() ? 2 : 1);
+    if (has_room) part.append_to(record_parts);
+    return has_room;
+  };
+  const auto monotonic_ns = [this](Picoseconds time) { return wall_time(time); };
+  transport.observe(&recorder.emplace(record::RoceRecorder::Config{
+      setups, config.record_within_ns, kNanosecond, true, config.addresses, monotonic_ns, keep}));
 }
 
 void Agent::Engine::stop() {

@@ -8,6 +8,7 @@
 
 #include "nic/agent/ledger.h"
 #include "nic/core/two_level_scheduler.h"
+#include "nic/record/roce/recorder.h"
 
 namespace hopscope::nic {
 
@@ -75,8 +76,11 @@ class Agent::Engine {
 
  public:
   Transport transport;
+  std::optional<record::RoceRecorder> recorder;
+  std::string record_parts;
 
  private:
+  void start_recording();
   Picoseconds transport_time(std::int64_t now_ns);
   std::int64_t wall_time(Picoseconds time) const;
   bool take(Port& port, const p4::FrameView& frame, std::int64_t now_ns);

@@ -74,10 +74,11 @@ void Server::obey(const pb::Begin& command) {
   ns3::RngSeedManager::SetRun(command.seed());
   fabric_ = std::make_unique<Fabric>(command.threads());
   for (const auto& scheme : command.schemes()) {
-    fabric_->schemes.push_back(nic::make_chosen_scheme(choice_of(command, scheme)));
+    fabric_->schemes.push_back(
+        nic::make_chosen_scheme(schemes_.emplace_back(choice_of(command, scheme))));
   }
   if (command.has_balancer()) {
-    fabric_->balancer = nic::make_balancer(choice_of(command, command.balancer()));
+    fabric_->balancer = nic::make_balancer(balancer_ = choice_of(command, command.balancer()));
   }
   fabric_->context().classes = traffic_classes(command);
   fabric_->context().charges = {command.framing_bytes(), command.header_bytes(),
@@ -121,21 +122,27 @@ void Server::obey(const pb::AddLinks& command) {
 
 void Server::obey(const pb::JoinNs3& command) {
   if (const pb::JoinNs3::Tcp& tcp = command.tcp(); command.has_tcp()) {
-    TcpCarrier::configure({tcp.variant(), tcp.segment_bytes(), tcp.buffer_bytes(),
-                           tcp.ack_interval(), tcp.min_rto_ps()});
+    configure_tcp(tcp_ = {tcp.variant(), tcp.segment_bytes(), tcp.buffer_bytes(),
+                          tcp.ack_interval(), tcp.duplicate_acks(), tcp.min_rto_ps(),
+                          tcp.ack_delay_ps()});
   }
   if (command.checksums()) ns3::Config::SetGlobal("ChecksumEnabled", ns3::BooleanValue(true));
   duration_ = command.duration_ps();
-  fabric().join_ns3(static_cast<std::uint16_t>(command.mtu_bytes()));
+  fabric().join_ns3(mtu_bytes_ = static_cast<std::uint16_t>(command.mtu_bytes()));
   for (int id = 0; id < command.names_size(); ++id) {
     ns3::Names::Add("/Names", command.names(id), fabric().node(id).GetObject<ns3::Node>());
   }
 }
 
 void Server::obey(const pb::AddTransport& command) {
+  if (command.record_within_ns() != 0) {
+    recorders_ = std::make_unique<Recorders>(fabric(), command.record_within_ns());
+    command.is_tcp() ? recorders_->record_tcp(tcp_, mtu_bytes_)
+                     : recorders_->record_roce(schemes_, balancer_, !command.fixes_ip_ids());
+  }
   using Owned = std::unique_ptr<Carrier>;
   flows_ = std::make_unique<FlowRunner>(
-      fabric(), command.is_tcp() ? Owned(std::make_unique<TcpCarrier>(fabric()))
+      fabric(), command.is_tcp() ? Owned(std::make_unique<TcpCarrier>(fabric(), recorders_.get()))
                                  : Owned(std::make_unique<RdmaCarrier>(fabric())));
   incidents_ = std::make_unique<Incidents>(fabric(), *flows_, command.stall_ps());
 }

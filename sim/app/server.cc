@@ -36,6 +36,10 @@ pb::Reply Server::handle(const pb::Request& request) {
     case Request::kCountQueues: obey(request.count_queues()); break;
     case Request::kCountRoundTrips: count_round_trips(); break;
     case Request::kDescribeThreads: describe_threads(); break;
+    case Request::kFlushRecords: flush_records(); break;
+    case Request::kStartPlayer: obey(request.start_player()); break;
+    case Request::kPlayPackets: obey(request.play_packets()); break;
+    case Request::kCountPlayed: hand_over(player().sent_packets(), reply_.mutable_played_packets()); break;
     case Request::kAddClocks: obey(request.add_clocks()); break;
     case Request::kConfigureClocks: obey(request.configure_clocks()); break;
     case Request::kReadClocks: read_clocks(); break;
@@ -60,6 +64,7 @@ pb::Reply Server::after_run() {
 
 void Server::close_files() {
   truth_.reset();
+  packet_truth_.reset();
   clock_truth_.reset();
   taps_.clear();
 }

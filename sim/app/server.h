@@ -15,6 +15,9 @@
 #include "sim/helper/series.h"
 #include "sim/hpcc_sim/binary_trace.h"
 #include "sim/hpcc_sim/queue_histograms.h"
+#include "sim/record/packet_truth.h"
+#include "sim/record/player.h"
+#include "sim/record/recorders.h"
 
 namespace hopscope::sim {
 
@@ -54,6 +57,10 @@ class Server {
   void obey(const pb::RecordTrace& command);
   void obey(const pb::RecordQueues& command);
   void obey(const pb::CountQueues& command);
+  void obey(const pb::StartPlayer& command);
+  void obey(const pb::PlayPackets& command);
+  Player& player();
+  void flush_records();
   void count_round_trips();
   void describe_threads();
   void report();
@@ -86,9 +93,16 @@ class Server {
   Picoseconds duration_ = 0;
   bool has_stopped_flows_ = false;
   std::unique_ptr<Fabric> fabric_;
+  std::vector<nic::Choice> schemes_;
+  nic::Choice balancer_;
+  TcpConfig tcp_{};
+  std::uint16_t mtu_bytes_ = 0;
+  std::unique_ptr<Recorders> recorders_;
+  std::unique_ptr<Player> player_;
   std::unique_ptr<FlowRunner> flows_;
   std::unique_ptr<Incidents> incidents_;
   std::unique_ptr<GroundTruth> truth_;
+  std::unique_ptr<PacketTruth> packet_truth_;
   std::string truth_folder_;
   std::unique_ptr<Clocks> clocks_;
   std::unique_ptr<ClockTruth> clock_truth_;

@@ -25,6 +25,35 @@ void Server::obey(const pb::Capture& command) {
 void Server::obey(const pb::RecordTruth& command) {
   truth_folder_ = command.folder();
   truth_ = std::make_unique<GroundTruth>(fabric(), truth_folder_, command.interval_ps());
+  if (command.lists_packets())
+    packet_truth_ = std::make_unique<PacketTruth>(fabric(), truth_folder_);
+}
+
+void Server::flush_records() {
+  if (recorders_) recorders_->flush();
+  report();
+}
+
+void Server::obey(const pb::StartPlayer& command) {
+  Player::Watch watch{command.since_ps(), command.until_ps(), command.every_ps(),
+                      copy_as<std::vector<bool>>(command.nodes()), command.mtu_bytes()};
+  player_ = std::make_unique<Player>(fabric(), std::move(watch));
+}
+
+Player& Server::player() {
+  if (!player_) throw std::logic_error("StartPlayer comes first");
+  return *player_;
+}
+
+void Server::obey(const pb::PlayPackets& played) {
+  std::size_t at = 0;
+  for (int i = 0; i < played.time_ps_size(); at += played.header_bytes(i++)) {
+    player().add(played.host(i),
+                 {played.time_ps(i), static_cast<std::uint16_t>(played.port(i)), played.ip_bytes(i),
+                  played.headers().substr(at, played.header_bytes(i))},
+                 {static_cast<Player::Fate>(played.fate(i)),
+                  static_cast<std::uint16_t>(played.lost_port(i)), played.lost_node(i)});
+  }
 }
 
 void Server::obey(const pb::RecordSeries& command) {
@@ -91,6 +120,8 @@ void Server::report() {
   hand_over(std::move(incidents_->pauses), report.mutable_pauses());
   hand_over(std::move(incidents_->deadlocks), report.mutable_deadlocks());
   hand_over(std::move(incidents_->stalls), report.mutable_stalls());
+  if (recorders_) report.set_record_parts(recorders_->take_parts());
+  if (player_) hand_over(std::move(player_->passages), report.mutable_passages());
   if (clocks_) {
     hand_over(std::move(clocks_->notices), report.mutable_clock_notices());
     hand_over(std::move(clocks_->samples), report.mutable_clock_samples());

@@ -97,7 +97,15 @@ bool FabricSwitch::in_blackhole(const Frame& frame) const {
   return std::find(blackholes_.begin(), blackholes_.end(), dst) != blackholes_.end();
 }
 
+double FabricSwitch::room_bytes(const Port& out, unsigned traffic_class) const {
+  double limit = buffer_.queue_limit_bytes();
+  if (!trimming_.empty()) limit = std::min<double>(limit, trimming_[out.number()].depth_bytes);
+  return limit - static_cast<double>(queue_bytes(out, traffic_class));
+}
+
 void FabricSwitch::receive(Port& in, Frame* frame, Picoseconds now) {
+  if (fates != nullptr && fates->is_lost_on_wire(*frame, in))
+    return drop(frame, in, DropReason::kRandomLoss);
   if (!blackholes_.empty() && in_blackhole(*frame)) return drop(frame, in, DropReason::kBlackhole);
   arrived_(*frame, in);
 
@@ -117,6 +125,9 @@ void FabricSwitch::receive(Port& in, Frame* frame, Picoseconds now) {
                ? depart(queued, out, now)
                : discard(queued, out, now, DropReason::kBufferFull);
   }
+  if (fates != nullptr && fates->is_refused(*frame, out, room_bytes(out, frame->traffic_class))) {
+    return discard(queued, out, now, DropReason::kBufferFull);
+  }
   if ((out.backlog | out.paused()) != 0 || now < out.free_at())
     return enqueue(queued, in, out, now);
   enqueued_(*frame, out, 0);
@@ -128,13 +139,13 @@ void FabricSwitch::enqueue(QueuedFrame* queued, Port& in, Port& out, Picoseconds
   const unsigned c = frame.traffic_class;
   Queue& queue = queues_[class_index(out, c)];
   queued->bytes = frame.charged_bytes != 0 ? frame.charged_bytes : queued->state.packet_length;
-  if (!trimming_.empty() && frame.kind == Frame::Kind::kData &&
+  if (!trimming_.empty() && frame.kind == Frame::Kind::kData && fates == nullptr &&
       queue.bytes >= trimming_[out.number()].depth_bytes) {
     return discard(queued, out, now, DropReason::kBufferFull);
   }
   if (!is_express(c)) {
     const auto admission = buffer_.admit(class_index(in, c), queue.bytes, queued->bytes,
-                                         frame.kind == Frame::Kind::kAck);
+                                         frame.kind == Frame::Kind::kAck, fates != nullptr);
     if (admission == SharedBuffer::Admission::kRefused) {
       return discard(queued, out, now, DropReason::kBufferFull);
     }

@@ -28,6 +28,19 @@ struct alignas(64) QueuedFrame {
 
 class FabricSwitch final : public Device {
  public:
+  // Decides in the buffer's place which packets are lost.
+  class Fates {
+   public:
+    virtual bool is_lost_on_wire(const Frame& frame, const Port& in) const = 0;
+    // So much more would fit its queue.
+    virtual bool is_refused(const Frame& frame, const Port& out, double room_bytes) const = 0;
+
+   protected:
+    ~Fates() = default;
+  };
+
+  const Fates* fates = nullptr;
+
   static ns3::TypeId GetTypeId();
 
   FabricSwitch(FabricContext& context, Pool<QueuedFrame>& queued,
@@ -85,6 +98,7 @@ class FabricSwitch final : public Device {
     return (context_.classes.express >> traffic_class & 1) != 0;
   }
   void list_memory(nic::Footprint& footprint) const override;
+  double room_bytes(const Port& out, unsigned traffic_class) const;
   bool in_blackhole(const Frame& frame) const;
   void enqueue(QueuedFrame* queued, Port& in, Port& out, Picoseconds now);
   QueuedFrame* dequeue(Port& out, unsigned traffic_class, Picoseconds now);

@@ -179,6 +179,26 @@ void Host::send_from_stack(Port& out, Picoseconds now) {
   meter_and_send(frame, out, now);
 }
 
+void Host::play(Port& out, std::string_view headers, std::uint32_t ip_bytes, std::uint32_t flow,
+                Picoseconds now) {
+  const auto* ip = reinterpret_cast<const std::uint8_t*>(headers.data());
+  const auto held = static_cast<std::uint32_t>(headers.size());
+  if (nic::Packet packet; nic::read_packet(ip, held, packet)) {
+    const Classes& classes = context_.classes;
+    const auto* priority = std::find(classes.priorities, classes.priorities + classes.count - 1,
+                                     packet.tos >> nic::kPriorityShift);
+    packet.context = flow;
+    return send(out, static_cast<unsigned>(priority - classes.priorities), packet, now);
+  }
+  Frame* frame = context_.frames.take();
+  std::copy_n(ip, held, begin_frame(*frame, out, held, ip_bytes, nic::IpHeader(ip).is_ipv6()));
+  frame->kind = Frame::Kind::kData;
+  frame->traffic_class = 0;
+  frame->charged_bytes = 0;
+  frame->flow = flow;
+  meter_and_send(frame, out, now);
+}
+
 // Gives the place for `held` of the packet's `ip_bytes`.
 std::uint8_t* Host::begin_frame(Frame& frame, const Port& out, std::uint32_t held,
                                 std::uint32_t ip_bytes, bool ipv6) const {

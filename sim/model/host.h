@@ -46,6 +46,10 @@ class Host final : public Device, private nic::Listener, private Alarm {
   nic::Transport& transport() { return transport_; }
   void poll(Picoseconds now);
 
+  // Sends a recorded packet after what is on the wire, whatever pauses the port.
+  void play(Port& out, std::string_view headers, std::uint32_t ip_bytes, std::uint32_t flow,
+            Picoseconds now);
+
   IpStack* stack = nullptr;
   // The connections that it receives, and for which other hosts wait, by their contexts. An ACK
   // that counts so many whole messages may end that wait.

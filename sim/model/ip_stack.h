@@ -2,13 +2,10 @@
 // they leave it. Each travels whole beside its frame, with its payload and its tags.
 #pragma once
 
-#include <ns3/node.h>
-#include <ns3/packet.h>
-#include <ns3/queue.h>
-
 #include "nic/core/wire.h"
 #include "sim/model/ns3_driver.h"
 #include "sim/model/per_frame.h"
+#include "sim/model/socket_node.h"
 
 namespace hopscope::sim {
 
@@ -27,13 +24,25 @@ class IpStack {
     std::uint32_t ip_bytes;  // of the whole packet
   };
 
+  // Packets begin with their IP headers.
+  class Observer {
+   public:
+    virtual ~Observer() = default;
+    virtual void on_queued(const ns3::Packet& packet) = 0;
+    virtual void on_sent(const ns3::Packet& packet) = 0;
+    // A stack that has fallen silent does not take it.
+    virtual void on_arrival(const ns3::Packet& packet, bool is_taken) = 0;
+  };
+
+  Observer* observer = nullptr;
+
   // Installs the stack on `node`, and becomes the host's.
   IpStack(Host& host, ns3::Ptr<ns3::Node> node, std::uint16_t mtu_bytes, Ns3Driver& driver,
           SocketPackets& packets);
   IpStack(const IpStack&) = delete;
   ~IpStack();
 
-  ns3::Ptr<ns3::Node> node() const { return node_; }
+  ns3::Ptr<ns3::Node> node() const { return sockets_.node(); }
 
   bool has_packet() const { return !silent_ && !queue_->IsEmpty(); }
   // The next packet travels with `frame`.
@@ -44,18 +53,13 @@ class IpStack {
   void fall_silent() { silent_ = true; }
 
  private:
-  class Nic;
-
-  void add_ipv4();
-  void add_ipv6();
   bool enqueue(ns3::Ptr<ns3::Packet> packet);
 
   Host& host_;
   Ns3Driver& driver_;
   SocketPackets& packets_;
-  ns3::Ptr<ns3::Node> node_;
-  ns3::Ptr<Nic> nic_;
   ns3::Ptr<ns3::Queue<ns3::Packet>> queue_;
+  SocketNode sockets_;
   bool silent_ = false;
 };
 

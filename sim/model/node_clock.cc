@@ -21,6 +21,7 @@ NodeClock::NodeClock(Device& device, FabricContext& context, const ClockConfig& 
       device_(device),
       context_(context),
       watchers_(watchers),
+      origin_(config.origin),
       noise_(config.noise),
       oscillator_(make_oscillator(config, device.id())),
       core_(device.id(), config.settings, config.timeline, config.epsilon, counter(0)) {

@@ -49,6 +49,7 @@ class NodeClock final : private Alarm {
   Picoseconds counter(Picoseconds now) { return oscillator_.read(now); }
   // Not inlined, to keep the path of a frame short where clocks are perfect.
   [[gnu::noinline]] Picoseconds time(Picoseconds now) { return core_.time(counter(now)); }
+  Picoseconds since_start(Picoseconds now) { return time(now) - origin_; }
   std::optional<Picoseconds> epsilon(Picoseconds now) { return core_.epsilon(counter(now)); }
 
   // `listeners` are the ports of its children, and of those whose backup parent it is.
@@ -67,7 +68,7 @@ class NodeClock final : private Alarm {
   Device& device_;
   FabricContext& context_;
   const std::vector<ClockWatcher*>& watchers_;
-  const Picoseconds noise_;
+  const Picoseconds origin_, noise_;
   Oscillator oscillator_;
   std::minstd_rand random_;
   clock::Sundial core_;

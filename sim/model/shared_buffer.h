@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <limits>
 #include <utility>
 #include <vector>
 
@@ -36,11 +37,12 @@ class SharedBuffer {
     reserves_ += headroom_bytes != 0;
   }
 
-  // `queue_bytes` wait in the egress class. What is `unpausable` may take whatever is free.
+  // `queue_bytes` wait in the egress class. What is `unpausable` may take whatever is free, and
+  // what is `forced` is never refused.
   Admission admit(std::size_t in, std::uint64_t queue_bytes, std::uint32_t bytes,
-                  bool unpausable = false) {
+                  bool unpausable = false, bool forced = false) {
     if (!config.lossless) {
-      if (bytes > free_bytes() || !within(queue_bytes + bytes, config.queue_alpha)) {
+      if (!forced && (bytes > free_bytes() || !within(queue_bytes + bytes, config.queue_alpha))) {
         return Admission::kRefused;
       }
       shared_ += bytes;
@@ -56,7 +58,7 @@ class SharedBuffer {
         return std::exchange(from.paused, true) ? Admission::kAdmitted
                                                 : Admission::kAdmittedAndPause;
       }
-      if (!(has_room && unpausable)) return Admission::kRefused;
+      if (!(has_room && unpausable) && !forced) return Admission::kRefused;
     }
     from.held += bytes;
     shared_ += more;
@@ -79,6 +81,11 @@ class SharedBuffer {
     if (!from.paused || from.headroom > 0) return false;
     from.paused = share > 0 && !within(share + config.resume_margin_bytes, from.alpha);
     return !from.paused;
+  }
+
+  double queue_limit_bytes() const {
+    return config.lossless ? std::numeric_limits<double>::infinity()
+                           : config.queue_alpha * static_cast<double>(free_bytes());
   }
 
   void list_memory(nic::Footprint& footprint) const { footprint.add_items(port_classes_); }

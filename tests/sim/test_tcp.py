@@ -62,7 +62,7 @@ def test_a_flow_into_a_blackhole_is_stopped_and_the_run_ends(simulate):
     ).run
     (row,) = quietly(run.flow_times)[0]
     assert row["outcome"] == "stopped" and 0 < row["acked_bytes"] < 10**6
-    with pytest.raises(hopscope.InputError, match="ran TCP"):
+    with pytest.raises(hopscope.InputError, match="record: true"):
         run.why_slow()
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
@@ -20,6 +21,9 @@ from hopscope.analyse.slowdowns import slowdowns
 from hopscope.errors import InputError
 from hopscope.store.manifest import Manifest
 from hopscope.store.reader import RunReader
+
+if TYPE_CHECKING:
+    from hopscope.analyse.rerun.queues import Fabric
 
 
 class Run:
@@ -169,7 +173,46 @@ class Run:
             return why_job_is_slow(self._reader, job)
         from hopscope.analyse.why_slow import why_slow
 
-        return why_slow(self._reader, flow)
+        return why_slow(self._reader, flow, self._own_fabric)
+
+    def _own_fabric(self) -> "Fabric | None":
+        """Only `hopscope.Run` can reach the simulator."""
+        return None
+
+    def records(self, flow: int | str | None = None) -> pa.Table:
+        """A row for each end of each recorded connection. `flow` is as for `paths`."""
+        from hopscope.analyse.rerun.connections import listing
+
+        return listing(self._reader, flow)
+
+    def rerun(
+        self,
+        flow: int | str | None = None,
+        *,
+        pcap: str | PathLike[str] | None = None,
+        at: str | None = None,
+        sources: Sequence[str | PathLike[str]] = (),
+    ) -> pa.Table:
+        """A row for each packet that either end of the chosen connections sent, by default of all.
+
+        `pcap` gets their headers as they were sent, or as the host `at` saw them. `sources` are the
+        C++ files of your own schemes and balancers, unless this machine has compiled them before.
+        """
+        from hopscope.analyse.rerun.answer import rerun
+
+        return rerun(self._reader, flow, pcap, at, sources)
+
+    def save_record(
+        self,
+        flow: int | str,
+        out: str | PathLike[str],
+        *,
+        sources: Sequence[str | PathLike[str]] = (),
+    ) -> list[str]:
+        """Writes a connection's record, and gives the command that runs it, for a debugger."""
+        from hopscope.analyse.rerun.answer import save
+
+        return save(self._reader, flow, out, sources)
 
     def repairs(self) -> pa.Table:
         """A row for each link that repair has left, kept or put back, in order of time."""

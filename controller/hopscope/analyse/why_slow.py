@@ -3,7 +3,7 @@
 The sender's NIC times its own waits. What it cannot place is shared out by what the switches say.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,7 +16,10 @@ from hopscope.analyse.diagnose.slow_links import slow_ways
 from hopscope.analyse.flow_hops import Hop, Surroundings
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.paths import path_rows
+from hopscope.analyse.rerun.connections import require_records
+from hopscope.analyse.rerun.queues import Fabric
 from hopscope.analyse.selection import Selection
+from hopscope.analyse.tcp.why_slow import tcp_parts
 from hopscope.errors import InputError
 from hopscope.model import units
 from hopscope.model.gaps import Subject
@@ -34,6 +37,7 @@ _SCHEMA = pa.schema(
     }
     | {"id": "int64", "src": "string", "dst": "string", "sport": "int64", "outcome": "string"}
     | dict.fromkeys(("size_bytes", "elapsed_ns", "ideal_ns"), "int64")
+    | {"reason": "string"}
 )
 
 # A flow that did not finish is held against the ideal of what it did deliver.
@@ -77,13 +81,10 @@ def _choose(reader: Reader, flow: int | str | None) -> dict[str, Any]:
         raise InputError(
             f"flow: {found[0]['id']} is still under way, and its NIC reports at its end"
         )
-    if found[0]["held_ns"] is None:
-        cause = (
-            "its hosts ran TCP"
-            if reader.recording.transport == "tcp"
-            else "it is from before they did"
+    if found[0]["held_ns"] is None and reader.recording.transport != "tcp":
+        raise InputError(
+            f"{reader.folder}: its NICs timed no delays, since it is from before they did"
         )
-        raise InputError(f"{reader.folder}: its NICs timed no delays, since {cause}")
     return dict(found[0])
 
 
@@ -187,7 +188,13 @@ def _explained(part: _Part, around: Surroundings) -> tuple[_Part, list[str]]:
     return part, around.rivals(part.hop) if is_shared else []
 
 
-def why_slow(reader: Reader, chosen: int | str | None) -> pa.Table:
+def why_slow(
+    reader: Reader, chosen: int | str | None, own_fabric: Callable[[], Fabric | None]
+) -> pa.Table:
+    if (is_tcp := reader.recording.transport == "tcp") or reader.manifest.target == "record":
+        require_records(reader)
+        simulated = _choose(reader, chosen) if is_tcp else None
+        return pa.Table.from_pylist(tcp_parts(reader, chosen, simulated, own_fabric), _SCHEMA)
     caveats.require_sketches(reader)
     flow, layout = _choose(reader, chosen), Layout(reader)
     around, times = Surroundings(reader, layout, flow), _within_excess(flow)

@@ -63,6 +63,22 @@ def _lab() -> Check:
     return Check("lab", True, "root may make network namespaces", purpose, None)
 
 
+def _recorder() -> Check:
+    from hopscope.targets.linux_recorder import LinuxRecorder, what_is_lacking
+
+    purpose = "record, which records Linux's TCP"
+    if lack := what_is_lacking():
+        return Check("recorder", False, lack[0], purpose, lack[1])
+    try:
+        with LinuxRecorder(["lo"], 10**9):
+            return Check("recorder", True, "the kernel takes the BPF probe", purpose, None)
+    except HopscopeError as error:
+        remedy = (
+            "a kernel with CONFIG_BPF_SYSCALL and CONFIG_BPF_EVENTS; HOPSCOPE_BPF_LOG=1 says more"
+        )
+        return Check("recorder", False, str(error), purpose, remedy)
+
+
 def _program(
     name: str, purpose: str, remedy: str, usage: str | None = None, asking: str = "--version"
 ) -> Check:
@@ -113,6 +129,7 @@ def examine() -> Iterator[Check]:
     from hopscope.system.resources import INTEGRATIONS
 
     yield _lab()
+    yield _recorder()
     upstream = "apt-get install p4lang-{}, from the repository that github.com/p4lang/{} names"
     yield _program(
         "p4c-bm2-ss", "make p4, after an edit to the P4 program", upstream.format("p4c", "p4c")

@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from hopscope.analyse.run import Run
+from hopscope.api.run import Run
 from hopscope.captures.files import Capture
 from hopscope.captures.inputs import STANDARD_INPUT, Given, files_of
 from hopscope.captures.recording import DEFAULT_FLOWS, DEFAULT_LOSSES, MAX_CAPTURES, record_captures

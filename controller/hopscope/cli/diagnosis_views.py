@@ -82,9 +82,8 @@ INCIDENT_PACKETS: Columns = {
 
 def slow_flow(row: Row) -> str:
     took, ideal = (f"{row[key] / 1000:,.3f} us" for key in ("elapsed_ns", "ideal_ns"))
-    name = (
-        f"Flow {row['id']} ({row['src']}:{row['dst']}:{row['sport']}, {row['size_bytes']:,} bytes)"
-    )
+    ends, size = f"{row['src']}:{row['dst']}:{row['sport']}", f"{row['size_bytes']:,} bytes"
+    name = f"Flow {ends} ({size})" if row["id"] is None else f"Flow {row['id']} ({ends}, {size})"
     if row["outcome"] == "finished":
         return f"{name} took {took}, where its ideal is {ideal}."
     return f"{name} did not finish in {took}. The ideal for what it delivered is {ideal}."

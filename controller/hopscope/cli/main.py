@@ -19,6 +19,7 @@ from hopscope.cli import (
     outputs,
     queries,
     recording,
+    records,
     setup,
     watch,
 )
@@ -27,9 +28,9 @@ from hopscope.cli.output import warnings_last
 from hopscope.errors import HopscopeError, HopscopeWarning, InputError
 from hopscope.system.interruption import terminable
 
-_LONG_LIVED = ("controller", "watch", "switch", "agent", "lab", "sweep")
+_LONG_LIVED = ("controller", "watch", "switch", "agent", "lab", "sweep", "record")
 # SIGTERM ends the others at once. They have nothing to keep, and DuckDB may not hear a handler.
-_ENDING_TIDILY = (*_LONG_LIVED, "demo", "sim", "replay", "traffic", "report", "export")
+_ENDING_TIDILY = (*_LONG_LIVED, "demo", "sim", "replay", "traffic", "report", "export", "merge")
 
 app, _lab, _clock = (
     typer.Typer(
@@ -40,13 +41,13 @@ app, _lab, _clock = (
     )
     for is_main in (True, False, False)
 )
-for command in (recording.demo, recording.sim, recording.replay):
+for command in (recording.demo, recording.sim, recording.replay, records.record, records.merge):
     app.command()(command)
 for answering in (
     *(experiments.traffic, experiments.sweep, queries.flows, queries.loss, queries.coverage),
     *(diagnosis.diagnose, diagnosis.path, diagnosis.why_slow, diagnosis.repairs, queries.fct),
     *(queries.ports, clocks.delays, queries.jobs, queries.series, queries.pauses, queries.counters),
-    *(queries.sql, outputs.report, outputs.export, diagnosis.size),
+    *(records.rerun, queries.sql, outputs.report, outputs.export, diagnosis.size),
 ):
     app.command()(warnings_last()(answering))
 for other in (

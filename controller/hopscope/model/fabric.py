@@ -23,6 +23,7 @@ from hopscope.model.connections import Address, File, Tls
 from hopscope.model.documents import Document, Rate, Section, Size, Time, WrongAt, at, short_for
 from hopscope.model.flow_control import Ecn, Recovery, RecoverySetting
 from hopscope.model.flow_key import Tunnels
+from hopscope.model.record import FabricRecordSetting
 from hopscope.model.repair import RepairSetting
 from hopscope.model.scenario import MAX_BUFFER_BYTES, Payload, Scenario, TelemetrySetting
 from hopscope.model.schemes import Scheme, Signal
@@ -130,6 +131,7 @@ class Fabric(Section):
     acl: tuple[AclSection, ...] = ()
     blackboxes: tuple[str, ...] | None = None
     repair: RepairSetting | None = None
+    record: FabricRecordSetting | None = None
     tls: Tls | None = None
     bfruntime: File | None = None  # the SDE's bfruntime.proto
     api: Api = Api()

@@ -55,6 +55,7 @@ from hopscope.model.gates import job_names
 from hopscope.model.jobs import collectives
 from hopscope.model.jobs.schedules import Chakra, Schedule
 from hopscope.model.profile import Profile, ProfileSetting
+from hopscope.model.record import RecordSetting
 from hopscope.model.references import link_ports
 from hopscope.model.repair import Repair, RepairSetting
 from hopscope.model.schemes import CongestionControl, Scheme, Signal
@@ -187,6 +188,8 @@ class Scenario(Section):
     """Links to capture, as in `[[s16, s20]]`, each into `RUN/captures/s16+s20.pcap`."""
     series: Series | None = None
     """Ports and flows to sample over time."""
+    record: RecordSetting | None = None
+    """With `true`, hosts record their connections, so that `hopscope rerun` can run them again."""
     profile: ProfileSetting = Profile()
     """`hpcc-sim` makes the simulator behave as the HPCC authors' simulator does."""
     tcp: TcpSetting | None = None
@@ -252,6 +255,11 @@ class Scenario(Section):
     def repairs(self) -> Repair | None:
         """The settings of repair, if it is on."""
         return self.repair if self.repair and self.repair.enabled else None
+
+    @property
+    def record_within_ns(self) -> int:
+        """0 unless the hosts record their connections."""
+        return self.record.within_ns if self.record else 0
 
     @property
     def drifting_clocks(self) -> Clocks | None:

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field
 from hopscope.model import units
 from hopscope.model.documents import Section, Time, short_for
 
-TCP_PORT = 5001  # that receivers listen on, as in sim/helper/tcp_carrier.h
+TCP_PORT = 5001  # that receivers listen on, as in sim/helper/tcp_sockets.h
 
 
 class Tcp(Section):
@@ -17,6 +17,11 @@ class Tcp(Section):
         10 * units.MILLISECOND, alias="min-rto", ge=10 * units.MICROSECOND, le=60 * units.SECOND
     )
     """The shortest retransmission timeout."""
+    ack_delay_ps: Time | None = Field(None, alias="ack-delay", gt=0, le=60 * units.SECOND)
+    """How long a receiver holds an ACK back, while it has fewer packets than `ack-interval`. By
+    default it is a twentieth of `min-rto`."""
+    dupacks: int = Field(3, ge=1, le=1000)
+    """The duplicate ACKs after which a sender sends a packet again."""
 
     @property
     def scheme(self) -> str:

@@ -158,7 +158,8 @@ def resolve_topology(value: Any, folder: Path) -> Topology:
     """A scenario's `topology`. A name that is no file may be one of those that hopscope ships."""
     if isinstance(value, Topology):
         return value
-    if isinstance(value, Mapping) and any(suggestion(str(key), ["file"]) for key in value):
+    others = value.keys() - _TopologySection.known_keys() if isinstance(value, Mapping) else ()
+    if any(suggestion(str(key), ["file"]) for key in others):
         marked = _MarkedFile.model_validate(value)
         with at("file"):
             whole = resolve_topology(marked.file, folder)

@@ -76,8 +76,10 @@ def _ipv4_texts(addresses: NDArray[Any]) -> pa.Array:
 def _column(
     kind: Kind, parts: Sequence[ArrayLike], sizes: Sequence[int], manifest: Manifest
 ) -> pa.ChunkedArray:
-    if kind is Kind.TEXT:
-        return pa.chunked_array(_arrays(parts, sizes, "object"), "string")
+    if kind in (Kind.TEXT, Kind.BYTES):
+        # NumPy would take a list of bytes for fixed strings, and cut the zeros off their ends.
+        objects = [np.array(part, object) for part in parts]
+        return pa.chunked_array(_arrays(objects, sizes, "object"), TYPES.get(kind, "string"))
     if kind in TYPES:
         chunks = []
         for values in _arrays(parts, sizes, TYPES[kind]):

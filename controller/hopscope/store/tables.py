@@ -22,6 +22,7 @@ class Kind(Enum):
     OUTCOME = auto()
     EVENT = auto()
     TEXT = auto()  # may be None
+    BYTES = auto()
 
 
 def _key(names: Iterable[str], columns: str = "{0}", numbers: str = "INT") -> str:
@@ -85,6 +86,10 @@ _DECLARED = {
         INT needed ready_ns start_ns stop_ns, TEXT name""",
     "job_waits": "INT step, EVENT event, INT source",
     "pauses": "NODE node, INT port priority time_ns, BOOL paused",
+    "records": """NODE host, TEXT transport, ADDRESS src dst, INT sport,
+        COUNT dport qp peer_qp isn part, INT start_ns stop_ns packets, BOOL complete, TEXT version,
+        BYTES setup log""",
+    "recorders": "NODE host, INT start_ns stop_ns",
     "round_trips": "FLOAT least_ns most_ns, INT packets",
     "port_series": """INT time_ns, NODE node, INT port, NODE peer, INT queue_bytes,
         FLOAT rate_bps utilisation paused""",
@@ -105,7 +110,7 @@ TABLES = {
     for table, text in _DECLARED.items()
 }
 
-TYPES = {Kind.INT: "int64", Kind.COUNT: "int64", Kind.BOOL: "bool"}
+TYPES = {Kind.INT: "int64", Kind.COUNT: "int64", Kind.BOOL: "bool", Kind.BYTES: "binary"}
 TYPES |= dict.fromkeys((Kind.FLOAT, Kind.BOUND), "float64")
 
 
@@ -116,6 +121,7 @@ def schema(table: str) -> pa.Schema:
 def no_rows(table: str) -> str:
     """SQL for its columns alone."""
     types = {"int64": "BIGINT", "double": "DOUBLE", "bool": "BOOLEAN", "string": "VARCHAR"}
+    types["binary"] = "BLOB"
     columns = (f'NULL::{types[str(field.type)]} AS "{field.name}"' for field in schema(table))
     return f"SELECT {', '.join(columns)} WHERE false"
 

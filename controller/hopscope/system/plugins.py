@@ -38,18 +38,26 @@ def _compile(command: list[str], source: str, name: str, into: Path) -> None:
         )
 
 
+def _command() -> list[str]:
+    return [*shlex.split(os.environ.get("CXX") or "c++"), *_FLAGS]
+
+
+def library_path(source: str) -> Path:
+    """Where it is, if it has been compiled."""
+    digest = hashlib.sha256(_headers_digest() + json.dumps([_command(), source]).encode())
+    caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
+    return caches / "hopscope" / f"{digest.hexdigest()[:32]}.so"
+
+
 def library_of(source: str, name: str) -> Path:
     """`name` is the file's, for the compiler's messages. Raises ValueError."""
-    command = [*shlex.split(os.environ.get("CXX") or "c++"), *_FLAGS]
-    digest = hashlib.sha256(_headers_digest() + json.dumps([command, source]).encode())
-    caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
-    library = caches / "hopscope" / f"{digest.hexdigest()[:32]}.so"
+    library = library_path(source)
     try:
         if not library.exists():
             library.parent.mkdir(0o700, parents=True, exist_ok=True)
             # The workers of a sweep may all compile it at once.
             with tempfile.TemporaryDirectory(dir=library.parent) as folder:
-                _compile(command, source, name, built := Path(folder, library.name))
+                _compile(_command(), source, name, built := Path(folder, library.name))
                 built.replace(library)
     except OSError as error:
         raise ValueError(f"it cannot be compiled: {error.filename}: {error.strerror}") from None

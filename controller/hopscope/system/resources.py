@@ -7,6 +7,9 @@ from hopscope.system import _native
 _ROOT = Path(_native.__file__).parents[1]
 
 SIMULATOR = _ROOT / "bin" / "hopscope-sim"
+RERUN = _ROOT / "bin" / "hopscope-rerun"
+RERUN_TCP = _ROOT / "bin" / "hopscope-rerun-tcp"
+RECORDER = _ROOT / "bin" / "hopscope-recorder"
 NS3_LIBRARY = _ROOT / "lib" / "libhopscope-ns3.so"
 INCLUDE = _ROOT / "include"
 NS3_PACKAGE = _ROOT / "lib" / "cmake" / "hopscope"

@@ -35,7 +35,14 @@ def _tap_links(simulator: Simulator, scenario: Scenario, folder: Path) -> None:
 
 
 def _prepare_truth_folder(folder: Path) -> None:
-    for name in ("flows.csv", "drops.csv", "queues.csv", "clocks.csv"):
+    for name in (
+        "flows.csv",
+        "drops.csv",
+        "queues.csv",
+        "clocks.csv",
+        "packets.csv",
+        "passages.csv",
+    ):
         if (folder / name).exists():
             raise InputError(f"{folder}: it already holds {name}; choose another for ground_truth")
     try:
@@ -140,7 +147,10 @@ def record_simulation(
     def start(simulator: Simulator, writer: Sink) -> Simulation:
         if ground_truth is not None:
             folder, interval_ps = os.fsencode(ground_truth), scenario.telemetry.epoch_ps
-            simulator.call(pb.RecordTruth(folder=folder, interval_ps=interval_ps))
+            listed = scenario.record_within_ns > 0
+            simulator.call(
+                pb.RecordTruth(folder=folder, interval_ps=interval_ps, lists_packets=listed)
+            )
         return Simulation(simulator, prepared, [writer])
 
     return record_prepared(prepared, out, progress, start, workers)

@@ -35,6 +35,7 @@ _FABRIC_KEYS = (
     "balance",
     "ecn",
     "recovery",
+    "record",
     "payload",
     "seed",
     "telemetry",

@@ -16,6 +16,7 @@ from typing import Any, Self
 import yaml
 
 from hopscope.agent import GIVE_UP_PS, Agent
+from hopscope.control.agent_runs import COLLECT_SECONDS
 from hopscope.errors import InputError, TargetError
 from hopscope.live.embedded.device import Device
 from hopscope.live.embedded.server import Server
@@ -105,7 +106,13 @@ class Lab:
             wires = [network.wire(node, port)[1] for port in fabric.wiring[node]]
             stacks = [network.stack(node, port) for port in fabric.wiring[node]]
             agent = Agent.in_fabric(
-                fabric, host.name, wires, stacks, give_up=give_up, planned=self._fitted.planned
+                fabric,
+                host.name,
+                wires,
+                stacks,
+                give_up=give_up,
+                planned=self._fitted.planned,
+                record=self._out is not None and self._scenario.record_within_ns > 0,
             )
             self._agents.append(stack.enter_context(agent))
 
@@ -153,12 +160,17 @@ class Lab:
         self._traffic = Traffic(self._fitted, self._agents, controller.add)
         stack.enter_context(controller)
         stack.callback(self._drain, controller)
-        players = stack.enter_context(ThreadPoolExecutor(2))
+        players = stack.enter_context(ThreadPoolExecutor(3))
         stack.callback(self._stop.set)
         self._players = [
             players.submit(self._traffic.play, controller.origin_ns, self._stop),
             players.submit(self._play_faults, faults, controller.origin_ns),
+            players.submit(self._collect_records, controller),
         ]
+
+    def _collect_records(self, controller: LabController) -> None:
+        while self._scenario.record_within_ns and not self._stop.wait(COLLECT_SECONDS):
+            controller.add_records(self._agents)
 
     def _play_faults(self, faults: FaultPlanter, origin_ns: int) -> None:
         for time_ps in change_times_ps(self._fitted.scenario)[1:]:
@@ -173,6 +185,8 @@ class Lab:
         self.network.cut_off_hosts()
         census = audit.drain(fabric, self.network, self._fitted.planned.sizes.longest_frame_bytes)
         controller.note_drain(census is not None)
+        if self._scenario.record_within_ns:
+            controller.add_records(self._agents, are_last=True)
         counted = audit.counted_ports(census or {}, self._switches.restarted)
         uncounted = sorted(set(fabric.topology.switch_nodes) - {node for node, _ in counted})
         controller.note_drops(

@@ -5,11 +5,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from hopscope.agent import Agent
 from hopscope.errors import TargetError
 from hopscope.live.daemon import Controller
 from hopscope.live.lab.audit import Drops
 from hopscope.live.lab.fitting import Fitted
 from hopscope.model.gaps import Gap, gap_rows
+from hopscope.model.record_parts import record_rows, whole_spans
 from hopscope.model.records import Rows
 from hopscope.store.manifest import status_after
 from hopscope.store.rolling import RollingWriter
@@ -60,6 +62,12 @@ class LabController(Controller):
 
     def add(self, rows: Rows) -> None:
         self._recording.more_rows.put(rows)
+
+    def add_records(self, agents: Sequence[Agent], are_last: bool = False) -> None:
+        for host, agent in enumerate(agents):
+            self.add(record_rows(bytearray(agent.native.take_records()), host, self.origin_ns))
+        if are_last:
+            self.add(whole_spans(len(agents)))
 
     def note_drain(self, drained: bool) -> None:
         self._recording.drained = drained

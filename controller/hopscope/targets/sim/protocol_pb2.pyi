@@ -8,7 +8,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Request(_message.Message):
-    __slots__ = ("begin", "add_hosts", "add_switch", "add_links", "join_ns3", "add_transport", "add_gates", "add_flows", "write_entries", "read_registers", "clear_register", "read_pause_counters", "set_wire", "set_rate", "slow_down", "set_blackholes", "list_flows", "move_flows", "run", "stop_flows", "cancel_digests", "capture", "record_truth", "record_series", "record_trace", "record_queues", "count_queues", "count_round_trips", "describe_threads", "add_clocks", "configure_clocks", "read_clocks", "disturb_clock", "close_clocks", "needs_no_reply")
+    __slots__ = ("begin", "add_hosts", "add_switch", "add_links", "join_ns3", "add_transport", "add_gates", "add_flows", "write_entries", "read_registers", "clear_register", "read_pause_counters", "set_wire", "set_rate", "slow_down", "set_blackholes", "list_flows", "move_flows", "run", "stop_flows", "cancel_digests", "capture", "record_truth", "record_series", "record_trace", "record_queues", "count_queues", "count_round_trips", "describe_threads", "flush_records", "start_player", "play_packets", "count_played", "add_clocks", "configure_clocks", "read_clocks", "disturb_clock", "close_clocks", "needs_no_reply")
     BEGIN_FIELD_NUMBER: _ClassVar[int]
     ADD_HOSTS_FIELD_NUMBER: _ClassVar[int]
     ADD_SWITCH_FIELD_NUMBER: _ClassVar[int]
@@ -38,6 +38,10 @@ class Request(_message.Message):
     COUNT_QUEUES_FIELD_NUMBER: _ClassVar[int]
     COUNT_ROUND_TRIPS_FIELD_NUMBER: _ClassVar[int]
     DESCRIBE_THREADS_FIELD_NUMBER: _ClassVar[int]
+    FLUSH_RECORDS_FIELD_NUMBER: _ClassVar[int]
+    START_PLAYER_FIELD_NUMBER: _ClassVar[int]
+    PLAY_PACKETS_FIELD_NUMBER: _ClassVar[int]
+    COUNT_PLAYED_FIELD_NUMBER: _ClassVar[int]
     ADD_CLOCKS_FIELD_NUMBER: _ClassVar[int]
     CONFIGURE_CLOCKS_FIELD_NUMBER: _ClassVar[int]
     READ_CLOCKS_FIELD_NUMBER: _ClassVar[int]
@@ -73,16 +77,20 @@ class Request(_message.Message):
     count_queues: CountQueues
     count_round_trips: CountRoundTrips
     describe_threads: DescribeThreads
+    flush_records: FlushRecords
+    start_player: StartPlayer
+    play_packets: PlayPackets
+    count_played: CountPlayed
     add_clocks: AddClocks
     configure_clocks: ConfigureClocks
     read_clocks: ReadClocks
     disturb_clock: DisturbClock
     close_clocks: CloseClocks
     needs_no_reply: bool
-    def __init__(self, begin: _Optional[_Union[Begin, _Mapping]] = ..., add_hosts: _Optional[_Union[AddHosts, _Mapping]] = ..., add_switch: _Optional[_Union[AddSwitch, _Mapping]] = ..., add_links: _Optional[_Union[AddLinks, _Mapping]] = ..., join_ns3: _Optional[_Union[JoinNs3, _Mapping]] = ..., add_transport: _Optional[_Union[AddTransport, _Mapping]] = ..., add_gates: _Optional[_Union[AddGates, _Mapping]] = ..., add_flows: _Optional[_Union[AddFlows, _Mapping]] = ..., write_entries: _Optional[_Union[WriteEntries, _Mapping]] = ..., read_registers: _Optional[_Union[ReadRegisters, _Mapping]] = ..., clear_register: _Optional[_Union[RegisterRange, _Mapping]] = ..., read_pause_counters: _Optional[_Union[ReadPauseCounters, _Mapping]] = ..., set_wire: _Optional[_Union[SetWire, _Mapping]] = ..., set_rate: _Optional[_Union[SetRate, _Mapping]] = ..., slow_down: _Optional[_Union[SlowDown, _Mapping]] = ..., set_blackholes: _Optional[_Union[SetBlackholes, _Mapping]] = ..., list_flows: _Optional[_Union[ListFlows, _Mapping]] = ..., move_flows: _Optional[_Union[FlowPorts, _Mapping]] = ..., run: _Optional[_Union[Run, _Mapping]] = ..., stop_flows: _Optional[_Union[StopFlows, _Mapping]] = ..., cancel_digests: _Optional[_Union[CancelDigests, _Mapping]] = ..., capture: _Optional[_Union[Capture, _Mapping]] = ..., record_truth: _Optional[_Union[RecordTruth, _Mapping]] = ..., record_series: _Optional[_Union[RecordSeries, _Mapping]] = ..., record_trace: _Optional[_Union[RecordTrace, _Mapping]] = ..., record_queues: _Optional[_Union[RecordQueues, _Mapping]] = ..., count_queues: _Optional[_Union[CountQueues, _Mapping]] = ..., count_round_trips: _Optional[_Union[CountRoundTrips, _Mapping]] = ..., describe_threads: _Optional[_Union[DescribeThreads, _Mapping]] = ..., add_clocks: _Optional[_Union[AddClocks, _Mapping]] = ..., configure_clocks: _Optional[_Union[ConfigureClocks, _Mapping]] = ..., read_clocks: _Optional[_Union[ReadClocks, _Mapping]] = ..., disturb_clock: _Optional[_Union[DisturbClock, _Mapping]] = ..., close_clocks: _Optional[_Union[CloseClocks, _Mapping]] = ..., needs_no_reply: _Optional[bool] = ...) -> None: ...
+    def __init__(self, begin: _Optional[_Union[Begin, _Mapping]] = ..., add_hosts: _Optional[_Union[AddHosts, _Mapping]] = ..., add_switch: _Optional[_Union[AddSwitch, _Mapping]] = ..., add_links: _Optional[_Union[AddLinks, _Mapping]] = ..., join_ns3: _Optional[_Union[JoinNs3, _Mapping]] = ..., add_transport: _Optional[_Union[AddTransport, _Mapping]] = ..., add_gates: _Optional[_Union[AddGates, _Mapping]] = ..., add_flows: _Optional[_Union[AddFlows, _Mapping]] = ..., write_entries: _Optional[_Union[WriteEntries, _Mapping]] = ..., read_registers: _Optional[_Union[ReadRegisters, _Mapping]] = ..., clear_register: _Optional[_Union[RegisterRange, _Mapping]] = ..., read_pause_counters: _Optional[_Union[ReadPauseCounters, _Mapping]] = ..., set_wire: _Optional[_Union[SetWire, _Mapping]] = ..., set_rate: _Optional[_Union[SetRate, _Mapping]] = ..., slow_down: _Optional[_Union[SlowDown, _Mapping]] = ..., set_blackholes: _Optional[_Union[SetBlackholes, _Mapping]] = ..., list_flows: _Optional[_Union[ListFlows, _Mapping]] = ..., move_flows: _Optional[_Union[FlowPorts, _Mapping]] = ..., run: _Optional[_Union[Run, _Mapping]] = ..., stop_flows: _Optional[_Union[StopFlows, _Mapping]] = ..., cancel_digests: _Optional[_Union[CancelDigests, _Mapping]] = ..., capture: _Optional[_Union[Capture, _Mapping]] = ..., record_truth: _Optional[_Union[RecordTruth, _Mapping]] = ..., record_series: _Optional[_Union[RecordSeries, _Mapping]] = ..., record_trace: _Optional[_Union[RecordTrace, _Mapping]] = ..., record_queues: _Optional[_Union[RecordQueues, _Mapping]] = ..., count_queues: _Optional[_Union[CountQueues, _Mapping]] = ..., count_round_trips: _Optional[_Union[CountRoundTrips, _Mapping]] = ..., describe_threads: _Optional[_Union[DescribeThreads, _Mapping]] = ..., flush_records: _Optional[_Union[FlushRecords, _Mapping]] = ..., start_player: _Optional[_Union[StartPlayer, _Mapping]] = ..., play_packets: _Optional[_Union[PlayPackets, _Mapping]] = ..., count_played: _Optional[_Union[CountPlayed, _Mapping]] = ..., add_clocks: _Optional[_Union[AddClocks, _Mapping]] = ..., configure_clocks: _Optional[_Union[ConfigureClocks, _Mapping]] = ..., read_clocks: _Optional[_Union[ReadClocks, _Mapping]] = ..., disturb_clock: _Optional[_Union[DisturbClock, _Mapping]] = ..., close_clocks: _Optional[_Union[CloseClocks, _Mapping]] = ..., needs_no_reply: _Optional[bool] = ...) -> None: ...
 
 class Reply(_message.Message):
-    __slots__ = ("error", "build", "register_rows", "pause_counters", "flow_ports", "report", "queue_counts", "round_trips", "clock_readings", "threads", "cancelled_digests", "now_ps")
+    __slots__ = ("error", "build", "register_rows", "pause_counters", "flow_ports", "report", "queue_counts", "round_trips", "clock_readings", "threads", "cancelled_digests", "played_packets", "now_ps")
     ERROR_FIELD_NUMBER: _ClassVar[int]
     BUILD_FIELD_NUMBER: _ClassVar[int]
     REGISTER_ROWS_FIELD_NUMBER: _ClassVar[int]
@@ -94,6 +102,7 @@ class Reply(_message.Message):
     CLOCK_READINGS_FIELD_NUMBER: _ClassVar[int]
     THREADS_FIELD_NUMBER: _ClassVar[int]
     CANCELLED_DIGESTS_FIELD_NUMBER: _ClassVar[int]
+    PLAYED_PACKETS_FIELD_NUMBER: _ClassVar[int]
     NOW_PS_FIELD_NUMBER: _ClassVar[int]
     error: str
     build: Build
@@ -106,8 +115,9 @@ class Reply(_message.Message):
     clock_readings: ClockReadings
     threads: Threads
     cancelled_digests: CancelledDigests
+    played_packets: PlayedPackets
     now_ps: int
-    def __init__(self, error: _Optional[str] = ..., build: _Optional[_Union[Build, _Mapping]] = ..., register_rows: _Optional[_Union[RegisterRows, _Mapping]] = ..., pause_counters: _Optional[_Union[PauseCounters, _Mapping]] = ..., flow_ports: _Optional[_Union[FlowPorts, _Mapping]] = ..., report: _Optional[_Union[Report, _Mapping]] = ..., queue_counts: _Optional[_Union[QueueCounts, _Mapping]] = ..., round_trips: _Optional[_Union[RoundTrips, _Mapping]] = ..., clock_readings: _Optional[_Union[ClockReadings, _Mapping]] = ..., threads: _Optional[_Union[Threads, _Mapping]] = ..., cancelled_digests: _Optional[_Union[CancelledDigests, _Mapping]] = ..., now_ps: _Optional[int] = ...) -> None: ...
+    def __init__(self, error: _Optional[str] = ..., build: _Optional[_Union[Build, _Mapping]] = ..., register_rows: _Optional[_Union[RegisterRows, _Mapping]] = ..., pause_counters: _Optional[_Union[PauseCounters, _Mapping]] = ..., flow_ports: _Optional[_Union[FlowPorts, _Mapping]] = ..., report: _Optional[_Union[Report, _Mapping]] = ..., queue_counts: _Optional[_Union[QueueCounts, _Mapping]] = ..., round_trips: _Optional[_Union[RoundTrips, _Mapping]] = ..., clock_readings: _Optional[_Union[ClockReadings, _Mapping]] = ..., threads: _Optional[_Union[Threads, _Mapping]] = ..., cancelled_digests: _Optional[_Union[CancelledDigests, _Mapping]] = ..., played_packets: _Optional[_Union[PlayedPackets, _Mapping]] = ..., now_ps: _Optional[int] = ...) -> None: ...
 
 class Begin(_message.Message):
     __slots__ = ("seed", "schemes", "balancer", "nic_bps", "rates", "priorities", "classes_take_turns", "first_class_is_express", "framing_bytes", "header_bytes", "ack_bytes", "pause_bytes", "whole_ns", "threads")
@@ -284,18 +294,22 @@ class AddLinks(_message.Message):
 class JoinNs3(_message.Message):
     __slots__ = ("names", "mtu_bytes", "checksums", "duration_ps", "tcp")
     class Tcp(_message.Message):
-        __slots__ = ("variant", "min_rto_ps", "buffer_bytes", "segment_bytes", "ack_interval")
+        __slots__ = ("variant", "min_rto_ps", "buffer_bytes", "segment_bytes", "ack_interval", "duplicate_acks", "ack_delay_ps")
         VARIANT_FIELD_NUMBER: _ClassVar[int]
         MIN_RTO_PS_FIELD_NUMBER: _ClassVar[int]
         BUFFER_BYTES_FIELD_NUMBER: _ClassVar[int]
         SEGMENT_BYTES_FIELD_NUMBER: _ClassVar[int]
         ACK_INTERVAL_FIELD_NUMBER: _ClassVar[int]
+        DUPLICATE_ACKS_FIELD_NUMBER: _ClassVar[int]
+        ACK_DELAY_PS_FIELD_NUMBER: _ClassVar[int]
         variant: str
         min_rto_ps: int
         buffer_bytes: int
         segment_bytes: int
         ack_interval: int
-        def __init__(self, variant: _Optional[str] = ..., min_rto_ps: _Optional[int] = ..., buffer_bytes: _Optional[int] = ..., segment_bytes: _Optional[int] = ..., ack_interval: _Optional[int] = ...) -> None: ...
+        duplicate_acks: int
+        ack_delay_ps: int
+        def __init__(self, variant: _Optional[str] = ..., min_rto_ps: _Optional[int] = ..., buffer_bytes: _Optional[int] = ..., segment_bytes: _Optional[int] = ..., ack_interval: _Optional[int] = ..., duplicate_acks: _Optional[int] = ..., ack_delay_ps: _Optional[int] = ...) -> None: ...
     NAMES_FIELD_NUMBER: _ClassVar[int]
     MTU_BYTES_FIELD_NUMBER: _ClassVar[int]
     CHECKSUMS_FIELD_NUMBER: _ClassVar[int]
@@ -309,12 +323,16 @@ class JoinNs3(_message.Message):
     def __init__(self, names: _Optional[_Iterable[str]] = ..., mtu_bytes: _Optional[int] = ..., checksums: _Optional[bool] = ..., duration_ps: _Optional[int] = ..., tcp: _Optional[_Union[JoinNs3.Tcp, _Mapping]] = ...) -> None: ...
 
 class AddTransport(_message.Message):
-    __slots__ = ("is_tcp", "stall_ps")
+    __slots__ = ("is_tcp", "stall_ps", "record_within_ns", "fixes_ip_ids")
     IS_TCP_FIELD_NUMBER: _ClassVar[int]
     STALL_PS_FIELD_NUMBER: _ClassVar[int]
+    RECORD_WITHIN_NS_FIELD_NUMBER: _ClassVar[int]
+    FIXES_IP_IDS_FIELD_NUMBER: _ClassVar[int]
     is_tcp: bool
     stall_ps: int
-    def __init__(self, is_tcp: _Optional[bool] = ..., stall_ps: _Optional[int] = ...) -> None: ...
+    record_within_ns: int
+    fixes_ip_ids: bool
+    def __init__(self, is_tcp: _Optional[bool] = ..., stall_ps: _Optional[int] = ..., record_within_ns: _Optional[int] = ..., fixes_ip_ids: _Optional[bool] = ...) -> None: ...
 
 class AddGates(_message.Message):
     __slots__ = ("needed", "delay_ps", "planned_ps", "host", "processor", "is_step", "earlier", "later", "at_start", "announced", "is_last")
@@ -577,7 +595,7 @@ class StopFlows(_message.Message):
     def __init__(self) -> None: ...
 
 class Report(_message.Message):
-    __slots__ = ("reached", "transmissions", "frames_in_flight", "has_flows", "next_event_ps", "starts", "ends", "delays", "hop_delays", "pauses", "deadlocks", "stalls", "port_samples", "flow_samples", "clock_notices", "clock_samples", "clock_outages", "clock_syncs", "steps", "openings", "events", "delivered_bytes", "program_stopped")
+    __slots__ = ("reached", "transmissions", "frames_in_flight", "has_flows", "next_event_ps", "starts", "ends", "delays", "hop_delays", "pauses", "deadlocks", "stalls", "port_samples", "flow_samples", "clock_notices", "clock_samples", "clock_outages", "clock_syncs", "steps", "openings", "record_parts", "passages", "events", "delivered_bytes", "program_stopped")
     class Starts(_message.Message):
         __slots__ = ("id", "time_ps")
         ID_FIELD_NUMBER: _ClassVar[int]
@@ -650,6 +668,21 @@ class Report(_message.Message):
         queued: _containers.RepeatedScalarFieldContainer[int]
         held_ps: _containers.RepeatedScalarFieldContainer[int]
         def __init__(self, id: _Optional[_Iterable[int]] = ..., hop: _Optional[_Iterable[int]] = ..., rate_code: _Optional[_Iterable[int]] = ..., records: _Optional[_Iterable[int]] = ..., queued: _Optional[_Iterable[int]] = ..., held_ps: _Optional[_Iterable[int]] = ...) -> None: ...
+    class Passages(_message.Message):
+        __slots__ = ("packet", "node", "port", "enter_ps", "leave_ps", "bytes")
+        PACKET_FIELD_NUMBER: _ClassVar[int]
+        NODE_FIELD_NUMBER: _ClassVar[int]
+        PORT_FIELD_NUMBER: _ClassVar[int]
+        ENTER_PS_FIELD_NUMBER: _ClassVar[int]
+        LEAVE_PS_FIELD_NUMBER: _ClassVar[int]
+        BYTES_FIELD_NUMBER: _ClassVar[int]
+        packet: _containers.RepeatedScalarFieldContainer[int]
+        node: _containers.RepeatedScalarFieldContainer[int]
+        port: _containers.RepeatedScalarFieldContainer[int]
+        enter_ps: _containers.RepeatedScalarFieldContainer[int]
+        leave_ps: _containers.RepeatedScalarFieldContainer[int]
+        bytes: _containers.RepeatedScalarFieldContainer[int]
+        def __init__(self, packet: _Optional[_Iterable[int]] = ..., node: _Optional[_Iterable[int]] = ..., port: _Optional[_Iterable[int]] = ..., enter_ps: _Optional[_Iterable[int]] = ..., leave_ps: _Optional[_Iterable[int]] = ..., bytes: _Optional[_Iterable[int]] = ...) -> None: ...
     class Pauses(_message.Message):
         __slots__ = ("time_ps", "node", "port", "traffic_class", "paused")
         TIME_PS_FIELD_NUMBER: _ClassVar[int]
@@ -799,6 +832,8 @@ class Report(_message.Message):
     CLOCK_SYNCS_FIELD_NUMBER: _ClassVar[int]
     STEPS_FIELD_NUMBER: _ClassVar[int]
     OPENINGS_FIELD_NUMBER: _ClassVar[int]
+    RECORD_PARTS_FIELD_NUMBER: _ClassVar[int]
+    PASSAGES_FIELD_NUMBER: _ClassVar[int]
     EVENTS_FIELD_NUMBER: _ClassVar[int]
     DELIVERED_BYTES_FIELD_NUMBER: _ClassVar[int]
     PROGRAM_STOPPED_FIELD_NUMBER: _ClassVar[int]
@@ -822,10 +857,12 @@ class Report(_message.Message):
     clock_syncs: Report.ClockSyncs
     steps: Report.Steps
     openings: Report.Openings
+    record_parts: bytes
+    passages: Report.Passages
     events: int
     delivered_bytes: int
     program_stopped: bool
-    def __init__(self, reached: _Optional[bool] = ..., transmissions: _Optional[int] = ..., frames_in_flight: _Optional[int] = ..., has_flows: _Optional[bool] = ..., next_event_ps: _Optional[int] = ..., starts: _Optional[_Union[Report.Starts, _Mapping]] = ..., ends: _Optional[_Union[Report.Ends, _Mapping]] = ..., delays: _Optional[_Union[Report.Delays, _Mapping]] = ..., hop_delays: _Optional[_Union[Report.HopDelays, _Mapping]] = ..., pauses: _Optional[_Union[Report.Pauses, _Mapping]] = ..., deadlocks: _Optional[_Union[Report.Deadlocks, _Mapping]] = ..., stalls: _Optional[_Union[Report.Stalls, _Mapping]] = ..., port_samples: _Optional[_Union[Report.PortSamples, _Mapping]] = ..., flow_samples: _Optional[_Union[Report.FlowSamples, _Mapping]] = ..., clock_notices: _Optional[_Union[Report.ClockNotices, _Mapping]] = ..., clock_samples: _Optional[_Union[Report.ClockSamples, _Mapping]] = ..., clock_outages: _Optional[_Union[Report.ClockOutages, _Mapping]] = ..., clock_syncs: _Optional[_Union[Report.ClockSyncs, _Mapping]] = ..., steps: _Optional[_Union[Report.Steps, _Mapping]] = ..., openings: _Optional[_Union[Report.Openings, _Mapping]] = ..., events: _Optional[int] = ..., delivered_bytes: _Optional[int] = ..., program_stopped: _Optional[bool] = ...) -> None: ...
+    def __init__(self, reached: _Optional[bool] = ..., transmissions: _Optional[int] = ..., frames_in_flight: _Optional[int] = ..., has_flows: _Optional[bool] = ..., next_event_ps: _Optional[int] = ..., starts: _Optional[_Union[Report.Starts, _Mapping]] = ..., ends: _Optional[_Union[Report.Ends, _Mapping]] = ..., delays: _Optional[_Union[Report.Delays, _Mapping]] = ..., hop_delays: _Optional[_Union[Report.HopDelays, _Mapping]] = ..., pauses: _Optional[_Union[Report.Pauses, _Mapping]] = ..., deadlocks: _Optional[_Union[Report.Deadlocks, _Mapping]] = ..., stalls: _Optional[_Union[Report.Stalls, _Mapping]] = ..., port_samples: _Optional[_Union[Report.PortSamples, _Mapping]] = ..., flow_samples: _Optional[_Union[Report.FlowSamples, _Mapping]] = ..., clock_notices: _Optional[_Union[Report.ClockNotices, _Mapping]] = ..., clock_samples: _Optional[_Union[Report.ClockSamples, _Mapping]] = ..., clock_outages: _Optional[_Union[Report.ClockOutages, _Mapping]] = ..., clock_syncs: _Optional[_Union[Report.ClockSyncs, _Mapping]] = ..., steps: _Optional[_Union[Report.Steps, _Mapping]] = ..., openings: _Optional[_Union[Report.Openings, _Mapping]] = ..., record_parts: _Optional[bytes] = ..., passages: _Optional[_Union[Report.Passages, _Mapping]] = ..., events: _Optional[int] = ..., delivered_bytes: _Optional[int] = ..., program_stopped: _Optional[bool] = ...) -> None: ...
 
 class Capture(_message.Message):
     __slots__ = ("node", "port", "path")
@@ -838,12 +875,68 @@ class Capture(_message.Message):
     def __init__(self, node: _Optional[int] = ..., port: _Optional[int] = ..., path: _Optional[bytes] = ...) -> None: ...
 
 class RecordTruth(_message.Message):
-    __slots__ = ("folder", "interval_ps")
+    __slots__ = ("folder", "interval_ps", "lists_packets")
     FOLDER_FIELD_NUMBER: _ClassVar[int]
     INTERVAL_PS_FIELD_NUMBER: _ClassVar[int]
+    LISTS_PACKETS_FIELD_NUMBER: _ClassVar[int]
     folder: bytes
     interval_ps: int
-    def __init__(self, folder: _Optional[bytes] = ..., interval_ps: _Optional[int] = ...) -> None: ...
+    lists_packets: bool
+    def __init__(self, folder: _Optional[bytes] = ..., interval_ps: _Optional[int] = ..., lists_packets: _Optional[bool] = ...) -> None: ...
+
+class FlushRecords(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class StartPlayer(_message.Message):
+    __slots__ = ("since_ps", "until_ps", "every_ps", "nodes", "mtu_bytes")
+    SINCE_PS_FIELD_NUMBER: _ClassVar[int]
+    UNTIL_PS_FIELD_NUMBER: _ClassVar[int]
+    EVERY_PS_FIELD_NUMBER: _ClassVar[int]
+    NODES_FIELD_NUMBER: _ClassVar[int]
+    MTU_BYTES_FIELD_NUMBER: _ClassVar[int]
+    since_ps: int
+    until_ps: int
+    every_ps: int
+    nodes: _containers.RepeatedScalarFieldContainer[bool]
+    mtu_bytes: int
+    def __init__(self, since_ps: _Optional[int] = ..., until_ps: _Optional[int] = ..., every_ps: _Optional[int] = ..., nodes: _Optional[_Iterable[bool]] = ..., mtu_bytes: _Optional[int] = ...) -> None: ...
+
+class PlayPackets(_message.Message):
+    __slots__ = ("time_ps", "host", "port", "ip_bytes", "header_bytes", "fate", "lost_node", "lost_port", "headers")
+    TIME_PS_FIELD_NUMBER: _ClassVar[int]
+    HOST_FIELD_NUMBER: _ClassVar[int]
+    PORT_FIELD_NUMBER: _ClassVar[int]
+    IP_BYTES_FIELD_NUMBER: _ClassVar[int]
+    HEADER_BYTES_FIELD_NUMBER: _ClassVar[int]
+    FATE_FIELD_NUMBER: _ClassVar[int]
+    LOST_NODE_FIELD_NUMBER: _ClassVar[int]
+    LOST_PORT_FIELD_NUMBER: _ClassVar[int]
+    HEADERS_FIELD_NUMBER: _ClassVar[int]
+    time_ps: _containers.RepeatedScalarFieldContainer[int]
+    host: _containers.RepeatedScalarFieldContainer[int]
+    port: _containers.RepeatedScalarFieldContainer[int]
+    ip_bytes: _containers.RepeatedScalarFieldContainer[int]
+    header_bytes: _containers.RepeatedScalarFieldContainer[int]
+    fate: _containers.RepeatedScalarFieldContainer[int]
+    lost_node: _containers.RepeatedScalarFieldContainer[int]
+    lost_port: _containers.RepeatedScalarFieldContainer[int]
+    headers: bytes
+    def __init__(self, time_ps: _Optional[_Iterable[int]] = ..., host: _Optional[_Iterable[int]] = ..., port: _Optional[_Iterable[int]] = ..., ip_bytes: _Optional[_Iterable[int]] = ..., header_bytes: _Optional[_Iterable[int]] = ..., fate: _Optional[_Iterable[int]] = ..., lost_node: _Optional[_Iterable[int]] = ..., lost_port: _Optional[_Iterable[int]] = ..., headers: _Optional[bytes] = ...) -> None: ...
+
+class CountPlayed(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class PlayedPackets(_message.Message):
+    __slots__ = ("node", "port", "packets")
+    NODE_FIELD_NUMBER: _ClassVar[int]
+    PORT_FIELD_NUMBER: _ClassVar[int]
+    PACKETS_FIELD_NUMBER: _ClassVar[int]
+    node: _containers.RepeatedScalarFieldContainer[int]
+    port: _containers.RepeatedScalarFieldContainer[int]
+    packets: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, node: _Optional[_Iterable[int]] = ..., port: _Optional[_Iterable[int]] = ..., packets: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class RecordSeries(_message.Message):
     __slots__ = ("start_ps", "stop_ps", "period_ps", "node", "port")

@@ -36,6 +36,7 @@ _NEVER_READ = {"port_counters": 0, "latest_arrival": 0}
 _FEW_PACKETS = 3  # IRN's: up to this many in flight, a needless resend costs little
 _TCP_VARIANTS = {"dctcp": "ns3::TcpDctcp", "cubic": "ns3::TcpCubic", "newreno": "ns3::TcpNewReno"}
 _TCP_BUFFER_BDPS = 4
+_ACK_DELAYS_PER_TIMEOUT = 20
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,8 @@ def _tcp(prepared: Prepared, tcp: Tcp) -> pb.JoinNs3.Tcp:
         buffer_bytes=min(max(_TCP_BUFFER_BDPS * bdp_bytes, 2**17), 2**29),
         segment_bytes=scenario.payload_bytes,
         ack_interval=scenario.recovery.ack_interval,
+        duplicate_acks=tcp.dupacks,
+        ack_delay_ps=tcp.ack_delay_ps or tcp.min_rto_ps // _ACK_DELAYS_PER_TIMEOUT,
     )
 
 
@@ -203,7 +206,7 @@ def _links(prepared: Prepared) -> pb.AddLinks:
     return added
 
 
-def build_fabric(simulator: Simulator, prepared: Prepared, *, is_read_out: bool = True) -> str:
+def build_nodes(simulator: Simulator, prepared: Prepared, is_read_out: bool) -> str:
     """Gives the version of ns-3. The tables stay empty, and ports count only if `is_read_out`."""
     build = simulator.call(_begin(prepared)).build
     if (library := Path(os.fsdecode(build.library))).resolve() != resources.NS3_LIBRARY.resolve():
@@ -213,8 +216,21 @@ def build_fabric(simulator: Simulator, prepared: Prepared, *, is_read_out: bool 
         )
     for command in (*_hosts(prepared), *_switches(prepared, is_read_out), _links(prepared)):
         simulator.tell(command)
+    return build.ns3_version
+
+
+def build_fabric(simulator: Simulator, prepared: Prepared, *, is_read_out: bool = True) -> str:
+    """As `build_nodes`, with the hosts' transports."""
+    version = build_nodes(simulator, prepared, is_read_out)
     if prepared.execution.why_one_thread(prepared.scenario):
         simulator.tell(_ns3(prepared))
     stall_ps = _LEAST_TIMEOUT_RTTS * prepared.fabric.paths.base_rtt_ps + prepared.buffers.drain_ps
-    simulator.tell(pb.AddTransport(is_tcp=bool(prepared.scenario.tcp), stall_ps=stall_ps))
-    return build.ns3_version
+    simulator.tell(
+        pb.AddTransport(
+            is_tcp=bool(prepared.scenario.tcp),
+            stall_ps=stall_ps,
+            record_within_ns=prepared.scenario.record_within_ns,
+            fixes_ip_ids=prepared.fabric.conventions.puts_dport_in_ip_id,
+        )
+    )
+    return version

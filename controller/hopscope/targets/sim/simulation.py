@@ -8,6 +8,7 @@ from threading import Event
 from typing import Protocol
 
 from hopscope.model import units
+from hopscope.model.record_parts import record_rows, whole_spans
 from hopscope.model.records import Rows
 from hopscope.system.progress import Progress
 from hopscope.targets.sim import protocol_pb2 as pb
@@ -114,6 +115,8 @@ class Simulation:
             self._add(rows)
         for rows in self.clocks.rows(report) if self.clocks else ():
             self._add(rows)
+        if report.record_parts:
+            self._add(record_rows(bytearray(report.record_parts)))
         self.incidents.take(report)
 
     def _next_duty_ps(self) -> float:
@@ -164,6 +167,9 @@ class Simulation:
         else:
             yield from self._busy_epochs(interrupted, progress)
         self._add(self._samples.round_trips())
+        if self._scenario.record_within_ns:
+            self._take(self._simulator.call(pb.FlushRecords()).report)
+            self._add(whole_spans(len(self._scenario.topology.hosts)))
         for agenda in self._reports:
             while not interrupted.is_set() and agenda.next_change_ps < math.inf:
                 agenda.change()

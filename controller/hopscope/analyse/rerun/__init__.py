@@ -1,0 +1,1 @@
+"""Runs recorded connections again. See docs/rerun.md, and docs/internals/records.md."""

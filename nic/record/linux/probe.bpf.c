@@ -1,0 +1,177 @@
+// Copies the headers of TCP packets, where tcpdump sees them, with their socket's state. Its two
+// tracepoints are held by links, so the kernel removes them as soon as the recorder has ended.
+#include <linux/bpf.h>
+
+// These need the kernel's types from above.
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_endian.h>
+#include <bpf/bpf_helpers.h>
+
+#include "nic/record/linux/capture.h"
+
+char LICENSE[] SEC("license") = "Dual BSD/GPL";
+
+// The kernel's fields that are read here. libbpf finds their places from the kernel's own types.
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+struct list_head {
+  struct list_head* next;
+};
+struct ns_common {
+  unsigned inum;
+};
+struct net {
+  struct ns_common ns;
+};
+typedef struct {
+  struct net* net;
+} possible_net_t;
+struct net_device {
+  int ifindex;
+  possible_net_t nd_net;
+  struct {
+    struct list_head lower;
+  } adj_list;
+};
+struct netdev_adjacent {
+  struct net_device* dev;
+  struct list_head list;
+};
+struct sock {
+  unsigned long sk_pacing_rate;
+};
+struct inet_connection_sock {
+  __u32 icsk_rto;
+  __u8 icsk_ca_state : 5;
+  __u8 icsk_retransmits;
+};
+struct tcp_options_received {
+  __u16 snd_wscale : 4, rcv_wscale : 4;
+};
+struct tcp_sock {
+  struct inet_connection_sock inet_conn;
+  struct tcp_options_received rx_opt;
+  __u32 snd_cwnd, mss_cache, write_seq, reordering;
+};
+struct skb_shared_info {
+  unsigned short gso_size;
+};
+struct sk_buff {
+  struct net_device* dev;
+  struct sock* sk;
+  unsigned len, data_len, end;
+  __be16 protocol;
+  __u16 network_header;
+  unsigned char *head, *data;
+};
+#pragma clang attribute pop
+
+const volatile struct ProbeSettings settings = {};
+
+struct {
+  __uint(type, BPF_MAP_TYPE_RINGBUF);
+  __uint(max_entries, 1 << 24);
+} packets SEC(".maps");
+
+// The ends of which a packet did not fit the ring. The key of zeros stands for any.
+struct {
+  __uint(type, BPF_MAP_TYPE_HASH);
+  __uint(max_entries, 16384);
+  __type(key, struct EndKey);
+  __type(value, __u32);
+} missed SEC(".maps");
+
+static __always_inline int is_chosen(struct net_device* device) {
+  if (device->nd_net.net->ns.inum != settings.network_namespace) return 0;
+  if (settings.interfaces[0] != 0) {
+    for (int i = 0; i < kMostInterfaces; ++i) {
+      if (settings.interfaces[i] == (__u32)device->ifindex) return 1;
+    }
+    return 0;
+  }
+  struct list_head* lower = device->adj_list.lower.next;
+  if (lower == &device->adj_list.lower) return 1;
+  char* first;
+  bpf_core_read(&first, sizeof first, &device->adj_list.lower.next);
+  struct netdev_adjacent* below =
+      (void*)(first - bpf_core_field_offset(struct netdev_adjacent, list));
+  return BPF_CORE_READ(below, dev, nd_net.net, ns.inum) != settings.network_namespace;
+}
+
+static __always_inline void note_missed(const struct EndKey* key) {
+  const struct EndKey any = {};
+  const __u32 one = 1;
+  if (bpf_map_update_elem(&missed, key ? key : &any, &one, BPF_ANY) == 0) return;
+  __u32* of_any = bpf_map_lookup_elem(&missed, &any);  // The recorder keeps that entry.
+  if (of_any) *of_any = 1;
+}
+
+static __always_inline int read_state(struct sock* socket, struct SocketState* state) {
+  struct tcp_sock* tcp = socket ? bpf_skc_to_tcp_sock(socket) : 0;
+  if (!tcp) return 0;
+  state->pacing_bytes_per_second = socket->sk_pacing_rate;
+  state->window_segments = tcp->snd_cwnd;
+  state->segment_bytes = tcp->mss_cache;
+  state->timeout_jiffies = tcp->inet_conn.icsk_rto;
+  state->written_seq = tcp->write_seq;
+  state->reordering = tcp->reordering;
+  state->congestion_state = BPF_CORE_READ_BITFIELD_PROBED(&tcp->inet_conn, icsk_ca_state);
+  state->timeouts = tcp->inet_conn.icsk_retransmits;
+  state->own_scale = BPF_CORE_READ_BITFIELD_PROBED(&tcp->rx_opt, rcv_wscale);
+  state->peer_scale = BPF_CORE_READ_BITFIELD_PROBED(&tcp->rx_opt, snd_wscale);
+  return 1;
+}
+
+// `before` bytes of the packet come ahead of its IP header.
+static __always_inline void capture(struct sk_buff* skb, long before, int is_arrival) {
+  enum { kIpv4 = 0x0800, kIpv6 = 0x86dd, kVlan = 0x8100, kTcp = 6 };
+  const __u16 protocol = bpf_ntohs(skb->protocol);
+  if (protocol != kIpv4 && protocol != kIpv6 && protocol != kVlan) return;
+  before += is_arrival && protocol == kVlan ? 4 : 0;
+  struct Captured packet = {.is_arrival = is_arrival};
+  __u8* ip = packet.headers;
+  const __u8* start = skb->data + before;
+  if (bpf_probe_read_kernel(ip, 20, start) != 0) return;
+  const int is_ipv6 = ip[0] >> 4 == 6;
+  const int is_fragment = (ip[6] & 0x3f) != 0 || ip[7] != 0;
+  if (is_ipv6 ? ip[6] != kTcp : ip[0] >> 4 != 4 || ip[9] != kTcp || is_fragment) return;
+  const __u32 ip_bytes = is_ipv6 ? 40 : (ip[0] & 15) * 4;
+  __u8 tcp[16];
+  const long at_hand = (long)skb->len - skb->data_len - before;
+  if (ip_bytes < 20 || skb->len < before + ip_bytes + 20) return;
+  if (at_hand < ip_bytes + 20 || bpf_probe_read_kernel(tcp, sizeof tcp, start + ip_bytes) != 0)
+    return note_missed(0);
+  const __u32 header_bytes = ip_bytes + (tcp[12] >> 4) * 4;
+  if (header_bytes < ip_bytes + 20 || header_bytes > kMostHeaderBytes ||
+      skb->len < before + header_bytes)
+    return;
+  bpf_probe_read_kernel(ip, header_bytes, start);
+
+  struct skb_shared_info* shared = (void*)(BPF_CORE_READ(skb, head) + skb->end);
+  packet.segment_bytes = BPF_CORE_READ(shared, gso_size);
+  packet.ip_bytes = skb->len - before;
+  packet.has_state = !is_arrival && read_state(skb->sk, &packet.state);
+  packet.time_ns = bpf_ktime_get_ns();
+  // The recorder looks by itself, many times a second.
+  if (at_hand >= header_bytes &&
+      bpf_ringbuf_output(&packets, &packet, sizeof packet, BPF_RB_NO_WAKEUP) == 0)
+    return;
+  struct EndKey key = {};
+  find_end(ip, tcp, is_arrival, &key);
+  note_missed(&key);
+}
+
+SEC("tp_btf/net_dev_start_xmit")
+int on_transmit(__u64* arguments) {
+  struct sk_buff* skb = (void*)arguments[0];
+  if (is_chosen((void*)arguments[1])) {
+    capture(skb, BPF_CORE_READ(skb, head) + skb->network_header - BPF_CORE_READ(skb, data), 0);
+  }
+  return 0;
+}
+
+SEC("tp_btf/netif_receive_skb")
+int on_receive(__u64* arguments) {
+  struct sk_buff* skb = (void*)arguments[0];
+  if (is_chosen(skb->dev)) capture(skb, 0, 1);
+  return 0;
+}
