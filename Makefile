@@ -16,7 +16,7 @@ NATIVE_SOURCES := $(shell find clock nic switch sim controller/native cmake p4sr
 CXX_FILES := $(shell find clock nic switch sim controller tests bench -name '*.h' -o -name '*.cc' -o -name '*.c')
 
 .PHONY: build demo lab test test-real-time test-all test-oldest test-newest-ns3 test-threads lint format docs test-cpp test-cpp-optimised test-cpp-sanitised fuzz bench-queries aarch64 bench bench-decode bench-live bench-peers \
-        bench-baseline bench-clocks bench-growth bench-scale bench-tofino figures recording p4 tofino proto clean build-packages test-packages
+        bench-baseline bench-clocks bench-growth bench-record bench-scale bench-tofino figures recording p4 tofino proto clean build-packages test-packages
 
 build: $(BIN)/.built
 
@@ -155,6 +155,9 @@ bench-peers: build
 bench-baseline: build
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python bench/baseline.py $(BASELINE)
 
+bench-record: build
+	$(BIN)/python bench/record.py
+
 bench-scale: build
 	$(BIN)/python bench/scale.py
 
@@ -179,6 +182,7 @@ figures: build
 	$(BIN)/python sim/experiments/sundial.py -o runs/clock-figures$(if $(QUICK),-quick --quick)
 	$(BIN)/python sim/experiments/dahu.py -o runs/dahu-figures$(if $(QUICK),-quick --quick)
 	$(BIN)/python sim/experiments/schemes.py -o runs/scheme-figures
+	$(BIN)/python sim/experiments/deter.py -o runs/deter-figures$(if $(QUICK),-quick --quick)
 
 recording: $(BIN)/.dev
 	HOPSCOPE_RECORD=1 $(BIN)/pytest tests/p4/test_differential.py -k recording

@@ -24,6 +24,7 @@ ALONE = (
     "tests/replay/test_real_capture.py",
     "tests/test_docs_commands.py::test_the_labs_guide",
     "tests/test_docs_commands.py::test_the_controllers_guide",
+    "tests/rerun/linux/",
     "tests/tofino/test_controller.py",
 )
 

@@ -6,9 +6,11 @@ add_library(hopscope_record STATIC ${roce_recording} ${tracing})
 target_link_libraries(hopscope_record PUBLIC hopscope_nic required::zlib)
 set_target_properties(hopscope_record PROPERTIES UNITY_BUILD ON CXX_VISIBILITY_PRESET hidden)
 
-if(NOT SKBUILD)
+if(HOPSCOPE_TESTS)
   add_library(hopscope_rerunning STATIC ${rerunning} linux/recorder.cc)
   target_link_libraries(hopscope_rerunning PUBLIC hopscope_record)
+endif()
+if(NOT SKBUILD)
   return()
 endif()
 

@@ -64,10 +64,11 @@ class Journal {
     hashes_.back() = hash_of(hashes_.back(), bytes, size);
   }
   // For a packet whose event has no time.
-  void sample(std::int64_t time_ns, bool is_arrival = false) {
-    (is_arrival ? arrived_ : sent_).add(time_ns - start_ns_);
+  void sample_sent(std::int64_t time_ns, bool has_payload) {
+    sent_.add(time_ns - start_ns_, has_payload);
     stop_ns_ = std::max(stop_ns_, time_ns);
   }
+  void sample_arrival(std::int64_t time_ns) { arrived_.add(time_ns - start_ns_, false); }
 
   std::int64_t start_ns() const { return start_ns_; }
   bool is_full() const {

@@ -28,8 +28,9 @@ struct PartHead {
   std::uint16_t sport = 0, dport = 0;
   Kind kind = Kind::kRoce;
   bool is_ipv6 = false;
-  bool is_whole = true;  // Otherwise some of its events were not recorded.
-  std::uint8_t unused[5] = {};
+  bool is_whole = true;       // Otherwise some of its events were not recorded.
+  bool shares_clock = false;  // with the other end; only for a rerun
+  std::uint8_t unused[4] = {};
 };
 static_assert(sizeof(PartHead) == 96);
 

@@ -41,6 +41,7 @@ int run_connections(const std::vector<std::string>& arguments,
     Traces traces;
     run(ends, traces);
     for (const int end : {0, 1}) traces[end].settle_arrivals(traces[1 - end], within);
+    if (ends[0][0].head.shares_clock) Trace::keep_causes_first(traces[0], traces[1]);
     std::string stream;
     for (const int end : {0, 1}) traces[end].append_to(stream, 2 * connection + end);
     if (arguments.size() == 2) {

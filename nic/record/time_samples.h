@@ -13,15 +13,17 @@ namespace hopscope::record {
 class TimeSamples {
  public:
   explicit TimeSamples(std::int64_t within_ns)
-      : within_ns_(within_ns - 1), step_ns_(std::max<std::int64_t>(within_ns / 2, 1)) {}
+      : within_ns_(within_ns), step_ns_(std::max<std::int64_t>(within_ns / 2 - 1, 1)) {}
 
-  // Times count from the start of their part.
-  void add(std::int64_t time_ns) {
+  // Times count from the start of their part. A packet that `is_data` gets half of the threshold,
+  // since it is the time between such packets that makes a queue.
+  void add(std::int64_t time_ns, bool is_data) {
+    const std::int64_t error_ns = within_ns_ / (is_data ? 2 : 1) - 1;  // Rounding may add that 1.
     if (!samples_.empty()) {
       Sample& last = samples_.back();
       const auto since = static_cast<double>(time_ns - last.start * step_ns_);
-      const double least = std::max(least_gap_, (since - within_ns_) / last.packets);
-      const double most = std::min(most_gap_, (since + within_ns_) / last.packets);
+      const double least = std::max(least_gap_, (since - error_ns) / last.packets);
+      const double most = std::min(most_gap_, (since + error_ns) / last.packets);
       if (least < most) {
         least_gap_ = least;
         most_gap_ = most;
@@ -87,7 +89,7 @@ class TimeSamples {
     }
   }
 
-  const std::int64_t within_ns_;  // less what rounding may add
+  const std::int64_t within_ns_;
   const std::int64_t step_ns_;
   std::vector<Sample> samples_;
   double least_gap_ = 0, most_gap_ = 0;  // that fit the last sample

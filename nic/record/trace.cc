@@ -125,7 +125,57 @@ void Trace::settle_arrivals(Trace& peer, std::int64_t within_ns) {
   for (const Piece& piece : peer.pieces_) {
     if (!piece.is_delivered) peer.rows_[piece.row].traits &= ~Row::kHasArrived;
   }
+  for (std::size_t place = rows_.size(); place-- > 1;) {
+    Row& row = rows_[place - 1];
+    if ((row.traits & Row::kIsArrival) != 0)
+      row.time_ns = std::min(row.time_ns, rows_[place].time_ns);
+  }
   mark_unsure(peer, least_ns.value_or(0) - 4 * within_ns);
+}
+
+// A packet whose time is exact must stay, so the sampled ones that had arrived before it give way.
+void Trace::hasten_causes(Trace& peer) const {
+  std::size_t next_row = rows_.size();
+  std::int64_t by_ns = INT64_MAX;
+  for (auto heard = heard_.rbegin(); heard != heard_.rend(); ++heard) {
+    for (; next_row > heard->row; --next_row) {
+      const Row& row = rows_[next_row - 1];
+      if ((row.traits & (Row::kIsArrival | Row::kIsTimed)) == Row::kIsTimed) by_ns = row.time_ns;
+    }
+    if (!heard->piece) continue;
+    Row& cause = peer.rows_[peer.pieces_[*heard->piece].row];
+    if ((cause.traits & (Row::kIsTimed | Row::kIsUnsure)) == 0)
+      cause.time_ns = std::min(cause.time_ns, by_ns - 1);
+  }
+}
+
+void Trace::keep_causes_first(Trace& first, Trace& second) {
+  first.hasten_causes(second);
+  second.hasten_causes(first);
+  struct Cursor {
+    Trace& trace;
+    std::size_t row = 0, heard = 0;
+    std::int64_t least_ns = INT64_MIN;
+  } cursors[] = {{first}, {second}};
+  const auto advance = [](Cursor& own, const Cursor& peer) {
+    const std::size_t before = own.row;
+    const std::vector<Heard>& heard = own.trace.heard_;
+    for (; own.row < own.trace.rows_.size(); ++own.row) {
+      for (; own.heard < heard.size() && heard[own.heard].row == own.row; ++own.heard) {
+        if (!heard[own.heard].piece) continue;
+        const std::size_t place = peer.trace.pieces_[*heard[own.heard].piece].row;
+        const Row& cause = peer.trace.rows_[place];
+        if ((cause.traits & Row::kIsUnsure) != 0) continue;
+        if (place >= peer.row) return own.row != before;
+        own.least_ns = std::max(own.least_ns, cause.time_ns + 1);
+      }
+      Row& row = own.trace.rows_[own.row];
+      row.time_ns = std::max(row.time_ns, own.least_ns);
+    }
+    return own.row != before;
+  };
+  while (advance(cursors[0], cursors[1]) || advance(cursors[1], cursors[0])) {
+  }
 }
 
 // Without an IP id, copies of a packet are alike. Each arrival was matched with the first that

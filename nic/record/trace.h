@@ -64,6 +64,9 @@ class Trace {
 
   // Marks what has arrived of the peer's packets, and infers the times of those arrivals.
   void settle_arrivals(Trace& peer, std::int64_t within_ns);
+  // For two ends with one clock: moves no packet before one that had caused it. A time that was too
+  // early then has the error of a time that was too late, so it stays within the threshold.
+  static void keep_causes_first(Trace& first, Trace& second);
   // Writes only what its hashes have proved.
   void append_to(std::string& stream, std::uint32_t end);
 
@@ -80,6 +83,7 @@ class Trace {
 
   std::optional<std::size_t> choose(Identity identity) const;
   std::size_t latest_copy(std::size_t piece, Identity identity, std::int64_t sent_by_ns) const;
+  void hasten_causes(Trace& peer) const;
   void mark_unsure(Trace& peer, std::int64_t least_delay_ns) const;
 
   std::vector<Row> rows_;

@@ -191,7 +191,11 @@ void Host::play(Port& out, std::string_view headers, std::uint32_t ip_bytes, std
     return send(out, static_cast<unsigned>(priority - classes.priorities), packet, now);
   }
   Frame* frame = context_.frames.take();
-  std::copy_n(ip, held, begin_frame(*frame, out, held, ip_bytes, nic::IpHeader(ip).is_ipv6()));
+  const bool ipv6 = nic::IpHeader(ip).is_ipv6();
+  std::uint8_t* own = begin_frame(*frame, out, held, ip_bytes, ipv6);
+  std::copy_n(ip, held, own);
+  // It may be one segment of what a NIC has cut up.
+  nic::store16(own + (ipv6 ? 4 : 2), static_cast<std::uint16_t>(ip_bytes - (ipv6 ? 40 : 0)));
   frame->kind = Frame::Kind::kData;
   frame->traffic_class = 0;
   frame->charged_bytes = 0;

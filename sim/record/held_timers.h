@@ -23,10 +23,11 @@ class HeldTimers final : public ns3::SimulatorImpl {
       running = ns3::PeekPointer(next.mapped());
       next.mapped()->Invoke();
       next.mapped()->Cancel();
+      running = nullptr;  // A later event may get its address.
       return true;
     }
 
-    const ns3::EventImpl* running = nullptr;  // or that ran last
+    const ns3::EventImpl* running = nullptr;
   };
 
   Agenda* agenda = nullptr;  // of the end at work

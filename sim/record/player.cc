@@ -33,15 +33,17 @@ void Player::Sender::ring(Picoseconds now) {
 
 bool Player::is_lost_on_wire(const Frame& frame, const Port& in) const {
   const Tag& tag = tags_[frame.flow];
-  return tag.fate == Fate::kLostOnWire && tag.node == in.peer_id() && tag.port == in.peer_number();
+  return (tag.fate == Fate::kLostOnWire || tag.fate == Fate::kLostOnLink) &&
+         tag.node == in.peer_id() && tag.port == in.peer_number();
 }
 
 bool Player::is_refused(const Frame& frame, const Port& out, double room_bytes) const {
   constexpr int kNearlyFullPackets = 5;
   const Tag& tag = tags_[frame.flow];
-  if (tag.fate == Fate::kLost) return room_bytes < kNearlyFullPackets * watch_.mtu_bytes;
-  return tag.fate == Fate::kLostInQueue && tag.node == out.device().id() &&
-         tag.port == out.number();
+  const bool is_nearly_full = room_bytes < kNearlyFullPackets * watch_.mtu_bytes;
+  if (tag.fate == Fate::kLost) return is_nearly_full;
+  return (tag.fate == Fate::kLostInQueue || (tag.fate == Fate::kLostOnLink && is_nearly_full)) &&
+         tag.node == out.device().id() && tag.port == out.number();
 }
 
 void Player::on_passage(const Frame& frame, const Passages::Passage& passage) {

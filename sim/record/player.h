@@ -14,11 +14,11 @@ namespace hopscope::sim {
 
 class Player final : private FabricSwitch::Fates {
  public:
-  enum class Fate : std::uint8_t { kArrives, kLost, kLostInQueue, kLostOnWire };
+  enum class Fate : std::uint8_t { kArrives, kLost, kLostInQueue, kLostOnWire, kLostOnLink };
 
   struct Tag {
     Fate fate;
-    std::uint16_t port;  // with `node`: the link of the last two fates
+    std::uint16_t port;  // with `node`: the link of the last three fates
     std::uint32_t node;
   };
   struct Packet {

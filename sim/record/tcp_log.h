@@ -29,6 +29,7 @@ struct TcpEvent {
     kStray,
     kIpId,
     kTimeout,
+    kRoundTrip,
     kWindow
   };
 
@@ -39,8 +40,8 @@ struct TcpEvent {
   bool is_marked = false;
   // Which of that event's packets, or of its calls to CUBIC, it is about.
   std::uint32_t place = 0;
-  // The bytes that are written; the step of an IP id; the timeout in microseconds; or the bytes by
-  // which CUBIC's window differs from `Growth::usual`.
+  // The bytes that are written; the step of an IP id; the timeout in microseconds; the handshake's
+  // round trip in nanoseconds; or the bytes by which CUBIC's window differs from `Growth::usual`.
   std::int64_t amount = 0;
   std::int64_t threshold_bytes = 0;  // likewise
 

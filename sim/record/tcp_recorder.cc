@@ -17,8 +17,8 @@ Picoseconds ns3_now() { return ns3::Simulator::Now().GetTimeStep(); }
 struct TcpRecorder::End {
   record::PartHead head;
   std::unique_ptr<record::Journal<TcpModel>> journal = nullptr;
-  Picoseconds last_event = -2 * kReaction;
-  std::uint32_t packets = 0, growths = 0;  // since then
+  Picoseconds last_event = -2 * kReaction, gap = 0;  // The second is the time before that event.
+  std::uint32_t packets = 0, growths = 0;            // since then
   std::uint16_t next_id = 0;
   std::int64_t timeout_us = 0;
   bool has_closed = false;
@@ -54,7 +54,8 @@ record::Journal<TcpModel>& TcpRecorder::journal_of(End& end) {
 void TcpRecorder::add(End& end, TcpEvent event) {
   if (!event.is_attached()) {
     if (end.journal && end.journal->is_full()) cut(end);
-    event.is_at_once = std::exchange(end.last_event, ns3_now()) == ns3_now();
+    end.gap = ns3_now() - std::exchange(end.last_event, ns3_now());
+    event.is_at_once = end.gap == 0;
     end.packets = end.growths = 0;
   }
   journal_of(end).add(event, run_time_ns_(ns3_now()));
@@ -124,8 +125,12 @@ void TcpRecorder::on_call(End& end, TcpEvent::Kind kind, std::uint64_t bytes) {
 }
 
 void TcpRecorder::on_accept(TcpSocket socket, const nic::IpAddress& peer, std::uint16_t port) {
-  if (const auto found = latest_.find({peer, kTcpPort, port}); found != latest_.end())
-    watch_state(socket, *found->second);
+  const auto found = latest_.find({peer, kTcpPort, port});
+  if (found == latest_.end()) return;
+  End& end = *found->second;
+  watch_state(socket, end);
+  // It is a receiver's only round trip, and puts the two timers of its FIN in order.
+  add(end, {TcpEvent::Kind::kRoundTrip, false, {}, false, 0, end.gap / nic::kNanosecond});
 }
 
 TcpRecorder::End* TcpRecorder::find(const record::TcpHeaders& h, bool is_arrival) {
@@ -165,7 +170,7 @@ void TcpRecorder::on_sent(const ns3::Packet& packet) {
   const auto headers = headers_of(packet);
   if (End* end = headers ? find(*headers, false) : nullptr) {
     record::Journal<TcpModel>& journal = journal_of(*end);
-    journal.sample(run_time_ns_(ns3_now()));
+    journal.sample_sent(run_time_ns_(ns3_now()), packet.GetSize() > headers->size());
     journal.count_packet();
     journal.hash(headers->ip(), headers->size());
   }

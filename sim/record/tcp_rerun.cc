@@ -146,7 +146,11 @@ class TcpEnd {
     row.traits = Row::kMarked * event.is_marked;
     trace_.add_arrival(row, headers.view(), event.identity);
     if (event.kind == TcpEvent::Kind::kStray) return;
-    if (!event.is_at_once) advance(peer.trace_.row_of(number).time_ns);
+    if (const TcpEvent* trip = attached(TcpEvent::Kind::kRoundTrip, 0)) {
+      agenda_.now += std::clamp<std::int64_t>(trip->amount, 0, INT64_MAX / 4000) * nic::kNanosecond;
+    } else if (!event.is_at_once) {
+      advance(peer.trace_.row_of(number).time_ns);
+    }
     node_->receive(SocketNode::as_arrived(*sent, headers.ip()), head_.is_ipv6);
   }
 

@@ -15,6 +15,7 @@ add_executable(unit_tests
   multipath_test.cc
   pipeline_test.cc
   read_test.cc
+  record_test.cc
   recovery_test.cc
   round_robin_scheduler_test.cc
   schemes_test.cc
@@ -25,7 +26,7 @@ add_executable(unit_tests
   transport_test.cc
   two_level_scheduler_test.cc
   wire_test.cc)
-target_link_libraries(unit_tests PRIVATE hopscope_agent GTest::gtest_main)
+target_link_libraries(unit_tests PRIVATE hopscope_agent hopscope_rerunning GTest::gtest_main)
 target_precompile_headers(unit_tests PRIVATE <gtest/gtest.h>)
 if(NOT CMAKE_CROSSCOMPILING)
   # User-mode emulation has no packet rings.

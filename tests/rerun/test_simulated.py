@@ -1,11 +1,9 @@
 """Simulated connections come back as they were, by the simulator's own list of packets."""
 
-import random
-
 import pytest
 
 import hopscope
-from support.records import check_against_truth
+from support.records import check_against_truth, lossy
 
 SCHEMES = "hpcc", "hpcc-pint", "dcqcn", "timely", "dctcp", "nscc", "swift", "powertcp", "none"
 BALANCES = "dahu", "flowlet", "adaptive", "spray", "reps"
@@ -13,32 +11,6 @@ TCPS = "dctcp", "cubic", "newreno"
 KINDS = [{"cc": name} for name in SCHEMES] + [{"balance": name} for name in BALANCES]
 KINDS += [{"tcp": {"name": name, "min-rto": "500us"}} for name in TCPS]
 KINDS += [{"balance": "spray", "trim": True, "cc": "nscc"}, {"recovery": "irn", "cc": "dcqcn"}]
-
-
-def lossy(seed, **keys):
-    """Random flows and an incast, on a fabric with small buffers and two bad links."""
-    draw = random.Random(seed)
-    hosts = [f"h{number}" for number in range(8)]
-    flows = [
-        dict(zip(("src", "dst"), draw.sample(hosts, 2), strict=True))
-        | {"size": int(10 ** draw.uniform(2, 5.7)), "start": f"{draw.randrange(200)}us"}
-        for _ in range(20)
-    ]
-    flows += [{"src": src, "dst": "h0", "size": 150_000, "start": "50us"} for src in hosts[1:]]
-    return {
-        "topology": {"leaf-spine": {"leaves": 2, "spines": 2, "hosts": 4}},
-        "family": draw.choice(["ipv4", "ipv4", "ipv6"]),
-        "duration": "300us",
-        "seed": seed,
-        "pfc": False,
-        "buffer": "300KB",
-        "record": True,
-        "traffic": flows,
-        "faults": [
-            {"kind": "random", "rate": draw.choice([0.002, 0.02]), "link": link}
-            for link in (["s8", "s10"], ["s11", "s9"])
-        ],
-    } | keys
 
 
 def _name(keys):
@@ -100,3 +72,38 @@ def test_a_connection_of_which_nothing_arrived_comes_back(simulate, keys):
     }
     packets = simulate(**scenario, **keys).run.rerun(0)
     assert set(packets["lost"].to_pylist()) == {True}
+
+
+def test_the_record_is_the_same_on_any_number_of_threads(tmp_path):
+    scenario = lossy(4, topology={"fat-tree": 8}, faults=[], buffer="1MB")
+    runs = [hopscope.simulate(scenario, tmp_path / str(n), threads=n) for n in (1, 3)]
+    assert runs[0].table("records") == runs[1].table("records")
+
+
+def test_an_answer_never_comes_before_the_packet_that_it_answers(simulate):
+    packets = simulate(**lossy(5, tcp="cubic", family="ipv4")).run.rerun().to_pylist()
+    highest = {}
+    for p in packets:
+        own, other = ((p["connection"], p[end]) for end in ("src", "dst"))
+        end = p["seq"] + p["payload_bytes"] + ("SYN" in p["flags"]) + ("FIN" in p["flags"])
+        highest[own] = max(highest.get(own, 0), end)
+        assert (p["ack"] or 0) <= highest.get(other, 0)
+
+
+@pytest.mark.parametrize("tcp", TCPS)
+def test_delayed_acks_and_lost_closings_come_back(simulate, tcp):
+    """A receiver whose FIN gets no ACK has two timers running."""
+    traffic = [
+        {"src": f"h{n}", "dst": "h0", "size": 3000 + 997 * n, "count": 40} for n in range(4, 8)
+    ]
+    traffic += [
+        {"src": "h1", "dst": "h4", "size": "8MB"},
+        {"src": "h2", "dst": "h4", "size": "8MB"},
+    ]
+    faults = [{"kind": "random", "rate": 0.1, "link": ["s8", "h0"]}]
+    keys = {
+        "tcp": {"name": tcp, "min-rto": "200us"},
+        "recovery": {"ack-interval": 2},
+        "grace": "5ms",
+    }
+    check_against_truth(simulate(**lossy(6, traffic=traffic, faults=faults, family="ipv4", **keys)))

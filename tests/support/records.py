@@ -1,6 +1,7 @@
 """Holds connections that were run again against the simulator's own list of packets."""
 
 import csv
+import random
 from collections import defaultdict, deque
 
 import numpy as np
@@ -63,3 +64,29 @@ def check_against_truth(simulated, within_ns=5000):
             fates += true_fates
     assert not any(expected.values())
     return fates
+
+
+def lossy(seed, **keys):
+    """Random flows and an incast, on a fabric with small buffers and two bad links."""
+    draw = random.Random(seed)
+    hosts = [f"h{number}" for number in range(8)]
+    flows = [
+        dict(zip(("src", "dst"), draw.sample(hosts, 2), strict=True))
+        | {"size": int(10 ** draw.uniform(2, 5.7)), "start": f"{draw.randrange(200)}us"}
+        for _ in range(20)
+    ]
+    flows += [{"src": src, "dst": "h0", "size": 150_000, "start": "50us"} for src in hosts[1:]]
+    return {
+        "topology": {"leaf-spine": {"leaves": 2, "spines": 2, "hosts": 4}},
+        "family": draw.choice(["ipv4", "ipv4", "ipv6"]),
+        "duration": "300us",
+        "seed": seed,
+        "pfc": False,
+        "buffer": "300KB",
+        "record": True,
+        "traffic": flows,
+        "faults": [
+            {"kind": "random", "rate": draw.choice([0.002, 0.02]), "link": link}
+            for link in (["s8", "s10"], ["s11", "s9"])
+        ],
+    } | keys

@@ -13,6 +13,7 @@ class Fate(IntEnum):
     LOST = 1  # at the first queue that is nearly full
     LOST_IN_QUEUE = 2
     LOST_ON_WIRE = 3
+    LOST_ON_LINK = 4  # in its queue if that is nearly full, or else on its wire
 
 
 class Watch(NamedTuple):

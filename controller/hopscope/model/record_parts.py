@@ -10,7 +10,7 @@ from hopscope.system.builds import recorder_version
 
 TRANSPORTS = ROCE, NS3_TCP, LINUX_TCP = "roce", "ns3-tcp", "linux-tcp"
 
-_HEAD = struct.Struct("<2q16s16s2Iqi4I2HB2?5x")
+_HEAD = struct.Struct("<2q16s16s2Iqi4I2HB3?4x")
 
 
 class _Head(NamedTuple):
@@ -31,6 +31,7 @@ class _Head(NamedTuple):
     kind: int
     is_ipv6: bool
     is_whole: bool
+    shares_clock: bool
 
 
 def take_parts(stream: bytearray) -> Iterator[dict[str, Any]]:
@@ -80,7 +81,7 @@ def whole_spans(hosts: int) -> Rows:
     return Rows("recorders", {"host": list(range(hosts)), "start_ns": -(2**60), "stop_ns": 2**60})
 
 
-def written_part(row: Mapping[str, Any], end: int) -> bytes:
+def written_part(row: Mapping[str, Any], end: int, shares_clock: bool) -> bytes:
     """From a stored row, for the programs that run connections again."""
     head = _Head(
         start_ns=row["start_ns"],
@@ -100,5 +101,6 @@ def written_part(row: Mapping[str, Any], end: int) -> bytes:
         kind=TRANSPORTS.index(row["transport"]),
         is_ipv6=":" in row["src"],
         is_whole=row["complete"],
+        shares_clock=shares_clock,
     )
     return b"".join((_HEAD.pack(*head), row["setup"], row["log"]))

@@ -16,7 +16,7 @@ MAX_INTERFACES = 8  # as in nic/record/linux/capture.h
 
 _CHUNK_BYTES = 2**20
 _KERNEL_TYPES = Path("/sys/kernel/btf/vmlinux")
-_OLDEST_KERNEL = 5, 12  # It lets a tracepoint's program read a TCP socket.
+_OLDEST_KERNEL = 5, 8  # It brought BPF's ring buffer.
 _CAP_SYS_ADMIN, _CAP_PERFMON, _CAP_BPF = (1 << bit for bit in (21, 38, 39))
 
 
@@ -33,7 +33,7 @@ def what_is_lacking() -> tuple[str, str] | None:
         remedy = "apt-get install clang libbpf-dev, and build hopscope again"
         return "hopscope was built without its BPF probe", remedy
     if tuple(int(n) for n in release.replace("-", ".").split(".")[:2]) < _OLDEST_KERNEL:
-        return f"Linux {release} is too old for the BPF probe", "boot Linux 5.12 or later"
+        return f"Linux {release} is too old for the BPF probe", "boot Linux 5.8 or later"
     if not _KERNEL_TYPES.exists():
         return f"the kernel has no {_KERNEL_TYPES}", "boot one with CONFIG_DEBUG_INFO_BTF"
     if not _is_privileged():

@@ -63,6 +63,7 @@ class Probe {
                     "cannot map the ring");
     bpf_program* program;
     bpf_object__for_each_program(program, object) {
+      programs_.push_back(bpf_program__fd(program));
       links_.push_back(checked(bpf_program__attach(program), "cannot attach to a tracepoint"));
     }
   }
@@ -73,6 +74,9 @@ class Probe {
 
   void read() {
     ring_buffer__consume(ring_);
+    if (const std::uint64_t skips = count_skips(); std::exchange(skips_, skips) != skips) {
+      recorder_.note_missed(nullptr, monotonic_ns());
+    }
     std::vector<EndKey> keys;
     for (EndKey key;
          bpf_map_get_next_key(missed_, keys.empty() ? nullptr : &keys.back(), &key) == 0;)
@@ -92,6 +96,17 @@ class Probe {
  private:
   static constexpr EndKey kAny{};
 
+  // The kernel skips a program that is already running on the same CPU.
+  std::uint64_t count_skips() const {
+    std::uint64_t skips = 0;
+    for (const int program : programs_) {
+      bpf_prog_info info{};
+      __u32 size = sizeof info;
+      if (bpf_obj_get_info_by_fd(program, &info, &size) == 0) skips += info.recursion_misses;
+    }
+    return skips;
+  }
+
   void clear_any() {
     const __u32 none = 0;
     bpf_map_update_elem(missed_, &kAny, &none, BPF_ANY);
@@ -101,6 +116,8 @@ class Probe {
   int missed_;
   ring_buffer* ring_;
   std::vector<bpf_link*> links_;
+  std::vector<int> programs_;
+  std::uint64_t skips_ = 0;
 };
 
 void record(const std::vector<std::string>& arguments) {

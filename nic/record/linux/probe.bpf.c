@@ -36,7 +36,12 @@ struct netdev_adjacent {
   struct net_device* dev;
   struct list_head list;
 };
+struct sock_common {
+  unsigned char skc_state;
+};
 struct sock {
+  struct sock_common __sk_common;
+  __u16 sk_type, sk_protocol;
   unsigned long sk_pacing_rate;
 };
 struct inet_connection_sock {
@@ -106,16 +111,22 @@ static __always_inline void note_missed(const struct EndKey* key) {
 }
 
 static __always_inline int read_state(struct sock* socket, struct SocketState* state) {
-  struct tcp_sock* tcp = socket ? bpf_skc_to_tcp_sock(socket) : 0;
-  if (!tcp) return 0;
-  state->pacing_bytes_per_second = socket->sk_pacing_rate;
-  state->window_segments = tcp->snd_cwnd;
-  state->segment_bytes = tcp->mss_cache;
-  state->timeout_jiffies = tcp->inet_conn.icsk_rto;
-  state->written_seq = tcp->write_seq;
-  state->reordering = tcp->reordering;
+  enum { kStream = 1, kTcp = 6, kTimeWait = 6, kListen = 10, kNewSynReceived = 12 };
+  if (!socket) return 0;
+  // In these states it is a smaller structure, or not the connection's own.
+  const int tcp_state = BPF_CORE_READ(socket, __sk_common.skc_state);
+  if (tcp_state == kTimeWait || tcp_state == kListen || tcp_state == kNewSynReceived) return 0;
+  if (BPF_CORE_READ(socket, sk_type) != kStream || BPF_CORE_READ(socket, sk_protocol) != kTcp)
+    return 0;
+  struct tcp_sock* tcp = (void*)socket;
+  state->pacing_bytes_per_second = BPF_CORE_READ(socket, sk_pacing_rate);
+  state->window_segments = BPF_CORE_READ(tcp, snd_cwnd);
+  state->segment_bytes = BPF_CORE_READ(tcp, mss_cache);
+  state->timeout_jiffies = BPF_CORE_READ(tcp, inet_conn.icsk_rto);
+  state->written_seq = BPF_CORE_READ(tcp, write_seq);
+  state->reordering = BPF_CORE_READ(tcp, reordering);
   state->congestion_state = BPF_CORE_READ_BITFIELD_PROBED(&tcp->inet_conn, icsk_ca_state);
-  state->timeouts = tcp->inet_conn.icsk_retransmits;
+  state->timeouts = BPF_CORE_READ(tcp, inet_conn.icsk_retransmits);
   state->own_scale = BPF_CORE_READ_BITFIELD_PROBED(&tcp->rx_opt, rcv_wscale);
   state->peer_scale = BPF_CORE_READ_BITFIELD_PROBED(&tcp->rx_opt, snd_wscale);
   return 1;
@@ -149,7 +160,7 @@ static __always_inline void capture(struct sk_buff* skb, long before, int is_arr
   struct skb_shared_info* shared = (void*)(BPF_CORE_READ(skb, head) + skb->end);
   packet.segment_bytes = BPF_CORE_READ(shared, gso_size);
   packet.ip_bytes = skb->len - before;
-  packet.has_state = !is_arrival && read_state(skb->sk, &packet.state);
+  packet.has_state = !is_arrival && read_state(BPF_CORE_READ(skb, sk), &packet.state);
   packet.time_ns = bpf_ktime_get_ns();
   // The recorder looks by itself, many times a second.
   if (at_hand >= header_bytes &&

@@ -119,8 +119,8 @@ void LinuxRecorder::take(const Captured& packet) {
   if (event.has_state) event.state = state_of(packet.state, *end);
   Journal<LinuxModel>& journal = journal_of(*end, now_ns);
   journal.add(event, now_ns);
-  journal.sample(now_ns, event.is_arrival);
-  if (event.is_arrival) return;
+  if (event.is_arrival) return journal.sample_arrival(now_ns);
+  journal.sample_sent(now_ns, event.payload_bytes != 0);
   journal.count_packet();
   journal.hash(h.ip(), h.size());
 }

@@ -13,7 +13,7 @@ namespace hopscope::record {
 
 class LinuxRecorder {
  public:
-  // `origin_ns` is the run's start, on CLOCK_MONOTONIC.
+  // Its parts have the times of CLOCK_MONOTONIC.
   LinuxRecorder(std::int64_t within_ns, std::function<void(Part&)> keep);
 
   void take(const Captured& packet);

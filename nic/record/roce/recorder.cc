@@ -140,7 +140,7 @@ void RoceRecorder::on_send(std::size_t port, const nic::Packet& packet,
   End& end = end_of(packet.own_qp, packet.dst_ip);
   RoceEvent event = event_of(allowance ? RoceEvent::Kind::kData : RoceEvent::Kind::kAck, port);
   add(end, event, now);
-  if (allowance == nullptr) end.journal->sample(config_.run_time_ns(now));
+  if (allowance == nullptr) end.journal->sample_sent(config_.run_time_ns(now), false);
   const std::string proof = proof_of(packet, allowance);
   end.journal->count_packet();
   end.journal->hash(proof.data(), proof.size());

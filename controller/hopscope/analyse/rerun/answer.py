@@ -36,5 +36,5 @@ def rerun(
 def save(reader: Reader, flow: int | str, out: str | PathLike[str], sources: Sources) -> list[str]:
     chosen, compiled = connections(reader, flow), libraries(reader, sources)
     with output(out, [reader.folder]) as file:
-        file.write(saved(chosen))
+        file.write(saved(reader, chosen))
     return [*command_for(chosen[0], compiled), str(out)]

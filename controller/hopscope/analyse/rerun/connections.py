@@ -17,22 +17,19 @@ Part = dict[str, Any]  # a row of `records`
 _UNTUNNELLED = "NULL::VARCHAR AS outer_src, NULL::VARCHAR AS outer_dst"
 # RoCE has one source port for both ways. The late parts of a closed queue pair have none.
 _CHOSEN = f"""
-    WITH ways AS (SELECT DISTINCT host, src, dst, sport, dport, qp, {_UNTUNNELLED} FROM records),
-    chosen AS (
-        FROM (FROM ways UNION ALL
-              SELECT host, dst, src, coalesce(dport, sport), if(dport IS NULL, NULL, sport), qp,
-                     outer_src, outer_dst FROM ways)
-        WHERE {{tests}}),
-    keys AS (
-        SELECT host, qp, if(qp IS NULL, least(sport, dport), 0) AS low,
-               if(qp IS NULL, greatest(sport, dport), 0) AS high,
-               least(src, dst) AS a, greatest(src, dst) AS b
-        FROM chosen)
-    FROM records r SEMI JOIN keys k
-        ON r.host = k.host AND least(src, dst) = a AND greatest(src, dst) = b
-           AND coalesce(r.qp, -1) = coalesce(k.qp, -1)
-           AND if(r.qp IS NULL, least(sport, dport), 0) = low
-           AND if(r.qp IS NULL, greatest(sport, dport), 0) = high
+    WITH ends AS (
+        SELECT DISTINCT host, src AS own, dst AS other, sport AS own_port, dport AS other_port, qp
+        FROM records),
+    ways AS (
+        SELECT *, own AS src, other AS dst, own_port AS sport, other_port AS dport FROM ends
+        UNION ALL
+        SELECT *, other, own, coalesce(other_port, own_port), if(qp IS NULL, own_port, NULL)
+        FROM ends),
+    chosen AS (FROM (SELECT *, {_UNTUNNELLED} FROM ways) WHERE {{tests}})
+    FROM records r SEMI JOIN chosen c
+        ON r.host = c.host AND r.src = own AND r.dst = other
+           AND coalesce(r.qp, r.sport * 65536 + r.dport)
+               = coalesce(c.qp, own_port * 65536 + other_port)
 """
 
 LISTING = pa.schema(

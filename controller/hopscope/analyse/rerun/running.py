@@ -80,9 +80,14 @@ def _sides(connection: Connection) -> list[End]:
     return sorted(filter(None, connection), key=lambda end: not end.usable_parts)
 
 
-def saved(connections: Sequence[Connection]) -> bytes:
+def _is_on_one_host(connection: Connection) -> bool:
+    return connection[1] is not None and connection[0]["host"] == connection[1]["host"]
+
+
+def saved(reader: Reader, connections: Sequence[Connection]) -> bytes:
+    has_one_clock = reader.recording.clocks == "perfect" or reader.manifest.target == "lab"
     return b"".join(
-        written_part(part, 2 * number + side)
+        written_part(part, 2 * number + side, has_one_clock or _is_on_one_host(connection))
         for number, connection in enumerate(connections)
         for side, end in enumerate(_sides(connection))
         for part in end.usable_parts
@@ -98,7 +103,7 @@ def command_for(connection: Connection, libraries: Sequence[Path]) -> list[str]:
 def _run(reader: Reader, batch: Sequence[Connection], libraries: Sequence[Path]) -> Iterator[Rerun]:
     with tempfile.TemporaryDirectory(prefix="hopscope-rerun-") as folder:
         parts, traces = Path(folder, "parts"), Path(folder, "traces")
-        parts.write_bytes(saved(batch))
+        parts.write_bytes(saved(reader, batch))
         command = [*command_for(batch[0], libraries), str(parts), str(traces)]
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
         if done.returncode:
@@ -120,7 +125,7 @@ def _run(reader: Reader, batch: Sequence[Connection], libraries: Sequence[Path])
             end: Trace(end, *found.get(2 * number + side, nothing))
             for side, end in enumerate(_sides(connection))
         }
-        yield of[connection[0]], connection[1] and of[connection[1]]
+        yield of[connection[0]], of[connection[1]] if connection[1] else None
 
 
 def _packets(connection: Connection) -> int:

@@ -13,10 +13,12 @@ from hopscope.store.reader import Reader, connect
 from hopscope.store.verdicts import run_parameters
 
 # A link's digest does not say whether the queue or the wire lost a packet. The port's counter does.
-_DIGESTS = """
+_DIGESTS = f"""
     SELECT src, dst, sport, if(proto = 6, dport, 0) AS dport, coalesce(ip_id, psn, 0) AS identity,
            time_ns, "from" AS lost_from, l.port AS lost_port,
-           coalesce(drop_buffer > 0, false) AS is_in_queue
+           CASE WHEN coalesce(drop_buffer, 0) = 0 THEN {Fate.LOST_ON_WIRE}
+                WHEN drop_buffer >= count(*) OVER (PARTITION BY link, p.epoch)
+                THEN {Fate.LOST_IN_QUEUE} ELSE {Fate.LOST_ON_LINK} END AS fate
     FROM lost_packets JOIN links l USING (link)
     LEFT JOIN ports p ON p.switch = "from" AND p.port = l.port AND p.epoch = lost_packets.epoch
 """
@@ -27,7 +29,7 @@ _RANKED = f"""
 """
 # Packets that a digest cannot tell apart go by their order, provided that it has them all.
 _LINKS = f"""
-    SELECT packet, lost_from, lost_port, is_in_queue
+    SELECT packet, lost_from, lost_port, fate
     FROM ({_RANKED.format("lost")}) JOIN ({_RANKED.format("digests")}) USING ({_KEY}, rank, copies)
 """
 
@@ -78,7 +80,7 @@ def packets_to_play(reader: Reader, ways: Sequence[Way], hosts: Mapping[str, str
     known = np.asarray(links["packet"])
     fates = np.full(len(packets), Fate.ARRIVES.value)
     fates[lost] = Fate.LOST
-    fates[known] = np.where(links["is_in_queue"], Fate.LOST_IN_QUEUE, Fate.LOST_ON_WIRE)
+    fates[known] = links["fate"]
     places = np.full(len(packets), -1)
     places[known] = np.arange(len(known))
     for name in ("lost_from", "lost_port"):

@@ -25,7 +25,7 @@ UNSEEN = Reason(
 
 
 def _too_few(duplicates: int, needed: int) -> Reason:
-    words = f"too few duplicate ACKs: {duplicates}" + f" of {needed}" * (needed > duplicates)
+    words = f"too few duplicate ACKs: {duplicates}" + f" of {needed}" * int(needed > duplicates)
     return Reason("too-few-duplicate-acks", words)
 
 
@@ -52,7 +52,10 @@ def reason_for(
     copies = sender.covering(seq)
     if not len(copies := copies[copies < place]):
         return UNSEEN
-    last, needed = sender.rows[copies[-1]], int(sender.rows[place]["reordering"])
+    last, needed = (
+        sender.rows[copies[-1]],
+        int(sender.rows["reordering"][: place + 1][sender.is_data[: place + 1]][-1]),
+    )
     if last["flags"] & SYN:
         return HANDSHAKE
     if receiver is None:

@@ -25,7 +25,8 @@ Row = dict[str, Any]
 
 _OF_LOSS = TIMEOUT, LATE, RECOVERY
 # The ideal time is taken from the parts in this order, so that the stalls stay whole.
-_WORKING = "queueing", "congestion-control", RECOVERY, "receive-window", "idle-application"
+_SENDING = "queueing", "congestion-control", RECOVERY, LATE
+_WORKING = *_SENDING, "receive-window", "idle-application"
 _WORDS = {
     "queueing": "its packets were under way, and no window held it back",
     "congestion-control": "its congestion window was full",
@@ -34,20 +35,24 @@ _WORDS = {
     "delayed-ack": "the receiver held an ACK back",
     RECOVERY: "it was sending lost packets again",
 }
-_RATE_SHARES = 16  # The best rate is that of the quickest of so many parts of the data.
+_RATE_SHARES = 16  # The best rate is the upper quartile of so many parts of the data.
 
 
 @dataclass
 class _Transfer:
     way: Way
-    sender: View
     waits: list[Wait]
     flow: Row  # the columns that all rows of the answer share
 
 
 def _views(way: Way) -> tuple[View, View | None] | None:
-    """None unless its sender is recorded, and sent data."""
-    if way.sender is None or way.sender.end.has_overflowed or not way.rows["payload_bytes"].any():
+    """None unless its sender's record is whole."""
+    if (
+        way.sender is None
+        or way.sender.end.has_overflowed
+        or way.sender.ending
+        or not len(way.rows)
+    ):
         return None
     origin = int(way.rows["seq"][0])
     is_whole = way.receiver is not None and way.is_known[way.rows["payload_bytes"] > 0].all()
@@ -55,20 +60,24 @@ def _views(way: Way) -> tuple[View, View | None] | None:
     return View.of(way.sender, True, origin), receiver
 
 
-def _real_ideal_ns(view: View, acked_bytes: int, is_opened: bool) -> int:
-    """No link's rate is known, so it is the connection's own shortest round trip and best rate."""
+def _real_ideal_ns(view: View, waits: Sequence[Wait], acked_bytes: int) -> int:
+    """No link's rate is known, so it is the connection's own shortest round trip, and its best rate
+    in the time in which neither end held it up."""
     acks = np.flatnonzero(view.is_ack)
     acked, times = np.maximum.accumulate(view.ack[acks]), view.time_ns[acks]
     fresh = np.flatnonzero(view.is_data & ~has(view.rows, Trait.RESENT))
     answers = np.searchsorted(acked, view.end[fresh])
     trips = times[answers[answers < len(acks)]] - view.time_ns[fresh[answers < len(acks)]]
-    if not len(trips):
+    if not len(trips) or not waits:
         return 0
-    marks = np.unique(np.searchsorted(acked, np.linspace(2, acked[-1], _RATE_SHARES + 1)))
-    marks = marks[marks < len(acks)]
-    byte_ns = np.diff(times[marks]) / np.maximum(np.diff(acked[marks]), 1)
-    sending_ns = acked_bytes * byte_ns.min() if len(byte_ns) else 0
-    return int((1 + is_opened) * max(trips.min(), 0) + sending_ns)
+    busy_ns = np.cumsum([(w.stop_ns - w.start_ns) * (w.part in _SENDING) for w in waits])
+    progress = np.cumsum([wait.acked_bytes for wait in waits])
+    marks = np.unique(np.searchsorted(progress, np.linspace(1, progress[-1], _RATE_SHARES + 1)))
+    marks = marks[marks < len(waits)]
+    byte_ns = np.diff(busy_ns[marks]) / np.maximum(np.diff(progress[marks]), 1)
+    sending_ns = acked_bytes * np.quantile(byte_ns, 0.25) if len(byte_ns) else 0
+    round_trips = 1 + bool(view.rows["flags"][fresh[0]] & SYN)
+    return int(min(round_trips * max(trips.min(), 0) + sending_ns, busy_ns[-1]))
 
 
 def _real_transfer(way: Way, sender: View, waits: list[Wait]) -> _Transfer:
@@ -79,7 +88,7 @@ def _real_transfer(way: Way, sender: View, waits: list[Wait]) -> _Transfer:
     done = np.flatnonzero(sender.is_ack & (sender.ack >= first + size_bytes))
     start_ns, stop_ns = (int(sender.time_ns[at]) for at in (0, done[0] if len(done) else -1))
     acked_bytes = int(np.clip(sender.ack.max() - first, 0, size_bytes))
-    ideal_ns = _real_ideal_ns(sender, acked_bytes, bool(way.rows["flags"][0] & SYN))
+    ideal_ns = _real_ideal_ns(sender, _within(waits, start_ns, stop_ns), acked_bytes)
     keys = way.keys
     flow = {
         "id": None,
@@ -92,9 +101,9 @@ def _real_transfer(way: Way, sender: View, waits: list[Wait]) -> _Transfer:
         "start_ns": start_ns,
         "stop_ns": stop_ns,
         "elapsed_ns": stop_ns - start_ns,
-        "ideal_ns": min(ideal_ns, stop_ns - start_ns),
+        "ideal_ns": ideal_ns,
     }
-    return _Transfer(way, sender, waits, flow)
+    return _Transfer(way, waits, flow)
 
 
 def _within(waits: Iterable[Wait], start_ns: int, stop_ns: int) -> list[Wait]:
@@ -120,10 +129,8 @@ def _times(transfer: _Transfer, squeezed: Sequence[Squeeze]) -> dict[tuple[Any, 
         key = wait.part, wait.reason, squeeze if was_loss else None
         times[key] += wait.stop_ns - wait.start_ns
         work[key] += wait.acked_bytes * flow["ideal_ns"] / max(flow["acked_bytes"], 1)
-    # A transfer that was stopped in a silence was waiting for the timer that had yet to fire.
-    rest_ns = flow["elapsed_ns"] - sum(times.values())
-    is_cut_off = flow["outcome"] != "finished" and waits and waits[-1].part == TIMEOUT
-    times[key if is_cut_off else ("queueing", (None, ""), None)] += max(rest_ns, 0)
+    # Its first packet may have waited in its host.
+    times["queueing", (None, ""), None] += max(flow["elapsed_ns"] - sum(times.values()), 0)
     over = sum(times.values()) - max(flow["elapsed_ns"] - flow["ideal_ns"], 0)
     order = sorted(times, key=lambda k: _WORKING.index(k[0]) if k[0] in _WORKING else len(_WORKING))
     for limit in (work, times):
@@ -168,11 +175,16 @@ def _slowest(reader: Reader, chosen: int | str | None, simulated: Row | None) ->
     flow = simulated["id"] if simulated else chosen
     found = [ends for ends in connections(reader, flow) if ends[0]["transport"] != ROCE]
     transfers = []
-    for way in _chosen_ways(reader, flow, ways_of(reader, found)):
-        if views := _views(way):
-            waits = waits_of(*views)
-            real = None if simulated else _real_transfer(way, views[0], waits)
-            transfers.append(real or _Transfer(way, views[0], waits, simulated or {}))
+    ways = ways_of(reader, found)
+    if simulated:
+        stop_ns = None if simulated["outcome"] == "finished" else simulated["stop_ns"]
+        for way in ways:
+            if way.keys["src_host"] == simulated["src"] and (views := _views(way)):
+                transfers.append(_Transfer(way, waits_of(*views, stop_ns), simulated))
+    else:
+        for way in _chosen_ways(reader, flow, ways):
+            if views := _views(way):
+                transfers.append(_real_transfer(way, views[0], waits_of(*views, None)))
     if not transfers:
         which = "any TCP connection" if flow is None else str(flow)
         raise InputError(
@@ -223,7 +235,8 @@ def tcp_parts(
     link, lost_words = _losses(reader, transfer.flow)
     rows = []
     for (part, (reason, words), squeeze), time_ns in zip(keys, whole_ns.tolist(), strict=True):
-        ends, details = (None, None), [words or _WORDS[part]]
+        ends: Sequence[str | None] = None, None
+        details = [words or _WORDS[part]]
         if squeeze:
             taken = f"the queue toward {squeeze[2]} had taken the shared buffer, and then"
             ends, details = squeeze[:2], [f"{taken} {details[0]}"]
@@ -235,5 +248,5 @@ def tcp_parts(
             | {"time_ns": time_ns, "share": time_ns / max(whole_ns.sum(), 1), "basis": "record"}
             | {"detail": "; ".join(filter(None, details)), "reason": reason}
             | {"rivals": 0, "top_rivals": []}
-        ] * (time_ns > 0)
+        ] * int(time_ns > 0)
     return rows

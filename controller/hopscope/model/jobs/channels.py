@@ -47,7 +47,7 @@ class Channels:
         (run, first, length), rank = self._runs(hosts), np.arange(len(hosts))
         for turn in range(length.max() if run[-1] and pattern.chunks else 1):
             if pattern.for_servers:
-                yield first + (rank - first + turn) % length
+                yield np.asarray(first + (rank - first + turn) % length, np.int64)
             elif pattern.chunks:
                 order = first + (rank - first + turn - run) % length
                 yield np.roll(order, -int(np.argmin(order)))

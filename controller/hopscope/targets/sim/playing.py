@@ -21,6 +21,7 @@ from hopscope.targets.v1model.driver import DirectDriver
 
 _PACKETS_AT_ONCE = 100_000
 _EVENTS_PER_STEP = 2_000_000
+_LONGEST_BYTES = 9040
 _LATEST_PS = 2**62
 _WITHOUT = {"faults": (), "repair": None, "clocks": None, "series": None, "record": None}
 
@@ -112,7 +113,14 @@ class _Fabric:
 
 def play(scenario: Scenario, packets: pa.Table, watch: Watch, is_simulated: bool) -> Played:
     """`packets` are in order of time. See `packets_to_play` for their columns."""
-    prepared = prepare(scenario.model_copy(update=_WITHOUT), Execution(threads=1))
+    scenario = scenario.model_copy(update=_WITHOUT)
+    if not is_simulated:  # Its links take whatever the real ones did.
+        longest_bytes = int(np.max(packets["ip_bytes"].to_numpy(), initial=0)) // 4 * 4
+        if longest_bytes > _LONGEST_BYTES:
+            raise InputError(f"a packet has {longest_bytes:,} bytes, which no simulated link takes")
+        payload_bytes = min(max(scenario.payload_bytes, longest_bytes), 9000)
+        scenario = scenario.model_copy(update={"payload_bytes": payload_bytes})
+    prepared = prepare(scenario, Execution(threads=1))
     with Simulator() as simulator:
         fabric, last_ps = _Fabric(simulator, prepared, watch), 0
         for first in range(0, len(packets), _PACKETS_AT_ONCE):
