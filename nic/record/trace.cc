@@ -103,6 +103,7 @@ void Trace::settle_arrivals(Trace& peer, std::int64_t within_ns) {
     const bool is_timed = (row.traits & Row::kIsTimed) != 0;
     if (!is_timed && is_answered) row.time_ns = next->time_ns;
     piece = peer.choose(identity);
+    if (peer.pieces_of_.count(identity.key()) != 0) row.traits |= Row::kHasArrived;
     if (!piece) {
       if (!is_timed && !is_answered && place > 0) row.time_ns = rows_[place - 1].time_ns;
       continue;

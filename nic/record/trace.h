@@ -12,7 +12,7 @@ namespace hopscope::record {
 struct Row {
   enum Trait : std::uint16_t {
     kIsArrival = 1,
-    kHasArrived = 2,  // of a packet that was sent
+    kHasArrived = 2,  // Of an arrival it says that the peer's record has that packet.
     kMarked = 4,
     kTrimmed = 8,
     kResent = 16,

@@ -37,7 +37,9 @@ def true_stays(simulated, switch, port):
     ids=str,
 )
 def test_lengths_and_drops_are_the_original_ones(simulate, keys):
-    simulated = simulate(**lossy(7, family="ipv4", record=EXACT, **keys))
+    # Where both a queue and its wire lose packets, the digests do not say which lost which.
+    faults = [{"kind": "random", "rate": 0.02, "link": ["s10", "s8"], "one-way": True}]
+    simulated = simulate(**lossy(7, family="ipv4", record=EXACT, faults=faults, **keys))
     rows = simulated.run.queues(every="1us").to_pylist()
     assert {row["complete"] for row in rows} == {True}
     enter, leave, size = true_stays(simulated, "s8", 0)
@@ -53,11 +55,7 @@ def test_lengths_and_drops_are_the_original_ones(simulate, keys):
     for row in rows:
         dropped[row["switch"], row["port"]] += row["dropped"]
     refused = (s for s in simulated.truth("passages") if s["leave_ps"] < 0)
-    true_drops = Counter((s["switch"], s["port"]) for s in refused)
-    assert dropped["s8", 0] == true_drops["s8", 0]
-    assert (dropped - true_drops).total() + (
-        true_drops - dropped
-    ).total() <= 0.0287 * dropped.total()
+    assert +dropped == Counter((s["switch"], s["port"]) for s in refused)
 
 
 def test_without_digests_the_tags_place_the_drops(simulate):

@@ -1,7 +1,9 @@
 """Two hosts with Linux's TCP and a router between them, each in a namespace of its own."""
 
+import os
 import socket
 import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -77,7 +79,7 @@ class Path:
                 accepted.settimeout(30)
                 receive(accepted)
 
-        with listener, client, ThreadPoolExecutor(1) as thread:
+        with listener, client, _on_one_busy_core(), ThreadPoolExecutor(1) as thread:
             for option in ((socket.SOL_SOCKET, socket.SO_REUSEADDR, 1), *options):
                 listener.setsockopt(*option)
             for end in (listener, client):
@@ -90,7 +92,9 @@ class Path:
             client.shutdown(socket.SHUT_WR)
             drain(client)
             served.result()
-        time.sleep(0.05)
+            while "backlog 0b" not in self.router.run("tc -s qdisc show dev to-b"):
+                time.sleep(0.02)
+            time.sleep(0.05)
 
     @contextmanager
     def recording(self, hosts="ab", **options):
@@ -114,6 +118,20 @@ class Path:
                 assert "listening" in process.stderr.readline()
             yield
             time.sleep(0.1)
+
+
+@contextmanager
+def _on_one_busy_core():
+    """Packets then keep their order, as they would on a wire, and are handled in these processes."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})
+    spin = "import time; end = time.time() + 120\nwhile time.time() < end: pass"
+    with subprocess.Popen([sys.executable, "-c", spin]) as spinner:
+        try:
+            yield
+        finally:
+            spinner.kill()
+            os.sched_setaffinity(0, cores)
 
 
 @contextmanager

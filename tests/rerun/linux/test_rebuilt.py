@@ -47,16 +47,9 @@ def test_the_headers_equal_tcpdumps_at_both_ends_with_loss_and_reordering(
     with path.capturing(), path.recording():
         for _ in range(2):
             path.transfer(lambda client: client.sendall(SECRET * 120_000), family=family)
-        while "backlog 0b" not in path.router.run("tc -s qdisc show dev to-b"):
-            time.sleep(0.05)
-        time.sleep(0.1)
     run = path.merged()
     for host in "ab":
         packets = run.rerun(pcap=(rebuilt := path.folder / "rebuilt.pcap"), at=host)
-        A, B = headers_in(rebuilt, 0), headers_in(path.folder / f"{host}.pcap", 14)
-        from collections import Counter as C
-        for k in A:
-            if A[k]!=B[k]: print("DBG",host,len(A[k]),len(B[k]),[(n,x[0],x[1].hex()) for x,n in (C(B[k])-C(A[k])).items()][:3],[(r["host"],r["sport"],r["dport"],r["isn"],r["part"],r["start_ns"],r["stop_ns"],r["packets"]) for r in run.table("records").to_pylist()], run.table("recorders").to_pylist())
         assert headers_in(rebuilt, 0) == headers_in(path.folder / f"{host}.pcap", 14)
     counted = path.router.run("nft list ruleset").split("counter packets ")[1:]
     lost, unknown = (packets["lost"].to_pylist().count(value) for value in (True, None))
@@ -97,6 +90,14 @@ def test_packets_after_the_receivers_recorder_has_stopped_are_not_called_lost(pa
         path.transfer(send)
     fates = [row["lost"] for row in path.merged().rerun().to_pylist() if row["src_host"] == "a"]
     assert set(fates) == {False, None} and fates[0] is fates[-1] is None
+
+
+def test_headers_that_a_middlebox_rewrites_are_not_called_lost(path):
+    path.rule(f"tcp sport {PORT} tcp window set 4321")
+    with path.recording():
+        path.transfer(lambda client: client.sendall(bytes(10_000)))
+    rows, warned = quietly(path.merged().rerun)
+    assert rows and not any(row["lost"] for row in rows) and "middlebox" in warned
 
 
 def test_a_port_that_is_used_again_is_another_connection_also_on_loopback(path):

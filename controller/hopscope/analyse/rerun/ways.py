@@ -1,7 +1,7 @@
 """The packets of each direction of a connection that was run again, and which of them were lost."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from hopscope.analyse import caveats
 from hopscope.analyse.rerun.connections import Connection, End
-from hopscope.analyse.rerun.running import Ending, Rerun, Trace, Trait, has, run_again
+from hopscope.analyse.rerun.holes import disagree
+from hopscope.analyse.rerun.running import Ending, Trace, Trait, has, run_again
 from hopscope.model.record_parts import LINUX_TCP, ROCE
 from hopscope.store.key_columns import HOST_ADDRESSES
 from hopscope.store.reader import Reader
@@ -49,6 +50,7 @@ class Way:
     sender: Trace | None
     receiver: Trace | None
     hosts: Hosts
+    is_sound: bool  # Its records have no hole, and agree with each other.
 
     @property
     def trace(self) -> Trace:
@@ -105,7 +107,7 @@ class Way:
             return np.asarray(
                 (times - _LONGEST_WAY_NS >= start_ns) & (times + _LONGEST_WAY_NS <= stop_ns)
             )
-        if not (sender and receiver) or receiver.end.has_overflowed or receiver.ending:
+        if not (sender and receiver) or not self.is_sound:
             return self.arrived
         return self.arrived | self._is_watched(sender.end, receiver.end)
 
@@ -115,43 +117,45 @@ class Way:
         return self.is_known & ~self.arrived
 
 
-def _warn_of_gaps(reader: Reader, reruns: Iterable[Rerun]) -> None:
-    causes: dict[str, list[str]] = defaultdict(list)
-    for first, second in reruns:
-        traces = [first, second] if second else [first]
-        name, endings = str(first.end), {trace.ending for trace in traces}
-        if any(trace.end.has_overflowed for trace in traces):
-            causes["the record overflowed, so packets are missing from {}"].append(name)
-        elif Ending.DIFFERS in endings:
-            proved = sum(int((~has(trace.rows, Trait.IS_ARRIVAL)).sum()) for trace in traces)
-            causes[
-                "{}: the packets no longer match the record's hashes, and the answer stops at the "
-                f"last block that does. hopscope {first.end['version']} recorded them, and this is "
-                f"{recorder_version()}"
-            ].append(f"{name} ({proved:,} packets of {sum(t.end.packets for t in traces):,})")
-        elif second is None and first.end["transport"] == LINUX_TCP:
-            causes[
-                "only one end of {} is recorded, so it is not known which packets were lost. "
-                "`hopscope merge` joins the runs of both hosts"
-            ].append(name)
-        elif Ending.LACKS_PEER in endings:
-            causes[
-                "the answer stops early for {}, since it needs packets of the other end that the "
-                "run has no record of"
-            ].append(name)
-    for sentence, names in causes.items():
-        caveats.warn(reader, sentence.replace("{}", caveats.listed(names), 1) + ".")
+def _flaw(first: Trace, second: Trace | None) -> str | None:
+    """A sentence, with {} for the connections that have it."""
+    traces = [first, second] if second else [first]
+    endings, is_linux = {trace.ending for trace in traces}, first.end["transport"] == LINUX_TCP
+    if any(trace.end.has_overflowed for trace in traces):
+        return "the record overflowed, so packets are missing from {}."
+    if Ending.DIFFERS in endings:
+        return (
+            "the packets of {} no longer match the record's hashes, so the answer stops at the last "
+            f"block that does. hopscope {first.end['version']} recorded them, and this is "
+            f"{recorder_version()}."
+        )
+    if second is None and is_linux:
+        return (
+            "only one end of {} is recorded, so it is not known which packets were lost. "
+            "`hopscope merge` joins the runs of both hosts."
+        )
+    if Ending.LACKS_PEER in endings:
+        return (
+            "the answer stops early for {}: it needs packets that the other end has no record of."
+        )
+    if second and is_linux and disagree(first, second):
+        return (
+            "the two records of {} disagree, so it is not known which packets were lost. Either a "
+            "middlebox rewrites their headers, or the kernel hid some from a recorder."
+        )
+    return None
 
 
 def ways_of(
     reader: Reader, connections: Sequence[Connection], libraries: Sequence[Path] = ()
 ) -> list[Way]:
     """Two for each connection. It warns of those that did not come back whole."""
-    hosts, reruns = Hosts(reader), list(run_again(reader, connections, libraries))
-    _warn_of_gaps(reader, reruns)
-
-    def both() -> Iterator[Way]:
-        for number, (first, second) in enumerate(reruns):
-            yield from (Way(number, first, second, hosts), Way(number, second, first, hosts))
-
-    return list(both())
+    hosts, ways = Hosts(reader), list[Way]()
+    flawed: dict[str, list[str]] = defaultdict(list)
+    for number, (first, second) in enumerate(run_again(reader, connections, libraries)):
+        if flaw := _flaw(first, second):
+            flawed[flaw].append(str(first.end))
+        ways += (Way(number, *ends, hosts, not flaw) for ends in ((first, second), (second, first)))
+    for sentence, names in flawed.items():
+        caveats.warn(reader, sentence.replace("{}", caveats.listed(names), 1))
+    return ways
