@@ -9,6 +9,7 @@ nav:
   - index.md
   - Guides:
       - guides/find-a-fault.md
+      - guides/explain-a-slow-flow.md
       - guides/compare-captures.md
       - guides/compare-schemes.md
       - guides/simulate-training.md
@@ -31,6 +32,7 @@ nav:
       - sweeps.md
       - queries.md
       - diagnosis.md
+      - rerun.md
       - coverage.md
       - flows.md
       - captures.md
@@ -55,6 +57,7 @@ nav:
       - internals/sketches.md
       - internals/weighing.md
       - internals/transport.md
+      - internals/records.md
       - internals/simulator.md
       - internals/p4.md
       - internals/sundial.md

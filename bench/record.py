@@ -7,7 +7,6 @@ It needs root. A client and ten servers run in two network namespaces of their o
 import argparse
 import gzip
 import os
-import signal
 import socket
 import statistics
 import subprocess
@@ -114,7 +113,7 @@ def _measure(hosts: Sequence[list[str]], tool: str, folder: Path, total_bytes: f
             command = [*host, *_tools(folder, side)[tool]]
             watcher = stack.enter_context(subprocess.Popen(command, stderr=subprocess.PIPE))
             stack.callback(watcher.communicate)
-            stack.callback(watcher.send_signal, signal.SIGINT)
+            stack.callback(watcher.terminate)
             assert watcher.stderr and watcher.stderr.readline()
         server = subprocess.Popen([*hosts[1], *own, "--serve"], stdout=subprocess.PIPE)
         stack.enter_context(server)

@@ -75,6 +75,7 @@ GUIDES = {  # and something that each must print
     "../README.md": "random at s16 s24",
     "guides/compare-captures.md": "s1    s2",
     "guides/compare-schemes.md": "dcqcn",
+    "guides/explain-a-slow-flow.md": "timeout",
     "guides/find-a-fault.md": "blackhole at s17",
     "guides/run-hpcc-files.md": "slowdown",
     "guides/simulate-training.md": "a hash collision",

@@ -104,3 +104,16 @@ def test_the_newer_schemes(tmp_path):
     assert powertcp_gbps > hpcc_gbps and 10 * powertcp_us < timely_us
     gbps, delay_us, jain = found("NSCC")
     assert gbps >= 99 and delay_us == pytest.approx(9.5, rel=0.15) and jain > 0.98
+
+
+@pytest.mark.slow
+def test_deters(tmp_path):
+    drawn, found, _ = redraw("deter.py", tmp_path)
+    assert drawn == {"6.3", "6.8", "6.9"}
+    mean, tail = found("6.8", "clocks exact")
+    assert mean <= 0.78 and tail <= 5.7 and max(found("6.8", "Drop error")[:2]) < 2.87
+    exact, *varied = found("6.3")
+    assert exact == 100 and min(varied) < 100
+    before, least, drops = found("6.9", "Queue 0")
+    assert least < 0.9 * before and drops > 0 and found("6.9", "why-slow")[0] > 0
+    assert found("6.5.2", "newreno")[1] <= 2.1

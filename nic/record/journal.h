@@ -64,8 +64,8 @@ class Journal {
     hashes_.back() = hash_of(hashes_.back(), bytes, size);
   }
   // For a packet whose event has no time.
-  void sample_sent(std::int64_t time_ns, bool has_payload) {
-    sent_.add(time_ns - start_ns_, has_payload);
+  void sample_sent(std::int64_t time_ns, bool is_fine) {
+    sent_.add(time_ns - start_ns_, is_fine);
     stop_ns_ = std::max(stop_ns_, time_ns);
   }
   void sample_arrival(std::int64_t time_ns) { arrived_.add(time_ns - start_ns_, false); }

@@ -15,10 +15,10 @@ class TimeSamples {
   explicit TimeSamples(std::int64_t within_ns)
       : within_ns_(within_ns), step_ns_(std::max<std::int64_t>(within_ns / 2 - 1, 1)) {}
 
-  // Times count from the start of their part. A packet that `is_data` gets half of the threshold,
-  // since it is the time between such packets that makes a queue.
-  void add(std::int64_t time_ns, bool is_data) {
-    const std::int64_t error_ns = within_ns_ / (is_data ? 2 : 1) - 1;  // Rounding may add that 1.
+  // Times count from the start of their part. One that `is_fine` gets half of the threshold. That
+  // is for data packets, since it is the time between those that makes a queue.
+  void add(std::int64_t time_ns, bool is_fine) {
+    const std::int64_t error_ns = within_ns_ / (is_fine ? 2 : 1) - 1;  // Rounding may add that 1.
     if (!samples_.empty()) {
       Sample& last = samples_.back();
       const auto since = static_cast<double>(time_ns - last.start * step_ns_);

@@ -68,13 +68,14 @@ Ends recorded_roce(unsigned seed, nic::Recovery::Kind recovery, std::size_t& pac
   };
   pair.marks = [&](const nic::Packet&) { return random() % 20 == 0; };
   pair.b.ready = [&] { return random() % 4 != 0; };
+  const nic::Bytes payload(20'000);
   const nic::QueuePair qps[] = {pair.connect(0xfffff0), pair.far_qp};
   for (std::uint64_t id = 0; id < 12; ++id) {
     const int side = random() % 2;
     nic::Transport& transport = pair.ends[side].transport;
     const std::uint64_t bytes = 1 + random() % 20'000;
     if (id % 3 == 0) transport.write(qps[side], {id, bytes, 0, nic::kKey}, pair.now);
-    if (id % 3 == 1) transport.send(qps[side], {id, bytes, 0, 0}, pair.now);
+    if (id % 3 == 1) transport.send(qps[side], {id, bytes, 0, 0, payload.data()}, pair.now);
     if (id % 3 == 2) transport.read(qps[side], {id, bytes, 0, nic::kKey}, pair.now);
     if (id % 4 != 3) continue;
     pair.run();

@@ -20,7 +20,7 @@ from hopscope.store.writer import RunWriter, check_free
 from hopscope.system import background
 from hopscope.targets.linux_recorder import LinuxRecorder
 
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.2
 _CLOSING_SECONDS = 0.25  # for the last ACKs and FINs of a program that has ended
 
 

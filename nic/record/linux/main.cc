@@ -20,7 +20,8 @@ extern "C" const char probe_begin[], probe_end[];
 namespace hopscope::record {
 namespace {
 
-constexpr int kPollMs = 10;
+constexpr int kPollMs =
+    40;  // The ring has 100,000 packets, so it keeps up with 2 million a second.
 // A recorder that is killed loses at most twice this much.
 constexpr std::int64_t kPartNs = 5'000'000'000;
 

@@ -120,7 +120,8 @@ void LinuxRecorder::take(const Captured& packet) {
   Journal<LinuxModel>& journal = journal_of(*end, now_ns);
   journal.add(event, now_ns);
   if (event.is_arrival) return journal.sample_arrival(now_ns);
-  journal.sample_sent(now_ns, event.payload_bytes != 0);
+  journal.sample_sent(now_ns,
+                      false);  // Real hosts' clocks are too far apart for a finer time to help.
   journal.count_packet();
   journal.hash(h.ip(), h.size());
 }

@@ -147,5 +147,6 @@ def test_a_transfer_at_its_links_rate_has_no_stall(path):
     with path.recording():
         path.transfer(lambda client: client.sendall(bytes(5_000_000)))
     rows = path.merged().why_slow("a:b").to_pylist()
-    assert {row["part"] for row in rows if row["share"] > 0.2} <= {"queueing", "congestion-control"}
-    assert not {row["part"] for row in rows} & {"timeout", "retransmission"}
+    assert rows[0]["ideal_ns"] == pytest.approx(5e6 * 8 * 1514 / 1448 / 0.1, rel=0.1)
+    stalls = (row for row in rows if row["part"] not in ("queueing", "congestion-control"))
+    assert sum(row["time_ns"] for row in stalls) < 0.1 * rows[0]["elapsed_ns"]
