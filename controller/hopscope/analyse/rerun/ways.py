@@ -155,7 +155,8 @@ def ways_of(
     for number, (first, second) in enumerate(run_again(reader, connections, libraries)):
         if flaw := _flaw(first, second):
             flawed[flaw].append(str(first.end))
-        ways += (Way(number, *ends, hosts, not flaw) for ends in ((first, second), (second, first)))
+        for sender, receiver in ((first, second), (second, first)):
+            ways.append(Way(number, sender, receiver, hosts, not flaw))
     for sentence, names in flawed.items():
         caveats.warn(reader, sentence.replace("{}", caveats.listed(names), 1))
     return ways
