@@ -122,7 +122,7 @@ class Path:
 
 @contextmanager
 def _on_one_busy_core():
-    """Packets then keep their order, as they would on a wire, and are handled in these processes."""
+    """Packets then keep their order, as on a wire, and are handled within these processes."""
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {max(cores)})
     spin = "import time; end = time.time() + 120\nwhile time.time() < end: pass"

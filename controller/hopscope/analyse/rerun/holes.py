@@ -1,7 +1,7 @@
 """Finds where the two records of a connection of Linux contradict each other.
 
-A packet counts as lost because its receiver's record lacks it. That would be wrong if a recorder had
-missed packets without knowing, or if a middlebox had rewritten their headers.
+A packet counts as lost because its receiver's record lacks it. That would be wrong if a recorder
+had missed packets without knowing, or if a middlebox had rewritten their headers.
 """
 
 import numpy as np

@@ -125,8 +125,8 @@ def _flaw(first: Trace, second: Trace | None) -> str | None:
         return "the record overflowed, so packets are missing from {}."
     if Ending.DIFFERS in endings:
         return (
-            "the packets of {} no longer match the record's hashes, so the answer stops at the last "
-            f"block that does. hopscope {first.end['version']} recorded them, and this is "
+            "the packets of {} no longer match the record's hashes, so the answer stops at the "
+            f"last block that does. hopscope {first.end['version']} recorded them, and this is "
             f"{recorder_version()}."
         )
     if second is None and is_linux:
