@@ -57,7 +57,7 @@ test-oldest: build/oldest/.built build/p4runtime-shell/.installed
 build/oldest/.created: pyproject.toml scripts/oldest-requirements | test-packages
 	$(PYTHON) -m venv --clear $(@D)
 	$(@D)/bin/python scripts/oldest-requirements > $(@D)/requirements.txt
-	$(@D)/bin/pip install --quiet -r $(@D)/requirements.txt jsonschema 'mkdocs<2' pytest pytest-xdist
+	$(@D)/bin/pip install --quiet -r $(@D)/requirements.txt jsonschema 'mkdocs<2' pytest pytest-timeout pytest-xdist
 	@touch $@
 
 build/oldest/.built: build/oldest/.created $(NATIVE_SOURCES)
@@ -71,7 +71,7 @@ test-newest-ns3: build/newest-ns3/.built
 
 build/newest-ns3/.created: | test-packages
 	$(PYTHON) -m venv --clear $(@D)
-	$(@D)/bin/pip install --quiet scikit-build-core nanobind pytest pytest-xdist
+	$(@D)/bin/pip install --quiet scikit-build-core nanobind pytest pytest-timeout pytest-xdist
 	$(@D)/bin/pip install --quiet --no-deps --target $(@D)/wheel ns3
 	@touch $@
 

@@ -32,6 +32,8 @@ ALONE = (
 def pytest_itemcollected(item):
     if item.nodeid.startswith(ALONE) and item.path.name != "test_fitting.py":  # It only plans.
         item.add_marker("alone")
+    if item.get_closest_marker("slow"):
+        item.add_marker(pytest.mark.timeout(2 * 3600))
 
 
 def pytest_collection_finish():

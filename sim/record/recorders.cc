@@ -27,8 +27,10 @@ void Recorders::keep(const Host& host, record::Part& part) {
 void Recorders::record_roce(const std::vector<nic::Choice>& schemes, const nic::Choice& balancer,
                             bool has_own_ids) {
   // The hosts' transports differ only in their addresses.
-  record::RoceSetup setup{
-      {record::kFormat, within_ns_}, 1, fabric_.host(0).transport().config(), {}, {}, balancer};
+  record::RoceSetup setup;
+  setup.head = {record::kFormat, within_ns_};
+  setup.transport = fabric_.host(0).transport().config();
+  setup.balancer = balancer;
   const auto setups = std::make_shared<record::RoceRecorder::Setups>();
   for (std::size_t number = 0; number < schemes.size(); ++number) {
     setup.scheme = schemes[number];
