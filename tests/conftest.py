@@ -1,11 +1,14 @@
 import gc
 import itertools
 import os
+import signal
 
 import pytest
 
 pytest.register_assert_rewrite("support")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command does
+# A shell's background job ignores SIGINT, and so would each program that a test interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 import hopscope  # noqa: E402
 from support.forked_cli import run_command  # noqa: E402

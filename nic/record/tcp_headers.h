@@ -19,8 +19,8 @@ class TcpHeaders {
   TcpHeaders() = default;
   // The checksums are left out, since they would say something of the payload.
   TcpHeaders(const std::uint8_t* ip, std::size_t held) {
-    std::copy_n(ip, std::min(held, kMostBytes), bytes_);
-    std::fill(bytes_ + size(), bytes_ + kMostBytes, 0);
+    std::copy_n(ip, held = std::min(held, kMostBytes), bytes_);
+    if (size() < held) std::fill(bytes_ + size(), bytes_ + held, 0);
     if (!is_ipv6()) nic::store16(bytes_ + 10, 0);
     nic::store16(tcp() + 16, 0);
   }

@@ -120,7 +120,7 @@ Ends recorded_linux(unsigned seed, std::string& headers) {
     own.has_state = !own.is_arrival && random() % 9 != 0;
     own.state.window_segments = random() % 50;
     own.state.pacing_bytes_per_second = ~0ULL >> random() % 64;
-    recorder.take(own);
+    recorder.take(own, sizeof own.headers);
     headers += TcpHeaders(own.headers, sizeof own.headers).view();
   }
   recorder.flush(INT64_MAX);

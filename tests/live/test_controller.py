@@ -276,3 +276,18 @@ def test_watch_says_what_it_cannot_see(enabled, words, address, cli, tmp_path):
         shown = cli("watch", "run", "--epochs", "1").stdout
     assert words in shown
     assert ("No losses" in shown) == enabled
+
+
+def test_a_client_does_not_wait_for_a_controller_that_has_failed(address, tmp_path, monkeypatch):
+    def fail(*_):
+        raise OSError("the disk is full")
+
+    controller = hopscope.Controller(fabric_file(tmp_path, address), tmp_path / "run")
+    with (
+        pytest.raises(OSError, match="is full"),
+        controller,
+        hopscope.Client(controller.address) as client,
+    ):
+        next(reports := client.epochs())
+        monkeypatch.setattr("hopscope.store.rolling.RollingWriter._end_epoch", fail)
+        assert len(list(reports)) < 3 and not list(client.epochs())

@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 import threading
-from functools import partial
 
 import pytest
 from scapy.layers.inet import IP, UDP
@@ -41,9 +40,8 @@ def test_standard_input_and_a_named_pipe(tmp_path):
 
 def test_ctrl_c_ends_a_pipe_and_keeps_what_came(tmp_path):
     packets = [(time_ns, packet + bytes(9000)) for time_ns, packet in numbered(50)]
-    hear = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A script's jobs ignore it.
     command = [*REPLAY, "-", "-o", tmp_path / "run"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, preexec_fn=hear) as process:
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
         process.stdin.write(pcap(packets))  # More than a pipe holds, so it is being read by now.
         process.stdin.flush()
         process.send_signal(signal.SIGINT)

@@ -43,9 +43,6 @@ def long_run(tmp_path):
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
-        preexec_fn=lambda: signal.signal(
-            signal.SIGINT, signal.SIG_DFL
-        ),  # a script's jobs ignore it
     ) as process:
         try:
             wait_for(lambda: has_epochs(tmp_path / "run"))
@@ -84,10 +81,8 @@ def test_an_interrupted_run_is_exact(tmp_path):
             signal.raise_signal(signal.SIGINT)
 
     asked = []
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         hopscope.simulate(LONG, tmp_path / "run", progress=interrupt, ground_truth=tmp_path)
-    signal.signal(signal.SIGINT, before)
     with pytest.warns(hopscope.IncompleteWarning, match="was interrupted"):
         Simulated(hopscope.Run(tmp_path / "run"), tmp_path).check_exact()
 

@@ -83,7 +83,7 @@ class Layout:
 
     @property
     def trims(self) -> bool:
-        return bool(self._reader.manifest.scenario.get("trim", {}).get("enabled"))
+        return self._reader.trims
 
     @cached_property
     def keys(self) -> FlowKeys:

@@ -129,6 +129,7 @@ class Controller:
         manifest.api = api.address
         # The loop's thread closes the run, so that its status tells of an error there.
         self._writing = stack.enter_context(ExitStack())
+        self._writing.callback(api.end_streams)
         writer = self._writing.enter_context(self._open_run())
         self._writing.callback(setattr, manifest, "api", None)
         access = Access(_token(self.folder), self._take_over)

@@ -87,6 +87,7 @@ class ApiServer:
         self._watchers: set[asyncio.Queue[_Stored | None]] = set()
         self._queries = asyncio.Semaphore(_QUERIES_AT_ONCE)
         self._allow_users = allow_users
+        self._has_epochs = True
 
     def follow(self, fabric: Fabric, plan: Plan) -> None:
         """The epochs from now on are of these."""
@@ -95,7 +96,12 @@ class ApiServer:
     def publish(self, epoch: Epoch) -> None:
         background.call_soon(partial(self._tell_watchers, (self._fabric, self._plan, epoch)))
 
+    def end_streams(self) -> None:
+        """No epoch will follow, so no client should wait for one."""
+        background.call_soon(partial(self._tell_watchers, None))
+
     def _tell_watchers(self, epoch: _Stored | None) -> None:
+        self._has_epochs &= epoch is not None
         for watcher in self._watchers:
             if watcher.qsize() <= _MAX_EPOCHS_BEHIND:
                 watcher.put_nowait(epoch)
@@ -113,6 +119,8 @@ class ApiServer:
 
     async def _stored(self, context: Context) -> AsyncIterator[_Stored]:
         watcher: asyncio.Queue[_Stored | None] = asyncio.Queue()
+        if not self._has_epochs:
+            return
         self._watchers.add(watcher)
         try:
             await context.send_initial_metadata(())  # the client now misses nothing

@@ -145,6 +145,12 @@ class Reader:
         """Whether another controller wrote the routes and the ACL, which the run then lacks."""
         return self.manifest.scenario.get("routes") == "external"
 
+    @property
+    def trims(self) -> bool:
+        """A scenario stores that key as a section, and a fabric file as a flag."""
+        trim = self.manifest.scenario.get("trim")
+        return bool(trim["enabled"] if isinstance(trim, dict) else trim)
+
     def stream(self, sql: str, parameters: Mapping[str, Any]) -> pa.RecordBatchReader:
         """As `query`, for an answer that may be too large to hold."""
         with self._asking(database := connect()):

@@ -27,7 +27,7 @@ struct Captured {
   __u32 ip_bytes;
   __u16 segment_bytes;  // into which the NIC cuts it, or from which it was joined; or 0
   __u8 is_arrival, has_state;
-  __u8 headers[kMostHeaderBytes];  // IP's and TCP's, and never more than those
+  __u8 headers[kMostHeaderBytes];  // IP's and TCP's. The ring has no byte past those.
 };
 
 // One end of a connection. An IPv4 address takes the first four bytes.

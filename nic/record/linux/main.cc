@@ -55,8 +55,9 @@ class Probe {
     checked(bpf_object__load(object), "the kernel refuses the BPF probe");
     missed_ = bpf_object__find_map_fd_by_name(object, "missed");
     clear_any();
-    const auto take = [](void* to, void* packet, std::size_t) {
-      static_cast<LinuxRecorder*>(to)->take(*static_cast<const Captured*>(packet));
+    const auto take = [](void* to, void* packet, std::size_t bytes) {
+      static_cast<LinuxRecorder*>(to)->take(*static_cast<const Captured*>(packet),
+                                            bytes - offsetof(Captured, headers));
       return 0;
     };
     ring_ = checked(ring_buffer__new(bpf_object__find_map_fd_by_name(object, "packets"), take,

@@ -110,16 +110,17 @@ static __always_inline void note_missed(const struct EndKey* key) {
   if (of_any) *of_any = 1;
 }
 
+// The verifier knows the socket only as a `sock`. Those fields are loaded, which is much cheaper
+// than the call that copies each of TCP's.
 static __always_inline int read_state(struct sock* socket, struct SocketState* state) {
   enum { kStream = 1, kTcp = 6, kTimeWait = 6, kListen = 10, kNewSynReceived = 12 };
   if (!socket) return 0;
   // In these states it is a smaller structure, or not the connection's own.
-  const int tcp_state = BPF_CORE_READ(socket, __sk_common.skc_state);
+  const int tcp_state = socket->__sk_common.skc_state;
   if (tcp_state == kTimeWait || tcp_state == kListen || tcp_state == kNewSynReceived) return 0;
-  if (BPF_CORE_READ(socket, sk_type) != kStream || BPF_CORE_READ(socket, sk_protocol) != kTcp)
-    return 0;
+  if (socket->sk_type != kStream || socket->sk_protocol != kTcp) return 0;
   struct tcp_sock* tcp = (void*)socket;
-  state->pacing_bytes_per_second = BPF_CORE_READ(socket, sk_pacing_rate);
+  state->pacing_bytes_per_second = socket->sk_pacing_rate;
   state->window_segments = BPF_CORE_READ(tcp, snd_cwnd);
   state->segment_bytes = BPF_CORE_READ(tcp, mss_cache);
   state->timeout_jiffies = BPF_CORE_READ(tcp, inet_conn.icsk_rto);
@@ -140,31 +141,31 @@ static __always_inline void capture(struct sk_buff* skb, long before, int is_arr
   before += is_arrival && protocol == kVlan ? 4 : 0;
   struct Captured packet = {.is_arrival = is_arrival};
   __u8* ip = packet.headers;
-  const __u8* start = skb->data + before;
-  if (bpf_probe_read_kernel(ip, 20, start) != 0) return;
+  // The buffer goes on past the packet, with its shared info. Only the headers leave this stack.
+  if (bpf_probe_read_kernel(ip, kMostHeaderBytes, skb->data + before) != 0) return note_missed(0);
   const int is_ipv6 = ip[0] >> 4 == 6;
   const int is_fragment = (ip[6] & 0x3f) != 0 || ip[7] != 0;
   if (is_ipv6 ? ip[6] != kTcp : ip[0] >> 4 != 4 || ip[9] != kTcp || is_fragment) return;
   const __u32 ip_bytes = is_ipv6 ? 40 : (ip[0] & 15) * 4;
-  __u8 tcp[16];
+  const __u8* tcp = ip + ip_bytes;
   const long at_hand = (long)skb->len - skb->data_len - before;
   if (ip_bytes < 20 || skb->len < before + ip_bytes + 20) return;
-  if (at_hand < ip_bytes + 20 || bpf_probe_read_kernel(tcp, sizeof tcp, start + ip_bytes) != 0)
-    return note_missed(0);
+  if (at_hand < ip_bytes + 20) return note_missed(0);
   const __u32 header_bytes = ip_bytes + (tcp[12] >> 4) * 4;
   if (header_bytes < ip_bytes + 20 || header_bytes > kMostHeaderBytes ||
       skb->len < before + header_bytes)
     return;
-  bpf_probe_read_kernel(ip, header_bytes, start);
 
-  struct skb_shared_info* shared = (void*)(BPF_CORE_READ(skb, head) + skb->end);
-  packet.segment_bytes = BPF_CORE_READ(shared, gso_size);
   packet.ip_bytes = skb->len - before;
-  packet.has_state = !is_arrival && read_state(BPF_CORE_READ(skb, sk), &packet.state);
+  if (packet.ip_bytes > header_bytes) {
+    struct skb_shared_info* shared = (void*)(skb->head + skb->end);
+    packet.segment_bytes = BPF_CORE_READ(shared, gso_size);
+  }
+  packet.has_state = !is_arrival && read_state(skb->sk, &packet.state);
   packet.time_ns = bpf_ktime_get_ns();
+  const __u32 size = __builtin_offsetof(struct Captured, headers) + header_bytes;
   // The recorder looks by itself, many times a second.
-  if (at_hand >= header_bytes &&
-      bpf_ringbuf_output(&packets, &packet, sizeof packet, BPF_RB_NO_WAKEUP) == 0)
+  if (at_hand >= header_bytes && bpf_ringbuf_output(&packets, &packet, size, BPF_RB_NO_WAKEUP) == 0)
     return;
   struct EndKey key = {};
   find_end(ip, tcp, is_arrival, &key);
@@ -174,9 +175,7 @@ static __always_inline void capture(struct sk_buff* skb, long before, int is_arr
 SEC("tp_btf/net_dev_start_xmit")
 int on_transmit(__u64* arguments) {
   struct sk_buff* skb = (void*)arguments[0];
-  if (is_chosen((void*)arguments[1])) {
-    capture(skb, BPF_CORE_READ(skb, head) + skb->network_header - BPF_CORE_READ(skb, data), 0);
-  }
+  if (is_chosen((void*)arguments[1])) capture(skb, skb->head + skb->network_header - skb->data, 0);
   return 0;
 }
 

@@ -95,12 +95,12 @@ LinuxState LinuxRecorder::state_of(const SocketState& s, End& end) const {
           s.peer_scale};
 }
 
-void LinuxRecorder::take(const Captured& packet) {
+void LinuxRecorder::take(const Captured& packet, std::size_t header_bytes) {
   LinuxEvent event{packet.is_arrival != 0,
                    packet.has_state != 0,
                    packet.segment_bytes,
                    0,
-                   TcpHeaders(packet.headers, sizeof packet.headers),
+                   TcpHeaders(packet.headers, header_bytes),
                    {}};
   const TcpHeaders& h = event.headers;
   const std::uint32_t ip_bytes = h.stated_bytes() != 0 ? h.stated_bytes() : packet.ip_bytes;

@@ -16,7 +16,7 @@ class LinuxRecorder {
   // Its parts have the times of CLOCK_MONOTONIC.
   LinuxRecorder(std::int64_t within_ns, std::function<void(Part&)> keep);
 
-  void take(const Captured& packet);
+  void take(const Captured& packet, std::size_t header_bytes);
   // A packet of that end was not captured; or without a key, one of any end.
   void note_missed(const EndKey* key, std::int64_t now_ns);
   // Hands over the parts that began before that time, on CLOCK_MONOTONIC.

@@ -73,7 +73,7 @@ def _slow_epochs(reader: Reader) -> list[tuple[Any, ...]]:
         "frame": payload_bytes + _HEADER_BYTES,
     }
     parameters["tick"] = reader.manifest.time_unit_ns
-    parameters["trims"] = reader.manifest.scenario.get("trim", {}).get("enabled", False)
+    parameters["trims"] = reader.trims
     parameters["least"] = 1 - _OVERHEAD * max(_USUAL_PAYLOAD_BYTES / payload_bytes, 1)
     return rows_of(reader, _SLOW, parameters)
 
