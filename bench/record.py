@@ -140,16 +140,17 @@ def _compare(has_offloads: bool, total_bytes: float, rounds: int) -> None:
     print(f"With{'' if has_offloads else 'out'} offloads: {len(packets):,} packets at the hosts,")
     print(f"  {on_wire:,} on the wire, and {base:.2f} CPU seconds without a tool")
     for tool in ("tcpdump", "hopscope"):
-        shares = sorted(cost / base - 1 for cost in costs[tool])
-        print(f"  {tool}: {statistics.median(shares):+.1%} ({shares[0]:+.1%} to {shares[-1]:+.1%})")
+        shares = np.divide(costs[tool], costs["nothing"]) - 1
+        low, middle, high = np.quantile(shares, [0.25, 0.5, 0.75])
+        print(f"  {tool}: {middle:+.1%} (quartiles {low:+.1%} and {high:+.1%})")
     print(f"  the records of both ends: {stored / on_wire:.2f} bytes a packet on the wire,")
     print(f"  and {stored / traces:.1%} of tcpdump's gzipped files")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--gigabytes", type=float, default=1, help="without offloads")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--gigabytes", type=float, default=0.2, help="without offloads")
+    parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("--ask", type=float, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
@@ -159,4 +160,4 @@ if __name__ == "__main__":
         _ask(arguments.ask)
     else:
         for offloads in (False, True):
-            _compare(offloads, arguments.gigabytes * (8e9 if offloads else 1e9), arguments.rounds)
+            _compare(offloads, arguments.gigabytes * (5e9 if offloads else 1e9), arguments.rounds)

@@ -122,15 +122,19 @@ class Path:
 
 @contextmanager
 def _on_one_busy_core():
-    """Packets then keep their order, as on a wire, and are handled within these processes."""
+    """Packets then keep their order, as on a wire. With real-time priorities, the timers that send
+    some of them fire within the test's own processes, and other programs use the other cores."""
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {max(cores)})
     spin = "import time; end = time.time() + 120\nwhile time.time() < end: pass"
     with subprocess.Popen([sys.executable, "-c", spin]) as spinner:
         try:
+            for priority, pid in ((2, 0), (1, spinner.pid)) if len(cores) > 1 else ():
+                os.sched_setscheduler(pid, os.SCHED_RR, os.sched_param(priority))
             yield
         finally:
             spinner.kill()
+            os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
             os.sched_setaffinity(0, cores)
 
 

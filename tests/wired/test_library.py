@@ -9,6 +9,7 @@ from scapy.layers.inet import ICMP, IP, TCP, UDP
 from scapy.layers.l2 import Ether
 
 import hopscope
+from hopscope.targets.v1model.in_band import LIBRARY_REGISTERS
 from support import ROOT
 from support.live import HOPSCOPE, await_epochs
 from support.namespaces import require
@@ -82,6 +83,11 @@ def test_the_example_adds_at_most_twenty_lines():
     added = [line for line in lines if line.endswith("// +")]
     assert len(added) <= 20
     assert not [line for line in lines if "hopscope" in line.lower() and line not in added]
+
+
+def test_the_controller_asks_only_for_registers_that_the_library_has():
+    library = (ROOT / "p4src/compiled/include/hopscope.p4").read_text()
+    assert set(re.findall(r'@name\("\.(\w+)"\)', library)) >= LIBRARY_REGISTERS
 
 
 def test_it_forwards_without_a_gap_while_telemetry_comes_and_goes(router, tmp_path):

@@ -163,7 +163,7 @@ def test_a_record_that_overflowed_names_its_connection_and_no_other(path):
         try:
             path.transfer(lambda client: client.sendall(bytes(1000)))
             os.kill(child, signal.SIGSTOP)
-            path.transfer(lambda client: client.sendall(bytes(200_000_000)))
+            path.transfer(lambda client: client.sendall(bytes(400_000_000)))
         finally:
             os.kill(child, signal.SIGCONT)
             process.terminate()

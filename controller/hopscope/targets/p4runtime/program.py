@@ -12,7 +12,7 @@ from google.protobuf import text_format
 from hopscope.plan.nodes import NodePlan
 from hopscope.system import resources
 from hopscope.targets.table_names import LIBRARY_TABLES
-from hopscope.targets.v1model.in_band import REGISTERS
+from hopscope.targets.v1model.in_band import LIBRARY_REGISTERS
 from hopscope.targets.v1model.registers import RegisterMap
 from hopscope.targets.v1model.tables import node_entries
 
@@ -54,7 +54,7 @@ class Program:
                     {a.preamble.name: [(p.name, p.bitwidth) for p in a.params] for a in actions},
                 )
         for register in self.info.registers:
-            if register.preamble.name in REGISTERS:
+            if register.preamble.name in LIBRARY_REGISTERS:
                 layouts = ["".join(text.split()) for text in register.preamble.annotations]
                 shapes[register.preamble.name] = register.size, layouts
         return shapes

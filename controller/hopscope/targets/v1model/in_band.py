@@ -29,6 +29,7 @@ REGISTERS = {
     "delays": (8, 1),
     "dahu_loads": (9, 1),
 }
+LIBRARY_REGISTERS = REGISTERS.keys() - {"dahu_loads"}  # Another's program does its own routing.
 
 _WIDE = {READ: READ_WIDE, CLEAR: CLEAR_WIDE}
 _WIDE_REGISTERS = ("digests", "flow_filter", "flow_table")

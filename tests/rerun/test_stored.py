@@ -1,0 +1,16 @@
+"""Records that an earlier build has stored. `data/linux` has both ends of one lossy transfer."""
+
+import hashlib
+from pathlib import Path
+
+import hopscope
+
+DATA = Path(__file__).parent / "data"
+
+
+def test_a_stored_record_of_linux_gives_the_same_capture(tmp_path):
+    packets = hopscope.Run(DATA / "linux").rerun(pcap=tmp_path / "again.pcap").to_pylist()
+    assert sum(p["payload_bytes"] for p in packets if not p["resent"]) == 100_000
+    assert sum(p["lost"] is True for p in packets) == 2
+    digest = hashlib.sha256((tmp_path / "again.pcap").read_bytes()).hexdigest()
+    assert digest.startswith("e9612a1121862b69")
