@@ -23,6 +23,7 @@ class TcpHeaders {
     if (size() < held) std::fill(bytes_ + size(), bytes_ + held, 0);
     if (!is_ipv6()) nic::store16(bytes_ + 10, 0);
     nic::store16(tcp() + 16, 0);
+    clear_digests();
   }
 
   std::uint8_t* ip() { return bytes_; }
@@ -74,6 +75,22 @@ class TcpHeaders {
   }
 
  private:
+  // Those of TCP-MD5 and TCP-AO, and the checksum in MPTCP's options.
+  void clear_digests() {
+    enum { kEnd = 0, kNop = 1, kMd5 = 19, kAuthentication = 29, kMultipath = 30 };
+    std::uint8_t *at = tcp() + 20, *const end = bytes_ + size();
+    while (end - at >= 4 && at[0] != kEnd) {
+      const std::ptrdiff_t length =
+          at[0] == kNop ? 1 : std::clamp<std::ptrdiff_t>(at[1], 2, end - at);
+      const bool is_capable = at[2] >> 4 == 0 && length == 24;
+      const bool is_mapping = at[2] >> 4 == 2 && (at[3] & 4) != 0 && length % 4 == 0;
+      if (at[0] == kMd5) std::fill(at + 2, at + length, 0);
+      if (at[0] == kAuthentication && length > 4) std::fill(at + 4, at + length, 0);
+      if (at[0] == kMultipath && (is_capable || is_mapping)) nic::store16(at + length - 2, 0);
+      at += length;
+    }
+  }
+
   std::uint8_t bytes_[kMostBytes] = {};
 };
 

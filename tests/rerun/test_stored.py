@@ -13,4 +13,4 @@ def test_a_stored_record_of_linux_gives_the_same_capture(tmp_path):
     assert sum(p["payload_bytes"] for p in packets if not p["resent"]) == 100_000
     assert sum(p["lost"] is True for p in packets) == 2
     digest = hashlib.sha256((tmp_path / "again.pcap").read_bytes()).hexdigest()
-    assert digest.startswith("e9612a1121862b69")
+    assert digest.startswith("e1fbda33ac9e7cf8")

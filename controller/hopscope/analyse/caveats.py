@@ -60,6 +60,9 @@ def require_digests(reader: Reader) -> None:
 
 
 def require_sketches(reader: Reader) -> None:
+    if reader.manifest.target == "record":
+        cause = "it holds hosts' records, and no switch's telemetry; `hopscope rerun` lists them"
+        raise InputError(f"{reader.folder}: {cause}")
     if reader.manifest.flow_capacity is None:
         raise InputError(
             f"{reader.folder}: it ran with telemetry off, so it has no flows or losses"

@@ -37,7 +37,7 @@ _SCHEMA = pa.schema(
     }
     | {"id": "int64", "src": "string", "dst": "string", "sport": "int64", "outcome": "string"}
     | dict.fromkeys(("size_bytes", "elapsed_ns", "ideal_ns"), "int64")
-    | {"reason": "string"}
+    | {"reason": "string", "dport": "int64"}
 )
 
 # A flow that did not finish is held against the ideal of what it did deliver.

@@ -2,6 +2,7 @@
 
 import subprocess
 import time
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from itertools import pairwise
@@ -11,7 +12,7 @@ from typing import Any
 
 from hopscope.api.run import Run
 from hopscope.control.host_runs import TARGET, HostRun, host_name, host_rows, open_run
-from hopscope.errors import InputError
+from hopscope.errors import HopscopeWarning, InputError
 from hopscope.model.addresses import stored_address
 from hopscope.model.record import within_ns
 from hopscope.model.records import UNKNOWN, rows_from
@@ -22,6 +23,12 @@ from hopscope.targets.linux_recorder import LinuxRecorder
 
 _POLL_SECONDS = 0.2
 _CLOSING_SECONDS = 0.25  # for the last ACKs and FINs of a program that has ended
+_PAIRED = """
+    WITH ends AS (SELECT DISTINCT host, src, dst, coalesce(qp, sport) AS own,
+                                  coalesce(peer_qp, dport) AS other FROM records)
+    SELECT 1 FROM ends a JOIN ends b
+    ON a.host <> b.host AND (a.src, a.dst, a.own, a.other) = (b.dst, b.src, b.other, b.own) LIMIT 1
+"""
 
 
 class Recorder:
@@ -157,4 +164,8 @@ def merge(runs: Sequence[str | PathLike[str]], out: str | PathLike[str]) -> Run:
         for reader in readers:
             for table in ("records", "recorders"):
                 _copy(reader, table, writer)
-    return Run(out)
+    merged = Run(out)
+    if len(hosts) > 1 and not len(merged._reader.query(_PAIRED)):
+        cause = "no connection has both of its ends in these runs. Were they recorded together?"
+        warnings.warn(f"{out}: {cause}", HopscopeWarning, 2)
+    return merged

@@ -82,11 +82,19 @@ INCIDENT_PACKETS: Columns = {
 
 def slow_flow(row: Row) -> str:
     took, ideal = (f"{row[key] / 1000:,.3f} us" for key in ("elapsed_ns", "ideal_ns"))
-    ends, size = f"{row['src']}:{row['dst']}:{row['sport']}", f"{row['size_bytes']:,} bytes"
+    ends = ":".join(
+        str(row[key]) for key in ("src", "dst", "sport", "dport") if row[key] is not None
+    )
+    size = f"{row['size_bytes']:,} byte" + "s" * (row["size_bytes"] != 1)
     name = f"Flow {ends} ({size})" if row["id"] is None else f"Flow {row['id']} ({ends}, {size})"
     if row["outcome"] == "finished":
         return f"{name} took {took}, where its ideal is {ideal}."
-    return f"{name} did not finish in {took}. The ideal for what it delivered is {ideal}."
+    ending = (
+        "was reset with data still under way, after"
+        if row["outcome"] == "reset"
+        else "did not finish in"
+    )
+    return f"{name} {ending} {took}. The ideal for what it delivered is {ideal}."
 
 
 def slow_job(row: Row) -> str:

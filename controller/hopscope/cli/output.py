@@ -36,9 +36,12 @@ class Format(StrEnum):
 def _rows(answer: pa.Table) -> Iterator[Row]:
     for batch in answer.to_batches(_BATCH_ROWS):
         try:
-            yield from batch.to_pylist()
+            rows = batch.to_pylist()
         except OverflowError:
             raise InputError("a date or time is out of range; cast it to VARCHAR") from None
+        for name in (field.name for field in batch.schema if str(field.type).endswith("binary")):
+            rows = [row | {name: None if row[name] is None else row[name].hex()} for row in rows]
+        yield from rows
 
 
 def _json_value(value: object) -> object:

@@ -1,6 +1,7 @@
 """The commands that record connections, and run them again."""
 
 import shlex
+import shutil
 import sys
 from pathlib import Path
 from typing import Any
@@ -102,6 +103,8 @@ def record(
 
     Example: hopscope record -o RUN -i eth0 -- iperf3 -c 10.0.0.2
     """
+    if command and shutil.which(command[0]) is None:
+        raise InputError(f"cannot run {command[0]}: there is no such program")
     status, recorder = (
         0,
         hopscope.Recorder(out, interfaces=interfaces or (), host=host, within=within),
@@ -147,7 +150,7 @@ def rerun(
     every: str | None = option("--every TIME", "The time between two samples of the queues."),
     packets: bool = flag("--packets", "With --queues, list each packet at each queue."),
     scenario: Path | None = option(
-        "--scenario FILE", "With --queues, the fabric of a run that was not simulated."
+        "--scenario FILE", "With --queues, a scenario with the fabric of a run of real hosts."
     ),
     sources: list[Path] | None = option(
         "--source FILE", "The C++ file of a scheme or balancer of your own that the run used."

@@ -126,16 +126,43 @@ static __always_inline int read_state(struct sock* socket, struct SocketState* s
   state->timeout_jiffies = BPF_CORE_READ(tcp, inet_conn.icsk_rto);
   state->written_seq = BPF_CORE_READ(tcp, write_seq);
   state->reordering = BPF_CORE_READ(tcp, reordering);
-  state->congestion_state = BPF_CORE_READ_BITFIELD_PROBED(&tcp->inet_conn, icsk_ca_state);
+  state->congestion_state = BPF_CORE_READ_BITFIELD_PROBED(tcp, inet_conn.icsk_ca_state);
   state->timeouts = BPF_CORE_READ(tcp, inet_conn.icsk_retransmits);
-  state->own_scale = BPF_CORE_READ_BITFIELD_PROBED(&tcp->rx_opt, rcv_wscale);
-  state->peer_scale = BPF_CORE_READ_BITFIELD_PROBED(&tcp->rx_opt, snd_wscale);
+  state->own_scale = BPF_CORE_READ_BITFIELD_PROBED(tcp, rx_opt.rcv_wscale);
+  state->peer_scale = BPF_CORE_READ_BITFIELD_PROBED(tcp, rx_opt.snd_wscale);
   return 1;
+}
+
+// A fragment, or a packet with IPv6's extension headers, is not recorded. If it is TCP's, that
+// makes its connection incomplete. `ip` has a copy of its IP header, which is at `start`.
+static __always_inline void note_skipped(const __u8* ip, const __u8* start, int is_arrival) {
+  enum { kHopByHop = 0, kTcp = 6, kRouting = 43, kFragment = 44, kAh = 51, kDestination = 60 };
+  const int is_ipv6 = ip[0] >> 4 == 6;
+  if (!is_ipv6 && ((ip[6] & 0x1f) != 0 || ip[7] != 0)) return;  // Only the first has the ports.
+  __u8 next = is_ipv6 ? ip[6] : ip[9], header[4];
+  const __u8* at = start + (is_ipv6 ? 40 : (ip[0] & 15) * 4);
+  for (int i = 0; i < 6 && bpf_probe_read_kernel(header, sizeof header, at) == 0; ++i) {
+    if (next == kTcp) {
+      struct EndKey key = {};
+      find_end(ip, header, is_arrival, &key);
+      return note_missed(&key);
+    }
+    if (next == kAh) {
+      at += 4 * (header[1] + 2);
+    } else if (is_ipv6 && next == kFragment && header[2] == 0 && header[3] < 8) {
+      at += 8;
+    } else if (is_ipv6 && (next == kHopByHop || next == kRouting || next == kDestination)) {
+      at += 8 * (header[1] + 1);
+    } else {
+      return;
+    }
+    next = header[0];
+  }
 }
 
 // `before` bytes of the packet come ahead of its IP header.
 static __always_inline void capture(struct sk_buff* skb, long before, int is_arrival) {
-  enum { kIpv4 = 0x0800, kIpv6 = 0x86dd, kVlan = 0x8100, kTcp = 6 };
+  enum { kIpv4 = 0x0800, kIpv6 = 0x86dd, kVlan = 0x8100, kTcp = 6, kUdp = 17 };
   const __u16 protocol = bpf_ntohs(skb->protocol);
   if (protocol != kIpv4 && protocol != kIpv6 && protocol != kVlan) return;
   before += is_arrival && protocol == kVlan ? 4 : 0;
@@ -145,7 +172,9 @@ static __always_inline void capture(struct sk_buff* skb, long before, int is_arr
   if (bpf_probe_read_kernel(ip, kMostHeaderBytes, skb->data + before) != 0) return note_missed(0);
   const int is_ipv6 = ip[0] >> 4 == 6;
   const int is_fragment = (ip[6] & 0x3f) != 0 || ip[7] != 0;
-  if (is_ipv6 ? ip[6] != kTcp : ip[0] >> 4 != 4 || ip[9] != kTcp || is_fragment) return;
+  if ((!is_ipv6 && ip[0] >> 4 != 4) || (is_ipv6 ? ip[6] : ip[9]) == kUdp) return;
+  if (is_ipv6 ? ip[6] != kTcp : ip[9] != kTcp || is_fragment)
+    return note_skipped(ip, skb->data + before, is_arrival);
   const __u32 ip_bytes = is_ipv6 ? 40 : (ip[0] & 15) * 4;
   const __u8* tcp = ip + ip_bytes;
   const long at_hand = (long)skb->len - skb->data_len - before;

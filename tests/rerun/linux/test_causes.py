@@ -117,6 +117,14 @@ def test_a_closed_receive_window(slowest):
     assert found == ("receive-window", None)
 
 
+def test_a_paced_sender_is_not_held_by_its_receiver(slowest):
+    def send(client):
+        client.setsockopt(socket.SOL_SOCKET, 47, 500_000)  # SO_MAX_PACING_RATE
+        client.sendall(bytes(200_000))
+
+    assert slowest(send) == ("rate-limit", None)
+
+
 def test_an_idle_application(slowest):
     def send(client):
         for _ in range(3):

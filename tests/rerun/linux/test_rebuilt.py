@@ -4,6 +4,7 @@ import ctypes
 import os
 import signal
 import socket
+import struct
 import subprocess
 import time
 from pathlib import Path
@@ -67,8 +68,40 @@ def test_the_state_is_the_sockets_own(path):
     packets = path.merged().rerun("a:b").to_pylist()
     first = next(packet for packet in packets if packet["payload_bytes"])
     assert first["window_bytes"] == 10 * first["payload_bytes"]
+    assert 60_000 < first["receive_window_bytes"] < 70_000
     assert 200e6 <= first["timer_ns"] <= 220e6 and first["rate_bps"] > 0
     assert (first["src_host"], first["dst_host"], first["dport"]) == ("a", "b", PORT)
+
+
+def test_a_digest_of_the_payload_stays_out(path):
+    def key_for(address):
+        peer = struct.pack("H2x4s120x", socket.AF_INET, socket.inet_aton(address))
+        return socket.IPPROTO_TCP, 14, peer + struct.pack("2xH4x80s", 3, b"key")  # TCP_MD5SIG
+
+    with (
+        path.a.call(lambda: socket.create_server(("127.0.0.1", PORT))) as server,
+        path.recording("a"),
+        path.a.call(socket.socket) as client,
+    ):
+        for end in (server, client):
+            end.setsockopt(*key_for("127.0.0.1"))
+        client.connect(("127.0.0.1", PORT))
+        client.send(SECRET)
+    hopscope.Run(path.folder / "a").rerun(pcap=(rebuilt := path.folder / "rebuilt.pcap"))
+    headers = [h for of_way in headers_in(rebuilt, 0).values() for _, h in of_way]
+    assert len(headers) > 3 and all(bytes([19, 18]) + bytes(16) in h for h in headers)
+
+
+def test_packets_with_an_extension_header_make_their_connection_incomplete(path):
+    def send(client):
+        client.sendall(bytes(1000))
+        client.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_DSTOPTS, bytes([0, 0, 1, 4, 0, 0, 0, 0]))
+        client.sendall(bytes(20_000))
+
+    with path.recording():
+        path.transfer(send, family="ipv6")
+        path.transfer(lambda client: client.sendall(bytes(1000)), family="ipv6")
+    assert path.merged().records()["complete"].to_pylist() == [False, False, True, True]
 
 
 def test_one_end_alone_gives_both_ways_and_no_verdict_on_what_it_sent(path):

@@ -122,7 +122,10 @@ def _flaw(first: Trace, second: Trace | None) -> str | None:
     traces = [first, second] if second else [first]
     endings, is_linux = {trace.ending for trace in traces}, first.end["transport"] == LINUX_TCP
     if any(trace.end.has_overflowed for trace in traces):
-        return "the record overflowed, so packets are missing from {}."
+        return (
+            "packets are missing from {}: the record overflowed, or on Linux they were fragments "
+            "or had IPv6 extension headers."
+        )
     if Ending.DIFFERS in endings:
         return (
             "the packets of {} no longer match the record's hashes, so the answer stops at the "

@@ -75,6 +75,8 @@ class _Sender:
             return "queueing" if is_queued else "receive-window"
         if self._window >= 0 and flight + self._segment_bytes > self._window:
             return "congestion-control"
+        if self._unsent > 0 and not flight:
+            return "rate-limit"
         return "idle-application" if self._unsent == 0 else "queueing"
 
     def _rename(self, first: int, part: str, reason: Reason) -> None:

@@ -14,7 +14,7 @@ from hopscope.analyse.rerun.queues import Fabric, stays_around
 from hopscope.analyse.rerun.running import Trait, has
 from hopscope.analyse.rerun.ways import Way, ways_of
 from hopscope.analyse.selection import Selection
-from hopscope.analyse.tcp.segments import SYN, View
+from hopscope.analyse.tcp.segments import RESET, SYN, View
 from hopscope.analyse.tcp.shared_buffers import Squeeze, squeezes
 from hopscope.analyse.tcp.waits import LATE, RECOVERY, TIMEOUT, Wait, waits_of
 from hopscope.errors import InputError
@@ -26,12 +26,13 @@ Row = dict[str, Any]
 _OF_LOSS = TIMEOUT, LATE, RECOVERY
 # The ideal time is taken from the parts in this order, so that the stalls stay whole.
 _SENDING = "queueing", "congestion-control", RECOVERY, LATE
-_WORKING = *_SENDING, "receive-window", "idle-application"
+_WORKING = *_SENDING, "rate-limit", "receive-window", "idle-application"
 _WORDS = {
     "queueing": "its packets were under way, and no window held it back",
     "congestion-control": "its congestion window was full",
     "receive-window": "the receiver's window was closed, or full",
     "idle-application": "the application had given it nothing to send",
+    "rate-limit": "its own host held its data back with both windows open, as pacing does",
     "delayed-ack": "the receiver held an ACK back",
     RECOVERY: "it was sending lost packets again",
 }
@@ -68,7 +69,7 @@ def _real_ideal_ns(view: View, waits: Sequence[Wait], acked_bytes: int) -> int:
     fresh = np.flatnonzero(view.is_data & ~has(view.rows, Trait.RESENT))
     answers = np.searchsorted(acked, view.end[fresh])
     trips = times[answers[answers < len(acks)]] - view.time_ns[fresh[answers < len(acks)]]
-    if not len(trips) or not waits:
+    if not len(trips := trips[trips > 0]) or not waits:  # The others are below the times' error.
         return 0
     busy_ns = np.cumsum([(w.stop_ns - w.start_ns) * (w.part in _SENDING) for w in waits])
     progress = np.cumsum([wait.acked_bytes for wait in waits])
@@ -77,7 +78,7 @@ def _real_ideal_ns(view: View, waits: Sequence[Wait], acked_bytes: int) -> int:
     byte_ns = np.diff(busy_ns[marks]) / np.maximum(np.diff(progress[marks]), 1)
     sending_ns = acked_bytes * np.quantile(byte_ns, 0.25) if len(byte_ns) else 0
     round_trips = 1 + bool(view.rows["flags"][fresh[0]] & SYN)
-    return int(min(round_trips * max(trips.min(), 0) + sending_ns, busy_ns[-1]))
+    return int(min(round_trips * trips.min() + sending_ns, busy_ns[-1]))
 
 
 def _real_transfer(way: Way, sender: View, waits: list[Wait]) -> _Transfer:
@@ -89,13 +90,14 @@ def _real_transfer(way: Way, sender: View, waits: list[Wait]) -> _Transfer:
     start_ns, stop_ns = (int(sender.time_ns[at]) for at in (0, done[0] if len(done) else -1))
     acked_bytes = int(np.clip(sender.ack.max() - first, 0, size_bytes))
     ideal_ns = _real_ideal_ns(sender, _within(waits, start_ns, stop_ns), acked_bytes)
-    keys = way.keys
+    keys, is_reset = way.keys, (sender.rows["flags"] & RESET).any()
     flow = {
         "id": None,
         "src": keys["src_host"],
         "dst": keys["dst_host"] or keys["dst"],
         "sport": keys["sport"],
-        "outcome": "finished" if len(done) else "stopped",
+        "dport": keys["dport"],
+        "outcome": "finished" if len(done) else "reset" if is_reset else "stopped",
         "size_bytes": size_bytes,
         "acked_bytes": acked_bytes,
         "start_ns": start_ns,
@@ -187,9 +189,7 @@ def _slowest(reader: Reader, chosen: int | str | None, simulated: Row | None) ->
                 transfers.append(_real_transfer(way, views[0], waits_of(*views, None)))
     if not transfers:
         which = "any TCP connection" if flow is None else str(flow)
-        raise InputError(
-            f"flow: {reader.folder} has no whole record of a host that sent data in {which}"
-        )
+        raise InputError(f"{reader.folder}: it has no whole record of a sender of data in {which}")
     return max(transfers, key=_stalled_ns)
 
 
