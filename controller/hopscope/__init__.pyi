@@ -10,6 +10,7 @@ from .api.fabrics import (
 from .api.records import Recorder as Recorder, merge as merge
 from .api.run import Run as Run
 from .api.runs import demo as demo, replay as replay, run_lab as run_lab, simulate as simulate
+from .api.serving import serve as serve
 from .api.sweeps.running import sweep as sweep
 from .errors import (
     HopscopeError as HopscopeError,
@@ -33,7 +34,7 @@ from .model.scenario import (
 from .model.topology import Topology as Topology
 from .model.topology_files import load_topology as load_topology
 from .present.figure import plot_slowdowns as plot_slowdowns
-from .present.page import report as report
+from .present.report import report as report
 from .present.rerun_figures import plot_packets as plot_packets, plot_queues as plot_queues
 from .present.sweep_figure import plot_sweep as plot_sweep
 from .service.client import Client as Client

@@ -1,11 +1,8 @@
 """One-way delays by link, each with the most that the two clocks can have put it off."""
 
-from typing import Any
-
 import pyarrow as pa
 
 from hopscope.analyse import caveats, coverage, skew
-from hopscope.analyse.loss import link_ends
 from hopscope.analyse.selection import CHOSEN_EPOCHS, Selection
 from hopscope.errors import InputError
 from hopscope.model.gaps import Subject
@@ -37,7 +34,7 @@ _DELAYS = f"""
 """
 
 
-def delays(reader: Reader, selection: Selection, link: str | tuple[str, str] | None) -> pa.Table:
+def delays(reader: Reader, selection: Selection) -> pa.Table:
     if reader.recording.clocks is None:
         cause = "one-way delays need clocks with a bound, and only a simulation has those"
         raise InputError(f"{reader.folder}: {cause}")
@@ -46,7 +43,7 @@ def delays(reader: Reader, selection: Selection, link: str | tuple[str, str] | N
     if "link_delays" not in reader.manifest.parts and len(reader.query("FROM link_epochs LIMIT 1")):
         cause = "no wire had a meter at both ends, or an earlier hopscope made it"
         caveats.warn(reader, f"it has no one-way delays: {cause}.")
-    parameters: dict[str, Any] = selection.parameters | link_ends(reader, link)
+    parameters = selection.parameters
     answer = reader.query(_DELAYS, parameters)
     coverage.warn(reader, parameters, Subject.TRANSFERS)
     skew.warn_if_widened(reader, parameters["since"], parameters["until"])

@@ -229,3 +229,14 @@ def diagnosis(reader: Reader, selection: Selection, each: str, baseline: bool) -
     if times_ns := [end for _, finding in chosen for end in finding.span_ns]:
         skew.warn_of_clock_error(reader, min(times_ns), max(times_ns))
     return pa.Table.from_pylist(rows, schemas[each])
+
+
+def of_incident(
+    reader: Reader, selection: Selection, each: str, baseline: bool, number: int
+) -> pa.Table:
+    answer = diagnosis(reader, selection, each, baseline)
+    if number not in (numbers := answer["incident"].to_numpy()):
+        count = len(diagnosis(reader, Selection.of(reader), "incident", baseline))
+        if not 1 <= number <= count:
+            raise InputError(f"incident: {reader.folder} has {count:,}, and no number {number}")
+    return answer.filter(numbers == number)

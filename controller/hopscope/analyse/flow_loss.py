@@ -80,7 +80,8 @@ def losses_by_flow(
     reader: Reader, layout: Layout, selection: Selection, blurred: Sequence[int] = ()
 ) -> Rows:
     """At any switch. `blurred` are links whose losses may be of another time than the chosen."""
-    parameters = verdict_parameters(reader, selection) | {"switch": None, "blurred": blurred}
+    anywhere = dict.fromkeys(("switch", "a", "b"))
+    parameters = verdict_parameters(reader, selection) | anywhere | {"blurred": blurred}
     seen, unsure = Coverage(reader), _unsure(reader, layout, parameters)
     has_digests = reader.manifest.loss_capacity is not None
     found: dict[tuple[Any, ...], Rows] = {}
@@ -122,6 +123,8 @@ def flow_loss(reader: Reader, selection: Selection) -> pa.Table:
             total |= {"lost": total["lost"] + row["lost"], **host_names(layout, row)}
             total["complete"] &= row["complete"]
     rows = [row for row in summed.values() if switch in (None, *row["from"], *row["to"])]
+    if (a := parameters["a"]) is not None:
+        rows = [row for row in rows if a in row["from"] and parameters["b"] in row["to"]]
     order = (*KEY_COLUMNS, "from")
     rows.sort(key=lambda row: (-row["lost"], *((row[n] is None, row[n]) for n in order)))
     return pa.Table.from_pylist(rows, _SCHEMA)

@@ -12,7 +12,7 @@ from functools import cache
 
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.trails import Coverage, Trail
-from hopscope.model.graphs import connected_groups
+from hopscope.model.graphs import connected_groups, depths
 
 
 class Laps:
@@ -54,6 +54,29 @@ class Laps:
             if is_on_loop:
                 yield epoch
 
+    def _partner(self, switch: str, epoch: int) -> list[str]:
+        """The other switch of a loop in which only this one counts more than entered. That one is
+        off the flow's way, so it counts about as many packets as this one has too many."""
+        layout, trail, counts = self._layout, self._trail, self._trail.epochs[epoch]
+        entries = [s for s, count in counts.items() if count.entered]
+        if layout.spreading.reorders or not entries:
+            return []
+        surplus = trail.total(switch, [epoch]) - self._entered[epoch]
+        reached = depths(entries, counts, layout.beyond).keys()
+        misfits = {
+            near: abs(trail.total(near, [epoch]) - surplus)
+            for near in layout.beyond(switch) & reached - {*entries}
+            if len(depths(entries, reached - {near}, layout.beyond)) == len(reached) - 1
+            and layout.host_of(trail.key, "dst") not in layout.beyond(near)
+        }
+        best = [near for near, misfit in misfits.items() if misfit == min(misfits.values())]
+        return best if len(best) == 1 and misfits[best[0]] <= surplus else []
+
+    def _loops(self, switches: list[str], epoch: int) -> list[str]:
+        loops = connected_groups(switches, self._layout.beyond)
+        whole = (loop if loop[1:] else loop + self._partner(loop[0], epoch) for loop in loops)
+        return list(dict.fromkeys(switch for loop in whole for switch in loop))
+
     def by_epoch(self) -> dict[int, list[str]]:
         """The switches of its loops, one loop after another."""
         trail, found = self._trail, dict[int, list[str]]()
@@ -63,7 +86,4 @@ class Laps:
                 for switch in sorted(trail.switches(flowlet)):
                     for epoch in self._on_loop(switch, flowlet):
                         found.setdefault(epoch, []).append(switch)
-        return {
-            epoch: [s for loop in connected_groups(of_epoch, self._layout.beyond) for s in loop]
-            for epoch, of_epoch in found.items()
-        }
+        return {epoch: self._loops(of_epoch, epoch) for epoch, of_epoch in found.items()}

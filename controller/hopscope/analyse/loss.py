@@ -8,9 +8,8 @@ import pyarrow as pa
 from hopscope.analyse import caveats, coverage, skew
 from hopscope.analyse.coverage import ON_CHOSEN_LINKS
 from hopscope.analyse.layout import Layout, Way
-from hopscope.analyse.selection import CHOSEN_EPOCHS, Selection, known_node
+from hopscope.analyse.selection import CHOSEN_EPOCHS, Selection
 from hopscope.analyse.unlisted_drops import unlisted_drops
-from hopscope.errors import InputError
 from hopscope.model.gaps import Subject, Weight
 from hopscope.store.coverage import CAUSES
 from hopscope.store.key_columns import KEY_REST, KEY_START, WITH_HOSTS
@@ -108,19 +107,6 @@ _RECEIVED = f"""
 """
 
 
-def link_ends(reader: Reader, link: str | tuple[str, str] | None) -> dict[str, str | None]:
-    if link is None:
-        return {"a": None, "b": None}
-    ends = link.split(":") if isinstance(link, str) else link
-    if len(ends) != 2:
-        raise InputError(f"link: {link!r} is not two nodes, as in s1:s2")
-    a, b = (known_node(reader, end, "link") for end in ends)
-    sql = "FROM switch_ports WHERE switch = $a AND peer = $b OR switch = $b AND peer = $a"
-    if not len(reader.query(sql, {"a": a, "b": b})):
-        raise InputError(f"link: {reader.folder} has no link between {a} and {b}")
-    return {"a": a, "b": b}
-
-
 def blurred_links(reader: Reader, selection: Selection, parameters: dict[str, Any]) -> list[int]:
     """Those on which skew leaves it open which losses are of the chosen time. It warns of them."""
     if not skew.clocks_drift(reader):
@@ -136,10 +122,8 @@ def blurred_links(reader: Reader, selection: Selection, parameters: dict[str, An
     return [row["link"] for row in rows]
 
 
-def verdict_parameters(
-    reader: Reader, selection: Selection, link: str | tuple[str, str] | None = None
-) -> dict[str, Any]:
-    parameters = selection.parameters | link_ends(reader, link) | run_parameters(reader)
+def verdict_parameters(reader: Reader, selection: Selection) -> dict[str, Any]:
+    parameters = selection.parameters | run_parameters(reader)
     parameters["whole"] = not selection.packet_tests
     parameters["tick"] = reader.manifest.time_unit_ns  # a bound is rounded as the times were
     return parameters
@@ -175,11 +159,9 @@ def _with_counted(answer: pa.Table, lost: Counter[Way], received: Counter[Way]) 
     return pa.Table.from_pylist(sorted(rows.values(), key=lambda row: -row["lost"]), answer.schema)
 
 
-def loss(
-    reader: Reader, selection: Selection, link: str | tuple[str, str] | None, each_packet: bool
-) -> pa.Table:
+def loss(reader: Reader, selection: Selection, each_packet: bool) -> pa.Table:
     caveats.require_digests(reader)
-    parameters = verdict_parameters(reader, selection, link)
+    parameters = verdict_parameters(reader, selection)
     coverage.warn(reader, parameters, Subject.LOSSES)
     sql = (_PACKETS if each_packet else _BY_LINK).format(packets=selection.packets)
     parameters["blurred"] = blurred_links(reader, selection, parameters)

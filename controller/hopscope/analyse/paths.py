@@ -184,9 +184,10 @@ class _Walker:
         loops = Laps(layout, self._coverage, trail).by_epoch()
         known_steps: dict[str, set[str]] = {}
         for epoch, counts in trail.epochs.items():
-            level = levels(layout, trail, [epoch])
+            around = loops.get(epoch, [])
+            level = levels(layout, trail, [epoch], around)
             if level.keys() != counts.keys():  # some of these entered in another epoch
-                level = levels(layout, trail, [epoch - 1, epoch, epoch + 1])
+                level = levels(layout, trail, [epoch - 1, epoch, epoch + 1], around)
             path = sorted(counts, key=lambda switch: (level.get(switch, len(level)), switch))
             steps = {
                 here: next_switches(layout, trail, level, here) & counts.keys()
@@ -199,7 +200,6 @@ class _Walker:
             )
             known_steps |= {here: onward for here, onward in steps.items() if onward}
 
-            around = loops.get(epoch, [])
             last = [switch for switch in path if not steps.get(switch)]
             state = "loop" if around else self._ending(trail, epoch, last, names["dst_host"])
             near = set(path).union(*map(layout.beyond, path))

@@ -13,7 +13,7 @@ from hopscope.analyse.delays import delays
 from hopscope.analyse.fct import fct, outcomes
 from hopscope.analyse.flows import check_top, flows
 from hopscope.analyse.jobs.times import jobs
-from hopscope.analyse.loss import link_ends, loss
+from hopscope.analyse.loss import loss
 from hopscope.analyse.ports import counters, ports
 from hopscope.analyse.selection import Moment, Selection
 from hopscope.analyse.series import flow_series, pauses, port_series
@@ -31,7 +31,8 @@ class Run:
 
     Answers are Arrow tables. One that lacks something comes with an `IncompleteWarning`. `src` and
     `dst` take a host's name, an address or a prefix, and `vni` a tunnel's. `since` and `until` take
-    nanoseconds from the run's start, or text such as "5ms". A wrong argument raises `InputError`.
+    nanoseconds from the run's start, or text such as "5ms". `where` takes a filter, such as
+    "h0:h5 udp". A wrong argument raises `InputError`.
     """
 
     def __init__(
@@ -59,6 +60,7 @@ class Run:
         src: str | None = None,
         dst: str | None = None,
         vni: int | None = None,
+        where: str | None = None,
         since: Moment = None,
         until: Moment = None,
         top: int | None = None,
@@ -67,8 +69,32 @@ class Run:
 
         `top` without `switch` counts a flow once, at the switch where it entered.
         """
-        selection = Selection.of(self._reader, switch, src, dst, since, until, vni=vni)
+        selection = Selection.of(self._reader, switch, src, dst, since, until, None, vni, where)
         return flows(self._reader, selection, check_top(top))
+
+    def flow_totals(
+        self,
+        *,
+        switch: str | None = None,
+        src: str | None = None,
+        dst: str | None = None,
+        vni: int | None = None,
+        where: str | None = None,
+        since: Moment = None,
+        until: Moment = None,
+        sort: str = "bytes",
+        top: int | None = None,
+    ) -> pa.Table:
+        """A row for each flow: what it sent and lost, its completion time, and its jobs.
+
+        It is counted where it entered, or at `switch`. `sort` is "bytes", "packets", "lost", "fct"
+        or "slowdown".
+        """
+        from hopscope.analyse.flow_totals import flow_totals
+
+        selection = Selection.of(self._reader, switch, src, dst, since, until, None, vni, where)
+        with flow_totals(self._reader, selection) as totals:
+            return totals.rows(sort=sort, top=check_top(top))
 
     def loss(
         self,
@@ -78,12 +104,15 @@ class Run:
         src: str | None = None,
         dst: str | None = None,
         vni: int | None = None,
+        where: str | None = None,
         since: Moment = None,
         until: Moment = None,
     ) -> pa.Table:
         """A row for each directed link that lost packets, or has epochs that are unknown."""
-        selection = Selection.of(self._reader, switch, src, dst, since, until, vni=vni)
-        return loss(self._reader, selection, link, each_packet=False)
+        selection = Selection.of(
+            self._reader, switch, src, dst, since, until, None, vni, where, link, of_losses=True
+        )
+        return loss(self._reader, selection, each_packet=False)
 
     def lost_packets(
         self,
@@ -93,12 +122,15 @@ class Run:
         src: str | None = None,
         dst: str | None = None,
         vni: int | None = None,
+        where: str | None = None,
         since: Moment = None,
         until: Moment = None,
     ) -> pa.Table:
         """A row for each lost packet that was decoded, in order of time."""
-        selection = Selection.of(self._reader, switch, src, dst, since, until, vni=vni)
-        return loss(self._reader, selection, link, each_packet=True)
+        selection = Selection.of(
+            self._reader, switch, src, dst, since, until, None, vni, where, link, of_losses=True
+        )
+        return loss(self._reader, selection, each_packet=True)
 
     def paths(
         self,
@@ -108,6 +140,7 @@ class Run:
         src: str | None = None,
         dst: str | None = None,
         vni: int | None = None,
+        where: str | None = None,
         since: Moment = None,
         until: Moment = None,
         notable: bool = False,
@@ -120,7 +153,7 @@ class Run:
         """
         from hopscope.analyse.paths import paths
 
-        selection = Selection.of(self._reader, switch, src, dst, since, until, flow, vni)
+        selection = Selection.of(self._reader, switch, src, dst, since, until, flow, vni, where)
         return paths(self._reader, selection, notable)
 
     def flow_loss(
@@ -131,15 +164,17 @@ class Run:
         src: str | None = None,
         dst: str | None = None,
         vni: int | None = None,
+        where: str | None = None,
         since: Moment = None,
         until: Moment = None,
     ) -> pa.Table:
         """A row for each flow and place at which it lost packets, also without digests."""
         from hopscope.analyse.flow_loss import flow_loss
 
-        return flow_loss(
-            self._reader, Selection.of(self._reader, switch, src, dst, since, until, flow, vni)
+        selection = Selection.of(
+            self._reader, switch, src, dst, since, until, flow, vni, where, of_losses=True
         )
+        return flow_loss(self._reader, selection)
 
     def diagnose(
         self,
@@ -149,15 +184,19 @@ class Run:
         until: Moment = None,
         each: str = "incident",
         baseline: bool = False,
+        incident: int | None = None,
     ) -> pa.Table:
         """A row for `each` "incident", or for each "flow" or "packet" that an incident lost.
 
         `baseline` judges as LossRadar's Algorithms 10 and 11 do, by the lost packets alone.
+        `incident` chooses one by its number.
         """
-        from hopscope.analyse.diagnosis import diagnosis
+        from hopscope.analyse.diagnosis import diagnosis, of_incident
 
         selection = Selection.of(self._reader, switch, since=since, until=until)
-        return diagnosis(self._reader, selection, each, baseline)
+        if incident is None:
+            return diagnosis(self._reader, selection, each, baseline)
+        return of_incident(self._reader, selection, each, baseline, incident)
 
     def why_slow(self, flow: int | str | None = None, *, job: str | None = None) -> pa.Table:
         """A row for each part of a flow's time above its ideal, the largest first.
@@ -243,6 +282,12 @@ class Run:
         """A row for each iteration of each job, with its time and bandwidth if it finished."""
         return jobs(self._reader)
 
+    def timeline(self, job: str) -> pa.Table:
+        """A row for each computation and each message of a job, and its time on the critical path."""
+        from hopscope.analyse.jobs.timeline import timeline
+
+        return timeline(self._reader, job)
+
     def port_series(
         self,
         *,
@@ -297,8 +342,10 @@ class Run:
         until: Moment = None,
     ) -> pa.Table:
         """A row for each directed link of a simulation: its one-way delays, and their bound."""
-        selection = Selection.of(self._reader, switch, since=since, until=until)
-        return delays(self._reader, selection, link)
+        selection = Selection.of(
+            self._reader, switch, since=since, until=until, link=link, of_losses=True
+        )
+        return delays(self._reader, selection)
 
     def clocks(
         self,
@@ -338,13 +385,15 @@ class Run:
         src: str | None = None,
         dst: str | None = None,
         vni: int | None = None,
+        where: str | None = None,
         since: Moment = None,
         until: Moment = None,
     ) -> LossScope:
         """How far a search for losses reaches, and so what an empty answer of `loss` proves."""
-        selection = Selection.of(self._reader, switch, src, dst, since, until, flow, vni)
-        parameters = selection.parameters | link_ends(self._reader, link)
-        return loss_scope(self._reader, parameters, not selection.packet_tests)
+        selection = Selection.of(
+            self._reader, switch, src, dst, since, until, flow, vni, where, link, of_losses=True
+        )
+        return loss_scope(self._reader, selection.parameters, not selection.packet_tests)
 
     def sql(self, query: str) -> pa.Table:
         """The answer to one SELECT, in DuckDB's dialect, on the tables of docs/runs.md."""

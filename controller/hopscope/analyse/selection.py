@@ -1,15 +1,24 @@
 """The filters that queries share, as SQL with parameters."""
 
-import re
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
+from hopscope.analyse import filters
+from hopscope.analyse.address_tests import address_test, host_addresses
 from hopscope.errors import InputError
 from hopscope.model import units
-from hopscope.model.addresses import address_text, is_ipv6, packed, parse_prefix, stored_address
+from hopscope.model.flow_key import DETAILS
 from hopscope.model.suggestions import suggestion
-from hopscope.store.key_columns import HOST_ADDRESSES
+from hopscope.store.key_columns import (
+    CONNECTION_OF_FLOW,
+    JOB_CONNECTIONS,
+    KEY_TEXT,
+    ROUTED_DST,
+    ROUTED_SRC,
+    key_text,
+)
 from hopscope.store.reader import Reader
 
 # Nanoseconds from the run's start, or text with a unit such as "5ms".
@@ -26,14 +35,9 @@ CHOSEN_EPOCHS = """
         FROM epochs WHERE stop_ns > $since AND start_ns < $until)
 """
 
-_FIELDS = re.compile(r":(?![^\[]*\])")  # the colons that are not in brackets
-_IPV6_ADDRESSES = f"""
-    FROM (SELECT unnest([src, dst, outer_src, outer_dst]) AS address
-          FROM (SELECT src, dst, outer_src, outer_dst FROM flows
-                UNION SELECT src, dst, outer_src, outer_dst FROM lost_packets)
-          UNION SELECT address FROM {HOST_ADDRESSES})
-    WHERE contains(address, ':')
-"""
+_COUNTED_AT = f"""{KEY_TEXT} IN (
+    SELECT {KEY_TEXT} FROM flows SEMI JOIN (FROM epochs WHERE stop_ns > $since AND start_ns < $until)
+    USING (epoch) WHERE switch = {{}})"""
 
 
 def _nanoseconds(value: Moment, name: str, absent: int) -> int:
@@ -55,28 +59,39 @@ def known_node(reader: Reader, name: str, option: str) -> str:
     return name
 
 
-def _is_number(text: str) -> bool:
-    return text.isascii() and text.isdecimal() and len(text) <= 18
+def link_ends(reader: Reader, link: str | tuple[str, str]) -> tuple[str, str]:
+    ends = link.split(":") if isinstance(link, str) else link
+    if len(ends) != 2:
+        raise InputError(f"link: {link!r} is not two nodes, as in s1:s2")
+    a, b = (known_node(reader, end, "link") for end in ends)
+    sql = "FROM switch_ports WHERE switch = $a AND peer = $b OR switch = $b AND peer = $a"
+    if not len(reader.query(sql, {"a": a, "b": b})):
+        raise InputError(f"link: {reader.folder} has no link between {a} and {b}")
+    return a, b
 
 
-def _host_addresses(reader: Reader, name: str) -> list[str]:
-    sql = f"SELECT address FROM {HOST_ADDRESSES} WHERE name = $name"
-    return list(reader.query(sql, {"name": name})[0].to_pylist())
+def _known_switch(reader: Reader, name: str) -> str:
+    if host_addresses(reader, known_node(reader, name, "switch")):
+        raise InputError(f"switch: {name} is a host, not a switch")
+    return name
 
 
-def _ipv4_pattern(first: int, last: int) -> str:
-    """Addresses are text, and a pattern is several times as quick as parsing them."""
-    octets = (
-        "[0-9]+" if high - low == 255 else "|".join(map(str, range(low, high + 1)))
-        for low, high in zip(packed(first), packed(last), strict=True)
-    )
-    return "[.]".join(f"(?:{octet})" for octet in octets)
+def _span(reader: Reader, since: Moment, until: Moment) -> dict[str, int]:
+    first, last = _nanoseconds(since, "since", 0), _nanoseconds(until, "until", _FOREVER_NS)
+    if first >= last:
+        raise InputError(f"until: {until} is not after {since or 'the start'}")
+    kept_ns = reader.manifest.kept_from_ns
+    if last <= kept_ns or (since is not None and first < kept_ns):
+        name, kept = "until" if last <= kept_ns else "since", kept_ns * units.NANOSECOND
+        raise InputError(f"{name}: {reader.folder} keeps nothing before {units.format_time(kept)}")
+    return {"since": first, "until": last}
 
 
-def _ipv6_within(reader: Reader, first: int, last: int) -> list[str]:
-    """Those of the run. No pattern fits their text, in which zeros are left out."""
-    texts = reader.query(_IPV6_ADDRESSES)[0].to_pylist()
-    return [text for text in texts if first <= stored_address(text) <= last]
+def _single(key: str, given: Any, terms: list[tuple[str, str]]) -> Any:
+    values = [value for name, value in [(key, given), *terms] if name == key and value is not None]
+    if values[1:]:
+        raise InputError(f"{key}: it is given twice")
+    return values[0] if values else None
 
 
 @dataclass
@@ -95,78 +110,121 @@ class Selection:
         until: Moment = None,
         flow: int | str | None = None,
         vni: int | None = None,
+        where: str | None = None,
+        link: str | tuple[str, str] | None = None,
+        of_losses: bool = False,
     ) -> "Selection":
-        """`$switch` is null for all. An address may be a host's name, or a prefix."""
-        first, last = _nanoseconds(since, "since", 0), _nanoseconds(until, "until", _FOREVER_NS)
-        if first >= last:
-            raise InputError(f"until: {until} is not after {since or 'the start'}")
-        kept_ns = reader.manifest.kept_from_ns
-        if last <= kept_ns or (since is not None and first < kept_ns):
-            name, kept = "until" if last <= kept_ns else "since", kept_ns * units.NANOSECOND
-            raise InputError(
-                f"{name}: {reader.folder} keeps nothing before {units.format_time(kept)}"
-            )
-        if switch is not None and _host_addresses(reader, known_node(reader, switch, "switch")):
-            raise InputError(f"switch: {switch} is a host, not a switch")
-        selection = cls({"switch": switch, "since": first, "until": last})
-        for column, text in (("src", src), ("dst", dst)):
-            if text is not None:
-                selection._match_address(reader, column, text)
-        if flow is not None:
-            if selection.packet_tests:
-                raise InputError("flow: it names its own hosts, so give no src or dst")
-            text, _, tenant = str(flow).rpartition("@")
-            if text and _is_number(tenant) and vni is None:
-                flow, vni = text, int(tenant)
-            selection._match_flow(reader, str(flow))
-        if vni is not None:
-            if not isinstance(vni, Integral) or not 0 <= int(vni) < 2**32:
-                raise InputError(f"vni: {vni!r} is no number from 0 to {2**32 - 1}")
-            selection.packet_tests.append("vni = $vni")
-            selection.parameters["vni"] = int(vni)
+        """`$switch` is null for all. An address may be a host's name, or a prefix. A link chooses
+        the flows that used it, or in a question `of_losses` the packets that it lost."""
+        terms = []
+        if where:
+            hosts = set(reader.query("SELECT name FROM hosts")[0].to_pylist())
+            terms = filters.terms(where, hosts, set(reader.manifest.nodes))
+        span = _span(reader, _single("since", since, terms), _single("until", until, terms))
+        selection = cls(EVERYWHERE | span)
+        if flow is not None and (src, dst) != (None, None):
+            raise InputError("flow: it names its own hosts, so give no src or dst")
+        if vni is not None and not (isinstance(vni, Integral) and 0 <= int(vni) < 2**32):
+            raise InputError(f"vni: {vni!r} is no number from 0 to {2**32 - 1}")
+        given = {"switch": switch, "src": src, "dst": dst, "flow": flow, "vni": vni}
+        for key, value in [*given.items(), *terms]:
+            if value is not None and key not in ("since", "until", "link"):
+                selection._match(reader, key, str(value))
+        if (link := _single("link", link, terms)) is not None:
+            a, b = link_ends(reader, link)
+            if of_losses:
+                selection.parameters |= {"a": a, "b": b}
+            else:
+                selection._match_link(reader, a, b)
         return selection
 
+    def only(self, flows: Collection[Mapping[str, Any]]) -> "Selection":
+        """Of the flows with these keys. The ports spare most rows the slower test."""
+        chosen = {"ports": sorted({row["sport"] for row in flows}), "keys": [*map(key_text, flows)]}
+        test = f"""CASE WHEN sport IN (SELECT unnest($ports::BIGINT[])) THEN {KEY_TEXT} END
+                   IN (SELECT unnest($keys::VARCHAR[]))"""
+        return Selection(self.parameters | chosen, [*self.packet_tests, test])
+
+    def _bound(self, name: str, value: object) -> str:
+        while name in self.parameters:
+            name += "_"
+        self.parameters[name] = value
+        return f"${name}"
+
+    def _match(self, reader: Reader, key: str, text: str) -> None:
+        if key == "flow":
+            self._match_flow(reader, text)
+        elif key == "switch":
+            self._match_switch(_known_switch(reader, text))
+        elif key == "job":
+            if text not in (jobs := reader.manifest.jobs):
+                raise InputError(
+                    f"job: {reader.folder} has no job {text!r}{suggestion(text, jobs)}"
+                )
+            own = f"SELECT connection FROM {JOB_CONNECTIONS} WHERE job = {self._bound('of', text)}"
+            self.packet_tests.append(f"{CONNECTION_OF_FLOW} IN ({own})")
+        elif text == filters.NONE and key in DETAILS:
+            self.packet_tests.append(f"{key} IS NULL")
+        elif key in filters.ADDRESS_KEYS:
+            self._match_address(reader, key, text)
+        else:
+            value = self._bound(key, filters.number_of(key, text))
+            test = f"{value} IN (sport, dport)" if key == "port" else f"{key} = {value}"
+            self.packet_tests.append(test)
+
+    def _match_switch(self, switch: str) -> None:
+        """The first is the place of the answer. The flows must have crossed any others as well."""
+        if self.parameters["switch"] in (None, switch):
+            self.parameters["switch"] = switch
+        else:
+            self.packet_tests.append(_COUNTED_AT.format(self._bound("crossed", switch)))
+
+    def _match_link(self, reader: Reader, a: str, b: str) -> None:
+        from hopscope.analyse.layout import Layout
+        from hopscope.analyse.link_sides import addresses_by_side
+
+        layout = Layout(reader).with_earlier_eras()
+        for node, end in ((a, "src"), (b, "dst")):
+            if node in layout.region_of:
+                raise InputError(f"link: {node} is a blackbox, so no flowset shows who used it")
+            self._match(reader, end if node in layout.hosts else "switch", node)
+        if layout.hosts.isdisjoint((a, b)):
+            sides = [self._bound("side", side) for side in addresses_by_side(layout, a, b)]
+            sender, receiver = (
+                " - ".join(f"({end} IN (SELECT unnest({side}::VARCHAR[])))::INT" for side in sides)
+                for end in (ROUTED_SRC, ROUTED_DST)
+            )
+            self.packet_tests.append(f"{sender} >= {receiver}")
+
     def _match_flow(self, reader: Reader, text: str) -> None:
-        fields = _FIELDS.split(text)
-        if _is_number(text):
+        name, _, tenant = text.rpartition("@")
+        if name and filters.is_number(tenant):
+            self._match(reader, "vni", tenant)
+            text = name
+        fields = filters.FIELDS.split(text)
+        if filters.is_number(text):
             sql = "SELECT src, dst, sport::VARCHAR FROM transfers WHERE id = $id"
             if not (found := reader.query(sql, {"id": int(text)}).to_pylist()):
-                raise InputError(f"flow: {reader.folder} has no flow with the id {text}")
+                hint = "; give SRC:DST[:SPORT[:DPORT]]" * (reader.recording.transport is None)
+                raise InputError(f"flow: {reader.folder} has no flow with the id {text}{hint}")
             fields = list(found[0].values())
-        elif not 2 <= len(fields) <= 4 or not all(map(_is_number, fields[2:])):
+        elif not 2 <= len(fields) <= 4 or not all(map(filters.is_number, fields[2:])):
             hint = "; put an IPv6 address in brackets" * ("::" in text or len(fields) > 4)
             raise InputError(f"flow: {text!r} is neither an id nor SRC:DST[:SPORT[:DPORT]]{hint}")
-        for column, address in zip(("src", "dst"), fields, strict=False):
-            self._match_address(reader, column, address)
-        for column, port in zip(("sport", "dport"), fields[2:], strict=False):
-            self.packet_tests.append(f"{column} = ${column}")
-            self.parameters[column] = int(port)
+        for key, value in zip(("src", "dst", "sport", "dport"), fields, strict=False):
+            self._match(reader, key, value)
 
-    def _match_address(self, reader: Reader, column: str, text: str) -> None:
+    def _match_address(self, reader: Reader, key: str, text: str) -> None:
         """A host's name means that end of any tunnel. An address may be the inner or the outer."""
-        if addresses := _host_addresses(reader, text):
-            self.packet_tests.append(
-                f"list_contains(${column}, coalesce(outer_{column}, {column}))"
-            )
-            self.parameters[column] = addresses
-            return
-        try:
-            first, last = parse_prefix(re.sub(r"^\[(.*)\](/\d+)?$", r"\1\2", text), strict=False)
-        except ValueError:
-            cause = "is neither a host of this run, nor an IP address or prefix"
-            raise InputError(f"{column}: {text!r} {cause}") from None
-        test = "list_contains(${0}::VARCHAR[], {1})"
-        if first == last:
-            self.parameters[column] = [address_text(first)]
-        elif is_ipv6(first):
-            test = "{1} IN (SELECT unnest(${0}::VARCHAR[]))"
-            self.parameters[column] = _ipv6_within(reader, first, last)
+        test, value, is_host = address_test(reader, key, text)
+        if key.startswith(("inner_", "outer_")):
+            columns = [key.removeprefix("inner_")]
         else:
-            test, self.parameters[column] = (
-                "regexp_full_match({1}, ${0})",
-                _ipv4_pattern(first, last),
-            )
-        either = (test.format(column, name) for name in (column, f"outer_{column}"))
+            forms = ["coalesce(outer_{0}, {0})"] if is_host else ["{0}", "outer_{0}"]
+            ends = ("src", "dst") if key == "host" else (key,)
+            columns = [form.format(end) for end in ends for form in forms]
+        name = self._bound(key, value)
+        either = (test.format(column=column, value=name) for column in columns)
         self.packet_tests.append(f"({' OR '.join(either)})")
 
     @property

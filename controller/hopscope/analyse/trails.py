@@ -122,8 +122,11 @@ def _onward(layout: Layout, trail: Trail, switch: str) -> set[str]:
     return set() if is_last else near
 
 
-def levels(layout: Layout, trail: Trail, epochs: Collection[int]) -> dict[str, int]:
-    """The steps from where the flow entered to each switch that it reached. Others are left out."""
+def levels(
+    layout: Layout, trail: Trail, epochs: Collection[int], around: Collection[str] = ()
+) -> dict[str, int]:
+    """The steps from where the flow entered to each switch that it reached. Others are left out.
+    `around` has the switches of its loops."""
     present = trail.switches(epochs)
     entries = {s for e in epochs for s, count in trail.epochs.get(e, {}).items() if count.entered}
 
@@ -131,6 +134,16 @@ def levels(layout: Layout, trail: Trail, epochs: Collection[int]) -> dict[str, i
         return sorted(_onward(layout, trail, switch) & present)
 
     level = depths(sorted(entries), present, near)
+    if around and not layout.spreading.reorders:
+        # A loop's switch beside the flow's way was reached from the loop, if that is possible.
+        ways = {depth for switch, depth in level.items() if switch not in around}
+        aside = {s for s in around if level.get(s) in ways} - entries
+        looped = depths(
+            sorted(entries),
+            present,
+            lambda s: [n for n in near(s) if s in around or n not in aside],
+        )
+        return looped if len(looped) == len(level) else level
     # Two switches at one depth are two ways, unless it was one way that passed a shorter one by.
     is_one_way = len(entries) == 1 and not layout.spreading.is_per_packet
     if is_one_way and len(set(level.values())) < len(level) <= _LONGEST_DETOUR:

@@ -49,6 +49,7 @@ def diagnose(
     run: Path = RUN,
     flows: bool = flag("--flows", "List the flows of each incident."),
     packets: bool = flag("--packets", "List each packet, with its cause."),
+    incident: int | None = option("--incident N", "Only the incident with this number."),
     baseline: bool = flag(
         "--baseline", "Use the LossRadar paper's method, which sees only the lost packets."
     ),
@@ -63,7 +64,7 @@ def diagnose(
         raise InputError("give --flows or --packets, not both")
     each = "flow" if flows else "packet" if packets else "incident"
     opened = hopscope.Run(run)
-    answer = opened.diagnose(each=each, baseline=baseline, **chosen)
+    answer = opened.diagnose(each=each, baseline=baseline, incident=incident, **chosen)
     when_empty = loss_scope(opened, form, **chosen)
     if each != "incident" and not len(answer) and len(opened.diagnose(**chosen)):
         when_empty = "No lost packet could be listed."

@@ -28,7 +28,7 @@ from hopscope.cli.output import warnings_last
 from hopscope.errors import HopscopeError, HopscopeWarning, InputError
 from hopscope.system.interruption import terminable
 
-_LONG_LIVED = ("controller", "watch", "switch", "agent", "lab", "sweep", "record")
+_LONG_LIVED = ("controller", "watch", "switch", "agent", "lab", "sweep", "record", "serve")
 # SIGTERM ends the others at once. They have nothing to keep, and DuckDB may not hear a handler.
 _ENDING_TIDILY = (*_LONG_LIVED, "demo", "sim", "replay", "traffic", "report", "export", "merge")
 
@@ -52,7 +52,7 @@ for answering in (
     app.command()(warnings_last()(answering))
 for other in (
     *(live.discover, live.controller, watch.watch, diagnosis.restore, live.switch, live.agent),
-    *(live.nic_options, setup.p4, setup.ns3, setup.doctor, setup.schema),
+    *(outputs.serve, live.nic_options, setup.p4, setup.ns3, setup.doctor, setup.schema),
 ):
     app.command()(other)
 _lab.command()(lab.run)

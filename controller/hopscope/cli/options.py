@@ -49,6 +49,7 @@ _SHARED: dict[str, tuple[type, Any]] = {
     "src": (str, option("--src HOST", _AT_AN_END)),
     "dst": (str, option("--dst HOST", _AT_AN_END)),
     "vni": (int, option("--vni N", "Only tunnelled flows with this VNI, GRE key or MPLS label.")),
+    "where": (str, option("--where FILTER", 'A filter, as the page takes it: "h0:h5 udp s16".')),
     "since": (str, option("--since TIME", _MOMENT)),
     "until": (str, option("--until TIME", _MOMENT)),
     "workers": (int, option("--workers N", "The threads that decode; by default one per core.")),
@@ -59,7 +60,7 @@ _SHARED: dict[str, tuple[type, Any]] = {
     "key": (Path, option("--key FILE", "For TLS: this end's key.")),
 }
 HOSTS = "src", "dst"
-FLOWS = *HOSTS, "vni"
+FLOWS = *HOSTS, "vni", "where"
 TIME = "since", "until"
 DECODERS = "workers", "scheduler"
 TLS = "ca", "cert", "key"

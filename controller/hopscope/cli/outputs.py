@@ -1,6 +1,8 @@
 """The commands that turn runs into files for people and for other tools."""
 
 import sys
+import threading
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,7 @@ from hopscope.cli.options import (
     takes,
 )
 from hopscope.errors import InputError
+from hopscope.model.sweep_names import is_sweep
 
 
 class Export(StrEnum):
@@ -24,15 +27,32 @@ class Export(StrEnum):
     IPFIX = "ipfix"
 
 
+_SHOWN = argument("RUN...", "One run, several to compare, or a sweep's folder.")
+
+
+def serve(
+    runs: list[Path] = _SHOWN,
+    port: int = option("--port N", "The port on loopback; by default a free one.", 0),
+) -> None:
+    """Show runs in the browser, with all their data, and follow live ones. Ctrl-C ends it.
+
+    Example: hopscope serve RUN OTHER_RUN
+    """
+    with suppress(KeyboardInterrupt), hopscope.serve(runs, port=port) as server:
+        print(f"Open {server.address}", flush=True)
+        threading.Event().wait()
+
+
 def report(
-    runs: list[Path] = argument("RUN...", "One run, or several to compare."),
+    runs: list[Path] = _SHOWN,
     out: Path = option("--out -o FILE", "The HTML file.", ...),
 ) -> None:
     """Write one HTML page, with the findings, the fabric, flows and charts. It needs no network.
 
     Example: hopscope report RUN OTHER_RUN -o report.html
     """
-    for run, findings in zip(runs, hopscope.report(runs, out), strict=True):
+    found = hopscope.report(runs, out)
+    for run, findings in zip(runs, found, strict=False) if not is_sweep(runs[0]) else ():
         print(f"{run}:", *findings, sep="\n  ")
     print(f"The report is {out}.")
 

@@ -39,14 +39,26 @@ def flows(
     top: int | None = option(
         "--top N", "Only the N largest flows, each counted where it entered the fabric."
     ),
+    totals: bool = flag("--totals", "List each flow once, with its losses and its slowdown."),
+    sort: str | None = option(
+        "--sort COLUMN", "With --totals: bytes, the default; or packets, lost, fct or slowdown."
+    ),
     form: Format = FORMAT,
     **chosen: Any,
 ) -> None:
     """List flows, with their packets and bytes at each switch.
 
     Example: hopscope flows RUN --top 10
+
+    Example: hopscope flows RUN --totals --sort lost --where "dst=h5 udp"
     """
-    show(hopscope.Run(run).flows(top=top, **chosen), form, views.FLOWS, "No flows.")
+    if totals:
+        answer = hopscope.Run(run).flow_totals(top=top, sort=sort or "bytes", **chosen)
+        show(answer, form, views.FLOW_TOTALS, "No flows.")
+    elif sort:
+        raise InputError("--sort goes with --totals")
+    else:
+        show(hopscope.Run(run).flows(top=top, **chosen), form, views.FLOWS, "No flows.")
 
 
 @takes("link", "switch", *FLOWS, *TIME)
@@ -136,13 +148,22 @@ def fct(
     show(pa.concat_tables(answers, promote_options="default"), form, columns, "No flows.")
 
 
-def jobs(run: Path = RUN, form: Format = FORMAT) -> None:
+def jobs(
+    run: Path = RUN,
+    timeline: str | None = option(
+        "--timeline JOB", "List this job's computations and messages, with its critical path."
+    ),
+    form: Format = FORMAT,
+) -> None:
     """Show the time and the bandwidth of each iteration of each job.
 
     Example: hopscope jobs RUN
     """
-    answer = hopscope.Run(run).jobs()
-    show(answer, form, views.jobs(answer), "No jobs.")
+    if timeline is not None:
+        show(hopscope.Run(run).timeline(timeline), form, views.TIMELINE, "The job did nothing.")
+    else:
+        answer = hopscope.Run(run).jobs()
+        show(answer, form, views.jobs(answer), "No jobs.")
 
 
 @takes(*HOSTS, *TIME)

@@ -4,8 +4,6 @@ from typing import Any
 
 from hopscope.cli.output import Cell, Columns, Row, text
 
-_PROTOCOLS = {1: "icmp", 6: "tcp", 17: "udp", 58: "icmpv6"}
-
 
 def number(key: str, style: str = ",") -> Cell:
     return lambda row: "-" if row[key] is None else format(row[key], style)
@@ -46,6 +44,12 @@ def plain(answer: Any) -> Columns:
     }
 
 
+def _protocol(row: Row) -> object:
+    from hopscope.model.flow_key import PROTOCOLS
+
+    return PROTOCOLS.get(row["proto"], row["proto"])
+
+
 def _end(end: str) -> Cell:
     """The hosts of a tunnelled flow are its tunnel's ends, so their names would mislead."""
     return lambda row: row[end] if row[f"outer_{end}"] else row[f"{end}_host"] or row[end]
@@ -54,7 +58,7 @@ def _end(end: str) -> Cell:
 FLOW: Columns = {
     "src": _end("src"),
     "dst": _end("dst"),
-    "proto": lambda row: _PROTOCOLS.get(row["proto"], row["proto"]),
+    "proto": _protocol,
     ">sport": text("sport"),
     ">dport": text("dport"),
 }
@@ -65,6 +69,18 @@ FLOWS: Columns = {
     ">packets": _at_least("packets"),
     ">bytes": _at_least("bytes"),
     "complete": yes_or_no("complete"),
+}
+
+FLOW_TOTALS: Columns = {
+    **FLOW,
+    ">packets": _at_least("packets"),
+    ">bytes": _at_least("bytes"),
+    ">lost": lambda row: (
+        ">=" * (row["lost"] is not None and not row["lost_complete"]) + str(number("lost")(row))
+    ),
+    ">fct (us)": microseconds("fct_ns"),
+    ">slowdown": number("slowdown", ",.2f"),
+    "jobs": lambda row: " ".join(row["jobs"]) or "-",
 }
 
 LOSS: Columns = {
@@ -140,6 +156,15 @@ _OF_COLLECTIVES: Columns = {
 def jobs(table: Any) -> Columns:
     return {**_JOBS, **(_OF_COLLECTIVES if any(table["collective"].to_pylist()) else {})}
 
+
+TIMELINE: Columns = {
+    **{name: text(name) for name in ("host", "kind", "peer")},
+    ">iteration": number("iteration"),
+    ">start (us)": microseconds("start_ns"),
+    ">stop (us)": microseconds("stop_ns"),
+    ">critical until (us)": microseconds("critical_until_ns"),
+    ">flow": text("id"),
+}
 
 PORT_SERIES: Columns = {
     ">time (us)": microseconds("time_ns"),

@@ -124,6 +124,7 @@ def _declared(kind: str, address_words: int) -> KeyLayout:
 # By `address_words`. An entry also has the bit `entered`.
 FLOWSET_ENTRIES = {n: _declared("entry", n) for n in (NARROW, WITH_IPV6, WITH_TUNNELS)}
 SIGNATURES = {n: _declared("signature", n) for n in FLOWSET_ENTRIES}
+PROTOCOLS = {1: "icmp", 6: "tcp", 17: "udp", 58: "icmpv6"}
 FIVE_TUPLE = FLOWSET_ENTRIES[NARROW].only(("src", "dst", "proto", "sport", "dport"))
 
 # Those of p4src/tna/. The serial and the SYN bit come out of a cell's tally.

@@ -1,4 +1,4 @@
-"""The samples that a simulation took, thinned out for the report's charts."""
+"""The samples that a simulation took, thinned out for the page's charts."""
 
 from typing import Any
 
@@ -20,9 +20,13 @@ _CURVES = """
            max(n) > 1 AS thinned, (SELECT count(DISTINCT name) FROM samples) AS total
     FROM points GROUP BY name ORDER BY name
 """
-# Parallel links are told apart by their ports.
+# A port has the name of its link, as on the map. Parallel links are told apart by their ports.
 _PORTS = """
-    SELECT node || ':' || port || ' → ' || peer AS name, time_ns, {} AS value FROM port_series
+    SELECT concat(node, if(is_parallel, ':' || port, ''), ' → ', peer) AS name, time_ns, {} AS value
+    FROM port_series
+    JOIN (SELECT node, peer, count(DISTINCT port) > 1 AS is_parallel FROM wires GROUP BY ALL)
+    USING (node, peer)
+    WHERE $a::VARCHAR IS NULL OR node = $a AND peer = $b
 """
 _FLOWS = """
     SELECT format('{} → {} ({})', src, dst, id) AS name, time_ns, goodput_bps AS value
@@ -30,14 +34,17 @@ _FLOWS = """
 """
 
 
-def curves(reader: Reader) -> dict[str, list[dict[str, Any]]]:
-    """A point of a thinned queue is the deepest of its samples, and of a rate their mean."""
+def curves(
+    reader: Reader, a: str | None = None, b: str | None = None
+) -> dict[str, list[dict[str, Any]]]:
+    """A point of a thinned queue is the deepest of its samples, and of a rate their mean. With
+    `a` and `b`, the ports are those of the link from one to the other."""
     kinds = {
         "queue": (_PORTS.format("queue_bytes"), "max(value)", "max"),
         "rate": (_PORTS.format("rate_bps"), "sum(value)", "avg"),
         "goodput": (_FLOWS, "sum(value)", "avg"),
     }
-    sizes = {"curves": MOST_CURVES, "points": MOST_POINTS}
+    sizes = {"curves": MOST_CURVES, "points": MOST_POINTS, "a": a, "b": b}
     return {
         kind: reader.query(_CURVES.format(samples=sql, rank=rank, thinned=how), sizes).to_pylist()
         for kind, (sql, rank, how) in kinds.items()

@@ -1,20 +1,27 @@
-"""Where the report draws each node, and what each link did in each step of the time."""
+"""What each direction of each link did in each step of the time, for the page's map."""
 
-from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from hopscope.analyse import coverage
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.loss import VERDICTS, verdict_parameters
 from hopscope.analyse.selection import Selection
-from hopscope.model.graphs import depths
+from hopscope.analyse.unlisted_drops import unlisted_drops
+from hopscope.model.gaps import Subject, Weight
+from hopscope.present.fabric_shape import fabric_shape
 from hopscope.store.eras import WIRED_PORTS
 from hopscope.store.reader import Reader
 from hopscope.store.rows import rows_of
 
-MOST_LINKS = 2000
 MOST_STEPS = 120
+_MOST_CELLS = 120_000
+UNKNOWN = -1
+
+_STEPS = 120
 _MOST_CELLS = 240_000
 UNKNOWN = -1
 
@@ -43,95 +50,116 @@ _LOSSES = f"""
     SELECT link, step, coalesce(sum(lost) FILTER (known), 0)::BIGINT, bool_and(known)
     FROM verdicts JOIN steps USING (epoch) WHERE lost > 0 OR NOT known GROUP BY ALL
 """
-_LINKS = """
-    SELECT link, "from", port, "to" FROM links
+_EPOCHS = f"WITH {_STEPS} SELECT epoch, step FROM steps"
+_GAPS = f"""
+    WITH {coverage.chosen_gaps([Subject.LOSSES])}, {_STEPS}
+    SELECT node, peer, link, list(DISTINCT step) FROM chosen_gaps g JOIN steps s
+    ON coalesce(g.stop_ns > s.start_ns, true) AND coalesce(g.start_ns < s.stop_ns, true)
+    WHERE list_contains($causes::VARCHAR[], cause) GROUP BY ALL
 """
 
 Way = tuple[str, str]
 
 
-def _places(layout: Layout, names: list[str], links: list[Way]) -> list[dict[str, Any]]:
-    """Tiers by the distance from a host. In a tier, a node stands above those that it serves."""
-    firsts = [name for name in names if name in layout.hosts] or names
-    tier = depths(firsts, layout.ports, lambda name: layout.ports[name])
-    drawn = {name for link in links for name in link}
-    order = {name: number for number, name in enumerate(names)}
-    x: dict[str, float] = {}
-    nodes = []
-
-    def pull(name: str) -> tuple[float, int]:
-        below = [x[peer] for peer in layout.ports[name] if peer in x]
-        if name in layout.hosts:
-            below = [order[peer] for peer in layout.ports[name]]
-        return round(sum(below) / max(len(below), 1), 9), order[name]
-
-    tiers = defaultdict(list)
-    for name in drawn:
-        tiers[tier.get(name, 0)].append(name)
-    for y, level in enumerate(sorted(tiers)):
-        row = sorted(tiers[level], key=pull)
-        x |= {name: (place + 0.5) / len(row) for place, name in enumerate(row)}
-        for name in row:
-            kind = "switch" if layout.is_managed_switch(name) else "blackbox"
-            kind = "host" if name in layout.hosts else kind
-            nodes.append({"name": name, "x": round(x[name], 5), "tier": y, "kind": kind})
-    return nodes
-
-
 def _metered_ways(reader: Reader, layout: Layout) -> dict[int, Way]:
-    ways = {}
-    for link, source, port, peer in rows_of(reader, _LINKS):
-        ways[link] = (
-            source,
-            peer if peer in layout.ports[source] else layout.wires[source, port].peer,
+    """By link. One that crosses blackboxes is drawn on its first wire."""
+    return {
+        link: (source, peer if peer in layout.ports[source] else layout.wires[source, port].peer)
+        for link, source, port, peer in rows_of(
+            reader, 'SELECT link, "from", port, "to" FROM links'
         )
-    return ways
+    }
 
 
-def fabric_map(reader: Reader, layout: Layout) -> dict[str, Any]:
-    """A way's `load` is in bit/s, and its `queue` and `loss` are null if nothing measures them."""
-    pairs = sorted({(min(a, b), max(a, b)) for a in layout.ports for b in layout.ports[a]})
-    parameters = verdict_parameters(reader, Selection.of(reader))
-    parameters["steps"] = max(min(MOST_STEPS, _MOST_CELLS // max(2 * len(pairs), 1)), 4)
-    spans = np.array(rows_of(reader, _SPANS, parameters), np.int64).reshape(-1, 2)
-    seconds = np.maximum(spans[:, 1] - spans[:, 0], 1) / 1e9
+def _capture_labels(reader: Reader) -> list[str]:
+    if not reader.recording.captures:
+        return []
+    first, later = (reader.manifest.scenario.get(key) for key in ("capture", "downstream"))
+    files = [first, *([later or first] if not isinstance(later, list) else later)]
+    return [Path(file).name if isinstance(file, str) else "a stream" for file in files]
 
-    # By way: its load, queue and loss in each step.
-    values: dict[Way, Any] = defaultdict(lambda: np.zeros((3, len(spans))))
-    for switch, peer, step, sent, received, queue in rows_of(reader, _TRAFFIC, parameters):
-        values[switch, peer][:2, step] = 8 * sent / seconds[step], queue
-        if not layout.is_managed_switch(peer):
-            values[peer, switch][0, step] = 8 * received / seconds[step]
-    for switch, step in rows_of(reader, _UNREAD, parameters):
-        for peer in layout.ports[switch]:
-            values[switch, peer][:2, step] = UNKNOWN
-            if not layout.is_managed_switch(peer):
-                values[peer, switch][0, step] = UNKNOWN
-    metered, doubts = _metered_ways(reader, layout), defaultdict(list)
-    for link, step, lost, known in rows_of(reader, _LOSSES, parameters):
-        values[metered[link]][2, step] += lost
-        if not known:
-            doubts[metered[link]].append(step)
 
-    def weight(pair: Way) -> tuple[float, float]:
-        load, _, loss = (values[pair] + values[pair[::-1]]).sum(axis=1)
-        return -loss, -load
+class _Readings:
+    """By way and step."""
 
-    shown, has_meter = sorted(pairs, key=weight)[:MOST_LINKS], set(metered.values())
-    ways = []
-    for source, target in (way for pair in shown for way in (pair, pair[::-1])):
-        load, queue, loss = np.rint(values[source, target]).astype(np.int64).tolist()
-        is_managed = layout.is_managed_switch(source)
+    def __init__(self, reader: Reader, layout: Layout, ways: list[Way]) -> None:
+        self._reader, self._layout = reader, layout
+        self._row = {way: number for number, way in enumerate(ways)}
+        self._parameters = verdict_parameters(reader, Selection.of(reader))
+        self._parameters["steps"] = max(min(MOST_STEPS, _MOST_CELLS // max(len(ways), 1)), 1)
+        self.spans = np.array(self._rows(_SPANS), np.int64).reshape(-1, 2)
+        self.load, self.queue, self.loss = np.zeros((3, len(ways), len(self.spans)), np.int64)
+        self.doubts = np.zeros(self.loss.shape, bool)
+        self.metered = _metered_ways(reader, layout)
+        self._read_traffic()
+        self._read_losses()
+
+    def _rows(self, sql: str, more: Mapping[str, Any] | None = None) -> list[Any]:
+        return rows_of(self._reader, sql, self._parameters | dict(more or {}))
+
+    def _read_traffic(self) -> None:
+        layout, row = self._layout, self._row
+        seconds = (np.maximum(self.spans[:, 1] - self.spans[:, 0], 1) / 1e9).tolist()
+        for switch, peer, step, sent, received, queue in self._rows(_TRAFFIC):
+            if (way := row.get((switch, peer))) is not None:
+                self.load[way, step], self.queue[way, step] = round(8 * sent / seconds[step]), queue
+                if not layout.is_managed_switch(peer):
+                    self.load[row[peer, switch], step] = round(8 * received / seconds[step])
+        for switch, step in self._rows(_UNREAD):
+            for peer in layout.ports[switch]:
+                self.load[row[switch, peer], step] = self.queue[row[switch, peer], step] = UNKNOWN
+                if not layout.is_managed_switch(peer):
+                    self.load[row[peer, switch], step] = UNKNOWN
+
+    def _read_losses(self) -> None:
+        reader, row = self._reader, self._row
+        for link, step, lost, known in self._rows(_LOSSES):
+            self.loss[row[self.metered[link]], step] += lost
+            self.doubts[row[self.metered[link]], step] |= not known
+        for era in reader.eras() if reader.manifest.loss_capacity else ():
+            drops = unlisted_drops(era, self._layout if era is reader else Layout(era))
+            step_of = dict(self._rows(_EPOCHS)) if drops else {}
+            for (source, target, _), epoch, packets in drops:
+                self.loss[row[source, target], step_of[epoch]] += packets
+                self.doubts[row[source, target], step_of[epoch]] = True
+        gaps = coverage.findings(reader, {}, Subject.LOSSES)
+        causes = [gap.name for gap in gaps if gap.cause.weight > Weight.NOTE]
+        for node, peer, link, steps in self._rows(_GAPS, {"causes": causes}) if causes else ():
+            if link is not None:
+                ways = [row[self.metered[link]]]
+            elif (node, peer) in row:
+                ways = [row[node, peer]]
+            else:
+                ways = [number for way, number in row.items() if node is None or node in way]
+            self.doubts[np.ix_(ways, steps)] = True
+
+
+def fabric_map(reader: Reader) -> dict[str, Any]:
+    """A way's `load` is in bit/s. It and `queue` and `loss` are null if nothing measures them, and
+    `doubts` has the steps in which more may have been lost."""
+    layout, captures = Layout(reader).with_earlier_eras(), _capture_labels(reader)
+    ends = sorted((source, target) for source, peers in layout.ports.items() for target in peers)
+    read = _Readings(reader, layout, ends)
+    has_meter, ways = set(read.metered.values()), []
+    for number, (source, target) in enumerate(ends):
+        if captures and (source, target) not in has_meter:
+            continue
+        is_counted = layout.is_managed_switch(source) or layout.is_managed_switch(target)
+        is_metered = (source, target) in has_meter and reader.manifest.loss_capacity
         ways.append(
             {
                 "from": source,
                 "to": target,
                 "rate": layout.rate_bps(source, target),
-                "load": load if is_managed or layout.is_managed_switch(target) else None,
-                "queue": queue if layout.devices[source]["has_queues"] else None,
-                "loss": loss if (source, target) in has_meter else None,
-                "doubts": sorted(doubts[source, target]),
+                "load": read.load[number].tolist() if is_counted else None,
+                "queue": read.queue[number].tolist()
+                if layout.devices[source]["has_queues"]
+                else None,
+                "loss": read.loss[number].tolist()
+                if is_metered or read.loss[number].any()
+                else None,
+                "doubts": np.flatnonzero(read.doubts[number]).tolist(),
             }
         )
-    nodes = _places(layout, reader.manifest.nodes, shown)
-    return {"nodes": nodes, "ways": ways, "steps": spans.tolist(), "links": len(pairs)}
+    shape = fabric_shape(layout, reader.manifest.nodes, captures)
+    return shape | {"ways": ways, "steps": read.spans.tolist()}

@@ -7,8 +7,8 @@ from os import PathLike
 import pyarrow as pa
 
 from hopscope.errors import InputError
-from hopscope.present.page import short_names
 from hopscope.present.paper import MARKERS, add_legend, figure_file
+from hopscope.present.site import short_names
 
 _PANELS = {
     "slowdown_p50": "Median",

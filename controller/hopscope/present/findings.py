@@ -121,8 +121,6 @@ def findings(run: Row) -> list[str]:
                 f"and 99% at most {times['slowdown_p99']:,.2f} times."
             )
         found.append(done)
-    elif run["flows"]:
-        found.append(f"The switches saw {_count(run['flows']['total'], 'flow')}.")
     if load := _peak(run, "load"):
         step = max(stop - start for start, stop in run["fabric"]["steps"])
         where = "{from} to {to}".format(**load[1])
@@ -139,25 +137,50 @@ def findings(run: Row) -> list[str]:
     return found
 
 
-def comparison(runs: Sequence[Row]) -> str | None:
-    timed = [run for run in runs if run["times"] and run["times"]["slowdown_p99"] is not None]
-    if len(timed) < 2:
-        return None
-    best, *_, worst = sorted(timed, key=lambda run: run["times"]["slowdown_p99"])
-    low, high = (f"{run['times']['slowdown_p99']:,.2f}" for run in (best, worst))
-    said = f"The 99th-percentile slowdown is lowest in {best['name']}, at {low}, "
-    said += f"and highest in {worst['name']}, at {high}."
-    if low == high:
-        said = f"The 99th-percentile slowdown is {low} in each run."
-    return said + " Flows that did not finish are left out." * any(
-        run["times"]["unfinished"] for run in timed
-    )
+def _extremes(groups: Mapping[str, Row], percent: int) -> tuple[float, str]:
+    """How far apart the runs' slowdowns are in one group of flows, as a ratio and in words."""
+    values = {name: group[f"slowdown_p{percent}"] for name, group in groups.items()}
+    best, *_, worst = sorted(values, key=values.__getitem__)
+    low, high = (f"{values[name]:,.2f}" for name in (best, worst))
+    said = f"lowest in {best}, at {low}, and highest in {worst}, at {high}"
+    return values[worst] / values[best], f"{low} in each run" if low == high else said
+
+
+def comparison(runs: Mapping[str, Row]) -> list[str]:
+    """Schemes differ most in their small flows, which the figure for all flows may hide."""
+    by_size: dict[str, dict[str, Row]] = {}
+    for name, run in runs.items():
+        for group in filter(None, [*run["sizes"], run["times"]]):
+            if group["slowdown_p99"] is not None:
+                by_size.setdefault(group["size"], {})[name] = group
+    by_size = {size: groups for size, groups in by_size.items() if len(groups) > 1}
+    if (of_all := by_size.pop("all", None)) is None:
+        return []
+    said = []
+    if len(by_size) > 1:
+        smallest = min(by_size, key=lambda s: min(g["largest_bytes"] for g in by_size[s].values()))
+        widest = max(by_size, key=lambda size: _extremes(by_size[size], 99)[0])
+        for size in dict.fromkeys([smallest, widest]):
+            which = "the smallest flows" if size == smallest else "the flows that differ most"
+            tail, median = (_extremes(by_size[size], percent)[1] for percent in (99, 50))
+            said.append(
+                f"For {which} ({size}), the 99th-percentile slowdown is {tail}. The median is {median}."
+            )
+    said.append(f"For all flows, the 99th-percentile slowdown is {_extremes(of_all, 99)[1]}.")
+    is_cut = any(group["unfinished"] for group in of_all.values())
+    return said + ["Flows that did not finish are left out."] * is_cut
 
 
 def figures(run: Row) -> dict[str, str | None]:
     """For the table that sets runs side by side."""
     times, load, queue = run["times"] or {}, _peak(run, "load"), run["deepest"]
     slowdowns = {f"Slowdown, {p}th percentile": times.get(f"slowdown_p{p}") for p in (50, 95, 99)}
+    for group in run["sizes"]:
+        for percent in (50, 99):
+            name = f"Slowdown of flows {group['size']}, {percent}th percentile".replace(
+                "flows to", "flows up to"
+            )
+            slowdowns[name] = group[f"slowdown_p{percent}"]
     lost = None if run["lost"] is None else "≥ " * (not run["lost_is_exact"]) + f"{run['lost']:,}"
     most_ns = run["clocks"] and run["clocks"]["whole"]["most_ns"]
     return {

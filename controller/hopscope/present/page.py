@@ -1,64 +1,37 @@
-"""`hopscope report`: one HTML file, which holds its data, its scripts and Plotly."""
+"""The page, as one HTML text with its scripts and Plotly. It asks a server, or holds its answers."""
 
-import os
-from collections.abc import Sequence
+import base64
+import hashlib
+from collections.abc import Mapping
 from importlib import resources
-from os import PathLike
-from pathlib import Path
 
 import jinja2
 
-from hopscope.analyse.run import Run
-from hopscope.errors import InputError
-from hopscope.present import findings, flow_list
-from hopscope.present.contents import contents
-from hopscope.store.outputs import save
-from hopscope.system.version import VERSION
+from hopscope.present.answers import Answer
 
-MAX_RUNS = 24
-MOST_INCIDENTS = 200
-
-AnyRun = Run | str | PathLike[str]
+_SCRIPTS = """words address filter source panels charts places readings map flows flow overview clocks
+    incident link job sweep main"""
 
 
-def short_names(paths: Sequence[str | PathLike[str]]) -> list[str]:
-    """Without the folders that all have in common."""
-    whole = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100, it keeps a link's name
-    common = os.path.commonpath([path.parent for path in whole])
-    return [os.fsencode(path.relative_to(common)).decode(errors="replace") for path in whole]
+def _allowed(script: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"
 
 
-def report(runs: AnyRun | Sequence[AnyRun], out: str | PathLike[str]) -> list[list[str]]:
-    """Writes a page about one run, or about several side by side. Gives each one's findings."""
+def page(site: Answer, held: Mapping[str, str] | None, findings: Mapping[str, list[str]]) -> bytes:
+    """`held` has the packed answers of a report. `findings` are shown where scripts do not run."""
     from plotly.offline import get_plotlyjs
 
-    given = [runs] if isinstance(runs, Run | str | PathLike) else runs
-    if not 1 <= len(given) <= MAX_RUNS:
-        raise InputError(f"a report takes 1 to {MAX_RUNS} runs, and not {len(given):,}")
-    folders = [(run if isinstance(run, Run) else Run(run)).folder for run in given]
-    shown = list(map(contents, folders, short_names(folders)))
-    for run in shown:
-        run |= {"findings": findings.findings(run), "figures": findings.figures(run)}
-        run |= {
-            "incident_count": len(run["incidents"]),
-            "incidents": run["incidents"][:MOST_INCIDENTS],
-        }
-
     assets = resources.files("hopscope.present") / "assets"
+    own = ((assets / f"{name}.js").read_text("utf-8") for name in _SCRIPTS.split())
+    scripts = ["\n".join(['"use strict";', *own]), get_plotlyjs()]
     templates = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    templates.filters["time"] = lambda ns: "-" if ns is None else findings.duration(ns)
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    scripts = (
-        assets / f"{name}.js" for name in ("words", "map", "flows", "charts", "clocks", "main")
-    )
-    page = templates.from_string((assets / "page.html").read_text("utf-8")).render(
-        runs=shown,
-        comparison=findings.comparison(shown),
-        limits=flow_list,
-        version=VERSION,
+    template = templates.from_string((assets / "page.html").read_text("utf-8"))
+    return template.render(
+        site=site,
+        held=held,
+        findings=findings,
         style=(assets / "page.css").read_text("utf-8"),
-        plotly=get_plotlyjs(),
-        script="\n".join(script.read_text("utf-8") for script in scripts),
-    )
-    save(out, lambda file: file.write(page.encode()), folders)
-    return [run["findings"] for run in shown]
+        scripts=scripts,
+        allowed=" ".join(map(_allowed, scripts)),
+    ).encode()

@@ -1,4 +1,4 @@
-"""What the report shows of a run's clocks, and of the one-way delays that rest on them."""
+"""What the page shows of a run's clocks."""
 
 from typing import Any
 
@@ -7,7 +7,6 @@ from hopscope.store.verdicts import SUSPECT_KINDS
 
 MOST_POINTS = 1000
 MOST_FAILURES = 200
-MOST_DELAYS = 10
 
 
 def clocks(run: Run) -> dict[str, Any] | None:
@@ -24,10 +23,3 @@ def clocks(run: Run) -> dict[str, Any] | None:
         "were_broken": any(row["kind"] in SUSPECT_KINDS for row in failures),
         "failure_count": len(failures),
     }
-
-
-def delays(run: Run) -> dict[str, Any] | None:
-    if "link_delays" not in run.manifest.parts:
-        return None
-    links = run.delays()
-    return {"rows": links[:MOST_DELAYS].to_pylist(), "total": len(links)}

@@ -2,6 +2,7 @@
 
 import copy
 import glob
+import itertools
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -27,6 +28,7 @@ _BATCH_ROWS = 100_000
 # such a table, and works on one thread until it meets a larger one.
 _SMALL_BYTES = 250_000
 _KEPT_ANSWERS = 200
+_NUMBERS = itertools.count()
 _NAMED = re.compile(r"\b(?:FROM|JOIN)\s+(\w+)")
 
 
@@ -156,6 +158,18 @@ class Reader:
         with self._asking(database := connect()):
             self._prepare(database, set(), sql)
             return database.sql(sql, params=_used(sql, parameters)).to_arrow_reader(_BATCH_ROWS)
+
+    @contextmanager
+    def kept(self, sql: str, parameters: Mapping[str, Any]) -> Iterator[str]:
+        """Gives the name of a table with that answer, for queries that would each repeat its work."""
+        name = f"kept_{next(_NUMBERS)}"
+        with self._asking(self._database):
+            self._prepare(self._database, self._defined, sql)
+            self._database.execute(f"CREATE TABLE {name} AS {sql}", _used(sql, parameters))
+        try:
+            yield name
+        finally:
+            self._database.execute(f"DROP TABLE {name}")
 
     def query(self, sql: str, parameters: Mapping[str, Any] | None = None) -> pa.Table:
         """Users' text goes in `parameters`. Those that the query does not name are ignored."""

@@ -7,10 +7,9 @@ import numpy as np
 from hopscope.analyse.flow_keys import ENDS, INNER_ENDS, unpack
 from hopscope.analyse.layout import Layout
 from hopscope.model.addresses import address_bits, address_text, is_ipv6
-from hopscope.model.flow_key import DETAILS, FIVE_TUPLE, Words
+from hopscope.model.flow_key import DETAILS, FIVE_TUPLE, PROTOCOLS, Words
 from hopscope.model.records import UNKNOWN
 
-_PROTOCOLS = {1: "icmp", 6: "tcp", 17: "udp", 58: "icmpv6"}
 # Hosts number their queue pairs alike, so one that flows share says nothing.
 _NUMBERS = [n for n in (*FIVE_TUPLE, *DETAILS) if not n.endswith(ENDS) and n != "qp"]
 
@@ -41,7 +40,7 @@ class Pattern:
             if (value := int(columns[name].min())) == columns[name].max() != UNKNOWN:
                 self._ranges[name] = value, value
                 self._words.append(
-                    f"{name}={_PROTOCOLS.get(value, value) if name == 'proto' else value}"
+                    f"{name}={PROTOCOLS.get(value, value) if name == 'proto' else value}"
                 )
 
     def _add_addresses(self, word: str, column: str, numbers: list[int]) -> None:

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import math
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
@@ -36,6 +35,7 @@ from hopscope.model.documents import (
 from hopscope.model.dotted_keys import place_of, with_value
 from hopscope.model.flows import MAX_FLOW_BYTES
 from hopscope.model.scenario import Scenario, load_scenario
+from hopscope.model.sweep_names import settings_words
 from hopscope.model.text_files import read_text
 
 MAX_RUNS = 10_000
@@ -56,8 +56,7 @@ class Cell:
 
     @property
     def name(self) -> str:
-        words = re.sub(r"[^A-Za-z0-9.]+", "-", "-".join(self.settings.values())).strip("-.")
-        return f"{words[:80] or 'run'}-{self.digest}-seed{self.seed}"
+        return f"{settings_words(self.settings.values())}-{self.digest}-seed{self.seed}"
 
 
 def _label(value: Any) -> str:

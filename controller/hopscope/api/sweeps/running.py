@@ -14,6 +14,7 @@ from hopscope.api.sweeps.grid import as_sweep
 from hopscope.api.sweeps.summary import summarise
 from hopscope.api.sweeps.workers import Files, run_cells
 from hopscope.errors import InputError, TargetError
+from hopscope.model.sweep_names import INDEX, RUNS, TABLE
 from hopscope.store.drafts import sync_folder, writing_errors
 from hopscope.store.manifest import check_files
 from hopscope.store.outputs import save
@@ -21,18 +22,15 @@ from hopscope.store.writer import write_file
 from hopscope.system.interruption import deferred_interrupt, terminable
 from hopscope.system.progress import Progress, quiet
 
-TABLE = "table.csv"
-_RUNS = "runs"
-
 
 def _open(out: Path) -> Path:
-    if (out / TABLE).exists() and not (out / _RUNS).is_dir():
+    if (out / TABLE).exists() and not (out / RUNS).is_dir():
         raise InputError(f"{out}: it holds a {TABLE}, and no sweep; choose another output folder")
     try:
-        (out / _RUNS).mkdir(parents=True, exist_ok=True)
+        (out / RUNS).mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{out}: cannot write a sweep there: {error.strerror}") from None
-    return out / _RUNS
+    return out / RUNS
 
 
 def _store(folder: Path, files: Files) -> None:
@@ -100,5 +98,7 @@ def sweep(
             f"The first was {cell.name}: {error}"
         )
     table = summarise(((cell, folder / cell.name) for cell in cells), planned.edges)
+    listed = ({**cell.settings, "seed": str(cell.seed), "run": cell.name} for cell in cells)
+    save(Path(out) / INDEX, lambda file: csv.write_csv(pa.Table.from_pylist(list(listed)), file))
     save(Path(out) / TABLE, lambda file: csv.write_csv(table, file))
     return table

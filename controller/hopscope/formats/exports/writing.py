@@ -29,6 +29,7 @@ def export(
     src: str | None = None,
     dst: str | None = None,
     vni: int | None = None,
+    where: str | None = None,
     since: Moment = None,
     until: Moment = None,
     top: int | None = None,
@@ -47,7 +48,7 @@ def export(
         raise InputError("collector: it takes the format ipfix")
     target = None if collector is None else Collector(collector)
     reader = (run if isinstance(run, Run) else Run(run))._reader
-    selection = Selection.of(reader, switch, src, dst, since, until, vni=vni)
+    selection = Selection.of(reader, switch, src, dst, since, until, vni=vni, where=where)
     sql, parameters = records_query(reader, selection, check_top(top), epochs, format == "ipfix")
     if format == "jsonl":
         sql = f"SELECT to_json(record)::VARCHAR || chr(10) FROM ({sql}) record"

@@ -1,6 +1,8 @@
 // Every chart is Plotly's.
 
-const RUN_COLOURS = ["#1f5fbf", "#d9531e", "#1d8a5b", "#8e44ad", "#b58900", "#00889c", "#c2185b", "#5d6878"];
+const COLOURS = ["#1f5fbf", "#d9531e", "#1d8a5b", "#8e44ad", "#9a7400", "#00889c", "#c2185b", "#5d6878"];
+const DASHES = ["solid", "dash", "dot", "dashdot", "longdash"];
+const SYMBOLS = ["circle", "square", "diamond", "triangle-up", "cross", "x", "star"];
 const BUSIEST_WAYS = 5;
 const CURVES = {
   queue: ["Queue (bytes)", "ports", "the deepest"],
@@ -8,34 +10,61 @@ const CURVES = {
   goodput: ["Goodput (bit/s)", "flows", "the mean"],
 };
 
+// A link, a flow or a run keeps its colour, its dashes and its marker in every chart.
+const styles = new Map();
+function styleOf(kind, name) {
+  const known = styles.get(kind) ?? styles.set(kind, new Map()).get(kind);
+  const number = known.get(name) ?? known.set(name, known.size).get(name), color = COLOURS[number % COLOURS.length];
+  return { line: { color, dash: DASHES[number % DASHES.length], width: 1.5 }, marker: { color, symbol: SYMBOLS[number % SYMBOLS.length] } };
+}
+const runStyle = (run) => styleOf("run", run);
+if (!site.sweep) [...folders.keys()].forEach(runStyle);
+
 // Plotly reads some tags in a label.
 const label = (text) => text.replace(/[&<>]/g, (sign) => `&#${sign.charCodeAt(0)};`);
 
-function chart(box, traces, x, y) {
-  const axis = (given) => ({ ...given, title: { text: given.title }, exponentformat: "SI", gridcolor: "#eceff3", zeroline: false, automargin: true });
+// Plotly comes last in the page, so that the first questions are under way while it loads.
+const plotly = new Promise((resolve) => addEventListener("DOMContentLoaded", resolve));
+const chartSizes = new ResizeObserver((changes) => {
+  for (const { target } of changes) if (target.layout && target.clientWidth && target.layout.width !== target.clientWidth) Plotly.relayout(target, { width: target.clientWidth });
+});
+
+function chart(parent, traces, x, y, { height = 300, onClick } = {}) {
+  const box = add(parent, "div", { class: "chart", role: "figure", "aria-label": `${y.title} against ${x.title}`, "aria-busy": "true", style: `min-height: ${height}px` });
+  const axis = (given) => ({ exponentformat: "SI", gridcolor: "#eceff3", zeroline: false, automargin: true, ...given, title: { text: label(given.title) } });
   const layout = {
     xaxis: axis(x),
     yaxis: axis({ rangemode: "tozero", ...y }),
-    height: 300,
+    height,
     margin: { l: 50, r: 10, t: 30, b: 40 },
-    colorway: RUN_COLOURS,
     showlegend: true,
     legend: { orientation: "h", y: 1, yanchor: "bottom" },
     font: { family: "system-ui, sans-serif", size: 12 },
   };
-  const buttons = [["toImage", "zoom2d", "pan2d", "resetScale2d"]];
-  const named = traces.map((trace) => ({ line: { width: 1.5 }, ...trace, name: label(trace.name) }));
-  return Plotly.react(box, named, layout, { responsive: true, displaylogo: false, modeBarButtons: buttons, toImageButtonOptions: { format: "svg", filename: "hopscope" } });
+  const options = { displaylogo: false, modeBarButtons: [["toImage", "zoom2d", "pan2d", "resetScale2d"]], toImageButtonOptions: { format: "svg", filename: "hopscope" } };
+  plotly.then(async () => {
+    await new Promise((resolve) => setTimeout(resolve));
+    if (!box.isConnected) return;
+    await Plotly.newPlot(box, traces.map((trace) => ({ ...trace, name: label(trace.name) })), { ...layout, width: box.clientWidth }, options);
+    if (onClick) box.on?.("plotly_click", ({ points: [point] }) => onClick(point.customdata));
+    chartSizes.observe(box);
+    box.ariaBusy = "false";
+  });
+}
+
+function dropCharts(within) {
+  for (const box of all(".js-plotly-plot", within)) chartSizes.unobserve(box), Plotly.purge(box);
 }
 
 function timeAxis(endNs) {
   const [ns, unit] = endNs > 5e9 ? [1e9, "s"] : endNs > 5e6 ? [1e6, "ms"] : [1e3, "µs"];
-  return { ns, title: `Time (${unit})` };
+  return { ns, axis: { title: `Time (${unit})`, exponentformat: "none" } };
 }
-const endOf = (runs) => largest(runs.map((run) => run.fabric.steps.at(-1)?.[1] ?? 0));
+const endOf = (fabric) => fabric.steps.at(-1)?.[1] ?? 0;
+const wayName = (way) => `${way.from} → ${way.to}`;
 
 // Flat over each step. It has a gap where it is unknown, and where the run has no epoch.
-function stepTrace(fabric, way, measure, name, ns) {
+function stepTrace(fabric, way, measure, ns) {
   const [x, y] = [[], []];
   fabric.steps.forEach(([start, stop], step) => {
     if (step > 0 && start > fabric.steps[step - 1][1]) x.push(null), y.push(null);
@@ -43,72 +72,22 @@ function stepTrace(fabric, way, measure, name, ns) {
     x.push(start / ns, stop / ns);
     y.push(value, value);
   });
-  return { x, y, name, mode: "lines" };
+  return { x, y, mode: "lines", name: wayName(way), ...styleOf("link", wayName(way)) };
 }
 
-function drawHistory(runs, { from, to }) {
-  const box = one("#history"), time = timeAxis(endOf(runs));
-  box.hidden = false;
-  one("h3", box).textContent = `From ${from} to ${to}`;
-  const titles = { load: "Load (bit/s)", queue: "Deepest queue (bytes)", loss: "Packets lost" };
-  Object.entries(titles).forEach(([measure, title], place) => {
-    const traces = runs.flatMap((run, number) =>
-      run.fabric.ways
-        .filter((way) => way.from === from && way.to === to)
-        .map((way) => ({ ...stepTrace(run.fabric, way, measure, run.name + (way[measure] ? "" : " (not measured)"), time.ns), line: { color: RUN_COLOURS[number % RUN_COLOURS.length] } })));
-    chart(one(".beside", box).children[place], traces, { title: time.title }, { title });
-  });
-}
-
-function drawSlowdowns(runs) {
-  if (!runs.some((run) => run.slowdowns.length)) return;
-  const percentiles = [[50, "Median slowdown"], [95, "95th percentile"], [99, "99th percentile"]];
-  const boxes = percentiles.map(() => add(one("#slowdown .beside"), "div"));
-  percentiles.forEach(([percent, title], place) => {
-    const traces = runs.map((run) => ({
-      name: run.name,
-      mode: "lines+markers",
-      x: run.slowdowns.map((group) => group.largest_bytes),
-      y: run.slowdowns.map((group) => group[`slowdown_p${percent}`]),
-      text: run.slowdowns.map((group) => `${whole(group.flows)} flows, ${whole(group.unfinished)} unfinished`),
-    }));
-    chart(boxes[place], traces, { title: "Flow size (bytes)", type: "log", dtick: 1 }, { title, type: "log", minorloglabels: "complete" });
-  });
-}
-
-function sampledCurves(run, kind) {
-  const curves = run.curves[kind], [, noun, point] = CURVES[kind];
-  const time = timeAxis(largest(curves.map((curve) => curve.x.at(-1))));
-  const notes = [];
+function sampledCurves(curves, kind) {
+  const [, noun, point] = CURVES[kind], time = timeAxis(largest(curves.map((curve) => curve.x.at(-1)))), notes = [];
   if (curves[0].total > curves.length) notes.push(`Showing only the top ${curves.length} of ${whole(curves[0].total)} sampled ${noun}.`);
   if (curves.some((curve) => curve.thinned)) notes.push(`A point is ${point} of several samples.`);
-  return { time, notes, traces: curves.map(({ name, x, y }) => ({ name, y, x: x.map((ns) => ns / time.ns), mode: "lines" })) };
+  const style = (name) => styleOf(noun === "ports" ? "link" : "flow", name);
+  return { time, notes, traces: curves.map(({ name, x, y }) => ({ name, y, x: x.map((ns) => ns / time.ns), mode: "lines", ...style(name) })) };
 }
 
-function countedCurves(run, kind) {
-  const measure = kind === "rate" ? "load" : kind, time = timeAxis(endOf([run]));
-  const ways = run.fabric.ways.filter((way) => way[measure]);
+function countedCurves(fabric, kind) {
+  const measure = kind === "rate" ? "load" : kind, time = timeAxis(endOf(fabric));
+  const ways = fabric.ways.filter((way) => way[measure]);
   const top = ways.map((way) => [largest(way[measure]), way]).sort((a, b) => b[0] - a[0]).slice(0, BUSIEST_WAYS);
-  const traces = top.map(([, way]) => stepTrace(run.fabric, way, measure, `${way.from} → ${way.to}`, time.ns));
   const notes = ways.length > top.length ? [`Showing only the top ${top.length} of ${whole(ways.length)} ports.`] : [];
-  notes.push(`It is ${CURVES[kind][2]} in each step, by the switches' counters.`);
-  if (run.target === "sim") notes.push('The key "series" of a scenario samples more finely.');
-  return { time, notes, traces };
-}
-
-function drawSeries(runs) {
-  for (const [kind, [title]] of Object.entries(CURVES)) {
-    const row = add(one("#series"), "div", { class: "beside" });
-    const drawn = runs.map((run) => (run.curves[kind].length ? sampledCurves : countedCurves)(run, kind));
-    if (!drawn.some(({ traces }) => traces.length)) continue;
-    const cells = runs.map(() => add(row, "div"));
-    // Runs that stand side by side have one scale.
-    const range = [0, 1.05 * largest(drawn.flatMap(({ traces }) => traces.map((trace) => largest(trace.y)))) || 1];
-    drawn.forEach(({ time, notes, traces }, number) => {
-      if (!traces.length) return;
-      if (runs.length > 1) add(cells[number], "h3", {}, runs[number].name);
-      chart(add(cells[number], "div"), traces, { title: time.title }, { title, range });
-      add(cells[number], "p", { class: "note" }, notes.join(" "));
-    });
-  }
+  notes.push(`It is ${CURVES[kind][2]} in each step, by the switches' counters. A gap is unknown.`);
+  return { time, notes, traces: top.map(([, way]) => stepTrace(fabric, way, measure, time.ns)) };
 }

@@ -1,64 +1,92 @@
-// Ties the page's controls to its parts.
+// Shows the view that the address names, and follows a run that is still being written.
 
-const PLAY_MS = 400;
-const runs = JSON.parse(one("#data").textContent);
-const [slider, search] = [one("#time"), one("#search")];
-let measure = runs.some((run) => run.lost) ? "loss" : "load";
-let playing = null;
+const VIEWS = { flows: flowsView, flow: flowView, incident: incidentView, link: linkView, job: jobView };
+const TYPING_MS = 400;
+const RETRY_MS = 2000;
+const [main, search, following] = [one("main"), one("#search"), one("#following")];
+let shownAddress = null;
 
-const maps = all(".map").map((box, number) =>
-  new FabricMap(box, runs[number].fabric, (way) => drawHistory(runs, way), (name) => {
-    search.value = name;
-    search.oninput();
-    maps[number].focus([name]);
-  }));
-
-// The slider's first place is the whole run.
-function paint() {
-  const step = slider.valueAsNumber - 1;
-  const [most, share] = [false, true].map((shares) => largest(maps.map((map) => map.most(measure, step, shares))));
-  const fullest = Math.min(Math.ceil(10 * share) / 10, 1);
-  for (const map of maps) map.paint(measure, step, most, fullest);
-  for (const button of all("#measures button")) button.setAttribute("aria-pressed", button.value === measure);
-  const [low, bar, high] = one("#legend").children;
-  low.textContent = "0";
-  bar.style.background = `linear-gradient(to right, ${PALETTE.map((colour) => `rgb(${colour})`)})`;
-  high.textContent = { load: fullest ? `${Math.round(100 * fullest)}%` : rate(most), queue: size(most), loss: `${whole(most)} packets` }[measure];
+function title(view, text) {
+  document.title = `hopscope: ${text}`;
+  return add(view, "h2", { tabindex: -1 }, text);
 }
 
-function showOnFabric(number, row, nodes) {
-  for (const other of all("tr.chosen")) other.classList.remove("chosen");
-  row.classList.add("chosen");
-  maps[number].focus(nodes);
-  one("#fabric").scrollIntoView();
+function chosenRuns() {
+  const given = here().getAll("run").slice(0, site.most_runs);
+  return given.length || site.sweep ? given : [...folders.keys()];
 }
 
-function togglePlay() {
-  clearInterval(playing);
-  playing = playing ? null : setInterval(() => {
-    slider.value = (slider.valueAsNumber % slider.max) + 1;
-    paint();
-  }, PLAY_MS);
-  one("#play").textContent = playing ? "Pause" : "Play";
+// The ways back to the whole.
+function navigation(view, runs) {
+  const isPart = here().has("view"), hasWhole = runs.length && (isPart || here().has("run"));
+  const links = [hasWhole && anchor("#", site.sweep ? "← The sweep" : folders.size > 1 ? "← All runs" : "← The whole run")];
+  if (isPart && here().has("run")) links.push(anchor(viewAddress(null, runs), runs[1] ? "These runs" : `The whole of ${runs[0]}`));
+  if (hasWhole) add(view, "nav", { "aria-label": "Back to the whole" }, links);
 }
 
-const tables = all(".flows").flatMap((box, number) =>
-  runs[number].flows ? [new FlowTable(box, runs[number].flows.rows, (row, nodes) => showOnFabric(number, row, nodes))] : []);
-all(".incidents").forEach((box, number) =>
-  all("tr[tabindex]", box).forEach((row, place) =>
-    onChoice(row, () => {
-      [measure, slider.value] = ["loss", 0];
-      paint();
-      showOnFabric(number, row, runs[number].incidents[place].nodes);
-    })));
-for (const button of all("#measures button")) button.onclick = () => ((measure = button.value), paint());
-search.oninput = () => tables.forEach((table) => table.search(search.value));
-slider.max = largest(runs.map((run) => run.fabric.steps.length));
-slider.oninput = paint;
-one("#play").onclick = togglePlay;
+async function draw(view, runs) {
+  if (!runs.length) return sweepView(view);
+  try {
+    for (const run of runs) if (!folders.has(run)) refuse(`This page has no run ${run}.`);
+    const contents = new Map(await Promise.all(runs.map(async (run) => [run, await ask(run, "contents")])));
+    following.hidden = Boolean(held) || ![...contents.values()].some(({ status }) => status === "running");
+    if (view.isConnected) await (Object.hasOwn(VIEWS, here().get("view")) ? VIEWS[here().get("view")] : overview)(view, runs, contents);
+  } catch (error) {
+    if (error instanceof Refusal) add(view, "p", { class: "caveat" }, error.message);
+    else if (error instanceof NotHeld) note(view, "This file holds only the first runs of its sweep. This command shows more:", runs.map((run) => make("code", { class: "command" }, command("serve", run))));
+    else throw error;
+  }
+}
 
-paint();
-drawSlowdowns(runs);
-drawSeries(runs);
-drawClocks(runs);
-document.body.dataset.ready = "";
+async function show() {
+  const without = (...keys) => changed(Object.fromEntries(keys.map((key) => [key, null])));
+  const address = without(...MAP_KEYS), subject = without(...MAP_KEYS, "sort", "x", "y"), before = shownAddress;
+  if (address === before?.address) return paintMaps();
+  shownAddress = { address, subject };
+  const runs = chosenRuns(), view = make("div", { "aria-busy": "true" }), [scrolled, focused] = [scrollY, document.activeElement];
+  const isSame = subject === before?.subject, place = all("select, th a", main).indexOf(focused);
+  [panels, warned, paintMaps] = [[], new Map(), () => {}];
+  main.style.minHeight = isSame ? `${main.offsetHeight}px` : "";
+  dropCharts(main);
+  main.replaceChildren(view);
+  search.form.hidden = !runs.length;
+  if (focused !== search || before === null || !isTyping) search.value = here().get("view") === "flows" ? (here().get("q") ?? "") : "";
+  navigation(view, runs);
+  scrollTo(0, isSame ? scrolled : 0);
+  await draw(view, runs);
+  while (view.isConnected && isSame && one('[aria-busy="true"]', view)) await new Promise((resolve) => setTimeout(resolve, 20));
+  view.ariaBusy = "false";
+  if (before && document.activeElement === document.body) ((isSame && all("select, th a", view)[place]) || one("h2", view))?.focus({ preventScroll: true });
+}
+
+// The keys of one search take one step of the history.
+let [typed, isTyping] = [null, false];
+function find() {
+  clearTimeout(typed);
+  const address = viewAddress("flows", here().getAll("run"), { q: search.value.trim() || null, sort: here().get("sort") });
+  history[isTyping && here().get("view") === "flows" ? "replaceState" : "pushState"](null, "", address);
+  isTyping = true;
+  show();
+}
+search.oninput = () => (clearTimeout(typed), (typed = setTimeout(find, TYPING_MS)));
+search.form.onsubmit = (event) => (event.preventDefault(), find(), (isTyping = false));
+addEventListener("hashchange", () => (clearTimeout(typed), (isTyping = false), show()));
+
+async function follow() {
+  const contact = one("#contact"), pause = () => new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+  for (let seen = null; ; ) {
+    const runs = chosenRuns();
+    if (!runs.length || !one("input", following).checked) await pause();
+    else {
+      const now = await askServer(runs, "changes", { seen }).catch(pause);
+      contact.hidden = Boolean(now);
+      contact.textContent = now ? "" : "The server does not answer, so this page may be out of date.";
+      const isWanted = one("input", following).checked;
+      if (now && isWanted && seen !== null && now.seen !== seen) ask.forget(), panels.forEach((panel) => panel.refresh());
+      if (now && isWanted) ({ seen } = now);
+    }
+  }
+}
+
+show();
+if (!held) follow();

@@ -1,104 +1,111 @@
-// One run's fabric, with each link in two halves.
+// The fabric of each run, with every link in two halves, and the controls that the maps share.
 
-const UNKNOWN = -1;
-const PALETTE = [[205, 212, 222], [250, 190, 70], [225, 85, 40], [120, 10, 70]];
+const PALETTE = [[190, 199, 212], [250, 190, 70], [225, 85, 40], [120, 10, 70]];
+const MARKED_LOSSES = 12;
+const LISTED_LINKS = 5;
+const PLAY_MS = 400;
+
+let paintMaps = () => {};
 
 function colour(share) {
-  const at = Math.min(Math.max(share, 0), 1) * (PALETTE.length - 1);
-  const low = Math.min(Math.floor(at), PALETTE.length - 2);
-  const mixed = PALETTE[low].map((channel, n) => channel + (PALETTE[low + 1][n] - channel) * (at - low));
-  return `rgb(${mixed.map(Math.round)})`;
+  const at = Math.min(Math.max(share, 0), 1) * (PALETTE.length - 1), low = Math.min(Math.floor(at), PALETTE.length - 2);
+  return `rgb(${PALETTE[low].map((channel, n) => Math.round(channel + (PALETTE[low + 1][n] - channel) * (at - low)))})`;
 }
 
-// In one step, or with -1 in all. `partly` says that some of that time is unknown.
-function reading(fabric, way, measure, step) {
-  if (!way[measure]) return { value: null };
-  const steps = step < 0 ? [...fabric.steps.keys()] : [step];
-  const known = steps.filter((n) => way[measure][n] !== UNKNOWN);
-  const values = known.map((n) => way[measure][n]);
-  const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
-  if (measure === "loss") {
-    const partly = step < 0 ? way.doubts.length > 0 : way.doubts.includes(step);
-    return { value: partly && !sum(values) ? null : sum(values), partly };
-  }
-  if (!known.length) return { value: null };
-  const lengths = known.map((n) => fabric.steps[n][1] - fabric.steps[n][0]);
-  const mean = sum(values.map((value, n) => value * lengths[n])) / sum(lengths);
-  return { value: measure === "load" ? mean : largest(values), partly: known.length < steps.length };
+function drawBox(svg, run, box, isChosen) {
+  const [first, last] = [box.nodes[0].name, box.nodes.at(-1).name], count = counted(box.nodes.length, box.kind === "host" ? "host" : "node");
+  const names = !box.fold ? [box.name] : box.tier === 0 ? [count, `×${box.nodes.length}`] : [`${box.fold} ×${box.nodes.length}`, box.fold, `×${box.nodes.length}`];
+  const text = names.find((name) => 7.2 * name.length + 6 < box.room - 2), [w, h] = text ? [7.2 * text.length + 6, 20] : [Math.min(box.room * 0.7, 14), 10];
+  const group = add(svg, "g", { class: `${box.kind} ${box.fold ? "fold" : ""} ${isChosen ? "chosen" : ""}`, "data-name": box.fold ?? box.name });
+  add(group, "rect", { x: box.x - w / 2, y: box.y - h / 2, width: w, height: h, rx: text && !box.fold ? 6 : 0 });
+  add(group, "title", {}, box.fold ? `${box.fold}: ${count}, ${first} to ${last}. A click opens it.` : box.name);
+  if (text || isChosen) add(group, "text", { x: box.x, y: box.y + (text ? 0 : 14) }, text ?? box.name);
+  if (box.label) add(group, "text", { x: box.x, y: box.y + 24 }, box.label.length * 7 < box.room ? box.label : `…${box.label.slice(-box.room / 7)}`);
+  group.onclick = () => (location.hash = box.fold ? changed({ open: [...here().getAll("open"), box.fold] }) : toNode(run, box.name).hash);
 }
 
-function described(way, measure, { value, partly }) {
-  if (value === null) return way[measure] ? "unknown" : "not measured";
-  const share = way.rate ? `, ${Math.round((100 * value) / way.rate)}% of the link` : "";
-  const texts = { load: rate(value) + share, queue: size(value), loss: `${whole(value)} lost` };
-  return texts[measure] + (partly ? ", and partly unknown" : "");
+// `focus` has the chosen `nodes`. It gives the folds that are drawn.
+function drawFabric(parent, run, { fabric, focus, reads }, measure, most) {
+  const width = parent.clientWidth, chosen = new Set(focus.nodes);
+  const { boxes, boxOf } = boxesOf(fabric, new Set(here().getAll("open")), chosen);
+  const { height, bend } = PLACERS[fabric.shape](boxes, width, boxOf);
+  const svg = add(parent, "svg", { role: "img", "aria-label": "The fabric. The table below it lists its links.", viewBox: `0 0 ${width} ${height}`, class: chosen.size ? "focused" : "" });
+  boxes.forEach((box, number) => (box.number = number));
+  const bundles = grouped(reads, ({ way }) => boxOf.get(way.from).number * boxes.length + boxOf.get(way.to).number);
+  const halves = [...bundles.values()].map((of) => ({ ...together(of, measure), links: of.length })).sort((a, b) => a.weight - b.weight);
+  const thin = halves.length > 400 ? 0.8 : 2, marks = [];
+  for (const half of halves) {
+    const { way, value, partly, weight, links } = half, { d, mark } = halfLink(boxOf.get(way.from), boxOf.get(way.to), bend, fabric.shape === "path");
+    const share = measure === "loss" && value ? 0.3 + (0.7 * Math.min(weight / most, 1)) : Math.max(weight / most, 0); // A single loss must show.
+    const isChosen = chosen.has(way.from) + chosen.has(way.to) >= Math.min(chosen.size || 1, 2);
+    const classes = `${value === null ? "unknown" : partly ? "partly" : ""} ${isChosen ? "chosen" : ""}`;
+    const path = add(svg, "path", { d, class: classes, stroke: colour(share), "stroke-width": thin + 3 * Math.min(share, 1), "data-from": way.from, "data-to": way.to });
+    add(path, "title", {}, `${links > 1 ? `${whole(links)} links, of which the worst is ` : ""}${wayName(way)}: ${described(half, measure)}`);
+    path.onclick = () => (location.hash = toLink(run, way.from, way.to).hash);
+    if (measure === "loss" && value) marks.push(make("text", { class: "lost", x: mark[0], y: mark[1] }, `✕ ${whole(value)}`));
+  }
+  for (const box of boxes) drawBox(svg, run, box, !box.fold && chosen.has(box.name));
+  svg.append(...marks.slice(-MARKED_LOSSES));
+  return unique(boxes.map((box) => box.fold).filter(Boolean));
 }
 
-class FabricMap {
-  constructor(box, fabric, onWay, onNode) {
-    Object.assign(this, { box, fabric, svg: one("svg", box) });
-    const tiers = 1 + largest(fabric.nodes.map((node) => node.tier));
-    const counts = Array.from({ length: tiers }, (_, n) => fabric.nodes.filter((node) => node.tier === n).length);
-    const width = Math.max(box.clientWidth, 320), gap = Math.min(100, 520 / tiers);
-    const height = gap * (tiers - 0.5) + 20;
-    this.svg.setAttribute("viewBox", `0 0 ${width} ${height}`);
-    this.thin = fabric.ways.length > 400 ? 1 : 2;
-    const place = new Map(fabric.nodes.map((node) => [node.name, [node.x * width, height - 16 - node.tier * gap]]));
-
-    this.halves = fabric.ways.map((way) => {
-      const [[x, y], [farX, farY]] = [place.get(way.from), place.get(way.to)];
-      // A link within a tier is an arc, so that it passes over the nodes between.
-      const lift = y === farY ? gap * (0.15 + (0.3 * Math.abs(x - farX)) / width) : 0;
-      const [midX, midY] = [(x + farX) / 2, (y + farY) / 2 - lift];
-      const d = `M${x},${y}Q${(x + midX) / 2},${lift ? midY : (y + midY) / 2} ${midX},${midY}`;
-      const path = add(this.svg, "path", { d, "data-from": way.from, "data-to": way.to });
-      path.onclick = () => onWay(way);
-      return { way, path, title: add(path, "title") };
-    });
-    this.nodes = fabric.nodes.map((node) => {
-      const [x, y] = place.get(node.name), room = width / counts[node.tier];
-      const wanted = 7.5 * node.name.length + 8, named = wanted < room - 2;
-      const [w, h] = named ? [wanted, 20] : [Math.min(room * 0.7, 14), 10];
-      const group = add(this.svg, "g", { class: node.kind, "data-name": node.name });
-      add(group, "rect", { x: x - w / 2, y: y - h / 2, width: w, height: h, rx: named ? 4 : 0 });
-      add(group, "title", {}, node.name);
-      if (named) add(group, "text", { x, y }, node.name);
-      group.onclick = () => onNode(node.name);
-      return { node, group };
-    });
-    this.svg.onclick = (event) => event.target === this.svg && this.focus([]);
+function drawMap(parent, run, map, measure, step, most) {
+  const { fabric, focus, reads } = map, span = fabric.steps[step], isPath = fabric.shape === "path";
+  add(parent, "p", { class: "when" }, `${MEASURES[measure]} ${step < 0 ? "over the whole run" : span ? `from ${moment(span[0])} to ${moment(span[1])}` : "after its end"}`);
+  const folds = drawFabric(parent, run, map, measure, most), open = here().getAll("open");
+  if (folds.length || open.length) {
+    const controls = add(parent, "div", { class: "controls" });
+    if (folds.length) choice(controls, "Unfold", [["", "…"], ...folds.map((fold) => [fold, fold])], "", (fold) => (location.hash = changed({ open: [...open, fold] })));
+    if (open.length) controls.append(anchor(changed({ open: null }), "Fold all again"));
   }
+  const ends = ({ way }) => focus.nodes.includes(way.from) + focus.nodes.includes(way.to), near = reads.filter((read) => ends(read) >= Math.min(focus.nodes.length, 2));
+  const listed = isPath ? reads : near.sort((a, b) => b.weight - a.weight).slice(0, focus.nodes.length ? FIRST_ROWS : LISTED_LINKS);
+  const columns = [[isPath ? "Segment" : focus.nodes.length ? "Link" : "Worst links", ({ way }) => toLink(run, way.from, way.to)], [MEASURES[measure], (read) => described(read, measure)]];
+  if (listed.length) table(parent, "Links", columns, listed);
+  const unsure = reads.filter((read) => read.value === null || read.partly).length;
+  if (unsure) note(parent, `${whole(unsure)} of ${counted(reads.length, "direction")} of links ${unsure === 1 ? "is" : "are"} dashed, and may have more than is shown.`);
+}
 
-  // The top of the scale: for loads as `shares` of their links' rates, or for all else.
-  most(measure, step, shares) {
-    const ways = this.fabric.ways.filter((way) => (measure === "load" && way.rate > 0) === shares);
-    const peak = (way) => (step < 0 ? reading(this.fabric, way, measure, step).value ?? 0 : largest(way[measure] ?? []));
-    return largest(ways.map((way) => peak(way) / (shares ? way.rate : 1)));
-  }
+function mapControls(parent) {
+  const buttons = Object.keys(MEASURES).map((value) => make("button", { value }, value[0].toUpperCase() + value.slice(1)));
+  const [play, slider] = [make("button", { id: "play" }, "Play"), make("input", { id: "time", type: "range", min: 0, max: 0, "aria-label": "Time" })];
+  const legend = make("span", { id: "legend" }, "0", make("i", { style: `background: linear-gradient(to right, ${PALETTE.map((rgb) => `rgb(${rgb})`)})` }), make("span"));
+  parent.before(make("div", { class: "controls" }, make("span", { role: "group", "aria-label": "Show on the links" }, buttons), play, slider, legend));
+  for (const button of buttons) button.onclick = () => (location.hash = changed({ measure: button.value }));
+  const goTo = (step) => (history.replaceState(null, "", changed({ step: step || null })), paintMaps());
+  let playing = null;
+  slider.oninput = () => goTo(slider.valueAsNumber);
+  play.onclick = () => {
+    clearInterval(playing);
+    playing = playing ? null : setInterval(() => (play.isConnected ? goTo((slider.valueAsNumber % slider.max) + 1) : clearInterval(playing)), PLAY_MS);
+    play.textContent = playing ? "Pause" : "Play";
+  };
+  return { buttons, slider, legend };
+}
 
-  paint(measure, step, most, fullest) {
-    const span = step < 0 ? null : this.fabric.steps[step];
-    const what = { load: "Mean load", queue: "Deepest queue", loss: "Packets lost" }[measure];
-    const when = step < 0 ? "over the whole run" : span ? `from ${moment(span[0])} to ${moment(span[1])}` : "after its end";
-    one(".when", this.box).textContent = `${what} ${when}`;
-    for (const { way, path, title } of this.halves) {
-      const read = step >= 0 && !span ? { value: null } : reading(this.fabric, way, measure, step);
-      let share = read.value / ((measure === "load" && way.rate * fullest) || most || 1);
-      if (measure === "loss" && read.value) share = 0.3 + 0.7 * share; // a single one must show
-      path.classList.toggle("unknown", read.value === null);
-      path.setAttribute("stroke", colour(share));
-      path.setAttribute("stroke-width", this.thin + 3 * Math.min(share, 1));
-      title.textContent = `${way.from} → ${way.to}: ${described(way, measure, read)}`;
-    }
+// `focusOf` takes a run and its fabric. The slider's first place is the whole run.
+function fabricSection(view, runs, focusOf = () => ({ nodes: [] })) {
+  const parent = section(view, "Fabric", ""), maps = new Map(), { buttons, slider, legend } = mapControls(parent);
+  const hasLosses = () => [...maps.values()].some(({ fabric }) => fabric.shape === "path" || fabric.ways.some((way) => way.loss?.some(Boolean)));
+  const chosenMeasure = () => (Object.hasOwn(MEASURES, here().get("measure")) ? here().get("measure") : hasLosses() ? "loss" : "load");
+  paintMaps = () => {
+    const measure = chosenMeasure(), step = Math.max(parseInt(here().get("step")) || 0, 0) - 1;
+    for (const map of maps.values()) map.reads = readings(map.fabric, measure, step);
+    const peak = ({ way, weight }) => (step < 0 ? weight : weightOf(way, measure, largest(way[measure] ?? [])));
+    const reads = [...maps.values()].flatMap((map) => map.reads), isShare = measure === "load" && reads.some(({ way }) => way.rate);
+    const top = largest(reads.filter(({ way }) => !isShare || way.rate).map(peak)), most = isShare ? Math.min(Math.ceil(10 * top) / 10, 1) : top;
+    for (const [run, map] of maps) redraw(map.box, () => drawMap(map.box, run, map, measure, step, most || 1));
+    for (const button of buttons) button.ariaPressed = button.value === measure;
+    Object.assign(slider, { max: largest([...maps.values()].map(({ fabric }) => fabric.steps.length)), value: step + 1, ariaValueText: one(".when", parent)?.textContent ?? "" });
+    legend.lastChild.textContent = isShare ? `${Math.round(100 * most)}%` : { load: rate(most), queue: size(most), loss: counted(most, "packet") }[measure];
+  };
+  for (const run of runs) {
+    const box = make("div", { class: "map" });
+    const load = async () => ({ fabric: await ask(run, "fabric"), focus: await focusOf(run, await ask(run, "fabric")), contents: await ask(run, "contents") });
+    const draw = (panel, map) => (map.fabric.nodes.length ? (panel.append(box), maps.set(run, { ...map, box }), paintMaps()) : note(panel, "This run has no links."));
+    new Panel(parent, { run, heading: runs[1] && run, load, draw, command: ({ contents }) => command(contents?.has_digests ? "loss" : "ports", run) });
   }
-
-  focus(names) {
-    const chosen = new Set(names);
-    this.svg.classList.toggle("focused", chosen.size > 0);
-    for (const { node, group } of this.nodes) group.classList.toggle("chosen", chosen.has(node.name));
-    for (const { way, path } of this.halves) {
-      const ends = chosen.has(way.from) + chosen.has(way.to);
-      path.classList.toggle("chosen", ends >= Math.min(chosen.size, 2) && ends > 0);
-    }
-  }
+  let width = parent.clientWidth;
+  new ResizeObserver(() => parent.isConnected && width !== (width = parent.clientWidth) && requestAnimationFrame(() => paintMaps())).observe(parent);
+  note(parent.parentNode, "Each half of a link shows what leaves that end, and is wider where that is more. A dashed half is unknown, not measured, or partly so. ", "A square box stands for several nodes, and its links for the worst of theirs.");
 }

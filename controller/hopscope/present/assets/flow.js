@@ -1,0 +1,103 @@
+// The view of one flow: its paths over time, its losses, why it was slow, and its packets.
+
+const ENDINGS = { loop: "loop through", blackhole: "blackhole after", denied: "denied at", "in-flight": "in flight after", unknown: "unknown after" };
+
+function remarks(row) {
+  const said = [row.state !== "ok" && `${ENDINGS[row.state]} ${row.at.join(" ")}`, row.changed_at && `changed at ${row.changed_at}`, row.departs_at && `left our routes at ${row.departs_at}`];
+  return [...said, !row.complete && "incomplete"].filter(Boolean).join("; ");
+}
+
+// Epochs that follow each other with the same path and the same remarks become one row.
+function stretches(rows) {
+  const found = [];
+  for (const row of rows) {
+    const last = found.at(-1), kind = JSON.stringify([row.path, row.steps, remarks(row)]);
+    if (last?.kind !== kind || last.stop_ns !== row.start_ns) found.push({ ...row, kind });
+    else Object.assign(last, { stop_ns: row.stop_ns, packets: last.packets.map((n, place) => (n === null || row.packets[place] === null ? null : n + row.packets[place])) });
+  }
+  return found;
+}
+
+// Switches that the flow took side by side share a step.
+const stepsOf = (row) => [...grouped(row.path.map((name, place) => ({ name, packets: row.packets[place], step: row.steps[place] ?? name })), (hop) => hop.step).values()];
+
+function pathsSection(view, run, where) {
+  const hop = ({ name, packets }) => [toNode(run, name), ` (${packets === null ? "?" : whole(packets)})`];
+  const columns = [
+    [">From (ms)", (row) => milliseconds(row.start_ns)],
+    [">To (ms)", (row) => milliseconds(row.stop_ns)],
+    ["~Path (packets)", (row) => joined(stepsOf(row).map((step) => joined(step.map(hop), " | ")), " → ")],
+    ["Remarks", (row) => (["loop", "blackhole"].includes(row.state) ? make("span", { class: "fault" }, remarks(row)) : remarks(row))],
+  ];
+  const draw = (box, { rows }) => table(box, "Paths", columns, stretches(rows));
+  asking(section(view, "Paths over time"), run, "paths", { where }, { draw, limit: MOST_ROWS, noun: "epoch", command: command("path", run, { where }) });
+  fabricSection(view, [run], async () => {
+    const { rows } = await ask(run, "paths", { where, limit: MOST_ROWS }).catch(() => ({ rows: [] }));
+    return { nodes: unique(rows.flatMap((row) => [row.src_host, ...row.path, row.dst_host]).filter(Boolean)) };
+  });
+}
+
+// Of a flow, or of a job.
+function whySlowSection(view, run, question, chosen) {
+  const columns = [
+    ["Part", (row) => [row.part, row.reason].filter(Boolean).join(": ")],
+    ["Where", (row) => (row.from && row.to ? toLink(run, row.from, row.to) : row.host && toNode(run, row.host))],
+    [">Time", (row) => duration(row.time_ns)],
+    [">Share", (row) => percent(row.share)],
+    ["~Why", (row) => [row.detail, row.rivals ? [row.detail ? "; " : "", `shared with ${counted(row.rivals, "flow")}, such as `, joined(row.top_rivals.slice(0, 3).map((name) => toFlows(run, name, name)), ", ")] : null]],
+  ];
+  const draw = (box, { rows }) => {
+    add(box, "p", {}, `It took ${duration(rows[0].elapsed_ns)}${(rows[0].outcome ?? "finished") === "finished" ? "" : " without finishing"}, where its ideal is ${duration(rows[0].ideal_ns)}.`);
+    table(box, "Why it was slow", columns, rows);
+  };
+  asking(section(view, "Why it was slow"), run, question, chosen, { draw, noun: "part", none: "It took no longer than its ideal time.", command: command("why-slow", run, chosen) });
+}
+
+function drawSequence(box, points) {
+  const rows = rowsOf(points).filter((row) => row.payload_bytes), time = timeAxis(largest(rows.map((row) => row.time_ns)));
+  const sent = [...grouped(rows, (row) => `${row.src} ${row.sport}`).values()].sort((a, b) => b.length - a.length)[0];
+  if (!sent) return;
+  // TCP's sequence numbers count bytes and wrap at 32 bits, and RoCE's count packets and wrap at 24.
+  const isTcp = sent[0].proto === 6, wrap = 2 ** (isTcp ? 32 : 24), half = wrap / 2;
+  sent.forEach((row, place) => (row.offset = place ? sent[place - 1].offset + (((row.seq - sent[place - 1].seq + wrap + half) % wrap) - half) : 0));
+  const kinds = grouped(sent, (row) => (row.lost ? "Lost" : row.resent ? "Sent again" : row.lost === null ? "Fate unknown" : "Arrived"));
+  const markers = { Arrived: { color: COLOURS[0], size: 3 }, "Fate unknown": { color: COLOURS[7], symbol: "circle-open" }, Lost: { color: "#b3261e", symbol: "x", size: 8 }, "Sent again": { color: COLOURS[2], symbol: "diamond" } };
+  const traces = [...kinds].map(([name, of]) => ({ name, mode: "markers", marker: markers[name], x: of.map((row) => row.time_ns / time.ns), y: of.map((row) => row.offset) }));
+  chart(box, traces, time.axis, { title: isTcp ? "Sequence (bytes)" : "PSN (packets)" });
+}
+
+function packetsSection(view, run, flow) {
+  const fate = (row) => [row.lost === null && "fate unknown", ...["lost", "marked", "trimmed", "resent"].filter((key) => row[key])].filter(Boolean).join(", ");
+  const columns = [
+    [">Time (µs)", (row) => microseconds(row.time_ns)],
+    ["From", (row) => row.src_host ?? row.src],
+    ["Flags", (row) => row.flags],
+    ...[["Sequence", "seq"], ["ACK", "ack"], ["Size (bytes)", "size_bytes"], ["Window (bytes)", "window_bytes"]].map(([heading, key]) => [`>${heading}`, (row) => whole(row[key])]),
+    [">Rate", (row) => rate(row.rate_bps)],
+    [">Timer", (row) => duration(row.timer_ns)],
+    ["Remarks", fate],
+  ];
+  const draw = (box, { rows, points }) => {
+    drawSequence(box, points);
+    if (points.seq.length < rows.length || rows.length === FIRST_ROWS) note(box, `The chart is drawn from ${counted(points.seq.length, "packet")}.`);
+    table(box, "Packets", columns, rows);
+  };
+  asking(section(view, "Packets"), run, "packets", { flow }, { draw, noun: "packet", command: command("rerun", run, { flow }) });
+}
+
+async function flowView(view, [run], contents) {
+  const where = here().get("q") ?? "", has = contents.get(run), heading = title(view, `Flow ${where}`);
+  let [name, isTimed] = [where, !has.has_fabric || has.has_times];
+  if (has.has_flows) {
+    flowsPanel(section(view, "Totals"), run, where, { isExact: true, sort: "bytes" });
+    const { rows: [flow], count } = await ask(run, "flows", { where, sort: "bytes", limit: FIRST_ROWS }).catch(() => ({ rows: [] }));
+    if (!view.isConnected || !(count <= 1)) return;
+    if (flow) (heading.textContent = `Flow ${flowName(flow)}`), pathsSection(view, run, where);
+    lossSections(view, run, where, has);
+    if (!flow) return;
+    [name, isTimed] = [flow.id === null ? connectionName(flow) : String(flow.id), flow.id !== null];
+  }
+  if (isTimed) whySlowSection(view, run, "why_slow", { flow: name });
+  if (has.has_records) packetsSection(view, run, name);
+  else if (isTimed) note(view, "Its hosts kept no record, so its packets cannot be shown. The key ", make("code", {}, "record: true"), " keeps one.");
+}

@@ -1,0 +1,39 @@
+// The view of one direction of a link: its load, queue and losses over time, and its flows.
+
+const HISTORY = { load: "Load (bit/s)", queue: "Deepest queue (bytes)", loss: "Lost (packets)" };
+
+function historySection(view, run, from, to, { hosts }) {
+  const load = async () => {
+    const fabric = await ask(run, "fabric"), way = fabric.ways.find((own) => own.from === from && own.to === to);
+    if (!way) refuse(`No wire joins ${from} to ${to}. Blackboxes may lie between them.`);
+    const curves = await (held ? ask(run, "curves") : ask(run, "curves", { link: `${from}:${to}` })).catch(() => ({ queue: [] }));
+    return { way, fabric: { steps: fabric.steps }, samples: curves.queue.filter(({ name }) => name.replace(/:\d+ → /, " → ") === wayName(way)) };
+  };
+  const draw = (box, { fabric, way, samples }) => {
+    const row = add(box, "div", { class: "beside three" }), { ns, axis } = timeAxis(endOf(fabric));
+    for (const [measure, title] of Object.entries(HISTORY)) {
+      const cell = add(row, "div", {}, make("p", { class: "when" }, `${MEASURES[measure]}: ${described({ way, ...reading(fabric, way, measure, -1) }, measure)}`));
+      if (way[measure]) chart(cell, [stepTrace(fabric, way, measure, ns)], axis, { title });
+    }
+    note(box, "A gap in a line is unknown. Of parallel links, the load is the busiest one's.");
+    if (!samples.length) return;
+    const { time, traces } = sampledCurves(samples, "queue");
+    chart(box, traces, time.axis, { title: "Sampled queue (bytes)" });
+    add(box, "code", { class: "command" }, command("series", run, { node: from, peer: to }));
+  };
+  new Panel(section(view, "Over time"), { run, load, draw, command: command("ports", run, { switch: hosts.has(from) ? !hosts.has(to) && to : from }) });
+}
+
+function linkView(view, [run], contents) {
+  const [from, to] = ["from", "to"].map((key) => here().get(key) ?? ""), where = word("link", `${from}:${to}`), has = contents.get(run);
+  title(view, `Link from ${from} to ${to}`);
+  note(view, "The other direction is ", toLink(run, to, from), ".");
+  historySection(view, run, from, to, has);
+  if (has.has_flows) {
+    const parent = section(view, "Flows");
+    parent.before(make("p", { class: "note" }, "These are the flows that the switches at its ends have both counted. A flow of several paths may have passed both, and not this link."));
+    flowsPanel(parent, run, where);
+    lossSections(view, run, where, has);
+  }
+  fabricSection(view, [run], () => ({ nodes: [from, to] }));
+}
