@@ -16,7 +16,7 @@ NATIVE_SOURCES := $(shell find clock nic switch sim controller/native cmake p4sr
 CXX_FILES := $(shell find clock nic switch sim controller tests bench -name '*.h' -o -name '*.cc' -o -name '*.c')
 
 .PHONY: build demo lab test test-real-time test-all test-oldest test-newest-ns3 test-threads lint format docs test-cpp test-cpp-optimised test-cpp-sanitised fuzz bench-queries aarch64 bench bench-decode bench-live bench-peers \
-        bench-baseline bench-clocks bench-growth bench-record bench-scale bench-tofino figures recording p4 tofino proto clean build-packages test-packages
+        bench-baseline bench-clocks bench-growth bench-record bench-scale bench-serve bench-tofino figures recording p4 tofino proto clean build-packages test-packages
 
 build: $(BIN)/.built
 
@@ -158,6 +158,9 @@ bench-baseline: build
 bench-record: build
 	$(BIN)/python bench/record.py
 
+bench-serve: $(BIN)/.slow-tests
+	$(BIN)/python bench/serve.py
+
 bench-scale: build
 	$(BIN)/python bench/scale.py
 
@@ -242,6 +245,8 @@ $(BIN)/.dev: $(BIN)/.created $(NATIVE_SOURCES) $(wildcard tests/cpp/* bench/*.cc
 $(BIN)/.slow-tests: pyproject.toml | $(BIN)/.dev
 	@scripts/install-packages chromium fonts-dejavu-core
 	scripts/unpack-packages build/tools prometheus nfdump
+	@command -v npm >/dev/null || scripts/install-packages npm
+	npm install --silent --no-package-lock --prefix build/axe axe-core@4
 	$(INSTALL) --editable '.[slow-tests]'
 	@touch $@
 

@@ -74,6 +74,26 @@ def test_a_transient_loop(simulate, way, lasts_us):
     }
 
 
+@pytest.mark.parametrize("lasts_us", [20, 300])
+@pytest.mark.parametrize(
+    "topology", [{"leaf-spine": {"leaves": 4, "spines": 2, "hosts": 4}}, {"fat-tree": 4}]
+)
+def test_a_loop_beside_a_flows_way_comes_after_that_way(simulate, topology, lasts_us):
+    """Some flows reach the last switch by another spine than the one that it then loops with."""
+    keys = ONE_FLOW | {"topology": topology | {"rate": "10Gbps"}, "telemetry": {}}
+    keys["traffic"] = [{"src": "h0", "dst": "h15", "size": "500KB", "count": 6}]
+    ways = {row["sport"]: row["path"] for row in simulate(**keys).run.paths(src="h0").to_pylist()}
+    *_, spine, last = ways[10000]
+    fault = {"kind": "loop", "switch": spine, "via": last, "dst": "h15", "start": "1ms"}
+    run = simulate(**keys, faults=[fault | {"stop": f"{1000 + lasts_us}us"}]).run
+    rows = [row for row in run.paths(src="h0").to_pylist() if row["state"] == "loop"]
+    for row in rows:
+        way = ways[row["sport"]]
+        assert row["path"] == way + [spine] * (spine not in way)
+        assert ({*row["at"]}, row["changed_at"]) == ({spine, last}, None)
+    assert any(spine not in ways[row["sport"]] for row in rows)
+
+
 def test_a_transient_blackhole_and_what_the_acl_denies(simulate, way):
     fault = {
         "kind": "blackhole",

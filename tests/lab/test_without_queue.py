@@ -6,21 +6,9 @@ import pytest
 import yaml
 
 import hopscope
-from support.labs import address, python, scenario, unsure
+from support.labs import DIAMOND, address, python, scenario, unsure
 from support.live import await_epochs
 
-# From s1 to s2 there are two ways, so repair could leave either.
-DIAMOND = {
-    "rate": "1Mbps",
-    "delay": "0s",
-    "hosts": ["h0", "h1", "h2"],
-    "switches": ["s1", "a", "b", "s2"],
-    "links": [
-        *({"ends": ends, "rate": "2Mbps"} for ends in (["h0", "s1"], ["h1", "s1"], ["s2", "h2"])),
-        *(["s1", middle] for middle in "ab"),
-        *([middle, "s2"] for middle in "ab"),
-    ],
-}
 # About 1.6 Mbit/s for five seconds, in one flow.
 FLOOD = """import socket, sys, time
 sender, end = socket.socket(2, 2), time.monotonic() + 5

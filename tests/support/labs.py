@@ -23,6 +23,18 @@ CHAIN = {
     "switches": ["s1", "s2"],
     "links": [["h0", "s1"], ["h1", "s1"], ["s1", "s2"], ["s2", "h2"]],
 }
+# From s1 to s2 there are two ways, so repair could leave either.
+DIAMOND = {
+    "rate": "1Mbps",
+    "delay": "0s",
+    "hosts": ["h0", "h1", "h2"],
+    "switches": ["s1", "a", "b", "s2"],
+    "links": [
+        *({"ends": ends, "rate": "2Mbps"} for ends in (["h0", "s1"], ["h1", "s1"], ["s2", "h2"])),
+        *(["s1", middle] for middle in "ab"),
+        *([middle, "s2"] for middle in "ab"),
+    ],
+}
 
 
 def require_lab(*programs):

@@ -14,6 +14,7 @@ _IPV6_ADDRESSES = f"""
           UNION SELECT address FROM {HOST_ADDRESSES})
     WHERE contains(address, ':')
 """
+_EQUAL = "{column} = {value}"
 _LISTED = "list_contains({value}::VARCHAR[], {column})"
 
 
@@ -40,14 +41,14 @@ def _ipv6_within(reader: Reader, first: int, last: int) -> list[str]:
 def address_test(reader: Reader, key: str, text: str) -> tuple[str, object, bool]:
     """Gives a test of `{column}` against `{value}`, that value, and whether `text` is a host."""
     if addresses := host_addresses(reader, text):
-        return _LISTED, addresses, True
+        return (_LISTED, addresses, True) if addresses[1:] else (_EQUAL, addresses[0], True)
     try:
         first, last = parse_prefix(re.sub(r"^\[(.*)\](/\d+)?$", r"\1\2", text), strict=False)
     except ValueError:
         cause = "is neither a host of this run, nor an IP address or prefix"
         raise InputError(f"{key}: {text!r} {cause}") from None
     if first == last:
-        return _LISTED, [address_text(first)], False
+        return _EQUAL, address_text(first), False
     if is_ipv6(first):
         within = _ipv6_within(reader, first, last)
         return "{column} IN (SELECT unnest({value}::VARCHAR[]))", within, False

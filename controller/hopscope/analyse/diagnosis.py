@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -106,6 +107,10 @@ def _all_flows(finding: _Finding) -> list[Row]:
     return [dict(flow) | {"packets": packets} for flow, packets in counts.most_common()]
 
 
+def _all_packets(finding: _Finding) -> list[Row]:
+    return [row for losses in finding.losses for row in _packets(*losses)]
+
+
 def _of_probes(seen: outages.Seen, doubts: Sequence[tuple[Any, ...]]) -> Row:
     outage = seen.outage
     links = {
@@ -193,50 +198,69 @@ def _is_chosen(nodes: Sequence[str], span_ns: tuple[int, int], selection: Select
     return switch in (None, *nodes) and span_ns[1] >= since and span_ns[0] < until
 
 
-def diagnosis(reader: Reader, selection: Selection, each: str, baseline: bool) -> pa.Table:
-    schemas = {"incident": _INCIDENTS, "flow": _FLOWS, "packet": _PACKETS}
-    if each not in schemas:
-        raise InputError(f"each: {each!r} is none of {', '.join(schemas)}")
-    if baseline or not len(reader.query("FROM outages LIMIT 1")):
-        (caveats.require_digests if baseline else caveats.require_sketches)(reader)
-    findings, rows = _findings(reader, baseline), []
-    is_proved = not len(reader.query("FROM unproved_flows LIMIT 1"))
-    chosen = [
-        (n, f) for n, f in enumerate(findings, 1) if _is_chosen(f.nodes, f.span_ns, selection)
-    ]
-    has_probes = any(finding.seen for _, finding in chosen)
-    doubts = rows_of(reader, _DOUBTED, run_parameters(reader)) if has_probes else []
-    for number, finding in chosen:
-        if each == "flow":
-            described = _all_flows(finding)
-        elif each == "packet":
-            described = [row for losses in finding.losses for row in _packets(*losses)]
-        elif finding.seen:
-            described = [_summary(finding) | _of_probes(finding.seen, doubts)]
-        else:
-            described = [_summary(finding) | _of_losses(finding.losses[0][0], baseline, is_proved)]
-        rows += [{"incident": number, "cause": finding.cause} | row for row in described]
-    if each == "incident" and not baseline:
+class Diagnosis:
+    """A run is judged once, for any number of tables. `baseline` is LossRadar's method."""
+
+    def __init__(self, reader: Reader, baseline: bool = False) -> None:
+        if baseline or not len(reader.query("FROM outages LIMIT 1")):
+            (caveats.require_digests if baseline else caveats.require_sketches)(reader)
+        self._reader, self._baseline = reader, baseline
+
+    @cached_property
+    def _findings(self) -> list[_Finding]:
+        return _findings(self._reader, self._baseline)
+
+    def _incidents(
+        self, chosen: Sequence[tuple[int, _Finding]], selection: Selection
+    ) -> Iterator[Row]:
+        reader, findings = self._reader, self._findings
+        is_proved = not len(reader.query("FROM unproved_flows LIMIT 1"))
+        has_probes = any(finding.seen for _, finding in chosen)
+        doubts = rows_of(reader, _DOUBTED, run_parameters(reader)) if has_probes else []
+        for number, finding in chosen:
+            evidence = (
+                _of_probes(finding.seen, doubts)
+                if finding.seen
+                else _of_losses(finding.losses[0][0], self._baseline, is_proved)
+            )
+            yield {"incident": number, "cause": finding.cause} | _summary(finding) | evidence
+        if self._baseline:
+            return
         incidents = [incident for finding in findings for incident, _ in finding.losses]
         layout = findings[0].losses[0][1] if findings and findings[0].losses else Layout(reader)
         resends = unexplained_resends(reader, layout, incidents)
         for number, row in enumerate(resends, len(findings) + 1):
             if _is_chosen(row["nodes"], (row["start_ns"], row["stop_ns"]), selection):
-                rows.append(row | {"incident": number})
-    parameters = verdict_parameters(reader, selection)
-    coverage.warn(reader, parameters, Subject.LOSSES)
-    blurred_links(reader, selection, parameters)
-    if times_ns := [end for _, finding in chosen for end in finding.span_ns]:
-        skew.warn_of_clock_error(reader, min(times_ns), max(times_ns))
-    return pa.Table.from_pylist(rows, schemas[each])
+                yield row | {"incident": number}
 
-
-def of_incident(
-    reader: Reader, selection: Selection, each: str, baseline: bool, number: int
-) -> pa.Table:
-    answer = diagnosis(reader, selection, each, baseline)
-    if number not in (numbers := answer["incident"].to_numpy()):
-        count = len(diagnosis(reader, Selection.of(reader), "incident", baseline))
-        if not 1 <= number <= count:
-            raise InputError(f"incident: {reader.folder} has {count:,}, and no number {number}")
-    return answer.filter(numbers == number)
+    def table(self, selection: Selection, each: str, incident: int | None = None) -> pa.Table:
+        reader, schemas = self._reader, {"incident": _INCIDENTS, "flow": _FLOWS, "packet": _PACKETS}
+        if each not in schemas:
+            raise InputError(f"each: {each!r} is none of {', '.join(schemas)}")
+        if incident is not None and not 1 <= incident <= len(self._findings):
+            count = len(self.table(Selection.of(reader), "incident"))
+            if not 1 <= incident <= count:
+                raise InputError(
+                    f"incident: {reader.folder} has {count:,}, and no number {incident}"
+                )
+        chosen = [
+            (number, finding)
+            for number, finding in enumerate(self._findings, 1)
+            if _is_chosen(finding.nodes, finding.span_ns, selection) and incident in (None, number)
+        ]
+        if each == "incident":
+            rows = [
+                r for r in self._incidents(chosen, selection) if incident in (None, r["incident"])
+            ]
+        else:
+            rows = [
+                {"incident": number, "cause": finding.cause} | row
+                for number, finding in chosen
+                for row in (_all_flows if each == "flow" else _all_packets)(finding)
+            ]
+        parameters = verdict_parameters(reader, selection)
+        coverage.warn(reader, parameters, Subject.LOSSES)
+        blurred_links(reader, selection, parameters)
+        if times_ns := [end for _, finding in chosen for end in finding.span_ns]:
+            skew.warn_of_clock_error(reader, min(times_ns), max(times_ns))
+        return pa.Table.from_pylist(rows, schemas[each])

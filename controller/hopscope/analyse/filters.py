@@ -17,7 +17,6 @@ NONE = "-"  # as a value: the flow's key has no such field
 MOST_WORDS = 50
 
 FIELDS = re.compile(r":(?![^\[]*\])")  # the colons that are not in brackets
-_WORD = re.compile(r'(?:"[^"]*"|\S)+')
 _ADDRESS = re.compile(
     r"(\d+(\.\d+){3}|\[[^\]]*\]|[\da-f:.]*::[\da-f:.]*|(\w+:){7}\w+)(/\d+)?", re.I
 )
@@ -56,7 +55,7 @@ def _term(word: str, hosts: Collection[str], nodes: Collection[str]) -> tuple[st
 
 
 def terms(text: str, hosts: Collection[str], nodes: Collection[str]) -> list[tuple[str, str]]:
-    """Each word as a key and its value. Double quotes keep the spaces in a word."""
-    if len(words := _WORD.findall(text)) > MOST_WORDS:
+    """Each word as a key and its value."""
+    if len(words := text.split()) > MOST_WORDS:
         raise InputError(f"where: {len(words):,} words are over the limit of {MOST_WORDS}")
-    return [_term(word.replace('"', ""), hosts, nodes) for word in words]
+    return [_term(word, hosts, nodes) for word in words]

@@ -15,13 +15,11 @@ from hopscope.analyse.selection import Selection
 from hopscope.errors import InputError
 from hopscope.model.gaps import Subject, Weight
 from hopscope.store.key_columns import (
-    ADDRESSED_TRANSFERS,
     CONNECTION_OF_FLOW,
     JOB_CONNECTIONS,
     KEY,
     KEY_REST,
     KEY_START,
-    ROUTED_DST,
     ROUTED_SRC,
     WITH_HOSTS,
     same_flow,
@@ -41,11 +39,17 @@ SORTS = {
 # transfers stands for its slowest.
 _TOTALS = f"""
     {VERDICTS},
-    unsure AS (SELECT switch FROM flowsets SEMI JOIN chosen USING (epoch) WHERE status <> 'complete'),
+    unsure AS (
+        SELECT switch FROM flowsets SEMI JOIN chosen USING (epoch) WHERE status <> 'complete'),
+    unsure_hosts AS (
+        SELECT peer FROM switch_ports SEMI JOIN unsure USING (switch)
+        WHERE $place::VARCHAR IS NULL),
     sums AS (
         SELECT {KEY},
-               coalesce(sum(coalesce(packets, 1)) FILTER (counts), max(packets), 1)::BIGINT AS min_packets,
-               coalesce(sum(coalesce(bytes, 20)) FILTER (counts), max(bytes), 20)::BIGINT AS min_bytes,
+               coalesce(sum(coalesce(packets, 1)) FILTER (counts), max(packets), 1)::BIGINT
+                   AS min_packets,
+               coalesce(sum(coalesce(bytes, 20)) FILTER (counts), max(bytes), 20)::BIGINT
+                   AS min_bytes,
                bool_and(switch NOT IN (FROM unsure)) FILTER (counts) AS is_read,
                bool_and(bytes NOT NULL) FILTER (counts) AS bytes_checked
         FROM (SELECT *, {{counts}} AS counts FROM {{flows}} WHERE {{place}} AND {{packets}})
@@ -54,33 +58,35 @@ _TOTALS = f"""
     lossy AS (SELECT sums.*, lost FROM sums LEFT JOIN losers ON {same_flow("sums", "losers")}),
     judged AS (
         SELECT lossy.*, sender.name AS src_host, receiver.name AS dst_host,
-               (is_read AND ($place NOT NULL OR coalesce(sender.name, '') NOT IN (
-                   SELECT peer FROM switch_ports SEMI JOIN unsure USING (switch)))) IS TRUE AS complete
+               (is_read AND coalesce(sender.name, '') NOT IN (FROM unsure_hosts)) IS TRUE
+                   AS complete
         FROM lossy {WITH_HOSTS}),
     timed AS (
-        SELECT src AS sent_from, dst AS sent_to, sport AS sent_by,
+        SELECT src AS sent_from, dst AS sent_to, sport AS sent_by, is_ipv6, count(*) AS transfers,
                arg_max_null(id, rank) AS id, arg_max_null(ceil(exact_ns)::BIGINT, rank) AS fct_ns,
                arg_max_null(exact_ns / ideal_fct_ns, rank) AS slowdown,
                arg_max_null(coalesce(outcome, 'unknown'), rank) AS outcome
         FROM (SELECT *, CASE WHEN outcome = 'finished' THEN elapsed_ns END AS exact_ns,
-                     coalesce(exact_ns / ideal_fct_ns, 'infinity') AS rank
-              FROM {ADDRESSED_TRANSFERS} LEFT JOIN transfer_ends USING (id) {{transfers}})
+                     (coalesce(exact_ns / ideal_fct_ns, 'infinity'), -id) AS rank
+              FROM {{transfers}} LEFT JOIN transfer_ends USING (id))
         GROUP BY ALL),
-    employed AS (SELECT connection, list(job ORDER BY job) AS jobs FROM {JOB_CONNECTIONS} GROUP BY ALL)
+    employed AS (
+        SELECT connection, list(job ORDER BY job) AS jobs FROM {JOB_CONNECTIONS} GROUP BY ALL)
     SELECT {KEY_START},
            CASE WHEN complete THEN min_packets END AS packets,
            CASE WHEN complete AND bytes_checked THEN min_bytes END AS bytes,
            complete, min_packets, min_bytes,
            CASE WHEN $loss_capacity NOT NULL THEN coalesce(lost, 0) END AS lost,
-           $lists_all AS lost_complete, id, outcome, fct_ns, slowdown,
-           coalesce(jobs, []) AS jobs, src_host, dst_host, {KEY_REST}
+           $lists_all AS lost_complete, coalesce(transfers, 0) AS transfers,
+           id, outcome, fct_ns, slowdown, coalesce(jobs, []) AS jobs, src_host, dst_host, {KEY_REST}
     FROM judged
-    LEFT JOIN timed ON sent_from = {ROUTED_SRC} AND sent_to = {ROUTED_DST} AND sent_by = sport
+    LEFT JOIN timed ON sent_from = src_host AND sent_to = dst_host AND sent_by = sport
+                       AND is_ipv6 = contains({ROUTED_SRC}, ':')
     LEFT JOIN employed ON connection = {{connection}}
 """
-_OF_THESE_HOSTS = """
-    WHERE src_host IN (SELECT src_host FROM judged) AND dst_host IN (SELECT dst_host FROM judged)
-"""
+_OF_THESE = """(
+    SELECT t.* FROM transfers t
+    SEMI JOIN judged j ON (t.src, t.dst, t.sport) = (j.src_host, j.dst_host, j.sport))"""
 _ALL = Selection({})
 
 
@@ -134,7 +140,7 @@ def flow_totals(reader: Reader, selection: Selection) -> Iterator[Totals]:
         flows=entering_flows(Layout(reader)) if has_blackboxes and not place else "flows",
         place="switch = $place" if place else "true",
         counts="true" if place else "entered",
-        transfers=_OF_THESE_HOSTS * bool(place or selection.packet_tests),
+        transfers=_OF_THESE if place or selection.packet_tests else "transfers",
         connection=CONNECTION_OF_FLOW if reader.manifest.jobs else "NULL",
     )
     warn_of_totals(reader, selection)

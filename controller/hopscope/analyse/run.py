@@ -191,12 +191,10 @@ class Run:
         `baseline` judges as LossRadar's Algorithms 10 and 11 do, by the lost packets alone.
         `incident` chooses one by its number.
         """
-        from hopscope.analyse.diagnosis import diagnosis, of_incident
+        from hopscope.analyse.diagnosis import Diagnosis
 
         selection = Selection.of(self._reader, switch, since=since, until=until)
-        if incident is None:
-            return diagnosis(self._reader, selection, each, baseline)
-        return of_incident(self._reader, selection, each, baseline, incident)
+        return Diagnosis(self._reader, baseline).table(selection, each, incident)
 
     def why_slow(self, flow: int | str | None = None, *, job: str | None = None) -> pa.Table:
         """A row for each part of a flow's time above its ideal, the largest first.
@@ -283,7 +281,7 @@ class Run:
         return jobs(self._reader)
 
     def timeline(self, job: str) -> pa.Table:
-        """A row for each computation and each message of a job, and its time on the critical path."""
+        """A row for each computation and message of a job, with its time on the critical path."""
         from hopscope.analyse.jobs.timeline import timeline
 
         return timeline(self._reader, job)

@@ -36,8 +36,9 @@ CHOSEN_EPOCHS = """
 """
 
 _COUNTED_AT = f"""{KEY_TEXT} IN (
-    SELECT {KEY_TEXT} FROM flows SEMI JOIN (FROM epochs WHERE stop_ns > $since AND start_ns < $until)
-    USING (epoch) WHERE switch = {{}})"""
+    SELECT {KEY_TEXT} FROM flows
+    SEMI JOIN (FROM epochs WHERE stop_ns > $since AND start_ns < $until) USING (epoch)
+    WHERE switch = {{}})"""
 
 
 def _nanoseconds(value: Moment, name: str, absent: int) -> int:

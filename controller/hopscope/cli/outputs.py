@@ -1,5 +1,6 @@
 """The commands that turn runs into files for people and for other tools."""
 
+import os
 import sys
 import threading
 from contextlib import suppress
@@ -41,6 +42,7 @@ def serve(
     with suppress(KeyboardInterrupt), hopscope.serve(runs, port=port) as server:
         print(f"Open {server.address}", flush=True)
         threading.Event().wait()
+    os._exit(0)  # After a second Ctrl-C a long query is still running, and has nothing to keep.
 
 
 def report(

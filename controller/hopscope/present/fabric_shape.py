@@ -23,7 +23,7 @@ _GAP = 0.6  # between the layers of a grid, in cells
 
 
 def _fold_names(word: str, count: int, most: int) -> list[str]:
-    """For each of so many things in a row, of which neighbours share a fold if they are too many."""
+    """For each of so many things in a row. Neighbours share a fold if they are too many."""
     each = math.ceil(count / most)
     spans = ((n - n % each, min(n - n % each + each, count) - 1) for n in range(count))
     return [f"{word}{first}" + f"-{last}" * (last > first) for first, last in spans]
@@ -54,13 +54,11 @@ def _dimensions(near: Graph) -> list[int] | None:
 
 
 def _cell(number: int, dimensions: Sequence[int]) -> list[float]:
-    """The first two dimensions make a layer. Further ones set layers side by side, and below."""
-    cell, strides = [0.0, 0.0], [1.0, 1.0]
-    for place, size in enumerate(dimensions):
-        number, coordinate = divmod(number, size)
-        cell[place % 2] += coordinate * strides[place % 2]
-        strides[place % 2] = strides[place % 2] * size + _GAP
-    return cell
+    """The first two dimensions make a layer. The layers stand side by side, in rows."""
+    (width, height), layers = dimensions[:2], math.prod(dimensions[2:])
+    layer, within = divmod(number, width * height)
+    down, across = divmod(layer, math.ceil(math.sqrt(layers)))
+    return [within % width + across * (width + _GAP), within // width + down * (height + _GAP)]
 
 
 def _direct(layout: Layout, switches: list[str], hosts: list[str]) -> tuple[str, list[Node]]:
@@ -85,7 +83,7 @@ def _direct(layout: Layout, switches: list[str], hosts: list[str]) -> tuple[str,
 
 
 def _rows(layout: Layout, tier: Mapping[str, int], pod: Mapping[str, int]) -> Iterator[list[str]]:
-    """Each tier from left to right. Within its pod, a switch stands over the nodes that it serves."""
+    """Each tier from left to right. Within its pod, a switch stands over those that it serves."""
     x: dict[str, float] = {}
 
     def place(name: str) -> tuple[int, float]:

@@ -75,8 +75,12 @@ def _losses(run: Row) -> Iterator[str]:
         yield "No packet was lost." if run["lost_is_exact"] else run["if_no_loss"].replace("`", "")
     elif run["lost"] and run["is_comparison"]:
         yield f"{_count(run['lost'], 'packet')} went missing between the captures."
+    elif run["lost"] and run["incidents"] is None:
+        yield f"{_count(run['lost'], 'packet')} went missing in the fabric."
     if run["lost"] and not run["lost_is_exact"]:
         yield "Not every loss could be measured, so the true number may differ."
+    if run["incidents"] is None:
+        return
     faults = [row for row in run["incidents"] if row["fault"]]
     yield from map(_fault, faults[:_NAMED_FAULTS])
     if rest := faults[_NAMED_FAULTS:]:
@@ -164,7 +168,8 @@ def comparison(runs: Mapping[str, Row]) -> list[str]:
             which = "the smallest flows" if size == smallest else "the flows that differ most"
             tail, median = (_extremes(by_size[size], percent)[1] for percent in (99, 50))
             said.append(
-                f"For {which} ({size}), the 99th-percentile slowdown is {tail}. The median is {median}."
+                f"For {which} ({size}), the 99th-percentile slowdown is {tail}. "
+                f"The median is {median}."
             )
     said.append(f"For all flows, the 99th-percentile slowdown is {_extremes(of_all, 99)[1]}.")
     is_cut = any(group["unfinished"] for group in of_all.values())

@@ -1,4 +1,4 @@
-"""The page, as one HTML text with its scripts and Plotly. It asks a server, or holds its answers."""
+"""The page, as one text with its scripts and Plotly. It asks a server, or holds its answers."""
 
 import base64
 import hashlib
@@ -9,8 +9,8 @@ import jinja2
 
 from hopscope.present.answers import Answer
 
-_SCRIPTS = """words address filter source panels charts places readings map flows flow overview clocks
-    incident link job sweep main"""
+_SCRIPTS = """words address filter source panels charts places readings map
+    flows flow overview clocks incident link job sweep main"""
 
 
 def _allowed(script: str) -> str:

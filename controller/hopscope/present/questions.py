@@ -5,14 +5,16 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from hopscope.analyse.caveats import capitalised
+from hopscope.analyse.diagnosis import Diagnosis
 from hopscope.analyse.flow_totals import Totals, flow_totals, warn_of_totals
+from hopscope.analyse.flows import warn_of_flows
 from hopscope.analyse.run import Run
 from hopscope.analyse.selection import EVERYWHERE, Selection, link_ends
 from hopscope.errors import InputError
@@ -39,6 +41,7 @@ _TABLES: dict[str, Callable[..., pa.Table]] = {
     "coverage": lambda run: run.coverage(),
     "records": lambda run: run.records(),
 }
+_OF_LOSSES = "flow_losses", "lost_packets", "incidents"  # Their silence may prove nothing.
 _OTHERS = "contents summary fabric incidents incident_flows incident_packets flows slowdowns "
 NAMES = *_TABLES, *(_OTHERS + "curves clocks timeline packets").split()
 
@@ -88,7 +91,7 @@ class Questions:
         return found
 
     def ask(self, name: str, limit: int | None = None, given: Mapping[str, str] = {}) -> Answer:
-        """`name` is one of `NAMES`. A table comes with at most `limit` rows. Raises `InputError`."""
+        """`name` is one of `NAMES`. A table has at most `limit` rows. Raises `InputError`."""
         with self._borrowed() as opened:
             answering = (
                 partial(_TABLES[name], opened.run)
@@ -101,6 +104,8 @@ class Questions:
                 raise InputError(f"{name}: {error}") from None
             found = answering(**given)
             answer: Answer = of_table(found, limit) if name in _TABLES else found
+            if name in _OF_LOSSES:
+                answer["sees_all"] = opened.run.loss_scope(where=given.get("where")).complete
             said = (str(warning).removeprefix(f"{self._folder}: ") for warning in opened.said)
             return answer | {"warnings": list(dict.fromkeys(map(capitalised, said)))}
 
@@ -110,17 +115,38 @@ class Questions:
     def _fabric(self, opened: _Opened, _: int | None) -> Answer:
         return dict(self._once(opened, "fabric", lambda run: fabric_map(run._reader)))
 
+    @cached_property
+    def _judge(self) -> tuple[_Opened, Diagnosis]:
+        """Its findings go on reading the run from which they came, so it has one of its own."""
+        return (own := self._open()), Diagnosis(own.run._reader)
+
     def _diagnosis(self, opened: _Opened, each: str) -> pa.Table:
-        return self._once(opened, each, lambda run: run.diagnose(each=each))
+        def judged(_: Run) -> pa.Table:
+            with self._locks["judge"]:
+                own, diagnosis = self._judge
+                own.said.clear()
+                table = diagnosis.table(Selection.of(own.run._reader), each)
+                opened.said.extend(own.said)
+            return table
+
+        return self._once(opened, each, judged)
+
+    def hurt_flows(self) -> pa.Table:
+        """Those of all incidents."""
+        with self._borrowed() as opened:
+            return self._diagnosis(opened, "flow")
 
     def _incidents(self, opened: _Opened, limit: int | None) -> Answer:
         return of_table(self._diagnosis(opened, "incident"), limit)
 
-    def _summary(self, opened: _Opened, _: int | None) -> Answer:
-        facts = self._once(opened, "overview", overview.overview) | {"incidents": []}
+    def _summary(self, opened: _Opened, _: int | None, brief: str = "") -> Answer:
+        """A `brief` one does not wait for the causes of the losses."""
+        facts = self._once(opened, "overview", overview.overview) | {"incidents": None}
         facts["fabric"] = self._fabric(opened, None)
-        if overview.contents(opened.run)["has_incidents"]:
+        if overview.contents(opened.run)["has_incidents"] and not brief:
             facts["incidents"] = self._diagnosis(opened, "incident").to_pylist()
+        if self.manifest.flow_capacity is not None:
+            warn_of_flows(reader := opened.run._reader, Selection.of(reader))
         opened.said[:0] = map(Warning, self.manifest.notes)
         said = {"findings": findings.findings(facts), "figures": findings.figures(facts)}
         return said | {key: facts[key] for key in ("times", "sizes", "lost")}

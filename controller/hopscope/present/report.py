@@ -25,10 +25,11 @@ Held = Iterator[tuple[tuple[str, ...], Answer]]
 
 
 def _of_flows(asked: Questions, run: Run, has: Answer) -> Held:
-    hurt = run.diagnose(each="flow") if has["has_incidents"] else None
+    hurt = asked.hurt_flows() if has["has_incidents"] else None
     said = asked.ask("flows", 1, {"where": "", "sort": "bytes"})["warnings"]
+    scope = {"sees_all": run.loss_scope().complete}
     for name, answer in held_flows(run, hurt).items():
-        yield (name,), answer | {"warnings": said}
+        yield (name,), answer | {"warnings": said} | (scope if name == "flow_losses" else {})
     if has["has_digests"]:
         yield ("lost_packets",), asked.ask("lost_packets", MOST_LOST_PACKETS, {"where": ""})
     if has["has_incidents"]:

@@ -6,6 +6,7 @@ import logging
 import secrets
 import time
 from collections.abc import Callable
+from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
 from typing import Self
 
@@ -22,6 +23,7 @@ MOST_ROWS = 10_000
 
 _LOOPBACK = "127.0.0.1"
 _OWN_NAMES = _LOOPBACK, "localhost", "[::1]"  # with any port, since ssh may forward another
+_QUESTIONS_AT_ONCE = 8
 _LOOK_SECONDS = 0.02
 _WAIT_SECONDS = 20
 _HEADERS = {
@@ -38,8 +40,8 @@ _log = logging.getLogger(__name__)
 class _Handler(web.RequestHandler):
     """Serves /TOKEN/ and /TOKEN/QUESTION. Any other request gets a status and nothing else."""
 
-    def initialize(self, site: Site, token: str, html: bytes) -> None:
-        self._site, self._token, self._html = site, token, html
+    def initialize(self, site: Site, token: str, html: bytes, workers: Executor) -> None:
+        self._site, self._token, self._html, self._workers = site, token, html, workers
 
     def set_default_headers(self) -> None:
         self.clear_header("Server")
@@ -99,19 +101,21 @@ class _Handler(web.RequestHandler):
                 else:
                     ask = self._question(name)
                     self.write(
-                        await asyncio.wrap_future(background.in_thread(lambda: encoded(ask())))
+                        await asyncio.wrap_future(self._workers.submit(lambda: encoded(ask())))
                     )
             except HopscopeError as error:
                 self.write(encoded({"error": str(error)}))
 
 
 class PageServer:
-    """It serves from entering until leaving, at `address`. Entering raises `InputError`."""
+    """It serves at `address` from entering, which raises `InputError`, until leaving, which waits
+    for the questions that are being answered."""
 
     def __init__(self, site: Site, port: int) -> None:
         if not 0 <= port < 2**16:
             raise InputError(f"port: {port} is not from 0 to 65535")
         self._site, self._port = site, port
+        self._workers = ThreadPoolExecutor(_QUESTIONS_AT_ONCE)
 
     async def _start(self, html: bytes) -> str:
         try:
@@ -119,6 +123,7 @@ class PageServer:
         except OSError as error:
             raise InputError(f"port: cannot listen at {self._port}: {error.strerror}") from None
         shared = {"site": self._site, "token": (token := secrets.token_urlsafe(24)), "html": html}
+        shared["workers"] = self._workers
         application = web.Application([(".*", _Handler, shared)], log_function=lambda _: None)
         self._server = httpserver.HTTPServer(application, max_body_size=1)
         self._server.add_sockets(sockets)
@@ -129,8 +134,10 @@ class PageServer:
         await self._server.close_all_connections()
 
     def __enter__(self) -> Self:
+        self._workers.submit(self._site.prepare)
         self.address = background.run(self._start(page(self._site.description(), None, {})))
         return self
 
     def __exit__(self, *_: object) -> None:
         background.run(self._stop())
+        self._workers.shutdown(cancel_futures=True)

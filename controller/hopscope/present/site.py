@@ -73,10 +73,21 @@ class Site:
                 del self._questions[next(iter(self._questions))]
             return known[1]
 
+    def prepare(self) -> None:
+        """Works out the first screen, while the user opens the browser."""
+        for name in self.folders if self.sweep is None else ():
+            self.questions(name).ask("summary", None, {"brief": "1"})
+
     def comparison(self, names: Sequence[str]) -> Answer:
         summaries = {name: self.questions(name).ask("summary") for name in names}
         return {"sentences": findings.comparison(summaries)}
 
     def description(self) -> Answer:
         folders = [[name, _text(folder)] for name, folder in self.folders.items()]
-        return {"title": self.title, "version": VERSION, "folders": folders, "sweep": self.sweep, "most_runs": MAX_RUNS}
+        return {
+            "title": self.title,
+            "version": VERSION,
+            "folders": folders,
+            "sweep": self.sweep,
+            "most_runs": MAX_RUNS,
+        }

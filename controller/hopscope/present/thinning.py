@@ -13,9 +13,11 @@ _SLICES = 1000
 # The ranks that are longest on the critical path are kept. A rank's tasks of one kind are joined
 # where less than a slice of the job's time lies between them.
 _SPANS = """
-    WITH whole AS (SELECT min(start_ns) AS first, max(greatest(start_ns, stop_ns)) AS last FROM tasks),
+    WITH whole AS (
+        SELECT min(start_ns) AS first, max(greatest(start_ns, stop_ns)) AS last FROM tasks),
     ranks AS (SELECT host FROM tasks GROUP BY host
-              ORDER BY sum(critical_until_ns - start_ns) DESC NULLS LAST, length(host), host LIMIT $ranks),
+              ORDER BY sum(critical_until_ns - start_ns) DESC NULLS LAST, length(host), host
+              LIMIT $ranks),
     drawn AS (
         SELECT host, if(stop_ns IS NULL, 'unfinished', kind) AS kind, start_ns,
                coalesce(stop_ns, last) AS stop_ns FROM tasks, whole
@@ -43,9 +45,10 @@ def timeline(tasks: pa.Table) -> dict[str, Any]:
 
 
 def packets(table: pa.Table) -> dict[str, Any]:
-    """Evenly spaced ones, and as many again of those that were lost or resent."""
+    """Evenly spaced data packets, and as many again of those that were lost or resent."""
+    table = table.filter(table["payload_bytes"].to_numpy() > 0)
     is_rare = np.logical_or(*(table[n].fill_null(False).to_numpy() for n in ("lost", "resent")))
     kinds = (np.flatnonzero(chosen) for chosen in (is_rare, ~is_rare))
     kept = np.concatenate([places[:: len(places) // MOST_PACKETS + 1] for places in kinds])
-    columns = "time_ns", "src", "proto", "sport", "seq", "payload_bytes", "lost", "resent"
-    return {"points": table.select(columns).take(np.sort(kept)).to_pydict()}
+    columns = "time_ns", "src", "proto", "sport", "seq", "lost", "resent"
+    return {"points": table.select(columns).take(np.sort(kept)).to_pydict(), "data": len(table)}

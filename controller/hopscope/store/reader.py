@@ -161,7 +161,7 @@ class Reader:
 
     @contextmanager
     def kept(self, sql: str, parameters: Mapping[str, Any]) -> Iterator[str]:
-        """Gives the name of a table with that answer, for queries that would each repeat its work."""
+        """Gives the name of a table with that answer, which several queries can then share."""
         name = f"kept_{next(_NUMBERS)}"
         with self._asking(self._database):
             self._prepare(self._database, self._defined, sql)

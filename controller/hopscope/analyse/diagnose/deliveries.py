@@ -72,6 +72,7 @@ _AT_BOTH_ENDS = f"""
     UNION ALL SELECT NULL, NULL, NULL FROM flowsets WHERE status <> 'complete'
     AND switch IN ($source, $target) AND epoch BETWEEN $first - 1 AND $last + 1
 """
+_PASSERS_AT_ONCE = 4096
 _LEAST_IDLE_CHANCE = 0.1  # of any one flow, which may have been paused or waiting for a timeout
 
 
@@ -100,7 +101,7 @@ class Deliveries:
         self.sizes = Sizes(reader, layout)
         self._from = cache(self._ways_from)
         self.against = cache(self._against)
-        self._passers = cache(lambda **chosen: rows_of(reader, _PASSERS, chosen))
+        self._passers = cache(lambda **chosen: reader.query(_PASSERS, chosen))
 
     def _ways_from(self, node: str) -> dict[Way, list[tuple[int, float]]]:
         """The epochs in which each delivered, and for how long at the least."""
@@ -180,10 +181,12 @@ class Deliveries:
         comes_by_it = any(self.may_carry(way, self.layout.host_at.get(dst)) for way in ways)
         return comes_by_it or not self.layout.spreading.is_per_packet
 
-    def idle_chance(self, site: Site, peers: Collection[str], since: float, until: float) -> float:
+    def idle_chance(
+        self, site: Site, peers: Collection[str], since: float, until: float, least: float
+    ) -> float:
         """That a switch's other flows all left this time free, as they must have, to lose nothing.
 
-        `peers` are the neighbours on whose links packets were lost.
+        `peers` are the neighbours on whose links packets were lost. It is never under `least`.
         """
         layout, (switch, *_) = self.layout, site.nodes
         rows = np.flatnonzero((self._stops > since) & (self._starts < until))
@@ -202,13 +205,17 @@ class Deliveries:
             "last": max(share_of),
         }
         chances: dict[tuple[str, ...], float] = {}
-        for src, dst, passed, epochs, packets in self._passers(**parameters):
-            if any(self._holds_up(peer, switch, dst) for peer in passed if peer != switch):
-                continue
-            pair = tuple(sorted((src, dst)))
-            for epoch, count in zip(epochs, packets, strict=True):
-                goes_on = epoch - 1 in epochs and epoch + 1 in epochs
-                chance = (1 - share_of.get(epoch, 0)) ** (count if goes_on else 1)
-                least = min(chances.get(pair, 1), chance)
-                chances[pair] = max(least, _LEAST_IDLE_CHANCE)
+        holds_up = cache(lambda peer, dst: peer != switch and self._holds_up(peer, switch, dst))
+        for batch in self._passers(**parameters).to_batches(_PASSERS_AT_ONCE):
+            columns = (column.to_pylist() for column in batch.columns)
+            for src, dst, passed, epochs, packets in zip(*columns, strict=True):
+                if any(holds_up(peer, dst) for peer in passed):
+                    continue
+                pair = tuple(sorted((src, dst)))
+                for epoch, count in zip(epochs, packets, strict=True):
+                    goes_on = epoch - 1 in epochs and epoch + 1 in epochs
+                    chance = (1 - share_of.get(epoch, 0)) ** (count if goes_on else 1)
+                    chances[pair] = max(min(chances.get(pair, 1), chance), _LEAST_IDLE_CHANCE)
+            if math.prod(chances.values()) <= least:
+                return least
         return math.prod(chances.values())

@@ -131,8 +131,8 @@ class Grower:
             longest = max(core, key=lambda clue: bool(clue.series) * (clue.last_ns - clue.first_ns))
             begun, lasted = (longest.first_ns, longest.last_ns) if longest.series else (0, 0)
         peers = {node for clue in core for node in clue.link.way[:2]} - {switch}
-        chance = self._deliveries.idle_chance(site, peers, begun, lasted)
-        doubt = math.log(max(chance, _UNLIKELY_IDLE**4), _UNLIKELY_IDLE) / 2
+        chance = self._deliveries.idle_chance(site, peers, begun, lasted, _UNLIKELY_IDLE**4)
+        doubt = math.log(chance, _UNLIKELY_IDLE) / 2
         if site.cause is not Cause.SWITCH_DOWN:
             return doubt + (len(peers) <= 1 and self._was_rerouted(core)) / 2
         if len(peers) > 1:

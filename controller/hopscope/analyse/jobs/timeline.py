@@ -16,7 +16,8 @@ _TASKS = """
     WITH critical AS (
         SELECT unnest($ids::BIGINT[]) AS id, unnest($stops::BIGINT[]) AS critical_until_ns)
     SELECT host, 'compute' AS kind, NULL::VARCHAR AS peer, iteration, start_ns, stop_ns,
-           CASE WHEN step IN (SELECT unnest($steps::BIGINT[])) THEN stop_ns END AS critical_until_ns,
+           CASE WHEN step IN (SELECT unnest($steps::BIGINT[])) THEN stop_ns END
+               AS critical_until_ns,
            NULL::BIGINT AS id
     FROM job_steps WHERE job = $job AND stop_ns > start_ns
     UNION ALL

@@ -25,11 +25,8 @@ const named = (runs) => (folders.size === 1 && !site.sweep ? null : runs);
 const viewAddress = (view, runs, keys) => addressOf({ view, run: named(runs), ...keys });
 const anchor = (href, ...contents) => make("a", { href }, contents);
 
-// A word of a filter.
-const word = (key, value) => (/\s/.test(value) ? `${key}="${value}"` : `${key}=${value}`);
-
 const toFlows = (runs, q, ...contents) => anchor(viewAddress("flows", runs, { q }), contents);
-const toNode = (run, name) => toFlows(run, /\s/.test(name) ? `"${name}"` : name, name);
+const toNode = (run, name) => toFlows(run, name, name);
 const toLink = (run, a, b) => anchor(viewAddress("link", run, { from: a, to: b }), `${a} → ${b}`);
 const toJob = (run, job) => anchor(viewAddress("job", run, { job }), job);
 const toIncident = (run, row) => anchor(viewAddress("incident", run, { incident: row.incident }), `${row.incident}. ${row.cause}`);

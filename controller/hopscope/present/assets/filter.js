@@ -29,7 +29,7 @@ function term(text, { hosts, nodes }) {
   if (ADDRESS.test(text)) return ["host", text];
   return sign ? ["flow", text] : refuse(`where: '${text}' is not a node of this run, an address, a prefix, a port, SRC:DST or KEY=VALUE`);
 }
-const terms = (text, contents) => (text.match(/(?:"[^"]*"|\S)+/g) ?? []).map((found) => term(found.replaceAll('"', ""), contents));
+const terms = (text, contents) => (text.match(/\S+/g) ?? []).map((word) => term(word, contents));
 
 // As a string of 32 or 128 binary digits, or null.
 function addressBits(text) {

@@ -54,7 +54,7 @@ function whySlowSection(view, run, question, chosen) {
 }
 
 function drawSequence(box, points) {
-  const rows = rowsOf(points).filter((row) => row.payload_bytes), time = timeAxis(largest(rows.map((row) => row.time_ns)));
+  const rows = rowsOf(points), time = timeAxis(largest(rows.map((row) => row.time_ns)));
   const sent = [...grouped(rows, (row) => `${row.src} ${row.sport}`).values()].sort((a, b) => b.length - a.length)[0];
   if (!sent) return;
   // TCP's sequence numbers count bytes and wrap at 32 bits, and RoCE's count packets and wrap at 24.
@@ -77,9 +77,9 @@ function packetsSection(view, run, flow) {
     [">Timer", (row) => duration(row.timer_ns)],
     ["Remarks", fate],
   ];
-  const draw = (box, { rows, points }) => {
+  const draw = (box, { rows, points, data }) => {
     drawSequence(box, points);
-    if (points.seq.length < rows.length || rows.length === FIRST_ROWS) note(box, `The chart is drawn from ${counted(points.seq.length, "packet")}.`);
+    if (points.seq.length < data) note(box, `The chart has only ${whole(points.seq.length)} of the ${whole(data)} data packets.`);
     table(box, "Packets", columns, rows);
   };
   asking(section(view, "Packets"), run, "packets", { flow }, { draw, noun: "packet", command: command("rerun", run, { flow }) });

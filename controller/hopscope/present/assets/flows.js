@@ -36,7 +36,7 @@ function flowsPanel(parent, run, where, { heading, isExact, sort = sortOrder() }
     [">Bytes", (flow) => atLeast(flow.min_bytes, flow.bytes !== null), "bytes"],
     [">Packets", (flow) => atLeast(flow.min_packets, flow.packets !== null), "packets"],
     [">Lost", (flow) => atLeast(flow.lost, flow.lost_complete), "lost"],
-    [">Took", (flow) => duration(flow.fct_ns), "fct"],
+    [">Took", (flow) => duration(flow.fct_ns) + (flow.transfers > 1 ? `, the slowest of ${whole(flow.transfers)}` : ""), "fct"],
     [">Slowdown", slowdownOf, "slowdown"],
     jobsColumn(run),
   ];
@@ -79,7 +79,7 @@ function lossSections(view, run, where, contents) {
   const place = (row) => (row.from.length === 1 && row.to.length === 1 ? toLink(run, row.from[0], row.to[0]) : `after ${row.from.join(" ")}`);
   const columns = [...flowColumns(run), ["Where", place], [">Lost", (row) => atLeast(row.lost, row.complete)], ["By", (row) => row.method]];
   const draw = (box, { rows }) => table(box, "Losses", columns, rows);
-  asking(section(view, "Losses"), run, "flow_losses", { where }, { draw, noun: "place of a flow's loss", command: command("path", run, { loss: true, where }) });
+  asking(section(view, "Losses"), run, "flow_losses", { where }, { draw, noun: "loss record", command: command("path", run, { loss: true, where }) });
   if (!contents.has_digests) return;
   const list = (box, { rows }) => table(box, "Lost packets", packetColumns(run), rows);
   asking(section(view, "Lost packets"), run, "lost_packets", { where }, { draw: list, noun: "lost packet", command: command("loss", run, { packets: true, where }) });
@@ -91,7 +91,7 @@ function flowsView(view, runs, contents) {
   title(view, where ? `Flows of ${where}` : "All flows");
   flowsSection(view, runs, contents, where);
   note(view, "Every word must hold. A word is a node, an address or a prefix, a port, a protocol, SRC:DST[:SPORT[:DPORT]], or KEY=VALUE with one of the keys ", `${KEYS.join(", ")}.`);
-  const namesIn = (run) => where.split(/[\s:="]+/).filter((name) => contents.get(run).nodes.has(name));
+  const namesIn = (run) => where.split(/[\s:=]+/).filter((name) => contents.get(run).nodes.has(name));
   const mapped = runs.filter((run) => contents.get(run).has_fabric && namesIn(run).length);
   if (mapped.length) fabricSection(view, mapped, (run) => ({ nodes: namesIn(run) }));
 }

@@ -26,7 +26,7 @@ async function incidentView(view, [run], contents) {
   } else if (found.nodes.length === 2) {
     note(hurt, "It lost no packet that could be listed. These are the flows that used its link at any time, the slowest first.");
     const sort = here().has("sort") || !contents.get(run).has_times ? sortOrder() : "slowdown";
-    for (const ends of [[a, b], [b, a]]) flowsPanel(hurt, run, word("link", ends.join(":")), { heading: toLink(run, ...ends), sort });
+    for (const ends of [[a, b], [b, a]]) flowsPanel(hurt, run, `link=${ends.join(":")}`, { heading: toLink(run, ...ends), sort });
   } else {
     note(hurt, "It lost no packet that could be listed. Each of its nodes leads to the flows there.");
   }

@@ -36,5 +36,5 @@ function jobView(view, [run], contents) {
   asking(section(view, "Iterations"), run, "jobs", {}, { draw, limit: MOST_ROWS, command: command("jobs", run) });
   if (!has.has_flows) return;
   whySlowSection(view, run, "why_job_is_slow", { job });
-  flowsPanel(section(view, "Flows"), run, word("job", job));
+  flowsPanel(section(view, "Flows"), run, `job=${job}`);
 }

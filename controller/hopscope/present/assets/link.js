@@ -25,7 +25,7 @@ function historySection(view, run, from, to, { hosts }) {
 }
 
 function linkView(view, [run], contents) {
-  const [from, to] = ["from", "to"].map((key) => here().get(key) ?? ""), where = word("link", `${from}:${to}`), has = contents.get(run);
+  const [from, to] = ["from", "to"].map((key) => here().get(key) ?? ""), where = `link=${from}:${to}`, has = contents.get(run);
   title(view, `Link from ${from} to ${to}`);
   note(view, "The other direction is ", toLink(run, to, from), ".");
   historySection(view, run, from, to, has);

@@ -64,6 +64,8 @@ function drawMap(parent, run, map, measure, step, most) {
   if (listed.length) table(parent, "Links", columns, listed);
   const unsure = reads.filter((read) => read.value === null || read.partly).length;
   if (unsure) note(parent, `${whole(unsure)} of ${counted(reads.length, "direction")} of links ${unsure === 1 ? "is" : "are"} dashed, and may have more than is shown.`);
+  const times = span ? { since: span[0], until: span[1] } : {};
+  if (reads.some((read) => read.way[measure])) add(parent, "code", { class: "command" }, command(measure === "loss" ? "loss" : "ports", run, times));
 }
 
 function mapControls(parent) {
@@ -101,9 +103,9 @@ function fabricSection(view, runs, focusOf = () => ({ nodes: [] })) {
   };
   for (const run of runs) {
     const box = make("div", { class: "map" });
-    const load = async () => ({ fabric: await ask(run, "fabric"), focus: await focusOf(run, await ask(run, "fabric")), contents: await ask(run, "contents") });
+    const load = async () => ({ fabric: await ask(run, "fabric"), focus: await focusOf(run, await ask(run, "fabric")) });
     const draw = (panel, map) => (map.fabric.nodes.length ? (panel.append(box), maps.set(run, { ...map, box }), paintMaps()) : note(panel, "This run has no links."));
-    new Panel(parent, { run, heading: runs[1] && run, load, draw, command: ({ contents }) => command(contents?.has_digests ? "loss" : "ports", run) });
+    new Panel(parent, { run, heading: runs[1] && run, load, draw });
   }
   let width = parent.clientWidth;
   new ResizeObserver(() => parent.isConnected && width !== (width = parent.clientWidth) && requestAnimationFrame(() => paintMaps())).observe(parent);

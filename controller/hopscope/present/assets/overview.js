@@ -1,5 +1,8 @@
 // The first view: whole runs, side by side.
 
+// The diagnosis of a large run takes seconds, so all else on the first screen is asked before it.
+const briefly = remembering(async (run) => !held && ask(run, "summary", { brief: 1 }).catch(() => null));
+
 function findingsSection(view, runs) {
   const parent = section(view, "Findings", "");
   if (runs[1]) {
@@ -12,8 +15,10 @@ function findingsSection(view, runs) {
     new Panel(parent.parentNode.insertBefore(make("div", { id: "figures" }), parent), { load, draw });
   }
   for (const run of runs) {
-    const draw = (box, { findings }) => add(box, "ul", {}, findings.map((finding) => make("li", {}, finding)));
-    new Panel(parent, { run, heading: runs[1] && anchor(viewAddress(null, run), run), load: () => ask(run, "summary"), draw });
+    const draw = (box, { findings, isBrief }) => add(box, "ul", {}, [...findings, ...(isBrief ? ["hopscope is still looking for faults…"] : [])].map((finding) => make("li", {}, finding)));
+    const load = async () => (await briefly(run), ask(run, "summary"));
+    const panel = new Panel(parent, { run, heading: runs[1] && anchor(viewAddress(null, run), run), load, draw });
+    if (!held) briefly(run).then((answer) => answer && panel.shown === undefined && redraw(panel.box, () => panel.show({ ...answer, isBrief: true })));
   }
 }
 
@@ -101,7 +106,7 @@ async function overview(view, runs, contents) {
   title(view, runs[1] ? `${runs.length} runs` : `The run ${runs[0]}`);
   const mapped = having("has_fabric");
   if (mapped.length) findingsSection(view, mapped), fabricSection(view, mapped);
-  listing("Incidents", having("has_incidents"), "incidents", "diagnose", null, (run) => ({ noun: "incident", draw: (box, { rows }) => incidentTable(box, run, rows) }));
+  listing("Incidents", having("has_incidents"), "incidents", "diagnose", null, (run) => ({ noun: "incident", load: async (limit) => (await briefly(run), ask(run, "incidents", { limit })), draw: (box, { rows }) => incidentTable(box, run, rows) }));
   // What is above the fold comes first, since the rest of a large run takes seconds.
   await Promise.allSettled(mapped.map((run) => ask(run, "summary")));
   if (!view.isConnected) return;

@@ -60,12 +60,11 @@ class Panel {
         if ((warned.get(key) ?? this) === this) warned.set(key, this), add(box, "p", { class: "caveat" }, text);
       }
     }
-    const line = typeof this.command === "function" ? this.command(answer) : this.command;
-    if (line) add(box, "code", { class: "command" }, line);
+    if (this.command) add(box, "code", { class: "command" }, this.command);
   }
 
-  count({ count, rows = { length: count }, among, warnings = [] }) {
-    const isCut = rows.length < count, none = warnings.length ? `No ${this.noun} is listed, and the run has gaps that may hide some.` : `There is no ${this.noun}.`;
+  count({ count, rows = { length: count }, among, warnings = [], sees_all = true }) {
+    const isCut = rows.length < count, none = warnings.length || !sees_all ? `No ${this.noun} is listed, and the run has gaps that may hide some.` : `There is no ${this.noun}.`;
     const line = note(this.box, count ? `${isCut ? `Showing the first ${whole(rows.length)} of ` : ""}${counted(count, this.noun)}. ` : (this.none ?? none));
     Object.assign(line, { role: "status" }).dataset.count = count;
     if (among) add(this.box, "p", { class: "caveat" }, `This file holds only ${whole(among[0])} of the run's ${whole(among[1])} ${among[2]}, so more may match. The command has all.`);

@@ -9,7 +9,7 @@ const LARGEST_CELL = 130;
 function boxesOf(fabric, open, chosen) {
   const foldOf = (node) => (chosen.has(node.name) ? undefined : node.folds.find((fold) => !open.has(fold)));
   const groups = grouped(fabric.nodes, (node) => JSON.stringify(foldOf(node) ? [foldOf(node), node.tier] : node.name));
-  const boxes = [...groups.values()].map((nodes) => ({ ...nodes[0], nodes, fold: foldOf(nodes[0]) }));
+  const boxes = [...groups.values()].map((nodes) => ({ ...nodes[0], nodes, fold: nodes[1] && foldOf(nodes[0]) }));
   return { boxes, boxOf: new Map(boxes.flatMap((box) => box.nodes.map((node) => [node.name, box]))) };
 }
 
