@@ -25,7 +25,6 @@ QUERIES: dict[str, Callable[[hopscope.Run], object]] = {
     "coverage": lambda run: run.coverage(),
     "sql": lambda run: run.sql("SELECT dst, count(*) FROM lost_packets GROUP BY dst"),
     "export": lambda run: hopscope.export(run.folder, run.folder / "flows.csv", epochs=True),
-    "report": lambda run: hopscope.report([run.folder], run.folder / "report.html"),
 }
 
 

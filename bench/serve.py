@@ -12,6 +12,8 @@ import subprocess
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from playwright.sync_api import Browser, Page, sync_playwright
@@ -49,39 +51,45 @@ def _search(page: Page, words: str) -> tuple[float, str]:
     return time.perf_counter() - started, page.inner_text("[data-count]").removesuffix("Show more")
 
 
-def _round(browser: Browser, run: Path, seconds: dict[str, list[float]]) -> None:
-    page, launched = browser.new_page(bypass_csp=True), time.perf_counter()
+@contextmanager
+def _served(run: Path) -> Iterator[str]:
     with subprocess.Popen([HOPSCOPE, "serve", run], stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout
-            address, opened = server.stdout.readline().split()[-1], time.perf_counter()
-            seconds["the command prints its address"].append(opened - launched)
-            page.goto(address, wait_until="commit")
-            _await(page, "Fabric")
-            page.wait_for_function("document.querySelector('main li')", polling=10)
-            seconds["first screen: findings and map"].append(time.perf_counter() - opened)
-            _await(page, "Findings", "Incidents")
-            seconds["with the incidents"].append(time.perf_counter() - opened)
-            for words in _EARLY_SEARCHES:
-                seconds[f"at once: {words}"].append(_search(page, words)[0])
-            _search(page, "")
-            seconds["all flows are summed"].append(time.perf_counter() - opened)
-            for words in _SEARCHES:
-                took, found = _search(page, words)
-                seconds[f"{words:16} {found}"].append(took)
+            yield server.stdout.readline().split()[-1]
         finally:
             server.terminate()
-            page.close()
+
+
+def _round(page: Page, run: Path, seconds: dict[str, list[float]]) -> None:
+    launched = time.perf_counter()
+    with _served(run) as address:
+        opened = time.perf_counter()
+        seconds["the command prints its address"].append(opened - launched)
+        page.goto(address, wait_until="commit")
+        _await(page, "Fabric")
+        page.wait_for_function("document.querySelector('main li')", polling=10)
+        seconds["first screen: findings and map"].append(time.perf_counter() - opened)
+        _await(page, "Findings", "Incidents")
+        seconds["with the incidents"].append(time.perf_counter() - opened)
+        for words in _EARLY_SEARCHES:
+            seconds[f"at once: {words}"].append(_search(page, words)[0])
+        _search(page, "")
+        seconds["all flows are summed"].append(time.perf_counter() - opened)
+        for words in _SEARCHES:
+            took, found = _search(page, words)
+            seconds[f"{words:16} {found}"].append(took)
 
 
 def live(browser: Browser, folder: Path) -> None:
     """The time from a ping that nftables drops until the map has it, beside lab.yaml's flows."""
-    scenario, delays = hopscope.load_scenario(resources.TOPOLOGIES / "scenarios" / "lab.yaml"), []
+    scenario = hopscope.load_scenario(resources.TOPOLOGIES / "scenarios/lab.yaml", {"faults": []})
+    delays = []
     rule = "type filter hook ingress device s2-eth3 priority 0; ip daddr 11.0.2.1 drop;"
-    marks = "[...document.querySelectorAll('text.lost')].map((mark) => mark.textContent)"
-    with hopscope.Lab(scenario, folder, switch="embedded") as lab, hopscope.serve(folder) as server:
+    said = "document.querySelector('path[data-from=s1][data-to=s2]')?.textContent"
+    with hopscope.Lab(scenario, folder, switch="embedded") as lab, _served(folder) as address:
         lab.run("s2", ["nft", f"table netdev t {{ chain c {{ {rule} }}; }}"])
-        (page := browser.new_page(bypass_csp=True)).goto(server.address)
+        (page := browser.new_page(bypass_csp=True)).goto(f"{address}#measure=loss")
         time.sleep(3)
         for lost in range(1, _LIVE_LOSSES + 1):
             time.sleep(random.random())
@@ -89,10 +97,11 @@ def live(browser: Browser, folder: Path) -> None:
             lab.popen(
                 "h0", ["ping", "-c1", "-W0.001", "11.0.2.1"], stdout=subprocess.DEVNULL
             ).wait()
-            page.wait_for_function(f"{marks}.includes('✕ {lost}')", polling=10)
+            page.wait_for_function(f"{said}?.includes(': {lost} lost')", polling=10)
             delays.append(time.perf_counter() - sent)
     print(
-        f"A live loss, with epochs of 1 s: median {statistics.median(delays):.2f} s, worst {max(delays):.2f} s"
+        f"A live loss, with epochs of 1 s: median {statistics.median(delays):.2f} s, "
+        f"worst {max(delays):.2f} s"
     )
 
 
@@ -103,7 +112,8 @@ def measure(browser: Browser, run: Path, rounds: int) -> None:
     print(f"{records:,} flow records, on {cpu_name()}; the median of {rounds} new servers")
     seconds: dict[str, list[float]] = defaultdict(list)
     for _ in range(rounds):
-        _round(browser, run, seconds)
+        with browser.new_page(bypass_csp=True) as page:
+            _round(page, run, seconds)
     for what, times in seconds.items():
         print(f"  {statistics.median(times):5.2f} s  {what}")
 

@@ -3,9 +3,9 @@
 import pytest
 
 import hopscope
+from support.browser import chromium, tab_of
 from support.labs import DIAMOND, address, python, scenario
 from support.live import await_epochs
-from support.pages import chromium, tab_of
 
 EPOCH_SECONDS = 1
 ONE_DATAGRAM = "import socket, sys; socket.socket(2, 2).sendto(bytes(100), (sys.argv[1], 9))"

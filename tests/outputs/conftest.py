@@ -4,10 +4,10 @@ import pytest
 
 import hopscope
 from support import ROOT, SCENARIOS
+from support.browser import ODD_NAME
 from support.captures import pcap
 from support.encapsulations import some_address, some_packet
 from support.filters import MIXED
-from support.pages import ODD_NAME
 
 SCENARIO = {
     "topology": {"leaf-spine": {"leaves": 2, "spines": 2, "hosts": 2}, "rate": "10Gbps"},
@@ -82,6 +82,6 @@ def tunnelled(tmp_path_factory):
     """A capture of both families and many protocols, with and without tunnels."""
     folder, random = tmp_path_factory.mktemp("outputs"), Random(1)
     packets = [some_packet(random, some_address(random, n % 2)) for n in range(300)]
-    frames = [(1000 * n, bytes(12) + p.ether_type + p.data) for n, p in enumerate(packets)]
-    (folder / "in.pcap").write_bytes(pcap(frames))
+    frames = [(1000 * n, p.data) for n, p in enumerate(packets)]
+    (folder / "in.pcap").write_bytes(pcap(frames, link=101))
     return hopscope.replay(folder / "in.pcap", folder / "tunnelled")

@@ -7,12 +7,13 @@ from contextlib import ExitStack
 from random import Random
 
 import pytest
+from scapy.layers.inet import IP, UDP
 
 import hopscope
 from support import SCENARIOS
-from support.captures import numbered, pcap
+from support.browser import ODD_NAME, chromium, tab_of
+from support.captures import pcap
 from support.filters import MIXED, random_filters
-from support.pages import ODD_NAME, chromium, tab_of
 
 pytestmark = pytest.mark.slow
 both = pytest.mark.parametrize("kind", ["file", "served"])
@@ -136,7 +137,9 @@ def test_the_map_leads_to_a_link_with_its_flows_losses_and_queue(run, browse, cl
     assert tab.count("Lost packets") == worst["lost"]
     plots = tab.part("Over time").locator(".js-plotly-plot")
     assert sum(plots.nth(2).evaluate("plot => plot.data[0].y")) == 2 * worst["lost"]
-    assert "Sampled queue (bytes)" in tab.part("Over time").text_content()
+    assert ("Sampled queue" if kind == "served" else "series") in tab.part(
+        "Over time"
+    ).text_content()
     check_commands(tab, cli)
 
 
@@ -168,7 +171,8 @@ def test_a_narrow_window_draws_everything_again(run, mixed, browse):
 @both
 def test_a_job_has_its_timeline_and_a_recorded_flow_its_packets(simulate, browse, cli, kind):
     traffic = [{"all-reduce": 6, "size": "300KB", "job": "ring", "iterations": 2, "compute": "9us"}]
-    run = simulate(**MIXED | {"traffic": traffic, "record": True}).run
+    lossy = {"kind": "random", "link": ["h0", "s6"], "rate": 0.02}
+    run = simulate(**MIXED | {"traffic": traffic, "record": True, "faults": [lossy]}).run
     tab = browse(run, kind)
     tab.follow(tab.part("Incidents").locator("tbody a"))
     tab.follow(tab.get_by_role("link", name="ring"))
@@ -216,7 +220,10 @@ def test_pods_unfold_and_captures_are_a_path(simulate, browse, tmp_path):
     assert tab.settled().locator(".map g").count() == 3 * 19 + 3 * 10 + 8
     assert tab.open(view="link", **{"from": "h1999", "to": "s2199"}).chosen() == {"h1999", "s2199"}
 
-    packets, files = list(numbered(300)), [tmp_path / f"{name}.pcap" for name in "abc"]
+    packets = [
+        (n * 10**6, bytes(IP(dst="10.0.0.2", src="10.0.0.1", id=n) / UDP())) for n in range(300)
+    ]
+    files = [tmp_path / f"{name}.pcap" for name in "abc"]
     for number, file in enumerate(files):
         file.write_bytes(pcap(packets[:100] + packets[100 + 3 * number**2 :]))
     tab = browse(hopscope.replay(files[0], tmp_path / "path", downstream=files[1:]), "file")
@@ -227,7 +234,7 @@ def test_pods_unfold_and_captures_are_a_path(simulate, browse, tmp_path):
 @both
 def test_a_sweeps_plots_lead_to_its_runs(sweep, browse, kind):
     tab = browse(sweep, kind)
-    tab.get_by_label("against").select_option("load")
+    tab.locator("select").last.select_option("load")
     plot = tab.settled().locator(".js-plotly-plot").first
     assert plot.evaluate("p => p.data.map(t => [t.name, t.x])") == [
         ["cc=hpcc", [0.3, 0.6]],

@@ -8,8 +8,8 @@ import pytest
 import hopscope
 from hopscope.present import held_flows
 from hopscope.present.questions import Questions
+from support.browser import ODD_NAME, held, rows
 from support.filters import key
-from support.pages import ODD_NAME, held, rows
 
 
 def test_its_findings_and_numbers_are_the_queries(run, tmp_path):

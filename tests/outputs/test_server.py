@@ -12,8 +12,8 @@ import psutil
 import pytest
 
 import hopscope
+from support.browser import held, rows, served
 from support.live import HOPSCOPE
-from support.pages import held, rows, served
 
 
 @pytest.fixture(scope="module")

@@ -21,10 +21,6 @@ MOST_STEPS = 120
 _MOST_CELLS = 120_000
 UNKNOWN = -1
 
-_STEPS = 120
-_MOST_CELLS = 240_000
-UNKNOWN = -1
-
 _STEPS = """
     starts AS (SELECT start_ns, ntile($steps) OVER (ORDER BY start_ns) - 1 AS step
                FROM (SELECT DISTINCT start_ns FROM epochs)),
@@ -74,9 +70,9 @@ def _metered_ways(reader: Reader, layout: Layout) -> dict[int, Way]:
 def _capture_labels(reader: Reader) -> list[str]:
     if not reader.recording.captures:
         return []
-    first, later = (reader.manifest.scenario.get(key) for key in ("capture", "downstream"))
-    files = [first, *([later or first] if not isinstance(later, list) else later)]
-    return [Path(file).name if isinstance(file, str) else "a stream" for file in files]
+    named = reader.manifest.scenario
+    files = named["capture"], named.get("downstream", named["capture"]), *named.get("further", ())
+    return [Path(file).name for file in files]
 
 
 class _Readings:

@@ -139,8 +139,9 @@ def _arranged(layout: Layout, names: list[str]) -> tuple[str, list[Node]]:
 def fabric_shape(layout: Layout, names: Sequence[str], captures: Sequence[str]) -> dict[str, Any]:
     """`captures` has the label of each node of a run of captures."""
     wired = [name for name in names if layout.ports[name]]
+    nodes: list[Node]
     if captures:
-        labels = zip(wired, captures, strict=False)
+        labels = zip(wired, captures, strict=True)
         shape, nodes = "path", [{"name": n, "tier": 1, "folds": [], "label": t} for n, t in labels]
     else:
         shape, nodes = _arranged(layout, wired)

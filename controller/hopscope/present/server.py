@@ -51,7 +51,7 @@ class _Handler(web.RequestHandler):
     def write_error(self, status_code: int, **_: object) -> None:
         pass
 
-    def log_exception(self, kind: object, error: BaseException | None, _: object) -> None:  # type: ignore[override]
+    def log_exception(self, kind: object, error: BaseException | None, _: object) -> None:
         if not isinstance(error, web.HTTPError):  # The usual line would show the token.
             _log.error("a question of the page failed", exc_info=error)
 

@@ -40,7 +40,8 @@ class Site:
         if not 1 <= len(given) <= MAX_RUNS:
             raise InputError(f"a page takes 1 to {MAX_RUNS} runs, and not {len(given):,}")
         folders = [run.folder if isinstance(run, Run) else Path(run) for run in given]
-        self.title, self.sweep, self._kind = ", ".join(short_names(folders)), None, kind
+        self.title, self._kind = ", ".join(short_names(folders)), kind
+        self.sweep: Answer | None = None
         self._questions: dict[str, tuple[str, Questions]] = {}
         self._lock = threading.Lock()
         if sweeps := list(filter(is_sweep, folders)):

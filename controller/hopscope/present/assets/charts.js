@@ -43,7 +43,7 @@ function chart(parent, traces, x, y, { height = 300, onClick } = {}) {
   };
   const options = { displaylogo: false, modeBarButtons: [["toImage", "zoom2d", "pan2d", "resetScale2d"]], toImageButtonOptions: { format: "svg", filename: "hopscope" } };
   plotly.then(async () => {
-    await new Promise((resolve) => setTimeout(resolve));
+    await pause(0);
     if (!box.isConnected) return;
     await Plotly.newPlot(box, traces.map((trace) => ({ ...trace, name: label(trace.name) })), { ...layout, width: box.clientWidth }, options);
     if (onClick) box.on?.("plotly_click", ({ points: [point] }) => onClick(point.customdata));

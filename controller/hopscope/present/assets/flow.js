@@ -87,7 +87,7 @@ function packetsSection(view, run, flow) {
 
 async function flowView(view, [run], contents) {
   const where = here().get("q") ?? "", has = contents.get(run), heading = title(view, `Flow ${where}`);
-  let [name, isTimed] = [where, !has.has_fabric || has.has_times];
+  let name = where;
   if (has.has_flows) {
     flowsPanel(section(view, "Totals"), run, where, { isExact: true, sort: "bytes" });
     const { rows: [flow], count } = await ask(run, "flows", { where, sort: "bytes", limit: FIRST_ROWS }).catch(() => ({ rows: [] }));
@@ -95,8 +95,12 @@ async function flowView(view, [run], contents) {
     if (flow) (heading.textContent = `Flow ${flowName(flow)}`), pathsSection(view, run, where);
     lossSections(view, run, where, has);
     if (!flow) return;
-    [name, isTimed] = [flow.id === null ? connectionName(flow) : String(flow.id), flow.id !== null];
+    // A flow of ACKs has no id. TCP's go by the name of the other direction, and RoCE's by their own.
+    const back = { src: flow.dst, dst: flow.src, outer_src: flow.outer_dst, outer_dst: flow.outer_src, ...(flow.proto === 6 ? { sport: flow.dport, dport: flow.sport } : { sport: flow.sport, dport: null }) };
+    name = String(flow.id ?? connectionName(flow.proto === 6 ? back : { ...flow, dport: null }));
+    if (flow.proto === 6 || flow.qp !== null) heading.after(make("p", { class: "note" }, toFlows(run, connectionName(back), "The other direction of its connection")));
   }
+  const isTimed = !has.has_fabric || has.has_times;
   if (isTimed) whySlowSection(view, run, "why_slow", { flow: name });
   if (has.has_records) packetsSection(view, run, name);
   else if (isTimed) note(view, "Its hosts kept no record, so its packets cannot be shown. The key ", make("code", {}, "record: true"), " keeps one.");

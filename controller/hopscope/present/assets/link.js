@@ -7,21 +7,22 @@ function historySection(view, run, from, to, { hosts }) {
     const fabric = await ask(run, "fabric"), way = fabric.ways.find((own) => own.from === from && own.to === to);
     if (!way) refuse(`No wire joins ${from} to ${to}. Blackboxes may lie between them.`);
     const curves = await (held ? ask(run, "curves") : ask(run, "curves", { link: `${from}:${to}` })).catch(() => ({ queue: [] }));
-    return { way, fabric: { steps: fabric.steps }, samples: curves.queue.filter(({ name }) => name.replace(/:\d+ → /, " → ") === wayName(way)) };
+    return { way, isSampled: curves.queue.length > 0, fabric: { steps: fabric.steps }, samples: curves.queue.filter(({ name }) => name.replace(/:\d+ → /, " → ") === wayName(way)) };
   };
-  const draw = (box, { fabric, way, samples }) => {
+  const draw = (box, { fabric, way, samples, isSampled }) => {
     const row = add(box, "div", { class: "beside three" }), { ns, axis } = timeAxis(endOf(fabric));
     for (const [measure, title] of Object.entries(HISTORY)) {
       const cell = add(row, "div", {}, make("p", { class: "when" }, `${MEASURES[measure]}: ${described({ way, ...reading(fabric, way, measure, -1) }, measure)}`));
       if (way[measure]) chart(cell, [stepTrace(fabric, way, measure, ns)], axis, { title });
     }
     note(box, "A gap in a line is unknown. Of parallel links, the load is the busiest one's.");
-    if (!samples.length) return;
-    const { time, traces } = sampledCurves(samples, "queue");
-    chart(box, traces, time.axis, { title: "Sampled queue (bytes)" });
+    if (!isSampled) return;
+    const { time, traces } = samples.length ? sampledCurves(samples, "queue") : {};
+    if (traces) chart(box, traces, time.axis, { title: "Sampled queue (bytes)" });
+    else note(box, "This file holds the samples of only the deepest queues. This command has any of this one:");
     add(box, "code", { class: "command" }, command("series", run, { node: from, peer: to }));
   };
-  new Panel(section(view, "Over time"), { run, load, draw, command: command("ports", run, { switch: hosts.has(from) ? !hosts.has(to) && to : from }) });
+  new Panel(section(view, "Over time"), { run, load, draw, isUrgent: true, command: command("ports", run, { switch: hosts.has(from) ? !hosts.has(to) && to : from }) });
 }
 
 function linkView(view, [run], contents) {

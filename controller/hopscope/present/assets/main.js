@@ -54,7 +54,7 @@ async function show() {
   navigation(view, runs);
   scrollTo(0, isSame ? scrolled : 0);
   await draw(view, runs);
-  while (view.isConnected && isSame && one('[aria-busy="true"]', view)) await new Promise((resolve) => setTimeout(resolve, 20));
+  while (view.isConnected && isSame && one('[aria-busy="true"]', view)) await pause(20);
   view.ariaBusy = "false";
   if (before && document.activeElement === document.body) ((isSame && all("select, th a", view)[place]) || one("h2", view))?.focus({ preventScroll: true });
 }
@@ -72,17 +72,34 @@ search.oninput = () => (clearTimeout(typed), (typed = setTimeout(find, TYPING_MS
 search.form.onsubmit = (event) => (event.preventDefault(), find(), (isTyping = false));
 addEventListener("hashchange", () => (clearTimeout(typed), (isTyping = false), show()));
 
+// The maps show each epoch at once. The other panels ask more, so they take turns, and then rest for
+// as long as that took: the server may share its machine with the controller.
+let [isBehind, isCatchingUp] = [false, false];
+async function update() {
+  ask.forget();
+  await Promise.all(panels.filter((panel) => panel.isUrgent).map((panel) => panel.refresh()));
+  isBehind = true;
+  if (isCatchingUp) return;
+  for (isCatchingUp = true; isBehind; ) {
+    const started = performance.now();
+    isBehind = false;
+    for (const panel of panels.filter((own) => !own.isUrgent)) await panel.refresh();
+    await pause(performance.now() - started);
+  }
+  isCatchingUp = false;
+}
+
 async function follow() {
-  const contact = one("#contact"), pause = () => new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+  const contact = one("#contact");
   for (let seen = null; ; ) {
     const runs = chosenRuns();
-    if (!runs.length || !one("input", following).checked) await pause();
+    if (!runs.length || !one("input", following).checked) await pause(RETRY_MS);
     else {
-      const now = await askServer(runs, "changes", { seen }).catch(pause);
+      const now = await askServer(runs, "changes", { seen }).catch(() => pause(RETRY_MS));
       contact.hidden = Boolean(now);
       contact.textContent = now ? "" : "The server does not answer, so this page may be out of date.";
       const isWanted = one("input", following).checked;
-      if (now && isWanted && seen !== null && now.seen !== seen) ask.forget(), panels.forEach((panel) => panel.refresh());
+      if (now && isWanted && seen !== null && now.seen !== seen) update();
       if (now && isWanted) ({ seen } = now);
     }
   }

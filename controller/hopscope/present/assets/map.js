@@ -42,10 +42,16 @@ function drawFabric(parent, run, { fabric, focus, reads }, measure, most) {
     const path = add(svg, "path", { d, class: classes, stroke: colour(share), "stroke-width": thin + 3 * Math.min(share, 1), "data-from": way.from, "data-to": way.to });
     add(path, "title", {}, `${links > 1 ? `${whole(links)} links, of which the worst is ` : ""}${wayName(way)}: ${described(half, measure)}`);
     path.onclick = () => (location.hash = toLink(run, way.from, way.to).hash);
-    if (measure === "loss" && value) marks.push(make("text", { class: "lost", x: mark[0], y: mark[1] }, `✕ ${whole(value)}`));
+    if (measure === "loss" && value && (isChosen || !chosen.size)) marks.unshift({ x: mark[0], y: mark[1], value });
   }
   for (const box of boxes) drawBox(svg, run, box, !box.fold && chosen.has(box.name));
-  svg.append(...marks.slice(-MARKED_LOSSES));
+  // The greatest losses are written on their links, where there is room.
+  const written = [];
+  for (const { x, y, value } of marks) {
+    if (written.length === MARKED_LOSSES || written.some((at) => Math.abs(at.x - x) < 44 && Math.abs(at.y - y) < 14)) continue;
+    written.push({ x, y });
+    add(svg, "text", { class: "lost", x, y }, `✕ ${whole(value)}`);
+  }
   return unique(boxes.map((box) => box.fold).filter(Boolean));
 }
 
@@ -58,7 +64,7 @@ function drawMap(parent, run, map, measure, step, most) {
     if (folds.length) choice(controls, "Unfold", [["", "…"], ...folds.map((fold) => [fold, fold])], "", (fold) => (location.hash = changed({ open: [...open, fold] })));
     if (open.length) controls.append(anchor(changed({ open: null }), "Fold all again"));
   }
-  const ends = ({ way }) => focus.nodes.includes(way.from) + focus.nodes.includes(way.to), near = reads.filter((read) => ends(read) >= Math.min(focus.nodes.length, 2));
+  const ends = ({ way }) => focus.nodes.includes(way.from) + focus.nodes.includes(way.to), near = reads.filter((read) => (focus.nodes.length ? ends(read) >= Math.min(focus.nodes.length, 2) : read.value));
   const listed = isPath ? reads : near.sort((a, b) => b.weight - a.weight).slice(0, focus.nodes.length ? FIRST_ROWS : LISTED_LINKS);
   const columns = [[isPath ? "Segment" : focus.nodes.length ? "Link" : "Worst links", ({ way }) => toLink(run, way.from, way.to)], [MEASURES[measure], (read) => described(read, measure)]];
   if (listed.length) table(parent, "Links", columns, listed);
@@ -105,7 +111,7 @@ function fabricSection(view, runs, focusOf = () => ({ nodes: [] })) {
     const box = make("div", { class: "map" });
     const load = async () => ({ fabric: await ask(run, "fabric"), focus: await focusOf(run, await ask(run, "fabric")) });
     const draw = (panel, map) => (map.fabric.nodes.length ? (panel.append(box), maps.set(run, { ...map, box }), paintMaps()) : note(panel, "This run has no links."));
-    new Panel(parent, { run, heading: runs[1] && run, load, draw });
+    new Panel(parent, { run, heading: runs[1] && run, load, draw, isUrgent: true });
   }
   let width = parent.clientWidth;
   new ResizeObserver(() => parent.isConnected && width !== (width = parent.clientWidth) && requestAnimationFrame(() => paintMaps())).observe(parent);

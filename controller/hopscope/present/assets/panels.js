@@ -41,7 +41,12 @@ class Panel {
       this.isStale = false;
       const answer = await this.load(this.limit).catch((error) => error);
       const text = answer instanceof Error ? String(answer) : JSON.stringify(answer);
-      if (text !== this.shown && this.box.isConnected) redraw(this.box, () => this.show(answer));
+      try {
+        if (text !== this.shown && this.box.isConnected) redraw(this.box, () => this.show(answer));
+      } catch (error) {
+        add(this.box, "p", { class: "caveat" }, `The page could not show this answer: ${error.message}`);
+        reportError(error);
+      }
       this.shown = text;
     }
     this.box.ariaBusy = "false";
@@ -51,7 +56,7 @@ class Panel {
     const { box } = this;
     if (answer instanceof NotHeld) note(box, "This file does not hold that answer. ", make("code", {}, "hopscope serve"), " shows it", this.command ? ", and so does this command:" : ".");
     else if (answer instanceof Refusal) add(box, "p", { class: "caveat", role: "status" }, answer.message);
-    else if (answer instanceof Error) reportError(answer);
+    else if (answer instanceof Error) throw answer;
     else {
       if (answer.count !== 0) this.draw(box, answer);
       if (this.noun) this.count(answer);
