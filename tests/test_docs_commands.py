@@ -29,7 +29,10 @@ def test_each_command_and_option_that_it_names_exists(page):
     blocks = "\n".join(re.findall(r"```.*?```", text, re.S))
     quoted = re.findall(r"`hopscope ([^`]+)`", text)
     for line in (*re.findall(r"(?:^| |bin/)hopscope ([^#\n]+)", blocks, re.M), *quoted):
-        command, words = main, re.sub(r"--program '.*?'", "--program", line).split()
+        command, words = (
+            main,
+            re.sub(r"--program '.*?'", "--program", line.split(" -- ")[0]).split(),
+        )
         while hasattr(command, "commands") and words and not words[0].startswith("--"):
             command = command.commands[words.pop(0).partition("|")[0]]
         known = {name for param in command.params for name in (*param.opts, *param.secondary_opts)}

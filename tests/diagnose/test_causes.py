@@ -261,7 +261,7 @@ def test_the_commands(cli):
     assert "3,loop,true,s18 s20," in cli("diagnose", "run", "--format", "csv").stdout
     assert "Algorithms 10 and 11" in cli("diagnose", "run", "--baseline", "--switch", "s17").stdout
     afar = next(top for top in rows[1]["top_flows"] if top[:3] not in ("h4:", "h6:", "h7:"))
-    assert "blackhole after s2" in cli("path", "run", "--flow", afar).stdout
+    assert "lost after s2" in cli("path", "run", "--flow", afar).stdout
     assert "lost by blackhole" in cli("why-slow", "run", "--flow", rows[1]["top_flows"][0]).stdout
     for flow in ("h0", "h0:nobody", "h0:h1:x", "99999999"):
         assert cli("path", "run", "--flow", flow, status=2).stderr.startswith("error: ")

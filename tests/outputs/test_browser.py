@@ -58,6 +58,7 @@ def test_an_incident_leads_to_a_flow_in_its_loop_and_back(faults, browse, cli, k
     check_commands(tab, cli)
     tab.follow(first.locator("a"))
     assert "loop through s18 s20" in tab.part("Paths over time").inner_text()
+    assert "3. loop" in tab.part("Incidents that hurt it").inner_text()
     assert f"s18 → s20\t{worst['packets']}\t" in tab.part("Losses").inner_text()
     assert ("retransmission" if kind == "served" else "why-slow") in tab.part(
         "Why it was slow"
@@ -269,3 +270,28 @@ def test_it_works_by_keyboard_and_passes_the_accessibility_check(run, browse):
     assert tab.evaluate("document.activeElement.textContent") == "Lost" and "sort=lost" in tab.url
     tab.set_viewport_size({"width": 360, "height": 700})
     assert tab.search("s4").serious_violations() == []
+
+
+@both
+def test_a_loop_that_lost_nothing_leads_to_its_flows(simulate, browse, kind):
+    loop = {"kind": "loop", "switch": "s9", "dst": "h2", "start": "115us", "stop": "215us"}
+    torus = {"torus": {"size": [3, 3], "hosts": 1}, "rate": "10Gbps"}
+    traffic = [{"incast": 8, "size": "80KB", "dst": "h2"}]
+    run = simulate(topology=torus, duration="1ms", traffic=traffic, faults=[loop]).run
+    tab = browse(run, kind)
+    assert tab.count("Incidents") == 0
+    tab.follow(tab.part("Flows that went around a loop").locator("tbody a"))
+    assert "loop through" in tab.part("Paths over time").inner_text()
+
+
+@both
+def test_losses_without_digests_and_behind_a_blackbox_lead_to_flows(simulate, browse, cli, kind):
+    tab = browse(simulate(**MIXED | {"telemetry": {"digests": False}}).run, kind)
+    assert tab.open(view="incident", incident=1).count("Flows that it hurt") > 0
+    check_commands(tab, cli)
+    run = simulate(**MIXED | {"topology": MIXED["topology"] | {"blackboxes": ["s9"]}}).run
+    worst = run.loss().to_pylist()[0]
+    tab = browse(run, kind).open(view="link", **{end: worst[end] for end in ("from", "to")})
+    assert tab.count("Lost packets") == worst["lost"]
+    check_commands(tab, cli)
+    assert "s9" in tab.follow(tab.part("Losses").locator("tbody a")).chosen()

@@ -9,7 +9,7 @@ from random import Random
 import pytest
 
 import hopscope
-from support.filters import key, random_filters
+from support.filters import MIXED, key, random_filters
 from support.truth import quietly
 
 
@@ -98,3 +98,21 @@ def test_a_timeline_has_every_message_and_an_unbroken_critical_path(mixed):
     path = [(row["start_ns"], row["critical_until_ns"]) for row in rows if row["critical_until_ns"]]
     assert (path[0][0], path[-1][1]) == (job["start_ns"], job["stop_ns"]) and len(path) < len(rows)
     assert all(abs(later[0] - earlier[1]) <= 3 for earlier, later in pairwise(path))
+
+
+def test_the_flows_losses_on_a_link_add_up_where_other_links_are_unknown(simulate):
+    loop = {"kind": "loop", "switch": "s9", "dst": "h3", "start": "500us", "stop": "1500us"}
+    keys = {"faults": [loop], "buffer": "300KB", "clocks": "free-running", "grace": "5ms"}
+    run = hopscope.Run(simulate(**MIXED | keys).run.folder, on_warning=lambda _: None)
+    links = run.loss().to_pylist()
+    assert any(link["unknown_epochs"] for link in links)
+    for link in (link for link in links if link["decoded"] and link["complete"]):
+        rows = run.flow_loss(where="link={from}:{to}".format(**link))
+        assert sum(rows["lost"].to_pylist()) == link["lost"]
+
+
+def test_unfinished_flows_are_the_slowest(simulate):
+    traffic = [{"src": "h0", "dst": "h1", "size": size} for size in ("1KB", "1GB")]
+    run = simulate(topology={"star": 2}, duration="100us", grace=0, traffic=traffic).run
+    rows, _ = quietly(run.flow_totals, sort="slowdown")
+    assert [row["outcome"] for row in rows] == ["stopped", "finished", None, None]

@@ -65,9 +65,11 @@ def _the_greater(listed: Rows, counted: Rows, layout: Layout, refusing: set[str]
             return not refusing.isdisjoint(layout.beyond(source))
         return distance.get(source, 0) >= last
 
-    both = sum(row["lost"] for row in listed if is_counted(row))
-    is_better = sum(row["lost"] for row in counted) + counted[0]["complete"] > both
-    return [row for row in listed if not is_counted(row)] + counted if is_better else listed
+    both, others = list(filter(is_counted, listed)), [row for row in listed if not is_counted(row)]
+    more = sum(row["lost"] for row in counted) - sum(row["lost"] for row in both)
+    if more == 0 and counted[0]["complete"]:  # The digests have them all, and know their links.
+        return others + [row | {"complete": True} for row in both]
+    return others + counted if more > 0 else listed
 
 
 def _unsure(reader: Reader, layout: Layout, parameters: dict[str, Any]) -> set[tuple[str, int]]:
@@ -94,7 +96,9 @@ def losses_by_flow(
 
     counts = FlowCounts(reader, layout, seen)
     refusing = set(reader.query(_REFUSING)[0].to_pylist())
-    for trail in trails(reader, layout, selection) if unsure or not has_digests else ():
+    # Counters cannot tell one link's losses from its neighbours' as well as its digest does.
+    uses_counters = not has_digests or (unsure and selection.parameters["a"] is None)
+    for trail in trails(reader, layout, selection) if uses_counters else ():
         epochs = {epoch for flowlet in filter(is_chosen, trail.flowlets()) for epoch in flowlet}
         is_sure = has_digests and unsure.isdisjoint((s, e) for e in epochs for s in trail.epochs[e])
         if epochs and not is_sure and (counted := counts.rows(trail, epochs)):

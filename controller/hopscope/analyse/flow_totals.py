@@ -102,6 +102,8 @@ class Totals(NamedTuple):
         if sort not in SORTS:
             raise InputError(f"sort: {sort!r} is none of {', '.join(SORTS)}")
         order = f"{SORTS[sort]} DESC NULLS LAST, {KEY}"
+        if sort in ("fct", "slowdown"):
+            order = f"(outcome <> 'finished') IS TRUE DESC, {order}"
         limit = "" if top is None else f"LIMIT {int(top)}"
         sql = f"FROM {self.table} WHERE {among.packets} ORDER BY {order} {limit}"
         return self.reader.query(sql, among.parameters)

@@ -188,7 +188,13 @@ class _Walker:
             level = levels(layout, trail, [epoch], around)
             if level.keys() != counts.keys():  # some of these entered in another epoch
                 level = levels(layout, trail, [epoch - 1, epoch, epoch + 1], around)
-            path = sorted(counts, key=lambda switch: (level.get(switch, len(level)), switch))
+            # A switch that no way of this epoch reaches goes by its distance from the receiver.
+            is_strayed = names["dst_host"] and not counts.keys() <= level.keys()
+            left = layout.distances(names["dst_host"] or "") if is_strayed else {}
+            path = sorted(
+                counts,
+                key=lambda s: (level.get(s, len(level)), -left.get(s, 0) * (s not in level), s),
+            )
             steps = {
                 here: next_switches(layout, trail, level, here) & counts.keys()
                 for here in path

@@ -65,7 +65,8 @@ def link_ends(reader: Reader, link: str | tuple[str, str]) -> tuple[str, str]:
     if len(ends) != 2:
         raise InputError(f"link: {link!r} is not two nodes, as in s1:s2")
     a, b = (known_node(reader, end, "link") for end in ends)
-    sql = "FROM switch_ports WHERE switch = $a AND peer = $b OR switch = $b AND peer = $a"
+    sql = """SELECT 1 FROM switch_ports WHERE switch = $a AND peer = $b OR switch = $b AND peer = $a
+             UNION ALL SELECT 1 FROM links WHERE "from" = $a AND "to" = $b"""
     if not len(reader.query(sql, {"a": a, "b": b})):
         raise InputError(f"link: {reader.folder} has no link between {a} and {b}")
     return a, b
@@ -184,7 +185,9 @@ class Selection:
         from hopscope.analyse.layout import Layout
         from hopscope.analyse.link_sides import addresses_by_side
 
-        layout = Layout(reader).with_earlier_eras()
+        layout, nodes = Layout(reader).with_earlier_eras(), reader.manifest.nodes
+        if reader.recording.captures and nodes.index(a) > nodes.index(b):
+            raise InputError(f"link: the captures' segment goes from {b} to {a}")
         for node, end in ((a, "src"), (b, "dst")):
             if node in layout.region_of:
                 raise InputError(f"link: {node} is a blackbox, so no flowset shows who used it")

@@ -26,7 +26,7 @@ def _hops(row: Row) -> str:
 
 
 def _remarks(row: Row) -> str:
-    places = {"loop": "loop through", "blackhole": "blackhole after", "denied": "denied at"}
+    places = {"loop": "loop through", "blackhole": "lost after", "denied": "denied at"}
     remarks = [f"{places.get(row['state'], row['state'] + ' after')} {' '.join(row['at'])}"] * (
         row["state"] != "ok"
     )

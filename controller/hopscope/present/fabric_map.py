@@ -1,5 +1,6 @@
 """What each direction of each link did in each step of the time, for the page's map."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -132,11 +133,15 @@ class _Readings:
 
 def fabric_map(reader: Reader) -> dict[str, Any]:
     """A way's `load` is in bit/s. It and `queue` and `loss` are null if nothing measures them, and
-    `doubts` has the steps in which more may have been lost."""
+    `doubts` has the steps in which more may have been lost. It `reaches` its far end, and any that
+    its meter has behind blackboxes."""
     layout, captures = Layout(reader).with_earlier_eras(), _capture_labels(reader)
     ends = sorted((source, target) for source, peers in layout.ports.items() for target in peers)
     read = _Readings(reader, layout, ends)
     has_meter, ways = set(read.metered.values()), []
+    beyond = defaultdict(list)
+    for link, far_end in rows_of(reader, 'SELECT link, "to" FROM links'):
+        beyond[read.metered[link]].append(far_end)
     for number, (source, target) in enumerate(ends):
         if captures and (source, target) not in has_meter:
             continue
@@ -154,6 +159,7 @@ def fabric_map(reader: Reader) -> dict[str, Any]:
                 "loss": read.loss[number].tolist()
                 if is_metered or read.loss[number].any()
                 else None,
+                "reaches": sorted({target, *beyond.get((source, target), ())}),
                 "doubts": np.flatnonzero(read.doubts[number]).tolist(),
             }
         )

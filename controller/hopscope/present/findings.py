@@ -188,6 +188,7 @@ def figures(run: Row) -> dict[str, str | None]:
             slowdowns[name] = group[f"slowdown_p{percent}"]
     lost = None if run["lost"] is None else "≥ " * (not run["lost_is_exact"]) + f"{run['lost']:,}"
     most_ns = run["clocks"] and run["clocks"]["whole"]["most_ns"]
+    step_ns = max((stop - start for start, stop in run["fabric"]["steps"]), default=0)
     return {
         "Made by": run["target"],
         "Congestion control": run["scheme"],
@@ -196,7 +197,7 @@ def figures(run: Row) -> dict[str, str | None]:
         else None,
         **{name: value and f"{value:,.2f}" for name, value in slowdowns.items()},
         "Packets lost": lost,
-        "Busiest link": f"{load[0]:.0%}" if load else None,
+        "Busiest link": f"{load[0]:.0%} over {duration(step_ns)}" if load else None,
         "Deepest queue": _size(queue["max_queue_bytes"]) if queue else None,
         "Pauses": None if run["pauses"] is None else f"{run['pauses']:,}",
         "Greatest bound of a clock": None if most_ns is None else duration(most_ns),

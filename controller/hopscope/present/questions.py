@@ -15,6 +15,7 @@ from hopscope.analyse.caveats import capitalised
 from hopscope.analyse.diagnosis import Diagnosis
 from hopscope.analyse.flow_totals import Totals, flow_totals, warn_of_totals
 from hopscope.analyse.flows import warn_of_flows
+from hopscope.analyse.looping import looping
 from hopscope.analyse.run import Run
 from hopscope.analyse.selection import EVERYWHERE, Selection, link_ends
 from hopscope.errors import InputError
@@ -27,6 +28,7 @@ from hopscope.store.key_columns import key_text
 
 _FLOWS_FOR_FINE_GROUPS = 400
 _MOST_IDLE = 4
+_MOST_LOOPS = 100
 _HURT = "min_packets", "complete", "slowdown", "outcome", "jobs"
 
 # By name: an answer that is the table of one of `Run`'s methods, given the question's parameters.
@@ -36,6 +38,7 @@ _TABLES: dict[str, Callable[..., pa.Table]] = {
     "lost_packets": lambda run, where: run.lost_packets(where=where),
     "why_slow": lambda run, flow: run.why_slow(flow),
     "why_job_is_slow": lambda run, job: run.why_slow(job=job),
+    "loops": lambda run: looping(run._reader, _MOST_LOOPS),
     "jobs": lambda run: run.jobs(),
     "delays": lambda run: run.delays(),
     "coverage": lambda run: run.coverage(),
@@ -43,7 +46,7 @@ _TABLES: dict[str, Callable[..., pa.Table]] = {
 }
 _OF_LOSSES = "flow_losses", "lost_packets", "incidents"  # Their silence may prove nothing.
 _OTHERS = "contents summary fabric incidents incident_flows incident_packets flows slowdowns "
-NAMES = *_TABLES, *(_OTHERS + "curves clocks timeline packets").split()
+NAMES = *_TABLES, *(_OTHERS + "flow_incidents curves clocks timeline packets").split()
 
 
 class _Opened(NamedTuple):
@@ -154,6 +157,13 @@ class Questions:
     def _of_incident(self, opened: _Opened, each: str, incident: str) -> pa.Table:
         table = self._diagnosis(opened, each)
         return table.filter(table["incident"].to_numpy().astype(str) == incident)
+
+    def _flow_incidents(self, opened: _Opened, _: int | None, where: str) -> Answer:
+        keys = set(map(key_text, opened.run.lost_packets(where=where).to_pylist()))
+        hurt = self._diagnosis(opened, "flow")
+        return of_table(
+            hurt.filter(pa.array([key_text(r) in keys for r in hurt.to_pylist()], "bool"))
+        )
 
     def _incident_packets(self, opened: _Opened, limit: int | None, incident: str) -> Answer:
         return of_table(self._of_incident(opened, "packet", incident), limit)

@@ -9,7 +9,7 @@ from os import PathLike
 
 from hopscope.analyse.run import Run
 from hopscope.present import findings
-from hopscope.present.answers import Answer, encoded
+from hopscope.present.answers import Answer, encoded, of_table
 from hopscope.present.held_flows import held_flows
 from hopscope.present.page import page
 from hopscope.present.questions import Questions
@@ -30,6 +30,9 @@ def _of_flows(asked: Questions, run: Run, has: Answer) -> Held:
     scope = {"sees_all": run.loss_scope().complete}
     for name, answer in held_flows(run, hurt).items():
         yield (name,), answer | {"warnings": said} | (scope if name == "flow_losses" else {})
+    yield ("loops",), asked.ask("loops")
+    if hurt is not None:
+        yield ("flow_incidents",), of_table(hurt) | {"warnings": []}
     if has["has_digests"]:
         yield ("lost_packets",), asked.ask("lost_packets", MOST_LOST_PACKETS, {"where": ""})
     if has["has_incidents"]:

@@ -37,7 +37,7 @@ def timeline(reader: Reader, name: str) -> pa.Table:
     critical: dict[str, list[int]] = {"steps": [], "ids": [], "stops": []}
     ends = [row["stop_ns"] for row in iterations(reader).to_pylist() if row["job"] == name]
     if None in ends:
-        caveats.warn(reader, f"{name} did not finish, so it has no critical path.")
+        caveats.warn(reader, f"the job {name} did not finish, so it has no critical path.")
     elif "job_items" not in reader.manifest.parts:
         caveats.warn(reader, "its hosts did not log their jobs' steps, so no path is critical.")
     else:

@@ -87,7 +87,7 @@ function parsedFilter(text, contents) {
 // As analyse/link_sides.py: a flow went from `a` to `b` unless its hosts' places say the opposite.
 function linkTest([a, b, ...more], fabric, { hosts }) {
   const from = grouped(fabric.ways, (way) => way.from);
-  if (more.length || !from.get(a)?.some((way) => way.to === b)) refuse(`link: this run has no link between ${a} and ${b}`);
+  if (more.length || !from.get(a)?.some((way) => way.reaches.includes(b))) refuse(`link: this run has no link between ${a} and ${b}`);
   for (const { name, kind } of fabric.nodes) if (kind === "blackbox" && [a, b].includes(name)) refuse(`link: ${name} is a blackbox, so no flowset shows who used it`);
   if (hosts.has(a) || hosts.has(b)) return (flow) => (!hosts.has(a) || flow.src_host === a) && (!hosts.has(b) || flow.dst_host === b);
   const [toA, toB] = [a, b].map((end) => {

@@ -1,6 +1,6 @@
 // The view of one flow: its paths over time, its losses, why it was slow, and its packets.
 
-const ENDINGS = { loop: "loop through", blackhole: "blackhole after", denied: "denied at", "in-flight": "in flight after", unknown: "unknown after" };
+const ENDINGS = { loop: "loop through", blackhole: "lost after", denied: "denied at", "in-flight": "in flight after", unknown: "unknown after" };
 
 function remarks(row) {
   const said = [row.state !== "ok" && `${ENDINGS[row.state]} ${row.at.join(" ")}`, row.changed_at && `changed at ${row.changed_at}`, row.departs_at && `left our routes at ${row.departs_at}`];
@@ -31,10 +31,18 @@ function pathsSection(view, run, where) {
   ];
   const draw = (box, { rows }) => table(box, "Paths", columns, stretches(rows));
   asking(section(view, "Paths over time"), run, "paths", { where }, { draw, limit: MOST_ROWS, noun: "epoch", command: command("path", run, { where }) });
-  fabricSection(view, [run], async () => {
-    const { rows } = await ask(run, "paths", { where, limit: MOST_ROWS }).catch(() => ({ rows: [] }));
-    return { nodes: unique(rows.flatMap((row) => [row.src_host, ...row.path, row.dst_host]).filter(Boolean)) };
+  // The map has its path, the places of its losses, and any blackbox between two of those.
+  fabricSection(view, [run], async (_, fabric) => {
+    const [paths, losses] = await Promise.all(["paths", "flow_losses"].map((name) => ask(run, name, { where, limit: MOST_ROWS }).catch(() => ({ rows: [] }))));
+    const nodes = unique([...paths.rows.map((row) => [row.src_host, row.path, row.dst_host]), ...losses.rows.map((row) => [row.from, row.to])].flat(2).filter(Boolean));
+    const isBetween = ({ name, kind }) => kind === "blackbox" && fabric.ways.filter((way) => way.from === name && nodes.includes(way.to)).length > 1;
+    return { nodes: [...nodes, ...fabric.nodes.filter(isBetween).map((node) => node.name)] };
   });
+}
+
+function incidentsOfFlow(view, run, where) {
+  const draw = (box, { rows }) => table(box, "Incidents", [["Incident", (row) => toIncident(run, row)], [">Lost", (row) => whole(row.packets)]], rows);
+  asking(section(view, "Incidents that hurt it"), run, "flow_incidents", { where }, { draw, isOptional: true, command: command("diagnose", run, { flows: true }) });
 }
 
 // Of a flow, or of a job.
@@ -47,7 +55,8 @@ function whySlowSection(view, run, question, chosen) {
     ["~Why", (row) => [row.detail, row.rivals ? [row.detail ? "; " : "", `shared with ${counted(row.rivals, "flow")}, such as `, joined(row.top_rivals.slice(0, 3).map((name) => toFlows(run, name, name)), ", ")] : null]],
   ];
   const draw = (box, { rows }) => {
-    add(box, "p", {}, `It took ${duration(rows[0].elapsed_ns)}${(rows[0].outcome ?? "finished") === "finished" ? "" : " without finishing"}, where its ideal is ${duration(rows[0].ideal_ns)}.`);
+    const [took, ideal] = [rows[0].elapsed_ns, rows[0].ideal_ns].map(duration);
+    add(box, "p", {}, isUnfinished(rows[0]) ? `It did not finish in ${took}. The ideal for what it delivered is ${ideal}.` : `It took ${took}, where its ideal is ${ideal}.`);
     table(box, "Why it was slow", columns, rows);
   };
   asking(section(view, "Why it was slow"), run, question, chosen, { draw, noun: "part", none: "It took no longer than its ideal time.", command: command("why-slow", run, chosen) });
@@ -93,6 +102,7 @@ async function flowView(view, [run], contents) {
     const { rows: [flow], count } = await ask(run, "flows", { where, sort: "bytes", limit: FIRST_ROWS }).catch(() => ({ rows: [] }));
     if (!view.isConnected || !(count <= 1)) return;
     if (flow) (heading.textContent = `Flow ${flowName(flow)}`), pathsSection(view, run, where);
+    if (has.has_incidents && has.has_digests) incidentsOfFlow(view, run, where);
     lossSections(view, run, where, has);
     if (!flow) return;
     // A flow of ACKs has no id. TCP's go by the name of the other direction, and RoCE's by their own.

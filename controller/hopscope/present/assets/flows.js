@@ -23,25 +23,25 @@ const flowColumns = (run, isExact) => [
   ["Protocol", (flow) => [protocol(flow), ...DETAILS.slice(0, 4).filter((name) => flow[name] !== null).map((name) => `${name}=${flow[name]}`)].join(" ")],
 ];
 const jobsColumn = (run) => ["Job", (flow) => joined((flow.jobs ?? []).map((job) => toJob(run, job)), ", ")];
-const slowdownOf = (flow) => (flow.outcome && flow.outcome !== "finished" ? "unfinished" : ratio(flow.slowdown));
+const slowdownOf = (flow) => (isUnfinished(flow) ? "unfinished" : ratio(flow.slowdown));
 
 function jobsNote(box, run, jobs) {
   const listed = Object.entries(jobs).map(([job, count]) => [toJob(run, job), ` (${counted(count, "flow")})`]);
   if (listed.length) note(box, "Jobs among them: ", joined(listed, ", "), ".");
 }
 
-function flowsPanel(parent, run, where, { heading, isExact, sort = sortOrder() } = {}) {
+function flowsPanel(parent, run, where, { heading, isExact, sort = sortOrder(), none } = {}) {
   const columns = [
     ...flowColumns(run, isExact),
     [">Bytes", (flow) => atLeast(flow.min_bytes, flow.bytes !== null), "bytes"],
     [">Packets", (flow) => atLeast(flow.min_packets, flow.packets !== null), "packets"],
     [">Lost", (flow) => atLeast(flow.lost, flow.lost_complete), "lost"],
-    [">Took", (flow) => duration(flow.fct_ns) + (flow.transfers > 1 ? `, the slowest of ${whole(flow.transfers)}` : ""), "fct"],
+    [">Took", (flow) => duration(flow.fct_ns) + (flow.transfers > 1 && !isUnfinished(flow) ? `, the slowest of ${whole(flow.transfers)}` : ""), "fct"],
     [">Slowdown", slowdownOf, "slowdown"],
     jobsColumn(run),
   ];
-  const draw = (box, { rows, jobs }) => (table(box, "Flows", columns, rows), jobsNote(box, run, jobs));
-  asking(parent, run, "flows", { where, sort }, { heading, draw, noun: "flow", command: command("flows", run, { totals: true, where, sort: sort !== "bytes" && sort }) });
+  const draw = (box, { rows, jobs }) => (table(box, "Flows", columns, rows, sort), jobsNote(box, run, jobs));
+  asking(parent, run, "flows", { where, sort }, { heading, draw, none, noun: "flow", command: command("flows", run, { totals: true, where, sort: sort !== "bytes" && sort }) });
 }
 
 // A list of the run's flows; or of its connections, if it has only the hosts' records.
@@ -75,11 +75,15 @@ const packetColumns = (run) => [
   ["Remark", (row) => (row.confirmed === false ? "may yet arrive" : "")],
 ];
 
-function lossSections(view, run, where, contents) {
+function lossesPanel(parent, run, where, heading) {
   const place = (row) => (row.from.length === 1 && row.to.length === 1 ? toLink(run, row.from[0], row.to[0]) : `after ${row.from.join(" ")}`);
   const columns = [...flowColumns(run), ["Where", place], [">Lost", (row) => atLeast(row.lost, row.complete)], ["By", (row) => row.method]];
   const draw = (box, { rows }) => table(box, "Losses", columns, rows);
-  asking(section(view, "Losses"), run, "flow_losses", { where }, { draw, noun: "loss record", command: command("path", run, { loss: true, where }) });
+  asking(parent, run, "flow_losses", { where }, { heading, draw, noun: "loss record", command: command("path", run, { loss: true, where }) });
+}
+
+function lossSections(view, run, where, contents) {
+  lossesPanel(section(view, "Losses"), run, where);
   if (!contents.has_digests) return;
   const list = (box, { rows }) => table(box, "Lost packets", packetColumns(run), rows);
   asking(section(view, "Lost packets"), run, "lost_packets", { where }, { draw: list, noun: "lost packet", command: command("loss", run, { packets: true, where }) });

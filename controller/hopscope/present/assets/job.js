@@ -27,14 +27,17 @@ function drawTimeline(box, run, { spans, ranks }) {
   if (ranks > hosts.length) note(box, `Showing only the ${hosts.length} of ${whole(ranks)} ranks that are longest on the critical path.`);
 }
 
-function jobView(view, [run], contents) {
+async function jobView(view, [run], contents) {
   const job = here().get("job") ?? "", has = contents.get(run);
   title(view, `Job ${job}`);
   if (!has.jobs.includes(job)) return add(view, "p", { class: "caveat" }, "This run has no such job.");
-  asking(section(view, "Timeline"), run, "timeline", { job }, { noun: "task", draw: (box, answer) => drawTimeline(box, run, answer), command: command("jobs", run, { timeline: job }) });
+  asking(section(view, "Timeline"), run, "timeline", { job }, { noun: "task", none: "The job never started.", draw: (box, answer) => drawTimeline(box, run, answer), command: command("jobs", run, { timeline: job }) });
   const draw = (box, { rows }) => table(box, "Iterations", jobColumns(run), rows.filter((row) => row.job === job));
   asking(section(view, "Iterations"), run, "jobs", {}, { draw, limit: MOST_ROWS, command: command("jobs", run) });
   if (!has.has_flows) return;
-  whySlowSection(view, run, "why_job_is_slow", { job });
-  flowsPanel(section(view, "Flows"), run, `job=${job}`);
+  const isFinished = (await ask(run, "jobs", { limit: MOST_ROWS })).rows.every((row) => row.job !== job || row.stop_ns !== null);
+  if (!view.isConnected) return;
+  if (isFinished) whySlowSection(view, run, "why_job_is_slow", { job });
+  else note(view, "The job did not finish, so its time cannot be split into causes. Its unfinished flows come first below, and each has its own causes.");
+  flowsPanel(section(view, "Flows"), run, `job=${job}`, { sort: sortOrder(isFinished ? "bytes" : "slowdown") });
 }

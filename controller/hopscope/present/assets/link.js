@@ -4,8 +4,7 @@ const HISTORY = { load: "Load (bit/s)", queue: "Deepest queue (bytes)", loss: "L
 
 function historySection(view, run, from, to, { hosts }) {
   const load = async () => {
-    const fabric = await ask(run, "fabric"), way = fabric.ways.find((own) => own.from === from && own.to === to);
-    if (!way) refuse(`No wire joins ${from} to ${to}. Blackboxes may lie between them.`);
+    const fabric = await ask(run, "fabric"), way = fabric.ways.find((own) => own.from === from && own.reaches.includes(to));
     const curves = await (held ? ask(run, "curves") : ask(run, "curves", { link: `${from}:${to}` })).catch(() => ({ queue: [] }));
     return { way, isSampled: curves.queue.length > 0, fabric: { steps: fabric.steps }, samples: curves.queue.filter(({ name }) => name.replace(/:\d+ → /, " → ") === wayName(way)) };
   };
@@ -16,6 +15,7 @@ function historySection(view, run, from, to, { hosts }) {
       if (way[measure]) chart(cell, [stepTrace(fabric, way, measure, ns)], axis, { title });
     }
     note(box, "A gap in a line is unknown. Of parallel links, the load is the busiest one's.");
+    if (way.to !== to) note(box, `This link crosses blackboxes. The charts are of its first wire, to ${way.to}, with all losses behind that.`);
     if (!isSampled) return;
     const { time, traces } = samples.length ? sampledCurves(samples, "queue") : {};
     if (traces) chart(box, traces, time.axis, { title: "Sampled queue (bytes)" });
@@ -25,10 +25,13 @@ function historySection(view, run, from, to, { hosts }) {
   new Panel(section(view, "Over time"), { run, load, draw, isUrgent: true, command: command("ports", run, { switch: hosts.has(from) ? !hosts.has(to) && to : from }) });
 }
 
-function linkView(view, [run], contents) {
+async function linkView(view, [run], contents) {
   const [from, to] = ["from", "to"].map((key) => here().get(key) ?? ""), where = `link=${from}:${to}`, has = contents.get(run);
   title(view, `Link from ${from} to ${to}`);
-  note(view, "The other direction is ", toLink(run, to, from), ".");
+  const { ways } = await ask(run, "fabric"), isThere = (a, b) => ways.some((way) => way.from === a && way.reaches.includes(b));
+  if (!view.isConnected) return;
+  if (!isThere(from, to)) refuse(`This run has no link from ${from} to ${to}.`);
+  if (isThere(to, from)) note(view, "The other direction is ", toLink(run, to, from), ".");
   historySection(view, run, from, to, has);
   if (has.has_flows) {
     const parent = section(view, "Flows");

@@ -24,12 +24,14 @@ function navigation(view, runs) {
   if (hasWhole) add(view, "nav", { "aria-label": "Back to the whole" }, links);
 }
 
+const offerToFollow = (contents) => (following.hidden = Boolean(held) || !contents.some(({ status }) => status === "running"));
+
 async function draw(view, runs) {
   if (!runs.length) return sweepView(view);
   try {
     for (const run of runs) if (!folders.has(run)) refuse(`This page has no run ${run}.`);
     const contents = new Map(await Promise.all(runs.map(async (run) => [run, await ask(run, "contents")])));
-    following.hidden = Boolean(held) || ![...contents.values()].some(({ status }) => status === "running");
+    offerToFollow([...contents.values()]);
     if (view.isConnected) await (Object.hasOwn(VIEWS, here().get("view")) ? VIEWS[here().get("view")] : overview)(view, runs, contents);
   } catch (error) {
     if (error instanceof Refusal) add(view, "p", { class: "caveat" }, error.message);
@@ -64,7 +66,7 @@ let [typed, isTyping] = [null, false];
 function find() {
   clearTimeout(typed);
   const address = viewAddress("flows", here().getAll("run"), { q: search.value.trim() || null, sort: here().get("sort") });
-  history[isTyping && here().get("view") === "flows" ? "replaceState" : "pushState"](null, "", address);
+  history[(isTyping && here().get("view") === "flows") || address === location.hash ? "replaceState" : "pushState"](null, "", address);
   isTyping = true;
   show();
 }
@@ -78,6 +80,9 @@ let [isBehind, isCatchingUp] = [false, false];
 async function update() {
   ask.forget();
   await Promise.all(panels.filter((panel) => panel.isUrgent).map((panel) => panel.refresh()));
+  const contents = await Promise.all(chosenRuns().map((run) => ask(run, "contents"))).catch(() => null);
+  if (contents) offerToFollow(contents);
+  if (contents && !panels.length) (shownAddress = null), show(); // The run could not be read before.
   isBehind = true;
   if (isCatchingUp) return;
   for (isCatchingUp = true; isBehind; ) {

@@ -58,6 +58,7 @@ function drawFabric(parent, run, { fabric, focus, reads }, measure, most) {
 function drawMap(parent, run, map, measure, step, most) {
   const { fabric, focus, reads } = map, span = fabric.steps[step], isPath = fabric.shape === "path";
   add(parent, "p", { class: "when" }, `${MEASURES[measure]} ${step < 0 ? "over the whole run" : span ? `from ${moment(span[0])} to ${moment(span[1])}` : "after its end"}`);
+  if (measure === "load" && fabric.steps.length === 1 && !isPath) note(parent, `This run has one epoch, so a load is the mean over all of its ${duration(endOf(fabric))}, however soon the traffic ended. A shorter epoch shows the peaks.`);
   const folds = drawFabric(parent, run, map, measure, most), open = here().getAll("open");
   if (folds.length || open.length) {
     const controls = add(parent, "div", { class: "controls" });

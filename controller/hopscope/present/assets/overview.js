@@ -22,15 +22,17 @@ function findingsSection(view, runs) {
   }
 }
 
-function incidentTable(box, run, rows) {
+const evidenceOf = (run, row) => [row.evidence, row.pattern ? [make("br"), toFlows(run, row.pattern, make("code", {}, row.pattern))] : null];
+
+function incidentTable(box, run, rows, { evidence = true } = {}) {
   const columns = [
     ["Incident", (row) => make("span", { class: row.fault ? "fault" : "" }, toIncident(run, row), row.fault ? " (fault)" : "")],
     ["Where", (row) => joined(row.nodes.map((node) => toNode(run, node)), " ")],
     [">From (ms)", (row) => milliseconds(row.start_ns)],
     [">To (ms)", (row) => milliseconds(row.stop_ns)],
     [">Packets", (row) => atLeast(row.packets, row.complete)],
-    [">Flows", (row) => whole(row.flows)],
-    ["~Evidence", (row) => [row.evidence, row.pattern ? [make("br"), toFlows(run, row.pattern, make("code", {}, row.pattern))] : null]],
+    [">Flows", (row) => (row.flows ? whole(row.flows) : "not listed")],
+    ["~Evidence", (row) => (evidence ? evidenceOf(run, row) : null)],
   ];
   table(box, "Incidents", columns, rows);
 }
@@ -47,10 +49,15 @@ const jobColumns = (run) => [
 ];
 
 const delayColumns = (run) => [
-  ["Link, with its queue", (row) => toLink(run, row.from, row.to)],
+  ["Link, with its queue", (row) => (row.isWire ? toLink(run, row.from, row.to) : [toNode(run, row.from), " → blackboxes → ", toNode(run, row.to)])],
   [">Packets", (row) => atLeast(row.packets, row.complete)],
   ...[["Least", "least_ns"], ["Mean", "mean_ns"], ["Most", "most_ns"], ["Give or take", "bound_ns"]].map(([heading, key]) => [`>${heading}`, (row) => duration(row[key])]),
 ];
+
+async function delaysOf(run, limit) {
+  const [answer, { ways }] = await Promise.all([ask(run, "delays", { limit }), ask(run, "fabric")]), wires = new Set(ways.map(wayName));
+  return { ...answer, rows: answer.rows.map((row) => ({ ...row, isWire: wires.has(wayName(row)) })) };
+}
 
 const coverageColumns = () => [
   ["Cause", (row) => row.cause],
@@ -60,6 +67,15 @@ const coverageColumns = () => [
   ["It hides", (row) => row.hides.join(", ")],
   ["~Detail", (row) => row.detail],
 ];
+
+// A loop that lost nothing is no incident, and only the flowsets show it.
+function loopsSection(view, run, heading) {
+  const columns = [...flowColumns(run), [">From (ms)", (row) => milliseconds(row.start_ns)], ["Through", (row) => joined(row.at.map((node) => toNode(run, node)), " ")]];
+  const draw = (box, { rows }) => (table(box, "Loops", columns, rows), note(box, `These are at most ${FIRST_ROWS} of them. The command also lists other notable paths.`));
+  const parent = section(view, "Flows that went around a loop"), load = async (limit) => (await ask(run, "flows", { where: "", sort: sortOrder(), limit }), ask(run, "loops", { limit }));
+  parent.parentNode.hidden = true;
+  new Panel(parent, { run, heading, load, draw, isOptional: true, command: command("path", run, { notable: true }) });
+}
 
 function slowdownSection(view, runs) {
   const load = async () => ({ answers: await Promise.all(runs.map((run) => ask(run, "slowdowns"))) });
@@ -112,9 +128,10 @@ async function overview(view, runs, contents) {
   if (!view.isConnected) return;
   listing("Jobs", having("jobs"), "jobs", "jobs", jobColumns, () => ({ noun: "iteration" }));
   flowsSection(view, runs, contents, "");
+  for (const run of having("has_flows")) loopsSection(view, run, runs[1] && run);
   if (having("has_times").length) slowdownSection(view, having("has_times"));
   if (mapped.length) seriesSection(view, mapped);
-  listing("One-way delays", having("has_delays"), "delays", "delays", delayColumns, () => ({ noun: "link", limit: 10 }));
+  listing("One-way delays", having("has_delays"), "delays", "delays", delayColumns, (run) => ({ noun: "link", limit: 10, load: (limit) => delaysOf(run, limit) }));
   if (having("has_clocks").length) clocksSection(view, having("has_clocks"), runs[1]);
   listing("What was not seen", mapped, "coverage", "coverage", coverageColumns, () => ({ noun: "gap", none: "Nothing was hidden from the run." }));
 }

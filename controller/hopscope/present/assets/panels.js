@@ -60,6 +60,7 @@ class Panel {
     else {
       if (answer.count !== 0) this.draw(box, answer);
       if (this.noun) this.count(answer);
+      if (this.isOptional) box.closest("section").hidden = answer.count === 0;
       for (const text of answer.warnings ?? []) {
         const key = `${this.run} ${text}`;
         if ((warned.get(key) ?? this) === this) warned.set(key, this), add(box, "p", { class: "caveat" }, text);
@@ -82,19 +83,19 @@ const asking = (parent, run, name, parameters, description) => new Panel(parent,
 
 // A column is a heading, how a row gives its cell, and the key by which the address sorts on it. A
 // heading that starts with > aligns right, and one with ~ wraps. A column without a value is left out.
-function table(parent, name, columns, rows) {
+function table(parent, name, columns, rows, order) {
   const cells = rows.map((row) => columns.map((column) => column[1](row) ?? "–"));
   const kept = columns.map((_, place) => cells.some((row) => row[place] !== "–" && row[place].length !== 0));
   const style = (heading) => ({ class: { ">": "number", "~": "prose" }[heading[0]] ?? "" });
   const headings = columns.map(([heading, , sort]) => {
-    const text = heading.replace(/^[>~]/, ""), isSorted = sort && sort === sortOrder();
+    const text = heading.replace(/^[>~]/, ""), isSorted = sort && sort === order;
     return make("th", { ...style(heading), scope: "col", ...(isSorted && { "aria-sort": "descending" }) }, sort ? anchor(changed({ sort }), text) : text);
   });
   const line = (items) => make("tr", {}, items.filter((_, place) => kept[place]));
   const body = cells.map((row) => line(row.map((cell, place) => make("td", style(columns[place][0]), cell))));
   add(parent, "div", { class: "scroll", tabindex: 0, role: "group", "aria-label": name }, make("table", {}, make("thead", {}, line(headings)), make("tbody", {}, body)));
 }
-const sortOrder = () => (Object.hasOwn(SORTS, here().get("sort")) ? here().get("sort") : "bytes");
+const sortOrder = (usual = "bytes") => (Object.hasOwn(SORTS, here().get("sort")) ? here().get("sort") : usual);
 
 // Its value goes into the address.
 function choice(parent, label, options, chosen, act) {

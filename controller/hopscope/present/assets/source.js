@@ -5,6 +5,10 @@ const SORTS = { bytes: "min_bytes", packets: "min_packets", lost: "lost", fct: "
 const MOST_ROWS = 10000;
 const KEPT_ANSWERS = 200;
 
+const isUnfinished = (flow) => Boolean(flow.outcome) && flow.outcome !== "finished";
+// The file has one set of warnings for a table, whichever rows are chosen.
+const ofWholeRun = ({ warnings }, where) => warnings.map((text) => (where ? `Of the whole run, and perhaps not of these rows: ${text}` : text));
+
 function rowsOf(columns) {
   const names = Object.keys(columns), rows = (columns[names[0]] ?? []).map(() => ({}));
   for (const name of names) columns[name].forEach((value, place) => (rows[place][name] = value));
@@ -54,10 +58,10 @@ async function heldFlows(run, { where, sort }) {
     const elsewhere = others.map((of) => new Set(of.map((count) => count.flow)));
     rows = first.filter((count) => elsewhere.every((seen) => seen.has(count.flow))).map((count) => ({ ...flows.rows[count.flow], ...count }));
   }
-  const column = SORTS[sort];
-  rows = rows.filter((flow) => test(flow) && isOnLink(flow)).sort((a, b) => (b[column] ?? -1) - (a[column] ?? -1));
+  const valueOf = (flow) => (["fct", "slowdown"].includes(sort) && isUnfinished(flow) ? Number.MAX_VALUE : (flow[SORTS[sort]] ?? -1));
+  rows = rows.filter((flow) => test(flow) && isOnLink(flow)).sort((a, b) => valueOf(b) - valueOf(a));
   const jobs = Object.fromEntries([...grouped(rows.flatMap((flow) => flow.jobs), String)].map(([job, of]) => [job, of.length]));
-  return { ...flows, rows, jobs, count: rows.length, among: flows.rows.length < flows.count && [flows.rows.length, flows.count, "flows"] };
+  return { ...flows, warnings: ofWholeRun(flows, where), rows, jobs, count: rows.length, among: flows.rows.length < flows.count && [flows.rows.length, flows.count, "flows"] };
 }
 
 // The views ask these only for one flow, or for one link.
@@ -66,7 +70,7 @@ async function heldByFlow(run, name, { where }) {
   const isOnLink = (row) => !link || ([row.from].flat().includes(link[0]) && [row.to].flat().includes(link[1]));
   const rows = table.rows.filter((row) => test(row) && isOnLink(row));
   if (name === "paths" && !rows.length) throw new NotHeld();
-  return { ...table, rows, count: rows.length, among: table.rows.length < table.count && [table.rows.length, table.count, "lost packets"] };
+  return { ...table, warnings: ofWholeRun(table, where), rows, count: rows.length, among: table.rows.length < table.count && [table.rows.length, table.count, "lost packets"] };
 }
 
 async function askFile(run, name, { limit, ...parameters }) {
