@@ -99,3 +99,7 @@ def test_a_sweep_leads_to_its_runs_also_without_its_index(sweep, tmp_path):
     (folder / "runs.csv").unlink()
     assert len(hopscope.report(folder, page := tmp_path / "report.html")) == len(names) == 8
     assert all(held(page, name, "summary")["findings"] for name in names)
+    table = folder / "table.csv"
+    table.write_text(table.read_text().replace(",2,", ',"2,000",', 1))
+    with pytest.raises(hopscope.InputError, match="not as `hopscope sweep` wrote it"):
+        hopscope.report(folder, page)

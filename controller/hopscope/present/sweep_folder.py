@@ -10,17 +10,23 @@ from hopscope.errors import InputError
 from hopscope.model.sweep_names import INDEX, RUNS, TABLE, settings_words
 
 
-def _read(path: Path, last_text: str) -> pa.Table:
-    """The columns up to `last_text` are labels, even if they look like numbers."""
+def _read(path: Path, last_label: str) -> pa.Table:
+    """The columns up to `last_label` are text, even if they look like numbers. The rest are
+    numbers."""
     try:
         names = csv.open_csv(path).schema.names
-        types = dict.fromkeys(names[: names.index(last_text) + 1], "string")
-        return csv.read_csv(path, convert_options=csv.ConvertOptions(column_types=types))
+        labels = names[: names.index(last_label) + 1]
+        types = dict.fromkeys(names, "float64") | dict.fromkeys(labels, "string")
+        table = csv.read_csv(path, convert_options=csv.ConvertOptions(column_types=types))
+        if "" in table[last_label].to_pylist() or "seeds" in labels or "" in names:
+            raise ValueError
     except FileNotFoundError:
         cause = f"it has no {path.name}; run `hopscope sweep` again to finish it"
         raise InputError(f"{path.parent}: {cause}") from None
     except ValueError:
-        raise InputError(f"{path}: damaged, or not a sweep's table") from None
+        cause = "it is not as `hopscope sweep` wrote it; that command writes it again from the runs"
+        raise InputError(f"{path}: {cause}") from None
+    return table
 
 
 def _runs_by_name(folder: Path, table: pa.Table, settings: list[str]) -> list[dict[str, Any]]:
