@@ -97,7 +97,8 @@ def test_a_sweep_leads_to_its_runs_also_without_its_index(sweep, tmp_path):
     folder = shutil.copytree(sweep, tmp_path / "sweep")
     names = sorted(path.name for path in (folder / "runs").iterdir())
     (folder / "runs.csv").unlink()
-    assert len(hopscope.report(folder, page := tmp_path / "report.html")) == len(names) == 8
+    findings = hopscope.report(folder, page := tmp_path / "report.html")
+    assert len(findings) == len(names) == 8
     assert all(held(page, name, "summary")["findings"] for name in names)
     table = folder / "table.csv"
     table.write_text(table.read_text().replace(",2,", ',"2,000",', 1))
