@@ -193,10 +193,12 @@ class Wired:
             target, count = (addresses(dst)[0], receiver.getsockname()[1]), 0
 
             def send():
-                for _ in range(flows):
-                    with socket.socket(type=socket.SOCK_DGRAM) as sender, suppress(OSError):
-                        sender.sendto(bytes(size), target)
-                    time.sleep(0.001 * (self.kind == "bmv2"))  # Its input holds 32 frames.
+                with ExitStack() as stack:  # While all are open, no two get one port.
+                    for _ in range(flows):
+                        sender = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+                        with suppress(OSError):
+                            sender.sendto(bytes(size), target)
+                        time.sleep(0.001 * (self.kind == "bmv2"))  # Its input holds 32 frames.
 
             self.nodes[src].call(send)
             receiver.settimeout(seconds)

@@ -174,7 +174,6 @@ def test_a_running_controller_follows_cables_that_are_swapped(kind, tmp_path):
         ("miswired", "leaf1", "spine1", "spine2"),
         ("miswired", "h1", "h2", "leaf1", "leaf2"),
     ]
-    # Two sockets may get one port, and so be one flow of two packets.
     rows = (row for row in run.paths(src="h1").to_pylist() if row["steps"][0] == 0)
     firsts = [row["path"][0] for row in rows for _ in range(row["packets"][0])]
     assert firsts == ["leaf1"] * 2 * FLOWS + ["leaf2"] * 2 * FLOWS
