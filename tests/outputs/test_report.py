@@ -87,6 +87,7 @@ def test_a_figure_for_a_paper(run, cli, tmp_path):
         hopscope.plot_slowdowns({"cut": pa.Table.from_pylist(times)}, tmp_path / "none.pdf")
 
 
+@pytest.mark.slow
 def test_it_has_the_clocks_and_the_delays(clock_runs, run, tmp_path):
     sundial, free, perfect = hopscope.report([*clock_runs, run], page := tmp_path / "report.html")
     assert (

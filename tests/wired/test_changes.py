@@ -2,6 +2,8 @@
 
 import time
 
+import pytest
+
 import hopscope
 from support import wait_for
 from support.live import await_epochs
@@ -19,6 +21,7 @@ def edit(fabric, **changes):
     time.sleep(0.5)
 
 
+@pytest.mark.slow
 def test_edits_of_the_file_lose_no_packet_and_what_has_left_it_is_no_fault(cli, tmp_path):
     direct, to_absent = ("leaf1:4", "leaf2:4"), [("leaf1:5", "spine3:1"), ("leaf2:5", "spine3:2")]
     with wired(tmp_path) as fabric:

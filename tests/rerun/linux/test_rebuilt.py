@@ -189,6 +189,7 @@ def test_the_programs_go_however_the_recorder_ends(path, ending):
         assert (process.returncode, run.manifest.status, len(run.records())) == (0, "finished", 1)
 
 
+@pytest.mark.slow
 def test_a_record_that_overflowed_names_its_connection_and_no_other(path):
     path.without_offloads()
     process, child = started(path)
