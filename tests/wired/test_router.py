@@ -1,6 +1,7 @@
 """Linux hosts that have only an address and a netmask, and all their offloads."""
 
 import json
+import math
 import re
 import subprocess
 import time
@@ -102,7 +103,8 @@ def test_icmp_for_small_links_absent_hosts_and_the_switches_own_address(kind, tm
                 for _ in range(1000):
                     sender.sendto(b"", ("10.0.0.77", 9))
                     time.sleep(0.0005)
-            assert 20 < errors() <= 48 + 100 * (time.monotonic() - started)
+            # The switch allows a burst of 48, and one more in each 10 ms that has begun.
+            assert 20 < errors() <= 48 + math.ceil(100 * (time.monotonic() - started))
             assert fabric.arrivals() == 40
 
 
