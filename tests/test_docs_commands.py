@@ -15,6 +15,7 @@ import typer
 import hopscope
 from hopscope.cli.main import app
 from support import ROOT, copy_checkout
+from support.browser import held
 from support.labs import unsure
 from support.namespaces import namespaces, require
 from support.pages import examples
@@ -117,7 +118,8 @@ def test_a_guide_prints_what_it_shows(clone, page):
         assert (clone / "iteration.pdf").read_bytes().startswith(b"%PDF")
     if "schemes" in page:
         assert (clone / "slowdown.pdf").read_bytes().startswith(b"%PDF")
-        assert "slowdown is lowest in HPCC" in (clone / "schemes.html").read_text()
+        sentences = held(clone / "schemes.html", "", "comparison")["sentences"]
+        assert "slowdown is lowest in HPCC" in sentences[0]
 
 
 @pytest.mark.slow
@@ -152,6 +154,15 @@ def test_the_controllers_guide_counts_the_pings(clone):
         20,
         20,
     ]
+
+
+def test_the_counters_guide_edits_lines_that_the_program_has():
+    (diff,) = examples("guides/add-a-counter.md", "diff")
+    header, *hunks = re.split(r"^@@.*\n", diff, flags=re.M)
+    program = (ROOT / re.match(r"--- a/(.+)", header)[1]).read_text()
+    assert hunks
+    for hunk in hunks:
+        assert "".join(re.findall(r"^[ -](.*\n)", hunk, re.M)) in program
 
 
 @pytest.mark.slow
