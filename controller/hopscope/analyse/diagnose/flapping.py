@@ -18,6 +18,8 @@ FEWEST_OUTAGES = 3
 LONGEST_CALM_NS = 600 * 10**9  # between two outages of one such fault
 _LIKELY_RATE = 0.45  # of random loss, at the most
 _FEWEST_BLACKHOLES = 3  # that it would take in its place
+_DEAD = Cause.LINK_DOWN, Cause.FLAPPING
+_SCATTERED = Cause.RANDOM, Cause.UNKNOWN  # as short outages look
 
 
 class _Outages(NamedTuple):
@@ -129,24 +131,35 @@ def _as_one(incidents: Sequence[Incident]) -> Incident | None:
     return Incident(Cause.FLAPPING, named[0].nodes, parts, followers=followers, outages=times)
 
 
+def _unbroken_share(incident: Incident) -> float:
+    """Of its lost packets, those before which their link delivered nothing since its last loss."""
+    runs = [Streaks.of_link(part.link, part.chosen) for part in _merged(incident.parts)]
+    lost = sum(len(run.order) for run in runs)
+    return sum(int((~run.recovered).sum()) for run in runs) / max(lost, 1)
+
+
 def _may_be_flapping(hole: Incident, incidents: Sequence[Incident]) -> bool:
-    """Its losses are outages of one wire. Either that wire was dead meanwhile for other hosts too,
-    or the ids of flows on many paths cannot show what it delivered in between."""
+    """Its losses are outages of one wire. Either that wire was dead for other hosts too in the same
+    period, or the ids of flows on many paths cannot show what it delivered in between."""
     if hole.routeless or len(wires := {_wire(part.link) for part in hole.parts}) > 1:
         return False
     (start_ns, stop_ns), (wire,) = hole.span_ns, wires
     beside = [i for i in incidents if {_wire(part.link) for part in i.parts} == wires]
-    downs = (i.span_ns for i in beside if i.cause is Cause.LINK_DOWN and {*i.nodes} == wire)
-    if any(start_ns < first and last < stop_ns for first, last in downs):
+    spans = np.array([i.span_ns for i in beside if i.cause in (*_DEAD, *_SCATTERED)])
+    was_dead = any(i.cause in _DEAD and {*i.nodes} == wire for i in beside)
+    if was_dead and start_ns < spans.max() and spans.min() < stop_ns:
         found = _outages(_merged([part for incident in beside for part in incident.parts]))
-        return found.times >= FEWEST_OUTAGES and found.share >= 0.9
+        if found.times >= FEWEST_OUTAGES and max(found.share, _unbroken_share(hole)) >= 0.9:
+            return True
     is_spread = all(part.link.reorders for part in hole.parts) and hole.column("dst_arrived").all()
     return bool(is_spread) and _outages(hole.parts).times >= FEWEST_OUTAGES - 1
 
 
 def _is_by_chance(incident: Incident) -> bool:
+    """At a high rate of loss, outages leave no longer streaks than chance does."""
     return (
         incident.cause is Cause.RANDOM
+        and max(_merged(incident.parts), key=lambda part: part.lost.sum()).rate < _LIKELY_RATE
         and not _bursts(incident)
         and _outages(_merged(incident.parts)).share < 0.25
     )

@@ -21,8 +21,9 @@ _LONGEST_PAYLOAD_BYTES = 9000
 # the epochs around count too, since a packet may wait into those.
 #
 # The longest wait is for the deepest queue, and for the trimmed headers that overtake it. Any that
-# the fabric has trimmed may do so, up to half of the link. The mean wait has a bound of its own, by
-# Little's law, which also holds where packets of a higher priority overtake the queue.
+# the fabric has trimmed may do so: a burst as large as a queue that trims, and then half of the
+# link. The mean wait has a bound of its own, by Little's law, which also holds where packets of a
+# higher priority overtake the queue.
 _SLOW = f"""
     WITH {DELAY_VERDICTS},
     timed AS (
@@ -32,8 +33,10 @@ _SLOW = f"""
         JOIN wires w ON (w.node, w.port, w.peer) = ("from", links.port, receiver)
         WHERE known AND most_ns > wire_ns),
     trims AS (
-        SELECT epoch, {_TRIMMED_BYTES} * sum(drop_buffer) AS trimmed_bytes
-        FROM (SELECT unnest([epoch - 1, epoch]) AS epoch, drop_buffer FROM ports WHERE $trims)
+        SELECT epoch, {_TRIMMED_BYTES} * sum(drop_buffer) AS trimmed_bytes,
+               max(max_queue_bytes) AS full_bytes
+        FROM (SELECT unnest([epoch - 1, epoch]) AS epoch, drop_buffer, max_queue_bytes
+              FROM ports WHERE $trims AND drop_buffer > 0)
         GROUP BY epoch),
     near AS (SELECT *, unnest(range(epoch - 1, epoch + 3)) AS around FROM timed),
     sums AS (
@@ -44,6 +47,7 @@ _SLOW = f"""
                * if($keeps_order, 1, $frame / {_SHORTEST_FRAME_BYTES})
                + if(is_nic, 1, 2) * $frame AS ahead_bytes,
                if(is_nic, 0, coalesce(max(trimmed_bytes), 0)) AS header_bytes,
+               coalesce(max(full_bytes), 0) AS burst_bytes,
                greatest(max(tx_bytes) FILTER (around = near.epoch), 1) AS sent_bytes
         FROM near
         LEFT JOIN ports p ON (p.switch, p.port, p.epoch) = ("from", near.port, around)
@@ -55,7 +59,8 @@ _SLOW = f"""
     SELECT "from", port, "to", peer_port, start_ns, stop_ns, 8e9 / rate_bps * least(
                if(usual_ns > 0, ahead_bytes * (1 + header_bytes / sent_bytes) / usual_ns, NULL),
                if(longest_ns > 0 AND $keeps_order,
-                  (ahead_bytes + least(header_bytes, ahead_bytes)) / longest_ns, NULL)) AS share
+                  (ahead_bytes + least(header_bytes, burst_bytes + ahead_bytes)) / longest_ns,
+                  NULL)) AS share
     FROM sums JOIN epochs USING (epoch) WHERE share < if(is_nic, {_LEAST_AT_NIC}, $least)
 """
 
