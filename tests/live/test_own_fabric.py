@@ -91,6 +91,9 @@ def test_the_embedded_switch_reads_the_kernels_queue(tmp_path):
     assert plain["drop_buffer"] is plain["max_queue_bytes"] is None
     found = {(row["cause"], *row["nodes"], row["packets"]) for row in unsure(run.diagnose)}
     assert found == {("congestion", "s1", "h2", dropped), ("blackhole", "s1", 1)}
+    (stray,) = (row for row in unsure(run.diagnose) if row["cause"] == "blackhole")
+    assert stray["pattern"].startswith("src=h1 dst=10.0.0.9 proto=udp")
+    assert stray["evidence"].endswith("no host has the destination address")
     assert all(
         {"no-meter"} <= {gap.cause for gap in report.gaps if gap.hides_losses} for report in reports
     )

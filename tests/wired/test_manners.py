@@ -29,11 +29,13 @@ def test_discover_writes_a_file_that_the_controller_runs(kind, tmp_path):
         hopscope_says(
             "discover", *listed, *subnets, "--seconds", "1", "-o", tmp_path / "found.yaml"
         )
+        questions_for_the_pinger = fabric.counter("leaf1", "p1", "ip6 daddr ff02::1:ffff:ff7f")
         found = yaml.safe_load((tmp_path / "found.yaml").read_text())
         assert {*map(frozenset, found["links"])} == {*map(frozenset, LINKS)}
         assert found["hosts"] == [{"name": h, "address": addresses(h)} for h in fabric.hosts]
         with fabric.controller(**found):
             assert fabric.arrivals() == FLOWS
+            assert questions_for_the_pinger() == 0
             assert "another client is its primary" in hopscope_says("discover", *listed, status=1)
     assert fabric.faults() == []
 

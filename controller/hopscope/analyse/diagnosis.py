@@ -150,7 +150,8 @@ def _summary(finding: _Finding) -> Row:
         names = [layout.flow_name(row) for row in flows[:_NAMED_FLOWS]]
         if len(finding.losses) == 1:
             syn = incident.column("syn")
-            pattern = str(Pattern(incident.keys, layout)) + " syn" * bool(len(syn) and syn.all())
+            keys = incident.keys if incident.strays is None else incident.strays
+            pattern = str(Pattern(keys, layout)) + " syn" * bool(len(syn) and syn.all())
     return {
         "fault": finding.is_fault,
         "nodes": finding.nodes,

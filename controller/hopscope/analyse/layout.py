@@ -158,6 +158,10 @@ class Layout:
             self._routes_to[host] = routes.to(address_of[host])
         return self._routes_to[host]
 
+    def has_route(self, switch: str, address: str) -> bool:
+        routes, _ = self._routes
+        return switch in routes.to(stored_address(address)).next_hops
+
     def distances(self, host: str) -> dict[str, int]:
         return self.routes_to(host).distances
 

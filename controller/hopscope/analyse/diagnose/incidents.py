@@ -48,6 +48,7 @@ class Incident:
     followers: list[Part] = field(default_factory=list)  # those of `parts` from queues behind it
     rules: list[int] = field(default_factory=list)
     routeless: int = 0  # of its packets, those for which a switch counted that it had no route
+    strays: Words | None = None  # the flows of a blackhole that is only for addresses of no host
     outages: int = 0  # of a link that flaps: so many at the least
     expired: bool = False  # of an unknown one: TTLs ran out, and no loop was seen
 

@@ -17,6 +17,7 @@ from hopscope.analyse.diagnose.loops import Loops, name_expired
 from hopscope.analyse.diagnose.places import Places
 from hopscope.analyse.diagnose.scatter import Scatter
 from hopscope.analyse.diagnose.sightings import Sightings, is_among
+from hopscope.analyse.diagnose.strays import stray_flows
 from hopscope.analyse.diagnose.weighing import Weigher, hidden_groups
 from hopscope.analyse.layout import Layout
 from hopscope.analyse.loss import verdict_parameters
@@ -146,6 +147,8 @@ class Judge:
         for incident in found:
             if incident.cause is Cause.ACL:
                 self._suspect_rules(incident, links)
+            elif incident.cause is Cause.BLACKHOLE:
+                incident.strays = stray_flows(self._reader, self.layout, incident)
         return sorted(
             found,
             key=lambda incident: (

@@ -49,9 +49,9 @@ def _random(incident: Incident) -> str:
 
 def _blackhole(incident: Incident) -> str:
     if incident.routeless:
-        return (
-            f"{incident.nodes[0]} counted {incident.routeless:,} packets for which it had no route"
-        )
+        packets = f"{incident.routeless:,} packet{'s' * (incident.routeless != 1)}"
+        why = "; no host has the destination address" * (incident.strays is not None)
+        return f"{incident.nodes[0]} counted {packets} for which it had no route{why}"
     longest = max(Streaks.of_flows(p.link, p.chosen).lengths.max(initial=0) for p in incident.parts)
     what = (
         f"a flow lost up to {longest:,.0f} in a row"

@@ -29,6 +29,9 @@ from hopscope.targets.v1model.live_tables import ANSWERING
 MOST_SWEPT_ADDRESSES = 4096
 _BURST = 24  # frames between two heartbeats; BMv2's CPU port queues 64
 _PROBE_ROUNDS = 2
+# A host holds its answer to a ping while it asks for the sender: three times, a second apart, by
+# RFC 4861. A controller that started meanwhile would reply, and then lack a route for the answer.
+_SOLICITING_SECONDS = 3.0
 _ALL_NODES = IPV6 | 0xFF02 << 112 | 1
 
 Subnet = tuple[int, int]  # its first and its last address
@@ -125,7 +128,8 @@ async def _survey(
             defaults.append(default_entry(ANSWERING, "hand_over", {}))
             await stack.enter_async_context(session.installer.borrowing(defaults))
         await asyncio.gather(*map(ask, sessions))
-        await asyncio.sleep(max(started + seconds - time.monotonic(), 0.3))
+        least = _SOLICITING_SECONDS if any(is_ipv6(first) for first, _ in subnets) else 0.3
+        await asyncio.sleep(max(started + seconds - time.monotonic(), least))
     return findings
 
 
