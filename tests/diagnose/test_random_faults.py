@@ -16,7 +16,7 @@ ONCE_WRONG += (12_150, 12_367, 12_402, 12_535, 12_587, 12_637, 12_724, 12_976)
 ONCE_WRONG += (20_271, 20_416, 20_786, 20_820, 20_917, 20_995, 30_103, 30_124, 40_041)
 ONCE_WRONG += (20_798, 40_062, 50_924, 50_994)
 ONCE_WRONG_SPREAD = (41_023, 41_052, 41_057, 41_081, 41_110, 41_120, 41_291)
-ONCE_WRONG_SPREAD += (50_290, 50_445, 50_612, 50_741)
+ONCE_WRONG_SPREAD += (50_074, 50_290, 50_385, 50_445, 50_612, 50_741)
 # Among blackboxes, one fault explains the packets that two took, and nothing rules it out.
 TAKEN_FOR_ONE = {
     50_874: "a dead switch, for two blackholes",

@@ -19,6 +19,7 @@ Floats = NDArray[np.float64]
 
 _DEAD_EPOCH_SURPRISE = 2.3  # for each packet, as if a tenth were lost by chance
 _FEWEST_MATCHED = 20
+_STANDS_OUT = 4  # times the next longest streak; a queue that makes long ones may match by chance
 _LONG_GAP = 100  # times the usual one between a link's losses
 _LEAST_CHANCE = 0.001  # of one loss, so that it takes three packets to name a blackhole
 COUNTED_SURPRISE = 1000.0  # of a drop that a switch counted, which chance never explains
@@ -102,14 +103,14 @@ class Cutter:
 
     def _share_of_silent(self, streaks: Streaks) -> Floats:
         """For each packet in the streaks' order. A full queue makes streaks too, so one counts
-        only as far as it is longer than all of the queue's drops, or if it alone is as long as
-        the losses that the queue leaves unexplained."""
+        only as far as it is longer than all of the queue's drops, or if it is as long as the
+        losses that the queue leaves unexplained, and no other comes near it."""
         rows, number = self._link.row[streaks.order], streaks.number[streaks.order]
         _, group, sizes = np.unique(
             number * len(self._silent) + rows, return_inverse=True, return_counts=True
         )
         length, silent = sizes[group], self._silent[rows]
-        rivals = np.bincount(rows, (2 * length > silent) / length, len(self._silent))
+        rivals = np.bincount(rows, (_STANDS_OUT * length > silent) / length, len(self._silent))
         matches = (abs(length - silent) <= silent // 10) & (silent >= _FEWEST_MATCHED)
         beyond = np.maximum(1 - self._counted[rows] / length, 0)
         return np.where(matches & (rivals[rows] < 1.5), 1.0, beyond)
