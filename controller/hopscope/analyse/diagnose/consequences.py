@@ -42,7 +42,7 @@ def with_pauses(reader: Reader, incidents: Sequence[Incident]) -> list[Incident]
 
 
 def may_have_been_queued(part: Part, incidents: Sequence[Incident]) -> bool:
-    """Whether these scattered losses may be packets of a low priority, which others overtook and
+    """Whether these losses may be packets of a low priority, which others overtook and
     which were still in the queue when their link or switch died."""
     link, times = part.link, part.link.packets["time_ns"]
     deepest = link.epochs["max_queue_bytes"][part.lost > 0].max() + _STARVED_BYTES
@@ -56,6 +56,16 @@ def may_have_been_queued(part: Part, incidents: Sequence[Incident]) -> bool:
     return any(
         lost.min() - np.ptp(own) <= own.max() <= lost.max() for lost in dead if lost.size * own.size
     )
+
+
+def doubt_queued_holes(incidents: Sequence[Incident]) -> None:
+    """A flow's last packets in such a queue are lost in a row, as if a blackhole had taken them."""
+    for hole in (i for i in incidents if i.cause is Cause.BLACKHOLE and not i.routeless):
+        if all(not p.unlisted.any() and may_have_been_queued(p, incidents) for p in hole.parts):
+            ends = (node for part in hole.parts for node in part.link.way[:2])
+            hole.cause, hole.nodes = Cause.UNKNOWN, list(dict.fromkeys([*hole.nodes, *ends]))
+            hole.candidates = [Cause.BLACKHOLE, Cause.LINK_DOWN, Cause.SWITCH_DOWN]
+            hole.is_tie = True
 
 
 def _covers(hole: Incident, scattered: Incident) -> bool:

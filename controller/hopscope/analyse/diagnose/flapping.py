@@ -98,14 +98,19 @@ def _merged(parts: Sequence[Part]) -> list[Part]:
     return list(of_link.values())
 
 
+def _most_rate(part: Part) -> float:
+    """At which chance may have taken its packets: any likely one, or that of its own span."""
+    gaps = np.diff(part.link.packets["serial"][part.chosen]) % 2**16
+    return max(_LIKELY_RATE, part.rate, min(part.lost.sum() / (gaps.sum() + 1), 1))
+
+
 def _bursts(lossy: Incident) -> int:
-    """Their number, if its losses follow each other more often than at any likely rate of loss."""
-    parts = [
-        part for part in _merged(lossy.parts) if part.chosen.any() and part.rate < _LIKELY_RATE
-    ]
+    """Their number, if its losses follow each other more often than chance has them do."""
+    parts = [part for part in _merged(lossy.parts) if part.chosen.any()]
     runs = [Streaks.of_link(part.link, part.chosen) for part in parts]
     lost, following = sum(len(r.order) for r in runs), sum(int(r.follows.sum()) for r in runs)
-    is_bursty = following > _LIKELY_RATE * lost + 3 * math.sqrt(lost / 4)
+    expected = sum(_most_rate(part) * part.chosen.sum() for part in parts)
+    is_bursty = following > expected + 3 * math.sqrt(lost / 4)
     return max(int(r.recovered.sum()) + 1 for r in runs) if is_bursty else 0
 
 

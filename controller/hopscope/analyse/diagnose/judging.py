@@ -99,7 +99,10 @@ class Judge:
         for incident in found:
             incident.parts = [part for part in incident.parts if part.lost.any()]
         found = consequences.with_pauses(reader, [incident for incident in found if incident.parts])
-        found = with_flapping(consequences.with_scattered(found))
+        found = consequences.with_scattered(found)
+        if not reader.recording.keeps_order:
+            consequences.doubt_queued_holes(found)
+        found = with_flapping(found)
         return consequences.with_one_pattern(layout, self._sightings, found)
 
     def _suspect_rules(self, incident: Incident, links: Sequence[Link]) -> None:
