@@ -111,6 +111,23 @@ def test_a_lossy_link_is_no_blackhole_at_any_rate(simulate, rate):
     assert [row["cause"] for row in faults(simulate(**FABRIC, faults=[fault]).run)] == ["random"]
 
 
+@pytest.mark.parametrize("rate", [0.5, 0.8])
+def test_heavy_loss_that_begins_inside_an_epoch_is_no_flapping(simulate, rate):
+    result = simulate(
+        topology={"dumbbell": 3},
+        duration="2ms",
+        grace="2ms",
+        recovery="irn",
+        telemetry={"epoch": "500us"},
+        traffic=[{"workload": "hadoop", "load": 0.3}],
+        faults=[
+            {"kind": "random", "link": ["s6", "s7"], "rate": rate}
+            | {"start": "700us", "stop": "1600us"}
+        ],
+    )
+    assert [row["cause"] for row in faults(result.run)] == ["random"]
+
+
 @pytest.mark.slow
 def test_senders_whose_ip_id_says_nothing(simulate):
     planted = [FAULTS[cause][0] | WHILE for cause in ("random", "blackhole")]

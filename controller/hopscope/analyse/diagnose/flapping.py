@@ -17,6 +17,7 @@ from hopscope.analyse.diagnose.streaks import Streaks
 FEWEST_OUTAGES = 3
 LONGEST_CALM_NS = 600 * 10**9  # between two outages of one such fault
 _LIKELY_RATE = 0.45  # of random loss, at the most
+_MOST_RATE = 0.99
 _FEWEST_BLACKHOLES = 3  # that it would take in its place
 _DEAD = Cause.LINK_DOWN, Cause.FLAPPING
 _SCATTERED = Cause.RANDOM, Cause.UNKNOWN  # as short outages look
@@ -33,11 +34,20 @@ class _Outages(NamedTuple):
     last_ns: float
 
 
-def _outages(parts: Sequence[Part]) -> _Outages:
+def _rate(part: Part) -> float:
+    """From its first lost packet to its last. That of its epochs is lower, if it began in one."""
+    gaps = np.diff(part.link.packets["serial"][part.chosen]) % 2**16
+    return min(max(part.rate, int(part.chosen.sum()) / (int(gaps.sum()) + 1)), _MOST_RATE)
+
+
+def _outages(parts: Sequence[Part], *, as_proof: bool = False) -> _Outages:
+    """To name a flap, they must be long at the highest rate that chance may have had. To doubt
+    another cause, that of their epochs will do."""
     counts, beside, blackholes, times_ns = [0], [0], 0, [np.zeros(0)]
     for part in (part for part in parts if part.chosen.any()):
         runs, packets = Streaks.of_link(part.link, part.chosen), part.link.packets
-        is_long = runs.lengths > 1 + threshold(part.link) / -math.log(min(part.rate, 0.99))
+        rate = _rate(part) if as_proof else min(part.rate, _MOST_RATE)
+        is_long = runs.lengths > 1 + threshold(part.link) / -math.log(rate)
         spells = np.cumsum(runs.starts | runs.recovered)[~runs.follows]
         counts.append(len(np.unique(spells[is_long])))
         lost = np.flatnonzero(runs.spread(is_long))
@@ -66,7 +76,7 @@ def plain_flapping(links: Sequence[Link]) -> Iterator[Incident]:
         is_silent = link.unexplained == link.epochs["lost"]
         wires[_wire(link)].append(rest_of(link).within(np.flatnonzero(is_silent)))
     for parts in wires.values():
-        times, sure_times, share, blackholes, first_ns, last_ns = _outages(parts)
+        times, sure_times, share, blackholes, first_ns, last_ns = _outages(parts, as_proof=True)
         is_brief = last_ns - first_ns <= LONGEST_CALM_NS * (times - 1)
         if (
             sure_times >= FEWEST_OUTAGES
@@ -98,18 +108,12 @@ def _merged(parts: Sequence[Part]) -> list[Part]:
     return list(of_link.values())
 
 
-def _most_rate(part: Part) -> float:
-    """At which chance may have taken its packets: any likely one, or that of its own span."""
-    gaps = np.diff(part.link.packets["serial"][part.chosen]) % 2**16
-    return max(_LIKELY_RATE, part.rate, min(part.lost.sum() / (gaps.sum() + 1), 1))
-
-
 def _bursts(lossy: Incident) -> int:
     """Their number, if its losses follow each other more often than chance has them do."""
     parts = [part for part in _merged(lossy.parts) if part.chosen.any()]
     runs = [Streaks.of_link(part.link, part.chosen) for part in parts]
     lost, following = sum(len(r.order) for r in runs), sum(int(r.follows.sum()) for r in runs)
-    expected = sum(_most_rate(part) * part.chosen.sum() for part in parts)
+    expected = sum(max(_rate(part), _LIKELY_RATE) * part.chosen.sum() for part in parts)
     is_bursty = following > expected + 3 * math.sqrt(lost / 4)
     return max(int(r.recovered.sum()) + 1 for r in runs) if is_bursty else 0
 
@@ -124,9 +128,10 @@ def _as_one(incidents: Sequence[Incident]) -> Incident | None:
         if sum(times >= FEWEST_OUTAGES for times in times_each_way) < 2:
             return None
         named = [Incident(Cause.FLAPPING, list(parts[0].link.way[:2]), parts)]
-    found = _outages([part for part in parts if _wire(part.link) == {*named[0].nodes}])
     spans = np.array([i.span_ns for i in named if i.cause is Cause.LINK_DOWN]).reshape(-1, 2)
     apart = np.count_nonzero(spans[1:, 0] > np.maximum.accumulate(spans[:-1, 1])) + bool(len(spans))
+    # Where the wire is known to have been dead, its other outages need no proof of their own.
+    found = _outages([p for p in parts if _wire(p.link) == {*named[0].nodes}], as_proof=not apart)
     bursts = [_bursts(incident) for incident in named if incident.cause is Cause.RANDOM]
     among_outages = int(apart) + sum(bursts) * bool(apart)
     times = max(among_outages, found.times, *(incident.outages for incident in named))
