@@ -18,6 +18,7 @@ ONCE_WRONG += (20_798, 40_062, 50_924, 50_994)
 ONCE_WRONG_SPREAD = (41_023, 41_052, 41_057, 41_081, 41_110, 41_120, 41_291)
 ONCE_WRONG_SPREAD += (50_074, 50_290, 50_385, 50_445, 50_612, 50_741, 50_995)
 ONCE_WRONG_SPREAD += (60_391, 60_554, 60_685, 60_912, 60_967)
+ONCE_WRONG_SPREAD += (70_039, 70_201, 70_313, 70_464, 70_519, 70_732, 70_991)
 # Among blackboxes, one fault explains the packets that two took, and nothing rules it out.
 TAKEN_FOR_ONE = {
     50_874: "a dead switch, for two blackholes",

@@ -178,6 +178,13 @@ def _lossy_eras(reader: Reader) -> Iterator[Reader]:
     )
 
 
+def _holds_up(finding: _Finding, link: outages.Seen) -> bool:
+    """Trimmed headers that go round a loop overtake its queues each time, uncounted."""
+    first_ns, last_ns = finding.span_ns
+    is_meanwhile = first_ns < link.stop_ns and link.start_ns <= last_ns
+    return finding.cause == "loop" and {*link.outage.nodes} <= {*finding.nodes} and is_meanwhile
+
+
 def _findings(reader: Reader, baseline: bool) -> list[_Finding]:
     """Faults come first, and then in order of time."""
     seen = outages.joined(outages.read(reader)) if reader.recording.is_live and not baseline else []
@@ -187,7 +194,10 @@ def _findings(reader: Reader, baseline: bool) -> list[_Finding]:
         for incident in outages.absorb(seen, judge.incidents(baseline), judge.layout):
             losses = [(incident, judge.layout)]
             found.append(_Finding(incident.cause.word, incident.nodes, incident.span_ns, losses))
-    for fault in seen + ([] if baseline else slow_links(reader)):
+    slow = [] if baseline else slow_links(reader)
+    if reader.trims:
+        slow = [link for link in slow if not any(_holds_up(finding, link) for finding in found)]
+    for fault in seen + slow:
         span_ns = fault.start_ns, fault.stop_ns
         found.append(_Finding(fault.outage.cause, fault.outage.nodes, span_ns, fault.losses, fault))
     return sorted(found, key=lambda finding: (not finding.is_fault, finding.span_ns))

@@ -13,14 +13,16 @@ from hopscope.analyse.diagnose.incidents import Incident, Part
 from hopscope.analyse.diagnose.links import Cause, Link
 from hopscope.analyse.diagnose.scatter import rest_of
 from hopscope.analyse.diagnose.streaks import Streaks
+from hopscope.model.flows import Ints
 
 FEWEST_OUTAGES = 3
 LONGEST_CALM_NS = 600 * 10**9  # between two outages of one such fault
 _LIKELY_RATE = 0.45  # of random loss, at the most
 _MOST_RATE = 0.99
+_LEAST_UP = 0.25  # the share of its time in which a link that flaps delivers
 _FEWEST_BLACKHOLES = 3  # that it would take in its place
-_DEAD = Cause.LINK_DOWN, Cause.FLAPPING
-_SCATTERED = Cause.RANDOM, Cause.UNKNOWN  # as short outages look
+# What the outages of a link that flaps may be taken for.
+_SILENT = Cause.LINK_DOWN, Cause.FLAPPING, Cause.RANDOM, Cause.BLACKHOLE, Cause.UNKNOWN
 
 
 class _Outages(NamedTuple):
@@ -141,28 +143,45 @@ def _as_one(incidents: Sequence[Incident]) -> Incident | None:
     return Incident(Cause.FLAPPING, named[0].nodes, parts, followers=followers, outages=times)
 
 
-def _unbroken_share(incident: Incident) -> float:
-    """Of its lost packets, those before which their link delivered nothing since its last loss."""
-    runs = [Streaks.of_link(part.link, part.chosen) for part in _merged(incident.parts)]
-    lost = sum(len(run.order) for run in runs)
-    return sum(int((~run.recovered).sum()) for run in runs) / max(lost, 1)
+def _lulls_ns(incident: Incident) -> Ints:
+    """The times between two of its lost packets in which their link delivered something."""
+    runs = (Streaks.of_link(part.link, part.chosen) for part in _merged(incident.parts))
+    return np.concatenate(
+        [np.diff(r.link.packets["time_ns"][r.order])[r.recovered[1:]] for r in runs]
+    )
+
+
+def _wires(incident: Incident) -> set[frozenset[str]]:
+    return {_wire(part.link) for part in incident.parts}
+
+
+def _beside(incident: Incident, incidents: Sequence[Incident]) -> list[Incident]:
+    """The other silent ones on its wires, in the same period."""
+    alike = (i for i in incidents if i.cause in _SILENT and _wires(i) == _wires(incident))
+    return [i for i in alike if i is not incident and not i.routeless and i.overlaps(incident)]
 
 
 def _may_be_flapping(hole: Incident, incidents: Sequence[Incident]) -> bool:
-    """Its losses are outages of one wire. Either that wire was dead for other hosts too in the same
-    period, or the ids of flows on many paths cannot show what it delivered in between."""
-    if hole.routeless or len(wires := {_wire(part.link) for part in hole.parts}) > 1:
+    """Its losses are outages of one wire, and little shows that they spared other hosts: the wire
+    seldom delivered in between, or it lost other packets too in the same period, or the ids of
+    flows on many paths cannot show what it delivered."""
+    if hole.routeless or len(_wires(hole)) > 1:
         return False
-    (start_ns, stop_ns), (wire,) = hole.span_ns, wires
-    beside = [i for i in incidents if {_wire(part.link) for part in i.parts} == wires]
-    spans = np.array([i.span_ns for i in beside if i.cause in (*_DEAD, *_SCATTERED)])
-    was_dead = any(i.cause in _DEAD and {*i.nodes} == wire for i in beside)
-    if was_dead and start_ns < spans.max() and spans.min() < stop_ns:
-        found = _outages(_merged([part for incident in beside for part in incident.parts]))
-        if found.times >= FEWEST_OUTAGES and max(found.share, _unbroken_share(hole)) >= 0.9:
-            return True
+    lulls_ns, (start_ns, stop_ns) = _lulls_ns(hole), hole.span_ns
+    if len(lulls_ns) < FEWEST_OUTAGES and lulls_ns.sum() > _LEAST_UP * (stop_ns - start_ns):
+        return True
+    if 0 < len(lulls_ns) < len(hole.keys) / 2 and _beside(hole, incidents):
+        return True
     is_spread = all(part.link.reorders for part in hole.parts) and hole.column("dst_arrived").all()
     return bool(is_spread) and _outages(hole.parts).times >= FEWEST_OUTAGES - 1
+
+
+def _may_be_short_outages(lossy: Incident, incidents: Sequence[Incident]) -> bool:
+    """Its losses come in bursts, or its wire may have been dead several times in that period."""
+    beside = _beside(lossy, incidents)
+    ties = (i for i in beside if i.is_tie and Cause.LINK_DOWN in i.candidates)
+    dead = sum(i.outages or i.cause is Cause.LINK_DOWN for i in beside) + len(list(ties))
+    return _bursts(lossy) >= FEWEST_OUTAGES or dead > 1
 
 
 def _is_by_chance(incident: Incident) -> bool:
@@ -183,7 +202,7 @@ def with_flapping(incidents: Sequence[Incident]) -> list[Incident]:
             incident.nodes = list(dict.fromkeys([*incident.nodes, *incident.parts[0].link.way[:2]]))
             incident.candidates, incident.is_tie = [Cause.BLACKHOLE, Cause.LINK_DOWN], True
             incident.cause = Cause.UNKNOWN
-        wires = {_wire(part.link) for part in incident.parts}
+        wires = _wires(incident)
         if incident.cause in (Cause.LINK_DOWN, Cause.RANDOM, Cause.FLAPPING):
             wires = {frozenset(incident.nodes)} if len(incident.nodes) == 2 else set()
         elif Cause.LINK_DOWN not in incident.candidates or Cause.CONGESTION in incident.candidates:
@@ -198,7 +217,7 @@ def with_flapping(incidents: Sequence[Incident]) -> list[Incident]:
         if flapping := _as_one(spell):
             found = [flapping, *(incident for incident in found if incident not in spell)]
     for incident in found:
-        if incident.cause is Cause.RANDOM and _bursts(incident) >= FEWEST_OUTAGES:
+        if incident.cause is Cause.RANDOM and _may_be_short_outages(incident, found):
             incident.cause, incident.is_tie = Cause.UNKNOWN, True
             incident.candidates = [Cause.RANDOM, Cause.FLAPPING]
     return found

@@ -16,7 +16,6 @@ _OVERHEAD, _USUAL_PAYLOAD_BYTES = 0.3, 1000
 _LEAST_AT_NIC = 0.95  # A NIC has no queue behind its meter, so a frame takes only its own time.
 _HEADER_BYTES, _TRIMMED_BYTES, _SHORTEST_FRAME_BYTES = 256, 160, 64
 _LONGEST_PAYLOAD_BYTES = 9000
-_MOST_ROUNDS = 128  # that a trimmed header makes in a loop, until its TTL runs out
 
 # `share` is the most of its rate that a link can have had in an epoch. The queue and the pauses of
 # the epochs around count too, since a packet may wait into those.
@@ -34,11 +33,10 @@ _SLOW = f"""
         JOIN wires w ON (w.node, w.port, w.peer) = ("from", links.port, receiver)
         WHERE known AND most_ns > wire_ns),
     trims AS (
-        SELECT epoch, {_TRIMMED_BYTES} * sum(drop_buffer)
-                      * if(sum(drop_ttl) > 0, {_MOST_ROUNDS}, 1) AS trimmed_bytes,
-               max(max_queue_bytes) FILTER (drop_buffer > 0) AS full_bytes
-        FROM (SELECT unnest([epoch - 1, epoch]) AS epoch, drop_buffer, drop_ttl, max_queue_bytes
-              FROM ports WHERE $trims AND drop_buffer + drop_ttl > 0)
+        SELECT epoch, {_TRIMMED_BYTES} * sum(drop_buffer) AS trimmed_bytes,
+               max(max_queue_bytes) AS full_bytes
+        FROM (SELECT unnest([epoch - 1, epoch]) AS epoch, drop_buffer, max_queue_bytes
+              FROM ports WHERE $trims AND drop_buffer > 0)
         GROUP BY epoch),
     near AS (SELECT *, unnest(range(epoch - 1, epoch + 3)) AS around FROM timed),
     sums AS (
