@@ -128,6 +128,27 @@ def test_heavy_loss_that_begins_inside_an_epoch_is_no_flapping(simulate, rate):
     assert [row["cause"] for row in faults(result.run)] == ["random"]
 
 
+ONE_WAY_IN = FABRIC | {
+    "topology": {"leaf-spine": {"leaves": 2, "spines": 2, "hosts": 4}, "rate": "10Gbps"},
+    "traffic": FABRIC["traffic"][:1],
+}
+HOLE, TRUNK = {"kind": "blackhole", "switch": "s10"} | WHILE, {"link": ["s8", "s10"]}
+
+
+@pytest.mark.parametrize(
+    ("planted", "causes"),
+    [
+        ([HOLE | {"dst": "h5"}, HOLE | {"dst": "h6"}], ["blackhole", "blackhole"]),
+        ([HOLE | {"dst": "h5"}, TRUNK | {"kind": "random", "rate": 0.01}], ["blackhole", "random"]),
+        ([TRUNK | WHILE | {"kind": "flap", "every": "50us", "down": "40us"}], ["flapping"]),
+    ],
+)
+@pytest.mark.slow
+def test_blackholes_and_a_flap_are_told_apart_on_one_link(simulate, planted, causes):
+    run = simulate(**ONE_WAY_IN, faults=planted).run
+    assert sorted(row["cause"] for row in faults(run)) == causes
+
+
 @pytest.mark.slow
 def test_senders_whose_ip_id_says_nothing(simulate):
     planted = [FAULTS[cause][0] | WHILE for cause in ("random", "blackhole")]

@@ -19,10 +19,12 @@ FEWEST_OUTAGES = 3
 LONGEST_CALM_NS = 600 * 10**9  # between two outages of one such fault
 _LIKELY_RATE = 0.45  # of random loss, at the most
 _MOST_RATE = 0.99
+_MOST_MISSED = 8  # times that a link was up, while by chance it had nothing for one host
+_LEAST_DOWN, _FEWEST_FOR_RATE = 0.05, 10  # of a flap: the share that it takes, of so many packets
 _LEAST_UP = 0.25  # the share of its time in which a link that flaps delivers
 _FEWEST_BLACKHOLES = 3  # that it would take in its place
-# What the outages of a link that flaps may be taken for.
-_SILENT = Cause.LINK_DOWN, Cause.FLAPPING, Cause.RANDOM, Cause.BLACKHOLE, Cause.UNKNOWN
+# What the outages of a link that flaps may be taken for, where they hit any host.
+_SILENT = Cause.LINK_DOWN, Cause.FLAPPING, Cause.RANDOM, Cause.UNKNOWN
 
 
 class _Outages(NamedTuple):
@@ -37,19 +39,18 @@ class _Outages(NamedTuple):
 
 
 def _rate(part: Part) -> float:
-    """From its first lost packet to its last. That of its epochs is lower, if it began in one."""
-    gaps = np.diff(part.link.packets["serial"][part.chosen]) % 2**16
-    return min(max(part.rate, int(part.chosen.sum()) / (int(gaps.sum()) + 1)), _MOST_RATE)
+    """At which chance may have taken its packets. That of its epochs is too low if it began in one.
+    But chance at a high rate also lets few packets through in a row, which a flap does not."""
+    delivered = (np.diff(part.link.packets["serial"][part.chosen]) - 1) % 2**16
+    by_lulls = np.count_nonzero(delivered) / (int(delivered.sum()) + 1)
+    return min(max(part.rate, by_lulls), _MOST_RATE)
 
 
-def _outages(parts: Sequence[Part], *, as_proof: bool = False) -> _Outages:
-    """To name a flap, they must be long at the highest rate that chance may have had. To doubt
-    another cause, that of their epochs will do."""
+def _outages(parts: Sequence[Part]) -> _Outages:
     counts, beside, blackholes, times_ns = [0], [0], 0, [np.zeros(0)]
     for part in (part for part in parts if part.chosen.any()):
         runs, packets = Streaks.of_link(part.link, part.chosen), part.link.packets
-        rate = _rate(part) if as_proof else min(part.rate, _MOST_RATE)
-        is_long = runs.lengths > 1 + threshold(part.link) / -math.log(rate)
+        is_long = runs.lengths > 1 + threshold(part.link) / -math.log(_rate(part))
         spells = np.cumsum(runs.starts | runs.recovered)[~runs.follows]
         counts.append(len(np.unique(spells[is_long])))
         lost = np.flatnonzero(runs.spread(is_long))
@@ -78,7 +79,7 @@ def plain_flapping(links: Sequence[Link]) -> Iterator[Incident]:
         is_silent = link.unexplained == link.epochs["lost"]
         wires[_wire(link)].append(rest_of(link).within(np.flatnonzero(is_silent)))
     for parts in wires.values():
-        times, sure_times, share, blackholes, first_ns, last_ns = _outages(parts, as_proof=True)
+        times, sure_times, share, blackholes, first_ns, last_ns = _outages(parts)
         is_brief = last_ns - first_ns <= LONGEST_CALM_NS * (times - 1)
         if (
             sure_times >= FEWEST_OUTAGES
@@ -132,8 +133,7 @@ def _as_one(incidents: Sequence[Incident]) -> Incident | None:
         named = [Incident(Cause.FLAPPING, list(parts[0].link.way[:2]), parts)]
     spans = np.array([i.span_ns for i in named if i.cause is Cause.LINK_DOWN]).reshape(-1, 2)
     apart = np.count_nonzero(spans[1:, 0] > np.maximum.accumulate(spans[:-1, 1])) + bool(len(spans))
-    # Where the wire is known to have been dead, its other outages need no proof of their own.
-    found = _outages([p for p in parts if _wire(p.link) == {*named[0].nodes}], as_proof=not apart)
+    found = _outages([p for p in parts if _wire(p.link) == {*named[0].nodes}])
     bursts = [_bursts(incident) for incident in named if incident.cause is Cause.RANDOM]
     among_outages = int(apart) + sum(bursts) * bool(apart)
     times = max(among_outages, found.times, *(incident.outages for incident in named))
@@ -170,7 +170,7 @@ def _may_be_flapping(hole: Incident, incidents: Sequence[Incident]) -> bool:
     lulls_ns, (start_ns, stop_ns) = _lulls_ns(hole), hole.span_ns
     if len(lulls_ns) < FEWEST_OUTAGES and lulls_ns.sum() > _LEAST_UP * (stop_ns - start_ns):
         return True
-    if 0 < len(lulls_ns) < len(hole.keys) / 2 and _beside(hole, incidents):
+    if 0 < len(lulls_ns) < _MOST_MISSED and _beside(hole, incidents):
         return True
     is_spread = all(part.link.reorders for part in hole.parts) and hole.column("dst_arrived").all()
     return bool(is_spread) and _outages(hole.parts).times >= FEWEST_OUTAGES - 1
@@ -181,7 +181,9 @@ def _may_be_short_outages(lossy: Incident, incidents: Sequence[Incident]) -> boo
     beside = _beside(lossy, incidents)
     ties = (i for i in beside if i.is_tie and Cause.LINK_DOWN in i.candidates)
     dead = sum(i.outages or i.cause is Cause.LINK_DOWN for i in beside) + len(list(ties))
-    return _bursts(lossy) >= FEWEST_OUTAGES or dead > 1
+    is_heavy = max(part.rate for part in lossy.parts) > _LEAST_DOWN
+    fits = is_heavy or lossy.packets < _FEWEST_FOR_RATE
+    return _bursts(lossy) >= FEWEST_OUTAGES or (dead > 1 and fits)
 
 
 def _is_by_chance(incident: Incident) -> bool:
@@ -200,8 +202,8 @@ def with_flapping(incidents: Sequence[Incident]) -> list[Incident]:
     for incident in sorted(incidents, key=lambda incident: incident.span_ns):
         if incident.cause is Cause.BLACKHOLE and _may_be_flapping(incident, incidents):
             incident.nodes = list(dict.fromkeys([*incident.nodes, *incident.parts[0].link.way[:2]]))
-            incident.candidates, incident.is_tie = [Cause.BLACKHOLE, Cause.LINK_DOWN], True
-            incident.cause = Cause.UNKNOWN
+            incident.candidates = [Cause.BLACKHOLE, Cause.LINK_DOWN, Cause.FLAPPING]
+            incident.cause, incident.is_tie = Cause.UNKNOWN, True
         wires = _wires(incident)
         if incident.cause in (Cause.LINK_DOWN, Cause.RANDOM, Cause.FLAPPING):
             wires = {frozenset(incident.nodes)} if len(incident.nodes) == 2 else set()
