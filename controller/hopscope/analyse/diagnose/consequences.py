@@ -62,10 +62,8 @@ def doubt_queued_holes(incidents: Sequence[Incident]) -> None:
     """A flow's last packets in such a queue are lost in a row, as if a blackhole had taken them."""
     for hole in (i for i in incidents if i.cause is Cause.BLACKHOLE and not i.routeless):
         if all(not p.unlisted.any() and may_have_been_queued(p, incidents) for p in hole.parts):
-            ends = (node for part in hole.parts for node in part.link.way[:2])
-            hole.cause, hole.nodes = Cause.UNKNOWN, list(dict.fromkeys([*hole.nodes, *ends]))
-            hole.candidates = [Cause.BLACKHOLE, Cause.LINK_DOWN, Cause.SWITCH_DOWN]
-            hole.is_tie = True
+            hole.doubt(Cause.LINK_DOWN, Cause.SWITCH_DOWN)
+            hole.add_ends_of_links()
 
 
 def _covers(hole: Incident, scattered: Incident) -> bool:

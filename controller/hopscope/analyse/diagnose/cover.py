@@ -48,10 +48,6 @@ class _Group:
     chance_cost: float = 0
 
 
-def _wire(link: Link) -> frozenset[str]:
-    return frozenset(link.way[:2])
-
-
 def _epochs(link: Link) -> np.ndarray:
     """Of each item."""
     return np.concatenate([link.packets["epoch"], link.epochs["epoch"]])
@@ -97,23 +93,23 @@ def _groups(hypotheses: Sequence[Hypothesis], clues: Sequence[Clue]) -> list[_Gr
     strays: dict[Hashable, set[int]] = defaultdict(set)
     for clue in clues:
         left = [n for n in clue.items.tolist() if telling.isdisjoint(takers[clue.link].get(n, ()))]
-        strays[_wire(clue.link)].update(
+        strays[clue.link.wire].update(
             {*epochs[clue.link][left].tolist()} - fillers[clue.link].keys()
         )
 
     groups: dict[Hashable, _Group] = {}
     for link, of_item in takers.items():
         near = range(-_NEAR_EPOCHS, _NEAR_EPOCHS + 1)
-        lossy = {epoch + step for epoch in strays[_wire(link)] for step in near}
+        lossy = {epoch + step for epoch in strays[link.wire] for step in near}
         for epoch in fillers[link].keys() - lossy:
-            key = fillers[link][epoch], None if link.has_hidden_queue else _wire(link)
+            key = fillers[link][epoch], None if link.has_hidden_queue else link.wire
             groups.setdefault(key, _Group(*key))
         counted = link.epochs["epoch"][link.epochs["drop_buffer"] > 0].tolist()
         lossy, needed = lossy.union(counted), threshold(link)
         for item, taking in of_item.items():
             if not telling.isdisjoint(taking):
                 is_free = link.has_hidden_queue or epochs[link][item] in lossy
-                key = frozenset(taking), None if is_free else _wire(link)
+                key = frozenset(taking), None if is_free else link.wire
                 groups.setdefault(key, _Group(*key)).chance_cost += surprise[link][item] / needed
     return [group for group in groups.values() if group.wire or group.chance_cost]
 
@@ -157,7 +153,7 @@ def _only_kills(rival: Hypothesis, chosen: Hypothesis, of_others: set[_Item]) ->
     """Whether it is a dead switch whose losses on other wires have proved causes anyway."""
     if (rival.site.cause, chosen.site.cause) != (Cause.SWITCH_DOWN, Cause.LINK_DOWN):
         return False
-    apart = (c for c in rival.clues if _wire(c.link) != {*chosen.site.nodes} and not c.is_route)
+    apart = (c for c in rival.clues if c.link.wire != {*chosen.site.nodes} and not c.is_route)
     return all(_is_among(clue, of_others) for clue in apart)
 
 

@@ -67,17 +67,13 @@ def _outages(parts: Sequence[Part]) -> _Outages:
     return _Outages(max(counts), max(beside), share, blackholes, *span_ns)
 
 
-def _wire(link: Link) -> frozenset[str]:
-    return frozenset(link.way[:2])
-
-
 def plain_flapping(links: Sequence[Link]) -> Iterator[Incident]:
     """Before other causes are weighed, where each outage would count as a fault of its own."""
     wires = defaultdict(list)
     for link in (link for link in links if not link.has_hidden_queue and link.unexplained.any()):
         # Where a switch counted drops too, it is not known which packets those were.
         is_silent = link.unexplained == link.epochs["lost"]
-        wires[_wire(link)].append(rest_of(link).within(np.flatnonzero(is_silent)))
+        wires[link.wire].append(rest_of(link).within(np.flatnonzero(is_silent)))
     for parts in wires.values():
         times, sure_times, share, blackholes, first_ns, last_ns = _outages(parts)
         is_brief = last_ns - first_ns <= LONGEST_CALM_NS * (times - 1)
@@ -133,7 +129,7 @@ def _as_one(incidents: Sequence[Incident]) -> Incident | None:
         named = [Incident(Cause.FLAPPING, list(parts[0].link.way[:2]), parts)]
     spans = np.array([i.span_ns for i in named if i.cause is Cause.LINK_DOWN]).reshape(-1, 2)
     apart = np.count_nonzero(spans[1:, 0] > np.maximum.accumulate(spans[:-1, 1])) + bool(len(spans))
-    found = _outages([p for p in parts if _wire(p.link) == {*named[0].nodes}])
+    found = _outages([p for p in parts if p.link.wire == {*named[0].nodes}])
     bursts = [_bursts(incident) for incident in named if incident.cause is Cause.RANDOM]
     among_outages = int(apart) + sum(bursts) * bool(apart)
     times = max(among_outages, found.times, *(incident.outages for incident in named))
@@ -152,7 +148,7 @@ def _lulls_ns(incident: Incident) -> Ints:
 
 
 def _wires(incident: Incident) -> set[frozenset[str]]:
-    return {_wire(part.link) for part in incident.parts}
+    return {part.link.wire for part in incident.parts}
 
 
 def _beside(incident: Incident, incidents: Sequence[Incident]) -> list[Incident]:
@@ -201,9 +197,8 @@ def with_flapping(incidents: Sequence[Incident]) -> list[Incident]:
     spells: dict[frozenset[str], list[list[Incident]]] = defaultdict(list)
     for incident in sorted(incidents, key=lambda incident: incident.span_ns):
         if incident.cause is Cause.BLACKHOLE and _may_be_flapping(incident, incidents):
-            incident.nodes = list(dict.fromkeys([*incident.nodes, *incident.parts[0].link.way[:2]]))
-            incident.candidates = [Cause.BLACKHOLE, Cause.LINK_DOWN, Cause.FLAPPING]
-            incident.cause, incident.is_tie = Cause.UNKNOWN, True
+            incident.doubt(Cause.LINK_DOWN, Cause.FLAPPING)
+            incident.add_ends_of_links()
         wires = _wires(incident)
         if incident.cause in (Cause.LINK_DOWN, Cause.RANDOM, Cause.FLAPPING):
             wires = {frozenset(incident.nodes)} if len(incident.nodes) == 2 else set()
@@ -220,6 +215,5 @@ def with_flapping(incidents: Sequence[Incident]) -> list[Incident]:
             found = [flapping, *(incident for incident in found if incident not in spell)]
     for incident in found:
         if incident.cause is Cause.RANDOM and _may_be_short_outages(incident, found):
-            incident.cause, incident.is_tie = Cause.UNKNOWN, True
-            incident.candidates = [Cause.RANDOM, Cause.FLAPPING]
+            incident.doubt(Cause.FLAPPING)
     return found

@@ -78,6 +78,16 @@ class Incident:
         times = np.concatenate([self.column("time_ns"), *edges])
         return int(times.min()), int(times.max())
 
+    def doubt(self, *rivals: Cause) -> None:
+        """It becomes an unknown one, which its cause and these explain equally well."""
+        self.candidates = [self.cause, *rivals]
+        self.cause, self.is_tie = Cause.UNKNOWN, True
+
+    def add_ends_of_links(self) -> None:
+        """To its nodes, for a rival cause that lies on a link."""
+        ends = (node for part in self.parts for node in part.link.way[:2])
+        self.nodes = list(dict.fromkeys([*self.nodes, *ends]))
+
     def overlaps(self, other: "Incident", apart: int = 1) -> bool:
         """Whether no more than so many epochs lie from the end of one to the other's start."""
         epochs, others = self.epochs, other.epochs

@@ -72,6 +72,11 @@ class Link:
     def target(self) -> str:
         return self.way.target
 
+    @property
+    def wire(self) -> frozenset[str]:
+        """Its two ends, which it shares with the link of the other direction."""
+        return frozenset(self.way[:2])
+
     @cached_property
     def row(self) -> Ints:
         """Each packet's place in `epochs`."""
